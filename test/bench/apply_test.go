@@ -128,13 +128,18 @@ func measureApplier(t *testing.T, tool applier) (f applyFigures) {
 	return f
 }
 
+// applyFloor sends the workload as prepared requests, and then lists it, which is the least that a second apply must do.
+func applyFloor(t *testing.T, namespaces int) (first, again time.Duration) {
+	onStage(t, applier{}, namespaces, func(s *stage) {
+		first = applyPrepared(s.t, s.server.Config, workload(namespaces, 0))
+		again = median(func() usage { return usage{time: listPrepared(s.t, s.server.Config)} }).time
+	})
+	return first, again
+}
+
 func TestApply(t *testing.T) {
 	ours, peer := measureApplier(t, pandoApplier(t)), measureApplier(t, kubectlApplier(t, "--server-side"))
-	var floorFirst, floorAgain time.Duration
-	onStage(t, applier{}, baseNamespaces, func(s *stage) {
-		floorFirst = applyPrepared(s.t, s.server.Config, workload(baseNamespaces, 0))
-		floorAgain = median(func() usage { return usage{time: listPrepared(s.t, s.server.Config)} }).time
-	})
+	floorFirst, floorAgain := applyFloor(t, baseNamespaces)
 
 	floor := newReport(t, "2,000 objects, beside the floor", "Prepared requests")
 	floor.add("First apply", seconds(ours.first.time), seconds(floorFirst), noTarget(timesAsLong, ratio(ours.first.time, floorFirst)))
@@ -178,11 +183,8 @@ func firstAndAgain(t *testing.T, tool applier, namespaces int, others []document
 func TestApplyScale(t *testing.T) {
 	baseFirst, baseAgain := firstAndAgain(t, pandoApplier(t), baseNamespaces, nil)
 	first, again := firstAndAgain(t, pandoApplier(t), 10*baseNamespaces, nil)
-	floor := func(namespaces int) (took time.Duration) {
-		onStage(t, applier{}, namespaces, func(s *stage) { took = applyPrepared(s.t, s.server.Config, workload(namespaces, 0)) })
-		return took
-	}
-	baseFloor, fullFloor := floor(baseNamespaces), floor(10*baseNamespaces)
+	baseFloor, _ := applyFloor(t, baseNamespaces)
+	fullFloor, _ := applyFloor(t, 10*baseNamespaces)
 	r := newReport(t, "20,000 objects", "2,000 objects")
 	r.add("First apply", first.String(), baseFirst.String(), atMost(timesAsLong, ratio(first.time, baseFirst.time), 12))
 	r.add("… by the floor, in Pando's place", seconds(fullFloor), seconds(baseFloor), noTarget(timesAsLong, ratio(fullFloor, baseFloor)))

@@ -13,8 +13,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pando-k8s/pando/internal/operator/clusters/clusterstest"
 	"github.com/pando-k8s/pando/internal/operator/install"
@@ -23,6 +25,7 @@ import (
 
 func TestMain(m *testing.M) {
 	clusterstest.RunOperatorIfAsked()
+	log.SetLogger(logr.Discard()) // unset, it prints a stack among the tables
 	os.Exit(m.Run())
 }
 
