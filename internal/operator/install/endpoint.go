@@ -9,9 +9,11 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/pando-k8s/pando/apply"
 	"github.com/pando-k8s/pando/internal/installed"
 )
 
@@ -30,9 +32,9 @@ type Endpoint struct {
 
 // Point makes the installed webhooks call endpoint. It writes only what differs, and creates nothing.
 func (c *Cluster) Point(ctx context.Context, endpoint Endpoint) (changed bool, err error) {
-	crd, crdErr := change(ctx, c.Typed, client.ObjectKey{Name: installed.SubNamespaceCRD}, endpoint.pointConversion)
-	mutating, mutatingErr := change(ctx, c.Typed, client.ObjectKey{Name: installed.Webhooks}, endpoint.pointMutating)
-	validating, validatingErr := change(ctx, c.Typed, client.ObjectKey{Name: installed.Webhooks}, endpoint.pointValidating)
+	crd, crdErr := change(ctx, c.Typed, crdID(), endpoint.pointConversion)
+	mutating, mutatingErr := change(ctx, c.Typed, apply.ObjectID{Name: installed.Webhooks}, endpoint.pointMutating)
+	validating, validatingErr := change(ctx, c.Typed, apply.ObjectID{Name: installed.Webhooks}, endpoint.pointValidating)
 	return crd || mutating || validating, errors.Join(crdErr, mutatingErr, validatingErr)
 }
 
@@ -42,11 +44,12 @@ type object[T any] interface {
 	client.Object
 }
 
-// change updates an object if it exists and mutate changes it.
-func change[T any, P object[T]](ctx context.Context, server client.Client, key client.ObjectKey, mutate func(P)) (changed bool, err error) {
+// change updates an object if it exists and mutate changes it. id needs a kind only if T is Unstructured.
+func change[T any, P object[T]](ctx context.Context, server client.Client, id apply.ObjectID, mutate func(P)) (changed bool, err error) {
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		obj := P(new(T))
-		if err := server.Get(ctx, key, obj); err != nil {
+		obj.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(id.APIVersion, id.Kind))
+		if err := server.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, obj); err != nil {
 			return err
 		}
 		before := obj.DeepCopyObject()
@@ -57,7 +60,7 @@ func change[T any, P object[T]](ctx context.Context, server client.Client, key c
 		return server.Update(ctx, obj, client.FieldOwner("pando-operator"))
 	})
 	if client.IgnoreNotFound(err) != nil {
-		return false, fmt.Errorf("update %s: %w", key.Name, err)
+		return false, fmt.Errorf("update %s: %w", id.Name, err)
 	}
 	return changed, nil
 }

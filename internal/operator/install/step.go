@@ -38,7 +38,7 @@ func deletion(id apply.ObjectID, note string) step {
 
 func update[T any, P object[T]](id apply.ObjectID, note string, mutate func(P)) step {
 	return step{apply.Change{Object: id, Action: apply.Update, Note: note}, func(ctx context.Context, server client.Client) error {
-		_, err := change(ctx, server, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, mutate)
+		_, err := change(ctx, server, id, mutate)
 		return err
 	}}
 }

@@ -8,6 +8,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -64,49 +66,33 @@ func (j *job) uninstall(ctx context.Context, opts apply.Options) error {
 	if err := j.delete(ctx, workload, foreground); err != nil {
 		return err
 	}
-	if err := j.releaseAddons(ctx); err != nil {
+	// The Addons' objects stay on their clusters, and the Clusters' hosts keep running.
+	if err := j.removeFinalizers(ctx, v1alpha1.GroupVersion.WithKind("Addon"), installed.AddonFinalizer); err != nil {
 		return err
 	}
-	if err := j.releaseClusters(ctx); err != nil {
+	if err := j.removeFinalizers(ctx, v1alpha1.GroupVersion.WithKind("Cluster"), installed.ClusterFinalizer); err != nil {
 		return err
 	}
 	return j.delete(ctx, rest, opts)
 }
 
-// releaseAddons leaves the Addons' objects on their clusters.
-func (j *job) releaseAddons(ctx context.Context) error {
-	addons := &v1alpha1.AddonList{}
-	if err := j.Typed.List(ctx, addons); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
-		return fmt.Errorf("list Addons: %w", err)
+// removeFinalizers takes finalizer off every object of a kind. The cluster need not serve the kind.
+func (j *job) removeFinalizers(ctx context.Context, kind schema.GroupVersionKind, finalizer string) error {
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(kind)
+	if err := j.Typed.List(ctx, list); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
+		return fmt.Errorf("list %ss: %w", kind.Kind, err)
 	}
 	var steps []step
-	for _, addon := range addons.Items {
-		id := apply.ObjectID{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Addon", Namespace: addon.Namespace, Name: addon.Name}
-		steps = append(steps, withoutFinalizer(id, &addon, installed.AddonFinalizer)...)
+	for _, obj := range list.Items {
+		if controllerutil.ContainsFinalizer(&obj, finalizer) {
+			id := apply.ObjectID{APIVersion: obj.GetAPIVersion(), Kind: kind.Kind, Namespace: obj.GetNamespace(), Name: obj.GetName()}
+			steps = append(steps, update(id, "kept, without its finalizer", func(live *unstructured.Unstructured) {
+				controllerutil.RemoveFinalizer(live, finalizer)
+			}))
+		}
 	}
 	return j.take(ctx, steps...)
-}
-
-// releaseClusters leaves the Clusters' hosts running.
-func (j *job) releaseClusters(ctx context.Context) error {
-	clusters := &v1alpha1.ClusterList{}
-	if err := j.Typed.List(ctx, clusters); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
-		return fmt.Errorf("list Clusters: %w", err)
-	}
-	var steps []step
-	for _, cluster := range clusters.Items {
-		id := apply.ObjectID{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Cluster", Namespace: cluster.Namespace, Name: cluster.Name}
-		steps = append(steps, withoutFinalizer(id, &cluster, installed.ClusterFinalizer)...)
-	}
-	return j.take(ctx, steps...)
-}
-
-// withoutFinalizer returns no step for an object that does not have the finalizer.
-func withoutFinalizer[T any, P object[T]](id apply.ObjectID, obj P, finalizer string) []step {
-	if !controllerutil.ContainsFinalizer(obj, finalizer) {
-		return nil
-	}
-	return []step{update(id, "kept, without its finalizer", func(obj P) { controllerutil.RemoveFinalizer(obj, finalizer) })}
 }
 
 // delete returns once the objects are gone.
@@ -139,14 +125,5 @@ func (j *job) release(ctx context.Context) error {
 			return err
 		}
 	}
-	subs := &v2.SubNamespaceList{}
-	if err := j.Typed.List(ctx, subs); err != nil {
-		return fmt.Errorf("list SubNamespaces: %w", err)
-	}
-	var steps []step
-	for _, sub := range subs.Items {
-		id := apply.ObjectID{APIVersion: v2.GroupVersion.String(), Kind: "SubNamespace", Namespace: sub.Namespace, Name: sub.Name}
-		steps = append(steps, withoutFinalizer(id, &sub, v2.Finalizer)...)
-	}
-	return j.take(ctx, steps...)
+	return j.removeFinalizers(ctx, v2.GroupVersion.WithKind("SubNamespace"), v2.Finalizer)
 }
