@@ -12,7 +12,7 @@ import (
 
 // The reasons of conditions and Events, besides v2.ReasonConflict.
 const (
-	// ReasonPending is the schema's default, until the operator has seen the object.
+	// ReasonPending is the schema's default, until the operator has something to report.
 	ReasonPending        = "Pending"
 	ReasonProgressing    = "Progressing"
 	ReasonObjectConflict = "ObjectConflict"

@@ -49,7 +49,7 @@ func defaults(t *testing.T, c *cluster) {
 	admin.has(namespace("def-b"), `{.metadata.labels.pod-security\.kubernetes\.io/enforce}{.metadata.labels.team}`, "restricted")
 	equal(t, c.operator.Metric(t, `pando_tenants_copy_writes_total{action="create",kind="Secret"}`), 2)
 	awaitIdle(t, c.operator)
-	equal(t, len(c.writes("/def-b")), 10+3) // the copies, the namespace, and two statuses
+	equal(t, len(c.writes("/def-b")), 10+2) // the copies, the namespace, and one status
 	sandboxtest.Eventually(t, "the gauge", func() error {
 		if ready := c.operator.Metric(t, `pando_tenants_subnamespaces{state="Ready"}`); ready != 2 {
 			return fmt.Errorf("it is %v", ready)
@@ -189,7 +189,7 @@ func liveConfig(t *testing.T, c *cluster) {
 	// The operator has no rights on a new kind until it is given them.
 	tenant.create(object("Service", "live", "web", update, "spec: {clusterIP: None}"))
 	c.setConfig(t, "labelKeys: [team]\nwatches: [{version: v1, kind: Service}]\n")
-	tenant.awaitStalled("live", "live-a", "WatchFailed", "Service", "forbidden")
+	tenant.awaitStalled("live", "live-a", "WatchFailed", "cannot watch Service: services is forbidden")
 	admin.create(object("ClusterRole", "", "services", "", `rules: [{apiGroups: [""], resources: [services], verbs: ["*"]}]`))
 	c.Kubectl(t, "create", "clusterrolebinding", "services", "--clusterrole=services", "--serviceaccount="+installed.Namespace+":"+installed.Operator)
 	tenant.await(ref("Service", "live-a", "web"), fromField, "live")

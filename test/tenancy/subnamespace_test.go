@@ -1,6 +1,8 @@
 package tenancy_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
@@ -44,6 +46,30 @@ func deletion(t *testing.T, c *cluster) {
 	refused(t, viewer.tryCreate(sub("del", "del-c")), "forbidden")
 }
 
+// prunedTree has the apply engine take a declared tree down, which admission allows only from the leaves up.
+func prunedTree(t *testing.T, c *cluster) {
+	admin := c.admin(t)
+	c.newTree(t, "pruned")
+	declare := func(subs ...*obj) {
+		var text []byte
+		for _, o := range subs {
+			document, err := o.MarshalJSON()
+			must(t, err)
+			text = append(append(text, "---\n"...), document...)
+		}
+		file := filepath.Join(t.TempDir(), "tree.yaml")
+		must(t, os.WriteFile(file, text, 0o600))
+		admin.pando("apply", "-f", file, "-n", "pruned", "--applyset", "tree", "--prune", "--prune-data", "--wait")
+	}
+	declare(sub("pruned", "pruned-a"), sub("pruned-a", "pruned-b"), sub("pruned-b", "pruned-c"), sub("pruned", "pruned-kept"))
+	admin.has(namespace("pruned-c"), "{.status.phase}", "Active")
+	declare(sub("pruned", "pruned-kept"))
+	for _, name := range []string{"pruned-a", "pruned-b", "pruned-c"} {
+		admin.awaitDeleted(name)
+	}
+	admin.has(namespace("pruned-kept"), "{.status.phase}", "Active")
+}
+
 func inVersion(o *obj, version string) *obj {
 	o.SetAPIVersion(v2.GroupVersion.Group + "/" + version)
 	return o
@@ -65,6 +91,9 @@ func oldVersions(t *testing.T, c *cluster) {
 			contains(t, field(created, "{.status.conditions[*].type}"), "Reconciling")
 		}
 		tenant.awaitReady("old", name)
+		if writes := c.writes("/subnamespaces/" + name + "/status"); len(writes) != 1 {
+			t.Errorf("the status of %s was written %d times, want once: %v", name, len(writes), writes)
+		}
 		tenant.has(inVersion(sub("old", name), "v1"), `{.status} {.spec.labels.stage} {.metadata.annotations.internal\.accurate\.cybozu\.com/observed-generation}`, "ok dev 1")
 		tenant.has(inVersion(sub("old", name), "v2alpha1"), "{.status.observedGeneration}{.status.conditions}", "1")
 		contains(t, field(tenant.get(sub("old", name)), `{.metadata.managedFields[?(@.manager=="accurate-controller")].operation}`), "Apply")

@@ -47,7 +47,7 @@ func TestTrees(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, treesConfig, "--feature-gates=DisablePropagateGenerated=false")
 	for _, run := range []scenario{
-		takenName, deletion, oldVersions, accuratePluginMove, watchedCRDComesAndGoes,
+		takenName, deletion, prunedTree, oldVersions, accuratePluginMove, watchedCRDComesAndGoes,
 		modes, templates, namespaceMetadata, exactCopies, tamperedCopies, marksAreNotCopied, allocatedFields, immutableChanges,
 		conflicts, policyWins, policyBeforeAccess, oneBadObject, generatedObjects,
 		refusedShapes, refusedNames, limits, lockedLabels, linksTakeRightsOnBothSides, marksGiveNoReach,

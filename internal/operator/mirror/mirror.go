@@ -35,7 +35,7 @@ type Clients struct {
 
 // NewClients makes no request.
 func NewClients(cfg *rest.Config) (clients Clients, err error) {
-	if clients.Dynamic, err = dynamic.NewForConfig(cfg); err == nil {
+	if clients.Dynamic, err = newDynamicClient(cfg); err == nil {
 		clients.Discovery, err = discovery.NewDiscoveryClientForConfig(cfg)
 	}
 	return clients, err

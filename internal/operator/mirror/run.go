@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -137,7 +138,7 @@ func (m *Mirror[T]) inform(ctx context.Context) error {
 	})
 	err = errors.Join(err, informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *cache.Reflector, err error) {
 		if r.LastSyncResourceVersion() == "" || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-			stop(err)
+			stop(cmp.Or(errors.Unwrap(err), err)) // the informer's own words name only a Go type
 		} else if ctx.Err() == nil {
 			cache.DefaultWatchErrorHandler(ctx, r, err)
 		}

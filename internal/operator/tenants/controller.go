@@ -31,12 +31,12 @@ import (
 )
 
 const (
-	workers = 32
+	workers = 40
 	// One tree has treeShare namespaces in work, each with up to writesPerNamespace requests in flight.
-	// That keeps an API server busy, and leaves most workers to the other trees.
-	treeShare          = 4
-	treeCeiling        = 12
-	writesPerNamespace = 5
+	// That lets etcd commit many writes at a time, and leaves most workers to the other trees.
+	treeShare          = 8
+	treeCeiling        = 16
+	writesPerNamespace = 10
 	reconcileTimeout   = 2 * time.Minute
 )
 

@@ -17,9 +17,9 @@ import (
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
-// begin says that work has started. It also makes the schema's default condition ours to remove.
+// begin takes back a Ready from before the namespace was deleted. A new SubNamespace reads Reconciling by its schema.
 func (p *pass) begin(ctx context.Context, claim *v2.SubNamespace) error {
-	if claim.Status.ObservedGeneration != 0 && claim.Status.State != v2.StateReady {
+	if claim.Status.State != v2.StateReady {
 		return nil
 	}
 	return p.report(ctx, claim, tenancy.Problem{Reason: tenancy.ReasonProgressing, Message: "creating the namespace and its copies"})
@@ -43,7 +43,7 @@ func (p *pass) report(ctx context.Context, claim *v2.SubNamespace, problems ...t
 	}
 	written, err := p.applyStatus(ctx, claim, status)
 	if err == nil && len(written.Status.Conditions) > len(status.Conditions) {
-		// An apply removes only what it owns. Take the conditions over first.
+		// An apply removes only what it owns, and admission has not given us these conditions. Take them over first.
 		takeOver := tenancy.Status(latest, []tenancy.Problem{{Reason: tenancy.ReasonProgressing, Message: "finishing"}}, metav1.Now())
 		if _, err = p.applyStatus(ctx, claim, takeOver); err == nil {
 			_, err = p.applyStatus(ctx, claim, status)

@@ -10,6 +10,7 @@ import (
 
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -50,7 +51,20 @@ func mutateSubNamespace(_ context.Context, req admission.Request) admission.Resp
 	if !reflect.ValueOf(sub.Status).IsZero() {
 		patches = append(patches, jsonpatch.NewOperation("remove", "/status", nil))
 	}
+	owner := pendingConditionOwner()
+	others := slices.DeleteFunc(sub.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource == owner.Subresource })
+	patches = append(patches, jsonpatch.NewOperation("add", "/metadata/managedFields", append(others, owner)))
 	return admission.Patched("", patches...)
+}
+
+// pendingConditionOwner gives the operator the condition that the schema puts into a new object.
+// An apply removes only what it owns, so without this the operator would need a write just to take it over.
+func pendingConditionOwner() metav1.ManagedFieldsEntry {
+	return metav1.ManagedFieldsEntry{
+		Manager: tenancy.FieldManager, Operation: metav1.ManagedFieldsOperationApply, Subresource: "status",
+		APIVersion: v2.GroupVersion.String(), Time: new(metav1.Now()), FieldsType: "FieldsV1",
+		FieldsV1: metav1.NewFieldsV1(`{"f:status":{"f:conditions":{"k:{\"type\":\"Reconciling\"}":{}}}}`),
+	}
 }
 
 func (v *validator) subNamespace(ctx context.Context, req admission.Request) (warnings []string, err error) {
