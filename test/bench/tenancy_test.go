@@ -3,7 +3,9 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,21 +14,47 @@ import (
 
 const subNamespaces = 200
 
-func TestTenancy(t *testing.T) {
-	r := newReport(t, "Tenancy", "Floor")
-	var floor time.Duration
-	t.Run("floor", func(t *testing.T) { floor = tenancyFloor(t, subNamespaces) })
-	t.Run("burst", func(t *testing.T) {
+// burstRound is the floor and then the burst, each on a server of its own.
+type burstRound struct {
+	floor, burst, other time.Duration
+	writes, peakMiB     float64
+}
+
+func (b burstRound) ratio() float64 { return ratio(b.burst, b.floor) }
+
+func measureBurstRound(t *testing.T) (b burstRound) {
+	passed := t.Run("floor", func(t *testing.T) { b.floor = tenancyFloor(t, subNamespaces) }) && t.Run("burst", func(t *testing.T) {
 		s := newTenancyStage(t)
 		before := writesTo(t, s.server)
-		burst, other := s.burst(subNamespaces)
-		writes := writesTo(t, s.server) - before
-		r.add("200 sub-namespaces, 4,000 copies", seconds(burst), seconds(floor), atMost("%.2f×", ratio(burst, floor), 1.7))
-		r.add("Writes, the tenants' own included", fmt.Sprint(writes), "4200", atMost("%.0f", writes, 4900))
-		r.add("Another tenant's namespace during the burst", seconds(other), "", atMost("%.3f of the burst", ratio(other, burst), 0.1))
-		r.add("Memory after the burst", "", "", noTarget("%.0f MiB", peakMiB(s.operator.Process.Pid)))
+		b.burst, b.other = s.burst(subNamespaces)
+		b.writes, b.peakMiB = writesTo(t, s.server)-before, peakMiB(s.operator.Process.Pid)
+	})
+	if !passed {
+		t.FailNow()
+	}
+	return b
+}
 
-		before = writesTo(t, s.server)
+func TestTenancy(t *testing.T) {
+	r := newReport(t, "Tenancy", "Floor")
+	// A shared machine changes speed from one minute to the next, so one pair says little.
+	rounds := make([]burstRound, 5)
+	for i := range rounds {
+		rounds[i] = measureBurstRound(t)
+	}
+	slices.SortFunc(rounds, func(a, b burstRound) int { return cmp.Compare(a.ratio(), b.ratio()) })
+	best, middle, worst := rounds[0], rounds[len(rounds)/2], rounds[len(rounds)-1]
+	r.add("200 sub-namespaces, 4,000 copies", seconds(middle.burst), seconds(middle.floor), atMost("%.2f×", middle.ratio(), 1.7))
+	r.add("… in the best round", seconds(best.burst), seconds(best.floor), noTarget("%.2f×", best.ratio()))
+	r.add("… in the worst round", seconds(worst.burst), seconds(worst.floor), noTarget("%.2f×", worst.ratio()))
+	r.add("Writes, the tenants' own included", fmt.Sprint(middle.writes), "4200", atMost("%.0f", middle.writes, 4900))
+	r.add("Another tenant's namespace during the burst", seconds(middle.other), "", atMost("%.3f of the burst", ratio(middle.other, middle.burst), 0.1))
+	r.add("Memory after the burst", "", "", noTarget("%.0f MiB", middle.peakMiB))
+
+	t.Run("rest", func(t *testing.T) {
+		s := newTenancyStage(t)
+		s.burst(subNamespaces)
+		before := writesTo(t, s.server)
 		s.restart()
 		time.Sleep(15 * time.Second) // longer than any of the operator's periods
 		r.add("Writes on a restart, and for 15 s at rest", "", "", atMost("%.0f", writesTo(t, s.server)-before, 0))
