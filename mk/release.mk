@@ -1,4 +1,7 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+# Asked once, so that an edit during a build cannot give its files different versions.
+ifndef VERSION
+VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+endif
 IMAGE ?= ghcr.io/pando-k8s/pando:$(VERSION)
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 ARCHS ?= amd64 arm64
