@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/pando-k8s/pando/internal/cli"
 	"github.com/pando-k8s/pando/internal/reference"
@@ -67,7 +68,6 @@ func commands() (lines []string) {
 	return lines
 }
 
-// resources leaves out CEL rules, of which no program can say whether a change tightens them.
 func resources(t *testing.T) (lines []string) {
 	crds, err := reference.CRDs()
 	must(t, err)
@@ -77,7 +77,7 @@ func resources(t *testing.T) (lines []string) {
 		}
 		for _, version := range crd.Spec.Versions {
 			prefix, schema := crd.Name+"/"+version.Name, version.Schema.OpenAPIV3Schema
-			lines = append(lines, fmt.Sprintf("%s served %t, requires %s", prefix, version.Served, schema.Required))
+			lines = append(lines, fmt.Sprintf("%s served %t, requires %s%s", prefix, version.Served, schema.Required, rules(schema.XValidations)))
 			for _, field := range reference.Fields(schema) {
 				lines = append(lines, prefix+" "+field.Path+" "+field.Type+limits(field))
 				for _, choice := range field.Enum {
@@ -103,6 +103,14 @@ func limits(f reference.Field) string {
 	}
 	if len(f.Enum) > 0 {
 		text += " enum"
+	}
+	return text + rules(f.XValidations)
+}
+
+// rules are part of their field's line, so that one more rule counts as a break.
+func rules(validations apiextensionsv1.ValidationRules) (text string) {
+	for _, validation := range validations {
+		text += fmt.Sprintf(" rule=%q", validation.Rule)
 	}
 	return text
 }
