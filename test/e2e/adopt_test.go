@@ -59,6 +59,7 @@ func TestAdopt(t *testing.T) {
 			s.restarts(3, func() { steps = s.apply("--adopt") }, "containerd", "kubelet")
 		}, "containerd", "kube-scheduler", "kubelet")
 	}, "containerd", "kubelet")
+	s.followGuides("adopt")
 	for host, want := range map[string]string{"h1": "containerd kubelet", "h2": "containerd kube-scheduler kubelet", "h3": "containerd kubelet"} {
 		var shown []string
 		for _, step := range steps {

@@ -12,25 +12,43 @@ import (
 
 	"github.com/pando-k8s/pando/test/guides"
 	"github.com/pando-k8s/pando/test/lab"
+	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
-// TestGuides runs the guides' commands as a user whose key is in ~/.ssh, and who answers yes.
 func TestGuides(t *testing.T) {
 	s := newSite(t, 1, 1)
 	s.Cluster.Name, s.Spec.Hosts[0].Name, s.Spec.Hosts[1].Name = "edge", "cp1", "w1"
-	spec, err := yaml.Marshal(s.Cluster)
-	s.must(errors.Join(err,
-		os.WriteFile(filepath.Join(s.dir, "cluster.yaml"), spec, 0o600), os.Mkdir(filepath.Join(s.dir, ".ssh"), 0o700),
-		os.Symlink(s.lab.KeyFile, filepath.Join(s.dir, ".ssh", "id_ed25519")), os.Symlink(s.lab.KnownHostsFile, filepath.Join(s.dir, ".ssh", "known_hosts")),
-		// The lab has no internet to download a bundle from.
-		os.WriteFile(filepath.Join(s.dir, "pando"), []byte("#!/bin/sh\necho yes | \"$PANDO\" \"$@\" --bundle \"$BUNDLE\"\n"), 0o700)))
-	for _, page := range []string{"clusters", "certificates", "backups"} {
-		shell := s.lab.Command(t.Context(), "bash")
-		shell.Dir, shell.Env = s.dir, []string{
-			"HOME=" + s.dir, "PANDO=" + s.pando, "BUNDLE=" + s.bundle, "PATH=" + s.dir + ":" + filepath.Dir(lab.Kubectl(t)) + ":" + os.Getenv("PATH"),
-		}
-		guides.Run(t, shell, "../../docs/"+page+".md", guides.InLab)
-	}
+	s.followGuides("clusters", "certificates", "backups", "offline")
 	s.login()
 	s.checkNodes("cp1", "w1")
+}
+
+// offlinePando stands in for the internet, which the lab lacks, and answers yes.
+const offlinePando = `#!/bin/sh
+case "$*" in
+"bundle build "*) set -- "$@" --from "$PARTS" ;;
+"bundle "* | *--bundle*) ;;
+*) set -- "$@" --bundle "$BUNDLE" ;;
+esac
+echo yes | "$PANDO" "$@"
+`
+
+// followGuides runs the pages' lab commands as a user whose key is in ~/.ssh.
+func (s *site) followGuides(pages ...string) {
+	home := s.TempDir()
+	folder, err := parts.Folder(s.Context(), s.Spec.Version)
+	s.must(err)
+	spec, err := yaml.Marshal(s.Cluster)
+	s.must(errors.Join(err,
+		os.WriteFile(filepath.Join(home, "cluster.yaml"), spec, 0o600), os.Mkdir(filepath.Join(home, ".ssh"), 0o700),
+		os.Symlink(s.lab.KeyFile, filepath.Join(home, ".ssh", "id_ed25519")), os.Symlink(s.lab.KnownHostsFile, filepath.Join(home, ".ssh", "known_hosts")),
+		os.WriteFile(filepath.Join(home, "pando"), []byte(offlinePando), 0o700)))
+	for _, page := range pages {
+		shell := s.lab.Command(s.Context(), "bash")
+		shell.Dir, shell.Env = home, []string{
+			"HOME=" + home, "PANDO=" + s.pando, "BUNDLE=" + s.bundle, "PARTS=" + folder,
+			"PATH=" + home + ":" + filepath.Dir(lab.Kubectl(s.T)) + ":" + os.Getenv("PATH"),
+		}
+		guides.Run(s.T, shell, "../../docs/"+page+".md", guides.InLab)
+	}
 }

@@ -14,6 +14,7 @@ import (
 // Where a block runs, as the second word of its fence says.
 const (
 	InSandbox = ""
+	InFresh   = "fresh" // on a control plane of its own, with no operator
 	InLab     = "lab"
 	Nowhere   = "parsed"
 )
@@ -34,7 +35,7 @@ func Read(t *testing.T, page string) (commands []Command) {
 		t.Fatal(err)
 	}
 	for _, block := range blockPattern.FindAllStringSubmatch(strings.ReplaceAll(string(text), "\\\n", ""), -1) {
-		if !slices.Contains([]string{InSandbox, InLab, Nowhere}, block[2]) {
+		if !slices.Contains([]string{InSandbox, InFresh, InLab, Nowhere}, block[2]) {
 			t.Fatalf("%s: a block is marked %q", page, block[2])
 		}
 		for line := range strings.SplitSeq(block[3], "\n") {

@@ -53,12 +53,22 @@ func TestGuides(t *testing.T) {
 
 	for _, page := range pages(t) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
-			shell := exec.Command("bash")
-			shell.Dir, shell.Env = t.TempDir(), env
-			must(t, errors.Join(os.CopyFS(shell.Dir, os.DirFS("testdata")), os.CopyFS(shell.Dir+"/examples", os.DirFS(top+"/examples"))))
-			Run(t, shell, page, InSandbox)
+			Run(t, newShell(t, env), page, InSandbox)
+			if slices.ContainsFunc(Read(t, page), func(c Command) bool { return c.Where == InFresh }) {
+				Run(t, newShell(t, append(env, "KUBECONFIG="+sandboxtest.Start(t).Kubeconfig, withoutWait)), page, InFresh)
+			}
 		})
 	}
+}
+
+// withoutWait is a function for bash. No pod starts on a control plane without nodes, so --wait would never return.
+const withoutWait = `BASH_FUNC_pando%%=() { command pando "${@/#--wait/--wait=false}"; }`
+
+func newShell(t *testing.T, env []string) *exec.Cmd {
+	shell := exec.Command("bash")
+	shell.Dir, shell.Env = t.TempDir(), env
+	must(t, errors.Join(os.CopyFS(shell.Dir, os.DirFS("testdata")), os.CopyFS(shell.Dir+"/examples", os.DirFS(top+"/examples"))))
+	return shell
 }
 
 var (

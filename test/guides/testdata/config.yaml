@@ -1,0 +1,1 @@
+labelKeys: [team]
