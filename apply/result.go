@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/pando-k8s/pando/manifest"
 )
@@ -81,15 +84,19 @@ type ObjectID struct {
 	Name       string `json:"name"`
 }
 
-// String reads like "Deployment shop/web".
+// String reads like "Deployment shop/web". A name that would break the line is quoted.
 func (id ObjectID) String() string {
-	switch {
-	case id.Name == "":
+	name := id.Name
+	if name == "" {
 		return id.Kind
-	case id.Namespace == "":
-		return id.Kind + " " + id.Name
 	}
-	return id.Kind + " " + id.Namespace + "/" + id.Name
+	if id.Namespace != "" {
+		name = id.Namespace + "/" + name
+	}
+	if strings.ContainsFunc(name, unicode.IsControl) {
+		name = strconv.Quote(name)
+	}
+	return id.Kind + " " + name
 }
 
 // FieldChange is one difference. Old is nil for an added field, and New for a removed one.
