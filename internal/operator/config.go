@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/events"
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
@@ -80,14 +81,14 @@ func (o *operator) followConfig(ctx context.Context) {
 	if o.config.file == "" {
 		return
 	}
-	recorder := o.mgr.GetEventRecorder("pando.dev/operator")
+	recorder := events.NewRecorder(o.cluster.Typed, o.mgr.GetLogger(), "pando.dev/operator")
 	about := &corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: installed.Namespace, Name: installed.Config}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		switch rules, err := o.config.poll(); {
 		case err != nil:
 			o.config.valid.Set(0)
 			log.FromContext(ctx).Error(err, "the config file is refused; the last good one stays in force")
-			recorder.Eventf(about, nil, corev1.EventTypeWarning, "ConfigRefused", "Reload", "%s", tenancy.Shorten(err.Error()))
+			recorder.Eventf(about, corev1.EventTypeWarning, "ConfigRefused", "Reload", "%s", err.Error())
 		case rules != nil:
 			o.config.rules.Store(rules)
 			o.config.valid.Set(1)

@@ -15,7 +15,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -25,6 +24,7 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/operator/egress"
+	"github.com/pando-k8s/pando/internal/operator/events"
 	"github.com/pando-k8s/pando/internal/operator/mirror"
 )
 
@@ -39,7 +39,7 @@ type Controller struct {
 	opts       Options
 	clients    mirror.Clients
 	server     client.Client // reads from the server, not from a cache
-	recorder   events.EventRecorder
+	recorder   *events.Recorder
 	log        logr.Logger
 	deliveries *prometheus.CounterVec
 
@@ -64,7 +64,7 @@ func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, 
 	}
 	c := &Controller{
 		opts: opts, clients: clients, server: server,
-		recorder: mgr.GetEventRecorder("pando.dev/addons"), log: mgr.GetLogger().WithName("addons"),
+		recorder: events.NewRecorder(server, mgr.GetLogger(), "pando.dev/addons"), log: mgr.GetLogger().WithName("addons"),
 		deliveries: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "pando_addons_deliveries_total", Help: "Runs of an Addon on a cluster, checks for drift included.",
 		}, []string{"result"}),

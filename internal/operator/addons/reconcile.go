@@ -166,7 +166,7 @@ func (c *Controller) writeStatus(ctx context.Context, addon *v1alpha1.Addon, sta
 	}
 	written, err := c.addons.Note(c.addons.Client(addon.Namespace).UpdateStatus(ctx, &unstructured.Unstructured{Object: body}, metav1.UpdateOptions{}))
 	if stalled := meta.FindStatusCondition(status.Conditions, conditionStalled); err == nil && stalled != nil && !meta.IsStatusConditionTrue(addon.Status.Conditions, conditionStalled) {
-		c.recorder.Eventf(addon, nil, corev1.EventTypeWarning, stalled.Reason, "Reconcile", "%s", stalled.Message)
+		c.recorder.Eventf(addon, corev1.EventTypeWarning, stalled.Reason, "Reconcile", "%s", stalled.Message)
 	}
 	return written, err
 }

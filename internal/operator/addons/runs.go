@@ -172,7 +172,7 @@ func (c *Controller) announce(addon *v1alpha1.Addon, before v1alpha1.AddonCluste
 	c.deliveries.WithLabelValues(result).Inc()
 	if reason != "" {
 		// Events that differ only in their note are merged, so the action names the cluster.
-		c.recorder.Eventf(addon, nil, kind, reason, fmt.Sprintf("Deliver %.100s", before.Name), "%s", tenancy.Shorten("cluster "+before.Name+": "+note))
+		c.recorder.Eventf(addon, kind, reason, fmt.Sprintf("Deliver %.100s", before.Name), "%s", "cluster "+before.Name+": "+note)
 		c.log.Info(note, "addon", keyOf(addon), "cluster", before.Name, "reason", reason)
 	}
 }

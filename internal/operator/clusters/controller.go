@@ -15,7 +15,6 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -24,6 +23,7 @@ import (
 	"github.com/pando-k8s/pando/internal/converge"
 	"github.com/pando-k8s/pando/internal/node"
 	"github.com/pando-k8s/pando/internal/operator/egress"
+	"github.com/pando-k8s/pando/internal/operator/events"
 	"github.com/pando-k8s/pando/internal/operator/mirror"
 )
 
@@ -43,7 +43,7 @@ type Options struct {
 type Controller struct {
 	opts     Options
 	server   client.Client // reads from the server, not from a cache
-	recorder events.EventRecorder
+	recorder *events.Recorder
 	log      logr.Logger
 	metrics  *collector
 	replica  string
@@ -70,7 +70,7 @@ func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, 
 	}
 	machine, _ := os.Hostname() // it only adds to a message
 	c := &Controller{
-		opts: opts, server: server, recorder: mgr.GetEventRecorder("pando.dev/clusters"), log: mgr.GetLogger().WithName("clusters"),
+		opts: opts, server: server, recorder: events.NewRecorder(server, mgr.GetLogger(), "pando.dev/clusters"), log: mgr.GetLogger().WithName("clusters"),
 		replica: fmt.Sprintf("pando operator on %s, process %d", machine, os.Getpid()), workers: map[client.ObjectKey]*worker{},
 	}
 	c.clusters = mirror.New(clients, mirror.Options[*v1alpha1.Cluster]{

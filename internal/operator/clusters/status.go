@@ -163,5 +163,5 @@ func (p *pass) patch(ctx context.Context, subresource []string, operations ...op
 // event also logs. Events that differ only in their note are merged, so action tells them apart.
 func (p *pass) event(kind, reason, action, note string) {
 	p.log.Info(note, "reason", reason)
-	p.recorder.Eventf(p.declared, nil, kind, reason, action, "%s", tenancy.Shorten(note))
+	p.recorder.Eventf(p.declared, kind, reason, action, "%s", note)
 }

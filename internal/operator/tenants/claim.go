@@ -98,7 +98,7 @@ func (p *pass) deleteNamespace(ctx context.Context, claim *v2.SubNamespace) erro
 		return client.IgnoreNotFound(err)
 	}
 	log.FromContext(ctx).Info("deleted the namespace", "parent", claim.Namespace)
-	p.recorder.Eventf(claim, nil, corev1.EventTypeNormal, "Deleted", "Delete", "deleted namespace %s", p.name)
+	p.recorder.Eventf(claim, corev1.EventTypeNormal, "Deleted", "Delete", "deleted namespace %s", p.name)
 	_, err = p.namespaces.Fetch(ctx, "", p.name) // so that this pass writes nothing more into it
 	return err
 }

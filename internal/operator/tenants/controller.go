@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -25,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
+	"github.com/pando-k8s/pando/internal/operator/events"
 	"github.com/pando-k8s/pando/internal/operator/fairqueue"
 	"github.com/pando-k8s/pando/internal/operator/mirror"
 	"github.com/pando-k8s/pando/internal/tenancy"
@@ -51,7 +51,7 @@ type Options struct {
 type Controller struct {
 	clients  mirror.Clients
 	server   client.Client // reads from the server, not from a cache
-	recorder events.EventRecorder
+	recorder *events.Recorder
 	log      logr.Logger
 	metrics  *metrics
 
@@ -77,7 +77,7 @@ func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, 
 	c := &Controller{
 		clients:  clients,
 		server:   server,
-		recorder: mgr.GetEventRecorder("pando.dev/tenants"),
+		recorder: events.NewRecorder(server, mgr.GetLogger(), "pando.dev/tenants"),
 		log:      mgr.GetLogger().WithName("tenants"),
 		reload:   make(chan *tenancy.Rules, 1),
 		retries:  workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, 15*time.Second),

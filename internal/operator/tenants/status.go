@@ -56,7 +56,7 @@ func (p *pass) report(ctx context.Context, claim *v2.SubNamespace, problems ...t
 	case status.State == v2.StateStalled:
 		p.warn(claim, tenancy.Problem{Reason: status.Conditions[0].Reason, Message: status.Conditions[0].Message})
 	case latest.Status.State == v2.StateStalled && status.State == v2.StateReady:
-		p.recorder.Eventf(claim, nil, corev1.EventTypeNormal, "Ready", "Reconcile", "namespace %s has all that it inherits", p.name)
+		p.recorder.Eventf(claim, corev1.EventTypeNormal, "Ready", "Reconcile", "namespace %s has all that it inherits", p.name)
 	}
 	return nil
 }
@@ -87,5 +87,5 @@ func (p *pass) announce(ns *tenancy.Namespace, problems []tenancy.Problem) {
 
 func (p *pass) warn(about runtime.Object, problem tenancy.Problem) {
 	p.log.Info("stalled", "namespace", p.name, "reason", problem.Reason, "message", problem.Message)
-	p.recorder.Eventf(about, nil, corev1.EventTypeWarning, problem.Reason, "Reconcile", "%s", tenancy.Shorten(problem.Message))
+	p.recorder.Eventf(about, corev1.EventTypeWarning, problem.Reason, "Reconcile", "%s", problem.Message)
 }

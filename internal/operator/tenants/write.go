@@ -90,7 +90,7 @@ func (p *pass) updateCopy(ctx context.Context, t task, live *unstructured.Unstru
 	}
 	p.wrote(ctx, t, tenancy.Update, updated)
 	if !t.Live.Follows && t.Live.From == "" {
-		p.recorder.Eventf(live, nil, corev1.EventTypeNormal, "Overwritten", "Update", "replaced by a copy of the one in %s", t.Source.Namespace)
+		p.recorder.Eventf(live, corev1.EventTypeNormal, "Overwritten", "Update", "replaced by a copy of the one in %s", t.Source.Namespace)
 	}
 	return nil
 }
@@ -117,7 +117,7 @@ func (p *pass) recreateCopy(ctx context.Context, t task, live *unstructured.Unst
 	if err := p.createCopy(ctx, t); err != nil {
 		return err
 	}
-	p.recorder.Eventf(live, nil, corev1.EventTypeNormal, "Recreated", "Update", "recreated, since an update cannot change it into a copy of the one in %s", t.Source.Namespace)
+	p.recorder.Eventf(live, corev1.EventTypeNormal, "Recreated", "Update", "recreated, since an update cannot change it into a copy of the one in %s", t.Source.Namespace)
 	return nil
 }
 

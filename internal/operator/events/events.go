@@ -1,0 +1,88 @@
+// Package events writes the operator's Events.
+//
+// client-go's recorder keeps every Event for up to twelve minutes, to count its repeats. Ours tell of changes and so
+// do not repeat, while a fleet makes thousands: this recorder keeps none that it has sent.
+package events
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/record/util"
+	"k8s.io/client-go/tools/reference"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/pando-k8s/pando/internal/tenancy"
+)
+
+const (
+	maxUnsent     = 1000
+	retryInterval = 5 * time.Second
+	giveUpAfter   = 2 * time.Minute
+)
+
+// Recorder sends Events in the background. It is safe for concurrent use.
+type Recorder struct {
+	server               client.Client
+	log                  logr.Logger
+	controller, instance string
+	unsent               chan struct{}
+}
+
+// NewRecorder returns a recorder whose Events name controller as their source.
+func NewRecorder(server client.Client, log logr.Logger, controller string) *Recorder {
+	host, _ := os.Hostname() // it only tells replicas apart
+	return &Recorder{server: server, log: log, controller: controller, instance: controller + "-" + host, unsent: make(chan struct{}, maxUnsent)}
+}
+
+// Eventf never blocks, and cuts the note to what an Event may hold. An Event that cannot be sent is logged.
+func (r *Recorder) Eventf(about runtime.Object, eventType, reason, action, format string, args ...any) {
+	note := tenancy.Shorten(fmt.Sprintf(format, args...))
+	regarding, err := reference.GetReference(r.server.Scheme(), about)
+	if err != nil {
+		r.log.Error(err, "cannot make an Event", "reason", reason, "note", note)
+		return
+	}
+	now := time.Now()
+	event := &eventsv1.Event{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: cmp.Or(regarding.Namespace, metav1.NamespaceDefault), Name: util.GenerateEventName(regarding.Name, now.UnixNano()),
+		},
+		EventTime: metav1.NewMicroTime(now), ReportingController: r.controller, ReportingInstance: r.instance,
+		Regarding: *regarding, Type: eventType, Reason: reason, Action: action, Note: note,
+	}
+	select {
+	case r.unsent <- struct{}{}:
+		go func() {
+			defer func() { <-r.unsent }()
+			if err := r.send(event); err != nil {
+				r.log.Error(err, "cannot send an Event", "reason", reason, "note", note)
+			}
+		}()
+	default:
+		r.log.Info("dropped an Event, since too many wait for the server", "reason", reason, "note", note)
+	}
+}
+
+// send tries again until the server has judged the Event.
+func (r *Recorder) send(event *eventsv1.Event) (last error) {
+	_ = wait.PollUntilContextTimeout(context.Background(), retryInterval, giveUpAfter, true, func(ctx context.Context) (bool, error) {
+		last = r.server.Create(ctx, event)
+		// An earlier try may have arrived, and the namespace may have gone with the object.
+		if apierrors.IsAlreadyExists(last) || apierrors.IsNotFound(last) || apierrors.HasStatusCause(last, corev1.NamespaceTerminatingCause) {
+			last = nil
+		}
+		return last == nil || apierrors.IsInvalid(last) || apierrors.IsForbidden(last), nil
+	})
+	return last
+}
