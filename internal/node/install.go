@@ -181,7 +181,7 @@ func (in *installation) startRuntime(ctx context.Context) error {
 	if err := in.write(ctx, stale...); err != nil {
 		return err
 	}
-	return in.runStep(ctx, in.step.Action, asset("scripts/runtime.sh"), remove...)
+	return in.runStep(ctx, in.step.Action, asset("scripts/chains.sh", "scripts/runtime.sh"), remove...)
 }
 
 // sendImages streams the images that the host lacks straight into containerd.

@@ -94,7 +94,7 @@ func (n *Node) runStep(ctx context.Context, action cluster.Action, script string
 // Diagnose returns the log lines that most likely say why the host does not work.
 func (n *Node) Diagnose(ctx context.Context) string {
 	// The lines only add to an error, so a failure to get them is not one of its own.
-	output, _ := n.Conn.Run(ctx, remote.Script(asset("scripts/logs.sh", "scripts/diagnose.sh")))
+	output, _ := n.Conn.Run(ctx, remote.Script(asset("scripts/logs.sh", "scripts/chains.sh", "scripts/diagnose.sh")))
 	return indent(redact(string(output)))
 }
 

@@ -27,6 +27,13 @@ func (s *site) restarts(n int, change func(), want ...string) {
 	}
 }
 
+// emptyChains takes the rules out of the chains that kube-proxy on host n keeps for a Service's endpoints.
+func (s *site) emptyChains(n int, service string) {
+	s.Helper()
+	s.on(n, `for chain in $(nft list chains ip | grep -o 'endpoint-[A-Z0-9]*-`+service+`/[^ ]*'); do nft flush chain ip kube-proxy $chain; done
+		test -n "$chain"`)
+}
+
 func TestReconfigureAndRepair(t *testing.T) {
 	s := newSite(t, 1, 0)
 	apply := func() { s.apply() }
@@ -73,10 +80,18 @@ func TestReconfigureAndRepair(t *testing.T) {
 	s.contains(s.run(1, "plan").stdout, "drift: the configuration of kube-scheduler")
 	s.on(1, `rm /etc/kubernetes/manifests/kube-apiserver.yaml /usr/local/bin/kubelet; systemctl stop kubelet containerd
 		systemctl kill -s KILL kubepods.slice; echo '# mine' | tee -a /etc/containerd/config.toml /etc/pando/haproxy/haproxy.cfg`)
+	s.emptyChains(1, "default/kubernetes") // as kube-proxy does, if it lives to see the API server stop
 	s.apply()
 	s.contains(s.on(1, "cat /etc/kubernetes/manifests/kube-scheduler.yaml"), "--v=2")
 	s.checkNodes("h1")
 	s.checkTraffic("h1")
+
+	t.Log("a kube-proxy that trusts empty chains is named, with a remedy that works")
+	s.emptyChains(1, "kube-system/kube-dns")
+	const remedy = "nft delete table ip kube-proxy; pkill -x kube-proxy"
+	s.contains(s.run(1, "apply", "--timeout", "3s").stderr, "kube-proxy sends traffic to empty chains", remedy, "kube-system/kube-dns/")
+	s.on(1, remedy)
+	s.run(0, "apply")
 
 	t.Log("a lost etcd is not made anew")
 	s.on(1, "systemctl stop kubelet; systemctl kill -s KILL kubepods.slice; rm -rf /var/lib/etcd")
