@@ -9,9 +9,10 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
+	"github.com/pando-k8s/pando/internal/brief"
+
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/internal/namespaces"
-	"github.com/pando-k8s/pando/internal/tenancy"
 	"github.com/pando-k8s/pando/internal/ui"
 )
 
@@ -117,7 +118,7 @@ func writePreview(w io.Writer, preview namespaces.Preview) error {
 		fmt.Fprintf(out, "  %s %s %s%s\n", verbs[effect.Change], effect.Kind, oneLine(effect.Name), style.Dim(notes[effect.Change]))
 	}
 	if len(preview.Unseen) > 0 {
-		fmt.Fprintln(out, style.Dim("not shown, since you may not list them everywhere: "+tenancy.Sample(preview.Unseen)))
+		fmt.Fprintln(out, style.Dim("not shown, since you may not list them everywhere: "+brief.List(preview.Unseen)))
 	}
 	return out.Flush()
 }

@@ -3,6 +3,8 @@ package cluster
 import (
 	"fmt"
 	"slices"
+
+	"github.com/pando-k8s/pando/internal/brief"
 )
 
 // Adopt makes a node that plain kubeadm set up one of Pando's. It restarts nothing.
@@ -35,7 +37,7 @@ func (s *survey) objections() []Problem {
 		}
 	}
 	for i, cause := range causes {
-		causes[i].Host = brief(hosts[cause])
+		causes[i].Host = brief.List(hosts[cause])
 	}
 	if !s.state.Visible {
 		return append(causes, Problem{Reason: "the cluster does not answer: " + s.state.Obstacle, Remedy: "only one that works can be adopted"})

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/pando-k8s/pando/internal/brief"
 )
 
 // The actions on certificates. None of them ever makes a CA.
@@ -102,7 +104,7 @@ func (s *survey) renew() Decision {
 			continue
 		}
 		if down := s.names(func(o *machine) bool { return o != m && o.settled() && o.ControlPlane && !o.Serving }); len(down) > 0 && m.Serving {
-			return Decision{Waits: []Problem{m.problem("its certificates are renewed once the API server of "+brief(down)+" is ready", "")}}
+			return Decision{Waits: []Problem{m.problem("its certificates are renewed once the API server of "+brief.List(down)+" is ready", "")}}
 		}
 		return Decision{Steps: []Step{s.renewal(m, reason)}}
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pando-k8s/pando/internal/brief"
+
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
@@ -31,7 +33,7 @@ func (s *survey) preflight(m *machine) []Problem {
 	check(!f.Systemd, "use a host that boots with it", "it does not run systemd")
 	check(f.Arch != "amd64" && f.Arch != "arm64", "use an amd64 or arm64 host", "its architecture is %s", f.Arch)
 	check(len(f.Occupied) > 0, "remove that yourself, or use another host",
-		"it already has %s, which Pando did not put there", brief(f.Occupied))
+		"it already has %s, which Pando did not put there", brief.List(f.Occupied))
 	taken := s.takenPorts(m)
 	check(len(taken) > 0, "stop what listens there", "ports are in use: %s", strings.Join(taken, ", "))
 	check(f.Swap && !s.spec.AllowSwap,
@@ -39,9 +41,9 @@ func (s *survey) preflight(m *machine) []Problem {
 	check(f.ClockOffset.Abs() > MaxClockOffset, "synchronise the clocks, or certificates will be refused",
 		"its clock is %s off this machine's", f.ClockOffset.Abs().Round(time.Second))
 	check(len(f.MissingCgroups) > 0, "enable them on the kernel's command line",
-		"it lacks cgroup controllers: %s", brief(f.MissingCgroups))
-	check(len(f.MissingFeatures) > 0, "install the kernel's modules", "its kernel lacks %s", brief(f.MissingFeatures))
-	check(len(f.MissingTools) > 0, "install them", "it lacks programs: %s", brief(f.MissingTools))
+		"it lacks cgroup controllers: %s", brief.List(f.MissingCgroups))
+	check(len(f.MissingFeatures) > 0, "install the kernel's modules", "its kernel lacks %s", brief.List(f.MissingFeatures))
+	check(len(f.MissingTools) > 0, "install them", "it lacks programs: %s", brief.List(f.MissingTools))
 	check(s.spec.ProxyMode == "nftables" && olderThan(f.Kernel, minNftablesKernel), "set spec.network.proxyMode to iptables",
 		"kube-proxy's nftables mode needs Linux %s, and it runs %s", minNftablesKernel, f.Kernel)
 	check(m.Mark.Phase == Unmarked && f.DiskBytes < minDiskBytes, "make room",

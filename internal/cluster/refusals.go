@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pando-k8s/pando/internal/brief"
 )
 
 // refusals lists, for every host at once, all that forbids any change.
@@ -88,7 +90,7 @@ func (s *survey) mixedClusters() []Problem {
 	}
 	groups := make([]string, len(order))
 	for i, ca := range order {
-		groups[i] = "[" + brief(hosts[ca]) + "]"
+		groups[i] = "[" + brief.List(hosts[ca]) + "]"
 	}
 	return []Problem{{
 		Reason: "some hosts belong to another cluster of the same name, since these have different CAs: " + strings.Join(groups, ", "),

@@ -1,9 +1,7 @@
 package cluster
 
 import (
-	"fmt"
 	"net/netip"
-	"strings"
 	"time"
 )
 
@@ -104,12 +102,3 @@ type Decision struct {
 }
 
 func (d Decision) empty() bool { return len(d.Steps)+len(d.Waits)+len(d.Holds) == 0 }
-
-// brief joins the first few items, and counts the rest.
-func brief(items []string) string {
-	const shown = 4
-	if len(items) > shown+1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
-	}
-	return strings.Join(items, ", ")
-}

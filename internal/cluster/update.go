@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"slices"
+
+	"github.com/pando-k8s/pando/internal/brief"
 )
 
 // update brings running components to their declared versions and settings, which is all that an upgrade is.
@@ -85,7 +87,7 @@ func (s *survey) updateControlPlanes() Decision {
 	// What is down already costs nothing to restart, and the update may be what mends it.
 	if next.Serving || slices.Contains(step.Components, Etcd) && next.member != nil && next.member.Healthy {
 		if ailing, lasting := s.ailing(next.member); len(ailing) > 0 {
-			d.object(lasting, next.problem("it cannot restart while etcd has a member that is not a healthy voter: "+brief(ailing),
+			d.object(lasting, next.problem("it cannot restart while etcd has a member that is not a healthy voter: "+brief.List(ailing),
 				"bring that host back, or remove it with state: absent"))
 		}
 		for _, m := range s.machines {
@@ -183,7 +185,7 @@ func (s *survey) updateNodes() Decision {
 		case outdated:
 			workers = append(workers, m)
 		case m.node.Cordoned:
-			d.Steps = append(d.Steps, m.step(Label, brief(labelChanges(m.Host, m.node))))
+			d.Steps = append(d.Steps, m.step(Label, brief.List(labelChanges(m.Host, m.node))))
 		case s.notReady(m):
 			d.Waits = append(d.Waits, m.notReady())
 		}

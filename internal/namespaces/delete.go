@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pando-k8s/pando/internal/brief"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pando-k8s/pando/internal/tenancy"
@@ -27,7 +29,7 @@ func (c *Client) Delete(ctx context.Context, name string, recursive bool, timeou
 		return nil, fmt.Errorf("%s is not a sub-namespace; delete it as any other namespace", name)
 	}
 	if children := tenancy.Children(v, name); len(children) > 0 && !recursive {
-		return nil, fmt.Errorf("namespace %s has child namespaces (%s); move or delete them first, or pass --recursive", name, tenancy.Sample(children))
+		return nil, fmt.Errorf("namespace %s has child namespaces (%s); move or delete them first, or pass --recursive", name, brief.List(children))
 	}
 	doomed := append([]*tenancy.Namespace{ns}, tenancy.Descendants(v, name)...)
 	for _, each := range slices.Backward(doomed) {

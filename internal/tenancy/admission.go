@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pando-k8s/pando/internal/brief"
+
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -55,7 +57,7 @@ func checkShape(forest Forest, old, ns *Namespace) error {
 		return fmt.Errorf("a sub-namespace cannot be a %s; to make %s a root: pando ns cut %[2]s", ns.Type(), ns.Name)
 	}
 	if stranded := heldOnlyBy(forest, old, ns); len(stranded) > 0 {
-		return fmt.Errorf("namespace %s must stay what it is while others inherit from it (%s); move or delete them first", ns.Name, Sample(stranded))
+		return fmt.Errorf("namespace %s must stay what it is while others inherit from it (%s); move or delete them first", ns.Name, brief.List(stranded))
 	}
 	return nil
 }
@@ -79,9 +81,9 @@ func CheckDeletion(forest Forest, ns *Namespace, cascade bool) error {
 	case len(children) == 0, ns.Terminating, ns.InTree() && cascade:
 		return nil
 	case ns.InTree():
-		return fmt.Errorf("namespace %s has child namespaces (%s); move or delete them first", ns.Name, Sample(children))
+		return fmt.Errorf("namespace %s has child namespaces (%s); move or delete them first", ns.Name, brief.List(children))
 	default:
-		return fmt.Errorf("namespace %s is the template of others (%s); unset their template first", ns.Name, Sample(children))
+		return fmt.Errorf("namespace %s is the template of others (%s); unset their template first", ns.Name, brief.List(children))
 	}
 }
 
@@ -180,15 +182,4 @@ func (r *Rules) CheckSpec(old, spec v2.SubNamespaceSpec) (warnings []string, err
 		}
 	}
 	return warnings, nil
-}
-
-// Sample lists the first few of items, and counts the rest.
-func Sample(items []string) string { return sample(items, ", ") }
-
-func sample(items []string, separator string) string {
-	const shown = 3
-	if len(items) <= shown {
-		return strings.Join(items, separator)
-	}
-	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:shown], separator), separator, len(items)-shown)
 }

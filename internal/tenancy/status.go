@@ -3,7 +3,8 @@ package tenancy
 import (
 	"cmp"
 	"slices"
-	"strings"
+
+	"github.com/pando-k8s/pando/internal/brief"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -48,11 +49,11 @@ func Status(sub *v2.SubNamespace, problems []Problem, now metav1.Time) v2.SubNam
 	slices.SortFunc(problems, func(a, b Problem) int { return cmp.Compare(a.Message, b.Message) })
 	messages := make([]string, len(problems))
 	for i, problem := range problems {
-		messages[i] = Shorten(problem.Message)
+		messages[i] = brief.Message(problem.Message)
 	}
 	condition := metav1.Condition{
 		Type: string(status.State), Status: metav1.ConditionTrue, ObservedGeneration: sub.Generation,
-		Reason: problems[0].Reason, Message: sample(messages, "; "), LastTransitionTime: now,
+		Reason: problems[0].Reason, Message: brief.Join(messages, "; "), LastTransitionTime: now,
 	}
 	for _, previous := range sub.Status.Conditions {
 		if previous.Type == condition.Type && previous.Reason != ReasonPending {
@@ -61,15 +62,6 @@ func Status(sub *v2.SubNamespace, problems []Problem, now metav1.Time) v2.SubNam
 	}
 	status.Conditions = []metav1.Condition{condition}
 	return status
-}
-
-// Shorten cuts a message to what an Event may hold.
-func Shorten(message string) string {
-	const limit = 1000
-	if len(message) <= limit {
-		return message
-	}
-	return strings.ToValidUTF8(message[:limit], "") + "..."
 }
 
 // StateOf judges sub as kstatus does, and says why it is not ready.

@@ -8,13 +8,14 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pando-k8s/pando/internal/brief"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/apply"
-	"github.com/pando-k8s/pando/internal/tenancy"
 	"github.com/pando-k8s/pando/kube"
 	"github.com/pando-k8s/pando/manifest"
 )
@@ -134,5 +135,5 @@ func kept(result *apply.Result) string {
 	if len(names) == 0 {
 		return ""
 	}
-	return "kept " + tenancy.Sample(names)
+	return "kept " + brief.List(names)
 }

@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/pando-k8s/pando/internal/brief"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
 const firstRetry = 2 * time.Second
@@ -79,13 +80,13 @@ func (m *memory) withResults(statuses []v1alpha1.AddonClusterStatus) (out []v1al
 		switch {
 		case !ok || r.revision != revision || r.ended.IsZero():
 		case r.err != nil:
-			if status.Message = tenancy.Shorten(r.err.Error()); revision != "" {
+			if status.Message = brief.Message(r.err.Error()); revision != "" {
 				status.State = v1alpha1.AddonFailed
 			}
 		case revision == "":
 			continue
 		default:
-			status.State, status.Message = v1alpha1.AddonReady, tenancy.Shorten(r.note)
+			status.State, status.Message = v1alpha1.AddonReady, brief.Message(r.note)
 		}
 		out = append(out, status)
 	}
@@ -159,7 +160,7 @@ func (c *Controller) announce(addon *v1alpha1.Addon, before v1alpha1.AddonCluste
 	switch {
 	case r.err != nil:
 		result = "failed"
-		if note = tenancy.Shorten(r.err.Error()); note != before.Message {
+		if note = brief.Message(r.err.Error()); note != before.Message {
 			kind, reason = corev1.EventTypeWarning, "Failed"
 		}
 	case r.revision == "":

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pando-k8s/pando/internal/brief"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
 // The conditions, as kstatus reads them.
@@ -34,20 +35,20 @@ func summarize(addon *v1alpha1.Addon, revision string, clusters []v1alpha1.Addon
 	case overBudget(addon.Spec, clusters):
 		abnormal, reason = conditionStalled, "FailureBudgetSpent"
 		message = fmt.Sprintf("failed on %s, and maxFailures is %d, so no further wave starts; %s: %s",
-			tenancy.Sample(failed), addon.Spec.Rollout.MaxFailures, failed[0], byName(clusters)[failed[0]].Message)
+			brief.List(failed), addon.Spec.Rollout.MaxFailures, failed[0], byName(clusters)[failed[0]].Message)
 	case len(unfinished) > 0:
-		abnormal, reason, message = conditionReconciling, "Progressing", "not finished on "+tenancy.Sample(unfinished)
+		abnormal, reason, message = conditionReconciling, "Progressing", "not finished on "+brief.List(unfinished)
 		if first := byName(clusters)[unfinished[0]]; first.Message != "" {
 			message += fmt.Sprintf("; %s: %s", first.Name, first.Message)
 		}
 	case len(failed) > 0:
-		reason, message = "WithinFailureBudget", "failed on "+tenancy.Sample(failed)
+		reason, message = "WithinFailureBudget", "failed on "+brief.List(failed)
 	case len(clusters) == 0:
 		reason, message = "NoClusters", "the selector picks no cluster"
 	default:
 		reason = "Ready"
 	}
-	condition := metav1.Condition{Type: conditionReady, Status: metav1.ConditionTrue, Reason: reason, Message: tenancy.Shorten(message), ObservedGeneration: addon.Generation}
+	condition := metav1.Condition{Type: conditionReady, Status: metav1.ConditionTrue, Reason: reason, Message: brief.Message(message), ObservedGeneration: addon.Generation}
 	if abnormal != "" {
 		condition.Status = metav1.ConditionFalse
 	}

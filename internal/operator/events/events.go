@@ -11,6 +11,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/pando-k8s/pando/internal/brief"
+
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
@@ -21,8 +23,6 @@ import (
 	"k8s.io/client-go/tools/record/util"
 	"k8s.io/client-go/tools/reference"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
 const (
@@ -47,7 +47,7 @@ func NewRecorder(server client.Client, log logr.Logger, controller string) *Reco
 
 // Eventf never blocks, and cuts the note to what an Event may hold. An Event that cannot be sent is logged.
 func (r *Recorder) Eventf(about runtime.Object, eventType, reason, action, format string, args ...any) {
-	note := tenancy.Shorten(fmt.Sprintf(format, args...))
+	note := brief.Message(fmt.Sprintf(format, args...))
 	regarding, err := reference.GetReference(r.server.Scheme(), about)
 	if err != nil {
 		r.log.Error(err, "cannot make an Event", "reason", reason, "note", note)

@@ -11,7 +11,7 @@ import (
 )
 
 // newDynamicClient returns a client that reads each object in one pass. client-go's own decoder takes four,
-// which in a burst of copies is a quarter of the operator's work.
+// which in a burst of copies is a quarter of the operator's work. Package kube's reader is not part of its public API.
 func newDynamicClient(cfg *rest.Config) (dynamic.Interface, error) {
 	cfg = dynamic.ConfigFor(cfg)
 	cfg.NegotiatedSerializer = onePassSerializer{cfg.NegotiatedSerializer}
