@@ -183,12 +183,13 @@ func firstAndAgain(t *testing.T, tool applier, namespaces int, others []document
 func TestApplyScale(t *testing.T) {
 	baseFirst, baseAgain := firstAndAgain(t, pandoApplier(t), baseNamespaces, nil)
 	first, again := firstAndAgain(t, pandoApplier(t), 10*baseNamespaces, nil)
-	baseFloor, _ := applyFloor(t, baseNamespaces)
-	fullFloor, _ := applyFloor(t, 10*baseNamespaces)
+	baseFloor, baseListed := applyFloor(t, baseNamespaces)
+	fullFloor, fullListed := applyFloor(t, 10*baseNamespaces)
 	r := newReport(t, "20,000 objects", "2,000 objects")
 	r.add("First apply", first.String(), baseFirst.String(), atMost(timesAsLong, ratio(first.time, baseFirst.time), 12))
 	r.add("… by the floor, in Pando's place", seconds(fullFloor), seconds(baseFloor), noTarget(timesAsLong, ratio(fullFloor, baseFloor)))
 	r.add("Apply, nothing changed", again.String(), baseAgain.String(), atMost(timesAsLong, ratio(again.time, baseAgain.time), 12))
+	r.add("… by the floor, in Pando's place", seconds(fullListed), seconds(baseListed), noTarget(timesAsLong, ratio(fullListed, baseListed)))
 	peak := max(first.peakMiB, again.peakMiB)
 	r.add("Peak memory", fmt.Sprintf("%.0f MiB", peak), "", atMost("%.0f MiB", peak, 500))
 }

@@ -47,8 +47,10 @@ func TestTenancy(t *testing.T) {
 	r.add("200 sub-namespaces, 4,000 copies", seconds(middle.burst), seconds(middle.floor), atMost("%.2f×", middle.ratio(), 1.7))
 	r.add("… in the best round", seconds(best.burst), seconds(best.floor), noTarget("%.2f×", best.ratio()))
 	r.add("… in the worst round", seconds(worst.burst), seconds(worst.floor), noTarget("%.2f×", worst.ratio()))
-	r.add("Writes, the tenants' own included", fmt.Sprint(middle.writes), "4200", atMost("%.0f", middle.writes, 4900))
-	r.add("Another tenant's namespace during the burst", seconds(middle.other), "", atMost("%.3f of the burst", ratio(middle.other, middle.burst), 0.1))
+	writes := slices.MaxFunc(rounds, func(a, b burstRound) int { return cmp.Compare(a.writes, b.writes) }).writes
+	r.add("Writes, the tenants' own included, at worst", fmt.Sprint(writes), "4200", atMost("%.0f", writes, 4900))
+	slowest := slices.MaxFunc(rounds, func(a, b burstRound) int { return cmp.Compare(ratio(a.other, a.burst), ratio(b.other, b.burst)) })
+	r.add("Another tenant's namespace during the burst, at worst", seconds(slowest.other), "", atMost("%.3f of the burst", ratio(slowest.other, slowest.burst), 0.1))
 	r.add("Memory after the burst", "", "", noTarget("%.0f MiB", middle.peakMiB))
 
 	t.Run("rest", func(t *testing.T) {
