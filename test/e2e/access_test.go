@@ -12,6 +12,7 @@ import (
 // TestAccess builds a cluster the way that many sites must: as a user with sudo, through a bastion, by
 // DNS names, with the nodes on a second network. It passes no bundle, so it also installs what the
 // downloads hold: containerd 2, compressed layers, and an addon's image that is named by its digest.
+// Its kube-proxy is in iptables mode.
 func TestAccess(t *testing.T) {
 	s := newSite(t, 1, 1)
 	bastion := s.lab.Host(3)
@@ -23,6 +24,7 @@ func TestAccess(t *testing.T) {
 	}
 	mirror := s.lab.StartMirror(t)
 	s.bundle = ""
+	s.Spec.Network.ProxyMode = "iptables"
 	s.Spec.Addons = []v1alpha1.ClusterAddon{{Name: "agent", Manifests: strings.ReplaceAll(agent, "IMAGE", mirror.PinnedImage)}}
 
 	s.run(0, "apply", mirror.Flags...)
@@ -35,6 +37,7 @@ func TestAccess(t *testing.T) {
 	}
 	s.kubectl("-n", "kube-system", "rollout", "status", "daemonset/agent", "--timeout", "3m")
 	s.checkTraffic("h1", "h2")
+	s.contains(s.on(2, "iptables-save -t nat"), "default/web-h1 cluster IP")
 
 	s.run(0, "delete", "--yes")
 	s.checkBare(1)
