@@ -28,5 +28,5 @@ image: $(ARCHS:%=bin/linux_%/pando) ## Write the operator's image for ARCHS, nam
 	@mkdir -p dist
 	$(RELEASE) image dist/pando_$(VERSION)_image.tar '$(IMAGE)' $(foreach arch,$(ARCHS),$(arch)=bin/linux_$(arch)/pando)
 
-test-install: ## Install Pando from an archive and with `go install`, and use each
+test-install: ## Install Pando from an archive, with `go install` and from its image, as the guide says
 	go test -tags install -count 1 -timeout 30m -v ./test/install

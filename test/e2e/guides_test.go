@@ -5,6 +5,7 @@ package e2e
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -21,6 +22,31 @@ func TestGuides(t *testing.T) {
 	s.followGuides("clusters", "certificates", "backups", "offline")
 	s.login()
 	s.checkNodes("cp1", "w1")
+}
+
+func TestGuideToMirrors(t *testing.T) {
+	l, home := lab.Start(t, 1), t.TempDir()
+	mirror := l.StartMirror(t).URL
+	shell := l.Command(t.Context(), "bash")
+	shell.Dir, shell.Env = home, []string{"HOME=" + home}
+	guides.Run(t, shell, "../../docs/offline.md", guides.WithMirror, "pando ", lab.Pando(t)+" ",
+		"https://files.example", mirror, "https://harbor.example/k8s", mirror, "https://harbor.example/hub", mirror)
+	if err := parts.Run(t.Context(), lab.Pando(t), "bundle", "inspect", filepath.Join(home, parts.Current+".tar")); err != nil {
+		t.Error(err)
+	}
+}
+
+// TestGuideToTheLab works in a copy of the checkout, since the checkout's own lab may be in use.
+func TestGuideToTheLab(t *testing.T) {
+	checkout := guides.CopyCheckout(t, "../..")
+	t.Cleanup(func() {
+		if output, err := exec.Command("make", "-C", checkout, "lab-down").CombinedOutput(); err != nil {
+			t.Errorf("%v\n%s", err, output)
+		}
+	})
+	shell := exec.Command("bash")
+	shell.Dir, shell.Env = checkout, append(os.Environ(), "MAKEFLAGS=", "HOSTS=2")
+	guides.Run(t, shell, "../../docs/lab.md", guides.InCheckout)
 }
 
 // offlinePando stands in for the internet, which the lab lacks, and answers yes.

@@ -13,11 +13,18 @@ import (
 
 // Where a block runs, as the second word of its fence says.
 const (
-	InSandbox = ""
-	InFresh   = "fresh" // on a control plane of its own, with no operator
-	InLab     = "lab"
-	Nowhere   = "parsed"
+	InSandbox   = ""
+	InFresh     = "fresh" // on a control plane of its own, with no operator
+	InLab       = "lab"
+	WithMirror  = "mirror"
+	InCheckout  = "checkout"
+	FromModule  = "module"
+	FromArchive = "archive"
+	FromImage   = "image"
+	AsTheTests  = "tests" // the block that starts these tests
 )
+
+var places = []string{InSandbox, InFresh, InLab, WithMirror, InCheckout, FromModule, FromArchive, FromImage, AsTheTests}
 
 // Command is a line for the shell, with the output that the page shows for it.
 type Command struct {
@@ -35,7 +42,7 @@ func Read(t *testing.T, page string) (commands []Command) {
 		t.Fatal(err)
 	}
 	for _, block := range blockPattern.FindAllStringSubmatch(strings.ReplaceAll(string(text), "\\\n", ""), -1) {
-		if !slices.Contains([]string{InSandbox, InFresh, InLab, Nowhere}, block[2]) {
+		if !slices.Contains(places, block[2]) {
 			t.Fatalf("%s: a block is marked %q", page, block[2])
 		}
 		for line := range strings.SplitSeq(block[3], "\n") {
@@ -50,17 +57,21 @@ func Read(t *testing.T, page string) (commands []Command) {
 }
 
 // Run has shell, a bash, run the page's commands for one place. Each must succeed, and print the lines shown in their order.
-func Run(t *testing.T, shell *exec.Cmd, page, where string) {
+// The standIns are pairs of a text in the commands, such as a registry's name, and what takes its place.
+func Run(t *testing.T, shell *exec.Cmd, page, where string, standIns ...string) {
 	t.Helper()
 	const separator = "\x1e"
 	commands := slices.DeleteFunc(Read(t, page), func(c Command) bool { return c.Where != where })
+	if len(commands) == 0 && where != InSandbox {
+		t.Fatalf("%s has no block marked %q", page, where)
+	}
 	script := "set -o pipefail; exec 2>&1\n"
 	for _, c := range commands {
 		worst := 0
 		if strings.HasPrefix(c.Line, "pando diff") || strings.HasPrefix(c.Line, "pando cluster plan") {
 			worst = 1 // there are changes
 		}
-		script += fmt.Sprintf("%s\n[ $? -le %d ] || exit 1; printf %s\n", c.Line, worst, separator)
+		script += fmt.Sprintf("%s\n[ $? -le %d ] || exit 1; printf %s\n", strings.NewReplacer(standIns...).Replace(c.Line), worst, separator)
 	}
 	shell.Args = append(shell.Args, "-c", script)
 	output, err := shell.Output()

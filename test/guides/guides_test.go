@@ -108,6 +108,38 @@ func TestEveryShownCommandParses(t *testing.T) {
 	}
 }
 
+const libraryImports = `package snippets
+import (
+	"context"
+	"fmt"
+	"github.com/pando-k8s/pando/apply"
+	"github.com/pando-k8s/pando/kube"
+	"github.com/pando-k8s/pando/manifest"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+)
+`
+
+func TestLibraryGuideCompiles(t *testing.T) {
+	text, err := os.ReadFile(top + "/docs/library.md")
+	must(t, err)
+	imports, functions := libraryImports, ""
+	for _, block := range regexp.MustCompile("(?ms)^```go\n(.*?)^```$").FindAllStringSubmatch(string(text), -1) {
+		if strings.HasPrefix(block[1], "import ") {
+			imports += block[1]
+		} else {
+			functions += block[1]
+		}
+	}
+	file := filepath.Join(t.TempDir(), "snippets.go")
+	must(t, os.WriteFile(file, []byte(imports+functions), 0o600))
+	build := exec.Command("go", "build", file)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
+
 func TestLinksLeadSomewhere(t *testing.T) {
 	more, err := filepath.Glob(top + "/docs/*/*.md")
 	must(t, err)

@@ -3,12 +3,31 @@
 package install
 
 import (
+	"fmt"
+	"io"
+	"log"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/registry"
+
+	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/test/guides"
 )
+
+const page = "../../docs/install.md"
+
+func shellIn(dir string, env ...string) *exec.Cmd {
+	shell := exec.Command("bash")
+	shell.Dir, shell.Env = dir, append(os.Environ(), env...)
+	return shell
+}
 
 // run runs a script in a new folder, with $TOP set to the checkout, and returns the folder.
 func run(t *testing.T, env []string, script string) string {
@@ -43,25 +62,44 @@ func use(t *testing.T, dir, version string) {
 }
 
 func TestArchive(t *testing.T) {
-	use(t, run(t, os.Environ(), `platform=$(go env GOOS)_$(go env GOARCH)
-		trap 'rm -f "$TOP"/dist/pando_v0.0.0-test_*' EXIT
-		make -C "$TOP" dist VERSION=v0.0.0-test PLATFORMS=$platform
+	platform, bin := runtime.GOOS+"_"+runtime.GOARCH, t.TempDir()
+	downloads := run(t, append(os.Environ(), "PLATFORMS="+platform), `trap 'rm -f "$TOP"/dist/pando_v0.0.0-test_*' EXIT
+		make -C "$TOP" dist VERSION=v0.0.0-test
 		cp "$TOP"/dist/pando_v0.0.0-test_* .
-		sha256sum --check pando_v0.0.0-test_checksums.txt
-		tar -xzf pando_v0.0.0-test_$platform.tar.gz
-		test -s schemas/cluster.json`), "v0.0.0-test")
+		tar -xzf pando_*.tar.gz schemas/cluster.json`)
+	guides.Run(t, shellIn(downloads), page, guides.FromArchive, "linux_amd64", platform, "sudo ", "", "/usr/local/bin", bin)
+	use(t, bin, "v0.0.0-test")
+}
+
+func TestImage(t *testing.T) {
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	cluster, address := sandboxtest.Start(t), server.Listener.Addr().String()
+	defer os.Remove("../../dist/pando_v0.0.0-test_image.tar")
+	// No pod starts on a control plane without nodes, so --wait would never return.
+	guides.Run(t, shellIn("../..", "VERSION=v0.0.0-test", "KUBECONFIG="+cluster.Kubeconfig), page, guides.FromImage,
+		"registry.example", address, "VERSION", "v0.0.0-test", "skopeo copy", "skopeo copy --dest-tls-verify=false",
+		"pando install", "go run ./cmd/pando install", " --wait", "")
+
+	image := cluster.Kubectl(t, "get", "deployments", "-A", "-o", "jsonpath={..containers[*].image}")
+	run(t, append(os.Environ(), "IMAGE="+image), `for arch in amd64 arm64; do
+		test $(skopeo --override-os linux --override-arch $arch inspect --tls-verify=false --format '{{.Architecture}}' "docker://$IMAGE") = $arch
+	done`)
 }
 
 // TestGoInstall has git take the module's URL for a local repository with the checkout's files.
 func TestGoInstall(t *testing.T) {
-	use(t, run(t, os.Environ(), `git init -q -b main repository
-		git -C "$TOP" ls-files -z -co --exclude-standard | tar -C "$TOP" --null -T - -c | tar -C repository -x
-		git -C repository add -A
-		git -C repository -c user.name=test -c user.email=test@localhost commit -qm test
-		version=v0.0.$(date +%s)
-		git -C repository tag $version
-		cache=$(go env GOMODCACHE)
-		trap 'rm -rf "$cache/github.com/pando-k8s/pando@$version" "$cache/cache/download/github.com/pando-k8s/pando/@v/$version".*' EXIT
-		export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$PWD/repository.insteadOf" GIT_CONFIG_VALUE_0=https://github.com/pando-k8s/pando
-		GIT_ALLOW_PROTOCOL=file GOPRIVATE=github.com/pando-k8s GOBIN=$PWD go install -modcacherw github.com/pando-k8s/pando/cmd/pando@$version`), "v0.0.")
+	repository, bin, version := guides.CopyCheckout(t, "../.."), t.TempDir(), fmt.Sprint("v0.0.", time.Now().Unix())
+	env := append(os.Environ(), "REPOSITORY="+repository, "VERSION="+version)
+	run(t, env, `cd "$REPOSITORY"
+		git init -q -b main
+		git add -A
+		git -c user.name=test -c user.email=test@localhost commit -qm test
+		git tag $VERSION`)
+	defer run(t, env, `cd "$(go env GOMODCACHE)"
+		rm -rf github.com/pando-k8s/pando@$VERSION cache/download/github.com/pando-k8s/pando/@v/$VERSION.*`)
+	guides.Run(t, shellIn(bin, "GOBIN="+bin, "GOFLAGS=-modcacherw", "GOPRIVATE=github.com/pando-k8s", "GIT_ALLOW_PROTOCOL=file",
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repository+".insteadOf", "GIT_CONFIG_VALUE_0=https://github.com/pando-k8s/pando",
+	), page, guides.FromModule)
+	use(t, bin, version)
 }

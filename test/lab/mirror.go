@@ -31,6 +31,7 @@ import (
 // reach it. What it serves is as near to theirs as can be built: containerd 2 in its release archive,
 // and images with compressed layers behind an index.
 type Mirror struct {
+	URL string
 	// Flags point a command at the mirror.
 	Flags []string
 	// PinnedImage names an image with /bin/busybox by the digest of its index, as addons often do.
@@ -58,7 +59,7 @@ func (l *Lab) StartMirror(t testing.TB) Mirror {
 	server.Start()
 	t.Cleanup(server.Close)
 
-	var m Mirror
+	m := Mirror{URL: server.URL}
 	for _, site := range []string{"dl.k8s.io", "github.com", "registry.k8s.io", "docker.io"} {
 		m.Flags = append(m.Flags, "--mirror", site+"="+server.URL)
 	}
