@@ -3,7 +3,9 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -137,14 +139,31 @@ func applyFloor(t *testing.T, namespaces int) (first, again time.Duration) {
 	return first, again
 }
 
+// TestApplyFloor has the two take turns, since they differ by less than one run does from the next.
+func TestApplyFloor(t *testing.T) {
+	type pair struct{ ours, floor time.Duration }
+	firsts, agains := make([]pair, 9), make([]pair, 9)
+	for i := range firsts {
+		firsts[i].floor, agains[i].floor = applyFloor(t, baseNamespaces)
+		first, again := firstAndAgain(t, pandoApplier(t), baseNamespaces, nil)
+		firsts[i].ours, agains[i].ours = first.time, again.time
+	}
+	byRatio := func(a, b pair) int { return cmp.Compare(ratio(a.ours, a.floor), ratio(b.ours, b.floor)) }
+	slices.SortFunc(firsts, byRatio)
+	slices.SortFunc(agains, byRatio)
+	r := newReport(t, "2,000 objects, beside the floor", "Prepared requests")
+	add := func(name string, p pair) {
+		r.add(name, seconds(p.ours), seconds(p.floor), noTarget(timesAsLong, ratio(p.ours, p.floor)))
+	}
+	middle := firsts[len(firsts)/2]
+	r.add("First apply", seconds(middle.ours), seconds(middle.floor), atMost(timesAsLong, ratio(middle.ours, middle.floor), 1.1))
+	add("… in the best round", firsts[0])
+	add("… in the worst round", firsts[len(firsts)-1])
+	add("Apply, nothing changed", agains[len(agains)/2])
+}
+
 func TestApply(t *testing.T) {
 	ours, peer := measureApplier(t, pandoApplier(t)), measureApplier(t, kubectlApplier(t, "--server-side"))
-	floorFirst, floorAgain := applyFloor(t, baseNamespaces)
-
-	floor := newReport(t, "2,000 objects, beside the floor", "Prepared requests")
-	floor.add("First apply", seconds(ours.first.time), seconds(floorFirst), noTarget(timesAsLong, ratio(ours.first.time, floorFirst)))
-	floor.add("Apply, nothing changed", seconds(ours.reruns[0].time), seconds(floorAgain), noTarget(timesAsLong, ratio(ours.reruns[0].time, floorAgain)))
-
 	r := newReport(t, "2,000 objects", "kubectl --server-side")
 	r.add("First apply", ours.first.String(), peer.first.String(), atMost(timesAsLong, ratio(ours.first.time, peer.first.time), 0.75))
 	for i, rerun := range reruns() {
