@@ -10,7 +10,7 @@ import (
 type contact struct {
 	ever atomic.Bool
 	down atomic.Pointer[outage]
-	back atomic.Pointer[time.Time] // when the last outage ended
+	back atomic.Pointer[time.Time] // when the last outage ended, or may have
 }
 
 type outage struct{ since, lastSeen time.Time }
@@ -23,6 +23,9 @@ func (c *contact) made() {
 		c.down.Store(nil)
 	}
 }
+
+// lost notes a failure that may be all there is to see of an outage: a proxy takes connections while its server is away.
+func (c *contact) lost() { c.back.Store(new(time.Now())) }
 
 // refused notes a failure to connect, and returns how long the outage has lasted.
 // Failures further apart than gap belong to different outages.

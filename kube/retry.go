@@ -88,6 +88,10 @@ func (c *Client) retry(ctx context.Context, req *request, attempt func() error) 
 		if kind == serverFault && firstFault == 0 {
 			firstFault = time.Since(pace.since)
 		}
+		// A 503 for a discovery document, which is asked for impatiently, tells of one API and not of the server.
+		if kind == dropped || statusCode(err) == http.StatusServiceUnavailable && !req.impatient {
+			c.contact.lost()
+		}
 		if c.contact.justBack(c.limits.fault) && (apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)) {
 			kind = throttled // A server turns everyone away until it has loaded its roles and accounts.
 		}

@@ -111,6 +111,31 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 	}
 }
 
+// Behind a proxy or a load balancer, a server that restarts refuses no connection.
+func TestRefusalsAreRepeatedOnlyAfterTheServerWasLost(t *testing.T) {
+	for name, c := range map[string]struct {
+		before    apiproxy.Interceptor
+		riddenOut bool
+	}{
+		"reset": {apiproxy.Drop, true}, "502": {apiproxy.Refuse(502, ""), true}, "503": {apiproxy.Refuse(503, "no server"), true},
+		"429": {apiproxy.Refuse(429, "slow down"), false}, "500": {apiproxy.Refuse(500, "broken"), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := setUp(t)
+			f.client.Hurry(time.Minute)
+			ref := f.ref("cm", "c")
+			f.proxy.Intercept(apiproxy.First(1, c.before))
+			f.must(f.client.Apply(f.ctx, ref, nil, kube.WriteOptions{}))
+			for _, code := range []int32{401, 403} {
+				f.proxy.Intercept(apiproxy.First(2, apiproxy.Refuse(code, "no roles yet")))
+				if _, err := f.client.Get(f.ctx, ref); (err == nil) != c.riddenOut {
+					t.Errorf("a %d gave %v", code, err)
+				}
+			}
+		})
+	}
+}
+
 func TestVerdictsComeBackAtOnce(t *testing.T) {
 	f := setUp(t)
 	for _, body := range []string{"spec: {x: 1}", "spec: {replicas: many}", "spec: {template: {spec: {containers: [{name: c}, {name: c}]}}}"} {
