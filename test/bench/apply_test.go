@@ -142,15 +142,15 @@ func applyFloor(t *testing.T, namespaces int) (first, again time.Duration) {
 // TestApplyFloor has the two take turns, since they differ by less than one run does from the next.
 func TestApplyFloor(t *testing.T) {
 	type pair struct{ ours, floor time.Duration }
-	firsts, agains := make([]pair, 9), make([]pair, 9)
+	firsts, repeats := make([]pair, 9), make([]pair, 9)
 	for i := range firsts {
-		firsts[i].floor, agains[i].floor = applyFloor(t, baseNamespaces)
+		firsts[i].floor, repeats[i].floor = applyFloor(t, baseNamespaces)
 		first, again := firstAndAgain(t, pandoApplier(t), baseNamespaces, nil)
-		firsts[i].ours, agains[i].ours = first.time, again.time
+		firsts[i].ours, repeats[i].ours = first.time, again.time
 	}
 	byRatio := func(a, b pair) int { return cmp.Compare(ratio(a.ours, a.floor), ratio(b.ours, b.floor)) }
 	slices.SortFunc(firsts, byRatio)
-	slices.SortFunc(agains, byRatio)
+	slices.SortFunc(repeats, byRatio)
 	r := newReport(t, "2,000 objects, beside the floor", "Prepared requests")
 	add := func(name string, p pair) {
 		r.add(name, seconds(p.ours), seconds(p.floor), noTarget(timesAsLong, ratio(p.ours, p.floor)))
@@ -159,7 +159,7 @@ func TestApplyFloor(t *testing.T) {
 	r.add("First apply", seconds(middle.ours), seconds(middle.floor), atMost(timesAsLong, ratio(middle.ours, middle.floor), 1.1))
 	add("… in the best round", firsts[0])
 	add("… in the worst round", firsts[len(firsts)-1])
-	add("Apply, nothing changed", agains[len(agains)/2])
+	add("Apply, nothing changed", repeats[len(repeats)/2])
 }
 
 func TestApply(t *testing.T) {
