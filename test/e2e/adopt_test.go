@@ -14,7 +14,11 @@ import (
 )
 
 // asPackaged lays a node out as kubeadm's Debian packages do, with a flag of its own for the kubelet.
-const asPackaged = `mv /usr/local/bin/* /usr/bin/
+// Its pods end first: containerd, when it starts, loses track of a container whose shim has moved.
+const asPackaged = `systemctl stop kubelet
+for id in $(ctr -n k8s.io tasks ls -q); do ctr -n k8s.io tasks kill -s KILL $id; done
+timeout 60 sh -c 'while pgrep -x containerd-shim; do sleep .1; done'
+mv /usr/local/bin/* /usr/bin/
 mkdir -p /usr/lib/systemd/system/kubelet.service.d
 cd /etc/systemd/system
 systemctl disable -q kubelet containerd
@@ -25,7 +29,8 @@ sed 's,^ExecStart=.*,ExecStart=/usr/bin/kubelet,' kubelet.service >/usr/lib/syst
 rm kubelet.service containerd.service
 systemctl daemon-reload
 systemctl enable -q kubelet containerd
-systemctl restart containerd kubelet`
+systemctl restart containerd kubelet
+timeout 60 sh -c 'until pgrep -x kube-proxy; do sleep .1; done'`
 
 // TestAdopt takes over the cluster that the benchmark's plain script builds, and then upgrades it.
 func TestAdopt(t *testing.T) {
