@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
@@ -14,11 +15,8 @@ import (
 )
 
 // asPackaged lays a node out as kubeadm's Debian packages do, with a flag of its own for the kubelet.
-// Its pods end first: containerd, when it starts, loses track of a container whose shim has moved.
-const asPackaged = `systemctl stop kubelet
-for id in $(ctr -n k8s.io tasks ls -q); do ctr -n k8s.io tasks kill -s KILL $id; done
-timeout 60 sh -c 'while pgrep -x containerd-shim; do sleep .1; done'
-mv /usr/local/bin/* /usr/bin/
+// No pod may be running: containerd, when it starts, loses track of a container whose shim has moved.
+const asPackaged = `mv /usr/local/bin/* /usr/bin/
 mkdir -p /usr/lib/systemd/system/kubelet.service.d
 cd /etc/systemd/system
 systemctl disable -q kubelet containerd
@@ -29,8 +27,7 @@ sed 's,^ExecStart=.*,ExecStart=/usr/bin/kubelet,' kubelet.service >/usr/lib/syst
 rm kubelet.service containerd.service
 systemctl daemon-reload
 systemctl enable -q kubelet containerd
-systemctl restart containerd kubelet
-timeout 60 sh -c 'until pgrep -x kube-proxy; do sleep .1; done'`
+systemctl restart containerd kubelet`
 
 // TestAdopt takes over the cluster that the benchmark's plain script builds, and then upgrades it.
 func TestAdopt(t *testing.T) {
@@ -39,10 +36,13 @@ func TestAdopt(t *testing.T) {
 	s.must(err)
 	_, err = parts.Output(plain)
 	s.must(err)
+	s.on(3, "systemctl stop kubelet; systemctl kill -s KILL kubepods.slice")
+	s.untilOn(3, time.Minute, "! pgrep -x containerd-shim")
 	s.on(3, asPackaged)
+	s.untilOn(3, time.Minute, "pgrep -x kube-proxy")
 	s.on(2, `sed 's/--leader-elect=true/&\n    - --v=3/' /etc/kubernetes/manifests/kube-scheduler.yaml >/etc/kubernetes/edited
-		mv /etc/kubernetes/edited /etc/kubernetes/manifests/kube-scheduler.yaml
-		for i in $(seq 600); do pgrep -f 'kube-schedule[r].*--v=3' && break; sleep .1; done`)
+		mv /etc/kubernetes/edited /etc/kubernetes/manifests/kube-scheduler.yaml`)
+	s.untilOn(2, time.Minute, "pgrep -f 'kube-schedule[r].*--v=3'")
 	const authorities = "cd /etc/kubernetes/pki; sha256sum ca.* front-proxy-ca.* etcd/ca.* sa.*"
 	cas, before := s.on(1, authorities), s.footprint(1)+s.footprint(3)
 

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -94,6 +95,12 @@ func (s *site) on(n int, script string) string {
 	output, err := s.lab.Host(n).Run(script)
 	s.must(err)
 	return strings.TrimSpace(output)
+}
+
+// untilOn waits for a script to succeed on host n. It polls there, so as to catch a short moment.
+func (s *site) untilOn(n int, limit time.Duration, script string) {
+	s.Helper()
+	s.on(n, fmt.Sprintf("for i in $(seq %d); do if %s; then exit; fi; sleep .05; done; exit 1", limit/(50*time.Millisecond), script))
 }
 
 // command returns `pando cluster VERB` for the Cluster as it now is.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 )
@@ -25,7 +26,7 @@ func (s *site) startUntil(verb, line string, n int, script string) *process {
 	if !p.until(line) {
 		s.Fatalf("the run ended without %q", line)
 	}
-	s.on(n, fmt.Sprintf("for i in $(seq 2400); do if %s; then exit; fi; sleep .05; done; exit 1", script))
+	s.untilOn(n, 2*time.Minute, script)
 	return p
 }
 
