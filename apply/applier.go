@@ -47,6 +47,8 @@ type Options struct {
 	// Cascade says what becomes of a deleted object's dependents. Default background.
 	Cascade metav1.DeletionPropagation
 
+	// WaitForJobs makes a wait last until each Job has succeeded. Without it, a running Job is ready.
+	WaitForJobs bool
 	// Timeout bounds each wait. Default five minutes.
 	Timeout time.Duration
 	// OnProgress, if set, hears how far a run has come. Calls do not overlap and must not block.
