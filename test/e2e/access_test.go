@@ -28,7 +28,7 @@ func TestAccess(t *testing.T) {
 	s.Spec.Addons = []v1alpha1.ClusterAddon{{Name: "agent", Manifests: strings.ReplaceAll(agent, "IMAGE", mirror.PinnedImage)}}
 
 	s.run(0, "apply", mirror.Flags...)
-	s.contains(s.on(2, "containerd --version"), " 2.1.")
+	s.contains(s.on(2, "containerd --version"), " 2.3.")
 	s.run(0, "plan")
 	s.login()
 	s.checkNodes("h1", "h2")

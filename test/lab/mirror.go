@@ -87,7 +87,7 @@ func (l *Lab) StartMirror(t testing.TB) Mirror {
 // releaseFiles serves programs, their archives and their checksums by the start of the file's name.
 func releaseFiles(t testing.TB, folder string) http.HandlerFunc {
 	t.Helper()
-	containerd, err := parts.Containerd2(t.Context())
+	containerd, err := parts.Containerd(t.Context())
 	require(t, err)
 	files := map[string]string{}
 	for _, program := range []string{"kubeadm", "kubelet", "kubectl", "runc"} {

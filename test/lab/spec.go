@@ -8,11 +8,13 @@ import (
 )
 
 // KubeadmSettings is what a Cluster on lab hosts needs under spec, indented to go there. The hosts
-// share one kernel, whose conntrack settings are not theirs to change, and one disk, which may look full.
+// share one kernel, whose conntrack settings and cgroup version are not theirs to change, and one disk, which may
+// look full.
 const KubeadmSettings = `  kubeadm:
     kubeletConfiguration:
       evictionHard: {nodefs.available: 0%, nodefs.inodesFree: 0%, imagefs.available: 0%, imagefs.inodesFree: 0%}
       imageGCHighThresholdPercent: 100
+      failCgroupV1: false
     kubeProxyConfiguration:
       conntrack: {maxPerCore: 0, tcpEstablishedTimeout: 0s, tcpCloseWaitTimeout: 0s}
 `

@@ -7,8 +7,10 @@ package parts
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,8 +29,8 @@ func CacheDir() (string, error) {
 	return dir, os.MkdirAll(dir, 0o755)
 }
 
-// cached returns the folder that build fills for this name and recipe. It appears whole or not at all.
-func cached(name string, recipe []string, build func(dir string) error) (string, error) {
+// Cached returns the folder that build fills for this name and recipe. It appears whole or not at all.
+func Cached(name string, recipe []string, build func(dir string) error) (string, error) {
 	cache, err := CacheDir()
 	if err != nil {
 		return "", err
@@ -62,6 +64,18 @@ func dropUnused(pattern string) {
 			_ = os.RemoveAll(other)
 		}
 	}
+}
+
+// Digest identifies a file by its content, for a recipe.
+func Digest(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
 // Lock locks path until the file is closed or the process ends.

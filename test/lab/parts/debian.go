@@ -3,10 +3,15 @@ package parts
 import (
 	"context"
 	"os"
+	"regexp"
 	"strings"
 )
 
-const debianRelease = "bookworm"
+// The releases of Debian that parts come from.
+const (
+	debian12 = "bookworm"
+	debian13 = "trixie"
+)
 
 // The masked units would reach for the kernel that all hosts share, or for a console that is not there.
 const customizeRoot = `cd "$1"
@@ -25,8 +30,8 @@ rm -rf etc/ssh/ssh_host_* var/lib/dbus/machine-id var/lib/dpkg var/cache/debconf
 // It has no Python, no working package manager and nothing of Kubernetes.
 func RootFS(ctx context.Context) (string, error) {
 	const packages = "systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,iptables,nftables,procps,kmod,curl,libseccomp2"
-	return cached("rootfs", []string{debianRelease, packages, customizeRoot}, func(dir string) error {
-		if err := debootstrap(ctx, dir, "minbase", packages); err != nil {
+	return Cached("rootfs", []string{debian12, packages, customizeRoot}, func(dir string) error {
+		if err := debootstrap(ctx, dir, debian12, "minbase", packages); err != nil {
 			return err
 		}
 		return Run(ctx, "sh", "-euc", customizeRoot, "sh", dir)
@@ -36,18 +41,33 @@ func RootFS(ctx context.Context) (string, error) {
 // debianPrograms returns Debian's packages for bundles, unpacked with their libraries.
 func debianPrograms(ctx context.Context) (string, error) {
 	const packages = "containerd,runc,containernetworking-plugins,haproxy,busybox-static,nftables,iptables"
-	return cached("debian", []string{debianRelease, packages}, func(dir string) error {
-		return debootstrap(ctx, dir, "extract", packages)
+	return unpacked(ctx, "debian", debian12, packages)
+}
+
+// unpacked returns a folder with the files of Debian's packages and of all that they depend on.
+func unpacked(ctx context.Context, name, suite, packages string) (string, error) {
+	return Cached(name, []string{suite, packages}, func(dir string) error {
+		return debootstrap(ctx, dir, suite, "extract", packages)
 	})
 }
 
-func debootstrap(ctx context.Context, dir, variant, packages string) error {
-	args := []string{"--quiet", "--variant=" + variant, "--include=" + packages, debianRelease, dir}
-	// A machine that runs this release knows its best mirror.
-	const sources = "/etc/apt/sources.list.d/debian.sources"
-	if text, err := os.ReadFile(sources); err == nil && strings.Contains(string(text), debianRelease) {
-		args = append(args, sources)
+// debootstrap fills dir with packages from a suite, which may be a release's backports.
+func debootstrap(ctx context.Context, dir, suite, variant, packages string) error {
+	release := strings.TrimSuffix(suite, "-backports")
+	args := []string{"--mount", "mmdebstrap", "--quiet", "--variant=" + variant, "--include=" + packages}
+	if suite != release {
+		args = append(args, `--setup-hook=sed -n '1s/ `+release+` / `+suite+` /p' "$1/etc/apt/sources.list" `+
+			`>"$1/etc/apt/sources.list.d/backports.list"`)
+	}
+	args = append(args, release, dir)
+	// A machine that runs Debian knows its best mirror. Elsewhere mmdebstrap has a default.
+	if sources, err := os.ReadFile("/etc/apt/sources.list.d/debian.sources"); err == nil {
+		if mirror := firstMirror.FindSubmatch(sources); mirror != nil {
+			args = append(args, string(mirror[1]))
+		}
 	}
 	// mmdebstrap mounts /dev and /proc below dir; in a namespace of its own, a kill leaves no mounts behind.
-	return Run(ctx, "unshare", append([]string{"--mount", "mmdebstrap"}, args...)...)
+	return Run(ctx, "unshare", args...)
 }
+
+var firstMirror = regexp.MustCompile(`(?m)^URIs:\s*(https?://\S+/debian)/?\s`)

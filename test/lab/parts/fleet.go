@@ -10,7 +10,7 @@ import (
 // ClusterAPI returns the core controller of Cluster API, and the folder with its manifests.
 // Its webhook listens on every address, so run it on a lab's network only.
 func ClusterAPI(ctx context.Context) (program, manifests string, err error) {
-	if program, err = goTool(ctx, "lab-capi", "sigs.k8s.io/cluster-api/core"); err != nil {
+	if program, err = (goTool{module: "lab-capi", args: []string{"tool"}}).program(ctx, "core"); err != nil {
 		return "", "", err
 	}
 	root, err := repositoryRoot(ctx)
@@ -23,9 +23,6 @@ func ClusterAPI(ctx context.Context) (program, manifests string, err error) {
 
 // Rclone returns the program whose `serve s3` is the lab's object store.
 func Rclone(ctx context.Context) (string, error) {
-	const pkg = "rclone=1.73.3"
-	dir, err := cached("rclone", []string{pkg}, func(dir string) error {
-		return Run(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", filepath.Join(dir, "env"), "--override-channels", "--channel", "conda-forge", pkg)
-	})
-	return filepath.Join(dir, "env", "bin", "rclone"), err
+	dir, err := conda(ctx, "rclone", "rclone=1.73.3")
+	return filepath.Join(dir, "rclone"), err
 }

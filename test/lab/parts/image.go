@@ -84,26 +84,32 @@ func addLibraries(files map[string]string, program, debian string) error {
 	}
 	defer binary.Close()
 	if slices.ContainsFunc(binary.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-		files["lib64/"+loader] = filepath.Join(debian, libraryFolder, loader)
+		files["lib64/"+loader] = library(debian, loader)
 	}
 	libraries, err := binary.ImportedLibraries()
 	if errors.Is(err, io.EOF) {
 		return nil // conda-forge's patched programs have a broken section table, and need only the loader
 	}
-	for _, library := range libraries {
-		name := path.Join(libraryFolder, library)
+	for _, needed := range libraries {
+		name := path.Join(libraryFolder, needed)
 		if files[name] != "" {
 			continue
 		}
-		files[name] = filepath.Join(debian, name)
-		if _, err := os.Stat(files[name]); err != nil {
-			files[name] = filepath.Join(debian, "usr", name)
-		}
+		files[name] = library(debian, needed)
 		if err := addLibraries(files, files[name], debian); err != nil {
 			return err
 		}
 	}
 	return err
+}
+
+// library finds a shared library among unpacked packages, which have it below /lib or /usr/lib.
+func library(debian, name string) string {
+	file := filepath.Join(debian, libraryFolder, name)
+	if _, err := os.Stat(file); err != nil {
+		return filepath.Join(debian, "usr", libraryFolder, name)
+	}
+	return file
 }
 
 func writeTar(w io.Writer, files map[string][]byte, links map[string]string, scratchFolders ...string) error {

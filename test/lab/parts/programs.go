@@ -2,20 +2,39 @@ package parts
 
 import (
 	"context"
-	"os"
-	"os/exec"
+	"fmt"
 	"path/filepath"
 	"strings"
 )
 
-// Kubernetes returns the folder that holds the programs of a Kubernetes version.
+// Kubernetes returns the folder that holds the programs of a Kubernetes version. One that conda-forge lacks is
+// compiled, which takes about half an hour of one core.
 func Kubernetes(ctx context.Context, version string) (string, error) {
-	pin := "=" + strings.TrimPrefix(version, "v")
-	packages := []string{"kubernetes-server" + pin, "kubernetes-node" + pin, "kubernetes-client" + pin}
-	dir, err := cached("kubernetes-"+version, packages, func(dir string) error {
-		return Run(ctx, "micromamba", append([]string{
-			"create", "--yes", "--quiet", "--prefix", filepath.Join(dir, "env"), "--channel", "conda-forge",
-		}, packages...)...)
+	r, err := releaseOf(version)
+	if err != nil {
+		return "", err
+	}
+	if r.module != "" {
+		return kubernetesTool(r).build(ctx)
+	}
+	pin := "=" + strings.TrimPrefix(r.version, "v")
+	return conda(ctx, "kubernetes-"+r.version, "kubernetes-server"+pin, "kubernetes-node"+pin, "kubernetes-client"+pin)
+}
+
+func kubernetesTool(r release) goTool {
+	var ldflags string
+	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
+		ldflags += fmt.Sprintf(" -X %s.gitVersion=%s -X %[1]s.gitMajor=1 -X %[1]s.gitMinor=%[3]s",
+			pkg, r.version, strings.TrimPrefix(r.minor(), "v1."))
+	}
+	return goTool{module: r.module, args: []string{noDebugInfo, "tool"}, ldflags: ldflags}
+}
+
+// conda returns the folder that holds the programs of conda-forge's packages.
+func conda(ctx context.Context, name string, packages ...string) (string, error) {
+	dir, err := Cached(name, packages, func(dir string) error {
+		args := []string{"create", "--yes", "--quiet", "--prefix", dir + "/env", "--override-channels", "--channel", "conda-forge"}
+		return Run(ctx, "micromamba", append(args, packages...)...)
 	})
 	return filepath.Join(dir, "env", "bin"), err
 }
@@ -26,70 +45,34 @@ func Etcd(ctx context.Context, version string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return goTool(ctx, r.etcdModule, "go.etcd.io/etcd/server/v3")
+	return goTool{module: r.etcdModule, args: []string{noDebugInfo, "tool"}}.program(ctx, "server")
 }
 
-// Containerd2 returns a folder with the programs of the containerd that official bundles hold.
-func Containerd2(ctx context.Context) (string, error) {
-	return buildModule(ctx, "lab-containerd", "", "-tags=no_btrfs,no_devmapper,no_zfs", "tool")
+// Containerd returns a folder with containerd, its shim and ctr, as the bundles from v1.35 on hold them.
+func Containerd(ctx context.Context) (string, error) {
+	args := []string{noDebugInfo, "-tags=no_btrfs,no_devmapper,no_zfs", "tool"}
+	return goTool{module: "lab-containerd", args: args}.build(ctx)
 }
 
-// goTool builds one program of a module under tools/.
-func goTool(ctx context.Context, module, pkg string) (string, error) {
-	dir, err := buildModule(ctx, module, "program", pkg)
-	return filepath.Join(dir, "program"), err
+// cniPlugins returns a folder with the CNI plugins of the bundles from v1.35 on.
+func cniPlugins(ctx context.Context) (string, error) {
+	return goTool{module: "lab-cni", args: []string{noDebugInfo, "tool"}}.build(ctx)
 }
 
-// buildModule returns the folder into which `go build` wrote output, or with none each program under its own name.
-func buildModule(ctx context.Context, module, output string, args ...string) (string, error) {
-	root, err := repositoryRoot(ctx)
-	if err != nil {
-		return "", err
+// The versions of runc that the lab can build.
+const (
+	// BundledRunc is in the bundles from v1.35 on.
+	BundledRunc = "1.5.3"
+	// NewerRunc is in no bundle.
+	NewerRunc = "1.5.4"
+)
+
+// Runc returns runc, linked statically with libseccomp as its releases are.
+func Runc(ctx context.Context, version string) (string, error) {
+	module, ok := map[string]string{BundledRunc: "lab-runc", NewerRunc: "lab-runc-next"}[version]
+	if !ok {
+		return "", fmt.Errorf("the lab has no runc %s: use %s or %s", version, BundledRunc, NewerRunc)
 	}
-	source := filepath.Join(root, "tools", module)
-	recipe, err := readAll(filepath.Join(source, "*"))
-	if err != nil {
-		return "", err
-	}
-	return cached(module, recipe, func(dir string) error {
-		return goBuild(ctx, source, append([]string{"-ldflags=-s -w", "-o", filepath.Join(dir, output)}, args...)...)
-	})
-}
-
-// Pando builds the checkout's own command as bin/pando, and returns its path.
-func Pando(ctx context.Context) (string, error) {
-	root, err := repositoryRoot(ctx)
-	if err != nil {
-		return "", err
-	}
-	program := filepath.Join(root, "bin", "pando")
-	return program, goBuild(ctx, root, "-o", program, "./cmd/pando")
-}
-
-func goBuild(ctx context.Context, dir string, args ...string) error {
-	cmd := exec.CommandContext(ctx, "go", append([]string{"build"}, args...)...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
-	_, err := Output(cmd)
-	return err
-}
-
-func repositoryRoot(ctx context.Context) (string, error) {
-	goMod, err := Output(exec.CommandContext(ctx, "go", "env", "GOMOD"))
-	return filepath.Dir(strings.TrimSpace(goMod)), err
-}
-
-// readAll returns the text of the files that match pattern, tests aside.
-func readAll(pattern string) ([]string, error) {
-	paths, err := filepath.Glob(pattern)
-	var texts []string
-	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		if !strings.HasSuffix(path, "_test.go") {
-			texts = append(texts, string(text))
-		}
-	}
-	return texts, err
+	args := []string{noDebugInfo, "-tags=seccomp,urfave_cli_no_docs,netgo,osusergo", "tool"}
+	return goTool{module: module, args: args, ldflags: "-extldflags=-static", cgo: true}.program(ctx, "runc")
 }

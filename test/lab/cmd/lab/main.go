@@ -106,13 +106,17 @@ func specFile(l *lab.Lab) string { return filepath.Join(l.Dir, "cluster.yaml") }
 
 func bundles(ctx context.Context, dir string, versions []string) error {
 	if len(versions) == 0 {
-		versions = []string{parts.Current, parts.Previous}
+		versions = parts.Versions()
 	}
 	pando, err := parts.Pando(ctx)
 	if err != nil {
 		return err
 	}
-	for _, version := range versions {
+	for _, asked := range versions {
+		version, err := parts.Resolve(asked)
+		if err != nil {
+			return err
+		}
 		from, err := parts.Folder(ctx, version)
 		if err != nil {
 			return err
