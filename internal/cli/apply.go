@@ -10,7 +10,7 @@ import (
 
 func newApplyCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "apply (-f PATH)... | -k DIR",
+		Use:   "apply (-f PATH | -k DIR)...",
 		Short: "Make the cluster match the manifests",
 		Long: `Make the cluster match the manifests.
 
@@ -31,7 +31,7 @@ object that already matches is not written. 'pando diff' shows beforehand what t
 
 func newDiffCommand(a *app) *cobra.Command {
 	cmd := exitsLikeDiff(&cobra.Command{
-		Use:   "diff (-f PATH)... | -k DIR",
+		Use:   "diff (-f PATH | -k DIR)...",
 		Short: "Show what apply would change",
 		Long: `Show, field by field, what 'pando apply' would do with the same flags. Nothing is written.
 
@@ -66,19 +66,19 @@ func newApplyJob(cmd *cobra.Command, dryRun string) *applyJob {
 	job.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&job.options.Prune, "prune", false, "delete members of the set that the input no longer has")
-	flags.BoolVar(&job.options.AllowEmpty, "allow-empty", false, "let an input with no objects prune the whole set")
+	flags.BoolVar(&job.options.AllowEmpty, "allow-empty", false, "let --prune go on although an input holds no objects")
 	flags.VarPF(oneOf(&job.dryRun, dryRun, dryRunServer, dryRunClient, dryRunNone), "dry-run", "",
 		"write nothing: server has the server try each change, client only reads").NoOptDefVal = dryRunServer
 	flags.BoolVar(&job.serverSide, "server-side", true, "merge on the server; false shares kubectl's last-applied annotation")
 	flags.BoolVar(&job.options.ForceConflicts, "force-conflicts", false, "take over fields that a controller or another tool owns")
 	flags.BoolVar(&job.options.Recreate, "recreate", false, "delete and create an object whose change cannot be made in place")
 	flags.BoolVar(&job.options.FullCheck, "full-check", false, "ask the server about every object, to see changed defaults and admission")
-	cmd.MarkFlagsMutuallyExclusive("filename", "kustomize")
+	flags.BoolVar(&job.options.WaitForJobs, "wait-for-jobs", false, "like --wait, and wait until each Job has succeeded")
 	return job
 }
 
 func (j *applyJob) run(cmd *cobra.Command, a *app) (*apply.Result, error) {
-	if len(j.input.Paths) == 0 && j.input.Kustomize == "" {
+	if !cmd.Flags().Changed("filename") && !cmd.Flags().Changed("kustomize") {
 		return nil, errors.New("name the manifests with -f PATH or -k DIR")
 	}
 	if j.options.PruneData && !j.options.Prune {

@@ -11,7 +11,7 @@ func newDeleteCommand(a *app) *cobra.Command {
 	var job manifestJob
 	var cascade string
 	cmd := &cobra.Command{
-		Use:   "delete (-f PATH)... | -k DIR | --applyset NAME",
+		Use:   "delete (-f PATH | -k DIR)... | --applyset NAME",
 		Short: "Delete the objects of some manifests, or of a set",
 		Long: `Delete objects, in the reverse of the order that installs them.
 
@@ -37,7 +37,8 @@ With --applyset, the rules of pruning hold: data, and whatever holds objects fro
 	flags.VarPF(oneOf(&job.dryRun, dryRunNone, dryRunServer, dryRunClient, dryRunNone), "dry-run", "",
 		"only say what would be deleted").NoOptDefVal = dryRunServer
 	cmd.MarkFlagsOneRequired("filename", "kustomize", "applyset")
-	cmd.MarkFlagsMutuallyExclusive("filename", "kustomize", "applyset")
+	cmd.MarkFlagsMutuallyExclusive("filename", "applyset")
+	cmd.MarkFlagsMutuallyExclusive("kustomize", "applyset")
 	return cmd
 }
 
