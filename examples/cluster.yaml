@@ -7,7 +7,7 @@ kind: Cluster
 metadata:
   name: edge
 spec:
-  version: v1.34.3
+  version: v1.37.3
   ssh:
     user: ops # root, or a user who may sudo
   hosts:

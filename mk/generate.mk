@@ -2,6 +2,7 @@ CONTROLLER_GEN = go tool -modfile=tools/gen/go.mod controller-gen
 
 .PHONY: generate promises
 generate: ## Write the deep-copy methods, the CRDs, the JSON schemas and docs/reference
+	go run ./internal/versions/cmd/generate
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=deploy/crds
 	go run ./internal/reference/cmd/reference
 

@@ -50,10 +50,12 @@ type ClusterList struct {
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.backup) || !self.?etcd.?external.hasValue()",message="backups are of a stacked etcd; back up an external one with its own tools"
 type ClusterSpec struct {
-	// Version is the Kubernetes version, such as v1.34.3.
+	// Version is the Kubernetes version, such as v1.37.3.
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="self.matches('^v1[.](33|34)[.](0|[1-9][0-9]{0,2})(-[0-9A-Za-z.-]+)?$')",message="must be a release of Kubernetes v1.33 or v1.34, such as v1.34.3"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^v1[.](33|34|35|36|37)[.](0|[1-9][0-9]{0,2})(-[0-9A-Za-z.-]+)?$')",message="must be a release of Kubernetes v1.33 to v1.37, such as v1.37.3"
 	Version string `json:"version"`
+	// Components pins the versions of what runs on every host beside Kubernetes.
+	Components Components `json:"components,omitzero"`
 	// SSH says how to reach every host. A host may override any part.
 	SSH SSH `json:"ssh,omitzero"`
 	// Hosts are the cluster's machines.
@@ -103,6 +105,23 @@ type ClusterSpec struct {
 	Backup *Backup `json:"backup,omitempty"`
 	// Healing lets the operator act on nodes that stay unhealthy.
 	Healing Healing `json:"healing,omitzero"`
+}
+
+// Components pins versions, which are rolled out a node at a time. A pin may be older than what a node runs.
+// Without one, a node keeps its version until an upgrade or a bundle brings a newer one.
+type Components struct {
+	// Containerd is a release such as 2.3.8. A node is drained for another minor version, but not for a patch.
+	// +kubebuilder:validation:Pattern=`^v?[0-9]+[.][0-9]+[.][0-9]+$`
+	Containerd string `json:"containerd,omitempty"`
+	// Runc is a release such as 1.5.4. Changing it restarts nothing.
+	// +kubebuilder:validation:Pattern=`^v?[0-9]+[.][0-9]+[.][0-9]+$`
+	Runc string `json:"runc,omitempty"`
+	// CNIPlugins is a release of containernetworking/plugins, such as 1.10.0. Changing it restarts nothing.
+	// +kubebuilder:validation:Pattern=`^v?[0-9]+[.][0-9]+[.][0-9]+$`
+	CNIPlugins string `json:"cniPlugins,omitempty"`
+	// HAProxy is a release such as 3.2.27, for each node's proxy to the API servers.
+	// +kubebuilder:validation:Pattern=`^v?[0-9]+[.][0-9]+[.][0-9]+$`
+	HAProxy string `json:"haproxy,omitempty"`
 }
 
 // Upgrade says how changes go round the workers.

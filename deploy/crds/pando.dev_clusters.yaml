@@ -188,6 +188,31 @@ spec:
                 - recipients
                 - schedule
                 type: object
+              components:
+                description: Components pins the versions of what runs on every host
+                  beside Kubernetes.
+                properties:
+                  cniPlugins:
+                    description: CNIPlugins is a release of containernetworking/plugins,
+                      such as 1.10.0. Changing it restarts nothing.
+                    pattern: ^v?[0-9]+[.][0-9]+[.][0-9]+$
+                    type: string
+                  containerd:
+                    description: Containerd is a release such as 2.3.8. A node is
+                      drained for another minor version, but not for a patch.
+                    pattern: ^v?[0-9]+[.][0-9]+[.][0-9]+$
+                    type: string
+                  haproxy:
+                    description: HAProxy is a release such as 3.2.27, for each node's
+                      proxy to the API servers.
+                    pattern: ^v?[0-9]+[.][0-9]+[.][0-9]+$
+                    type: string
+                  runc:
+                    description: Runc is a release such as 1.5.4. Changing it restarts
+                      nothing.
+                    pattern: ^v?[0-9]+[.][0-9]+[.][0-9]+$
+                    type: string
+                type: object
               controlPlaneEndpoint:
                 description: |-
                   ControlPlaneEndpoint is an outside load balancer in front of the API servers.
@@ -637,13 +662,13 @@ spec:
                     type: integer
                 type: object
               version:
-                description: Version is the Kubernetes version, such as v1.34.3.
+                description: Version is the Kubernetes version, such as v1.37.3.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a release of Kubernetes v1.33 or v1.34, such as
-                    v1.34.3
-                  rule: self.matches('^v1[.](33|34)[.](0|[1-9][0-9]{0,2})(-[0-9A-Za-z.-]+)?$')
+                - message: must be a release of Kubernetes v1.33 to v1.37, such as
+                    v1.37.3
+                  rule: self.matches('^v1[.](33|34|35|36|37)[.](0|[1-9][0-9]{0,2})(-[0-9A-Za-z.-]+)?$')
             required:
             - hosts
             - version

@@ -94,6 +94,11 @@ func Cached(ctx context.Context, request Request, source Source) (*Bundle, error
 	if err != nil {
 		return nil, err
 	}
+	// The defaults are part of the key, so that a newer Pando does not take an older one's bundle for its own.
+	if request.Components, err = componentsFor(request.Kubernetes, request.Components); err != nil {
+		return nil, err
+	}
+	request.Documents = nil
 	key, err := json.Marshal(request)
 	if err != nil {
 		return nil, err
@@ -118,7 +123,7 @@ func (r Request) normalized() (Request, error) {
 	given := r.Kubernetes
 	r.Kubernetes = "v" + strings.TrimPrefix(given, "v")
 	if !validVersion.MatchString(r.Kubernetes) {
-		return r, fmt.Errorf("%q is not a Kubernetes version such as v1.34.3", given)
+		return r, fmt.Errorf("%q is not a Kubernetes version such as v1.37.3", given)
 	}
 	var archs, images []string
 	for _, arch := range r.Archs {

@@ -32,7 +32,7 @@ func TestContentsComeBackAsTheyWentIn(t *testing.T) {
 				t.Errorf("%s for %s holds %q", name, arch, got)
 			}
 		}
-		if etcd, _ := p.Image(Etcd); etcd.Tag() != "3.6.5-0" {
+		if etcd, _ := p.Image(Etcd); etcd.Tag() != "3.6.16-0" {
 			t.Errorf("etcd is %+v", etcd)
 		}
 		checkImages(t, b, p)
@@ -116,7 +116,7 @@ func TestBadBundlesAreRefused(t *testing.T) {
 		{"compressed", gzipped(good), "gunzip"},
 		{"cut short", good[:bytes.Index(good, []byte("bin/kubelet "+version))], "cut short"},
 		{"a flipped bit", bytes.Replace(good, []byte("bin/kubelet v"), []byte("bin/kubelet w"), 1), "bin/kubelet for amd64 does not match its checksum"},
-		{"a flipped bit in the index", bytes.Replace(good, []byte("3.6.5-0"), []byte("3.6.4-0"), 1), "bundle.json does not match"},
+		{"a flipped bit in the index", bytes.Replace(good, []byte("3.6.16-0"), []byte("3.6.15-0"), 1), "bundle.json does not match"},
 		{"a missing part", edited(func(f map[string][]byte) { delete(f, blobFolder+kubelet.SHA256) }), "bin/kubelet for amd64 is missing"},
 		{"an entry that leads out", edited(func(f map[string][]byte) { f["x/../../x"] = nil }), "leads out"},
 		{"an entry twice", slices.Concat(good[:len(good)-2*tarBlock], good), "twice"},

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 // contents gathers what goes into a bundle.
@@ -31,10 +33,11 @@ func (c *contents) platform(arch string) *Platform {
 	return c.platforms[arch]
 }
 
-func (c *contents) addFile(arch, name string, p piece) error {
+func (c *contents) addFile(arch, name, version string, p piece) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	platform := c.platform(arch)
+	platform.Versions.note(name, version)
 	if other, ok := platform.File(name); !ok {
 		platform.Files = append(platform.Files, File{name, p.SHA256, p.Size})
 		c.pieces[p.SHA256] = p
@@ -77,7 +80,10 @@ func (c *contents) index(request Request) (Index, error) {
 		slices.SortFunc(p.Files, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
 		slices.SortFunc(p.Images, func(a, b Image) int { return cmp.Compare(a.Name, b.Name) })
 		for _, role := range requiredRoles() {
-			faults = append(faults, p.cast(role, components.image(role, request.Kubernetes)))
+			faults = append(faults, p.cast(role, components.image(role, request.Kubernetes)), p.confirmTag(role, request.Components))
+		}
+		if err := p.Versions.confirm(request.Components); err != nil {
+			faults = append(faults, fmt.Errorf("for %s %w", arch, err))
 		}
 		for _, name := range request.Images {
 			if !slices.ContainsFunc(p.Images, func(i Image) bool { return i.Name == name }) {
@@ -106,6 +112,15 @@ func (p *Platform) cast(role Role, preferred string) error {
 	}
 	if len(candidates) == 1 {
 		candidates[0].Role = role
+	}
+	return nil
+}
+
+// confirmTag fails if the image in a role is not of the version that was asked for.
+func (p *Platform) confirmTag(role Role, asked Components) error {
+	image, found := p.Image(role)
+	if tag := asked.fields()[string(role)]; found && tag != nil && *tag != "" && versions.Number(*tag) != versions.Number(image.Tag()) {
+		return fmt.Errorf("for %s it has %s, and the tag %s is asked for", p.Arch, image.Name, *tag)
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ func (c *contents) addDownloads(ctx context.Context, request *Request, source So
 	if err != nil {
 		return err
 	}
+	request.Components = components
 	if len(request.Archs) == 0 {
 		request.Archs = []string{defaultArch}
 	}
@@ -85,7 +86,7 @@ func (c *contents) addArtifact(ctx context.Context, d *downloader, a artifact, a
 	if isProgramArchive(name) {
 		err = c.addProgramArchive(ctx, name, p, kubernetes)
 	} else {
-		err = c.addProgram(programName(name), p, kubernetes)
+		err = c.addProgram(programName(name), "", p, kubernetes)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", shown(d.mirrored(a.url)), err)

@@ -45,15 +45,15 @@ func officialFiles(archs ...string) map[string][]byte {
 			files[at] = gzipped(tarOf(members))
 			files[at+suffix] = fmt.Appendf(nil, "%s  %s\n", blobOf(files[at]).SHA256, path.Base(at))
 		}
-		archive("containerd/containerd/releases/download/v2.1.5/containerd-static-2.1.5-linux-ARCH.tar.gz", ".sha256sum",
+		archive("containerd/containerd/releases/download/v2.3.8/containerd-static-2.3.8-linux-ARCH.tar.gz", ".sha256sum",
 			"bin/containerd", "bin/containerd-shim-runc-v2", "bin/containerd-stress", "bin/ctr")
-		archive("containernetworking/plugins/releases/download/v1.8.0/cni-plugins-linux-ARCH-v1.8.0.tgz", ".sha256",
+		archive("containernetworking/plugins/releases/download/v1.10.0/cni-plugins-linux-ARCH-v1.10.0.tgz", ".sha256",
 			"./bridge", "./host-local", "./loopback", "./portmap", "./macvlan")
 		archive("kubernetes-sigs/cri-tools/releases/download/v1.34.0/crictl-v1.34.0-linux-ARCH.tar.gz", ".sha256", "crictl")
-		files["/github/opencontainers/runc/releases/download/v1.3.4/runc."+arch] = program(arch, "runc")
+		files["/github/opencontainers/runc/releases/download/v1.5.4/runc."+arch] = program(arch, "runc")
 		runcSums += blobOf(program(arch, "runc")).SHA256 + "  runc." + arch + "\n"
 	}
-	files["/github/opencontainers/runc/releases/download/v1.3.4/runc.sha256sum"] = []byte(runcSums)
+	files["/github/opencontainers/runc/releases/download/v1.5.4/runc.sha256sum"] = []byte(runcSums)
 	return files
 }
 
@@ -298,7 +298,7 @@ func TestBadDownloadsAreRefused(t *testing.T) {
 		{"a changed layer", Request{}, replacing(layer, strings.Repeat("x", 1<<20)), []string{"pull registry.k8s.io/kube-apiserver", "not the published"}},
 		{"a login page for a checksum", Request{}, replacing("runc.sha256sum", "<html>"), []string{"no SHA-256 for runc.amd64"}},
 		{"no such version", Request{Components: Components{Runc: "v0.0.1"}}, nil, []string{"download/v0.0.1/runc", "404"}},
-		{"an unknown minor", Request{Kubernetes: "v1.99.0"}, nil, []string{"v1.33, v1.34, v1.35"}},
+		{"an unknown minor", Request{Kubernetes: "v1.99.0"}, nil, []string{"v1.33 to v1.37"}},
 		{"no such image", Request{Images: []string{"nginx"}}, nil, []string{"pull docker.io/library/nginx:latest"}},
 		{"an image for one architecture", Request{Archs: []string{"arm64"}, Images: []string{"old:1"}}, nil, []string{"old:1: it is not published for linux/arm64"}},
 	} {

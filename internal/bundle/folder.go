@@ -78,7 +78,7 @@ func (c *contents) addLocal(ctx context.Context, dir, name, kubernetes string) e
 	case isArchive:
 		return c.addImageFile(ctx, p)
 	default:
-		return c.addProgram(program, p, kubernetes)
+		return c.addProgram(program, builtVersion(file), p, kubernetes)
 	}
 }
 

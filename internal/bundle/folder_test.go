@@ -74,6 +74,19 @@ func TestAFolderInAnyLayout(t *testing.T) {
 	}
 }
 
+func TestAFolderTellsItsVersions(t *testing.T) {
+	dir := testFolder(t, "amd64")
+	check(t, os.RemoveAll(dir+"/amd64/cni"))
+	const plugins = "/github/containernetworking/plugins/releases/download/v1.10.0/cni-plugins-linux-amd64-v1.10.0.tgz"
+	write(t, filepath.Join(dir, filepath.Base(plugins)), officialFiles("amd64")[plugins])
+	b := must(build(t, Request{Components: Components{Runc: "v1.5.3"}}, Source{Dir: dir}))
+	if got, want := b.Platforms[0].Versions, (Versions{Runc: "1.5.3", CNIPlugins: "1.10.0"}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	_, err := build(t, Request{Components: Components{CNIPlugins: "1.9.1"}}, Source{Dir: dir})
+	wantError(t, err, "it has cni-plugins 1.10.0, and 1.9.1 is asked for")
+}
+
 func TestBadFoldersAreRefused(t *testing.T) {
 	damagedOCI := ociArchive(t, "example.com/app:1", testIndex(t, "app", "amd64"))
 	damagedOCI[blobFolder+must(must(testImage(t, "amd64", "app").Layers())[1].Digest()).Hex][20]++
@@ -89,7 +102,9 @@ func TestBadFoldersAreRefused(t *testing.T) {
 		{"another architecture", Request{Archs: []string{"arm64"}}, "", nil, "for arm64 it lacks bin/kubeadm, bin/kubelet"},
 		{"an unknown architecture", Request{Archs: []string{"s390x"}}, "", nil, "amd64 and arm64"},
 		{"another version", Request{Kubernetes: "v1.33.4"}, "", nil, "bin/kubeadm: it is not of Kubernetes v1.33.4"},
-		{"no version", Request{Kubernetes: "1.34"}, "", nil, "such as v1.34.3"},
+		{"a version that starts like it", Request{}, "amd64/bin/kubelet", append(program("amd64", ""), '0'), "bin/kubelet: it is not of Kubernetes v1.34.3"},
+		{"another etcd than the pinned one", Request{Components: Components{Etcd: "3.6.11-0"}}, "", nil, "and the tag 3.6.11-0 is asked for"},
+		{"no version", Request{Kubernetes: "1.34"}, "", nil, "such as v1.37.3"},
 		{"a missing addon image", Request{Images: []string{"nginx"}}, "", nil, "lacks the image docker.io/library/nginx:latest"},
 		{"no images", Request{}, "amd64/images.tar", tarOf(nil), "the image registry.k8s.io/kube-apiserver:v1.34.3"},
 		{"an error page", Request{}, "amd64/bin/ctr", []byte("<html>"), "bin/ctr: it is not a Linux program"},

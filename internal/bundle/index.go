@@ -28,9 +28,10 @@ type Index struct {
 
 // Platform is all that hosts of one architecture need.
 type Platform struct {
-	Arch   string  `json:"arch"`
-	Files  []File  `json:"files"`
-	Images []Image `json:"images"`
+	Arch     string   `json:"arch"`
+	Files    []File   `json:"files"`
+	Images   []Image  `json:"images"`
+	Versions Versions `json:"versions,omitzero"`
 }
 
 // Blob identifies content.

@@ -13,8 +13,11 @@ import (
 	"io"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 // programName returns the name in a bundle of the file at a slash-separated path, or "" for one that has no place there.
@@ -42,8 +45,8 @@ func isProgramArchive(name string) bool {
 		slices.ContainsFunc([]string{"containerd-", "cni-plugins-", "crictl-"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// addProgram adds a file under the architecture that it was built for.
-func (c *contents) addProgram(name string, p piece, kubernetes string) error {
+// addProgram adds a file under the architecture that it was built for. Its own version may be unknown.
+func (c *contents) addProgram(name, version string, p piece, kubernetes string) error {
 	var arch string
 	if err := p.read(func(r io.Reader) error {
 		arch = programArch(r)
@@ -62,7 +65,7 @@ func (c *contents) addProgram(name string, p piece, kubernetes string) error {
 			return err
 		}
 	}
-	return c.addFile(arch, name, p)
+	return c.addFile(arch, name, version, p)
 }
 
 func programArch(r io.Reader) string {
@@ -73,12 +76,13 @@ func programArch(r io.Reader) string {
 	return map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}[elf.Machine(header.Machine)]
 }
 
-// mustMention fails for a program in which the version appears nowhere.
+// mustMention fails for a program in which the version appears nowhere, or only as the start of a longer one.
 func mustMention(r io.Reader, version string) error {
-	window := bufio.NewReaderSize(r, 1<<20)
+	pattern := regexp.MustCompile(regexp.QuoteMeta(version) + `[^0-9]`)
+	window := bufio.NewReaderSize(io.MultiReader(r, strings.NewReader("\x00")), 1<<20)
 	for {
 		chunk, err := window.Peek(window.Size())
-		if bytes.Contains(chunk, []byte(version)) {
+		if pattern.Match(chunk) {
 			return nil
 		}
 		if errors.Is(err, io.EOF) {
@@ -115,7 +119,7 @@ func (c *contents) addProgramArchive(ctx context.Context, name string, p piece, 
 			}
 			member, err := c.unpack(ctx, archive)
 			if err == nil {
-				err = c.addProgram(program, member, kubernetes)
+				err = c.addProgram(program, versions.Number(name), member, kubernetes)
 			}
 			if err != nil {
 				return fmt.Errorf("%q: %w", header.Name, err)

@@ -6,13 +6,12 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 // Components are the versions of all but Kubernetes itself.
-type Components struct {
-	Containerd, Runc, CNIPlugins, Crictl string
-	Etcd, CoreDNS, Pause, HAProxy        string
-}
+type Components versions.Components
 
 func (c *Components) fields() map[string]*string {
 	return map[string]*string{
@@ -33,17 +32,11 @@ func (c *Components) Set(name, version string) error {
 
 // componentsFor fills the gaps in chosen with the versions that go with a Kubernetes release.
 func componentsFor(kubernetes string, chosen Components) (Components, error) {
-	minors := map[string]Components{
-		"v1.33": {Crictl: "1.33.0", Etcd: "3.5.24-0", CoreDNS: "v1.12.0", Pause: "3.10"},
-		"v1.34": {Crictl: "1.34.0", Etcd: "3.6.5-0", CoreDNS: "v1.12.1", Pause: "3.10.1"},
-		"v1.35": {Crictl: "1.35.0", Etcd: "3.6.6-0", CoreDNS: "v1.13.1", Pause: "3.10.1"},
-	}
-	c, ok := minors[strings.Join(strings.Split(kubernetes, ".")[:2], ".")]
+	release, ok := versions.Lookup(kubernetes)
 	if !ok {
-		return chosen, fmt.Errorf("this Pando knows the downloads for Kubernetes %s, not for %s",
-			strings.Join(slices.Sorted(maps.Keys(minors)), ", "), kubernetes)
+		return chosen, fmt.Errorf("this Pando knows the downloads for Kubernetes %s, not for %s", versions.Supported(), kubernetes)
 	}
-	c.Containerd, c.Runc, c.CNIPlugins, c.HAProxy = "2.1.5", "1.3.4", "1.8.0", "3.2.9-alpine"
+	c := Components(release.Components)
 	for name, version := range chosen.fields() {
 		if *version != "" {
 			*c.fields()[name] = *version

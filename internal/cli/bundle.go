@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,14 +14,15 @@ import (
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/addon"
 	"github.com/pando-k8s/pando/internal/bundle"
+	"github.com/pando-k8s/pando/internal/converge"
 	"github.com/pando-k8s/pando/internal/ui"
 	"github.com/pando-k8s/pando/manifest"
 )
 
 func bundleCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{newParentCommand("bundle", "Pack all that a cluster needs into one file, for hosts with no internet",
-		`  pando bundle build --version v1.34.3 -o v1.34.3.tar
-  pando bundle inspect v1.34.3.tar`,
+		`  pando bundle build --version v1.37.3 -o v1.37.3.tar
+  pando bundle inspect v1.37.3.tar`,
 		newBundleBuildCommand(a), newBundleInspectCommand(a))}
 }
 
@@ -42,10 +44,10 @@ interrupted goes on where it stopped. Registries get the credentials of 'docker 
 
 With --from no program or image is downloaded. The folder, in any layout, holds the programs or
 their official archives, and the images as written by 'docker save', 'ctr images export' or skopeo.`,
-		Example: `  pando bundle build --version v1.34.3 --arch amd64,arm64 -o v1.34.3.tar
+		Example: `  pando bundle build --version v1.37.3 --arch amd64,arm64 -o v1.37.3.tar
   pando bundle build -f cluster.yaml -o edge.tar
-  pando bundle build --version v1.34.3 --mirror registry.k8s.io=https://harbor.example/k8s -o v1.34.3.tar
-  pando bundle build --version v1.34.3 --from downloads/ -o v1.34.3.tar`,
+  pando bundle build --version v1.37.3 --mirror registry.k8s.io=https://harbor.example/k8s -o v1.37.3.tar
+  pando bundle build --version v1.37.3 --from downloads/ -o v1.37.3.tar`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			request, source, err := f.resolve(cmd)
@@ -63,8 +65,8 @@ their official archives, and the images as written by 'docker save', 'ctr images
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.request.Kubernetes, "version", "", "The Kubernetes version, such as v1.34.3")
-	flags.StringVarP(&f.file, "filename", "f", "", "A Cluster, whose version and addons to include")
+	flags.StringVar(&f.request.Kubernetes, "version", "", "The Kubernetes version, such as v1.37.3")
+	flags.StringVarP(&f.file, "filename", "f", "", "A Cluster, whose version, pins and addons to include")
 	flags.StringSliceVar(&f.request.Archs, "arch", nil, "The hosts' architectures: amd64, arm64 or both (default amd64, or those in --from)")
 	flags.StringSliceVar(&f.request.Images, "image", nil, "A further image to include; may be repeated")
 	flags.StringVar(&f.from, "from", "", "Take everything from this folder")
@@ -89,15 +91,19 @@ func (f *bundleBuildFlags) resolve(cmd *cobra.Command) (bundle.Request, bundle.S
 	if source.Mirrors, err = parseMirrors(f.mirrors); err != nil {
 		return request, source, err
 	}
+	if f.file != "" {
+		needs, err := clusterNeeds(cmd.Context(), f.file, source)
+		if err != nil {
+			return request, source, err
+		}
+		needs.Kubernetes, needs.Archs = cmp.Or(request.Kubernetes, needs.Kubernetes), request.Archs
+		needs.Images = append(needs.Images, request.Images...)
+		request = needs
+	}
 	for _, component := range f.components {
 		name, version, _ := strings.Cut(component, "=")
 		if err := request.Components.Set(name, version); err != nil {
 			return request, source, fmt.Errorf("--component: %w", err)
-		}
-	}
-	if f.file != "" {
-		if err := addClusterNeeds(cmd, f.file, &request, source); err != nil {
-			return request, source, err
 		}
 	}
 	if request.Kubernetes == "" {
@@ -119,23 +125,21 @@ func parseMirrors(values []string) (map[string]string, error) {
 	return mirrors, nil
 }
 
-// addClusterNeeds adds the addons of the Cluster in file, and its version unless one was named.
-func addClusterNeeds(cmd *cobra.Command, file string, request *bundle.Request, source bundle.Source) error {
+// clusterNeeds returns what a bundle must hold for the Cluster in file.
+func clusterNeeds(ctx context.Context, file string, source bundle.Source) (bundle.Request, error) {
 	text, err := os.ReadFile(file)
 	if err != nil {
-		return err
+		return bundle.Request{}, err
 	}
 	var cluster v1alpha1.Cluster
 	if err := manifest.Decode(file, text, &cluster); err != nil {
-		return err
+		return bundle.Request{}, err
 	}
-	addons, err := addon.Load(cmd.Context(), cluster.Spec.Addons, source, nil)
+	addons, err := addon.Load(ctx, cluster.Spec.Addons, source, nil)
 	if err != nil {
-		return err
+		return bundle.Request{}, err
 	}
-	request.Kubernetes = cmp.Or(request.Kubernetes, cluster.Spec.Version)
-	request.Images, request.Documents = append(request.Images, addons.Images()...), addons.Documents()
-	return nil
+	return converge.BundleRequest(cluster.Spec, addons), nil
 }
 
 // bundleCacheDir keeps downloads, and the bundles that `cluster apply` builds. It is empty for a user with no home.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,8 +18,8 @@ func newBundleInspectCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect FILE",
 		Short: "Check a bundle against its checksums and list what it holds",
-		Example: `  pando bundle inspect v1.34.3.tar
-  pando bundle inspect v1.34.3.tar -o json | jq -r '.platforms[].images[].name'`,
+		Example: `  pando bundle inspect v1.37.3.tar
+  pando bundle inspect v1.37.3.tar -o json | jq -r '.platforms[].images[].name'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("name one bundle: pando bundle inspect FILE")
@@ -56,7 +57,16 @@ func printBundle(w io.Writer, b *bundle.Bundle) error {
 	for _, document := range b.Documents {
 		fmt.Fprintf(table, "any\t%s\t%s\t%s\n", document.Name, mebibytes(document.Size), document.SHA256)
 	}
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	fmt.Fprintln(w)
+	for _, p := range b.Platforms {
+		const unknown = "of unknown version"
+		fmt.Fprintf(w, "For %s: containerd %s, runc %s, CNI plugins %s.\n", p.Arch,
+			cmp.Or(p.Versions.Containerd, unknown), cmp.Or(p.Versions.Runc, unknown), cmp.Or(p.Versions.CNIPlugins, unknown))
+	}
+	return nil
 }
 
 func summarizeBundle(b *bundle.Bundle) string {

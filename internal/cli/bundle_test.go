@@ -48,6 +48,29 @@ func bundleFolder(t *testing.T) string {
 	return dir
 }
 
+func TestBundleHonoursAClustersPins(t *testing.T) {
+	dir := t.TempDir()
+	build := func(spec string) (string, int) {
+		file := filepath.Join(dir, "cluster.yaml")
+		if err := os.WriteFile(file, []byte("spec: {version: v1.34.3, "+spec+"}"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		_, stderr, code := runPando(t, "", "", "bundle", "build", "-f", file, "--from", bundleFolder(t), "-o", dir+"/b.tar")
+		return stderr, code
+	}
+	for _, pin := range []string{"etcd: {version: 3.6.11-0}", "kubeadm: {clusterConfiguration: {etcd: {local: {imageTag: 3.6.11-0}}}}"} {
+		if stderr, code := build(pin); code != 1 || !strings.Contains(stderr, "the tag 3.6.11-0 is asked for") {
+			t.Errorf("%s: exit %d: %s", pin, code, stderr)
+		}
+	}
+	if stderr, code := build("components: {runc: 1.5.3}"); code != 0 {
+		t.Fatal(stderr)
+	}
+	if stdout, _, _ := runPando(t, "", "", "bundle", "inspect", dir+"/b.tar"); !strings.Contains(stdout, "runc 1.5.3") {
+		t.Errorf("got %s", stdout)
+	}
+}
+
 func TestBundleCarriesAClustersAddons(t *testing.T) {
 	const manifests = "{apiVersion: v1, kind: Pod, metadata: {name: agent}, spec: {containers: [{name: a, image: 'net/agent:1'}]}}"
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, manifests) }))
@@ -93,7 +116,7 @@ func TestBundleRefusesBadFlags(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--version=v1.34.3":                      `"output" not set`,
 		"-o OUT":                                 "--version",
-		"-o OUT --version=latest --from DIR":     "such as v1.34.3",
+		"-o OUT --version=latest --from DIR":     "such as v1.37.3",
 		"-o OUT --version=v1.34.3 --from=":       "--from takes",
 		"-o OUT --version=v1.34.3 --from OUT":    "no such file",
 		"-o DIR --version=v1.34.3 --from DIR":    "not a regular file",

@@ -58,7 +58,7 @@ func newClusterApplyCommand(a *app) *cobra.Command {
 		Long: `Create the cluster, add and remove hosts, and mend what has drifted. It shows its plan first, and asks
 before it destroys anything. It is safe to stop at any point: run it again, and it finishes the job.`,
 		Example: `  pando cluster apply -f cluster.yaml
-  pando cluster apply -f cluster.yaml --bundle v1.34.3.tar --yes   # offline, and without a question
+  pando cluster apply -f cluster.yaml --bundle v1.37.3.tar --yes   # offline, and without a question
   pando cluster apply -f cluster.yaml --adopt                      # take over a cluster that kubeadm made`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return convergeCluster(cmd, a, &flags, output) },
 	}

@@ -57,7 +57,7 @@ func TestVersion(t *testing.T) {
 		Go         string
 		Kubernetes []string
 	}
-	if err := json.Unmarshal([]byte(stdout), &got); err != nil || got.Go != runtime.Version() || strings.Join(got.Kubernetes, " ") != "v1.33 v1.34" {
+	if err := json.Unmarshal([]byte(stdout), &got); err != nil || got.Go != runtime.Version() || strings.Join(got.Kubernetes, " ") != "v1.33 v1.34 v1.35 v1.36 v1.37" {
 		t.Errorf("%v:\n%s", err, stdout)
 	}
 }

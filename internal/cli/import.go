@@ -22,7 +22,7 @@ host_vars beside it are read too. Nothing is run, and no connection is made.
 
 What could not be carried over is listed on standard error, and the exit code is still 0.`,
 		Example: `  pando cluster import inventory/prod/inventory.ini > cluster.yaml
-  pando cluster import inventory/prod --name prod --version v1.34.3 > cluster.yaml
+  pando cluster import inventory/prod --name prod --version v1.37.3 > cluster.yaml
   kubectl get clusters.kubean.io,configmaps -n kubean-system -o yaml | pando cluster import -`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 || args[0] == "" {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 // release is set by the linker in `make dist`. Other builds go by what Go has stamped.
@@ -26,8 +26,8 @@ func currentVersion() versionInfo {
 	if info, ok := debug.ReadBuildInfo(); ok && v.Version == "" {
 		v.Version = info.Main.Version
 	}
-	for minor := cluster.OldestMinor; minor <= cluster.NewestMinor; minor++ {
-		v.Kubernetes = append(v.Kubernetes, fmt.Sprint("v1.", minor))
+	for _, r := range versions.Releases() {
+		v.Kubernetes = append(v.Kubernetes, r.String())
 	}
 	return v
 }

@@ -13,12 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-)
-
-// The Kubernetes 1.x releases that Pando runs.
-const (
-	OldestMinor = 33
-	NewestMinor = 34
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 // The network's defaults.
@@ -112,11 +107,11 @@ func Validate(c *v1alpha1.Cluster) Faults {
 
 func (f *Faults) version(at Path, text string) {
 	v, err := version.ParseSemantic(text)
-	switch {
+	switch _, supported := versions.Lookup(text); {
 	case err != nil || "v"+v.String() != text || v.BuildMetadata() != "":
-		f.Add(at, "%q is not a version such as v1.%d.3", text, NewestMinor)
-	case v.Major() != 1 || v.Minor() < OldestMinor || v.Minor() > NewestMinor:
-		f.Add(at, "%s is not supported: this release of Pando runs Kubernetes v1.%d to v1.%d", text, OldestMinor, NewestMinor)
+		f.Add(at, "%q is not a version such as %s", text, versions.Newest().Latest)
+	case !supported:
+		f.Add(at, "%s is not supported: this release of Pando runs Kubernetes %s", text, versions.Supported())
 	}
 }
 

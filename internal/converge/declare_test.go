@@ -38,8 +38,8 @@ func TestBadSpecs(t *testing.T) {
 	const cp = "{name: h1, address: 10.0.0.1, roles: [control-plane]}"
 	for text, want := range map[string]string{
 		"version: 1.34.3":  `spec.version: "1.34.3" is not a version`,
-		"version: v1.32.9": "spec.version: v1.32.9 is not supported: this release of Pando runs Kubernetes v1.33 to v1.34",
-		"version: v1.35.0": "spec.version: v1.35.0 is not supported",
+		"version: v1.32.9": "spec.version: v1.32.9 is not supported: this release of Pando runs Kubernetes v1.33 to v1.37",
+		"version: v1.38.0": "spec.version: v1.38.0 is not supported",
 
 		"hosts: []": "spec.hosts: needs a host with the control-plane role",
 		"hosts: [{name: h1, address: 10.0.0.1, roles: [control-plane], state: absent}]":     "spec.hosts: needs a host",

@@ -30,8 +30,8 @@ func (s *Site) bundleFor(ctx context.Context, hosts map[string]cluster.HostState
 	b := s.payload.bundle.Load()
 	if b == nil {
 		var err error
-		request := bundle.Request{Kubernetes: s.Spec.Version, Archs: s.architectures(), Images: s.addons.Images()}
-		request.Components.Etcd = s.Spec.Revisions[cluster.Etcd][cluster.TagKey]
+		request := BundleRequest(s.Declared, s.addons)
+		request.Archs = s.architectures()
 		if b, err = bundle.Cached(ctx, request, s.options.Source); err != nil {
 			return nil, fmt.Errorf("build a bundle (without internet, pass one with --bundle): %w", err)
 		}

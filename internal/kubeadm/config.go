@@ -25,10 +25,11 @@ const (
 	PKIDir       = "/etc/kubernetes/pki"
 	ManifestsDir = "/etc/kubernetes/manifests"
 	// EncryptionFile holds the key for Secrets. It lies with the other keys, which the API server mounts.
-	EncryptionFile = PKIDir + "/encryption.yaml"
-	criSocket      = "unix:///run/containerd/containerd.sock"
-	encryptionFlag = "encryption-provider-config"
-	defaultEtcdDir = "/var/lib/etcd"
+	EncryptionFile   = PKIDir + "/encryption.yaml"
+	criSocket        = "unix:///run/containerd/containerd.sock"
+	encryptionFlag   = "encryption-provider-config"
+	officialRegistry = "registry.k8s.io"
+	defaultEtcdDir   = "/var/lib/etcd"
 )
 
 // Config is a cluster's upstream configuration: the user's, merged over Pando's defaults.

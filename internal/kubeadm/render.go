@@ -53,6 +53,21 @@ func (c *Config) EtcdTag(tags Tags) string {
 	return ""
 }
 
+// PinnedTags returns the tags that the spec sets for images of the official registry, which a bundle can hold.
+func (c *Config) PinnedTags() Tags {
+	official := func(i image) string {
+		if cmp.Or(i.ImageRepository, c.cluster.ImageRepository, officialRegistry) != officialRegistry {
+			return ""
+		}
+		return i.ImageTag
+	}
+	tags := Tags{CoreDNS: official(c.cluster.DNS.image)}
+	if local := c.cluster.Etcd.Local; local != nil {
+		tags.Etcd = official(local.image)
+	}
+	return tags
+}
+
 // tagged returns a copy of the cluster's configuration in which each image has a tag.
 func (c *Config) tagged(tags Tags) clusterConfiguration {
 	cc := c.cluster

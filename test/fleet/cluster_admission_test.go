@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/converge"
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 // admission stores nothing that it tries, so no address in it is ever dialled.
@@ -23,19 +23,19 @@ func (h *clusterHub) admission(t *testing.T) {
 		backup  = valid + "backup: {recipients: [age1x], "
 		first   = version + ", hosts: [{name: a, address: 127.0.0.1, roles: [control-plane]}, "
 	)
-	minor := func(n int) string { return fmt.Sprintf("version: v1.%d.0, %s", n, hosts) }
+	minor := func(n uint) string { return fmt.Sprintf("version: v1.%d.0, %s", n, hosts) }
 	for _, tt := range []struct{ spec, refusal string }{
 		{valid, ""},
-		{minor(cluster.OldestMinor), ""},
-		{minor(cluster.NewestMinor), ""},
+		{minor(versions.Oldest().Minor), ""},
+		{minor(versions.Newest().Minor), ""},
 		{first + "{name: b, address: localhost, state: absent}]", ""},
 		{valid + "network: {podCIDR: 10.8.0.0/14}, healing: {enabled: true, maxUnhealthy: 2}, addons: [{name: a, state: absent}]", ""},
 		{backup + "schedule: '*/5 3 * * MON-FRI', s3: {endpoint: 'https://localhost:9000', bucket: abc, secretRef: {name: s}}}", ""},
 		{backup + "schedule: '@every 1h30m'}", ""},
 
-		{minor(cluster.OldestMinor - 1), "spec.version"},
-		{minor(cluster.NewestMinor + 1), "spec.version"},
-		{"version: '1.34', " + hosts, "such as v1.34.3"},
+		{minor(versions.Oldest().Minor - 1), "spec.version"},
+		{minor(versions.Newest().Minor + 1), "spec.version"},
+		{"version: '1.34', " + hosts, "such as " + versions.Newest().Latest},
 		{version + ", hosts: []", "control-plane role"},
 		{version + ", hosts: [{name: a, address: localhost, roles: [control-plane], state: spare}]", "control-plane role"},
 		{first + "{name: a, address: localhost, roles: [worker]}]", "Duplicate"},

@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/pando-k8s/pando/internal/inventory"
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 // fallbackVersion stands in for a version that is unknown, or that Pando does not run.
-const fallbackVersion = "v1.34.3"
+var fallbackVersion = versions.Newest().Latest
 
 func (c *converter) carryVersion(chosen string) error {
 	version := read("kube_version", c.nodes...)
