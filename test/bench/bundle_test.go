@@ -25,7 +25,7 @@ func TestBundle(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("the lab's parts need root")
 	}
-	original, err := parts.Folder(t.Context(), parts.Current)
+	original, err := parts.Folder(t.Context(), parts.V134)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,7 +44,7 @@ func TestBundle(t *testing.T) {
 		if err := os.Remove(output); err != nil {
 			t.Fatal(err)
 		}
-		built := measure(t, command(t, "", pandoPath(t), "bundle", "build", "--version", parts.Current, "--from", folder, "-o", output), 0)
+		built := measure(t, command(t, "", pandoPath(t), "bundle", "build", "--version", parts.V134, "--from", folder, "-o", output), 0)
 		verified := measure(t, command(t, "", pandoPath(t), "bundle", "inspect", output), 0)
 		summed := measure(t, exec.Command("sha256sum", output), 0)
 		info, err := os.Stat(output)

@@ -72,15 +72,15 @@ func TestCluster(t *testing.T) {
 	var plain, plainUpgrade, created, unchanged, upgraded usage
 	t.Run("pando", func(t *testing.T) {
 		c := newLabCluster(t, 3, 1)
-		created = c.apply(parts.Previous)
-		unchanged = median(c.pando("apply", parts.Previous))
-		upgraded = c.apply(parts.Current)
+		created = c.apply(parts.V133)
+		unchanged = median(c.pando("apply", parts.V133))
+		upgraded = c.apply(parts.V134)
 		t.Log(created, unchanged, upgraded)
 	})
 	t.Run("kubeadm", func(t *testing.T) {
 		c := newLabCluster(t, 3, 1)
-		plain = c.script(c.PlainKubeadm, parts.Previous)
-		plainUpgrade = c.script(c.PlainUpgrade, parts.Current)
+		plain = c.script(c.PlainKubeadm, parts.V133)
+		plainUpgrade = c.script(c.PlainUpgrade, parts.V134)
 	})
 	if plain.time == 0 || upgraded.time == 0 {
 		return

@@ -29,10 +29,36 @@ systemctl daemon-reload
 systemctl enable -q kubelet containerd
 systemctl restart containerd kubelet`
 
-// TestAdopt takes over the cluster that the benchmark's plain script builds, and then upgrades it.
 func TestAdopt(t *testing.T) {
-	s := newSiteAt(t, parts.Previous, 2, 1)
-	plain, err := s.lab.PlainKubeadm(t.Context(), parts.Previous, 2, 1)
+	s := adopt(t, lab.Version(t))
+	s.checkNodes("h1", "h2", "h3")
+	s.checkTraffic("h3", "h1")
+}
+
+// TestAdoptAndUpgrade adopts a cluster of the minor before.
+func TestAdoptAndUpgrade(t *testing.T) {
+	version, versions := lab.Version(t), parts.Versions()
+	if version == versions[0] {
+		t.Skip("the lab has no version before", version)
+	}
+	s := adopt(t, versions[slices.Index(versions, version)-1])
+	cas := s.on(1, authorities)
+	s.Spec.Version, s.bundle = version, lab.Bundle(t, version)
+	s.apply()
+	s.checkUpgraded("h1", "h2", "h3")
+	s.checkTraffic("h3", "h1")
+	if s.on(1, authorities) != cas {
+		t.Error("a CA was replaced")
+	}
+	if litter := s.on(3, "ls -A /etc/kubernetes/tmp"); litter != "" {
+		t.Errorf("kubeadm left %s", litter)
+	}
+}
+
+// adopt takes over the cluster that the benchmark's plain script builds.
+func adopt(t *testing.T, version string) *site {
+	s := newSiteAt(t, version, 2, 1)
+	plain, err := s.lab.PlainKubeadm(t.Context(), version, 2, 1)
 	s.must(err)
 	_, err = parts.Output(plain)
 	s.must(err)
@@ -43,7 +69,6 @@ func TestAdopt(t *testing.T) {
 	s.on(2, `sed 's/--leader-elect=true/&\n    - --v=3/' /etc/kubernetes/manifests/kube-scheduler.yaml >/etc/kubernetes/edited
 		mv /etc/kubernetes/edited /etc/kubernetes/manifests/kube-scheduler.yaml`)
 	s.untilOn(2, time.Minute, "pgrep -f 'kube-schedule[r].*--v=3'")
-	const authorities = "cd /etc/kubernetes/pki; sha256sum ca.* front-proxy-ca.* etcd/ca.* sa.*"
 	cas, before := s.on(1, authorities), s.footprint(1)+s.footprint(3)
 
 	s.refused("apply", "which Pando did not make", "--adopt")
@@ -78,15 +103,8 @@ func TestAdopt(t *testing.T) {
 	}
 	s.contains(s.on(3, "ps -o args= -C kubelet"), "/usr/local/bin/kubelet", "--v=1")
 	s.login()
-
-	s.Spec.Version, s.bundle = parts.Current, lab.Bundle(t, parts.Current)
-	s.apply()
-	s.checkUpgraded("h1", "h2", "h3")
-	s.checkTraffic("h3", "h1")
 	if s.on(1, authorities) != cas {
 		t.Error("a CA was replaced")
 	}
-	if litter := s.on(3, "ls -A /etc/kubernetes/tmp"); litter != "" {
-		t.Errorf("kubeadm left %s", litter)
-	}
+	return s
 }

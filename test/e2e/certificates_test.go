@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
 // servedUntil returns the expiry of the certificate that host n serves on a port.
@@ -27,10 +25,7 @@ func (s *site) servedUntil(n int, port string) time.Time {
 
 // TestCertificates renews certificates under a working API, and then lets them all expire.
 func TestCertificates(t *testing.T) {
-	s := newSite(t, 3, 2)
-	s.run(0, "apply")
-	s.login()
-	authorities := "cd /etc/kubernetes/pki; sha256sum ca.* front-proxy-ca.* etcd/ca.* sa.*"
+	s := newReadySite(t, 3, 2)
 	cas, etcd := s.on(1, authorities), s.on(1, "pgrep -x etcd")
 	s.contains(s.run(0, "status").stdout, "EXPIRES", "apiserver-kubelet-client", "scheduler.conf", "etcd/peer", "kubelet")
 
@@ -77,7 +72,8 @@ func TestCertificates(t *testing.T) {
 
 // expireEverything gives every component and kubelet a certificate that has just expired, and boots all hosts with those.
 func (s *site) expireEverything() {
-	const config = `printf 'apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: ` + parts.Current + `\ncertificateValidityPeriod: 1s\n' >/tmp/short.yaml; `
+	config := `printf 'apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: ` +
+		s.Spec.Version + `\ncertificateValidityPeriod: 1s\n' >/tmp/short.yaml; `
 	for n := 1; n <= len(s.Spec.Hosts); n++ {
 		pair := s.on(1, config+`kubeadm kubeconfig user --config /tmp/short.yaml --validity-period 1s --org system:nodes --client-name system:node:`+
 			s.lab.Host(n).Name+` | sed -n 's/.*client-.*-data: //p' | while read -r line; do echo "$line" | base64 -d; done`)
@@ -89,19 +85,5 @@ func (s *site) expireEverything() {
 	}
 	for n := 1; n <= len(s.Spec.Hosts); n++ {
 		s.must(s.lab.Host(n).Start())
-	}
-}
-
-// checkLeases requires each node's kubelet to report after a time: a Node's condition may be from before.
-func (s *site) checkLeases(after time.Time, nodes ...string) {
-	s.Helper()
-	for _, node := range nodes {
-		s.eventually("the kubelet of "+node+" reports", func() error {
-			text, err := s.tryKubectl("", "-n", "kube-node-lease", "get", "lease", node, "-o", "jsonpath={.spec.renewTime}")
-			if renewed, _ := time.Parse(time.RFC3339, text); err == nil && renewed.Before(after) {
-				err = fmt.Errorf("its lease is from %s", text)
-			}
-			return err
-		})
 	}
 }

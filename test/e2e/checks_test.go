@@ -10,10 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pando-k8s/pando/internal/bundle"
-	"github.com/pando-k8s/pando/test/lab"
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
+
+// authorities is a script that identifies a control plane's CAs and its service account key.
+const authorities = "cd /etc/kubernetes/pki; sha256sum ca.* front-proxy-ca.* etcd/ca.* sa.*"
 
 // login has Pando issue the kubeconfig that kubectl then uses.
 func (s *site) login() {
@@ -25,7 +26,7 @@ func (s *site) kubeconfig() string { return filepath.Join(s.dir, "kubeconfig") }
 
 func (s *site) tryKubectl(stdin string, args ...string) (string, error) {
 	args = append([]string{"--kubeconfig", s.kubeconfig(), "--cache-dir", filepath.Join(s.dir, "kubectl"), "--request-timeout", "30s"}, args...)
-	cmd := s.lab.Command(s.Context(), lab.Kubectl(s.T), args...)
+	cmd := s.lab.Command(s.Context(), s.kubectlPath, args...)
 	var stderr strings.Builder
 	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
 	output, err := cmd.Output()
@@ -53,12 +54,9 @@ func (s *site) pandoOn(args ...string) string {
 // create applies manifests, in which IMAGE stands for an image with /bin/busybox that every node has.
 func (s *site) create(manifests string) {
 	s.Helper()
-	b, err := bundle.Open(lab.Bundle(s.T, s.Spec.Version))
-	s.must(err)
-	defer b.Close()
-	pause, _ := b.Platforms[0].Image(bundle.Pause)
+	manifests = strings.ReplaceAll(manifests, "IMAGE", parts.PauseImage(s.Spec.Version))
 	s.eventually("create objects", func() error {
-		_, err := s.tryKubectl(strings.ReplaceAll(manifests, "IMAGE", pause.Name), "apply", "--server-side", "-f", "-")
+		_, err := s.tryKubectl(manifests, "apply", "--server-side", "-f", "-")
 		return err
 	})
 }

@@ -17,7 +17,7 @@ import (
 )
 
 func TestGuides(t *testing.T) {
-	s := newSite(t, 1, 1)
+	s := newSiteAt(t, parts.Newest, 1, 1)
 	s.Cluster.Name, s.Spec.Hosts[0].Name, s.Spec.Hosts[1].Name = "edge", "cp1", "w1"
 	s.followGuides("clusters", "certificates", "backups", "offline")
 	s.login()
@@ -26,12 +26,12 @@ func TestGuides(t *testing.T) {
 
 func TestGuideToMirrors(t *testing.T) {
 	l, home := lab.Start(t, 1), t.TempDir()
-	mirror := l.StartMirror(t).URL
+	mirror := l.StartMirror(t, parts.Newest).URL
 	shell := l.Command(t.Context(), "bash")
 	shell.Dir, shell.Env = home, []string{"HOME=" + home}
 	guides.Run(t, shell, "../../docs/offline.md", guides.WithMirror, "pando ", lab.Pando(t)+" ",
 		"https://files.example", mirror, "https://harbor.example/k8s", mirror, "https://harbor.example/hub", mirror)
-	if err := parts.Run(t.Context(), lab.Pando(t), "bundle", "inspect", filepath.Join(home, parts.Current+".tar")); err != nil {
+	if err := parts.Run(t.Context(), lab.Pando(t), "bundle", "inspect", filepath.Join(home, parts.Newest+".tar")); err != nil {
 		t.Error(err)
 	}
 }
@@ -73,7 +73,7 @@ func (s *site) followGuides(pages ...string) {
 		shell := s.lab.Command(s.Context(), "bash")
 		shell.Dir, shell.Env = home, []string{
 			"HOME=" + home, "PANDO=" + s.pando, "BUNDLE=" + s.bundle, "PARTS=" + folder,
-			"PATH=" + home + ":" + filepath.Dir(lab.Kubectl(s.T)) + ":" + os.Getenv("PATH"),
+			"PATH=" + home + ":" + filepath.Dir(s.kubectlPath) + ":" + os.Getenv("PATH"),
 		}
 		guides.Run(s.T, shell, "../../docs/"+page+".md", guides.InLab)
 	}

@@ -22,7 +22,6 @@ import (
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/test/lab"
-	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
 // site is a lab, a Cluster that a test edits, and the command that applies it.
@@ -33,27 +32,45 @@ type site struct {
 	// bundle is passed with --bundle, unless it is empty.
 	bundle string
 	// dir is the command's home.
-	dir   string
-	pando string
+	dir                string
+	pando, kubectlPath string
 }
 
 // newSite boots the hosts of a cluster, and applies nothing yet. Without workers, the control planes take pods.
 func newSite(t *testing.T, controlPlanes, workers int) *site {
-	return newSiteAt(t, parts.Current, controlPlanes, workers)
+	return newSiteAt(t, lab.Version(t), controlPlanes, workers)
 }
 
 func newSiteAt(t *testing.T, version string, controlPlanes, workers int) *site {
-	s := &site{T: t, dir: t.TempDir(), pando: os.Getenv("PANDO_LAB_BINARY"), bundle: lab.Bundle(t, version), lab: lab.Start(t, controlPlanes+workers)}
-	if s.pando == "" {
-		s.pando = lab.Pando(t)
+	return newSiteOn(t, lab.Namespaces, version, controlPlanes, workers)
+}
+
+func newSiteOn(t *testing.T, kind lab.Kind, version string, controlPlanes, workers int) *site {
+	s := unbootedSite(t, kind, version, controlPlanes, workers)
+	s.must(s.lab.Up(t.Context(), controlPlanes+workers))
+	return s
+}
+
+func unbootedSite(t *testing.T, kind lab.Kind, version string, controlPlanes, workers int) *site {
+	s := &site{
+		T: t, dir: t.TempDir(), lab: lab.New(t, kind),
+		pando: pandoUnderTest(t), bundle: lab.Bundle(t, version), kubectlPath: lab.Kubectl(t, version),
 	}
 	s.must(yaml.UnmarshalStrict([]byte(s.lab.Spec(version, controlPlanes, workers)), &s.Cluster))
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(s.lab.Host(1).Run("kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 5s get nodes,pods -A -o wide"))
+			t.Log(s.lab.Host(1).Run(
+				"kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 5s get nodes,pods -A -o wide"))
 		}
 	})
 	return s
+}
+
+func pandoUnderTest(t *testing.T) string {
+	if path := os.Getenv("PANDO_LAB_BINARY"); path != "" {
+		return path
+	}
+	return lab.Pando(t)
 }
 
 func (s *site) must(err error) {
@@ -113,7 +130,10 @@ func (s *site) command(verb string, args ...string) *exec.Cmd {
 	_, err = file.Write(data)
 	s.must(err)
 	s.must(file.Close())
-	args = append([]string{"cluster", verb, "-f", file.Name(), "--ssh-key", s.lab.KeyFile, "--known-hosts", s.lab.KnownHostsFile, "--ssh-timeout", "5s", "--timeout", "2m"}, args...)
+	args = append([]string{
+		"cluster", verb, "-f", file.Name(), "--ssh-key", s.lab.KeyFile, "--known-hosts", s.lab.KnownHostsFile,
+		"--ssh-timeout", s.lab.Kind.Scale(5 * time.Second).String(), "--timeout", s.lab.Kind.Scale(2 * time.Minute).String(),
+	}, args...)
 	if s.bundle != "" {
 		args = append(args, "--bundle", s.bundle)
 	}
@@ -240,7 +260,7 @@ func (s *site) status() cluster.Status {
 // eventually waits for a condition.
 func (s *site) eventually(what string, condition func() error) {
 	s.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(300 * time.Millisecond) {
+	for deadline := time.Now().Add(s.lab.Kind.Scale(3 * time.Minute)); ; time.Sleep(300 * time.Millisecond) {
 		err := condition()
 		if err == nil {
 			return

@@ -67,9 +67,9 @@ func TestOperatorUnderClusterAPI(t *testing.T) {
 
 // pickUp makes a cluster with the command, and then declares it to an operator, which must change nothing.
 func pickUp(t *testing.T) *hub {
-	s := newSite(t, 1, 0)
-	s.Spec.ControlPlaneEndpoint = &v1alpha1.Endpoint{Host: s.lab.Host(1).Address}
-	s.run(0, "apply")
+	s := newReadySite(t, 1, 0, func(s *site) {
+		s.Spec.ControlPlaneEndpoint = &v1alpha1.Endpoint{Host: s.lab.Host(1).Address}
+	})
 	before := s.footprint(1)
 	h := newHub(s)
 	h.operator(1)

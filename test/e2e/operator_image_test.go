@@ -18,9 +18,7 @@ const operatorImage = "registry.lab/pando:test"
 
 // TestOperatorImage runs the operator in pods: first by `pando install`, and then as an Addon of the fleet example.
 func TestOperatorImage(t *testing.T) {
-	s := newSite(t, 1, 0)
-	s.run(0, "apply")
-	s.login()
+	s := newReadySite(t, 1, 0)
 	var image bytes.Buffer
 	s.must(release.WriteImage(&image, operatorImage, map[string]string{"amd64": s.pando}))
 	load := s.lab.Host(1).Command(t.Context(), "ctr", "-n", "k8s.io", "images", "import", "-")

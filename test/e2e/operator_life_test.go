@@ -51,7 +51,7 @@ func (h *hub) build() {
 	h.createLogin("lab-ssh")
 	h.await("Applying", "currentSteps: - action: init host: h1")
 	h.contains(h.run(1, "apply").stderr, "another run holds the lock", "pando operator", "Cluster default/lab")
-	h.await("Ready", "readyHosts: 2/2", "internalAddress: 10.77.0.12", "version: v1.34.3", "certificatesExpire: ")
+	h.await("Ready", "readyHosts: 2/2", "internalAddress: 10.77.0.12", "version: "+h.Spec.Version, "certificatesExpire: ")
 	h.loginBy("lab-kubeconfig")
 	h.checkNodes("h1", "h2")
 	h.Log("\n" + h.server.Kubectl(h.T, "get", "pcl", "-o", "wide"))

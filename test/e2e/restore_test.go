@@ -12,6 +12,7 @@ import (
 
 	"github.com/pando-k8s/pando/internal/backup"
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/test/lab"
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
@@ -51,9 +52,7 @@ func (s *site) objects() []string {
 
 // TestRestoreOntoWipedHosts loses all three control planes.
 func TestRestoreOntoWipedHosts(t *testing.T) {
-	s := newSite(t, 3, 2)
-	s.run(0, "apply")
-	s.login()
+	s := newReadySite(t, 3, 2)
 	s.checkTraffic("h4", "h5")
 	s.kubectl("create", "secret", "generic", "kept", "--from-literal", "key=value")
 	saved := slices.DeleteFunc(s.objects(), func(o string) bool { return strings.Contains(o, "/bootstrap-token-") })
@@ -106,11 +105,14 @@ func TestRestoreOntoWipedHosts(t *testing.T) {
 	s.checkNodes("h1", "h2", "h3", "h4", "h5")
 }
 
-// TestRestoreInPlace puts an etcd 3.5 back under a cluster that works, and kills the first try.
-func TestRestoreInPlace(t *testing.T) {
-	s := newSiteAt(t, parts.Previous, 1, 0)
-	s.run(0, "apply")
-	s.login()
+// TestRestoreInPlace puts etcd's data back under a cluster that works, and kills the first try.
+func TestRestoreInPlace(t *testing.T) { restoreInPlace(t, lab.Version(t)) }
+
+// TestRestoreInPlaceWithEtcd35 does the same with the oldest etcd, whose files differ.
+func TestRestoreInPlaceWithEtcd35(t *testing.T) { restoreInPlace(t, parts.V133) }
+
+func restoreInPlace(t *testing.T, version string) {
+	s := newReadySiteAt(t, version, 1, 0)
 	s.kubectl("create", "configmap", "before")
 	file := s.backUp()
 	s.kubectl("create", "configmap", "written-after-the-backup")

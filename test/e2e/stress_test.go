@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/pando-k8s/pando/test/lab"
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
@@ -49,15 +50,15 @@ func TestStressHost(t *testing.T) {
 
 // TestStressBundle fills the disk under a build, and stops another.
 func TestStressBundle(t *testing.T) {
-	s := &site{T: t}
-	folder, err := parts.Folder(t.Context(), parts.Current)
+	s, version := &site{T: t}, lab.Version(t)
+	folder, err := parts.Folder(t.Context(), version)
 	s.must(err)
 	pando, err := parts.Pando(t.Context())
 	s.must(err)
 	build := func(dir string) (*exec.Cmd, string) {
 		file := filepath.Join(dir, "bundle.tar")
 		s.must(os.WriteFile(file, []byte("old"), 0o600))
-		return exec.Command(pando, "bundle", "build", "--version", parts.Current, "--from", folder, "-o", file), file
+		return exec.Command(pando, "bundle", "build", "--version", version, "--from", folder, "-o", file), file
 	}
 	cmd, file := build(s.smallDisk(10 << 20))
 	output, _ := cmd.CombinedOutput()

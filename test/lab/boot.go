@@ -3,7 +3,6 @@
 package lab
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
 	"os"
@@ -13,9 +12,6 @@ import (
 	"syscall"
 	"time"
 )
-
-//go:embed boot.sh
-var bootScript string
 
 // boot starts the host's first process in new namespaces. That process waits until it has
 // its cgroups and cables, since its cgroup namespace must be rooted in the former.
@@ -27,7 +23,7 @@ func (h *Host) boot() error {
 	defer console.Close()
 	//nolint:noctx // a host runs until it is stopped
 	cmd := exec.Command("sh", "-c", `read -r _ && exec unshare --cgroup sh -euc "$@" </dev/null`, "sh",
-		bootScript, "boot", h.Name, h.Address, h.InternalAddress)
+		h.lab.Kind.machine().bootScript(), "boot", h.Name, h.Address, h.InternalAddress)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = h.dir, console, console
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Setsid:     true,
@@ -94,7 +90,7 @@ func birth(pid int) string {
 
 // kill ends the first process, and the kernel then ends all others in its namespace.
 func (h *Host) kill() error {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		pid, running := h.pid()
 		if !running {
 			return nil

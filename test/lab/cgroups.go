@@ -86,7 +86,7 @@ func (h *Host) thaw() {
 }
 
 func (h *Host) removeCgroups() error {
-	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(20 * time.Millisecond) {
 		var busy error
 		for _, group := range slices.Backward(h.cgroups()) {
 			if err := syscall.Rmdir(group); err != nil && !errors.Is(err, fs.ErrNotExist) {

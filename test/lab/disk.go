@@ -7,19 +7,20 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
-// createDisk gives a new host an overlay on the shared root file system, and an identity.
-// /var is a plain folder, since containerd cannot put an overlay on an overlay.
+// createDisk gives a new host its identity, in upper/, and has its machine make a disk of that and the shared root
+// file system.
 func (h *Host) createDisk() error {
 	if exists(h.path("base")) {
 		return nil
 	}
-	ctx := context.Background()
-	base, err := parts.RootFS(ctx)
+	ctx, machine := context.Background(), h.lab.Kind.machine()
+	base, err := machine.rootFS(ctx)
 	if err != nil {
 		return err
 	}
@@ -31,31 +32,42 @@ func (h *Host) createDisk() error {
 			return err
 		}
 	}
-	if err := parts.Run(ctx, "cp", "-a", base+"/var", h.path("var")); err != nil {
-		return err
-	}
 	authorized, err := os.ReadFile(h.lab.KeyFile + ".pub")
 	if err != nil {
 		return err
 	}
 	var machineID [16]byte
 	_, _ = rand.Read(machineID[:])
-	for name, content := range map[string]string{
+	if err := h.writeEtc(map[string]string{
 		"hostname":            h.Name + "\n",
 		"hosts":               h.lab.hostNames(),
 		"machine-id":          fmt.Sprintf("%x\n", machineID),
-		"resolv.conf":         "nameserver " + networks()[0].prefix + ".1\n",
 		"ssh/authorized_keys": string(authorized),
-	} {
-		if err := os.WriteFile(h.path("upper/etc/"+name), []byte(content), 0o644); err != nil {
-			return err
-		}
+	}); err != nil {
+		return err
 	}
 	if err := h.createHostKey(); err != nil {
 		return err
 	}
+	if err := machine.createDisk(ctx, h, base); err != nil {
+		return err
+	}
 	// Made last, the link also says that the disk is whole.
 	return os.Symlink(base, h.path("base"))
+}
+
+// writeEtc puts files, named from /etc, on a disk that is being made.
+func (h *Host) writeEtc(files map[string]string) error {
+	for name, content := range files {
+		path := h.path("upper/etc/" + name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // createHostKey makes the host's key and puts it in the lab's known hosts, in place of any older one.

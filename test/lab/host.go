@@ -9,14 +9,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strconv"
 	"time"
 
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
-// patience is generous, since the machine may be busy with much else.
-const patience = 2 * time.Minute
+// timeout is generous, since the machine may be busy with much else.
+const timeout = 2 * time.Minute
 
 // Host is one machine of a lab. The name NAME.lab resolves to its Address.
 type Host struct {
@@ -52,13 +51,15 @@ func (h *Host) start() error {
 		}
 	}
 	var err error
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		pid, running := h.pid()
-		if !running {
+	for deadline := time.Now().Add(h.lab.Kind.Scale(timeout)); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		if _, running := h.pid(); !running {
 			return errors.New("it halted")
 		}
+		if err = h.greets(); err != nil {
+			continue
+		}
 		// Until the boot has ended, this file keeps out all but root.
-		if err = h.greets(); err == nil && !exists(fmt.Sprintf("/proc/%d/root/run/nologin", pid)) {
+		if _, err = h.Run("test ! -e /run/nologin"); err == nil {
 			return nil
 		}
 	}
@@ -73,12 +74,13 @@ func (h *Host) greets() error {
 		return err
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(timeout))
 	_, err = io.ReadFull(conn, make([]byte, len("SSH-")))
 	return err
 }
 
 // Stop pulls the host's power: its processes die at once, and its peers are not told. The disk stays.
+// A host with a kernel of its own loses the writes that it had not synced.
 func (h *Host) Stop() error {
 	// The cables go first, or the kernel would close each connection politely. They may be gone already.
 	if exists(h.dir) {
@@ -122,23 +124,28 @@ func (h *Host) eachCable(format string) error {
 
 func (h *Host) cable(network int) string { return fmt.Sprintf("%s-eth%d", h.Name, network) }
 
-// Command returns a command that runs on the host as root. Like a console, it needs no network.
+// Command returns a command that runs on the host as root. On a namespace host it is like a console, and needs no
+// network. A host with a kernel of its own is reached by SSH.
 func (h *Host) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	pid, running := h.pid()
-	cmd := exec.CommandContext(ctx, "nsenter", append([]string{
-		"--target", strconv.Itoa(pid), "--mount", "--uts", "--ipc", "--net", "--pid", program,
-	}, args...)...)
-	cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "TERM=" + os.Getenv("TERM")}
+	cmd := h.lab.Kind.machine().command(ctx, h, append([]string{program}, args...))
 	cmd.WaitDelay = time.Second
-	if !running {
+	if _, running := h.pid(); !running {
 		cmd.Err = fmt.Errorf("%s is off", h.Name)
 	}
 	return cmd
 }
 
+// SSH returns a command that logs in to the host as root, with more arguments for ssh(1) after the destination.
+func (h *Host) SSH(ctx context.Context, args ...string) *exec.Cmd {
+	return h.lab.Command(ctx, "ssh", append([]string{
+		"-F", "none", "-i", h.lab.KeyFile, "-o", "BatchMode=yes",
+		"-o", fmt.Sprintf("UserKnownHostsFile=%q", h.lab.KnownHostsFile), "root@" + h.Address,
+	}, args...)...)
+}
+
 // Run runs a shell script on the host and returns its standard output.
 func (h *Host) Run(script string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*timeout)
 	defer cancel()
 	return parts.Output(h.Command(ctx, "sh", "-ec", script))
 }

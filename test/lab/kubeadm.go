@@ -36,7 +36,10 @@ func (l *Lab) plain(ctx context.Context, script, version string, controlPlanes, 
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"-c", commonScript + script, "plain", l.KeyFile, l.KnownHostsFile, folder, version, parts.PauseImage(version), fmt.Sprint(controlPlanes)}
+	args := []string{
+		"-c", commonScript + script, "plain", l.KeyFile, l.KnownHostsFile, folder, version,
+		parts.PauseImage(version), parts.EtcdTag(version), fmt.Sprint(controlPlanes),
+	}
 	for i := range controlPlanes + workers {
 		args = append(args, l.Host(i+1).Address)
 	}

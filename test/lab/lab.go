@@ -1,12 +1,13 @@
 //go:build linux
 
-// Package lab runs real hosts, with systemd and sshd, in namespaces on one Linux machine.
+// Package lab runs real hosts, with systemd and sshd, on one Linux machine: in namespaces, or on user-mode Linux.
 //
 // Each lab has a network of its own with no route out, so all labs use the same
 // addresses and none can reach another. It needs root.
 package lab
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -28,6 +29,8 @@ type Lab struct {
 	// KeyFile logs in to every host, as root or as ops, who may use sudo.
 	KeyFile        string
 	KnownHostsFile string
+	// Kind is that of all its hosts. It can be set until the lab is up.
+	Kind Kind
 
 	// name sets the lab's namespace and cgroups apart from those of other labs.
 	name string
@@ -43,6 +46,7 @@ func Open(dir string) (*Lab, error) {
 	dir, err := filepath.Abs(dir)
 	return &Lab{
 		Dir:            dir,
+		Kind:           cmp.Or(recordedKind(dir), Namespaces),
 		KeyFile:        filepath.Join(dir, "id_ed25519"),
 		KnownHostsFile: filepath.Join(dir, "known_hosts"),
 		name:           fmt.Sprintf("pando-lab-%.4x", sha256.Sum256([]byte(dir))),
@@ -57,7 +61,10 @@ func (l *Lab) Up(ctx context.Context, n int) error {
 	if err := os.MkdirAll(l.Dir, 0o755); err != nil {
 		return err
 	}
-	if _, err := parts.RootFS(ctx); err != nil {
+	if err := l.recordKind(); err != nil {
+		return err
+	}
+	if _, err := l.Kind.machine().rootFS(ctx); err != nil {
 		return err
 	}
 	if !exists(l.KeyFile) {
@@ -84,12 +91,14 @@ func (l *Lab) Down() error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	faults := []error{l.removeNetwork()}
-	for _, file := range []string{l.KeyFile, l.KeyFile + ".pub", l.KnownHostsFile, l.KnownHostsFile + ".lock", l.hostsFile()} {
-		faults = append(faults, os.RemoveAll(file))
+	errs := []error{l.removeNetwork()}
+	for _, file := range append(l.keyFiles(), l.KnownHostsFile+".lock", l.hostsFile(), kindFile(l.Dir)) {
+		errs = append(errs, os.RemoveAll(file))
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
+
+func (l *Lab) keyFiles() []string { return []string{l.KeyFile, l.KeyFile + ".pub", l.KnownHostsFile} }
 
 // Host returns host n, counted from 1. Start boots one that Up did not.
 func (l *Lab) Host(n int) *Host {

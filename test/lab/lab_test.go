@@ -107,7 +107,7 @@ func TestAKilledTestsLabGoesToo(t *testing.T) {
 
 	kill()
 	_ = victim.Wait()
-	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(20 * time.Millisecond) {
 		if _, running := l.Host(1).pid(); !running {
 			break
 		} else if time.Now().After(deadline) {

@@ -38,10 +38,10 @@ type Mirror struct {
 	PinnedImage string
 }
 
-// StartMirror serves Kubernetes parts.Current until the test ends.
-func (l *Lab) StartMirror(t testing.TB) Mirror {
+// StartMirror serves a Kubernetes version until the test ends.
+func (l *Lab) StartMirror(t testing.TB, version string) Mirror {
 	t.Helper()
-	folder, err := parts.Folder(t.Context(), parts.Current)
+	folder, err := parts.Folder(t.Context(), version)
 	require(t, err)
 	listener, err := l.Listen(t.Context(), netip.MustParseAddrPort("127.0.0.1:0"))
 	require(t, err)

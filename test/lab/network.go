@@ -23,6 +23,8 @@ type network struct{ bridge, prefix string }
 
 func networks() []network { return []network{{"br0", "10.77.0"}, {"br1", "10.78.0"}} }
 
+func (n network) gateway() string { return n.prefix + ".1" }
+
 func (l *Lab) namespace() string { return "/run/netns/" + l.name }
 
 func (l *Lab) hostsFile() string { return l.Dir + "/hosts" }
@@ -49,7 +51,7 @@ func (l *Lab) createNetwork() error {
 		// A bridge with no address of its own takes a port's, and would change it when that host stops.
 		commands = append(commands,
 			fmt.Sprintf("link add %s address 02:77:00:00:%02d:00 up type bridge", n.bridge, i),
-			fmt.Sprintf("address add %s.1/24 dev %s", n.prefix, n.bridge))
+			fmt.Sprintf("address add %s/24 dev %s", n.gateway(), n.bridge))
 	}
 	if err := l.ip(commands...); err != nil {
 		return errors.Join(err, l.removeNetwork())

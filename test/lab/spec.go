@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// KubeadmSettings is what a Cluster on lab hosts needs under spec, indented to go there. The hosts
+// KubeadmSettings is what a Cluster on namespace hosts needs under spec, indented to go there. The hosts
 // share one kernel, whose conntrack settings and cgroup version are not theirs to change, and one disk, which may
 // look full.
 const KubeadmSettings = `  kubeadm:
@@ -33,5 +33,8 @@ func (l *Lab) Spec(version string, controlPlanes, workers int) string {
 		h := l.Host(i + 1)
 		fmt.Fprintf(&spec, "  - {name: %s, address: %s, roles: [%s]}\n", h.Name, h.Address, roles)
 	}
-	return spec.String() + KubeadmSettings
+	if l.Kind == Namespaces {
+		spec.WriteString(KubeadmSettings)
+	}
+	return spec.String()
 }

@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -11,9 +12,28 @@ import (
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
-// Start boots a lab of n hosts and removes it when the test ends. Should the test's process
-// be killed, the hosts die with it and the next Start clears away the rest.
+// VersionVariable names the environment variable that picks the Kubernetes version of the scenarios.
+const VersionVariable = "PANDO_LAB_VERSION"
+
+// Version returns the Kubernetes version that VersionVariable names, such as v1.36, or else the newest.
+func Version(t testing.TB) string {
+	t.Helper()
+	version, err := parts.Resolve(cmp.Or(os.Getenv(VersionVariable), parts.Newest))
+	require(t, err)
+	return version
+}
+
+// Start boots a lab of n namespace hosts, which is removed as New says.
 func Start(t testing.TB, n int) *Lab {
+	t.Helper()
+	l := New(t, Namespaces)
+	require(t, l.Up(t.Context(), n))
+	return l
+}
+
+// New returns a lab that is not up yet, and removes it when the test ends. Should the test's process
+// be killed, the hosts die with it and the next New clears away the rest.
+func New(t testing.TB, kind Kind) *Lab {
 	t.Helper()
 	dir, owner, err := claimDir()
 	require(t, err)
@@ -24,8 +44,7 @@ func Start(t testing.TB, n int) *Lab {
 	})
 	l, err := Open(dir)
 	require(t, err)
-	l.tethered = true
-	require(t, l.Up(t.Context(), n))
+	l.Kind, l.tethered = kind, true
 	return l
 }
 
@@ -80,10 +99,10 @@ func Pando(t testing.TB) string {
 	return path
 }
 
-// Kubectl returns the path of kubectl.
-func Kubectl(t testing.TB) string {
+// Kubectl returns the path of a Kubernetes version's kubectl.
+func Kubectl(t testing.TB, version string) string {
 	t.Helper()
-	dir, err := parts.Kubernetes(t.Context(), parts.Current)
+	dir, err := parts.Kubernetes(t.Context(), version)
 	require(t, err)
 	return filepath.Join(dir, "kubectl")
 }

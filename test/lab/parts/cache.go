@@ -44,7 +44,7 @@ func Cached(name string, recipe []string, build func(dir string) error) (string,
 	if os.Chtimes(dir, time.Now(), time.Now()) == nil {
 		return dir, nil
 	}
-	dropUnused(filepath.Join(cache, name+"@*"))
+	DropUnused(name+"@*", 7*24*time.Hour)
 	fmt.Fprintln(os.Stderr, "lab: building", name)
 	unfinished := filepath.Join(cache, "."+name+".new")
 	if err := errors.Join(os.RemoveAll(unfinished), os.Mkdir(unfinished, 0o755)); err != nil {
@@ -56,11 +56,15 @@ func Cached(name string, recipe []string, build func(dir string) error) (string,
 	return dir, os.Rename(unfinished, dir)
 }
 
-// dropUnused removes the results of other recipes, unless another checkout has used them lately.
-func dropUnused(pattern string) {
-	others, _ := filepath.Glob(pattern)
+// DropUnused removes the parts whose folders match pattern, unless some checkout has used them lately.
+func DropUnused(pattern string, lately time.Duration) {
+	cache, err := CacheDir()
+	if err != nil {
+		return
+	}
+	others, _ := filepath.Glob(filepath.Join(cache, pattern))
 	for _, other := range others {
-		if info, err := os.Stat(other); err == nil && time.Since(info.ModTime()) > 7*24*time.Hour {
+		if info, err := os.Stat(other); err == nil && time.Since(info.ModTime()) > lately {
 			_ = os.RemoveAll(other)
 		}
 	}

@@ -21,7 +21,10 @@ done
 for unit in getty.target apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer fstrim.timer; do
 	ln -sf /dev/null etc/systemd/system/$unit
 done
-chroot . useradd --create-home --shell /bin/bash ops
+` + addLogins
+
+// addLogins lets in root and ops with the lab's key, and removes what would be the same on every host.
+const addLogins = `chroot . useradd --create-home --shell /bin/bash ops
 echo 'ops ALL=(ALL) NOPASSWD: ALL' >etc/sudoers.d/ops
 echo 'AuthorizedKeysFile /etc/ssh/authorized_keys' >etc/ssh/sshd_config.d/lab.conf
 rm -rf etc/ssh/ssh_host_* var/lib/dbus/machine-id var/lib/dpkg var/cache/debconf`

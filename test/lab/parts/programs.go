@@ -56,7 +56,8 @@ func Containerd(ctx context.Context) (string, error) {
 
 // cniPlugins returns a folder with the CNI plugins of the bundles from v1.35 on.
 func cniPlugins(ctx context.Context) (string, error) {
-	return goTool{module: "lab-cni", args: []string{noDebugInfo, "tool"}}.build(ctx)
+	const version = "-X github.com/containernetworking/plugins/pkg/utils/buildversion.BuildVersion=v1.9.1"
+	return goTool{module: "lab-cni", args: []string{noDebugInfo, "tool"}, ldflags: version}.build(ctx)
 }
 
 // The versions of runc that the lab can build.

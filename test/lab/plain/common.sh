@@ -1,8 +1,8 @@
 # Comes before each of the other scripts.
-# Arguments: key, known hosts, folder of parts, version, pause image, number of control planes, addresses.
+# Arguments: key, known hosts, folder of parts, version, pause image, etcd's tag, number of control planes, addresses.
 set -euo pipefail
-key=$1 known=$2 parts=$3 version=$4 pause=$5 planes=$6
-hosts=("${@:7}")
+key=$1 known=$2 parts=$3 version=$4 pause=$5 etcd=$6 planes=$7
+hosts=("${@:8}")
 first=${hosts[0]}
 
 on() { ssh -F none -i "$key" -o UserKnownHostsFile="$known" -o BatchMode=yes "root@$1" "${@:2}"; }

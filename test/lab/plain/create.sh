@@ -41,6 +41,10 @@ END
 each install
 stage installed
 
+# Named only if kubeadm would pick another, since a named tag would also stay through an upgrade.
+etcd_tag=$etcd
+if [[ $(on "$first" kubeadm config images list --kubernetes-version "$version") == *"/etcd:$etcd"* ]]; then etcd_tag=; fi
+
 token=abcdef.0123456789abcdef
 certificate_key=$(on "$first" kubeadm certs certificate-key)
 on "$first" 'cat >kubeadm.yaml && kubeadm init --config kubeadm.yaml --upload-certs' >&2 <<END
@@ -55,6 +59,7 @@ kind: ClusterConfiguration
 kubernetesVersion: $version
 controlPlaneEndpoint: $first:6443
 networking: {podSubnet: 10.244.0.0/16}
+etcd: {local: {imageTag: "$etcd_tag"}}
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration

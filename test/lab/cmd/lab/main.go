@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -18,11 +19,15 @@ import (
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
-const usage = `usage: lab [-dir DIR] VERB      (DIR defaults to .lab)
+const usage = `usage: lab [-dir DIR] [-kind KIND] [-version VERSION] VERB
 
-  up COUNT             boot hosts 1 to COUNT, and write DIR/cluster.yaml for them
+DIR defaults to .lab. KIND is for up: namespaces, the default, or apparmor or selinux for hosts with their own kernel.
+VERSION is a Kubernetes minor such as v1.36, and defaults to the newest.
+
+  up COUNT             boot hosts 1 to COUNT, and write DIR/cluster.yaml and a bundle for them
   down                 remove the hosts and DIR/cluster.yaml
-  bundles [VERSION]... write DIR/VERSION.tar
+  bundles [VERSION]... write DIR/VERSION.tar, by default for every version
+  programs             print the folder that holds the programs of Kubernetes
   run CMD...           run a command on the lab's network
   ssh N [CMD...]       log in to host N
   stop|start|wipe N    pull the power, boot, or reinstall
@@ -30,30 +35,49 @@ const usage = `usage: lab [-dir DIR] VERB      (DIR defaults to .lab)
 
 example: lab run bin/pando cluster status -f .lab/cluster.yaml --ssh-key .lab/id_ed25519 --known-hosts .lab/known_hosts`
 
+type options struct{ dir, kind, version string }
+
 func main() {
-	dir := flag.String("dir", ".lab", "")
+	var o options
+	flag.StringVar(&o.dir, "dir", ".lab", "")
+	flag.StringVar(&o.kind, "kind", "", "")
+	flag.StringVar(&o.version, "version", "", "")
 	flag.Usage = func() { fmt.Fprintln(os.Stderr, usage) }
 	flag.Parse()
-	if err := run(context.Background(), *dir, flag.Args()); err != nil {
+	if err := run(context.Background(), o, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, dir string, args []string) error {
+func run(ctx context.Context, o options, args []string) error {
 	if len(args) == 0 {
 		return errors.New(usage)
 	}
-	l, err := lab.Open(dir)
+	version, err := parts.Resolve(cmp.Or(o.version, parts.Newest))
 	if err != nil {
 		return err
 	}
+	if args[0] == "programs" {
+		programs, err := parts.Kubernetes(ctx, version)
+		if err == nil {
+			fmt.Println(programs)
+		}
+		return err
+	}
+	l, err := lab.Open(o.dir)
+	if err != nil {
+		return err
+	}
+	l.Kind = cmp.Or(lab.Kind(o.kind), l.Kind)
 	verb, args := args[0], args[1:]
 	switch {
 	case verb == "down":
 		return errors.Join(l.Down(), os.RemoveAll(specFile(l)))
+	case verb == "bundles" && len(args) == 0:
+		return writeBundles(ctx, l.Dir, parts.Versions()...)
 	case verb == "bundles":
-		return bundles(ctx, l.Dir, args)
+		return writeBundles(ctx, l.Dir, args...)
 	case len(args) == 0:
 		return errors.New(usage)
 	case verb == "run":
@@ -65,11 +89,8 @@ func run(ctx context.Context, dir string, args []string) error {
 	}
 	h := l.Host(n)
 	act, known := map[string]func() error{
-		"up": func() error { return up(ctx, l, dir, n) },
-		"ssh": func() error {
-			options := []string{"-F", "none", "-i", l.KeyFile, "-o", fmt.Sprintf("UserKnownHostsFile=%q", l.KnownHostsFile), "root@" + h.Address}
-			return become(l.Command(ctx, "ssh", append(options, args[1:]...)...))
-		},
+		"up":   func() error { return up(ctx, l, o.dir, version, n) },
+		"ssh":  func() error { return become(h.SSH(ctx, args[1:]...)) },
 		"stop": h.Stop, "start": h.Start, "wipe": h.Wipe, "cut": h.CutOff, "reconnect": h.Reconnect,
 	}[verb]
 	if !known {
@@ -78,7 +99,10 @@ func run(ctx context.Context, dir string, args []string) error {
 	return act()
 }
 
-func up(ctx context.Context, l *lab.Lab, dir string, hosts int) error {
+func up(ctx context.Context, l *lab.Lab, dir, version string, hosts int) error {
+	if err := writeBundles(ctx, l.Dir, version); err != nil {
+		return err
+	}
 	if err := l.Up(ctx, hosts); err != nil {
 		return err
 	}
@@ -88,7 +112,7 @@ func up(ctx context.Context, l *lab.Lab, dir string, hosts int) error {
 	}
 	// A spec that is already there may hold someone's edits.
 	if _, err := os.Stat(specFile(l)); err != nil {
-		if err := os.WriteFile(specFile(l), []byte(l.Spec(parts.Current, controlPlanes, hosts-controlPlanes)), 0o644); err != nil {
+		if err := os.WriteFile(specFile(l), []byte(l.Spec(version, controlPlanes, hosts-controlPlanes)), 0o644); err != nil {
 			return err
 		}
 	}
@@ -98,18 +122,15 @@ func up(ctx context.Context, l *lab.Lab, dir string, hosts int) error {
     --ssh-key %[2]s/id_ed25519 --known-hosts %[2]s/known_hosts
 
 Remove them with: bin/lab -dir %[2]s down
-`, hosts, dir, parts.Current)
+`, hosts, dir, version)
 	return nil
 }
 
 func specFile(l *lab.Lab) string { return filepath.Join(l.Dir, "cluster.yaml") }
 
-func bundles(ctx context.Context, dir string, versions []string) error {
-	if len(versions) == 0 {
-		versions = parts.Versions()
-	}
-	pando, err := parts.Pando(ctx)
-	if err != nil {
+// writeBundles copies bundles from the cache, where they stay for the next time.
+func writeBundles(ctx context.Context, dir string, versions ...string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
 	for _, asked := range versions {
@@ -117,12 +138,12 @@ func bundles(ctx context.Context, dir string, versions []string) error {
 		if err != nil {
 			return err
 		}
-		from, err := parts.Folder(ctx, version)
+		bundle, err := parts.Bundle(ctx, version)
 		if err != nil {
 			return err
 		}
 		path := filepath.Join(dir, version+".tar")
-		if err := parts.Run(ctx, pando, "bundle", "build", "--version", version, "--from", from, "-o", path); err != nil {
+		if err := parts.Run(ctx, "cp", "--reflink=auto", bundle, path); err != nil {
 			return err
 		}
 		fmt.Println("wrote", path)

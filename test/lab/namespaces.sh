@@ -1,4 +1,4 @@
-# A lab host's first process: it builds the host's view of the machine, then becomes systemd.
+# A namespace host's first process: it builds the host's view of the machine, then becomes systemd.
 # It starts in the host's folder, in fresh namespaces. Arguments: name, address, internal address.
 name=$1 address=$2 internal=$3
 

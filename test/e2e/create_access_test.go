@@ -22,7 +22,7 @@ func TestAccess(t *testing.T) {
 		s.host(n).Address, s.host(n).InternalAddress = s.lab.Host(n).Name+".lab", s.lab.Host(n).InternalAddress
 		s.on(n, `echo 'AllowUsers ops@`+bastion.Address+`' >/etc/ssh/sshd_config.d/only.conf; systemctl restart ssh`)
 	}
-	mirror := s.lab.StartMirror(t)
+	mirror := s.lab.StartMirror(t, s.Spec.Version)
 	s.bundle = ""
 	s.Spec.Network.ProxyMode = "iptables"
 	s.Spec.Addons = []v1alpha1.ClusterAddon{{Name: "agent", Manifests: strings.ReplaceAll(agent, "IMAGE", mirror.PinnedImage)}}

@@ -19,7 +19,7 @@ func TestExternalEtcdAndOwnNetwork(t *testing.T) {
 	s := newSite(t, 2, 0)
 	s.useEtcdOn(3)
 	s.Spec.Network.Plugin = v1alpha1.NetworkNone
-	s.Spec.Addons = []v1alpha1.ClusterAddon{{Name: "network", Manifests: strings.ReplaceAll(ownNetwork, "IMAGE", parts.PauseImage(parts.Current))}}
+	s.Spec.Addons = []v1alpha1.ClusterAddon{{Name: "network", Manifests: strings.ReplaceAll(ownNetwork, "IMAGE", parts.PauseImage(s.Spec.Version))}}
 	s.apply()
 	s.login()
 	s.checkNodes("h1", "h2")
@@ -42,7 +42,7 @@ func TestExternalEtcdAndOwnNetwork(t *testing.T) {
 func (s *site) useEtcdOn(n int) {
 	h := s.lab.Host(n)
 	s.must(h.Start())
-	path, err := parts.Etcd(s.Context(), parts.Current)
+	path, err := parts.Etcd(s.Context(), s.Spec.Version)
 	s.must(err)
 	program, err := os.Open(path)
 	s.must(err)

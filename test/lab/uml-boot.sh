@@ -1,0 +1,16 @@
+# The first process of a host with a kernel of its own, whose security module is $lsm.
+# It starts in the host's folder, in fresh namespaces.
+mount --make-rprivate /
+# The kernel keeps the host's memory in a file.
+mount -t tmpfs -o size=4g tmpfs work
+
+# The kernel reads and writes each cable's frames itself, under the cable's own MAC address.
+set --
+for n in 0 1; do
+	ip link set "eth$n" addrgenmode none up
+	mac=$(ip -brief link show "eth$n" | awk '{print $3}')
+	set -- "$@" "vec$n:transport=raw,ifname=eth$n,mac=$mac,gro=1"
+done
+
+TMPDIR=$PWD/work ./linux mem=3G ncpus=1 seccomp=on uml_dir=work ubd0=disk root=/dev/ubda rw \
+	con=null con0=null,fd:1 "lsm=$lsm" "$@"
