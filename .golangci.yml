@@ -66,10 +66,21 @@ linters:
             - ${base-path}/apply/**
             - ${base-path}/api/**
             - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/pando-k8s/pando/internal/brief
+            - github.com/pando-k8s/pando/internal/redact
           deny:
-            - {pkg: github.com/pando-k8s/pando/internal, desc: public packages import nothing internal}
+            - {pkg: github.com/pando-k8s/pando/internal, desc: "of internal/, public packages import only small leaves"}
             - {pkg: sigs.k8s.io/controller-runtime, desc: public packages do without controller-runtime}
             - {pkg: k8s.io/client-go/plugin, desc: only the command brings in auth plugins}
+        leaves:
+          files:
+            - ${base-path}/internal/brief/**
+            - ${base-path}/internal/redact/**
+            - "!$test"
+          list-mode: strict
+          allow: [$gostd, k8s.io/apimachinery]
         below-apply:
           files:
             - ${base-path}/kube/**

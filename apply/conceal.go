@@ -1,62 +1,36 @@
 package apply
 
 import (
-	"cmp"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pando-k8s/pando/internal/redact"
 )
 
-// hidden stands in for a value of a Secret.
-const hidden = "(hidden)"
-
-// concealer removes the values of Secrets from text: every spelling of them, longest first.
-type concealer []string
+// concealer keeps the values of Secrets out of results and errors.
+type concealer struct{ redactor *redact.Redactor }
 
 // concealerFor gathers the values of those objects that are Secrets. An object may be nil.
 func concealerFor(objects ...*object) concealer {
-	var spellings concealer
+	c := concealer{&redact.Redactor{}}
 	for _, obj := range objects {
-		if obj == nil || kindOf(obj) != kindSecret {
-			continue
-		}
-		for _, value := range mapAt(obj.Object, "data") {
-			encoded, _ := value.(string)
-			raw, _ := base64.StdEncoding.DecodeString(encoded)
-			quoted := strconv.Quote(string(raw))
-			inJSON, _ := json.Marshal(string(raw)) //nolint:errchkjson // a string always encodes
-			spellings = append(spellings, encoded, string(raw), strings.TrimSpace(string(raw)),
-				quoted[1:len(quoted)-1], string(inJSON[1:len(inJSON)-1]))
+		if obj != nil && kindOf(obj) == kindSecret {
+			c.redactor.AddSecret(obj.Object)
 		}
 	}
-	spellings = slices.DeleteFunc(spellings, func(s string) bool { return s == "" })
-	slices.SortFunc(spellings, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	return slices.Compact(spellings)
+	return c
 }
 
-func (c concealer) text(s string) string {
-	const shortest = 4 // shorter values turn up inside ordinary words, so they count only as words of their own
-	for _, value := range c {
-		if len(value) >= shortest {
-			s = strings.ReplaceAll(s, value, hidden)
-		} else if word, err := regexp.Compile(`(^|[\s"'=])` + regexp.QuoteMeta(value) + `($|[\s"',;])`); err == nil {
-			s = word.ReplaceAllString(s, "${1}"+hidden+"${2}")
-		}
-	}
-	return s
-}
+func (c concealer) text(s string) string { return c.redactor.Text(s) }
 
 // concealError keeps of a Secret's error the concealed message and the status code, and nothing that could echo the body.
 func concealError(err error, objects ...*object) error {
 	c := concealerFor(objects...)
-	if len(c) == 0 {
+	if c.redactor.IsZero() {
 		return err
 	}
 	safe := &reworded{message: c.text(err.Error())}
@@ -69,12 +43,28 @@ func concealError(err error, objects ...*object) error {
 	return safe
 }
 
-// fields hides the data in the changes of a Secret, and the copies that other tools keep in annotations.
-func (c concealer) fields(changes []FieldChange) {
+// embeddedSecret matches the copy of a Secret that another tool keeps in an annotation. It may hold earlier values.
+var embeddedSecret = regexp.MustCompile(`"(data|stringData)"\s*:`)
+
+// concealFields hides the values in the changes of a Secret, given the Secret before and after.
+func concealFields(changes []FieldChange, secrets ...*object) {
+	var c concealer // most changes are to the data alone, which needs no search
+	search := func(s string) string {
+		if embeddedSecret.MatchString(s) {
+			return redact.Placeholder
+		}
+		if c.redactor == nil {
+			c = concealerFor(secrets...)
+		}
+		return c.text(s)
+	}
 	for i, change := range changes {
-		hide := c.text
-		if root := strings.FieldsFunc(change.Path, func(r rune) bool { return r == '.' || r == '[' })[0]; root == "data" {
-			hide = func(string) string { return hidden }
+		hide := search
+		if key, isData := strings.CutPrefix(change.Path, "data"); isData {
+			hide = func(string) string { return redact.Placeholder }
+			if quoted, ok := strings.CutPrefix(key, `["`); ok && !redact.IsKey(strings.TrimSuffix(quoted, `"]`)) {
+				changes[i].Path = "data[" + redact.Placeholder + "]"
+			}
 		}
 		changes[i].Old, changes[i].New = mapStrings(change.Old, hide), mapStrings(change.New, hide)
 	}

@@ -123,9 +123,9 @@ func (w *objectWrite) perform(ctx context.Context, t *objectTarget, document any
 	if err == nil && len(warnings) == 0 {
 		return w.report(t, answer)
 	}
-	scrub := scrubberFor(ctx, t, document)
+	redactor := redactorFor(ctx, t, document)
 	for _, warning := range warnings {
-		w.connection.warn(scrub(warning))
+		w.connection.warn(redactor.Text(warning))
 	}
 	switch {
 	case err == nil:
@@ -133,9 +133,9 @@ func (w *objectWrite) perform(ctx context.Context, t *objectTarget, document any
 	case errors.Is(err, context.Canceled):
 		return err
 	case t.Name == "":
-		return fmt.Errorf("%s %s: %s", w.verb, t.Resource, scrub(err.Error()))
+		return fmt.Errorf("%s %s: %s", w.verb, t.Resource, redactor.Text(err.Error()))
 	default:
-		return fmt.Errorf("%s %s: %s", w.verb, t.label(), scrub(err.Error()))
+		return fmt.Errorf("%s %s: %s", w.verb, t.label(), redactor.Text(err.Error()))
 	}
 }
 
