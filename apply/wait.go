@@ -4,17 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/pando-k8s/pando/kube"
 )
 
-// Wait watches until what result applied is ready, as kstatus judges it, and what it deleted is gone.
+// Wait watches until what result applied is ready, and what it deleted is gone. A status counts only once
+// it is about what was applied, and an object with the annotation pando.dev/wait: "false" is not waited for.
 // It sets Change.Err of each object that fails or is not there within Options.Timeout, and returns those errors.
 func (a *Applier) Wait(ctx context.Context, result *Result) error {
 	r := a.newRun(modeWrite)
@@ -26,7 +26,10 @@ func (a *Applier) Wait(ctx context.Context, result *Result) error {
 			targets, changes[&t] = append(targets, &t), change
 		}
 	}
-	if err := r.await(ctx, targets); err != nil {
+	if err := r.setCriteria(ctx, targets); err != nil {
+		return err
+	}
+	if err := r.await(ctx, slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return t.done })); err != nil {
 		return err
 	}
 	r.blamePods(ctx, targets)
@@ -143,7 +146,11 @@ func (w *waiter) watch(ctx context.Context, namespace string, targets []*target)
 				see(name, nil)
 			}
 		case event.Type == kube.Deleted:
-			see(key{namespace: event.Object.GetNamespace(), name: event.Object.GetName()}, nil)
+			name := key{namespace: event.Object.GetNamespace(), name: event.Object.GetName()}
+			if t := open[name]; t != nil && t.expires && readiness(event.Object, criteria{jobSuccess: true}).state != progressing {
+				see(name, event.Object) // its last state has its result
+			}
+			see(name, nil)
 		default:
 			see(key{namespace: event.Object.GetNamespace(), name: event.Object.GetName()}, event.Object)
 		}
@@ -168,46 +175,4 @@ func (w *waiter) see(t *target, obj *object) bool {
 		w.opts.OnProgress(progress)
 	}
 	return t.done
-}
-
-// blamePods adds to a workload's error what is wrong with one of its pods, if that can be seen quickly.
-func (r *run) blamePods(ctx context.Context, targets []*target) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	_ = each(ctx, targets, func(ctx context.Context, t *target) error { // the errors stand without this
-		if t.err == nil || t.last == nil {
-			return nil
-		}
-		if trouble := r.troubleOfPods(ctx, t.last); trouble != "" {
-			t.err = fmt.Errorf("%w; %s", t.err, trouble)
-		}
-		return nil
-	})
-}
-
-func (r *run) troubleOfPods(ctx context.Context, workload *object) (found string) {
-	if kindOf(workload) == kindPod {
-		if trouble := podTrouble(workload); trouble != "" {
-			return "it " + trouble
-		}
-		return ""
-	}
-	var spec metav1.LabelSelector
-	if podSpecPath(kindOf(workload)) == nil ||
-		runtime.DefaultUnstructuredConverter.FromUnstructured(mapAt(workload.Object, "spec", "selector"), &spec) != nil {
-		return ""
-	}
-	selector, err := metav1.LabelSelectorAsSelector(&spec)
-	if err != nil || selector.Empty() {
-		return ""
-	}
-	opts := kube.ListOptions{LabelSelector: selector.String()}
-	_ = r.list(ctx, podResource(), []string{workload.GetNamespace()}, opts, func(pod *object) error { // likewise
-		if trouble := podTrouble(pod); trouble != "" {
-			found = "pod " + pod.GetName() + " " + trouble
-			return errStopListing
-		}
-		return nil
-	})
-	return found
 }
