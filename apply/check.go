@@ -1,8 +1,8 @@
 package apply
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/pando-k8s/pando/internal/brief"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -29,19 +30,34 @@ func (r *run) checkFields(ctx context.Context) error {
 		}
 		return nil
 	})
-	faults := []error{err}
+	errs := []error{err}
 	for _, it := range suspects {
-		found := make([]*manifest.Error, len(it.faults))
-		for i, fault := range it.faults {
-			message := concealerFor(it.desired).text(fault.message)
-			found[i] = &manifest.Error{Position: it.source.At(fault.path...), Err: fmt.Errorf("%s: %s", it.change.Object, message)}
-		}
-		slices.SortFunc(found, func(a, b *manifest.Error) int { return a.Position.Line - b.Position.Line })
-		for _, fault := range found {
-			faults = append(faults, fault)
-		}
+		errs = append(errs, it.schemaErrors())
 	}
-	return errors.Join(faults...)
+	return brief.JoinErrors(errs...)
+}
+
+// schemaErrors lists the first errors that checkFields has found in the item, in the order of their lines.
+func (it *item) schemaErrors() error {
+	if len(it.faults) == 0 {
+		return nil
+	}
+	type placed struct {
+		manifest.Position
+		message string
+	}
+	found := make([]placed, len(it.faults))
+	for i, fault := range it.faults {
+		found[i] = placed{it.source.At(fault.path...), fault.message}
+	}
+	slices.SortFunc(found, func(a, b placed) int { return cmp.Or(a.Line-b.Line, cmp.Compare(a.message, b.message)) })
+	var errs []error
+	secrets := concealerFor(it.desired)
+	for _, fault := range found[:min(len(found), brief.MaxErrors)] {
+		err := fmt.Errorf("%s: %s", it.change.Object, secrets.text(fault.message))
+		errs = append(errs, &manifest.Error{Position: fault.Position, Err: err})
+	}
+	return brief.JoinErrors(append(errs, brief.Omitted(len(found)-len(errs)))...)
 }
 
 // serverAccepts gives the server the last word on a custom kind, whose published schema trails its CRD.

@@ -18,7 +18,7 @@ func diff(before, after, want *object) []FieldChange {
 		d.changes = d.unasked // the server alone would change it: then that is the news
 	}
 	if kindOf(after) == kindSecret {
-		concealerFor(before, after).fields(d.changes)
+		concealFields(d.changes, before, after)
 	}
 	return d.changes
 }
@@ -108,23 +108,25 @@ func (d *differ) compareLists(path string, before, after, want []any) {
 		return
 	}
 	id := func(element any) string { return fmt.Sprint(valueAt(element, field)) }
-	find := func(list []any, name string) any {
-		if i := slices.IndexFunc(list, func(element any) bool { return id(element) == name }); i >= 0 {
-			return list[i]
+	index := func(list []any) map[string]any {
+		byID := make(map[string]any, len(list))
+		for _, element := range slices.Backward(list) { // of a repeated one, the first counts
+			byID[id(element)] = element
 		}
-		return nil
+		return byID
 	}
+	was, is, wanted := index(before), index(after), index(want)
 	var orderBefore, orderAfter []any
 	for _, element := range before {
 		name := id(element)
-		d.compare(fmt.Sprintf("%s[%s=%s]", path, field, name), element, find(after, name), find(want, name))
-		if find(after, name) != nil {
+		d.compare(fmt.Sprintf("%s[%s=%s]", path, field, name), element, is[name], wanted[name])
+		if is[name] != nil {
 			orderBefore = append(orderBefore, name)
 		}
 	}
 	for _, element := range after {
-		if name := id(element); find(before, name) == nil {
-			d.compare(fmt.Sprintf("%s[%s=%s]", path, field, name), nil, element, find(want, name))
+		if name := id(element); was[name] == nil {
+			d.compare(fmt.Sprintf("%s[%s=%s]", path, field, name), nil, element, wanted[name])
 		} else {
 			orderAfter = append(orderAfter, name)
 		}

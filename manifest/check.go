@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/pando-k8s/pando/internal/redact"
 )
 
 func notAnObject(p Position, value any) error {
@@ -28,6 +30,9 @@ func (o Object) check() []error {
 	}
 	if o.Object["apiVersion"] == nil && o.Object["kind"] == nil && o.Object["metadata"] == nil {
 		return []error{errorAt(o.Position, "this is not a Kubernetes object: it has no apiVersion, kind or metadata")}
+	}
+	if !o.isNamelessList() && encodedBytes(o.Object) > maxObjectBytes {
+		return []error{errorAt(o.Position, "%s: %w", o.subject(), errObjectTooLarge)}
 	}
 	c := checker{object: o}
 	c.identity()
@@ -55,8 +60,15 @@ func isCore(u *unstructured.Unstructured, kind string) bool {
 }
 
 func (c *checker) fault(problem string, path ...string) {
-	subject := strings.TrimSpace(cmp.Or(c.object.GetKind(), "object") + " " + c.object.GetName())
-	c.errs = append(c.errs, errorAt(c.object.At(path...), "%s: %s %s", subject, strings.Join(path, "."), problem))
+	c.faultAt(c.object.At(path...), strings.Join(path, ".")+" "+problem)
+}
+
+func (c *checker) faultAt(p Position, message string) {
+	c.errs = append(c.errs, errorAt(p, "%s: %s", c.object.subject(), message))
+}
+
+func (o Object) subject() string {
+	return strings.TrimSpace(cmp.Or(o.GetKind(), "object") + " " + o.GetName())
 }
 
 func (c *checker) field(path ...string) any {
@@ -120,6 +132,10 @@ func (c *checker) textMap(inBase64 bool, path ...string) {
 	for key, entry := range entries {
 		text, ok := entry.(string)
 		switch {
+		case path[0] != "metadata" && c.object.GetKind() == secretKind && !redact.IsKey(key):
+			c.faultAt(c.object.At(append(path, key)...), path[0]+" has a key that is not valid, and is not shown since it "+
+				`may hold a value; a key has only letters, digits, "-", "_" and ".", and is followed by ": " in YAML `+
+				`and by "=" in an env file`)
 		case !ok && entry != nil:
 			c.fault(notText(entry), append(path, key)...)
 		case inBase64 && !isBase64(text):

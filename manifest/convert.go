@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/pando-k8s/pando/internal/redact"
 )
 
 // converter turns the parse tree of one document into JSON's types.
@@ -27,7 +29,7 @@ type converter struct {
 }
 
 func (c *converter) fault(node *yaml.Node, err error) {
-	c.document.faulty = append(c.document.faulty, slices.Clone(c.path))
+	c.document.noteFault(c.path)
 	// A fault inside an anchor is reported there, and not again for each alias.
 	if c.alias == nil || len(c.errs) == 0 {
 		c.errs = append(c.errs, &Error{Position: c.document.position(node.Line), Err: err})
@@ -125,7 +127,12 @@ func (c *converter) repeatedKey(key string, firstLine int) error {
 	if len(c.path) == 0 && (key == "apiVersion" || key == "kind") {
 		hint = "if these are two objects, put a line of --- between them"
 	}
-	return fmt.Errorf("key %q is repeated: it is also at %s; %s", key, c.document.position(firstLine), hint)
+	shown := strconv.Quote(key)
+	inData := slices.Contains(c.path, "data") || slices.Contains(c.path, "stringData")
+	if strings.ContainsAny(key, ":= ") || (inData && !redact.IsKey(key)) {
+		shown = redact.Placeholder // it may be a key and its value, run together
+	}
+	return fmt.Errorf("key %s is repeated: it is also at %s; %s", shown, c.document.position(firstLine), hint)
 }
 
 func firstLinesOfKeys(mapping *yaml.Node) map[string]int {

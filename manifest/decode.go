@@ -31,7 +31,7 @@ func Decode(name string, data []byte, into any) error {
 	c := typeChecker{document: d, errs: errs}
 	c.check(value, target.Type().Elem(), nil)
 	if len(c.errs) > 0 || value == nil {
-		return errors.Join(byLine(c.errs)...)
+		return joinErrors(byLine(c.errs))
 	}
 	encoded, err := json.Marshal(value)
 	if err == nil {

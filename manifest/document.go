@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
@@ -19,9 +19,9 @@ type document struct {
 	isJSON bool
 
 	// tree is kept only while the document is read, and after a call of locate.
-	tree atomic.Pointer[yaml.Node]
-	// faulty holds the paths at which reading found a fault.
-	faulty [][]string
+	tree atomic.Pointer[tree]
+	// faulty holds the document itself and each item of a list in it, if reading found a fault within.
+	faulty map[string]bool
 }
 
 // position turns a line of the document, counted from 1, into one of its file.
@@ -60,72 +60,46 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 // read returns the document's content, beside any faults that left it readable.
 // spent adds up what aliases expand to in all documents.
 func (d *document) read(spent *atomic.Int64) (any, []error) {
-	tree, err := d.parse()
+	if err := d.checkSize(); err != nil {
+		return nil, []error{err}
+	}
+	root, err := d.parse()
 	if err != nil {
 		return nil, []error{d.syntaxFault(err)}
 	}
-	d.tree.Store(tree)
+	d.tree.Store(&tree{root: root})
 	c := converter{document: d, spentByAll: spent}
-	content := c.value(tree)
+	content := c.value(root)
 	if c.abandoned {
 		content = nil
 	}
 	return content, c.errs
 }
 
+// noteFault records a fault at path against the objects that may hold it: the document, its items, and theirs.
+func (d *document) noteFault(path []string) {
+	if d.faulty == nil {
+		d.faulty = map[string]bool{"": true}
+	}
+	for end := 2; end <= len(path) && path[end-2] == "items"; end += 2 {
+		d.faulty[strings.Join(path[:end], "/")] = true
+	}
+}
+
 func (d *document) hasFaultWithin(root []string) bool {
-	return d != nil && slices.ContainsFunc(d.faulty, func(path []string) bool {
-		return len(path) >= len(root) && slices.Equal(path[:len(root)], root)
-	})
+	return d != nil && d.faulty[strings.Join(root, "/")]
 }
 
 // locate returns the position of the longest beginning of path that the document has.
 func (d *document) locate(path []string) Position {
-	node := d.tree.Load()
-	if node == nil {
-		var err error
-		if node, err = d.parse(); err != nil {
+	parsed := d.tree.Load()
+	if parsed == nil {
+		root, err := d.parse()
+		if err != nil {
 			return d.start
 		}
-		d.tree.Store(node)
+		parsed = &tree{root: root}
+		d.tree.Store(parsed)
 	}
-	line := node.Line
-	for _, step := range path {
-		label, child := childOf(node, step, map[*yaml.Node]bool{})
-		if child == nil {
-			break
-		}
-		line, node = label.Line, child
-	}
-	return d.position(line)
-}
-
-// childOf returns a field's key and value, or an item twice, looking through aliases and merge keys.
-func childOf(node *yaml.Node, step string, seen map[*yaml.Node]bool) (label, child *yaml.Node) {
-	node = unalias(node)
-	if i, err := strconv.Atoi(step); node.Kind == yaml.SequenceNode && err == nil && i >= 0 && i < len(node.Content) {
-		return node.Content[i], node.Content[i]
-	}
-	if node.Kind != yaml.MappingNode || seen[node] {
-		return nil, nil
-	}
-	seen[node] = true
-	for i := 0; i < len(node.Content); i += 2 {
-		if key := node.Content[i]; unalias(key).Value == step && !isMergeKey(key) {
-			return key, node.Content[i+1]
-		}
-	}
-	for _, source := range mergeSources(node) {
-		if label, child = childOf(source, step, seen); child != nil {
-			break
-		}
-	}
-	return label, child
-}
-
-func unalias(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
+	return d.position(parsed.line(path))
 }

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -27,7 +26,7 @@ func AppendHashes(objs []Object, d Dialect, defaultNamespace string) (out []Obje
 		}
 	}
 	if len(r.errs) > 0 {
-		return nil, r.warnings, errors.Join(r.errs...)
+		return nil, r.warnings, joinErrors(r.errs)
 	}
 	for i, o := range out {
 		out[i] = r.follow(o)

@@ -17,6 +17,8 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/pando-k8s/pando/internal/redact"
 )
 
 func isKustomizationFile(name string) bool {
@@ -77,6 +79,20 @@ func (k *kustomizeBuild) ReadFile(path string) ([]byte, error) {
 	return data, nil
 }
 
+// CleanedAbs keeps inline YAML out of its error. kustomize tries a patch that it cannot parse as a file's name,
+// and the file system would quote it cut at each slash, where a redactor no longer finds its values.
+func (k *kustomizeBuild) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
+	dir, file, err := k.FileSystem.CleanedAbs(path)
+	if err != nil && isInlineDocument(path) {
+		err = errors.New("the inline text is neither a file's name nor YAML with apiVersion, kind and metadata.name")
+	}
+	return dir, file, err
+}
+
+func isInlineDocument(text string) bool {
+	return strings.Contains(text, ": ") || strings.ContainsAny(text, "\n{")
+}
+
 func (k *kustomizeBuild) askForOrigins(data []byte) []byte {
 	var parsed types.Kustomization
 	if parsed.Unmarshal(data) != nil || parsed.CheckEmpty() != nil || slices.Contains(parsed.BuildMetadata, types.OriginAnnotations) {
@@ -115,7 +131,7 @@ func (k *kustomizeBuild) run() (objects []Object, err error) {
 		found, faults := o.unwrap()
 		objects, errs = append(objects, found...), append(errs, faults...)
 	}
-	return objects, errors.Join(errs...)
+	return objects, joinErrors(errs)
 }
 
 // object returns r, placed at the object from which kustomize made it.
@@ -175,5 +191,5 @@ func (k *kustomizeBuild) shown(path string) string {
 	if err != nil {
 		return path
 	}
-	return filepath.Join(withoutCredentials(k.dir), relative)
+	return filepath.Join(redact.URLCredentials(k.dir), relative)
 }

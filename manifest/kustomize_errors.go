@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/pando-k8s/pando/internal/redact"
 )
 
 // content is a document as plain data, whether or not it is an object.
@@ -34,8 +35,15 @@ func contents(name string, data []byte) (all []content, errs []error) {
 
 var anchor = regexp.MustCompile(`(^|[\s\[{,:])&[\w-]`)
 
-// limitFault keeps runaway aliases from kustomize, which would expand them without bound.
+// limitFault keeps oversized objects and runaway aliases from kustomize, which would expand them without bound.
 func limitFault(path string, data []byte) error {
+	if len(data) > maxObjectBytes && hasManifestExtension(path) {
+		for d := range documents(path, data) {
+			if err := d.checkSize(); err != nil {
+				return err
+			}
+		}
+	}
 	if !bytes.ContainsRune(data, '&') || !anchor.Match(data) {
 		return nil
 	}
@@ -48,77 +56,105 @@ func limitFault(path string, data []byte) error {
 	return nil
 }
 
+// kustomize shows a generator's settings in backquotes, and objects as JSON or as Go maps.
+var dumpedValue = regexp.MustCompile("(?s:`\n.*`)|" + `\{.*\}|map\[.*\]`)
+
 // explain replaces kustomize's error, which has no lines and may quote a Secret, with our own
-// findings in the files that it names. Failing those, it returns the error with values masked.
+// findings in the files that it names. Failing those, it returns the error with values hidden.
 func (k *kustomizeBuild) explain(failure error) error {
 	message := failure.Error()
 	var (
-		faults  []error
-		secrets []string
+		faults   []error
+		redactor redact.Redactor
 	)
 	for _, path := range slices.Sorted(maps.Keys(k.files)) {
 		name := filepath.Base(path)
-		if !hasManifestExtension(name) && !isKustomizationFile(name) {
-			secrets = append(secrets, strings.Split(string(k.files[path]), "\n")...) // a generator's input
-			continue
-		}
 		all, errs := contents(k.shown(path), k.files[path])
-		if isKustomizationFile(name) || strings.Contains(message, name) || strings.HasPrefix(message, "yaml: ") {
+		isManifest := hasManifestExtension(name) || isKustomizationFile(name)
+		if isManifest && (isKustomizationFile(name) || strings.Contains(message, name) || strings.HasPrefix(message, "yaml: ")) {
 			faults = append(faults, errs...)
 		}
+		isObjects := isManifest && len(errs) == 0
 		for _, c := range all {
-			secrets = append(secrets, secretsIn(c.value, false)...)
+			addSecretsIn(&redactor, c.value)
+			isObjects = isObjects && (isKustomizationFile(name) || isObjectOrPatch(c.value))
+		}
+		if !isObjects { // a generator's input, whatever its name
+			addLines(&redactor, string(k.files[path]))
 		}
 	}
 	if len(faults) > 0 {
-		return errors.Join(faults...)
+		return joinErrors(faults)
 	}
-	return errorAt(Position{File: withoutCredentials(k.dir)}, "%s", mask(withoutCredentials(message), secrets))
+	// Values go first, while the text around them is still as they were written.
+	message = dumpedValue.ReplaceAllLiteralString(redactor.Text(message), redact.Placeholder)
+	return errorAt(Position{File: redact.URLCredentials(k.dir)}, "%s", redact.URLCredentials(message))
 }
 
-// secretsIn returns the values of Secrets and the literals of generators in a document.
-// hidden says that all of value is secret.
-func secretsIn(value any, hidden bool) (secrets []string) {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, field := range value {
-			isData := (key == "data" || key == "stringData") && value["kind"] != configMapKind
-			secrets = append(secrets, secretsIn(field, hidden || isData || key == "literals" || key == "patch" || key == "value")...)
-		}
-	case []any:
-		for _, item := range value {
-			secrets = append(secrets, secretsIn(item, hidden)...)
-		}
-	case nil:
-	default:
-		if hidden {
-			secrets = strings.Split(fmt.Sprint(value), "\n")
-		}
-	}
-	return secrets
+func isObjectOrPatch(value any) bool {
+	fields, _ := value.(map[string]any)
+	_, isJSONPatch := value.([]any)
+	return value == nil || isJSONPatch || fields["kind"] != nil || fields["apiVersion"] != nil
 }
 
-var (
-	userInURL = regexp.MustCompile(`://[^/\s@]+@`)
-	// kustomize shows a generator's settings in backquotes, objects as JSON or as Go maps,
-	// and a line that is not UTF-8 as numbers.
-	dumpedValue = regexp.MustCompile("(?s:`\n.*`)|" + `\{.*\}|map\[.*\]|\[[\d ]{6,}\]`)
-)
-
-func withoutCredentials(text string) string { return userInURL.ReplaceAllString(text, "://") }
-
-func mask(message string, secrets []string) string {
-	message = dumpedValue.ReplaceAllString(message, "(content hidden)")
-	for _, line := range secrets {
-		// Of KEY=VALUE and "key: value", the value may show by itself.
-		secrets = append(secrets, line[strings.IndexAny(line, "=:")+1:])
-	}
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, secret := range secrets {
-		// Masking anything shorter would garble the message more than hide a secret.
-		if secret = strings.TrimSpace(secret); len(secret) >= 4 {
-			message = strings.ReplaceAll(message, secret, "***")
+// addSecretsIn hides the content of Secrets, the literals of generators and the values of patches in a document.
+func addSecretsIn(redactor *redact.Redactor, value any) {
+	for _, item := range asList(value) {
+		fields, _ := item.(map[string]any)
+		if fields["kind"] == secretKind {
+			redactor.AddSecret(fields)
+			continue
+		}
+		for key, field := range fields {
+			switch key {
+			case "data", "stringData", "value":
+				if fields["kind"] != configMapKind {
+					redactor.AddSecret(map[string]any{key: field})
+				}
+			case "literals":
+				for _, literal := range asList(field) {
+					redactor.AddAssignment(fmt.Sprint(literal))
+					redactor.AddSecret(literal)
+				}
+			case "patch", "patches", "patchesStrategicMerge", "generators", "transformers", "validators", "resources":
+				addInlineDocuments(redactor, field)
+			default:
+				addSecretsIn(redactor, field)
+			}
 		}
 	}
-	return message
+}
+
+// addInlineDocuments is addSecretsIn for a field that takes a file's name or, in its place, the file's text.
+func addInlineDocuments(redactor *redact.Redactor, field any) {
+	for _, item := range asList(field) {
+		text, isText := item.(string)
+		if !isText {
+			addSecretsIn(redactor, item)
+		}
+		if !isInlineDocument(text) {
+			continue
+		}
+		redactor.Add(text)
+		all, errs := contents("", []byte(text))
+		for _, c := range all {
+			addSecretsIn(redactor, c.value)
+		}
+		if len(errs) > 0 {
+			addLines(redactor, text)
+		}
+	}
+}
+
+func addLines(redactor *redact.Redactor, text string) {
+	for line := range strings.Lines(text) {
+		redactor.AddAssignment(strings.TrimSpace(line))
+	}
+}
+
+func asList(value any) []any {
+	if list, ok := value.([]any); ok {
+		return list
+	}
+	return []any{value}
 }

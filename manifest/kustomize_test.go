@@ -42,17 +42,24 @@ func TestKustomizeKeepsOriginsThatTheUserAskedFor(t *testing.T) {
 func TestKustomizeFaultsShowNoSecret(t *testing.T) {
 	const resources = "resources: [a.yaml]\n"
 	for name, test := range map[string]struct{ kustomization, file, want string }{
-		"syntax":       {resources, secret + "stringData:\n  a: *hunter2\n", "a.yaml:5: invalid YAML"},
-		"repeated key": {resources, secret + "stringData:\n  a: hunter2\n  a: hunter2\n", `a.yaml:6: key "a" is repeated`},
-		"no name":      {resources, "apiVersion: v1\nkind: Secret\nstringData: {a: hunter2}", "missing metadata.name"},
-		"no kind":      {resources, "apiVersion: v1\nmetadata: {name: a}\nstringData: {a: hunter2}", "missing kind"},
-		"not base64":   {resources, secret + "data: {a: hunter2}", "a.yaml:4: Secret s: data.a is not valid base64"},
-		"alias bomb":   {resources, aliasBomb(30), "aliases expand past the limit"},
-		"literal":      {"secretGenerator: [{name: s, literals: [hunter2]}]", "", "invalid literal source"},
-		"env file":     {"secretGenerator: [{name: s, envs: [a.yaml]}]", "A=hunter2\xff", "a.yaml:1: the text is neither"},
-		"patch":        {resources + "patches: [{patch: 'stringData: {a: hunter2}'}]", secret, "unable to parse"},
-		"absent file":  {"resources: [absent.yaml]", "", "absent.yaml"},
-		"unknown key":  {"resource: [a.yaml]", "", `unknown field "resource"`},
+		"syntax":        {resources, secret + "stringData:\n  a: *hunter2\n", "a.yaml:5: invalid YAML"},
+		"repeated key":  {resources, secret + "stringData:\n  a: hunter2\n  a: hunter2\n", `a.yaml:6: key "a" is repeated`},
+		"no name":       {resources, "apiVersion: v1\nkind: Secret\nstringData: {a: hunter2}", "missing metadata.name"},
+		"no kind":       {resources, "apiVersion: v1\nmetadata: {name: a}\nstringData: {a: hunter2}", "missing kind"},
+		"not base64":    {resources, secret + "data: {a: hunter2}", "a.yaml:4: Secret s: data.a is not valid base64"},
+		"alias bomb":    {resources, aliasBomb(30), "aliases expand past the limit"},
+		"literal":       {"secretGenerator: [{name: s, literals: [hunter2]}]", "", "invalid literal source"},
+		"env file":      {"secretGenerator: [{name: s, envs: [a.yaml]}]", "A=hunter2\xff", "a.yaml:1: the text is neither"},
+		"patch":         {resources + "patches: [{patch: 'stringData: {a: hunter2}'}]", secret, "unable to parse"},
+		"colon in env":  {"secretGenerator: [{name: s, envs: [a.yaml]}]", "password: hunter2\n", "has a key that is not valid"},
+		"colon literal": {"secretGenerator: [{name: s, literals: ['password: hunter2=']}]", "", "has a key that is not valid"},
+		"repeated env":  {"secretGenerator: [{name: s, envs: [a.yaml, a.yaml]}]", "password: hunter2\n", "repeats the key"},
+		"inline patch":  {resources + "patchesStrategicMerge:\n- |\n  kind: Secret\n  stringData:\n    p: a//hunter2\n", secret, "the inline text is neither"},
+		"broken patch":  {resources + "patchesStrategicMerge:\n- |\n  stringData:\n    p: [//hunter2\n", secret, "the inline text is neither"},
+		"inline config": {"generators:\n- |\n  kind: SecretGenerator\n  literals: [p=hunter2]\n", "", "(hidden)"},
+		"too large":     {resources, widget + "spec: [" + strings.Repeat("a,", 2<<20) + "]", "a.yaml:1: the object is larger"},
+		"absent file":   {"resources: [absent.yaml]", "", "absent.yaml"},
+		"unknown key":   {"resource: [a.yaml]", "", `unknown field "resource"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inFolder(t, map[string]string{"kustomization.yaml": test.kustomization, "a.yaml": test.file})

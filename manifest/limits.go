@@ -9,6 +9,8 @@ const (
 	maxInputBytes = 256 << 20
 	maxObjects    = 100_000
 	maxDepth      = 200
+	// maxObjectBytes is the largest request that an API server reads.
+	maxObjectBytes = 3 << 20
 
 	// What aliases expand to counts as input. maxAliasBytes bounds it for one document,
 	// and a node weighs nodeBytes on top of its text.
@@ -21,4 +23,6 @@ var (
 	errTooMany  = errors.New("the input has more than the limit of 100,000 objects; split it")
 	errTooDeep  = fmt.Errorf("nesting is deeper than the limit of %d levels", maxDepth)
 	errAliases  = fmt.Errorf("aliases expand past the limit of %d MiB for a document, or %d MiB in all", maxAliasBytes>>20, maxInputBytes>>20)
+
+	errObjectTooLarge = fmt.Errorf("the object is larger than %d MiB, which no API server accepts; split it", maxObjectBytes>>20)
 )

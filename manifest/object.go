@@ -2,7 +2,7 @@
 // kustomizations, and remembers the file and line of each.
 //
 // Values mean what they mean to kubectl, keys stay as written, and no error holds a Secret's value.
-// The input may take 256 MiB, hold 100,000 objects and nest 200 deep.
+// The input may take 256 MiB, hold 100,000 objects of up to 3 MiB each, and nest 200 deep.
 package manifest
 
 import (
@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/pando-k8s/pando/internal/brief"
 )
 
 // Position is a place in the input.
@@ -52,6 +54,15 @@ func errorAt(p Position, format string, args ...any) error {
 	return &Error{Position: p, Err: fmt.Errorf(format, args...)}
 }
 
+// joinErrors lists the first errors. The last that it gives may count the others.
+func joinErrors(errs []error) error {
+	listed, omitted := brief.Errors(errs...)
+	if omitted > 0 {
+		listed = append(listed, &Error{Err: omitted})
+	}
+	return errors.Join(listed...)
+}
+
 // Warning is something in the input that works, but probably not as its author meant.
 type Warning struct {
 	Position Position
@@ -82,7 +93,7 @@ func (o Object) At(path ...string) Position {
 // is for the server's discovery to say.
 func (o Object) Items() ([]Object, error) {
 	objects, errs := o.items()
-	return objects, errors.Join(errs...)
+	return objects, joinErrors(errs)
 }
 
 func (o Object) items() (items []Object, errs []error) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"runtime"
 	"slices"
 	"strings"
@@ -24,13 +25,18 @@ func Parse(name string, data []byte) ([]Object, error) {
 
 // batch gathers the input of one run, so that the limits hold for the whole of it.
 type batch struct {
+	stdin     io.Reader // nil once it has been read
+	recursive bool
+
+	blankFiles, skippedFolders []string
+
 	entries []entry
 	bytes   int64
 	// overLimit is the one fault to report once the input is known to be too much.
 	overLimit error
 }
 
-// entry is a document and what came of it, or else a fault that stands in its place.
+// entry is a document and what came of it, or else what stands in its place: an error, or a kustomization's objects.
 type entry struct {
 	document *document
 	objects  []Object
@@ -106,7 +112,7 @@ func (b *batch) parse(ctx context.Context) ([]Object, error) {
 	if len(objects) > maxObjects {
 		return nil, errors.Join(&Error{Position: objects[maxObjects].Position, Err: errTooMany})
 	}
-	return objects, errors.Join(errs...)
+	return objects, joinErrors(errs)
 }
 
 func (d *document) objects(aliasBytes *atomic.Int64) ([]Object, []error) {
@@ -123,14 +129,21 @@ func (d *document) objects(aliasBytes *atomic.Int64) ([]Object, []error) {
 	return objects, byLine(append(errs, faults...))
 }
 
-// byLine sorts faults of one file.
+// byLine sorts the errors of one file.
 func byLine(errs []error) []error {
-	line := func(err error) int {
-		fault, _ := errors.AsType[*Error](err)
-		return fault.Position.Line
+	type sortable struct {
+		line    int
+		message string
+		err     error
 	}
-	slices.SortFunc(errs, func(a, b error) int {
-		return cmp.Or(line(a)-line(b), strings.Compare(a.Error(), b.Error()))
-	})
+	all := make([]sortable, len(errs))
+	for i, err := range errs {
+		placed, _ := errors.AsType[*Error](err)
+		all[i] = sortable{placed.Position.Line, placed.Err.Error(), err}
+	}
+	slices.SortFunc(all, func(a, b sortable) int { return cmp.Or(a.line-b.line, strings.Compare(a.message, b.message)) })
+	for i := range all {
+		errs[i] = all[i].err
+	}
 	return errs
 }

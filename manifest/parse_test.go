@@ -156,6 +156,9 @@ func TestParseNamesTheLineAndCauseAndNoSecret(t *testing.T) {
 		"number":              {secret + "stringData:\n  a: 31337\n", "f:5: Secret s: stringData.a must be text, not a number; put it in quotes"},
 		"not base64":          {secret + "data:\n  a: hunter2\n", "f:5: Secret s: data.a is not valid base64"},
 		"data as text":        {secret + "data: hunter2\n", "f:4: Secret s: data must be a mapping, not text"},
+		"value in a key":      {secret + "stringData: {password:hunter2}\n", "f:4: Secret s: stringData has a key that is not valid"},
+		"value in a data key": {secret + "data:\n  a=hunter2: 31337\n", "f:5: Secret s: data has a key that is not valid"},
+		"repeated bad key":    {secret + "stringData: {a:hunter2, a:hunter2}\n", "f:4: key (hidden) is repeated"},
 		"bare text":           {"hunter2", "f:1: this is text, not a Kubernetes object"},
 		"broken JSON":         {configMapJSON("a") + "\n{\n\"a\": \"b\"\n\"c\": \"hunter2\"}", "f:4: invalid JSON: unexpected character after object key:value pair"},
 		"cut JSON":            {"{\"a\":\n\"hunter2", "f:2: invalid JSON: unexpected end"},
@@ -235,6 +238,9 @@ func TestParseRefusesInputPastTheLimits(t *testing.T) {
 		"alias bomb":      {aliasBomb(30), "aliases expand past the limit"},
 		"long aliases":    {widget + "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 40) + "]", "f:5: aliases expand"},
 		"many small ones": {strings.Repeat(widget+"a: &a "+strings.Repeat("x", 1<<15)+"\nb: ["+strings.Repeat("*a,", 900)+"]\n---\n", 12), "aliases expand"},
+		"short values":    {widget + "spec: [" + strings.Repeat("a,", 4<<20) + "]", "f:1: the object is larger than 3 MiB"},
+		"short items":     {"kind: List\nitems:\n" + strings.Repeat("- 1\n", 2<<20), "f:1: the object is larger than 3 MiB"},
+		"large by alias":  {widget + "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [*a, *a]", "f:1: Widget w: the object is larger"},
 		"many objects":    {strings.Repeat(widget+"---\n", 100_001), "f:400001: the input has more than the limit of 100,000 objects"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -242,6 +248,37 @@ func TestParseRefusesInputPastTheLimits(t *testing.T) {
 				t.Errorf("got %v\nwant %s", err, test.want)
 			}
 		})
+	}
+}
+
+func TestParseTakesLargeTextThatHoldsSmallObjects(t *testing.T) {
+	item := "- {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {k: " + strings.Repeat("x", 1<<20) + "}}\n"
+	for name, text := range map[string]string{
+		"a List":      "apiVersion: v1\nkind: List\nitems:\n" + strings.Repeat(item, 4),
+		"comments":    widget + strings.Repeat("# "+strings.Repeat("x", 1<<10)+"\n", 4<<10),
+		"indentation": widget + "spec:\n" + strings.Repeat(strings.Repeat(" ", 1<<10)+"- a\n", 4<<10),
+		"escapes":     widget + `spec: "` + strings.Repeat(`\u00e9`, 600_000) + `"`,
+	} {
+		if objects, err := manifest.Parse("f", []byte(text)); err != nil || len(objects) == 0 {
+			t.Errorf("%s: %d objects, %v", name, len(objects), err)
+		}
+	}
+}
+
+// numberedLines returns n lines of a format that takes the line's number.
+func numberedLines(format string, n int) string {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, format+"\n", i)
+	}
+	return text.String()
+}
+
+func TestParseListsTheFirstErrorsAndCountsTheRest(t *testing.T) {
+	_, err := manifest.Parse("f", []byte(configMap("a")+"data:\n"+numberedLines("  k%d: 1", 5000)))
+	positions := faultPositions(t, err)
+	if len(positions) != 101 || positions[0] != "f:5" || positions[99] != "f:104" || !strings.Contains(err.Error(), "\nand 4900 more") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -12,67 +12,16 @@ import (
 	"strings"
 )
 
-const stdinName = "<stdin>"
-
-// Input says what to read.
-type Input struct {
-	// Paths are files, folders, http(s) URLs, or "-" for Stdin. Of a folder, the files that end in
-	// .yaml, .yml or .json are read, in the order of their names; hidden ones are not.
-	Paths []string
-	// Recursive includes the folders in a folder.
-	Recursive bool
-	// Kustomize is the folder of a kustomization. Its objects come after those of Paths.
-	Kustomize string
-	Stdin     io.Reader
-}
-
-// Read returns the objects of the input, in order, with every `v1 List` unwrapped. It does not stop
-// at a fault: the error joins an *Error for each, and the sound objects are returned beside it.
-func Read(ctx context.Context, in Input) ([]Object, error) {
-	var b batch
-	stdin := in.Stdin
-	for _, path := range in.Paths {
-		switch {
-		case ctx.Err() != nil || b.overLimit != nil:
-		case path == "-" && stdin == nil:
-			b.fail(stdinName, errors.New("standard input is not available, or is named twice"))
-		case path == "-":
-			b.addStream(ctx, stdinName, stdin, 0)
-			stdin = nil
-		case isURL(path):
-			b.addURL(ctx, path)
-		case path == "":
-			b.fail("", errors.New("a path is empty"))
-		default:
-			b.addPath(ctx, path, in.Recursive)
-		}
-	}
-	objects, err := b.parse(ctx)
-	if in.Kustomize == "" || ctx.Err() != nil || b.overLimit != nil {
-		return objects, err
-	}
-	built, buildErr := kustomize(ctx, in.Kustomize)
-	return append(objects, built...), errors.Join(slices.Concat(faultsOf(err), faultsOf(buildErr))...)
-}
-
-// faultsOf undoes errors.Join.
-func faultsOf(err error) []error {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		return joined.Unwrap()
-	}
-	return []error{err}
-}
-
-func (b *batch) addPath(ctx context.Context, path string, recursive bool) {
+func (b *batch) addPath(ctx context.Context, path string) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		b.addFolder(ctx, path, recursive, []fs.FileInfo{info})
+		b.addFolder(ctx, path, []fs.FileInfo{info})
 	} else {
 		b.addFile(ctx, path)
 	}
 }
 
 // addFolder follows symbolic links. ancestors, which end with dir, keep it from going in circles.
-func (b *batch) addFolder(ctx context.Context, dir string, recursive bool, ancestors []fs.FileInfo) {
+func (b *batch) addFolder(ctx context.Context, dir string, ancestors []fs.FileInfo) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		b.fail(dir, withoutPath(err))
@@ -91,14 +40,18 @@ func (b *batch) addFolder(ctx context.Context, dir string, recursive bool, ances
 		info, err := os.Stat(path)
 		switch {
 		case err == nil && info.IsDir():
-			if recursive && !slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }) {
-				b.addFolder(ctx, path, true, append(ancestors, info))
+			if !b.recursive {
+				b.skippedFolders = append(b.skippedFolders, path)
+			} else if !slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }) {
+				b.addFolder(ctx, path, append(ancestors, info))
 			}
 		case !hasManifestExtension(path):
 		case err == nil && !info.Mode().IsRegular():
 			b.fail(path, errors.New("this is not a regular file"))
 		default:
-			b.addFile(ctx, path)
+			if isBlank := b.addFile(ctx, path); isBlank {
+				b.blankFiles = append(b.blankFiles, path)
+			}
 		}
 	}
 }
@@ -107,11 +60,11 @@ func hasManifestExtension(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
-func (b *batch) addFile(ctx context.Context, path string) {
+func (b *batch) addFile(ctx context.Context, path string) (isBlank bool) {
 	file, err := os.Open(path)
 	if err != nil {
 		b.fail(path, withoutPath(err))
-		return
+		return false
 	}
 	defer file.Close()
 	info, err := file.Stat()
@@ -121,14 +74,15 @@ func (b *batch) addFile(ctx context.Context, path string) {
 	case isKustomizationFile(filepath.Base(path)):
 		b.fail(path, errKustomization)
 	default:
-		b.addStream(ctx, path, file, info.Size())
+		return b.addStream(ctx, path, file, info.Size())
 	}
+	return false
 }
 
 // addStream reads r, which is expected to hold size bytes, but never more than the limit allows.
-func (b *batch) addStream(ctx context.Context, name string, r io.Reader, size int64) {
+func (b *batch) addStream(ctx context.Context, name string, r io.Reader, size int64) (isBlank bool) {
 	if !b.fits(name, size) {
-		return
+		return false
 	}
 	limited := io.LimitReader(r, maxInputBytes-b.bytes+1)
 	data, err := unlessCancelled(ctx, func() ([]byte, error) {
@@ -138,9 +92,10 @@ func (b *batch) addStream(ctx context.Context, name string, r io.Reader, size in
 	})
 	if err != nil {
 		b.fail(name, withoutPath(err))
-		return
+		return false
 	}
 	b.add(name, data)
+	return len(bytes.TrimLeft(data, " \t\r\n-"+byteOrderMark)) == 0
 }
 
 // unlessCancelled stops waiting for work that cannot be interrupted, such as a read from a terminal.

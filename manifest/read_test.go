@@ -48,6 +48,30 @@ func TestReadTakesFilesFoldersAndStdinInOrder(t *testing.T) {
 	}
 }
 
+func TestLoadMixesSourcesInOrderAndSaysWhichGaveNothing(t *testing.T) {
+	inFolder(t, map[string]string{
+		"a/kustomization.yaml": "resources: [a.yaml]", "a/a.yaml": configMap("a"),
+		"b/kustomization.yaml": "resources: [b.yaml]", "b/b.yaml": configMap("b"),
+		"none/kustomization.yaml": "resources: []", "list.yaml": "{apiVersion: v1, kind: ConfigMapList, items: []}",
+		"d/c.yaml": configMap("c"), "d/failed.yaml": "\n", "d/note.yaml": "# nothing yet\n", "d/sub/e.yaml": configMap("e"),
+		"docs/README.md": "",
+	})
+	loaded, err := manifest.Load(t.Context(), manifest.Input{Stdin: strings.NewReader("---\n# Source: x\n"), Sources: []manifest.Source{
+		{Path: "b", Kustomize: true}, {Path: "d"}, {Path: "-"}, {Path: "none", Kustomize: true}, {Path: "a", Kustomize: true},
+		{Path: "docs"}, {Path: "list.yaml"},
+	}})
+	if got, want := placed(loaded.Objects), "b@b/b.yaml:1 c@d/c.yaml:1 a@a/a.yaml:1 @list.yaml:1"; err != nil || got != want {
+		t.Errorf("got %s, %v\nwant %s", got, err, want)
+	}
+	loaded.Objects = nil
+	want := manifest.Loaded{
+		EmptySources: []string{"<stdin>", "none", "docs", "list.yaml"}, BlankFiles: []string{"d/failed.yaml"}, SkippedFolders: []string{"d/sub"},
+	}
+	if diff := cmp.Diff(want, loaded); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestReadReportsEveryPathThatFails(t *testing.T) {
 	inFolder(t, map[string]string{"good.yaml": configMap("a"), "bad.yaml": "a: [", "k/kustomization.yaml": "resources: []", "k/patch.yaml": configMap("p")})
 	objects, err := manifest.Read(t.Context(), manifest.Input{

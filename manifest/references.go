@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -10,6 +9,7 @@ import (
 const (
 	configMapKind = "ConfigMap"
 	secretKind    = "Secret"
+	pandoGroup    = "pando.dev"
 )
 
 // Reference names a ConfigMap or a Secret in the namespace of the object that uses it.
@@ -19,13 +19,14 @@ type Reference struct {
 	Name string
 }
 
-// References returns, once each, the ConfigMaps and Secrets that a pod, a workload, a ServiceAccount
-// or an Ingress uses. A workload is any kind that keeps a pod template where the built-in ones do.
+// References returns, once each, the ConfigMaps and Secrets that a pod, a workload, a ServiceAccount,
+// an Ingress, an Addon or a Cluster uses. A workload is any kind that keeps a pod template where the built-in ones do.
 func References(obj *unstructured.Unstructured) []Reference {
 	var found []Reference
+	seen := map[Reference]bool{}
 	visitReferences(obj, func(r Reference, _ func(string)) {
-		if !slices.Contains(found, r) {
-			found = append(found, r)
+		if !seen[r] {
+			found, seen[r] = append(found, r), true
 		}
 	})
 	return found
@@ -44,6 +45,11 @@ func visitReferences(obj *unstructured.Unstructured, visit referenceVisitor) {
 		visit.names(obj.Object, secretKind, "secrets.name", "imagePullSecrets.name")
 	case obj.GetKind() == "Ingress" && obj.GroupVersionKind().Group == "networking.k8s.io":
 		visit.names(obj.Object, secretKind, "spec.tls.secretName")
+	case obj.GetKind() == "Addon" && obj.GroupVersionKind().Group == pandoGroup:
+		visit.names(obj.Object, configMapKind, "spec.sources.configMap.name")
+		visit.names(obj.Object, secretKind, "spec.sources.secret.name")
+	case obj.GetKind() == "Cluster" && obj.GroupVersionKind().Group == pandoGroup:
+		visit.names(obj.Object, secretKind, "spec.ssh.secretRef.name", "spec.hosts.ssh.secretRef.name", "spec.backup.s3.secretRef.name")
 	default:
 		visit.podSpec(obj.Object, "spec.template.spec")
 		visit.podSpec(obj.Object, "spec.jobTemplate.spec.template.spec")

@@ -28,8 +28,7 @@ func (b *batch) addURL(ctx context.Context, address string) {
 		b.fail("", errors.New("a URL is not valid; check it for spaces and stray % signs")) // it may hold a password
 		return
 	}
-	// A user and a query often hold a token.
-	name := (&url.URL{Scheme: request.URL.Scheme, Host: request.URL.Host, Path: request.URL.Path}).String()
+	name := urlName(address)
 	response, err := (&http.Client{CheckRedirect: checkRedirect}).Do(request)
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err
@@ -52,6 +51,15 @@ func (b *batch) addURL(ctx context.Context, address string) {
 	default:
 		b.addStream(ctx, name, body, max(0, response.ContentLength))
 	}
+}
+
+// urlName leaves out the user and the query, which often hold a token.
+func urlName(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return "a URL"
+	}
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }
 
 func checkRedirect(request *http.Request, via []*http.Request) error {
