@@ -16,6 +16,8 @@ type Report struct {
 	Preview bool
 	// Fields shows what differs under each object.
 	Fields bool
+	// Schemas shows the schema of a CRD field by field too, and not as a summary.
+	Schemas bool
 }
 
 // actionWords is how one action is worded and marked.
@@ -48,6 +50,7 @@ func (r Report) Write(w io.Writer, result *apply.Result) error {
 	for _, each := range vocabulary() {
 		words[each.action] = each
 	}
+	summarized := false
 	for _, change := range result.Changes {
 		if counts[change.Action]++; change.Unverified {
 			unverified++
@@ -57,10 +60,11 @@ func (r Report) Write(w io.Writer, result *apply.Result) error {
 		}
 		fmt.Fprintln(out, r.heading(style, words[change.Action], change))
 		if r.Fields {
-			for _, field := range change.Fields {
-				writeField(out, style, field)
-			}
+			summarized = r.writeFields(out, style, change) || summarized
 		}
+	}
+	if summarized {
+		fmt.Fprintln(out, style.Dim("The schemas of CRDs are summarised; --show-schema lists each change."))
 	}
 	fmt.Fprintln(out, style.Bold(r.totals(counts, unverified)))
 	return out.Flush()

@@ -5,11 +5,26 @@ import (
 	"io"
 	"strings"
 
-	"github.com/rogpeppe/go-internal/diff"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/pando-k8s/pando/apply"
 )
+
+// writeFields prints what differs in one object, and reports whether it has summarised a schema.
+func (r Report) writeFields(w io.Writer, style Style, change apply.Change) (summarized bool) {
+	fields := change.Fields
+	var summaries []*schemaSummary
+	if isCRD(change.Object) && !r.Schemas {
+		fields, summaries, summarized = summarizeSchemas(fields)
+	}
+	for _, field := range fields {
+		writeField(w, style, field)
+	}
+	for _, summary := range summaries {
+		fmt.Fprintln(w, "    "+style.Yellow(Printable("~ "+strings.Join(summary.lines(), "\n      "))))
+	}
+	return summarized
+}
 
 // writeField prints one difference: on a line if it fits one, else as YAML or as a diff of lines.
 func writeField(w io.Writer, style Style, field apply.FieldChange) {
@@ -26,6 +41,9 @@ func writeField(w io.Writer, style Style, field apply.FieldChange) {
 		emit(style.Green, "+", after...)
 	case field.New == nil:
 		emit(style.Red, "-", before...)
+	case wasText && isText && max(len(oldText), len(newText)) > longLine:
+		emit(style.Yellow, "~", field.Path+":")
+		writeLineDiff(w, style, oldText, newText)
 	case len(before) == 1 && len(after) == 1:
 		emit(style.Yellow, "~", before[0]+" -> "+strings.TrimPrefix(after[0], field.Path+": "))
 	case wasText && isText:
@@ -50,16 +68,39 @@ func entry(path string, value any) []string {
 }
 
 func writeLineDiff(w io.Writer, style Style, before, after string) {
-	const headerLines = 3
-	lines := strings.Split(strings.TrimSuffix(string(diff.Diff("", []byte(before), "", []byte(after))), "\n"), "\n")
-	for _, line := range lines[min(headerLines, len(lines)):] {
+	lines := []string{"-" + before, "+" + after}
+	if strings.Contains(before, "\n") || strings.Contains(after, "\n") {
+		if !strings.HasSuffix(before, "\n") && !strings.HasSuffix(after, "\n") {
+			before, after = before+"\n", after+"\n" // a missing last line break is no news if both lack it
+		}
+		lines = diffLines(before, after)
+	}
+	shortenLines(lines)
+	for _, line := range lines {
 		paint := style.Dim
-		switch {
-		case strings.HasPrefix(line, "+"):
+		switch line[0] {
+		case '+':
 			paint = style.Green
-		case strings.HasPrefix(line, "-"):
+		case '-':
 			paint = style.Red
 		}
 		fmt.Fprintln(w, "        "+paint(Printable(line)))
+	}
+}
+
+// shortenLines cuts what is unchanged out of the long lines of a unified diff. It compares
+// the first removed line of a run with the first added one, and so on.
+func shortenLines(lines []string) {
+	var removed []int
+	for i, line := range lines {
+		switch {
+		case line[0] == '-':
+			removed = append(removed, i)
+		case line[0] == '+' && len(removed) > 0:
+			was, is := excerpts(lines[removed[0]][1:], line[1:])
+			lines[removed[0]], lines[i], removed = "-"+was, "+"+is, removed[1:]
+		case line[0] == ' ', line[0] == '@':
+			lines[i], removed = truncate(line), nil
+		}
 	}
 }
