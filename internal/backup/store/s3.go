@@ -13,13 +13,19 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
 )
 
 // S3Options name a folder in a bucket. Nothing is taken from the environment or from a metadata service.
 type S3Options struct {
-	Endpoint, Region, Bucket, Folder string
-	AccessKey, SecretKey             string
-	Transport                        http.RoundTripper
+	Endpoint, Bucket, Folder string
+	// Region defaults to the one in the name of an Amazon endpoint, and else to us-east-1.
+	Region string
+	// VirtualHosted puts the bucket before the endpoint's host, and not in the path.
+	VirtualHosted bool
+	// SessionToken goes with temporary keys.
+	AccessKey, SecretKey, SessionToken string
+	Transport                          http.RoundTripper
 }
 
 type s3 struct {
@@ -33,15 +39,37 @@ func NewS3(o S3Options) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	region, lookup := cmp.Or(o.Region, s3utils.GetRegionFromURL(*endpoint), "us-east-1"), minio.BucketLookupPath
+	if o.VirtualHosted {
+		lookup = minio.BucketLookupDNS
+	}
+	if o.Transport != nil && s3utils.IsAmazonEndpoint(*endpoint) {
+		o.Transport = amazonTransport{o.Transport, endpoint.Hostname(), region}
+	}
 	client, err := minio.New(endpoint.Host, &minio.Options{
-		Creds: credentials.NewStaticV4(o.AccessKey, o.SecretKey, ""), Secure: endpoint.Scheme == "https",
-		Region: cmp.Or(o.Region, "us-east-1"), BucketLookup: minio.BucketLookupPath, Transport: o.Transport, MaxRetries: 3,
+		Creds: credentials.NewStaticV4(o.AccessKey, o.SecretKey, o.SessionToken), Secure: endpoint.Scheme == "https",
+		Region: region, BucketLookup: lookup, Transport: o.Transport, MaxRetries: 3,
 	})
 	if err != nil {
 		return nil, err
 	}
-	client.SetS3EnableDualstack(false) // it would call another host than the one named
+	client.SetS3EnableDualstack(strings.Contains(endpoint.Host, ".dualstack.")) // else it calls another host than the one named
 	return &s3{client: client, bucket: o.Bucket, folder: strings.TrimPrefix(path.Join("/", o.Folder), "/") + "/"}, nil
+}
+
+// amazonTransport explains a failure to reach a host that nobody named: the client derives Amazon's from the region.
+type amazonTransport struct {
+	next             http.RoundTripper
+	endpoint, region string
+}
+
+func (t amazonTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request)
+	if host := request.URL.Hostname(); err != nil && !strings.HasSuffix(host, t.endpoint) {
+		err = fmt.Errorf("%w; for region %s, requests for %s go to %s: name the endpoint of the bucket's own region",
+			err, t.region, t.endpoint, host)
+	}
+	return response, err
 }
 
 // Put goes through a file, since an upload of unknown size is buffered in memory, and cannot be repeated.
