@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -20,13 +21,39 @@ import (
 const manifestTypes = string(types.OCIManifestSchema1 + ", " + types.OCIImageIndex + ", " +
 	types.DockerManifestSchema2 + ", " + types.DockerManifestList)
 
-// pull downloads an image for each of archs. The registry library finds the image and logs in;
-// the layers come through our own downloads, which resume.
+// pull downloads an image for each of archs.
 func (d *downloader) pull(ctx context.Context, image string, archs []string) ([]foundImage, error) {
-	ref, auth, err := d.locate(ctx, image)
+	ref, err := d.locate(image)
 	if err != nil {
 		return nil, err
 	}
+	site, _, _ := strings.Cut(image, "/")
+	auth, authErr := d.credentials(ctx, site, ref.Context())
+	if authErr != nil {
+		auth = authn.Anonymous // a public image needs none, and Docker's helper is often missing under sudo or WSL
+	}
+	found, err := d.pullAs(ctx, image, ref, auth, archs)
+	switch status := httpStatus(err); {
+	case status == http.StatusTooManyRequests:
+		err = fmt.Errorf("%w; the registry limits pulls: try again later, raise the limit with `docker login`, "+
+			"or use --mirror %s=URL", err, site)
+	case authErr != nil && status >= http.StatusBadRequest && status < http.StatusInternalServerError:
+		err = fmt.Errorf("%w; the pull was anonymous, since Docker's credentials could not be read: %w", err, authErr)
+	}
+	return found, err
+}
+
+// httpStatus returns the status with which a registry refused a request, or 0.
+func httpStatus(err error) int {
+	if refusal, ok := errors.AsType[*transport.Error](err); ok {
+		return refusal.StatusCode
+	}
+	status, _ := errors.AsType[statusError](err)
+	return int(status)
+}
+
+// pullAs has the registry library find the image and log in. The layers come through our own downloads, which resume.
+func (d *downloader) pullAs(ctx context.Context, image string, ref name.Reference, auth authn.Authenticator, archs []string) ([]foundImage, error) {
 	repository := ref.Context()
 	finding, cancel := context.WithTimeout(ctx, 2*maxStall)
 	defer cancel()
@@ -71,8 +98,8 @@ func (d *downloader) pull(ctx context.Context, image string, archs []string) ([]
 	return found, nil
 }
 
-// locate returns where to pull image from, and the credentials: those in the mirror's URL, or else Docker's.
-func (d *downloader) locate(ctx context.Context, image string) (name.Reference, authn.Authenticator, error) {
+// locate returns where to pull image from.
+func (d *downloader) locate(image string) (name.Reference, error) {
 	var options []name.Option
 	registry, rest, _ := strings.Cut(image, "/")
 	mirror := d.mirrors[registry]
@@ -89,17 +116,14 @@ func (d *downloader) locate(ctx context.Context, image string) (name.Reference, 
 			image = strings.TrimPrefix(image, "/")
 		}
 	}
-	ref, err := name.ParseReference(image, options...)
-	if err != nil {
-		return nil, nil, err
-	}
-	if mirror != nil && mirror.User != nil {
+	return name.ParseReference(image, options...)
+}
+
+// credentials returns those in the URL of the site's mirror, or else Docker's.
+func (d *downloader) credentials(ctx context.Context, site string, repository name.Repository) (authn.Authenticator, error) {
+	if mirror := d.mirrors[site]; mirror != nil && mirror.User != nil {
 		password, _ := mirror.User.Password()
-		return ref, &authn.Basic{Username: mirror.User.Username(), Password: password}, nil
+		return &authn.Basic{Username: mirror.User.Username(), Password: password}, nil
 	}
-	auth, err := authn.Resolve(ctx, authn.DefaultKeychain, ref.Context())
-	if err != nil {
-		return nil, nil, fmt.Errorf("read Docker's credentials: %w", err)
-	}
-	return ref, auth, nil
+	return authn.Resolve(ctx, authn.DefaultKeychain, repository)
 }
