@@ -34,6 +34,7 @@ type manifestJob struct {
 	wait    bool
 	output  string
 	fields  bool
+	schemas bool
 }
 
 // operation is one of the Applier's methods.
@@ -43,9 +44,9 @@ type operation func(*apply.Applier, context.Context, []manifest.Object) (*apply.
 func (j *manifestJob) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVarP(&j.input.Paths, "filename", "f", nil, "a file, a folder, a URL, or - for standard input; may be repeated")
+	flags.VarP(sourceFlag{input: &j.input}, "filename", "f", "a file, a folder, a URL, or - for standard input; may be repeated")
 	flags.BoolVarP(&j.input.Recursive, "recursive", "R", false, "read the folders inside a folder too")
-	flags.StringVarP(&j.input.Kustomize, "kustomize", "k", "", "a folder with a kustomization")
+	flags.VarP(sourceFlag{input: &j.input, kustomize: true}, "kustomize", "k", "a folder with a kustomization; may be repeated, and mixed with -f")
 	flags.VarPF(oneOf(&j.dialect, "", manifest.Kubectl, manifest.Kustomize, manifest.Ansible), "append-hash", "",
 		"add a content hash to the names of ConfigMaps and Secrets").NoOptDefVal = string(manifest.Kubectl)
 	flags.StringVar(&j.options.ApplySet, "applyset", "", "the set that the objects belong to: NAME, secret/NAME or configmap/NAME")
@@ -54,6 +55,9 @@ func (j *manifestJob) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&j.wait, "wait", false, "wait until applied objects are ready and deleted ones are gone")
 	flags.DurationVar(&j.options.Timeout, "timeout", 5*time.Minute, "how long to wait")
 	flags.VarP(oneOf(&j.output, "", "json"), "output", "o", "print the result for programs")
+	if cmd.Annotations[previewAnnotation] != "" {
+		flags.BoolVar(&j.schemas, "show-schema", false, "list each change to the schema of a CRD, in place of a summary")
+	}
 }
 
 // noArguments points someone who left out -f to it.
@@ -110,12 +114,12 @@ func (a *app) runManifestJobOn(ctx context.Context, client *kube.Client, job *ma
 		progress.Log(ui.StyleFor(a.ErrOut).Yellow("warning: ") + ui.Printable(warning.Position.String()+": "+warning.Message))
 	}
 
-	report := ui.Report{Preview: job.dryRun != dryRunNone, Fields: job.fields}
+	report := ui.Report{Preview: job.dryRun != dryRunNone, Fields: job.fields, Schemas: job.schemas}
 	if job.output == "" {
 		progress.Clear()
 		err = errors.Join(err, report.Write(a.Out, result))
 	}
-	if job.wait && err == nil && !report.Preview {
+	if (job.wait || job.options.WaitForJobs) && err == nil && !report.Preview {
 		err = applier.Wait(ctx, result)
 	}
 	if job.output != "" {
@@ -123,41 +127,9 @@ func (a *app) runManifestJobOn(ctx context.Context, client *kube.Client, job *ma
 		err = errors.Join(err, report.WriteJSON(a.Out, result))
 	}
 	if failed && !report.Preview && ctx.Err() == nil {
-		err = fmt.Errorf("%w\nmend that, and run the same command again to finish", err)
+		err = fmt.Errorf("%w\nfix the error above, and run the same command again to finish", err)
 	}
 	return result, err
-}
-
-// readManifests reads the job's input, if it has any.
-func (a *app) readManifests(ctx context.Context, client *kube.Client, job *manifestJob) ([]manifest.Object, []manifest.Warning, error) {
-	if len(job.input.Paths) == 0 && job.input.Kustomize == "" {
-		return nil, nil, nil
-	}
-	job.input.Stdin = a.In
-	objects, err := manifest.Read(ctx, job.input)
-	if err != nil {
-		// What was readable may have faults that only the cluster can tell. One report should have them all.
-		options := apply.Options{Namespace: job.options.Namespace, EnforceNamespace: job.options.EnforceNamespace}
-		if result, more := apply.New(client, options).Estimate(ctx, objects); result == nil {
-			err = errors.Join(err, more)
-		}
-		return nil, nil, refusal(err)
-	}
-	if len(objects) == 0 && !job.options.Prune && !job.options.AllowEmpty {
-		return nil, nil, errors.New("the input holds no objects")
-	}
-	if job.dialect == "" {
-		return objects, nil, nil
-	}
-	return manifest.AppendHashes(objects, job.dialect, job.options.Namespace)
-}
-
-// refusal heads a list of faults with what matters most about it.
-func refusal(err error) error {
-	if _, inInput := errors.AsType[*manifest.Error](err); inInput {
-		return fmt.Errorf("the input has faults, so nothing was changed:\n%w", err)
-	}
-	return err
 }
 
 func showProgress(display *ui.Progress, p apply.Progress) {
