@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -49,15 +50,36 @@ func (c Command) String() string {
 // script, and a failure without it is the shell's or sudo's and not the command's.
 const startMark = "\x01pando\x01"
 
-const launcher = `export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C; printf '\001pando\001'; exec "$@"`
+// launcher puts together the arguments that splitLines took apart, and runs them.
+const launcher = `export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C; ` +
+	`_nl=$(printf '\n.') _count=$# _lines=; ` +
+	`for _arg; do case $_arg in +*) _lines=$_lines${_arg#+}${_nl%.};; *) set -- "$@" "$_lines${_arg#=}"; _lines=;; esac; done; ` +
+	`shift $_count; printf '\001pando\001'; exec "$@"`
 
 // line is the text that the login shell gets.
 func (c Command) line(sudo []string) string {
-	args := append(sudo[:len(sudo):len(sudo)], "/bin/sh", "-c", launcher, "pando")
+	args := c.Args
 	if len(c.Env) > 0 {
-		args = append(append(args, "env", "--"), c.Env...)
+		args = slices.Concat([]string{"env", "--"}, c.Env, args)
 	}
-	return "exec " + join(append(args, c.Args...))
+	return "exec " + join(slices.Concat(sudo, []string{"/bin/sh", "-c", launcher, "pando"}, splitLines(args)))
+}
+
+// splitLines makes a word of each line of an argument, since no way to quote a line break suits both csh and sh.
+// A "+" marks a line that more follow, and an "=" protects a last line that starts with either mark.
+func splitLines(args []string) (words []string) {
+	for _, arg := range args {
+		lines := strings.Split(arg, "\n")
+		for _, line := range lines[:len(lines)-1] {
+			words = append(words, "+"+line)
+		}
+		last := lines[len(lines)-1]
+		if strings.HasPrefix(last, "+") || strings.HasPrefix(last, "=") {
+			last = "=" + last
+		}
+		words = append(words, last)
+	}
+	return words
 }
 
 func join(args []string) string {
@@ -70,12 +92,13 @@ func join(args []string) string {
 
 var plainWord = regexp.MustCompile(`^[\w./-][\w./:=,+@-]*$`)
 
-// quote makes text one word for a POSIX shell, and for fish, where a backslash escapes even inside quotes.
+// quote makes a line one word for a POSIX shell, for fish, where a backslash escapes even inside quotes,
+// and for csh, which expands an exclamation mark there.
 func quote(text string) string {
 	if plainWord.MatchString(text) {
 		return text
 	}
-	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`).Replace(text) + "'"
+	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`, `!`, `'\!'`).Replace(text) + "'"
 }
 
 // afterMark passes on what follows startMark.

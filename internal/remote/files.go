@@ -11,17 +11,18 @@ import (
 
 // A dropped connection looks to cat like the end of the file, hence the check of the size.
 // The temporary file is hidden, since the kubelet would run any other in its manifests folder.
+// Without -d, the sync of uutils flushes every file system. With it, a mode that is set after the data may be lost.
 const writeScript = `dir=$(dirname -- "$1")
 if [ -d "$1" ]; then echo "it is a folder" >&2; exit 1; fi
 (umask 022; mkdir -p -- "$dir")
 tmp=$(mktemp -- "$dir/.pando-write.XXXXXX")
 trap 'rm -f -- "$tmp"' EXIT
 trap 'exit 1' HUP PIPE TERM
+chmod "$2" "$tmp"
 cat >"$tmp"
 size=$(stat -c %s -- "$tmp")
 if [ "$size" != "$3" ]; then echo "got $size bytes of $3" >&2; exit 1; fi
-chmod "$2" "$tmp"
-sync -- "$tmp"
+sync -d -- "$tmp"
 mv -f -- "$tmp" "$1"`
 
 // WriteFile replaces path with the size bytes of r, making its folders as needed.

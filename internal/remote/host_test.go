@@ -22,8 +22,20 @@ import (
 
 func TestArgumentsArriveUnchanged(t *testing.T) {
 	t.Parallel()
-	s := startSSHD(t)
-	args := []string{"", " ", "a b", "$(id)", "`id`", "'", `"`, `\`, `\'`, "a\nb", "*", "~", "-n", "a=b", "; exit 3", "!1", "{a,b}", "é\xff", "#"}
+	for _, shell := range []string{"bash", "dash", "zsh", "fish", "tcsh", "bsd-csh"} {
+		t.Run(shell, func(t *testing.T) {
+			s := startSSHD(t)
+			write(t, s.path("passwd"), strings.ReplaceAll(read(t, s.path("passwd")), "/bin/bash", program(t, shell)), 0o644)
+			wantArgumentsUnchanged(t, s)
+			// A script may be longer than a word of csh. The one from BSD takes fewer than 1,000 arguments, and so lines.
+			_, err := s.host("ops").Run(t.Context(), Script(strings.Repeat("true it is one of many lines\n", 500)))
+			check(t, err)
+		})
+	}
+}
+
+func wantArgumentsUnchanged(t *testing.T, s *sshd) {
+	args := []string{"+", "=", "+a\n=b\n", "\n", "\n\n+", "a\\\nb", "!!", "a!b", "", " ", "a b", "$(id)", "`id`", "'", `"`, `\`, `\'`, "a\nb", "*", "~", "-n", "a=b", "; exit 3", "!1", "{a,b}", "é\xff", "#"}
 	for seed := range 300 {
 		args = append(args, strings.ReplaceAll(rapid.String().Example(seed), "\x00", ""))
 	}
@@ -95,7 +107,37 @@ func TestCancellingEndsTheCommand(t *testing.T) {
 
 func TestSudo(t *testing.T) {
 	t.Parallel()
+	t.Run("sudo", func(t *testing.T) { wantSudoToWork(t, startSSHD(t)) })
+	t.Run("sudo-rs", func(t *testing.T) {
+		s := startSSHD(t)
+		check(t, os.Symlink(program(t, "sudo-rs"), s.path("sbin/sudo")))
+		wantSudoToWork(t, s)
+	})
+	t.Run("the wording of sudo-rs 0.2.13", func(t *testing.T) {
+		s := startSSHD(t)
+		write(t, s.path("sbin/sudo"), `#!/bin/sh
+if [ "$2" = -n ] && ! /usr/bin/sudo -k -n true 2>/dev/null; then echo "sudo-rs: interactive authentication is required" >&2; exit 1; fi
+exec /usr/bin/sudo "$@"`, 0o755)
+		wantSudoToWork(t, s)
+	})
+}
+
+func TestSudoThatRequiresATerminal(t *testing.T) {
+	t.Parallel()
 	s := startSSHD(t)
+	write(t, s.path("sudoers"), "Defaults requiretty\n"+sudoers, 0o440)
+	for _, user := range []string{"ops", "careful"} {
+		options := s.options()
+		options.Ask = func(string) ([]byte, error) { return []byte(sudoPassword), nil }
+		_, err := dial(t, newDialer(t, options), s.target(user))
+		wantError(t, err, ErrSudo, "Defaults:"+user+" !requiretty")
+	}
+	write(t, s.path("sudoers"), "Defaults requiretty\nDefaults:ops !requiretty\n"+sudoers, 0o440)
+	s.host("ops")
+}
+
+func wantSudoToWork(t *testing.T, s *sshd) {
+	s.host("ops")
 	for _, user := range []string{"careful", "guest"} {
 		_, err := dial(t, newDialer(t, s.options()), s.target(user))
 		wantError(t, err, ErrSudo, "NOPASSWD", user)
@@ -187,6 +229,17 @@ func TestFiles(t *testing.T) {
 		entries, _ := os.ReadDir(filepath.Dir(path))
 		return len(entries) == 1
 	})
+}
+
+// Without -d, the sync of uutils ignores its file and flushes every file system.
+func TestWriteFileFlushesOnlyItsFile(t *testing.T) {
+	t.Parallel()
+	s := startSSHD(t)
+	write(t, s.path("sbin/sync"), "#!/bin/sh\necho \"$@\" >>"+s.path("synced")+"\nexec /bin/sync \"$@\"", 0o755)
+	check(t, s.host("root").WriteFile(t.Context(), s.path("file"), 0o400, strings.NewReader("a"), 1))
+	if got := read(t, s.path("synced")); !strings.HasPrefix(got, "-d -- "+s.dir) || strings.Count(got, "\n") != 1 {
+		t.Errorf("sync was run with: %s", got)
+	}
 }
 
 func TestDialThroughAHost(t *testing.T) {

@@ -22,12 +22,14 @@ import (
 const (
 	sshdProgram  = "/usr/sbin/sshd"
 	sudoPassword = "open sesame"
+	sudoers      = "ops ALL=(ALL) NOPASSWD: ALL\ncareful ALL=(ALL) ALL\n"
 	// sudoHash is sudoPassword in the shadow file's format.
 	sudoHash = "$6$pando$it45gu72Dm176i8dUOELgM0JREf5FSd3kqUJG1JQ2k8RppbASmy4mDizJY2Pa9WfQLg3tiM4OGvX6vh/BHihi0"
 )
 
 // sshd is OpenSSH on loopback, in a mount namespace with users of its own: root, ops (sudo
 // without a password), careful (sudo with one) and guest (no sudo).
+// Programs in its folder sbin stand in for the machine's.
 type sshd struct {
 	t       *testing.T
 	dir     string
@@ -69,11 +71,13 @@ func startSSHD(t *testing.T, settings ...string) *sshd {
 	write(t, s.path("hosts"), "127.0.0.1 localhost "+hostname+"\n", 0o644)
 	write(t, s.path("passwd"), passwd, 0o644)
 	write(t, s.path("shadow"), shadow, 0o600)
-	write(t, s.path("sudoers"), "ops ALL=(ALL) NOPASSWD: ALL\ncareful ALL=(ALL) ALL\n", 0o440)
+	write(t, s.path("sudoers"), sudoers, 0o440)
+	check(t, os.Mkdir(s.path("sbin"), 0o755))
 	write(t, s.path(".bashrc"), "echo Welcome, says a login script\n", 0o644)
 	write(t, s.path("config"), strings.ReplaceAll(strings.Join(append(settings,
 		"HostKey DIR/host_key", "AuthorizedKeysFile DIR/authorized_keys", "StrictModes no", "UsePAM no",
-		"PasswordAuthentication no", "KbdInteractiveAuthentication no", "LogLevel QUIET", ""), "\n"), "DIR", dir), 0o644)
+		"PasswordAuthentication no", "KbdInteractiveAuthentication no", "LogLevel QUIET",
+		"SetEnv PATH=/usr/local/sbin:/usr/bin:/bin", ""), "\n"), "DIR", dir), 0o644)
 	if _, err := os.Stat(sshdProgram); err != nil {
 		t.Fatal("these tests need the packages openssh-server and sudo")
 	}
@@ -102,6 +106,7 @@ func (s *sshd) serve(conn *net.TCPConn) {
 	s.connections.Add(1)
 	cmd := exec.CommandContext(s.t.Context(), "unshare", "--mount", "sh", "-ec", `
 		for file in passwd shadow sudoers hosts; do mount --bind "$1/$file" "/etc/$file"; done
+		mount --bind "$1/sbin" /usr/local/sbin
 		mount -t tmpfs -o mode=755 tmpfs /run; mkdir /run/sshd
 		exec "$2" -i -f "$1/config"`, "sh", s.dir, sshdProgram)
 	cmd.Stdin, cmd.Stdout = socket, socket
@@ -109,6 +114,16 @@ func (s *sshd) serve(conn *net.TCPConn) {
 }
 
 func (s *sshd) path(name string) string { return filepath.Join(s.dir, name) }
+
+// program returns the path of a program that the test needs, and skips the test without it.
+func program(t *testing.T, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		t.Skipf("%s is not installed", name)
+	}
+	return path
+}
 
 func (s *sshd) authorize(key ssh.PublicKey) {
 	write(s.t, s.path("authorized_keys"), string(ssh.MarshalAuthorizedKey(key)), 0o644)

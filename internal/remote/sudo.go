@@ -5,9 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"strings"
 	"time"
 )
+
+// wantsPassword matches what sudo -n says when it would have asked: "a password is required" or,
+// in sudo-rs, "interactive authentication is required" and "Interaction is required".
+var wantsPassword = regexp.MustCompile(`(?i)password|authentication|interaction`)
 
 // becomeRoot finds out how commands get to run as root: as they are, or through sudo with or without a password.
 func (h *Host) becomeRoot(ctx context.Context, user string, p *prompter, timeout time.Duration) error {
@@ -39,7 +44,12 @@ func (h *Host) becomeRoot(ctx context.Context, user string, p *prompter, timeout
 	if !refused {
 		return err
 	}
-	if p.ask == nil || !strings.Contains(refusal.output, "password") {
+	// What comes before sudo's own last line may be a login script's.
+	reason := refusal.output[strings.LastIndex(refusal.output, "\n")+1:]
+	switch {
+	case strings.Contains(reason, "must have a tty"):
+		return fmt.Errorf("%w: %s; add the line 'Defaults:%s !requiretty' with visudo, or log in as root", ErrSudo, reason, user)
+	case p.ask == nil || !wantsPassword.MatchString(reason):
 		return fmt.Errorf("%w: %s; log in as root, or give %s sudo with NOPASSWD", ErrSudo, refusal.output, user)
 	}
 	h.sudo = []string{"env", "LC_ALL=C", "sudo", "-k", "-S", "-p", "", "--"}
