@@ -161,7 +161,7 @@ func (p *pass) patch(ctx context.Context, subresource []string, operations ...op
 	return err
 }
 
-// event also logs. Events that differ only in their note are merged, so action tells them apart.
+// event also logs.
 func (p *pass) event(kind, reason, action, note string) {
 	p.log.Info(note, "reason", reason)
 	p.recorder.Eventf(p.declared, kind, reason, action, "%s", note)

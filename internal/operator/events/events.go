@@ -11,8 +11,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/pando-k8s/pando/internal/brief"
-
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
@@ -23,12 +21,17 @@ import (
 	"k8s.io/client-go/tools/record/util"
 	"k8s.io/client-go/tools/reference"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/installed"
 )
 
 const (
 	maxUnsent     = 1000
 	retryInterval = 5 * time.Second
 	giveUpAfter   = 2 * time.Minute
+
+	reasonDeleted = "Deleted"
 )
 
 // Recorder sends Events in the background. It is safe for concurrent use.
@@ -47,42 +50,77 @@ func NewRecorder(server client.Client, log logr.Logger, controller string) *Reco
 
 // Eventf never blocks, and cuts the note to what an Event may hold. An Event that cannot be sent is logged.
 func (r *Recorder) Eventf(about runtime.Object, eventType, reason, action, format string, args ...any) {
-	note := brief.Message(fmt.Sprintf(format, args...))
+	if event := r.newEvent(about, eventType, reason, action, fmt.Sprintf(format, args...)); event != nil {
+		r.sendLater(event)
+	}
+}
+
+// Deleted records a deletion by the operator. It makes the first try itself, also when ctx has just ended, so that
+// neither a burst of deletions nor a shutdown loses the record.
+func (r *Recorder) Deleted(ctx context.Context, about runtime.Object, note string) {
+	event := r.newEvent(about, corev1.EventTypeNormal, reasonDeleted, "Delete", note)
+	if event == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), retryInterval)
+	defer cancel()
+	if r.try(ctx, event) != nil {
+		r.sendLater(event)
+	}
+}
+
+// newEvent returns nil, and logs, for an object that cannot be referred to.
+func (r *Recorder) newEvent(about runtime.Object, eventType, reason, action, note string) *eventsv1.Event {
+	note = brief.Message(note)
 	regarding, err := reference.GetReference(r.server.Scheme(), about)
 	if err != nil {
 		r.log.Error(err, "cannot make an Event", "reason", reason, "note", note)
-		return
+		return nil
 	}
 	now := time.Now()
-	event := &eventsv1.Event{
+	return &eventsv1.Event{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: cmp.Or(regarding.Namespace, metav1.NamespaceDefault), Name: util.GenerateEventName(regarding.Name, now.UnixNano()),
+			Namespace: cmp.Or(regarding.Namespace, metav1.NamespaceDefault),
+			Name:      util.GenerateEventName(regarding.Name, now.UnixNano()),
 		},
 		EventTime: metav1.NewMicroTime(now), ReportingController: r.controller, ReportingInstance: r.instance,
 		Regarding: *regarding, Type: eventType, Reason: reason, Action: action, Note: note,
 	}
+}
+
+func (r *Recorder) sendLater(event *eventsv1.Event) {
 	select {
 	case r.unsent <- struct{}{}:
 		go func() {
 			defer func() { <-r.unsent }()
 			if err := r.send(event); err != nil {
-				r.log.Error(err, "cannot send an Event", "reason", reason, "note", note)
+				r.log.Error(err, "cannot send an Event", "reason", event.Reason, "note", event.Note)
 			}
 		}()
 	default:
-		r.log.Info("dropped an Event, since too many wait for the server", "reason", reason, "note", note)
+		r.log.Info("dropped an Event, since too many wait for the server", "reason", event.Reason, "note", event.Note)
 	}
 }
 
 // send tries again until the server has judged the Event.
 func (r *Recorder) send(event *eventsv1.Event) (last error) {
 	_ = wait.PollUntilContextTimeout(context.Background(), retryInterval, giveUpAfter, true, func(ctx context.Context) (bool, error) {
-		last = r.server.Create(ctx, event)
-		// An earlier try may have arrived, and the namespace may have gone with the object.
-		if apierrors.IsAlreadyExists(last) || apierrors.IsNotFound(last) || apierrors.HasStatusCause(last, corev1.NamespaceTerminatingCause) {
-			last = nil
-		}
+		last = r.try(ctx, event)
 		return last == nil || apierrors.IsInvalid(last) || apierrors.IsForbidden(last), nil
 	})
 	return last
+}
+
+// try gives up on an Event whose namespace has gone with the object, unless it tells of a deletion:
+// that goes to the operator's own namespace.
+func (r *Recorder) try(ctx context.Context, event *eventsv1.Event) error {
+	err := r.server.Create(ctx, event)
+	if !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return client.IgnoreAlreadyExists(err) // an earlier try may have arrived
+	}
+	if event.Reason != reasonDeleted || event.Namespace == installed.Namespace {
+		return nil
+	}
+	event.Namespace = installed.Namespace
+	return r.try(ctx, event)
 }
