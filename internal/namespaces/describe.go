@@ -42,7 +42,8 @@ type Propagated struct {
 	Mode string `json:"mode"`
 	// From is the highest namespace that is known to have it. It is empty for the namespace's own source.
 	From string `json:"from,omitempty"`
-	// State is one of source, copy, own, missing, out of step, to be deleted, conflict and unportable.
+	// State is one of source, copy, own, missing, out of step, to be deleted, conflict, unportable
+	// and invalid mode.
 	State string `json:"state"`
 }
 
@@ -152,6 +153,7 @@ func (d *Description) describeObjects(rules *tenancy.Rules, lineage []*tenancy.N
 	states := map[tenancy.Action]string{
 		tenancy.InStep: "copy", tenancy.Create: "missing", tenancy.Update: "out of step",
 		tenancy.Delete: "to be deleted", tenancy.Conflict: "conflict", tenancy.Unportable: "unportable",
+		tenancy.Suspend: "invalid mode",
 	}
 	for _, step := range rules.Plan(inv.kind, lineage[first:], inv) {
 		origin := cmp.Or(step.Source, step.Live)
@@ -161,12 +163,14 @@ func (d *Description) describeObjects(rules *tenancy.Rules, lineage []*tenancy.N
 		}
 		switch {
 		case step.Action != tenancy.Leave:
-		case inv.from(step.Live) != "":
+		case step.Live.InvalidMode:
+			p.State = states[tenancy.Suspend]
+		case inv.from(step.Live) != "" && (step.Live.Mode != v2.PropagateUpdate || step.Namespace == inv.top):
 			p.State = "copy"
 		case step.Source != nil:
 			p.State = "own"
 		default:
-			p.State = "source"
+			p.State, p.From = "source", ""
 		}
 		d.Objects = append(d.Objects, p)
 	}

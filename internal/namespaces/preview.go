@@ -131,7 +131,7 @@ func (p *Preview) foreseeObjects(steps []tenancy.Step) {
 			change = Gained
 		case action == tenancy.Delete:
 			change = Lost
-		case action == tenancy.Conflict, action == tenancy.Unportable:
+		case action == tenancy.Conflict, action == tenancy.Unportable, action == tenancy.Suspend && step.Stalls():
 			change = Blocked
 		case action == tenancy.Update && !step.Live.Follows:
 			change = Replaced

@@ -68,7 +68,7 @@ func (r *Rules) UpdatedCopy(slot Slot, live *unstructured.Unstructured) (*unstru
 	// The server would record only the keys that this write changes. Naming them all keeps the record
 	// whole, even where somebody has cleared it.
 	entries := []any{map[string]any{
-		"manager": slot.Source.CopyManager(), "operation": string(metav1.ManagedFieldsOperationUpdate),
+		"manager": slot.CopyManager(), "operation": string(metav1.ManagedFieldsOperationUpdate),
 		"apiVersion": u.GetAPIVersion(), "fieldsType": "FieldsV1",
 		"fieldsV1": map[string]any{"f:metadata": map[string]any{
 			"f:labels": fieldSet(want.Labels), "f:annotations": fieldSet(want.Annotations),

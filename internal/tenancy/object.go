@@ -13,12 +13,6 @@ import (
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 )
 
-// The field managers of copies. They tell the two sorts of copy apart whatever happens to the annotations.
-const (
-	updateCopyManager = "pando-update-copy"
-	createCopyManager = "pando-create-copy"
-)
-
 // Object is what the rules need to know of an object of a watched kind.
 // Of one that is neither a source nor a copy, that is little more than its name.
 type Object struct {
@@ -28,9 +22,13 @@ type Object struct {
 	ResourceVersion string
 	// Mode is the propagate annotation if that is valid, and From the from annotation.
 	Mode, From string
-	// Follows is set on a copy that is kept in step with its source and deleted with it.
+	// Follows is set on a copy that is kept in step with its source and deleted with it. That takes proof that
+	// the operator or Accurate made it in this namespace: the annotations alone are none.
 	Follows bool
+	// InvalidMode is set on a source whose propagate annotation is neither create nor update.
+	InvalidMode bool
 
+	recorded    bool // managedFields hold the proof, which therefore outlives a restart
 	written     Keys // the labels and annotations that came from the source
 	placeholder bool // made by Kubernetes, and holding nothing
 	token       bool // a ServiceAccount's token
@@ -46,13 +44,15 @@ func NewObject(u *unstructured.Unstructured, previous *Object) (*Object, error) 
 		Namespace: u.GetNamespace(), Name: u.GetName(), UID: u.GetUID(), ResourceVersion: u.GetResourceVersion(),
 		From: annotations[v2.AnnotationFrom],
 	}
-	if mode := annotations[v2.AnnotationPropagate]; mode == v2.PropagateCreate || mode == v2.PropagateUpdate {
+	mode, annotated := annotations[v2.AnnotationPropagate]
+	if mode == v2.PropagateCreate || mode == v2.PropagateUpdate {
 		o.Mode = mode
 	}
-	managers := managersOf(u)
+	copied := copiedAs(u, o.Mode)
 	wasCopy := previous != nil && previous.UID == o.UID && previous.Follows
-	o.Follows = managers[updateCopyManager] ||
-		!managers[createCopyManager] && (wasCopy || o.From != "" && o.Mode == v2.PropagateUpdate)
+	o.recorded = copied == v2.PropagateUpdate
+	o.Follows = o.recorded || wasCopy && copied == ""
+	o.InvalidMode = annotated && o.Mode == "" && !o.Follows
 	if !o.Marked() {
 		o.placeholder = isPlaceholder(u)
 		return o, nil
@@ -67,14 +67,16 @@ func NewObject(u *unstructured.Unstructured, previous *Object) (*Object, error) 
 		return nil, fmt.Errorf("read %s %s/%s: %w", u.GetKind(), o.Namespace, o.Name, err)
 	}
 	o.digest = sha256.Sum256(content)
-	if !o.Follows {
+	if !o.Follows && !o.InvalidMode {
 		o.content = string(content)
 	}
 	return o, nil
 }
 
 // Marked reports whether o is a source or a copy.
-func (o *Object) Marked() bool { return o.Follows || o.Mode != "" }
+func (o *Object) Marked() bool { return o.Follows || o.isSource() }
+
+func (o *Object) isSource() bool { return o.Mode != "" || o.InvalidMode }
 
 // Equivalent reports whether o and other differ in nothing that the rules look at, as after a change of status.
 func (o *Object) Equivalent(other *Object) bool {
@@ -88,64 +90,4 @@ func (o *Object) DeepCopy() *Object {
 	out := *o
 	out.Metadata, out.written = o.clone(), o.written.clone()
 	return &out
-}
-
-// CopyManager is the field manager under which copies of o are written.
-func (o *Object) CopyManager() string {
-	if o.Mode == v2.PropagateUpdate {
-		return updateCopyManager
-	}
-	return createCopyManager
-}
-
-func writesCopies(manager string) bool {
-	return manager == updateCopyManager || manager == createCopyManager || manager == FieldManager
-}
-
-// managedFields returns u's entries as they are. The typed accessor would encode each of them anew,
-// which costs more than all the rest of a summary.
-func managedFields(u *unstructured.Unstructured) []map[string]any {
-	field, _, _ := unstructured.NestedFieldNoCopy(u.Object, "metadata", "managedFields")
-	return objectsIn(field)
-}
-
-func objectsIn(list any) []map[string]any {
-	items, _ := list.([]any)
-	objects := make([]map[string]any, 0, len(items))
-	for _, item := range items {
-		if object, ok := item.(map[string]any); ok {
-			objects = append(objects, object)
-		}
-	}
-	return objects
-}
-
-func managerOf(entry map[string]any) string {
-	manager, _ := entry["manager"].(string)
-	return manager
-}
-
-func managersOf(u *unstructured.Unstructured) map[string]bool {
-	managers := map[string]bool{}
-	for _, entry := range managedFields(u) {
-		managers[managerOf(entry)] = true
-	}
-	return managers
-}
-
-func writtenKeys(u *unstructured.Unstructured) Keys {
-	var keys Keys
-	for _, entry := range managedFields(u) {
-		if writesCopies(managerOf(entry)) {
-			keys.Labels = appendKeys(keys.Labels, ownedUnder(entry, "f:labels"))
-			keys.Annotations = appendKeys(keys.Annotations, ownedUnder(entry, "f:annotations"))
-		}
-	}
-	return keys
-}
-
-func ownedUnder(entry map[string]any, field string) map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(entry, "fieldsV1", "f:metadata", field)
-	owned, _ := value.(map[string]any)
-	return owned
 }

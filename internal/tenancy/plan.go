@@ -33,6 +33,8 @@ const (
 	Conflict Action = "conflict"
 	// Unportable is for a source that has no meaning in another namespace: a ServiceAccount's token.
 	Unportable Action = "unportable"
+	// Suspend is for a copy, present or missing, whose source has an invalid mode. It stays as it is.
+	Suspend Action = "suspend"
 )
 
 // Slot is one name of one kind in one namespace, with what is offered for it from above.
@@ -87,13 +89,19 @@ func (r *Rules) Plan(kind schema.GroupKind, lineage []*Namespace, objects Object
 // ChangesContent reports whether an update changes more than labels and annotations.
 func (s Step) ChangesContent() bool { return s.Live.digest != s.Source.digest }
 
+// Stalls reports whether a suspended step keeps its namespace from being ready: a copy is no longer kept in step,
+// or a restriction is missing. Anything else that was never copied may never have been meant to be.
+func (s Step) Stalls() bool {
+	return s.Live != nil || StageOf(s.Kind) == StageRestrictions && s.Source.Annotations[v2.AnnotationPropagate] != ""
+}
+
 // handsDown returns what the namespaces below get under this name once the step is taken, or nil.
 func (s Step) handsDown() *Object {
 	switch s.Action {
-	case Create, Update, InStep:
+	case Create, Update, InStep, Suspend:
 		return s.Source
 	case Leave, Conflict:
-		if s.Live != nil && s.Live.Mode != "" {
+		if s.Live != nil && s.Live.isSource() {
 			return s.Live
 		}
 	case Delete, Unportable:
@@ -113,11 +121,15 @@ func (r *Rules) action(slot Slot, live *Object) Action {
 		return Delete
 	case source == nil:
 		return Leave
+	case source.InvalidMode && (live == nil || live.Follows):
+		return Suspend
+	case source.InvalidMode:
+		return Leave
 	case source.token:
 		return Unportable
 	case live == nil:
 		return Create
-	case live.Follows && source.Mode == v2.PropagateUpdate && live.digest == source.digest &&
+	case live.recorded && source.Mode == v2.PropagateUpdate && live.digest == source.digest &&
 		r.copyMetadata(slot).SatisfiedBy(live.Metadata, live.written):
 		return InStep
 	case live.Follows || slot.replaces(live):
@@ -135,6 +147,8 @@ func (s Slot) replaces(live *Object) bool {
 	if s.Source.Mode == v2.PropagateCreate {
 		return forced && live.From == ""
 	}
-	// A copy that was made in create mode follows once its source changes to update mode.
-	return forced || IsPolicy(s.Kind) || live.From == s.Upstream
+	// A copy that was made in create mode, or restored from a backup, follows from now on. One annotation is too
+	// little to go by where that would lose content.
+	adopted := live.From == s.Upstream && (live.Labels[labelCreatedBy] == createdBy || live.digest == s.Source.digest)
+	return forced || IsPolicy(s.Kind) || adopted
 }

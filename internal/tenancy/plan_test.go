@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -34,12 +35,17 @@ func described(t *testing.T, namespace, words string) *tenancy.Object {
 		return nil
 	}
 	u := &unstructured.Unstructured{Object: map[string]any{"data": "original"}}
-	annotations := map[string]string{}
+	annotations, manager := map[string]string{}, ""
 	for word := range strings.FieldsSeq(words) {
 		switch from, isFrom := strings.CutPrefix(word, "from:"); {
 		case isFrom:
 			annotations[v2.AnnotationFrom] = from
 			u.SetLabels(map[string]string{"app.kubernetes.io/created-by": "accurate"})
+			manager = "pando-" + annotations[v2.AnnotationPropagate] + "-copy"
+		case word == "exported":
+			manager = "kubectl-create"
+		case word == "unlabelled":
+			u.SetLabels(nil)
 		case word == "edited":
 			u.Object["data"] = word
 		case word == "overwrite":
@@ -51,6 +57,7 @@ func described(t *testing.T, namespace, words string) *tenancy.Object {
 	u.SetNamespace(namespace)
 	u.SetName("x")
 	u.SetAnnotations(annotations)
+	u.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: manager}})
 	o, err := tenancy.NewObject(u, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -62,7 +69,16 @@ func TestPlan(t *testing.T) {
 	lineage := []*tenancy.Namespace{rootNamespace("top"), tenancy.SubNamespaceOf("mid", "top"), tenancy.SubNamespaceOf("leaf", "mid")}
 	for _, tt := range []struct{ kind, top, mid, leaf, want string }{
 		{"ConfigMap", "update", "", "", "create<top create<top"},
-		{"ConfigMap", "typo", "", "", "none none"},
+		{"ConfigMap", "typo", "", "", "suspend<top suspend<top"},
+		{"ConfigMap", "typo", "update from:top edited", "update from:mid", "suspend<top suspend<top"},
+		{"ConfigMap", "typo", "", "update from:mid", "suspend<top suspend<top"},
+		{"ConfigMap", "", "typo", "update from:mid", "leave suspend<mid"},
+		{"ResourceQuota", "typo overwrite", "own", "", "leave<top none"},
+		{"ConfigMap", "", "update from:top exported", "", "leave create<mid"},
+		{"ConfigMap", "update", "update from:top exported edited", "", "update<top create<top"},
+		{"ConfigMap", "update", "update from:top exported unlabelled", "", "update<top create<top"},
+		{"ConfigMap", "update", "update from:top exported unlabelled edited", "", "conflict<top create<mid"},
+		{"ConfigMap", "update", "update from:elsewhere exported", "", "conflict<top create<mid"},
 		{"ConfigMap", "update", "update from:top", "update from:mid", "in step<top in step<top"},
 		{"ConfigMap", "update", "update from:top edited", "update from:mid", "update<top in step<top"},
 		{"ConfigMap", "update", "", "update from:mid", "create<top in step<top"},

@@ -2,11 +2,13 @@ package tenancy
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/pando-k8s/pando/internal/brief"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 )
@@ -19,6 +21,7 @@ const (
 	ReasonObjectConflict = "ObjectConflict"
 	ReasonCopyFailed     = "CopyFailed"
 	ReasonNamespace      = "NamespaceFailed"
+	ReasonInvalidMode    = "InvalidPropagate"
 	ReasonBrokenTree     = "BrokenTree"
 	ReasonWatchFailed    = "WatchFailed"
 )
@@ -29,6 +32,15 @@ type Problem struct {
 	Reason string
 	// Message names the object and the cause.
 	Message string
+}
+
+// InvalidMode is the problem of a source whose propagate annotation is neither create nor update.
+func InvalidMode(kind schema.GroupKind, source *Object) Problem {
+	return Problem{Reason: ReasonInvalidMode, Message: fmt.Sprintf(
+		"%s %s in %s has %s: %.40q, so its copies stay as they are and none is made; "+
+			"set it to %s or %s, or remove the annotation to delete them",
+		kind.Kind, source.Name, source.Namespace, v2.AnnotationPropagate, source.Annotations[v2.AnnotationPropagate],
+		v2.PropagateUpdate, v2.PropagateCreate)}
 }
 
 // Stalls reports whether p needs a person.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -98,7 +97,7 @@ func (p *pass) deleteNamespace(ctx context.Context, claim *v2.SubNamespace) erro
 		return client.IgnoreNotFound(err)
 	}
 	log.FromContext(ctx).Info("deleted the namespace", "parent", claim.Namespace)
-	p.recorder.Eventf(claim, corev1.EventTypeNormal, "Deleted", "Delete", "deleted namespace %s", p.name)
+	p.recorder.Deleted(ctx, claim, "deleted namespace "+p.name)
 	_, err = p.namespaces.Fetch(ctx, "", p.name) // so that this pass writes nothing more into it
 	return err
 }

@@ -27,6 +27,8 @@ type outcome struct {
 	problems []tenancy.Problem
 	// stale is set when a decision rested on an old or incomplete picture.
 	stale bool
+	// invalid holds the namespace's own sources whose mode is invalid.
+	invalid []task
 }
 
 // syncCopies writes the copies in the last namespace of lineage, stage by stage. A failure holds up no other
@@ -46,6 +48,7 @@ func (p *pass) syncCopies(ctx context.Context, lineage []*tenancy.Namespace, lab
 	if fence.stale || rest.stale {
 		return nil, errStale
 	}
+	p.announceInvalid(append(fence.invalid, rest.invalid...))
 	return append(fence.problems, rest.problems...), nil
 }
 
@@ -76,7 +79,15 @@ func (p *pass) plan(stage tenancy.Stage, lineage []*tenancy.Namespace, out *outc
 				out.problems = append(out.problems, tenancy.Problem{Reason: tenancy.ReasonCopyFailed, Message: fmt.Sprintf(
 					"Secret %s in %s is a ServiceAccount's token, which cannot be copied; remove its annotation %s",
 					step.Name, step.Source.Namespace, v2.AnnotationPropagate)})
-			case tenancy.Leave, tenancy.InStep:
+			case tenancy.Suspend:
+				if step.Stalls() {
+					out.problems = append(out.problems, tenancy.InvalidMode(step.Kind, step.Source))
+				}
+			case tenancy.Leave:
+				if step.Live != nil && step.Live.InvalidMode {
+					out.invalid = append(out.invalid, task{Step: step, objects: k})
+				}
+			case tenancy.InStep:
 			}
 		}
 	}

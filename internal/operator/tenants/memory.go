@@ -12,8 +12,9 @@ import (
 
 // memory is what one pass over a namespace leaves for the next. It only saves writes: losing it does no harm.
 type memory struct {
-	announced       []tenancy.Problem
-	failureReported time.Time
+	// announced and invalid have had their Events: the problems of the namespace, and those of its sources.
+	announced, invalid []tenancy.Problem
+	failureReported    time.Time
 
 	mu     sync.Mutex
 	copies map[copyKey]*copyMemory
@@ -87,7 +88,7 @@ func (c *Controller) remember(name string, m *memory) {
 	if aging {
 		c.queue.AddAfter(name, lifetime)
 	}
-	if !aging && (c.forest().Namespace(name) == nil || len(m.copies) == 0 && len(m.announced) == 0) {
+	if !aging && (c.forest().Namespace(name) == nil || len(m.copies)+len(m.announced)+len(m.invalid) == 0) {
 		c.memories.Delete(name)
 	} else {
 		c.memories.Store(name, m)

@@ -85,6 +85,25 @@ func (p *pass) announce(ns *tenancy.Namespace, problems []tenancy.Problem) {
 	p.memory.announced = problems
 }
 
+// announceInvalid puts an Event on each source whose mode has become invalid, where its author will look.
+// An empty mode gets none: charts write that for "off".
+func (p *pass) announceInvalid(sources []task) {
+	var problems []tenancy.Problem
+	for _, t := range sources {
+		if t.Live.Annotations[v2.AnnotationPropagate] == "" {
+			continue
+		}
+		problem := tenancy.InvalidMode(t.Kind, t.Live)
+		problems = append(problems, problem)
+		if !slices.Contains(p.memory.invalid, problem) {
+			about := &corev1.ObjectReference{Namespace: t.Namespace, Name: t.Name, UID: t.Live.UID}
+			about.SetGroupVersionKind(t.objects.gvk)
+			p.warn(about, problem)
+		}
+	}
+	p.memory.invalid = problems
+}
+
 func (p *pass) warn(about runtime.Object, problem tenancy.Problem) {
 	p.log.Info("stalled", "namespace", p.name, "reason", problem.Reason, "message", problem.Message)
 	p.recorder.Eventf(about, corev1.EventTypeWarning, problem.Reason, "Reconcile", "%s", problem.Message)

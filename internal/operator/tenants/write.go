@@ -67,7 +67,7 @@ func (p *pass) createCopy(ctx context.Context, t task) error {
 	if err != nil {
 		return err
 	}
-	created, err := t.objects.Note(t.objects.Client(t.Namespace).Create(ctx, u, metav1.CreateOptions{FieldManager: t.Source.CopyManager()}))
+	created, err := t.objects.Note(t.objects.Client(t.Namespace).Create(ctx, u, metav1.CreateOptions{FieldManager: t.CopyManager()}))
 	if err == nil {
 		p.wrote(ctx, t, tenancy.Create, created)
 	}
@@ -79,7 +79,7 @@ func (p *pass) updateCopy(ctx context.Context, t task, live *unstructured.Unstru
 	if err != nil {
 		return err
 	}
-	updated, err := t.objects.Note(t.objects.Client(t.Namespace).Update(ctx, u, metav1.UpdateOptions{FieldManager: t.Source.CopyManager()}))
+	updated, err := t.objects.Note(t.objects.Client(t.Namespace).Update(ctx, u, metav1.UpdateOptions{FieldManager: t.CopyManager()}))
 	switch {
 	case tenancy.NeedsRecreation(err) && tenancy.HoldsData(t.Kind):
 		return &stuckError{"it cannot be changed in place, and recreating it would lose its data; delete it to get a new copy"}
@@ -89,7 +89,7 @@ func (p *pass) updateCopy(ctx context.Context, t task, live *unstructured.Unstru
 		return err
 	}
 	p.wrote(ctx, t, tenancy.Update, updated)
-	if !t.Live.Follows && t.Live.From == "" {
+	if !t.Live.Follows && (t.Live.From == "" || t.ChangesContent()) {
 		p.recorder.Eventf(live, corev1.EventTypeNormal, "Overwritten", "Update", "replaced by a copy of the one in %s", t.Source.Namespace)
 	}
 	return nil
@@ -123,19 +123,23 @@ func (p *pass) recreateCopy(ctx context.Context, t task, live *unstructured.Unst
 
 func (p *pass) deleteCopy(ctx context.Context, t task, live *unstructured.Unstructured) error {
 	objects, version := t.objects.Client(t.Namespace), live.GetResourceVersion()
+	released := false
 	if len(live.GetFinalizers()) > 0 && tenancy.IsPolicy(t.Kind) {
 		// A RoleBinding grants as long as it exists, so a tenant's finalizer would keep what was revoked.
 		patch, err := finalizerPatch(version, nil)
 		if err != nil {
 			return err
 		}
-		released, err := objects.Patch(ctx, t.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		patched, err := objects.Patch(ctx, t.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		if err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		version = released.GetResourceVersion()
+		version, released = patched.GetResourceVersion(), true
 	}
 	if live.GetDeletionTimestamp() != nil {
+		if released {
+			p.recorder.Deleted(ctx, live, t.deletionNote())
+		}
 		return nil
 	}
 	err := objects.Delete(ctx, t.Name, metav1.DeleteOptions{
@@ -144,8 +148,20 @@ func (p *pass) deleteCopy(ctx context.Context, t task, live *unstructured.Unstru
 	})
 	if err == nil {
 		p.wrote(ctx, t, tenancy.Delete, nil)
+		p.recorder.Deleted(ctx, live, t.deletionNote())
 	}
 	return client.IgnoreNotFound(err)
+}
+
+func (t task) deletionNote() string {
+	switch {
+	case t.Action != tenancy.Delete:
+		return fmt.Sprintf("deleted %s, to recreate it as a copy of the one in %s", t, t.Source.Namespace)
+	case t.Upstream == "":
+		return fmt.Sprintf("deleted %s, a copy, since %s no longer has a parent or a template", t, t.Namespace)
+	default:
+		return fmt.Sprintf("deleted %s, a copy, since %s no longer propagates it", t, t.Upstream)
+	}
 }
 
 // wrote records a write that has succeeded. result is nil after a deletion.
