@@ -35,12 +35,13 @@ func newTreeChangeCommands(a *app) []*cobra.Command {
 	create.Flags().StringToStringVar(&spec.Annotations, "annotations", nil, "annotations for the namespace, as far as the operator's config allows")
 
 	var recursive bool
-	remove := newTreeChangeCommand(a, "delete NAME", "Delete a sub-namespace with all that it holds",
-		"  pando ns delete team-shop-dev --recursive --dry-run",
+	remove := newTreeChangeCommand(a, "delete NAME", "Delete a sub-namespace, or a whole tree, with all that it holds",
+		"  pando ns delete team-shop-dev --recursive --dry-run\n  pando ns delete team-shop --recursive",
 		func(ctx context.Context, c *namespaces.Client, args []string, job *treeChange) (*namespaces.Plan, error) {
-			return c.Delete(ctx, args[0], recursive, job.timeout)
+			return c.Delete(ctx, args[0], namespaces.DeleteOptions{Recursive: recursive, Wait: job.wait, Timeout: job.timeout})
 		})
-	remove.Flags().BoolVarP(&recursive, "recursive", "R", false, "delete the namespaces below it too")
+	remove.Flags().BoolVarP(&recursive, "recursive", "R", false, "delete the namespaces below it too; a root needs this")
+	remove.Flags().Lookup("wait").Usage = "wait until the namespaces are gone"
 
 	return []*cobra.Command{
 		create, remove,
@@ -141,6 +142,9 @@ func (j *treeChange) run(ctx context.Context, a *app, plan *namespaces.Plan) err
 		if err := j.do(ctx, a, plan); err != nil {
 			return err
 		}
+	}
+	if plan.Unfinished() && (!j.dryRun || plan.Empty()) {
+		outcome = "in progress"
 	}
 	if j.output == "" {
 		_, err = fmt.Fprintln(a.Out, ui.StyleFor(a.Out).Bold(outcome+": "+ui.Printable(plan.Summary)))

@@ -51,15 +51,7 @@ func (c *Client) Create(ctx context.Context, name, parent string, spec v2.SubNam
 }
 
 func (c *Client) createClaim(ctx context.Context, parent, name string, spec v2.SubNamespaceSpec, dryRun bool) error {
-	body, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v2.SubNamespace{
-		TypeMeta:   metav1.TypeMeta{APIVersion: v2.GroupVersion.String(), Kind: "SubNamespace"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: parent, Name: name},
-		Spec:       spec,
-	})
-	if err != nil {
-		return err
-	}
-	_, err = c.kube.Create(ctx, claimRef(parent, name), &unstructured.Unstructured{Object: body}, kube.WriteOptions{DryRun: dryRun, FieldManager: fieldManager})
+	err := c.postClaim(ctx, parent, name, spec, kube.WriteOptions{DryRun: dryRun, FieldManager: fieldManager})
 	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}
@@ -67,6 +59,18 @@ func (c *Client) createClaim(ctx context.Context, parent, name string, spec v2.S
 		if _, parentErr := c.namespace(ctx, parent); !apierrors.IsNotFound(parentErr) {
 			return fmt.Errorf("this cluster does not serve SubNamespaces; an admin can add them with 'pando install': %w", err)
 		}
+	}
+	return err
+}
+
+func (c *Client) postClaim(ctx context.Context, parent, name string, spec v2.SubNamespaceSpec, opts kube.WriteOptions) error {
+	body, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v2.SubNamespace{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v2.GroupVersion.String(), Kind: "SubNamespace"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: parent, Name: name},
+		Spec:       spec,
+	})
+	if err == nil {
+		_, err = c.kube.Create(ctx, claimRef(parent, name), &unstructured.Unstructured{Object: body}, opts)
 	}
 	return err
 }

@@ -14,7 +14,12 @@ type Plan struct {
 	steps []func(context.Context) error
 	// settled says what the operator has yet to do.
 	settled func(context.Context) (pending string, err error)
+	// deletion is nil unless the plan deletes namespaces.
+	deletion *deletion
 }
+
+// Unfinished reports whether the plan has namespaces that were not seen to be gone.
+func (p *Plan) Unfinished() bool { return p.deletion != nil && !p.deletion.finished() }
 
 // Empty reports whether there is nothing to write.
 func (p *Plan) Empty() bool { return len(p.steps) == 0 }
@@ -29,21 +34,29 @@ func (p *Plan) Do(ctx context.Context) error {
 	return nil
 }
 
-// Wait returns once the operator has followed the change.
+// Wait returns once the operator has followed the change, and the namespaces that it deletes are gone.
 func (p *Plan) Wait(ctx context.Context, timeout time.Duration) error {
-	if p.settled == nil {
+	switch {
+	case p.deletion != nil:
+		return p.deletion.awaitGone(ctx, p.deletion.doomed)
+	case p.settled != nil:
+		return await(ctx, timeout, operatorAdvice, p.settled)
+	default:
 		return nil
 	}
-	return await(ctx, timeout, p.settled)
 }
 
-func await(ctx context.Context, timeout time.Duration, settled func(context.Context) (pending string, err error)) error {
+const operatorAdvice = "see whether the operator is running"
+
+func await(
+	ctx context.Context, timeout time.Duration, advice string, settled func(context.Context) (pending string, err error),
+) error {
 	deadline := time.Now().Add(timeout)
 	pauses := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 1.5, Steps: 100, Cap: time.Second}
 	return pauses.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		pending, err := settled(ctx)
 		if err == nil && pending != "" && time.Now().After(deadline) {
-			err = fmt.Errorf("after %s, %s; see whether the operator is running", timeout, pending)
+			err = fmt.Errorf("after %s, %s; %s", timeout, pending, advice)
 		}
 		return pending == "", err
 	})

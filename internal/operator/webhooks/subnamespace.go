@@ -10,8 +10,10 @@ import (
 
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
@@ -79,6 +81,13 @@ func (v *validator) subNamespace(ctx context.Context, req admission.Request) (wa
 	if warnings, err = rules.CheckSpec(old.Spec, sub.Spec); err != nil || req.Operation == admissionv1.Update {
 		return warnings, refuse(err)
 	}
+	if isDryRun(req) {
+		terminating, err := v.warnIfTerminating(ctx, sub.Name, req.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, terminating...)
+	}
 	forest := v.newForest()
 	if err := forest.loadLineage(ctx, req.Namespace); err != nil {
 		return nil, err
@@ -87,6 +96,19 @@ func (v *validator) subNamespace(ctx context.Context, req admission.Request) (wa
 		return nil, refuse(err)
 	}
 	return warnings, v.checkSize(ctx, req, rules, forest, req.Namespace, []string{sub.Name})
+}
+
+// warnIfTerminating is how a tenant learns that a sub-namespace has not gone yet, and why: their rights in it
+// go with its first objects. It tells nothing of a namespace that has another parent.
+func (v *validator) warnIfTerminating(ctx context.Context, name, parent string) ([]string, error) {
+	ns := &corev1.Namespace{}
+	if err := v.server.Get(ctx, client.ObjectKey{Name: name}, ns); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("read namespace %s: %w", name, err)
+	}
+	if ns.DeletionTimestamp == nil || ns.Labels[v2.LabelParent] != parent {
+		return nil, nil
+	}
+	return []string{tenancy.WhyTerminating(ns)}, nil
 }
 
 // release judges the deletion of a SubNamespace as that of its namespace, if it still has one.
