@@ -19,7 +19,7 @@ rules:
   verbs: [create]
 - apiGroups: [""]
   resources: [configmaps, secrets]
-  resourceNames: [pando-rules, pando-webhook-tls]
+  resourceNames: [pando-config-last-good, pando-rules, pando-webhook-tls]
   verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -49,10 +49,9 @@ spec:
     spec:
       serviceAccountName: pando-operator
       automountServiceAccountToken: false
+      # The user is the image's, or the one that the cluster assigns, as OpenShift does.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
       - maxSkew: 1

@@ -29,14 +29,15 @@ func newInstallCommand(a *app) *cobra.Command {
 		Short: "Deploy the operator, or upgrade it",
 		Long: `Deploy the operator in the namespace pando-system, or upgrade it.
 
-Without --config-file, the config that is on the cluster stays. The operator gets rights on the kinds
-that the config watches and on no others, so install again after adding one.
+No image is published, so a first install needs --image. Without --image, --webhook-port or --config-file,
+what is on the cluster stays. The operator gets rights on the kinds that the config watches and on no others,
+so install again after adding one.
 
 It refuses while Accurate runs. --take-over removes Accurate's webhooks, stops its Deployment and adopts
 its config file, its SubNamespaces and its copies as they are.`,
 		Example: `  pando install --image registry.example.com/pando:v1 --config-file config.yaml --wait
-  pando install --take-over --dry-run
-  pando install -o yaml > pando.yaml`,
+  pando install --image registry.example.com/pando:v1 --take-over --dry-run
+  pando install --image registry.example.com/pando:v1 -o yaml > pando.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := job.complete(); err != nil {
@@ -48,7 +49,7 @@ its config file, its SubNamespaces and its copies as they are.`,
 			return job.run(a, func(cluster *install.Cluster) (*apply.Result, error) {
 				result, err := cluster.Install(cmd.Context(), job.Options)
 				if err == nil && job.wait && !job.DryRun {
-					err = cluster.Wait(cmd.Context(), result, job.Apply)
+					err = cluster.Wait(cmd.Context(), result, job.Options)
 				}
 				return result, err
 			})
@@ -58,6 +59,8 @@ its config file, its SubNamespaces and its copies as they are.`,
 	flags.SortFlags = false
 	flags.StringVar(&job.Config.Name, "config-file", "", "the operator's config file")
 	flags.StringVar(&job.Spec.Image, "image", "", "the operator's image")
+	flags.Int32Var(&job.Spec.WebhookPort, "webhook-port", 0,
+		"the pods' port that the API server calls; private GKE clusters need 10250 (default 9443)")
 	job.operator.add(flags, install.Tenants)
 	flags.StringVar(&job.Spec.Claims.Bundles, "bundle-claim", "", "a PersistentVolumeClaim in pando-system to mount as the operator's --bundle-dir")
 	flags.StringVar(&job.Spec.Claims.Backups, "backup-claim", "", "the same for its --backup-dir")
@@ -103,6 +106,10 @@ func (j *installJob) complete() error {
 	if j.Spec.Claims != (install.Claims{}) && !opts.Controllers.Has(install.Clusters) {
 		return errors.New("--bundle-claim and --backup-claim need clusters among --controllers")
 	}
+	if port := j.Spec.WebhookPort; port != 0 && (port < 1024 || port > 65535 || port == 8080 || port == 8081) {
+		return fmt.Errorf("--webhook-port cannot be %d; choose one from 1024 to 65535, "+
+			"but not 8080 or 8081, which serve the metrics and the probes", port)
+	}
 	if j.Config.Name != "" {
 		if j.Config.Data, err = os.ReadFile(j.Config.Name); err != nil {
 			return fmt.Errorf("read the config file: %w", err)
@@ -118,6 +125,9 @@ func (j *installJob) printManifests(a *app) error {
 	objects, err := install.Manifests(j.Options)
 	if err != nil {
 		return err
+	}
+	for _, warning := range j.Spec.Warnings() {
+		a.connection.warn(warning.Message)
 	}
 	for _, obj := range objects {
 		text, err := yaml.Marshal(obj.Object)

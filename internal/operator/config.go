@@ -3,6 +3,7 @@ package operator
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -20,6 +22,7 @@ import (
 
 	"github.com/pando-k8s/pando/internal/installed"
 	"github.com/pando-k8s/pando/internal/operator/events"
+	"github.com/pando-k8s/pando/internal/operator/install"
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
@@ -57,6 +60,29 @@ func loadConfig(file string, clusterScoped func(schema.GroupVersionKind) bool) (
 	return c, metrics.Registry.Register(c.valid)
 }
 
+// resume keeps a restart from putting an emptied file into force: the replica starts on the last good one instead,
+// and its first polls refuse the file.
+func (c *liveConfig) resume(ctx context.Context, cluster *install.Cluster) error {
+	if c.file == "" || !c.Rules().Unset() {
+		return nil
+	}
+	last, err := cluster.LastGoodConfig(ctx)
+	if apierrors.IsForbidden(err) {
+		return nil // the roles are those of a release that kept none
+	}
+	if err != nil || last.Name == "" {
+		return err
+	}
+	rules, err := tenancy.ParseRules(last.Name, last.Data, c.clusterScoped)
+	if err != nil {
+		return errors.Join(install.EmptiedConfig(c.file), err)
+	}
+	c.rules.Store(rules)
+	c.valid.Set(0)
+	c.judged = last.Data
+	return nil
+}
+
 // Rules returns the rules in force.
 func (c *liveConfig) Rules() *tenancy.Rules { return c.rules.Load() }
 
@@ -74,7 +100,11 @@ func (c *liveConfig) poll() (*tenancy.Rules, error) {
 		return nil, err
 	}
 	c.judged, c.unreadable = data, false
-	return tenancy.ParseRules(c.file, data, c.clusterScoped)
+	rules, err := tenancy.ParseRules(c.file, data, c.clusterScoped)
+	if err == nil && rules.Unset() && !c.Rules().Unset() {
+		return nil, install.EmptiedConfig(c.file)
+	}
+	return rules, err
 }
 
 func (o *operator) followConfig(ctx context.Context) {
@@ -102,23 +132,44 @@ func (o *operator) followConfig(ctx context.Context) {
 
 // publishRules keeps the rules in force where `pando ns` can read them.
 func (o *operator) publishRules(ctx context.Context) {
-	var published, failed *tenancy.Rules
+	o.keepInConfigMap(ctx, installed.PublishedRules, func(rules *tenancy.Rules) (tenancy.Config, bool) {
+		return rules.Public(), true
+	})
+}
+
+// saveRules keeps the rules in force for a replica that starts on an emptied file.
+func (o *operator) saveRules(ctx context.Context) {
+	o.keepInConfigMap(ctx, installed.LastGoodConfig, func(rules *tenancy.Rules) (tenancy.Config, bool) {
+		return rules.Config, !rules.Unset()
+	})
+}
+
+// keepInConfigMap writes what pick makes of each version of the rules, unless pick declines it.
+func (o *operator) keepInConfigMap(ctx context.Context, name string, pick func(*tenancy.Rules) (tenancy.Config, bool)) {
+	var written, failed *tenancy.Rules
+	var notBefore time.Time
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		rules := o.config.Rules()
-		if rules == published {
+		config, ok := pick(rules)
+		if !ok || rules == written || time.Now().Before(notBefore) {
 			return
 		}
-		target := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: installed.Namespace, Name: installed.PublishedRules}}
+		target := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: installed.Namespace, Name: name}}
 		_, err := controllerutil.CreateOrUpdate(ctx, o.cluster.Typed, target, func() error {
-			text, err := yaml.Marshal(rules.Public())
+			text, err := yaml.Marshal(config)
 			target.Data = map[string]string{installed.ConfigKey: string(text)}
 			return err
 		})
 		if err == nil {
-			published = rules
-		} else if rules != failed && ctx.Err() == nil {
+			written = rules
+			return
+		}
+		if apierrors.IsForbidden(err) {
+			err, notBefore = fmt.Errorf("%w; run 'pando install' to renew the roles", err), time.Now().Add(time.Minute)
+		}
+		if rules != failed && ctx.Err() == nil {
 			failed = rules
-			log.FromContext(ctx).Error(err, "cannot publish the rules; retrying")
+			log.FromContext(ctx).Error(err, "cannot write the rules; retrying", "configMap", name)
 		}
 	}, configInterval)
 }

@@ -2,19 +2,13 @@ package operator
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/internal/operator/install"
 )
 
@@ -29,6 +23,7 @@ func (o *operator) lead(ctx context.Context) error {
 	for _, controller := range o.controllers {
 		group.Go(func() error { return controller.Run(ctx) })
 	}
+	group.Go(func() error { o.saveRules(ctx); return nil })
 	if o.tenants != nil {
 		group.Go(func() error { migrate(ctx, o.cluster.Typed); return nil })
 		group.Go(func() error { o.publishRules(ctx); return nil })
@@ -55,20 +50,9 @@ func (o *operator) attach(ctx context.Context) (err error) {
 	if _, err := o.syncCertificates(ctx); err != nil {
 		return err
 	}
-	return o.awaitAdmission(ctx)
-}
-
-// awaitAdmission returns once the API server has taken up the webhooks, which it does a moment after they are written.
-func (o *operator) awaitAdmission(ctx context.Context) error {
-	var last error
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		// Only our webhook refuses this type.
-		probe := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "pando-probe-", Labels: map[string]string{v2.LabelType: "probe"}}}
-		last = o.cluster.Typed.Create(ctx, probe, client.DryRunAll)
-		return last != nil && strings.Contains(last.Error(), v2.LabelType), nil
-	})
-	if err != nil {
-		return errors.Join(fmt.Errorf("the API server does not reach the webhooks at %s; give --webhook-addr an address that it can call", o.address), last)
+	if err := o.cluster.AwaitAdmission(ctx, time.Minute); err != nil {
+		return fmt.Errorf("the API server does not reach the webhooks at %s; "+
+			"give --webhook-addr an address that it can call: %w", o.address, err)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
+	"github.com/pando-k8s/pando/internal/installed"
 	"github.com/pando-k8s/pando/internal/operator/addons"
 	"github.com/pando-k8s/pando/internal/operator/certs"
 	"github.com/pando-k8s/pando/internal/operator/clusters"
@@ -56,6 +58,10 @@ func Run(ctx context.Context, cfg *rest.Config, log logr.Logger, opts Options) e
 	ctx = logr.NewContext(ctx, log)
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS = -1 // the queue bounds the requests in flight, and the server's own fairness does the rest
+	// The server names a write's field manager after this. Under the command's name, `pando apply` would take
+	// what the operator adds to an object, such as a finalizer, for its own, and remove it.
+	_, version, _ := strings.Cut(rest.DefaultKubernetesUserAgent(), "/")
+	cfg.UserAgent = installed.Operator + "/" + version
 	opts = opts.withAddresses(inPod(cfg))
 	listen, err := claimAddress(ctx, opts.WebhookAddr)
 	if err != nil {
@@ -66,6 +72,9 @@ func Run(ctx context.Context, cfg *rest.Config, log logr.Logger, opts Options) e
 		return err
 	}
 	if o.config, err = loadConfig(opts.ConfigFile, install.ClusterScoped(o.cluster.Typed.RESTMapper())); err != nil {
+		return err
+	}
+	if err = o.config.resume(ctx, o.cluster); err != nil {
 		return err
 	}
 	if !inPod(cfg) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,10 +21,14 @@ import (
 type Rules struct {
 	Config
 	roots []*regexp.Regexp // of each naming policy
+	unset bool
 }
 
+// Unset reports whether the rules come from a file that sets nothing, or from none.
+func (r *Rules) Unset() bool { return r.unset }
+
 // DefaultRules returns the rules that hold without a config file.
-func DefaultRules() *Rules { return &Rules{Config: Config{}.withDefaults()} }
+func DefaultRules() *Rules { return &Rules{Config: Config{}.withDefaults(), unset: true} }
 
 // ParseRules reads a config file, and reports every fault with its line.
 // clusterScoped, which may be nil, says which kinds are known to live outside namespaces.
@@ -45,6 +50,7 @@ func ParseRules(file string, data []byte, clusterScoped func(schema.GroupVersion
 	c.limit("maxDepth", config.MaxDepth)
 	c.limit("maxTreeSize", config.MaxTreeSize)
 	rules := &Rules{Config: config.withDefaults(), roots: c.namingPolicies(config.NamingPolicies)}
+	rules.unset = reflect.ValueOf(config).IsZero()
 	if len(c.faults) > 0 {
 		return nil, errors.Join(c.faults...)
 	}

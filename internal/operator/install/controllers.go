@@ -1,15 +1,11 @@
 package install
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/pando-k8s/pando/internal/installed"
+	corev1 "k8s.io/api/core/v1"
 )
 
 // The controllers that exist.
@@ -46,12 +42,8 @@ func (c Controllers) Check() error {
 const controllersFlag = "--controllers="
 
 // checkNoneDropped keeps an install from leaving webhooks and finalizers behind that nothing serves.
-func (c *Cluster) checkNoneDropped(ctx context.Context, controllers Controllers) error {
-	running := &appsv1.Deployment{}
-	if err := c.Typed.Get(ctx, client.ObjectKey{Namespace: installed.Namespace, Name: installed.Operator}, running); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	for _, arg := range running.Spec.Template.Spec.Containers[0].Args {
+func checkNoneDropped(running corev1.Container, controllers Controllers) error {
+	for _, arg := range running.Args {
 		list, ok := strings.CutPrefix(arg, controllersFlag)
 		if ok && slices.ContainsFunc(strings.Split(list, ","), func(name string) bool { return !controllers.Has(name) }) {
 			return fmt.Errorf("the operator runs with %s; give those again, or run 'pando uninstall' first to drop one", arg)

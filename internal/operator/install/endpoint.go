@@ -1,18 +1,24 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
+	"strings"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/apply"
 	"github.com/pando-k8s/pando/internal/installed"
 )
@@ -36,6 +42,26 @@ func (c *Cluster) Point(ctx context.Context, endpoint Endpoint) (changed bool, e
 	mutating, mutatingErr := change(ctx, c.Typed, apply.ObjectID{Name: installed.Webhooks}, endpoint.pointMutating)
 	validating, validatingErr := change(ctx, c.Typed, apply.ObjectID{Name: installed.Webhooks}, endpoint.pointValidating)
 	return crd || mutating || validating, errors.Join(crdErr, mutatingErr, validatingErr)
+}
+
+// AwaitAdmission returns once the API server calls the webhooks, which it does a moment after they are written.
+// Its error is the server's last answer.
+func (c *Cluster) AwaitAdmission(ctx context.Context, timeout time.Duration) error {
+	last := errors.New("the API server has not called them")
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
+		// Only our webhook refuses this type.
+		probe := &corev1.Namespace{}
+		probe.GenerateName, probe.Labels = "pando-probe-", map[string]string{v2.LabelType: "probe"}
+		err := c.Typed.Create(ctx, probe, client.DryRunAll)
+		if err != nil && ctx.Err() == nil {
+			last = err
+		}
+		return err != nil && strings.Contains(err.Error(), v2.LabelType), nil
+	})
+	if err != nil {
+		return cmp.Or(ctx.Err(), last)
+	}
+	return nil
 }
 
 // object is a pointer to an API type.

@@ -1,14 +1,15 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,27 +17,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/pando-k8s/pando/apply"
-	"github.com/pando-k8s/pando/internal/installed"
 	"github.com/pando-k8s/pando/internal/tenancy"
 	"github.com/pando-k8s/pando/manifest"
 )
-
-// ConfigFile is the text of a config file, and its name for messages. The zero value is none.
-type ConfigFile struct {
-	Name string
-	Data []byte
-}
-
-func readConfig(ctx context.Context, server client.Reader, namespace, name string) (ConfigFile, error) {
-	config := &corev1.ConfigMap{}
-	if err := server.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, config); client.IgnoreNotFound(err) != nil {
-		return ConfigFile{}, fmt.Errorf("read ConfigMap %s/%s: %w", namespace, name, err)
-	}
-	if data, ok := config.Data[installed.ConfigKey]; ok {
-		return ConfigFile{Name: fmt.Sprintf("ConfigMap %s/%s", namespace, name), Data: []byte(data)}, nil
-	}
-	return ConfigFile{}, nil
-}
 
 // Options says what to install.
 type Options struct {
@@ -108,7 +91,11 @@ func (c *Cluster) Install(ctx context.Context, opts Options) (*apply.Result, err
 }
 
 func (j *job) install(ctx context.Context, opts Options) error {
-	if err := j.checkNoneDropped(ctx, opts.Spec.Controllers); err != nil {
+	running, err := j.runningContainer(ctx)
+	if err != nil {
+		return err
+	}
+	if err := checkNoneDropped(running, opts.Spec.Controllers); err != nil {
 		return err
 	}
 	accurate, err := j.inTheWay(ctx, opts.Spec.Controllers)
@@ -118,13 +105,14 @@ func (j *job) install(ctx context.Context, opts Options) error {
 	if err := accurate.refusal(); err != nil && !opts.TakeOver {
 		return err
 	}
-	config := opts.Config
-	if config.Name == "" {
-		if config, err = j.configOnCluster(ctx, accurate); err != nil {
-			return err
-		}
+	config, err := j.chooseConfig(ctx, opts.Config, accurate)
+	if err != nil {
+		return err
 	}
-	objects, err := render(opts.Spec, config, j.Typed.RESTMapper())
+	spec := opts.Spec.continuing(running)
+	spec.assignedIDs = mappingOf(j.Typed.RESTMapper(), securityContextConstraints()) != nil
+	j.result.Warnings = append(j.result.Warnings, spec.Warnings()...)
+	objects, err := render(spec, config, j.Typed.RESTMapper())
 	if err != nil {
 		return err
 	}
@@ -164,27 +152,21 @@ func (c *Cluster) inTheWay(ctx context.Context, controllers Controllers) (*accur
 	return c.findAccurate(ctx)
 }
 
-func (j *job) configOnCluster(ctx context.Context, accurate *accurate) (ConfigFile, error) {
-	config, err := readConfig(ctx, j.Typed, installed.Namespace, installed.Config)
-	if err != nil || config.Name != "" {
-		return config, err
-	}
-	if config, err = accurate.config(ctx, j.Typed); err == nil && config.Name == "" && accurate.refusal() != nil {
-		j.result.Warnings = append(j.result.Warnings, manifest.Warning{
-			Message: "Accurate's config file was not found, so the defaults hold; to keep its settings, install again with --config-file",
-		})
-	}
-	return config, err
-}
-
 func (c *Cluster) applier(opts apply.Options) *apply.Applier {
 	opts.FieldManager, opts.ForceConflicts = fieldManager, true
 	return apply.New(c.Dynamic, opts)
 }
 
-// Wait returns once what Install applied is ready.
-func (c *Cluster) Wait(ctx context.Context, result *apply.Result, opts apply.Options) error {
-	return c.applier(opts).Wait(ctx, result)
+// Wait returns once what Install applied is ready, and the API server reaches its webhooks.
+func (c *Cluster) Wait(ctx context.Context, result *apply.Result, opts Options) error {
+	if err := c.applier(opts.Apply).Wait(ctx, result); err != nil || !opts.Spec.Controllers.Has(Tenants) {
+		return err
+	}
+	if err := c.AwaitAdmission(ctx, cmp.Or(opts.Apply.Timeout, time.Minute)); err != nil {
+		return fmt.Errorf("the operator's pods are ready, but the API server does not reach their webhooks; let it "+
+			"through the firewall, or choose an open port with --webhook-port (10250 on private GKE clusters): %w", err)
+	}
+	return nil
 }
 
 // ErrRestricted is what Prepare returns to an operator that has only the rights of its own roles.

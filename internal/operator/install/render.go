@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -109,8 +108,9 @@ func apiObjects(controllers Controllers, endpoint Endpoint) ([]manifest.Object, 
 
 // Spec says how the operator runs in the cluster.
 type Spec struct {
-	// Image is the manifests' own when empty.
+	// Image and WebhookPort, when unset, are those that are installed, or else the manifests' own.
 	Image       string
+	WebhookPort int32
 	Controllers Controllers
 	// Flags end the operator's command line.
 	Flags []string
@@ -120,6 +120,8 @@ type Spec struct {
 
 	config  string                 // the text of the config file, if any
 	watched []schema.GroupResource // what that has the operator copy
+	// assignedIDs is set where the cluster gives each pod its user and groups.
+	assignedIDs bool
 }
 
 // objects returns all that `pando install` applies.
@@ -151,16 +153,7 @@ func (spec Spec) objects() ([]manifest.Object, error) {
 				config.Data[installed.ConfigKey] = spec.config
 			}
 		}),
-		edit(objects, "Deployment", installed.Operator, func(d *appsv1.Deployment) {
-			container := &d.Spec.Template.Spec.Containers[0]
-			container.Args = slices.Concat(container.Args[:2], []string{controllersFlag + spec.Controllers.String()}, spec.Flags)
-			if spec.Image != "" {
-				container.Image = spec.Image
-			}
-			if spec.Controllers.Has(Clusters) {
-				mountForClusters(&d.Spec.Template.Spec, spec.Claims)
-			}
-		}),
+		edit(objects, "Deployment", installed.Operator, spec.configure),
 	} {
 		if err != nil {
 			return nil, err

@@ -37,6 +37,7 @@ func (j *job) uninstall(ctx context.Context, opts apply.Options) error {
 	for _, made := range []apply.ObjectID{
 		{APIVersion: "v1", Kind: "Secret", Namespace: installed.Namespace, Name: installed.WebhookSecret},
 		{APIVersion: "v1", Kind: "ConfigMap", Namespace: installed.Namespace, Name: installed.PublishedRules},
+		{APIVersion: "v1", Kind: "ConfigMap", Namespace: installed.Namespace, Name: installed.LastGoodConfig},
 		{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: installed.Namespace, Name: installed.Operator},
 	} {
 		objects = append(objects, manifest.Object{Unstructured: blank(made)})

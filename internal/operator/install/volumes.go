@@ -24,7 +24,4 @@ func mountForClusters(pod *corev1.PodSpec, claims Claims) {
 	container.Env = append(container.Env, corev1.EnvVar{Name: "XDG_CACHE_HOME", Value: cache}, corev1.EnvVar{Name: "TMPDIR", Value: cache})
 	claim("bundles", claims.Bundles, "--bundle-dir", true)
 	claim("backups", claims.Backups, "--backup-dir", false)
-	if claims.Backups != "" {
-		pod.SecurityContext.FSGroup = pod.SecurityContext.RunAsGroup
-	}
 }
