@@ -22,6 +22,10 @@ rules:
   resources: [customresourcedefinitions]
   resourceNames: [clusters.pando.dev]
   verbs: [get]
+# To notice a kind that is installed later.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [watch]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]

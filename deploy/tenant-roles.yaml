@@ -16,6 +16,10 @@ rules:
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
+# To notice a kind that is installed later.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [watch]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]

@@ -31,13 +31,19 @@ type Summary[T any] interface {
 type Clients struct {
 	Dynamic   dynamic.Interface
 	Discovery discovery.DiscoveryInterface
+
+	definitions *definitionWatch
 }
 
 // NewClients makes no request.
 func NewClients(cfg *rest.Config) (clients Clients, err error) {
-	if clients.Dynamic, err = newDynamicClient(cfg); err == nil {
-		clients.Discovery, err = discovery.NewDiscoveryClientForConfig(cfg)
+	if clients.Dynamic, err = newDynamicClient(cfg); err != nil {
+		return clients, err
 	}
+	if clients.Discovery, err = discovery.NewDiscoveryClientForConfig(cfg); err != nil {
+		return clients, err
+	}
+	clients.definitions, err = newDefinitionWatch(cfg)
 	return clients, err
 }
 

@@ -57,11 +57,13 @@ func (m *Mirror[T]) State() State {
 // Run keeps the mirror current until ctx ends.
 func (m *Mirror[T]) Run(ctx context.Context) {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("kind", m.opts.Kind.Kind))
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
+	// The interval runs from the start of a try, so a kind that was long awaited is listed at once.
+	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		switch err := m.inform(ctx); {
 		case ctx.Err() != nil:
 		case apierrors.IsNotFound(err):
 			m.setState(ctx, State{Phase: Absent}, nil)
+			m.awaitKind(ctx)
 		default:
 			m.setState(ctx, State{Phase: Failed, Err: err}, nil)
 		}
