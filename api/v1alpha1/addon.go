@@ -140,6 +140,11 @@ type AddonStatus struct {
 	// Revision identifies the content of the sources.
 	// +optional
 	Revision string `json:"revision,omitempty"`
+	// Sources lists the ConfigMaps and Secrets that this status is about, as they were read.
+	// A change of one does not move the Addon's generation, so whoever waits for it looks here.
+	// +optional
+	// +listType=atomic
+	Sources []AddonSourceStatus `json:"sources,omitempty"`
 	// Ready counts the clusters that are ready at Revision, and the selected ones, as in 3/5.
 	// +optional
 	Ready string `json:"ready,omitempty"`
@@ -153,6 +158,17 @@ type AddonStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	Clusters []AddonClusterStatus `json:"clusters,omitempty"`
+}
+
+// AddonSourceStatus is the version of a ConfigMap or a Secret that the operator has read.
+type AddonSourceStatus struct {
+	// Kind is ConfigMap or Secret.
+	Kind string `json:"kind"`
+	// Name is that of an object in the Addon's namespace.
+	Name string `json:"name"`
+	// ResourceVersion is that of the object that was read. It is empty if there was none.
+	// +optional
+	ResourceVersion string `json:"resourceVersion,omitempty"`
 }
 
 // AddonClusterStatus is an Addon's state on one cluster.

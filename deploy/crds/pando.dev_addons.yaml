@@ -336,6 +336,30 @@ spec:
               revision:
                 description: Revision identifies the content of the sources.
                 type: string
+              sources:
+                description: |-
+                  Sources lists the ConfigMaps and Secrets that this status is about, as they were read.
+                  A change of one does not move the Addon's generation, so whoever waits for it looks here.
+                items:
+                  description: AddonSourceStatus is the version of a ConfigMap or
+                    a Secret that the operator has read.
+                  properties:
+                    kind:
+                      description: Kind is ConfigMap or Secret.
+                      type: string
+                    name:
+                      description: Name is that of an object in the Addon's namespace.
+                      type: string
+                    resourceVersion:
+                      description: ResourceVersion is that of the object that was
+                        read. It is empty if there was none.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

@@ -43,7 +43,8 @@ func TestAddons(t *testing.T) {
 	t.Run("side by side", func(t *testing.T) {
 		for name, test := range map[string]func(*testing.T){
 			"selection": f.selection, "stuck cluster": f.stuckCluster, "sources": f.sources, "admission": f.admission,
-			"failed job": f.failedJob, "example": f.example,
+			"failed job": f.failedJob, "example": f.example, "emptied source": f.emptiedSource,
+			"empty selection": f.emptySelection, "finalizer": f.finalizerOutlivesApply, "advice": f.advice,
 		} {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 		}

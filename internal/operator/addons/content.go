@@ -25,12 +25,21 @@ type document struct {
 	salt string
 }
 
+// emptySource is the error for what a failed render leaves behind. Taking it at its word would prune its objects.
+func emptySource(name string) error {
+	return fmt.Errorf("%s holds no objects, so nothing is applied or pruned; restore it or, to prune what it held, "+
+		"remove that key or source; to remove all, delete the Addon with deletionPolicy: Delete", name)
+}
+
 // parse reports the faults of all documents at once, after unread, which is why others are missing.
 // The revision follows the objects, not their layout or comments.
 func parse(documents []document, unread error) (*content, error) {
 	parsed, revision, faults := &content{oneOffs: map[int]string{}}, sha256.New(), []error{unread}
 	for _, d := range documents {
 		objects, err := manifest.Parse(d.name, d.text)
+		if err == nil && len(objects) == 0 {
+			err = emptySource(d.name)
+		}
 		faults = append(faults, err)
 		for _, object := range objects {
 			encoded, err := json.Marshal(object.Object)
@@ -45,9 +54,6 @@ func parse(documents []document, unread error) (*content, error) {
 	}
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
-	}
-	if len(parsed.objects) == 0 {
-		return nil, errors.New("the sources hold no objects; to remove all, delete the Addon with deletionPolicy: Delete")
 	}
 	parsed.revision = fmt.Sprintf("%x", revision.Sum(nil)[:6])
 	return parsed, nil

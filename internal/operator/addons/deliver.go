@@ -26,6 +26,8 @@ type delivery struct {
 	cluster *kube.Client
 	// jobs are the one-off Jobs that the cluster has been given.
 	jobs sets.Set[string]
+	// deleted is told what the run has deleted, also when it then fails or is stopped.
+	deleted func(objects []string)
 }
 
 // report is what came of a delivery that did not fail.
@@ -54,6 +56,7 @@ func (d *delivery) apply(ctx context.Context, c *content) (report, error) {
 	if result == nil {
 		return report{}, err
 	}
+	d.deleted(deletions(result))
 	d.jobs = d.jobs.Intersection(sets.New(slices.Collect(maps.Values(c.oneOffs))...))
 	for i, id := range oneOffs {
 		if action := result.Changes[i].Action; action != apply.Fail && action != apply.Skip {
@@ -94,7 +97,7 @@ func (d *delivery) wait(ctx context.Context, applier *apply.Applier, result *app
 	var watches sync.WaitGroup
 	others, errs := &apply.Result{}, make([]error, len(objects))
 	for i, change := range result.Changes {
-		if i >= len(objects) || !isJob(objects[i]) {
+		if i >= len(objects) || !isJob(objects[i]) || change.Action == apply.Skip {
 			others.Changes = append(others.Changes, change)
 			continue
 		}
@@ -118,10 +121,25 @@ func (d *delivery) wait(ctx context.Context, applier *apply.Applier, result *app
 func (d *delivery) remove(ctx context.Context) (report, error) {
 	d.jobs = nil
 	result, err := apply.New(d.cluster, d.options()).Delete(ctx, nil)
+	if result != nil {
+		d.deleted(deletions(result))
+	}
 	if err != nil {
 		return report{}, err
 	}
 	return report{changed: result.Changed(), note: kept(result)}, nil
+}
+
+// deletions names what a run has deleted.
+func deletions(result *apply.Result) (objects []string) {
+	for _, change := range result.Changes {
+		if change.Action == apply.Delete {
+			objects = append(objects, change.Object.String())
+		} else if change.Action == apply.Recreate {
+			objects = append(objects, change.Object.String()+" (to recreate it)")
+		}
+	}
+	return objects
 }
 
 // kept names what pruning has spared.
@@ -129,7 +147,7 @@ func kept(result *apply.Result) string {
 	var names []string
 	for _, change := range result.Changes {
 		if change.Action == apply.Keep {
-			names = append(names, fmt.Sprintf("%s (%s)", change.Object, change.Note))
+			names = append(names, fmt.Sprintf("%s (%s)", change.Object, adviseForAddon(change.Note)))
 		}
 	}
 	if len(names) == 0 {

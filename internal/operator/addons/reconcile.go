@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/brief"
 	"github.com/pando-k8s/pando/internal/installed"
 )
 
@@ -86,39 +87,53 @@ func (c *Controller) pass(ctx context.Context, addon *v1alpha1.Addon, m *memory,
 		return err
 	}
 
-	selector, revision, fault := labels.Nothing(), addon.Status.Revision, error(nil)
+	selector, fault := labels.Nothing(), error(nil)
+	in := input{revision: addon.Status.Revision, sources: addon.Status.Sources}
 	if !deleted {
 		if err := c.refresh(ctx, addon, &m.reading, f); err != nil {
 			return err
 		}
+		in.sources = m.sources
 		if selector, fault = metav1.LabelSelectorAsSelector(&addon.Spec.ClusterSelector); fault != nil {
 			fault = fmt.Errorf("clusterSelector: %w", fault)
 		} else if fault = m.fault; fault == nil {
-			revision = m.content.revision
+			in.revision = m.content.revision
 		}
 	}
 	clusters := m.withResults(addon.Status.Clusters)
 	if fault != nil {
-		_, err := c.writeStatus(ctx, addon, summarize(addon, revision, clusters, fault))
+		_, err := c.writeStatus(ctx, addon, summarize(addon, in, clusters, fault))
 		return err
 	}
 	targets, err := f.targets(selector)
 	if err != nil {
 		return err
 	}
-	c.noteDependencies(addon, targets)
-	if addon, err = c.writeStatus(ctx, addon, summarize(addon, revision, advance(addon.Spec, revision, targets, clusters), nil)); err != nil {
+	dropped := droppedByEmptySelection(targets, clusters)
+	if len(dropped) > 0 && holds && !deleted {
+		_, err := c.writeStatus(ctx, addon, summarize(addon, in, clusters, &emptySelectionError{dropped}))
 		return err
+	}
+	c.noteDependencies(addon, f, targets)
+	clusters = advance(addon.Spec, in.revision, targets, clusters)
+	if addon, err = c.writeStatus(ctx, addon, summarize(addon, in, clusters, nil)); err != nil {
+		return err
+	}
+	if len(dropped) > 0 && !deleted {
+		c.recorder.Eventf(addon, corev1.EventTypeWarning, reasonEmptySelection, "Reconcile",
+			"clusterSelector no longer picks any cluster; the objects stay on %s, and are no longer updated", brief.List(dropped))
 	}
 	c.dispatch(addon, m, targets)
 	return nil
 }
 
 // noteDependencies tells each target the first Addon that addon depends on and that is not ready there.
-func (c *Controller) noteDependencies(addon *v1alpha1.Addon, targets []target) {
+func (c *Controller) noteDependencies(addon *v1alpha1.Addon, f *fleet, targets []target) {
 	for _, name := range addon.Spec.DependsOn {
 		var statuses map[string]v1alpha1.AddonClusterStatus
-		if other := c.addons.Get(addon.Namespace, name); other != nil && other.Status.ObservedGeneration == other.Generation {
+		other := c.addons.Get(addon.Namespace, name)
+		if other != nil && other.Status.ObservedGeneration == other.Generation &&
+			!slices.ContainsFunc(other.Status.Sources, f.outdates) {
 			statuses = byName(other.Status.Clusters)
 		}
 		for i, t := range targets {
@@ -165,7 +180,9 @@ func (c *Controller) writeStatus(ctx context.Context, addon *v1alpha1.Addon, sta
 		return nil, err
 	}
 	written, err := c.addons.Note(c.addons.Client(addon.Namespace).UpdateStatus(ctx, &unstructured.Unstructured{Object: body}, metav1.UpdateOptions{}))
-	if stalled := meta.FindStatusCondition(status.Conditions, conditionStalled); err == nil && stalled != nil && !meta.IsStatusConditionTrue(addon.Status.Conditions, conditionStalled) {
+	stalled := meta.FindStatusCondition(status.Conditions, conditionStalled)
+	before := meta.FindStatusCondition(addon.Status.Conditions, conditionStalled)
+	if err == nil && stalled != nil && (before == nil || before.Reason != stalled.Reason) {
 		c.recorder.Eventf(addon, corev1.EventTypeWarning, stalled.Reason, "Reconcile", "%s", stalled.Message)
 	}
 	return written, err

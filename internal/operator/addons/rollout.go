@@ -78,6 +78,21 @@ func advance(spec v1alpha1.AddonSpec, revision string, targets []target, before 
 	return after
 }
 
+// droppedByEmptySelection returns the clusters that have the objects and are still there, if none is selected.
+// Those that were being emptied already do not count.
+func droppedByEmptySelection(targets []target, before []v1alpha1.AddonClusterStatus) (names []string) {
+	known := byName(before)
+	for _, t := range targets {
+		if t.selected {
+			return nil
+		}
+		if status := known[t.name]; status.Revision != "" && status.State != v1alpha1.AddonRemoving && t.kubeconfig != "" {
+			names = append(names, t.name)
+		}
+	}
+	return names
+}
+
 func byName(clusters []v1alpha1.AddonClusterStatus) map[string]v1alpha1.AddonClusterStatus {
 	statuses := make(map[string]v1alpha1.AddonClusterStatus, len(clusters))
 	for _, cluster := range clusters {

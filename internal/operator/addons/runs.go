@@ -3,7 +3,9 @@ package addons
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/pando-k8s/pando/internal/brief"
@@ -139,12 +141,16 @@ func (c *Controller) start(addon *v1alpha1.Addon, content *content, status v1alp
 		limited, stop := context.WithTimeout(ctx, 2*addon.Spec.Rollout.Timeout.Duration+30*time.Second)
 		defer stop()
 		d := &delivery{addon: addon, jobs: sets.New(status.Jobs...)}
+		d.deleted = func(objects []string) { c.announceDeletions(ctx, addon, status.Name, objects) }
 		switch d.cluster, r.err = c.connect(limited, addon.Namespace, status.Name); {
 		case r.err != nil:
 		case order.revision == "":
 			r.report, r.err = d.remove(limited)
 		default:
 			r.report, r.err = d.apply(limited, content)
+		}
+		if r.err != nil {
+			r.err = errors.New(adviseForAddon(r.err.Error()))
 		}
 		if r.jobs = sets.List(d.jobs); ctx.Err() == nil { // one that was stopped has no verdict
 			r.ended = time.Now()
@@ -172,8 +178,24 @@ func (c *Controller) announce(addon *v1alpha1.Addon, before v1alpha1.AddonCluste
 	}
 	c.deliveries.WithLabelValues(result).Inc()
 	if reason != "" {
-		// Events that differ only in their note are merged, so the action names the cluster.
 		c.recorder.Eventf(addon, kind, reason, fmt.Sprintf("Deliver %.100s", before.Name), "%s", "cluster "+before.Name+": "+note)
 		c.log.Info(note, "addon", keyOf(addon), "cluster", before.Name, "reason", reason)
+	}
+}
+
+// announceDeletions names every object, in as few Events as hold the names.
+func (c *Controller) announceDeletions(ctx context.Context, addon *v1alpha1.Addon, cluster string, objects []string) {
+	note := func(objects []string) string {
+		return "cluster " + cluster + ": deleted " + strings.Join(objects, ", ")
+	}
+	fits := func(objects []string) bool { return brief.Message(note(objects)) == note(objects) }
+	for len(objects) > 0 {
+		count := 1
+		for count < len(objects) && fits(objects[:count+1]) {
+			count++
+		}
+		c.recorder.Deleted(ctx, addon, note(objects[:count]))
+		c.log.Info(note(objects[:count]), "addon", keyOf(addon), "cluster", cluster)
+		objects = objects[count:]
 	}
 }

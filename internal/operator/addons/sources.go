@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
@@ -23,6 +24,9 @@ const (
 	sourceRetry = 10 * time.Second
 	// readTimeout bounds the reading of all of an Addon's sources.
 	readTimeout = time.Minute
+
+	kindSecret    = "Secret"
+	kindConfigMap = "ConfigMap"
 )
 
 // reading is the outcome of reading an Addon's sources: their content, or their fault.
@@ -31,6 +35,8 @@ type reading struct {
 	at      time.Time
 	content *content
 	fault   error
+	// sources are the versions of the ConfigMaps and Secrets that content or fault came from.
+	sources []v1alpha1.AddonSourceStatus
 	// downloads holds what the URLs served, by checksum, so that none is needed again when another source changes.
 	downloads map[string][]byte
 }
@@ -48,8 +54,12 @@ func (c *Controller) refresh(ctx context.Context, addon *v1alpha1.Addon, last *r
 			var fault error
 			if source.URL != "" {
 				found, fault = c.download(ctx, source, last.downloads, next.downloads)
-			} else if found, fault = c.read(ctx, addon.Namespace, source); errors.Is(fault, errNoAnswer) && ctx.Err() == nil {
-				return fault
+			} else {
+				var read v1alpha1.AddonSourceStatus
+				if found, read, fault = c.read(ctx, addon.Namespace, source); errors.Is(fault, errNoAnswer) && ctx.Err() == nil {
+					return fault
+				}
+				next.sources = append(next.sources, read)
 			}
 			documents, faults = append(documents, found...), append(faults, fault)
 		}
@@ -82,11 +92,29 @@ func (f *fleet) versionOf(sources []v1alpha1.AddonSource) string {
 	return version.String()
 }
 
+// outdates reports whether a source has changed since it was read for a status.
+func (f *fleet) outdates(read v1alpha1.AddonSourceStatus) bool {
+	objects := f.configMaps
+	if read.Kind == kindSecret {
+		objects = f.secrets
+	}
+	seen := objects.Get(f.namespace, read.Name)
+	if seen == nil {
+		return false
+	}
+	order, err := resourceversion.CompareResourceVersion(seen.version, read.ResourceVersion)
+	return err != nil || order > 0
+}
+
 var errNoAnswer = errors.New("read a source")
 
-func (c *Controller) read(ctx context.Context, namespace string, source v1alpha1.AddonSource) ([]document, error) {
+// read returns the documents of a ConfigMap or a Secret, and which version of it they or the error are about.
+func (c *Controller) read(
+	ctx context.Context, namespace string, source v1alpha1.AddonSource,
+) (documents []document, read v1alpha1.AddonSourceStatus, err error) {
 	get := func(kind, name string, into client.Object) error {
 		err := c.server.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, into)
+		read = v1alpha1.AddonSourceStatus{Kind: kind, Name: name, ResourceVersion: into.GetResourceVersion()}
 		if apierrors.IsNotFound(err) {
 			return fmt.Errorf("there is no %s %s in namespace %s", kind, name, namespace)
 		} else if err != nil {
@@ -96,21 +124,23 @@ func (c *Controller) read(ctx context.Context, namespace string, source v1alpha1
 	}
 	if source.Secret != nil {
 		secret := &corev1.Secret{}
-		if err := get("Secret", source.Secret.Name, secret); err != nil {
-			return nil, err
+		if err := get(kindSecret, source.Secret.Name, secret); err != nil {
+			return nil, read, err
 		}
-		return documentsIn("Secret", *source.Secret, secret.Data, string(secret.UID))
+		documents, err = documentsIn(kindSecret, *source.Secret, secret.Data, string(secret.UID))
+		return documents, read, err
 	}
 	configMap := &corev1.ConfigMap{}
-	if err := get("ConfigMap", source.ConfigMap.Name, configMap); err != nil {
-		return nil, err
+	if err := get(kindConfigMap, source.ConfigMap.Name, configMap); err != nil {
+		return nil, read, err
 	}
 	files := map[string][]byte{}
 	maps.Copy(files, configMap.BinaryData)
 	for key, text := range configMap.Data {
 		files[key] = []byte(text)
 	}
-	return documentsIn("ConfigMap", *source.ConfigMap, files, "")
+	documents, err = documentsIn(kindConfigMap, *source.ConfigMap, files, "")
+	return documents, read, err
 }
 
 // download takes a URL's text from had if it can, and records it in has.
@@ -134,6 +164,9 @@ func documentsIn(kind string, ref v1alpha1.AddonSourceRef, files map[string][]by
 			return nil, fmt.Errorf("%s %s has no key %s", kind, ref.Name, ref.Key)
 		}
 		keys = []string{ref.Key}
+	}
+	if len(keys) == 0 {
+		return nil, emptySource(kind + " " + ref.Name)
 	}
 	var documents []document
 	for _, key := range keys {

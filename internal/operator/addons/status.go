@@ -1,6 +1,7 @@
 package addons
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -19,17 +20,36 @@ const (
 	conditionStalled     = "Stalled"
 )
 
+// input is what a status is about, besides the spec.
+type input struct {
+	revision string
+	sources  []v1alpha1.AddonSourceStatus
+}
+
+const reasonEmptySelection = "EmptySelection"
+
+// emptySelectionError keeps a typo in a selector or a label from removing an Addon's objects everywhere.
+type emptySelectionError struct{ clusters []string }
+
+func (e *emptySelectionError) Error() string {
+	return fmt.Sprintf("clusterSelector no longer picks any cluster, so the objects stay on %s; fix the selector or "+
+		"the clusters' labels, delete the Addon to remove the objects, or set deletionPolicy: Retain to leave them",
+		brief.List(e.clusters))
+}
+
 // summarize returns an Addon's whole status. fault is what is wrong with its sources or its selector, if anything is.
-func summarize(addon *v1alpha1.Addon, revision string, clusters []v1alpha1.AddonClusterStatus, fault error) v1alpha1.AddonStatus {
+func summarize(addon *v1alpha1.Addon, in input, clusters []v1alpha1.AddonClusterStatus, fault error) v1alpha1.AddonStatus {
 	ready, failed := inState(clusters, v1alpha1.AddonReady), inState(clusters, v1alpha1.AddonFailed)
 	unfinished := inState(clusters, v1alpha1.AddonPending, v1alpha1.AddonProgressing, v1alpha1.AddonRemoving)
 	status := v1alpha1.AddonStatus{
-		ObservedGeneration: addon.Generation, Revision: revision, Clusters: clusters,
+		ObservedGeneration: addon.Generation, Revision: in.revision, Sources: in.sources, Clusters: clusters,
 		Ready:      fmt.Sprintf("%d/%d", len(ready), len(clusters)-len(inState(clusters, v1alpha1.AddonRemoving))),
 		Conditions: slices.Clone(addon.Status.Conditions),
 	}
 	var abnormal, reason, message string
 	switch {
+	case errors.As(fault, new(*emptySelectionError)):
+		abnormal, reason, message = conditionStalled, reasonEmptySelection, fault.Error()
 	case fault != nil:
 		abnormal, reason, message = conditionStalled, "InvalidInput", fault.Error()
 	case overBudget(addon.Spec, clusters):
