@@ -112,6 +112,7 @@ func immutableChanges(t *testing.T, c *cluster) {
 	tenant.create(own, binding("imm", "people", update, "ClusterRole", "view", "ann"))
 	tenant.await(own, "{.roleRef.name}", "view")
 	tenant.awaitEvent("imm-a", "Recreated", "cannot change")
+	tenant.awaitEvent("imm-a", "Deleted", "deleted RoleBinding people, to recreate it")
 
 	tenant.create(object("Secret", "imm-a", "typed", "", "type: example.test/old"),
 		object("Secret", "imm", "typed", update, "metadata: {annotations: {pando.dev/on-conflict: overwrite}}\ntype: example.test/new"))

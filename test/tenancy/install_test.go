@@ -4,9 +4,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/pando-k8s/pando/apply"
 	"github.com/pando-k8s/pando/internal/apiproxy"
+	"github.com/pando-k8s/pando/internal/cli"
 	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/install"
 	"github.com/pando-k8s/pando/internal/operator/operatortest"
 	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
 	"github.com/pando-k8s/pando/manifest"
@@ -41,6 +45,17 @@ func TestInstall(t *testing.T) {
 	}
 	// Pod Security admits the operator's pods in a restricted namespace.
 	admin.await(ref("Deployment", installed.Namespace, installed.Operator), "{.status.replicas}", "2")
+	// The API server cannot reach pods that do not run.
+	clients, err := install.Connect(c.Config)
+	must(t, err)
+	refused(t, clients.Wait(t.Context(), &apply.Result{}, install.Options{
+		Spec: install.Spec{Controllers: install.Controllers{install.Tenants}}, Apply: apply.Options{Timeout: time.Second},
+	}), "--webhook-port")
+	// An install that names no image or port keeps those that work.
+	admin.pando("install", "--webhook-port=10250")
+	contains(t, admin.pando("install"), " unchanged")
+	admin.has(ref("Deployment", installed.Namespace, installed.Operator), "{..containers[0].image} {..containers[0].ports[0].containerPort} {..args[3]}",
+		"example.test/pando:1 10250 --webhook-addr=:10250")
 
 	// The operator runs on Accurate's config, migrates what was stored as v1, and leaves the copies as they are.
 	c.configFile = t.TempDir() + "/config.yaml"
@@ -108,6 +123,37 @@ func TestKustomizeBaseIsWhatInstallApplies(t *testing.T) {
 	equal(t, byName(manifest.Parse("printed", []byte(printed))), byName(manifest.Read(t.Context(), manifest.Input{Kustomize: "../../deploy"})))
 }
 
+func TestTheUnpublishedImageIsAWarning(t *testing.T) {
+	t.Parallel()
+	for flag, warns := range map[string]bool{"--image=": true, "--image=example.test/pando:1": false} {
+		var out, errOut strings.Builder
+		equal(t, cli.Run(t.Context(), []string{"pando", "install", "-o", "yaml", flag}, cli.Streams{Out: &out, ErrOut: &errOut}), 0)
+		equal(t, strings.Contains(errOut.String(), "is not published"), warns)
+	}
+}
+
+// TestOpenShiftAssignsTheIDs has only the API by which OpenShift is known, and not its admission.
+func TestOpenShiftAssignsTheIDs(t *testing.T) {
+	t.Parallel()
+	admin := (&cluster{Server: sandboxtest.Start(t)}).admin(t)
+	ids := func() error {
+		admin.pando("install", "--controllers=clusters", "--backup-claim=backups")
+		got := field(admin.get(ref("Deployment", installed.Namespace, installed.Operator)), "{..runAsUser}{..runAsGroup}{..fsGroup}")
+		if got != "" {
+			return fmt.Errorf("the pod asks for %s", got)
+		}
+		return nil
+	}
+	equal(t, fmt.Sprint(ids()), "the pod asks for 65532") // the group of the backups' volume
+	admin.create(object("CustomResourceDefinition", "", "securitycontextconstraints.security.openshift.io", "", `
+spec:
+  group: security.openshift.io
+  scope: Cluster
+  names: {kind: SecurityContextConstraints, plural: securitycontextconstraints}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]`))
+	sandboxtest.Eventually(t, "an install without IDs", ids)
+}
+
 func TestBadFlags(t *testing.T) {
 	t.Parallel()
 	for command, reason := range map[string]string{
@@ -117,7 +163,8 @@ func TestBadFlags(t *testing.T) {
 		"install --feature-gates DisablePropagateGenerated=some": "must be true or false",
 		"install -o yaml --config-file testdata/missing.yaml":    "testdata/missing.yaml",
 		"install -o yaml --config-file testdata/accurate.yaml":   "testdata/accurate.yaml:",
-		"ns move one": "expected NAME PARENT",
+		"install -o yaml --webhook-port 443":                     "--webhook-port cannot be 443",
+		"ns move one":                                            "expected NAME PARENT",
 	} {
 		_, err := (&user{t: t, kubeconfig: "none"}).tryPando(strings.Fields(command)...)
 		refused(t, err, reason)

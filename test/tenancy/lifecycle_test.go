@@ -22,7 +22,8 @@ import (
 func TestOperator(t *testing.T) {
 	t.Parallel()
 	inTurn(t, newCluster(t, "", "--webhook-allow-cascading-deletion"),
-		defaults, leastPrivilege, restartWritesNothing, whileDown, trueStatus, noFights, cascadeAndOrphans, liveConfig, hangingTree)
+		defaults, leastPrivilege, restartWritesNothing, whileDown, earlierCopies, trueStatus, noFights, cascadeAndOrphans,
+		liveConfig, emptiedConfig, hangingTree)
 }
 
 func TestRecovery(t *testing.T) {
@@ -195,9 +196,55 @@ func liveConfig(t *testing.T, c *cluster) {
 	tenant.await(ref("Service", "live-a", "web"), fromField, "live")
 	tenant.get(ref("RoleBinding", "live-a", tenant.name)) // a kind that is no longer watched keeps its copies
 
-	c.setConfig(t, "")
+	c.setConfig(t, "labelKeys: []")
 	tenant.await(namespace("live-a"), "{.metadata.labels.team}", "")
 	tenant.awaitReady("live", "live-a")
+	equal(t, c.operator.Metric(t, "pando_config_valid"), 1)
+}
+
+func emptiedConfig(t *testing.T, c *cluster) {
+	admin, tenant := c.admin(t), c.newTree(t, "void")
+	tenant.spawn("void", "void-a")
+	const config = "watches: [{version: v1, kind: ConfigMap}]\nnamingPolicies: [{root: ^void$, match: ^void-}]\n"
+	c.setConfig(t, config)
+	admin.until(ref("ConfigMap", installed.Namespace, installed.LastGoodConfig), func(got *obj) error {
+		if !strings.Contains(field(got, "{.data}"), "^void-") {
+			return errors.New("it holds an earlier config")
+		}
+		return nil
+	})
+	tenant.sync("void", "void-a")
+	tenant.create(object("Secret", "void", "unwatched", update, ""))
+	stillInForce := func(refusals int) {
+		t.Helper()
+		sandboxtest.Eventually(t, "the refusal", func() error {
+			if got := strings.Count(c.operator.Log(), "is empty or sets nothing"); got < refusals {
+				return fmt.Errorf("there were %d", got)
+			}
+			return nil
+		})
+		equal(t, c.operator.Metric(t, "pando_config_valid"), 0)
+		tenant.sync("void", "void-a")
+		tenant.lacks(ref("Secret", "void-a", "unwatched"))
+		refused(t, tenant.tryCreate(sub("void", "other")), "naming policy")
+	}
+	slips := []string{"", "# nothing\n---\n", "{}", "watches:\n"}
+	for i, emptied := range slips {
+		c.setConfig(t, emptied)
+		stillInForce(i + 1)
+	}
+	admin.awaitEvent(installed.Namespace, "ConfigRefused", "is empty or sets nothing")
+	c.operator.Stop(t)
+	c.operator.Start(t)
+	stillInForce(len(slips) + 1)
+
+	// An install neither takes the emptied file, nor gives the defaults' rights in its place.
+	_, err := admin.tryPando("install", "--config-file", c.configFile)
+	refused(t, err, "is empty or sets nothing")
+	contains(t, admin.pando("install", "--dry-run"), "ConfigMap pando-system/pando-config", "ClusterRole pando-operator-watches")
+
+	c.setConfig(t, "labelKeys: []")
+	tenant.await(ref("Secret", "void-a", "unwatched"), fromField, "void")
 	equal(t, c.operator.Metric(t, "pando_config_valid"), 1)
 }
 
@@ -210,6 +257,7 @@ func cascadeAndOrphans(t *testing.T, c *cluster) {
 
 	tenant.delete(sub("casc", "casc-a"))
 	admin.awaitDeleted("casc-b")
+	admin.awaitEvent(installed.Namespace, "Deleted", "deleted namespace casc-b") // its parent can take no Event
 	// What was attached by label alone is left as it is, and does not fall to whoever gets the name next.
 	stranger.awaitStalled("stranger", "casc-a", "Conflict", "still name casc-a")
 	admin.get(ref("RoleBinding", "casc-orphan", tenant.name))
