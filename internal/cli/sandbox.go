@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pando-k8s/pando/internal/sandbox"
+	"github.com/pando-k8s/pando/internal/sandbox/kubebin"
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 func sandboxCommands(a *app) []*cobra.Command {
@@ -37,6 +39,7 @@ func newSandboxUpCommand(a *app) *cobra.Command {
 	var (
 		dir        sandboxDir
 		paths      []string
+		version    string
 		noOperator bool
 	)
 	cmd := &cobra.Command{
@@ -45,14 +48,21 @@ func newSandboxUpCommand(a *app) *cobra.Command {
 		Long: `Start etcd, kube-apiserver, kube-controller-manager and Pando's operator on loopback, and write
 DIR/kubeconfig. Your own kubeconfig is not touched. There are no nodes, so pods stay Pending.
 
-A sandbox that is running is left alone. One that was stopped or killed comes back with its data.`,
+A sandbox that is running is left alone. One that was stopped or killed comes back with its data.
+A sandbox remembers its --version. A later minor restarts it with its data, and an earlier one is refused.`,
 		Example: `  eval "$(pando sandbox up)"
-  pando sandbox up --dir /tmp/try -f manifests/`,
+  pando sandbox up --dir /tmp/try -f manifests/
+  pando sandbox up --version ` + versions.Newest().String(),
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			up := sandbox.UpOptions{Operator: !noOperator, Progress: a.ErrOut}
 			if up.Dir, err = dir.path(cmd); err != nil {
 				return err
+			}
+			if cmd.Flags().Changed("version") {
+				if up.Version, err = kubebin.ParseVersion(version); err != nil {
+					return fmt.Errorf("--version: %w", err)
+				}
 			}
 			if up.Self, err = os.Executable(); err != nil {
 				return err
@@ -79,6 +89,8 @@ A sandbox that is running is left alone. One that was stopped or killed comes ba
 	}
 	dir.addFlag(cmd)
 	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "Apply this file, folder (with its subfolders) or URL once the sandbox is ready")
+	cmd.Flags().StringVar(&version, "version", "",
+		"The Kubernetes to run: a minor from "+versions.Supported()+", or one of its releases")
 	cmd.Flags().BoolVar(&noOperator, "no-operator", false, "Do not run Pando's operator")
 	return cmd
 }

@@ -8,8 +8,11 @@ import (
 )
 
 // FindBinaries fills in the paths of Kubernetes' binaries, and tells progress of any that it has to fetch.
-func (o *Options) FindBinaries(ctx context.Context, progress io.Writer) (err error) {
-	finder := kubebin.FromEnvironment(progress)
+func (o *Options) FindBinaries(ctx context.Context, progress io.Writer) error {
+	return o.findBinaries(ctx, kubebin.FromEnvironment("", progress))
+}
+
+func (o *Options) findBinaries(ctx context.Context, finder kubebin.Finder) (err error) {
 	if o.APIServer, err = finder.Find(ctx, kubebin.APIServer); err != nil {
 		return err
 	}

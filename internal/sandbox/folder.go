@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/pando-k8s/pando/internal/sandbox/kubebin"
 )
 
 const (
@@ -25,6 +27,8 @@ type marker struct {
 	Kind    string `json:"kind"`
 	Version int    `json:"version"`
 	Ports   ports  `json:"ports"`
+	// Kubernetes is the last --version that the sandbox ran with, if it was ever given one.
+	Kubernetes kubebin.Version `json:"kubernetes,omitempty"`
 }
 
 // folder is the absolute path of a sandbox's data.
@@ -66,8 +70,8 @@ func (f folder) readMarker() (marker, error) {
 	return m, nil
 }
 
-func (f folder) writeMarker(p ports) error {
-	data, err := json.MarshalIndent(marker{Kind: markerKind, Version: formatVersion, Ports: p}, "", "  ")
+func (f folder) writeMarker(m marker) error {
+	data, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
 		return err
 	}
@@ -101,7 +105,7 @@ func (f folder) claim() error {
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return err
 	}
-	return f.writeMarker(ports{})
+	return f.writeMarker(marker{Kind: markerKind, Version: formatVersion})
 }
 
 // purge removes what the sandbox made, and the folder if that leaves it empty.

@@ -120,8 +120,9 @@ func (f folder) publish(ctx context.Context, creds *credentials) (ports, error) 
 	if err != nil {
 		return p, err
 	}
+	m.Ports = p
 	return p, errors.Join(
-		f.writeMarker(p),
+		f.writeMarker(m),
 		writeKubeconfig(f.kubeconfig(), p.APIServer, creds.caCert, creds.admin),
 		writeKubeconfig(f.adminKubeconfig(), p.APIServer, creds.caCert, creds.admin),
 		writeKubeconfig(f.controllersKubeconfig(), p.APIServer, creds.caCert, creds.controllers),

@@ -10,12 +10,16 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/pando-k8s/pando/internal/sandbox/kubebin"
 )
 
 // UpOptions describe a sandbox that outlives the command which starts it.
 type UpOptions struct {
 	Dir      string
 	Operator bool
+	// Version may be empty. The sandbox then keeps the one that it was last given, if any.
+	Version kubebin.Version
 	// Supervisor returns the command line of a process that calls Supervise with the given options.
 	Supervisor func(Options) []string
 	// Self is the path of the pando binary.
@@ -50,12 +54,15 @@ func Up(ctx context.Context, up UpOptions) (Access, error) {
 	if err := f.prepare(); err != nil {
 		return Access{}, err
 	}
-	if !f.serves(ctx, up.Operator) {
+	if up.Version, err = f.chooseVersion(up.Version); err != nil {
+		return Access{}, err
+	}
+	if !f.serves(ctx, up) {
 		if err := f.restart(ctx, up); err != nil {
 			return Access{}, err
 		}
 	}
-	if err := f.restoreKubeconfig(); err != nil {
+	if err := errors.Join(f.rememberVersion(up.Version), f.restoreKubeconfig()); err != nil {
 		return Access{}, err
 	}
 	config, err := f.adminConfig()
@@ -64,12 +71,12 @@ func Up(ctx context.Context, up UpOptions) (Access, error) {
 
 // serves reports whether a supervisor already runs what is wanted. It gives one that is
 // still starting, or is replacing a dead child, the time to do so.
-func (f folder) serves(ctx context.Context, operator bool) bool {
-	const patience = 30 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (f folder) serves(ctx context.Context, up UpOptions) bool {
+	const timeout = 30 * time.Second
+	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	running, err := f.await(ctx)
-	return err == nil && (running.Operator != "") == operator
+	running, err := f.await(waiting)
+	return err == nil && (running.Operator != "") == up.Operator && up.Version.Matches(ctx, running.APIServer)
 }
 
 func (f folder) restart(ctx context.Context, up UpOptions) error {
@@ -80,7 +87,7 @@ func (f folder) restart(ctx context.Context, up UpOptions) error {
 	if up.Operator {
 		opts.Operator = up.Self
 	}
-	if err := opts.FindBinaries(ctx, up.Progress); err != nil {
+	if err := opts.findBinaries(ctx, kubebin.FromEnvironment(up.Version, up.Progress)); err != nil {
 		return err
 	}
 	if err := f.stop(); err != nil {

@@ -15,10 +15,10 @@ func (f Finder) install(ctx context.Context, name, work string) error {
 	if name == Kubectl {
 		pkg = "kubernetes-client"
 	}
-	fmt.Fprintf(f.Progress, "Installing %s %s from conda-forge (once)\n", pkg, Version)
+	fmt.Fprintf(f.Progress, "Installing %s %s from conda-forge (once)\n", pkg, f.Version.release())
 	prefix := filepath.Join(work, "env")
 	cmd := exec.CommandContext(ctx, f.Conda, "create", "--yes", "--quiet", "--prefix", prefix,
-		"--override-channels", "--channel", "conda-forge", pkg+"="+Version)
+		"--override-channels", "--channel", "conda-forge", pkg+"="+f.Version.release())
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w: %s", filepath.Base(f.Conda), err, bytes.TrimSpace(output))
 	}

@@ -24,8 +24,9 @@ func (f Finder) download(ctx context.Context, name, work string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
-	url := fmt.Sprintf("%s/release/v%s/bin/%s/%s/%s", strings.TrimSuffix(f.Mirror, "/"), Version, runtime.GOOS, runtime.GOARCH, name)
-	fmt.Fprintf(f.Progress, "Downloading %s %s (once)\n", name, Version)
+	url := fmt.Sprintf("%s/release/v%s/bin/%s/%s/%s",
+		strings.TrimSuffix(f.Mirror, "/"), f.Version.release(), runtime.GOOS, runtime.GOARCH, name)
+	fmt.Fprintf(f.Progress, "Downloading %s %s (once)\n", name, f.Version.release())
 
 	var published strings.Builder
 	if err := get(ctx, url+".sha256", &published, 1<<10); err != nil {

@@ -14,9 +14,6 @@ import (
 	"runtime"
 )
 
-// Version is the release of Kubernetes that is fetched.
-const Version = "1.34.3"
-
 // The binaries that a Finder knows.
 const (
 	APIServer         = "kube-apiserver"
@@ -27,7 +24,10 @@ const (
 // Finder looks for a binary in Dirs, then in Cache. Failing those it fills the cache
 // from conda-forge, or else from Mirror.
 type Finder struct {
-	Dirs  []string
+	// Version is the one to fetch. Binaries in Dirs that are of another are passed over.
+	Version Version
+	Dirs    []string
+	// Cache holds binaries of that version only.
 	Cache string
 	// Conda is the path of micromamba, mamba or conda; empty if there is none.
 	Conda string
@@ -38,14 +38,15 @@ type Finder struct {
 }
 
 // FromEnvironment returns the Finder that KUBEBUILDER_ASSETS, PATH and PANDO_KUBERNETES_MIRROR describe.
-func FromEnvironment(progress io.Writer) Finder {
+func FromEnvironment(version Version, progress io.Writer) Finder {
 	f := Finder{
+		Version:  version,
 		Dirs:     append([]string{os.Getenv("KUBEBUILDER_ASSETS")}, filepath.SplitList(os.Getenv("PATH"))...),
 		Mirror:   cmp.Or(os.Getenv("PANDO_KUBERNETES_MIRROR"), "https://dl.k8s.io"),
 		Progress: progress,
 	}
 	if cache, err := os.UserCacheDir(); err == nil {
-		f.Cache = filepath.Join(cache, "pando", "kubernetes", "v"+Version+"-"+runtime.GOOS+"-"+runtime.GOARCH)
+		f.Cache = filepath.Join(cache, "pando", "kubernetes", "v"+version.release()+"-"+runtime.GOOS+"-"+runtime.GOARCH)
 	}
 	for _, name := range []string{"micromamba", "mamba", "conda"} {
 		if path, err := exec.LookPath(name); err == nil {
@@ -58,16 +59,23 @@ func FromEnvironment(progress io.Writer) Finder {
 
 // Find returns the absolute path of the named binary.
 func (f Finder) Find(ctx context.Context, name string) (string, error) {
-	for _, dir := range append(f.Dirs[:len(f.Dirs):len(f.Dirs)], f.Cache) {
-		if path := filepath.Join(dir, name); dir != "" && isExecutable(path) {
+	for _, dir := range f.Dirs {
+		if path := filepath.Join(dir, name); dir != "" && isExecutable(path) && f.Version.Matches(ctx, path) {
 			return filepath.Abs(path)
 		}
 	}
-	if err := f.fetch(ctx, name); err != nil {
-		return "", fmt.Errorf("get %s %s: %w\nput it on PATH or in the folder that KUBEBUILDER_ASSETS names, or install micromamba",
-			name, Version, err)
+	cached := filepath.Join(f.Cache, name)
+	if f.Cache != "" && isExecutable(cached) {
+		return filepath.Abs(cached)
 	}
-	return filepath.Abs(filepath.Join(f.Cache, name))
+	if err := f.fetch(ctx, name); err != nil {
+		remedy := "put it on PATH or in the folder that KUBEBUILDER_ASSETS names"
+		if f.Conda == "" {
+			remedy += ", or install micromamba"
+		}
+		return "", fmt.Errorf("get %s %s: %w\n%s", name, f.Version.release(), err, remedy)
+	}
+	return filepath.Abs(cached)
 }
 
 // fetch works in a folder of its own and renames what is complete, so that

@@ -17,7 +17,7 @@ import (
 
 // newFinder returns a Finder with an empty cache, whose mirror serves kubectl as body with the checksum of summed.
 func newFinder(t *testing.T, body, summed string) kubebin.Finder {
-	path := fmt.Sprintf("/release/v%s/bin/%s/%s/kubectl", kubebin.Version, runtime.GOOS, runtime.GOARCH)
+	path := fmt.Sprintf("/release/v%s/bin/%s/%s/kubectl", kubebin.DefaultRelease, runtime.GOOS, runtime.GOARCH)
 	mux := http.NewServeMux()
 	mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
 	mux.HandleFunc(path+".sha256", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, "%x\n", sha256.Sum256([]byte(summed))) })
@@ -46,9 +46,9 @@ func TestAssetsComeBeforePath(t *testing.T) {
 	t.Setenv("PANDO_KUBERNETES_MIRROR", newFinder(t, "", "x").Mirror)
 	t.Setenv("PATH", filepath.Dir(writeProgram(t, "kubectl", "path")))
 	t.Setenv("KUBEBUILDER_ASSETS", filepath.Dir(writeProgram(t, "kubectl", "assets")))
-	expectKubectl(t, kubebin.FromEnvironment(io.Discard), "assets")
+	expectKubectl(t, kubebin.FromEnvironment("", io.Discard), "assets")
 	t.Setenv("KUBEBUILDER_ASSETS", t.TempDir())
-	expectKubectl(t, kubebin.FromEnvironment(io.Discard), "path")
+	expectKubectl(t, kubebin.FromEnvironment("", io.Discard), "path")
 }
 
 func TestADownloadIsCached(t *testing.T) {
@@ -72,7 +72,7 @@ func TestABadDownloadLeavesNothing(t *testing.T) {
 func TestCondaComesBeforeTheDownload(t *testing.T) {
 	f := newFinder(t, "download", "download")
 	f.Conda = writeProgram(t, "conda", "#!/bin/sh\nprefix=$5; shift 5; mkdir -p \"$prefix/bin\"; cd \"$prefix/bin\"; printf %s \"$*\" > kubectl; chmod +x kubectl")
-	expectKubectl(t, f, "--override-channels --channel conda-forge kubernetes-client="+kubebin.Version)
+	expectKubectl(t, f, "--override-channels --channel conda-forge kubernetes-client="+kubebin.DefaultRelease)
 
 	f = newFinder(t, "download", "download")
 	f.Conda = writeProgram(t, "conda", "#!/bin/sh\nexit 1")

@@ -136,7 +136,7 @@ func (s *Server) TryKubectl(t testing.TB, stdin string, args ...string) (string,
 // One that is merely on PATH could be of any version.
 func KubectlPath(t testing.TB) string {
 	t.Helper()
-	finder := kubebin.FromEnvironment(os.Stderr)
+	finder := kubebin.FromEnvironment("", os.Stderr)
 	apiServer, err := finder.Find(context.Background(), kubebin.APIServer)
 	if err != nil {
 		t.Fatal(err)
