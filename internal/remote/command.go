@@ -106,6 +106,7 @@ type afterMark struct {
 	to      io.Writer
 	before  []byte
 	started bool
+	seen    chan struct{} // closed at the mark
 }
 
 func (w *afterMark) Write(p []byte) (int, error) {
@@ -114,7 +115,9 @@ func (w *afterMark) Write(p []byte) (int, error) {
 	}
 	w.before = append(w.before[max(0, len(w.before)-tailSize):], p...)
 	before, after, found := bytes.Cut(w.before, []byte(startMark))
-	w.before, w.started = before, found
+	if w.before, w.started = before, found; found {
+		close(w.seen)
+	}
 	if len(after) == 0 {
 		return len(p), nil
 	}

@@ -91,14 +91,15 @@ func (h *Host) run(ctx context.Context, c Command, brief bool) error {
 	var printed tail
 	sink := &detachable{to: c.Stdout}
 	defer sink.detach()
-	stdout := &afterMark{to: sink}
+	stdout := &afterMark{to: sink, seen: make(chan struct{})}
 	if !c.Secret {
 		stdout.to = io.MultiWriter(sink, &printed)
 	}
 
-	finished := make(chan error, 1)
+	finished, ended := make(chan error, 1), make(chan struct{})
 	go func() {
-		finished <- h.sessions.run(ctx, brief, line, h.input(c.Stdin), stdout, &printed)
+		defer close(ended)
+		finished <- h.sessions.run(ctx, brief, line, h.input(c.Stdin, stdout.seen, ended), stdout, &printed)
 	}()
 	var err error
 	select {
@@ -118,16 +119,6 @@ func (h *Host) run(ctx context.Context, c Command, brief bool) error {
 	default:
 		return nil
 	}
-}
-
-func (h *Host) input(stdin io.Reader) io.Reader {
-	if stdin == nil {
-		stdin = strings.NewReader("")
-	}
-	if h.password == nil {
-		return stdin
-	}
-	return io.MultiReader(bytes.NewReader(h.password), strings.NewReader("\n"), stdin)
 }
 
 // launchError reports that the login shell or sudo did not get as far as the command.

@@ -113,10 +113,12 @@ func TestSudo(t *testing.T) {
 		check(t, os.Symlink(program(t, "sudo-rs"), s.path("sbin/sudo")))
 		wantSudoToWork(t, s)
 	})
-	t.Run("the wording of sudo-rs 0.2.13", func(t *testing.T) {
+	// For a machine without sudo-rs: this has its wording, and like it drops what has come with the password.
+	t.Run("a stand-in for sudo-rs", func(t *testing.T) {
 		s := startSSHD(t)
 		write(t, s.path("sbin/sudo"), `#!/bin/sh
 if [ "$2" = -n ] && ! /usr/bin/sudo -k -n true 2>/dev/null; then echo "sudo-rs: interactive authentication is required" >&2; exit 1; fi
+if [ "$2" = -S ]; then { dd bs=8192 count=1 2>/dev/null | head -n 1; cat; } | /usr/bin/sudo "$@"; exit; fi
 exec /usr/bin/sudo "$@"`, 0o755)
 		wantSudoToWork(t, s)
 	})

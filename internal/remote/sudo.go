@@ -1,9 +1,11 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 	"regexp"
 	"strings"
@@ -85,4 +87,34 @@ func (p *prompter) sudoPassword(user string, try func([]byte) error) error {
 			return fmt.Errorf("%w: %s", ErrSudo, refusal.output)
 		}
 	}
+}
+
+// input returns what a command's session reads: sudo's password, if there is one, and then stdin.
+func (h *Host) input(stdin io.Reader, started, ended <-chan struct{}) io.Reader {
+	var parts []io.Reader
+	if h.password != nil {
+		parts = append(parts, bytes.NewReader(h.password), strings.NewReader("\n"))
+		if stdin != nil {
+			parts = append(parts, startGate{started, ended})
+		}
+	}
+	if stdin != nil {
+		parts = append(parts, stdin)
+	}
+	return io.MultiReader(parts...)
+}
+
+// startGate is an empty input that ends once the command has started. It keeps the command's input
+// from sudo-rs, which reads past the password and drops what it finds there.
+type startGate struct{ started, ended <-chan struct{} }
+
+func (g startGate) Read([]byte) (int, error) {
+	const patience = 2 * time.Minute // a sudo that refuses the password asks again, and waits
+	select {
+	case <-g.started:
+	case <-g.ended:
+	case <-time.After(patience):
+		return 0, fmt.Errorf("%w: sudo started no command in %s; see whether the password has changed", ErrSudo, patience)
+	}
+	return 0, io.EOF
 }
