@@ -5,9 +5,10 @@ package redact
 import (
 	"encoding/base64"
 	"encoding/json"
-	"iter"
+	"index/suffixarray"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -116,10 +117,11 @@ func (r *Redactor) Text(text string) string {
 
 // find reports for each byte of text whether it belongs to a value.
 func (r *Redactor) find(text string) []bool {
+	index := suffixarray.New([]byte(text)) // a conflict may list each of thousands of keys
 	type span struct{ start, end int }
 	names := make([]span, len(text)) // for each byte, the public name around it that reaches furthest
 	for name := range r.public {
-		for start := range occurrences(text, name) {
+		for _, start := range occurrences(index, name) {
 			found := span{start, start + len(name)}
 			for i := found.start; i < found.end; i++ {
 				if known := names[i]; found.end > known.end || (found.end == known.end && found.start < known.start) {
@@ -130,7 +132,7 @@ func (r *Redactor) find(text string) []bool {
 	}
 	hidden := make([]bool, len(text))
 	for spelling := range r.spellings {
-		for start := range occurrences(text, spelling) {
+		for _, start := range occurrences(index, spelling) {
 			end := start + len(spelling)
 			insideName := names[start].end >= end && names[start] != span{start, end}
 			if !insideName && (len(spelling) >= distinctive || isWord(text, start, end)) {
@@ -147,16 +149,19 @@ func mark(hidden []bool) {
 	}
 }
 
-// occurrences yields each offset of part, which is not empty, in text.
-func occurrences(text, part string) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for offset := 0; ; offset += len(part) {
-			i := strings.Index(text[offset:], part)
-			if offset += i; i < 0 || !yield(offset) {
-				return
-			}
+// occurrences returns the offsets of part in the indexed text, leaving out those that overlap an earlier one.
+func occurrences(text *suffixarray.Index, part string) (offsets []int) {
+	if len(part) > len(text.Bytes()) {
+		return nil
+	}
+	all := text.Lookup([]byte(part), -1)
+	slices.Sort(all)
+	for _, offset := range all {
+		if len(offsets) == 0 || offset >= offsets[len(offsets)-1]+len(part) {
+			offsets = append(offsets, offset)
 		}
 	}
+	return offsets
 }
 
 // isWord reports whether text[start:end] is no part of a longer name, such as cluster-admin or 10.0.0.1.
