@@ -112,16 +112,17 @@ func (c *checker) checkFields(n node, fields map[string]any) {
 }
 
 func (c *checker) checkElements(n node, list []any) {
-	var seen []string
+	seen := map[string]int{}
 	for i, element := range list {
 		c.path = append(c.path, strconv.Itoa(i))
 		c.check(n.element(), element)
 		if len(list) > 1 && len(n.listKeys()) > 0 {
 			id := n.identify(element)
-			if first := slices.Index(seen, id); first >= 0 {
+			if first, repeats := seen[id]; repeats {
 				c.fault("%s repeats entry %d (%s); keep one", pathString(c.path), first, id)
+			} else {
+				seen[id] = i
 			}
-			seen = append(seen, id)
 		}
 		c.path = c.path[:len(c.path)-1]
 	}

@@ -1,0 +1,46 @@
+package apply
+
+import (
+	"fmt"
+	"testing"
+
+	"k8s.io/kube-openapi/pkg/validation/spec"
+)
+
+func envList(n int, value string) map[string]any {
+	env := make([]any, n)
+	for i := range env {
+		env[i] = map[string]any{"name": fmt.Sprint("E", i), "value": value}
+	}
+	return map[string]any{"env": env}
+}
+
+// perEntry runs a benchmark at growing sizes. The time for each entry must not grow with them.
+func perEntry(b *testing.B, prepare func(n int) func()) {
+	for _, n := range []int{1_000, 4_000, 16_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			work := prepare(n)
+			for b.Loop() {
+				work()
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/entry")
+		})
+	}
+}
+
+func BenchmarkDiffOfAnEnvList(b *testing.B) {
+	perEntry(b, func(n int) func() {
+		before, after := &object{Object: envList(n, "a")}, &object{Object: envList(n, "b")}
+		return func() { diff(before, after, after) }
+	})
+}
+
+func BenchmarkCheckOfAnEnvList(b *testing.B) {
+	list := spec.ArrayProperty(spec.MapProperty(spec.StringProperty()))
+	list.AddExtension("x-kubernetes-list-map-keys", []any{"name"})
+	root := node{}.at(spec.MapProperty(list))
+	perEntry(b, func(n int) func() {
+		value := envList(n, "a")
+		return func() { new(checker).check(root, value) }
+	})
+}
