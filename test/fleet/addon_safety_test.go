@@ -15,7 +15,8 @@ import (
 func (f *addonFleet) emptiedSource(t *testing.T) {
 	hub, member := f.hub(t), f.member(t, 2)
 	addon, _ := f.declare(t, "emptied", setting("e-base", "1"), everyCluster)
-	extra := resource("Secret", "emptied", "extra", fmt.Sprintf("stringData: {a: %q, b: %q}", setting("e-a", "1"), setting("e-b", "1")))
+	extra := resource("Secret", "emptied", "extra",
+		fmt.Sprintf("stringData: {a: %q, b: %q}", setting("e-a", "1"), setting("e-b", "1")))
 	f.join(t, "emptied", 2)
 	hub.create(addon)
 	hub.patch(addon, "spec: {sources: [configMap: {name: manifests}, secret: {name: extra}]}")
@@ -48,7 +49,8 @@ func (f *addonFleet) emptiedSource(t *testing.T) {
 
 func (f *addonFleet) emptySelection(t *testing.T) {
 	hub := f.hub(t)
-	addon, _ := f.declare(t, "typo", setting("typo", "1"), "clusterSelector: {matchLabels: {env: prod}}", "deletionPolicy: Delete")
+	addon, _ := f.declare(t, "typo", setting("typo", "1"),
+		"clusterSelector: {matchLabels: {env: prod}}", "deletionPolicy: Delete")
 	f.join(t, "typo", 2, "env: prod")
 	f.join(t, "typo", 3, "env: prod")
 	hub.create(addon)
@@ -93,7 +95,8 @@ func (f *addonFleet) finalizerOutlivesApply(t *testing.T) {
 
 func (f *addonFleet) advice(t *testing.T) {
 	frozen := func(value string) string {
-		return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: frozen}, immutable: true, " + withText(value) + "}\n"
+		return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: frozen}, immutable: true, " +
+			withText(value) + "}\n"
 	}
 	const claim = `---
 {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: advice},
@@ -112,6 +115,9 @@ func (f *addonFleet) advice(t *testing.T) {
 	hub.patch(source, withText(frozen("2")))
 	advises(status.FailedStatus, "; set spec.recreate: true")
 	hub.patch(addon, "spec: {recreate: true}")
+	// No status about the new spec repeats the old failure, which whoever waits would take for the answer.
+	hub.await(addon, "{.status.observedGeneration}", "2")
+	hub.has(addon, `{.status.conditions[?(@.type=="Stalled")].reason}`, "")
 	advises(status.CurrentStatus, "; an Addon never prunes data")
 	hub.awaitEvent("advice", "Deleted", "ConfigMap kube-system/frozen (to recreate it)")
 	hub.delete(addon)

@@ -63,6 +63,13 @@ func (f *addonFleet) sources(t *testing.T) {
 	web.Close()
 	hub.patch(secret, fmt.Sprintf("stringData: {k: %q}", setting("from-secret", "2")))
 	f.member(t, 1).await(delivered("from-secret"), settingValue, "2")
+
+	// The downloader's advice is for bundles.
+	hub.patch(addon, spec(web.URL, sum("not kept")))
+	hub.awaitAddon(addon, status.FailedStatus, "connection refused")
+	if got := fmt.Sprint(addon.Object["status"]); strings.Contains(got, " --") {
+		t.Errorf("the status names a flag: %s", got)
+	}
 	hub.delete(addon)
 }
 

@@ -2,12 +2,12 @@ package addons
 
 import "regexp"
 
-// flagAdvice matches a clause in which the apply engine advises a flag of `pando apply`. It names the flags, since
+// flagAdvice matches a clause in which the apply engine or the downloader advises a flag. It names the flags, since
 // a message may also quote a container that speaks of its own.
 var flagAdvice = regexp.MustCompile(`(?m); (?:[^;\n]* )?--(recreate|prune-data|prune|force-conflicts|take-over|` +
-	`applyset|allow-empty|max-prune|server-side|wait-for-jobs|subresource)\b[^;\n]*`)
+	`applyset|allow-empty|max-prune|server-side|wait-for-jobs|subresource|mirror|from)\b[^;\n]*`)
 
-// adviseForAddon replaces the advice in a message of the apply engine by what an Addon's author can do.
+// adviseForAddon replaces the advice in such a message by what an Addon's author can do.
 func adviseForAddon(message string) string {
 	return flagAdvice.ReplaceAllStringFunc(message, func(clause string) string {
 		switch flagAdvice.FindStringSubmatch(clause)[1] {

@@ -100,7 +100,7 @@ func (c *Controller) pass(ctx context.Context, addon *v1alpha1.Addon, m *memory,
 			in.revision = m.content.revision
 		}
 	}
-	clusters := m.withResults(addon.Status.Clusters)
+	clusters := m.withResults(addon)
 	if fault != nil {
 		_, err := c.writeStatus(ctx, addon, summarize(addon, in, clusters, fault))
 		return err
@@ -121,7 +121,8 @@ func (c *Controller) pass(ctx context.Context, addon *v1alpha1.Addon, m *memory,
 	}
 	if len(dropped) > 0 && !deleted {
 		c.recorder.Eventf(addon, corev1.EventTypeWarning, reasonEmptySelection, "Reconcile",
-			"clusterSelector no longer picks any cluster; the objects stay on %s, and are no longer updated", brief.List(dropped))
+			"clusterSelector no longer picks any cluster; the objects stay on %s, and are no longer updated",
+			brief.List(dropped))
 	}
 	c.dispatch(addon, m, targets)
 	return nil

@@ -86,7 +86,8 @@ func droppedByEmptySelection(targets []target, before []v1alpha1.AddonClusterSta
 		if t.selected {
 			return nil
 		}
-		if status := known[t.name]; status.Revision != "" && status.State != v1alpha1.AddonRemoving && t.kubeconfig != "" {
+		status := known[t.name]
+		if status.Revision != "" && status.State != v1alpha1.AddonRemoving && t.kubeconfig != "" {
 			names = append(names, t.name)
 		}
 	}

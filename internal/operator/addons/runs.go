@@ -39,6 +39,7 @@ type order struct {
 	// revision is empty for a removal.
 	revision   string
 	kubeconfig string
+	generation int64
 }
 
 func (r *run) over() bool {
@@ -66,12 +67,16 @@ func wanted(status v1alpha1.AddonClusterStatus) (revision string, ok bool) {
 	return status.Revision, status.State != v1alpha1.AddonPending
 }
 
-// withResults returns the statuses with what the runs that have ended say.
-func (m *memory) withResults(statuses []v1alpha1.AddonClusterStatus) (out []v1alpha1.AddonClusterStatus) {
+// withResults returns the clusters with what the runs that have ended say. A failure under an earlier spec says
+// nothing of this one, which may be its fix: that cluster is in progress again, and no wave starts meanwhile.
+func (m *memory) withResults(addon *v1alpha1.Addon) (out []v1alpha1.AddonClusterStatus) {
 	for _, r := range m.runs {
 		r.counted = r.over()
 	}
-	for _, status := range statuses {
+	for _, status := range addon.Status.Clusters {
+		if status.State == v1alpha1.AddonFailed && addon.Status.ObservedGeneration != addon.Generation {
+			status.State, status.Message = v1alpha1.AddonProgressing, ""
+		}
 		r := m.runs[status.Name]
 		if r == nil || !r.counted {
 			out = append(out, status)
@@ -80,7 +85,7 @@ func (m *memory) withResults(statuses []v1alpha1.AddonClusterStatus) (out []v1al
 		status.Jobs = r.jobs
 		revision, ok := wanted(status)
 		switch {
-		case !ok || r.revision != revision || r.ended.IsZero():
+		case !ok || r.revision != revision || r.generation != addon.Generation || r.ended.IsZero():
 		case r.err != nil:
 			if status.Message = brief.Message(r.err.Error()); revision != "" {
 				status.State = v1alpha1.AddonFailed
@@ -103,7 +108,7 @@ func (c *Controller) dispatch(addon *v1alpha1.Addon, m *memory, targets []target
 	for _, t := range targets {
 		if status, listed := statuses[t.name]; listed && t.usable() {
 			if revision, ok := wanted(status); ok {
-				orders[t.name] = order{revision: revision, kubeconfig: t.kubeconfig}
+				orders[t.name] = order{revision: revision, kubeconfig: t.kubeconfig, generation: addon.Generation}
 			}
 		}
 	}

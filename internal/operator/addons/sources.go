@@ -56,7 +56,8 @@ func (c *Controller) refresh(ctx context.Context, addon *v1alpha1.Addon, last *r
 				found, fault = c.download(ctx, source, last.downloads, next.downloads)
 			} else {
 				var read v1alpha1.AddonSourceStatus
-				if found, read, fault = c.read(ctx, addon.Namespace, source); errors.Is(fault, errNoAnswer) && ctx.Err() == nil {
+				found, read, fault = c.read(ctx, addon.Namespace, source)
+				if errors.Is(fault, errNoAnswer) && ctx.Err() == nil {
 					return fault
 				}
 				next.sources = append(next.sources, read)

@@ -38,7 +38,9 @@ func (e *emptySelectionError) Error() string {
 }
 
 // summarize returns an Addon's whole status. fault is what is wrong with its sources or its selector, if anything is.
-func summarize(addon *v1alpha1.Addon, in input, clusters []v1alpha1.AddonClusterStatus, fault error) v1alpha1.AddonStatus {
+func summarize(
+	addon *v1alpha1.Addon, in input, clusters []v1alpha1.AddonClusterStatus, fault error,
+) v1alpha1.AddonStatus {
 	ready, failed := inState(clusters, v1alpha1.AddonReady), inState(clusters, v1alpha1.AddonFailed)
 	unfinished := inState(clusters, v1alpha1.AddonPending, v1alpha1.AddonProgressing, v1alpha1.AddonRemoving)
 	status := v1alpha1.AddonStatus{
@@ -51,7 +53,7 @@ func summarize(addon *v1alpha1.Addon, in input, clusters []v1alpha1.AddonCluster
 	case errors.As(fault, new(*emptySelectionError)):
 		abnormal, reason, message = conditionStalled, reasonEmptySelection, fault.Error()
 	case fault != nil:
-		abnormal, reason, message = conditionStalled, "InvalidInput", fault.Error()
+		abnormal, reason, message = conditionStalled, "InvalidInput", adviseForAddon(fault.Error())
 	case overBudget(addon.Spec, clusters):
 		abnormal, reason = conditionStalled, "FailureBudgetSpent"
 		message = fmt.Sprintf("failed on %s, and maxFailures is %d, so no further wave starts; %s: %s",
