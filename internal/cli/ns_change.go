@@ -38,7 +38,8 @@ func newTreeChangeCommands(a *app) []*cobra.Command {
 	remove := newTreeChangeCommand(a, "delete NAME", "Delete a sub-namespace, or a whole tree, with all that it holds",
 		"  pando ns delete team-shop-dev --recursive --dry-run\n  pando ns delete team-shop --recursive",
 		func(ctx context.Context, c *namespaces.Client, args []string, job *treeChange) (*namespaces.Plan, error) {
-			return c.Delete(ctx, args[0], namespaces.DeleteOptions{Recursive: recursive, Wait: job.wait, Timeout: job.timeout})
+			opts := namespaces.DeleteOptions{Recursive: recursive, Wait: job.wait, Timeout: job.timeout}
+			return c.Delete(ctx, args[0], opts)
 		})
 	remove.Flags().BoolVarP(&recursive, "recursive", "R", false, "delete the namespaces below it too; a root needs this")
 	remove.Flags().Lookup("wait").Usage = "wait until the namespaces are gone"

@@ -17,7 +17,7 @@ const (
 	ConfigKey = "config.yaml"
 	// PublishedRules is the ConfigMap in which the operator shows every user the config in force, under ConfigKey.
 	PublishedRules = "pando-rules"
-	// LastGoodConfig is the ConfigMap in which the operator keeps the last config file that set anything, under ConfigKey.
+	// LastGoodConfig is the ConfigMap with the last config in force that set anything, under ConfigKey.
 	LastGoodConfig = "pando-config-last-good"
 
 	SubNamespaceCRD = "subnamespaces.accurate.cybozu.com"

@@ -63,7 +63,9 @@ func (c *Client) createClaim(ctx context.Context, parent, name string, spec v2.S
 	return err
 }
 
-func (c *Client) postClaim(ctx context.Context, parent, name string, spec v2.SubNamespaceSpec, opts kube.WriteOptions) error {
+func (c *Client) postClaim(
+	ctx context.Context, parent, name string, spec v2.SubNamespaceSpec, opts kube.WriteOptions,
+) error {
 	body, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v2.SubNamespace{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v2.GroupVersion.String(), Kind: "SubNamespace"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: parent, Name: name},

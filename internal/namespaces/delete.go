@@ -64,7 +64,8 @@ func (c *Client) checkDeletion(ctx context.Context, v *view, ns *tenancy.Namespa
 	case !ns.InTree():
 		return fmt.Errorf("%s is not a sub-namespace or a root; delete it as any other namespace", ns.Name)
 	case ns.Parent() == "" && !recursive:
-		return fmt.Errorf("%s is not a sub-namespace but a root; to delete it with its whole tree, pass --recursive", ns.Name)
+		return fmt.Errorf("%s is not a sub-namespace but a root; to delete it with its whole tree, pass --recursive",
+			ns.Name)
 	case ns.Parent() == "":
 		return c.checkMayDeleteRoot(ctx, ns.Name)
 	case len(children) > 0 && !recursive:
@@ -79,7 +80,8 @@ func (c *Client) checkDeletion(ctx context.Context, v *view, ns *tenancy.Namespa
 // A dry run cannot tell, since admission refuses it while the root has children.
 func (c *Client) checkMayDeleteRoot(ctx context.Context, name string) error {
 	reviews := kube.Ref{Resource: kube.Resource{
-		Group: "authorization.k8s.io", Version: "v1", Kind: "SelfSubjectAccessReview", Plural: "selfsubjectaccessreviews",
+		Group: "authorization.k8s.io", Version: "v1",
+		Kind: "SelfSubjectAccessReview", Plural: "selfsubjectaccessreviews",
 	}}
 	request := map[string]any{"verb": "delete", "resource": "namespaces", "namespace": name, "name": name}
 	body := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"resourceAttributes": request}}}

@@ -40,8 +40,8 @@ func (d *deletion) finished() bool {
 // deleteOne returns once the namespace is on its way out.
 func (d *deletion) deleteOne(ctx context.Context, ns *tenancy.Namespace) error {
 	if d.Wait {
-		children := slices.DeleteFunc(slices.Clone(d.doomed), func(c *tenancy.Namespace) bool { return c.Parent() != ns.Name })
-		if err := d.awaitGone(ctx, children); err != nil {
+		elsewhere := func(other *tenancy.Namespace) bool { return other.Parent() != ns.Name }
+		if err := d.awaitGone(ctx, slices.DeleteFunc(slices.Clone(d.doomed), elsewhere)); err != nil {
 			return err
 		}
 	}
@@ -55,7 +55,8 @@ func (d *deletion) deleteOne(ctx context.Context, ns *tenancy.Namespace) error {
 	if err != nil || left.Terminating || left.UID != ns.UID || left.Parent() != ns.Parent() {
 		return ignoreUnseen(err)
 	}
-	return d.kube.Delete(ctx, namespaceRef(ns.Name), kube.DeleteOptions{UID: left.UID, ResourceVersion: left.ResourceVersion})
+	unchanged := kube.DeleteOptions{UID: left.UID, ResourceVersion: left.ResourceVersion}
+	return d.kube.Delete(ctx, namespaceRef(ns.Name), unchanged)
 }
 
 // releaseClaim deletes the SubNamespace of ns, and waits until the operator has let it go.
@@ -100,7 +101,7 @@ func (d *deletion) lookFor(ctx context.Context, ns *tenancy.Namespace) (_ verdic
 	case err != nil:
 		return verdictPresent, "", err
 	case u.GetDeletionTimestamp() == nil:
-		return verdictPresent, "", fmt.Errorf("namespace %s was moved meanwhile, and is not deleted; see 'pando ns tree'", ns.Name)
+		return verdictPresent, "", fmt.Errorf("namespace %s has just been moved, and stays; see 'pando ns tree'", ns.Name)
 	}
 	live := &corev1.Namespace{}
 	err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, live)

@@ -49,12 +49,14 @@ func TestInstall(t *testing.T) {
 	clients, err := install.Connect(c.Config)
 	must(t, err)
 	refused(t, clients.Wait(t.Context(), &apply.Result{}, install.Options{
-		Spec: install.Spec{Controllers: install.Controllers{install.Tenants}}, Apply: apply.Options{Timeout: time.Second},
+		Spec:  install.Spec{Controllers: install.Controllers{install.Tenants}},
+		Apply: apply.Options{Timeout: time.Second},
 	}), "--webhook-port")
 	// An install that names no image or port keeps those that work.
 	admin.pando("install", "--webhook-port=10250")
 	contains(t, admin.pando("install"), " unchanged")
-	admin.has(ref("Deployment", installed.Namespace, installed.Operator), "{..containers[0].image} {..containers[0].ports[0].containerPort} {..args[3]}",
+	admin.has(ref("Deployment", installed.Namespace, installed.Operator),
+		"{..containers[0].image} {..containers[0].ports[0].containerPort} {..args[3]}",
 		"example.test/pando:1 10250 --webhook-addr=:10250")
 
 	// The operator runs on Accurate's config, migrates what was stored as v1, and leaves the copies as they are.
@@ -127,7 +129,8 @@ func TestTheUnpublishedImageIsAWarning(t *testing.T) {
 	t.Parallel()
 	for flag, warns := range map[string]bool{"--image=": true, "--image=example.test/pando:1": false} {
 		var out, errOut strings.Builder
-		equal(t, cli.Run(t.Context(), []string{"pando", "install", "-o", "yaml", flag}, cli.Streams{Out: &out, ErrOut: &errOut}), 0)
+		argv := []string{"pando", "install", "-o", "yaml", flag}
+		equal(t, cli.Run(t.Context(), argv, cli.Streams{Out: &out, ErrOut: &errOut}), 0)
 		equal(t, strings.Contains(errOut.String(), "is not published"), warns)
 	}
 }
@@ -138,8 +141,8 @@ func TestOpenShiftAssignsTheIDs(t *testing.T) {
 	admin := (&cluster{Server: sandboxtest.Start(t)}).admin(t)
 	ids := func() error {
 		admin.pando("install", "--controllers=clusters", "--backup-claim=backups")
-		got := field(admin.get(ref("Deployment", installed.Namespace, installed.Operator)), "{..runAsUser}{..runAsGroup}{..fsGroup}")
-		if got != "" {
+		operator := admin.get(ref("Deployment", installed.Namespace, installed.Operator))
+		if got := field(operator, "{..runAsUser}{..runAsGroup}{..fsGroup}"); got != "" {
 			return fmt.Errorf("the pod asks for %s", got)
 		}
 		return nil

@@ -22,8 +22,8 @@ import (
 func TestOperator(t *testing.T) {
 	t.Parallel()
 	inTurn(t, newCluster(t, "", "--webhook-allow-cascading-deletion"),
-		defaults, leastPrivilege, restartWritesNothing, whileDown, earlierCopies, trueStatus, noFights, cascadeAndOrphans,
-		liveConfig, emptiedConfig, hangingTree)
+		defaults, leastPrivilege, restartWritesNothing, whileDown, earlierCopies, trueStatus, noFights,
+		cascadeAndOrphans, liveConfig, emptiedConfig, hangingTree)
 }
 
 func TestRecovery(t *testing.T) {
@@ -241,7 +241,8 @@ func emptiedConfig(t *testing.T, c *cluster) {
 	// An install neither takes the emptied file, nor gives the defaults' rights in its place.
 	_, err := admin.tryPando("install", "--config-file", c.configFile)
 	refused(t, err, "is empty or sets nothing")
-	contains(t, admin.pando("install", "--dry-run"), "ConfigMap pando-system/pando-config", "ClusterRole pando-operator-watches")
+	contains(t, admin.pando("install", "--dry-run"),
+		"ConfigMap pando-system/pando-config", "ClusterRole pando-operator-watches")
 
 	c.setConfig(t, "labelKeys: []")
 	tenant.await(ref("Secret", "void-a", "unwatched"), fromField, "void")

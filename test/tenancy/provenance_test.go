@@ -126,7 +126,8 @@ func earlierCopies(t *testing.T, c *cluster) {
 
 func invalidMode(t *testing.T, c *cluster) {
 	admin, tenant := c.admin(t), c.newTree(t, "typo")
-	source, quota := configMap("typo", "cm", update, "1"), object("ResourceQuota", "typo", "q", update, "spec: {hard: {pods: 1}}")
+	source := configMap("typo", "cm", update, "1")
+	quota := object("ResourceQuota", "typo", "q", update, "spec: {hard: {pods: 1}}")
 	admin.create(source, quota, configMap("typo", "never", "none", "1"), object("LimitRange", "typo", "off", "", `
 metadata: {annotations: {accurate.cybozu.com/propagate: ""}}`))
 	tenant.spawn("typo", "typo-a", "typo-b")
@@ -134,7 +135,8 @@ metadata: {annotations: {accurate.cybozu.com/propagate: ""}}`))
 	copied := admin.get(ref("ConfigMap", "typo-b", "cm"))
 
 	for _, mode := range []string{"Update", ""} {
-		admin.patch(source, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}},"data":{"k":"2"}}`, v2.AnnotationPropagate, mode))
+		const patch = `{"metadata":{"annotations":{%q:%q}},"data":{"k":"2"}}`
+		admin.patch(source, fmt.Sprintf(patch, v2.AnnotationPropagate, mode))
 		tenant.awaitStalled("typo-a", "typo-b", "InvalidPropagate", "ConfigMap cm in typo", fmt.Sprintf("%q", mode))
 		admin.has(copied, "{.metadata.resourceVersion}", copied.GetResourceVersion())
 	}

@@ -20,7 +20,8 @@ type ConfigFile struct {
 
 func readConfig(ctx context.Context, server client.Reader, namespace, name string) (ConfigFile, error) {
 	config := &corev1.ConfigMap{}
-	if err := server.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, config); client.IgnoreNotFound(err) != nil {
+	err := server.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, config)
+	if client.IgnoreNotFound(err) != nil {
 		return ConfigFile{}, fmt.Errorf("read ConfigMap %s/%s: %w", namespace, name, err)
 	}
 	if data, ok := config.Data[installed.ConfigKey]; ok {
@@ -78,8 +79,8 @@ func (j *job) configOnCluster(ctx context.Context, accurate *accurate, adopt boo
 		return config, nil
 	}
 	if config, err = accurate.config(ctx, j.Typed); err == nil && config.Name == "" && accurate.refusal() != nil {
-		j.result.Warnings = append(j.result.Warnings, manifest.Warning{Message: "Accurate's config file was not found, " +
-			"so the defaults hold; to keep its settings, install again with --config-file"})
+		j.result.Warnings = append(j.result.Warnings, manifest.Warning{Message: "Accurate's config file was not " +
+			"found, so the defaults hold; to keep its settings, install again with --config-file"})
 	}
 	return config, err
 }

@@ -24,7 +24,7 @@ const (
 	webhookPortName = "webhooks"
 )
 
-// securityContextConstraints is served by OpenShift, which refuses a pod that asks for IDs outside its namespace's range.
+// securityContextConstraints is served by OpenShift, which refuses IDs outside a namespace's range.
 func securityContextConstraints() schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: "security.openshift.io", Version: "v1", Kind: "SecurityContextConstraints"}
 }
@@ -32,7 +32,8 @@ func securityContextConstraints() schema.GroupVersionKind {
 // runningContainer returns the operator's container as it is installed, or the zero value.
 func (c *Cluster) runningContainer(ctx context.Context) (corev1.Container, error) {
 	running := &appsv1.Deployment{}
-	if err := c.Typed.Get(ctx, client.ObjectKey{Namespace: installed.Namespace, Name: installed.Operator}, running); err != nil {
+	key := client.ObjectKey{Namespace: installed.Namespace, Name: installed.Operator}
+	if err := c.Typed.Get(ctx, key, running); err != nil {
 		return corev1.Container{}, client.IgnoreNotFound(err)
 	}
 	return running.Spec.Template.Spec.Containers[0], nil

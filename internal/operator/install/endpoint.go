@@ -48,7 +48,8 @@ func (c *Cluster) Point(ctx context.Context, endpoint Endpoint) (changed bool, e
 // Its error is the server's last answer.
 func (c *Cluster) AwaitAdmission(ctx context.Context, timeout time.Duration) error {
 	last := errors.New("the API server has not called them")
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
+	const interval = 50 * time.Millisecond
+	err := wait.PollUntilContextTimeout(ctx, interval, timeout, true, func(ctx context.Context) (bool, error) {
 		// Only our webhook refuses this type.
 		probe := &corev1.Namespace{}
 		probe.GenerateName, probe.Labels = "pando-probe-", map[string]string{v2.LabelType: "probe"}

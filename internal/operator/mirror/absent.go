@@ -96,7 +96,8 @@ func (w *definitionWatch) run(ctx context.Context) {
 			events.Stop()
 			pause = pauses.DelayFunc()
 		} else if apierrors.IsForbidden(err) {
-			log.FromContext(ctx).Error(err, "cannot watch CRDs, so a new kind is seen late; run 'pando install' to renew the roles")
+			log.FromContext(ctx).Error(err, "cannot watch CRDs, so a new kind is seen late; "+
+				"run 'pando install' to renew the roles")
 		}
 		select {
 		case <-ctx.Done():

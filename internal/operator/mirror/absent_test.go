@@ -52,7 +52,7 @@ func TestAnAbsentKindIsAwaitedWithOneWatch(t *testing.T) {
 	awaitPhase(late, Absent)
 	awaitPhase(never, Absent)
 
-	if _, err := server.TryKubectl(t, `
+	const crd = `
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: widgets.late.test}
@@ -60,7 +60,8 @@ spec:
   group: late.test
   scope: Namespaced
   names: {kind: Widget, plural: widgets}
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]`, "create", "-f", "-"); err != nil {
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]`
+	if _, err := server.TryKubectl(t, crd, "create", "-f", "-"); err != nil {
 		t.Fatal(err)
 	}
 	awaitPhase(late, Synced)

@@ -67,7 +67,8 @@ func (p *pass) createCopy(ctx context.Context, t task) error {
 	if err != nil {
 		return err
 	}
-	created, err := t.objects.Note(t.objects.Client(t.Namespace).Create(ctx, u, metav1.CreateOptions{FieldManager: t.CopyManager()}))
+	opts := metav1.CreateOptions{FieldManager: t.CopyManager()}
+	created, err := t.objects.Note(t.objects.Client(t.Namespace).Create(ctx, u, opts))
 	if err == nil {
 		p.wrote(ctx, t, tenancy.Create, created)
 	}
@@ -79,7 +80,8 @@ func (p *pass) updateCopy(ctx context.Context, t task, live *unstructured.Unstru
 	if err != nil {
 		return err
 	}
-	updated, err := t.objects.Note(t.objects.Client(t.Namespace).Update(ctx, u, metav1.UpdateOptions{FieldManager: t.CopyManager()}))
+	opts := metav1.UpdateOptions{FieldManager: t.CopyManager()}
+	updated, err := t.objects.Note(t.objects.Client(t.Namespace).Update(ctx, u, opts))
 	switch {
 	case tenancy.NeedsRecreation(err) && tenancy.HoldsData(t.Kind):
 		return &stuckError{"it cannot be changed in place, and recreating it would lose its data; delete it to get a new copy"}
