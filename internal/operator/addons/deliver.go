@@ -133,10 +133,12 @@ func (d *delivery) remove(ctx context.Context) (report, error) {
 // deletions names what a run has deleted.
 func deletions(result *apply.Result) (objects []string) {
 	for _, change := range result.Changes {
-		if change.Action == apply.Delete {
+		switch change.Action {
+		case apply.Delete:
 			objects = append(objects, change.Object.String())
-		} else if change.Action == apply.Recreate {
+		case apply.Recreate:
 			objects = append(objects, change.Object.String()+" (to recreate it)")
+		default:
 		}
 	}
 	return objects
