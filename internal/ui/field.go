@@ -75,8 +75,7 @@ func writeLineDiff(w io.Writer, style Style, before, after string) {
 		}
 		lines = diffLines(before, after)
 	}
-	shortenLines(lines)
-	for _, line := range lines {
+	for _, line := range shortenLines(lines) {
 		paint := style.Dim
 		switch line[0] {
 		case '+':
@@ -88,19 +87,44 @@ func writeLineDiff(w io.Writer, style Style, before, after string) {
 	}
 }
 
-// shortenLines cuts what is unchanged out of the long lines of a unified diff. It compares
-// the first removed line of a run with the first added one, and so on.
-func shortenLines(lines []string) {
-	var removed []int
-	for i, line := range lines {
-		switch {
-		case line[0] == '-':
-			removed = append(removed, i)
-		case line[0] == '+' && len(removed) > 0:
-			was, is := excerpts(lines[removed[0]][1:], line[1:])
-			lines[removed[0]], lines[i], removed = "-"+was, "+"+is, removed[1:]
-		case line[0] == ' ', line[0] == '@':
-			lines[i], removed = truncate(line), nil
+// shortenLines cuts what is unchanged out of a unified diff.
+func shortenLines(lines []string) (shortened []string) {
+	var removed, added []string
+	flush := func() {
+		shortened = append(shortened, compareRun(removed, added)...)
+		removed, added = nil, nil
+	}
+	for _, line := range lines {
+		switch line[0] {
+		case '-':
+			removed = append(removed, line[1:])
+		case '+':
+			added = append(added, line[1:])
+		default:
+			flush()
+			shortened = append(shortened, truncate(line))
 		}
 	}
+	flush()
+	return shortened
+}
+
+// compareRun compares the first removed line of a run with the first added one, and so on. They may well be equal,
+// since the diff matches only around lines that are unique, of which JSON has few.
+func compareRun(removed, added []string) (lines []string) {
+	var pending []string // added lines, which follow the removed ones
+	for i := range max(len(removed), len(added)) {
+		switch {
+		case i >= len(added):
+			lines = append(lines, "-"+removed[i])
+		case i >= len(removed):
+			pending = append(pending, "+"+added[i])
+		case removed[i] == added[i]:
+			lines, pending = append(append(lines, pending...), truncate(" "+added[i])), nil
+		default:
+			was, is := excerpts(removed[i], added[i])
+			lines, pending = append(lines, "-"+was), append(pending, "+"+is)
+		}
+	}
+	return append(lines, pending...)
 }

@@ -48,6 +48,19 @@ func TestALongLineShowsOnlyItsChangedParts(t *testing.T) {
 		apply.FieldChange{Path: "data.lines", Old: word + "\n" + word + "1\nend", New: word + "\n" + word + "2\nend"})
 }
 
+func TestRepeatedLinesBetweenTwoChangesAreUnchanged(t *testing.T) {
+	wantReport(t, Report{Fields: true}, apply.ObjectID{Kind: "ConfigMap"}, `
+    ~ data.k:
+        @@ -1,4 +1,4 @@
+        -a
+        +b
+         },
+         },
+        -c
+        +d
+`, apply.FieldChange{Path: "data.k", Old: "a\n},\n},\nc\n", New: "b\n},\n},\nd\n"})
+}
+
 func TestExcerptsLeaveOutOnlyWhatIsShared(t *testing.T) {
 	words := rapid.SliceOfN(rapid.StringMatching(`[a-cé日]{0,9}[ ,;]?`), 0, 200)
 	for seed := range 300 {
