@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,13 +26,16 @@ func isKustomizationFile(name string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
 }
 
-// kustomize builds dir as `kubectl kustomize` does: without plugins, and loading files only from under a kustomization.
-func kustomize(ctx context.Context, dir string) ([]Object, error) {
+// addKustomization builds dir as `kubectl kustomize` does: without plugins,
+// and loading files only from under a kustomization.
+func (b *batch) addKustomization(ctx context.Context, dir string) {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() && isKustomizationFile(filepath.Base(dir)) {
 		dir = filepath.Dir(dir)
 	}
-	return unlessCancelled(ctx, func() (objects []Object, err error) {
-		build := &kustomizeBuild{FileSystem: filesys.MakeFsOnDisk(), dir: dir, files: map[string][]byte{}, parsed: map[string][]Object{}}
+	build := &kustomizeBuild{
+		FileSystem: filesys.MakeFsOnDisk(), dir: dir, files: map[string][]byte{}, parsed: map[string][]Object{},
+	}
+	objects, err := unlessCancelled(ctx, func() (objects []Object, err error) {
 		defer func() {
 			if recover() != nil { // kustomize panics on some malformed input
 				objects, err = nil, build.explain(errors.New("kustomize cannot handle this input"))
@@ -39,6 +43,16 @@ func kustomize(ctx context.Context, dir string) ([]Object, error) {
 		}()
 		return build.run()
 	})
+	if err != nil {
+		b.entries = append(b.entries, entry{objects: objects, errs: []error{err}})
+		return
+	}
+	b.entries = append(b.entries, entry{objects: objects})
+	for _, path := range slices.Sorted(maps.Keys(build.files)) {
+		if hasManifestExtension(path) && isBlankText(build.files[path]) {
+			b.blankFiles = append(b.blankFiles, build.shown(path))
+		}
+	}
 }
 
 // kustomizeBuild is one run of kustomize, and the file system through which it watches that run.

@@ -48,7 +48,8 @@ type Loaded struct {
 	Objects []Object
 	// EmptySources names each path and kustomization that was read without an error and holds no objects.
 	EmptySources []string
-	// BlankFiles are the files in a folder that hold not even a comment, as after a command that failed to write them.
+	// BlankFiles are the files of a folder or a kustomization that hold not even a comment,
+	// as after a command that failed to write them.
 	BlankFiles []string
 	// SkippedFolders are the folders in a folder that were not read, since Input.Recursive is false.
 	SkippedFolders []string
@@ -87,12 +88,7 @@ func (b *batch) addSource(ctx context.Context, source Source) {
 	case path == "":
 		b.fail("", errors.New("a path is empty"))
 	case source.Kustomize:
-		objects, err := kustomize(ctx, path)
-		built := entry{objects: objects}
-		if err != nil {
-			built.errs = []error{err}
-		}
-		b.entries = append(b.entries, built)
+		b.addKustomization(ctx, path)
 	case path == "-" && b.stdin == nil:
 		b.fail(stdinName, errors.New("standard input is not available, or is named twice"))
 	case path == "-":

@@ -95,8 +95,10 @@ func (b *batch) addStream(ctx context.Context, name string, r io.Reader, size in
 		return false
 	}
 	b.add(name, data)
-	return len(bytes.TrimLeft(data, " \t\r\n-"+byteOrderMark)) == 0
+	return isBlankText(data)
 }
+
+func isBlankText(data []byte) bool { return len(bytes.TrimLeft(data, " \t\r\n-"+byteOrderMark)) == 0 }
 
 // unlessCancelled stops waiting for work that cannot be interrupted, such as a read from a terminal.
 func unlessCancelled[T any](ctx context.Context, work func() (T, error)) (T, error) {

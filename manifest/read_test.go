@@ -50,7 +50,7 @@ func TestReadTakesFilesFoldersAndStdinInOrder(t *testing.T) {
 
 func TestLoadMixesSourcesInOrderAndSaysWhichGaveNothing(t *testing.T) {
 	inFolder(t, map[string]string{
-		"a/kustomization.yaml": "resources: [a.yaml]", "a/a.yaml": configMap("a"),
+		"a/kustomization.yaml": "resources: [a.yaml, failed.yaml]", "a/a.yaml": configMap("a"), "a/failed.yaml": "",
 		"b/kustomization.yaml": "resources: [b.yaml]", "b/b.yaml": configMap("b"),
 		"none/kustomization.yaml": "resources: []", "list.yaml": "{apiVersion: v1, kind: ConfigMapList, items: []}",
 		"d/c.yaml": configMap("c"), "d/failed.yaml": "\n", "d/note.yaml": "# nothing yet\n", "d/sub/e.yaml": configMap("e"),
@@ -65,7 +65,8 @@ func TestLoadMixesSourcesInOrderAndSaysWhichGaveNothing(t *testing.T) {
 	}
 	loaded.Objects = nil
 	want := manifest.Loaded{
-		EmptySources: []string{"<stdin>", "none", "docs", "list.yaml"}, BlankFiles: []string{"d/failed.yaml"}, SkippedFolders: []string{"d/sub"},
+		EmptySources: []string{"<stdin>", "none", "docs", "list.yaml"},
+		BlankFiles:   []string{"d/failed.yaml", "a/failed.yaml"}, SkippedFolders: []string{"d/sub"},
 	}
 	if diff := cmp.Diff(want, loaded); diff != "" {
 		t.Error(diff)
