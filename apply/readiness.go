@@ -46,8 +46,10 @@ type criteria struct {
 	// needsStatus says that the object's controller reports in a status.
 	needsStatus bool
 	// sources holds the resourceVersion of each of an Addon's sources, which its status must have caught up with.
-	sources map[manifest.Reference]string
+	sources sourceVersions
 }
+
+type sourceVersions map[manifest.Reference]string
 
 // readiness judges an object, and adds the reasons that its own conditions give.
 func readiness(obj *object, c criteria) verdict {
@@ -55,7 +57,8 @@ func readiness(obj *object, c criteria) verdict {
 		return verdict{state: ready}
 	}
 	if c.needsStatus && isBlank(obj.Object["status"]) {
-		return notYet("it has no status yet; see that its controller is running, or annotate it with %s: \"false\"", waitAnnotation)
+		return notYet("it has no status yet; see that its controller is running, "+
+			`or annotate it with %s: "false"`, waitAnnotation)
 	}
 	if obj.Object["status"] == nil && obj.Object["spec"] == nil && obj.GetDeletionTimestamp() == nil {
 		return verdict{state: ready} // mere data
@@ -149,7 +152,8 @@ func jobVerdict(job *object, needsSuccess bool) verdict {
 	case active+succeeded == 0:
 		return notYet("it has no running pod")
 	case needsSuccess:
-		return notYet("it has not finished: %d active, %d succeeded, %d failed", active, succeeded, integerAt(job.Object, "status", "failed"))
+		return notYet("it has not finished: %d active, %d succeeded, %d failed",
+			active, succeeded, integerAt(job.Object, "status", "failed"))
 	}
 	return verdict{state: ready}
 }
@@ -211,9 +215,10 @@ func staleGeneration(obj *object) string {
 }
 
 // unreadSource names a source that has changed since the Addon's status was written, or returns "".
-func unreadSource(addon *object, current map[manifest.Reference]string) string {
+func unreadSource(addon *object, current sourceVersions) string {
 	for _, entry := range mapsAt(addon.Object, "status", "sources") {
-		source, read := manifest.Reference{Kind: text(entry, "kind"), Name: text(entry, "name")}, text(entry, "resourceVersion")
+		source := manifest.Reference{Kind: text(entry, "kind"), Name: text(entry, "name")}
+		read := text(entry, "resourceVersion")
 		if version, known := current[source]; known && version != read {
 			if order, err := resourceversion.CompareResourceVersion(read, version); err != nil || order < 0 {
 				return fmt.Sprintf("the operator has not read the new %s %s yet", source.Kind, source.Name)
@@ -241,7 +246,8 @@ func conditionsOf(obj *object) (all []condition) {
 }
 
 func (c condition) isBad() bool {
-	return c.holds == slices.Contains([]string{"ReplicaFailure", "Stalled", "Failed", "FailureTarget", "Reconciling", "Suspended"}, c.name)
+	badIfTrue := []string{"ReplicaFailure", "Stalled", "Failed", "FailureTarget", "Reconciling", "Suspended"}
+	return c.holds == slices.Contains(badIfTrue, c.name)
 }
 
 // summaryCondition returns the condition that says whether the object as a whole works.

@@ -147,7 +147,7 @@ func (w *waiter) watch(ctx context.Context, namespace string, targets []*target)
 			}
 		case event.Type == kube.Deleted:
 			name := key{namespace: event.Object.GetNamespace(), name: event.Object.GetName()}
-			if t := open[name]; t != nil && t.expires && readiness(event.Object, criteria{jobSuccess: true}).state != progressing {
+			if t := open[name]; t != nil && t.expires && jobVerdict(event.Object, true).state != progressing {
 				see(name, event.Object) // its last state has its result
 			}
 			see(name, nil)

@@ -64,7 +64,8 @@ func (r *run) troubleOfPods(ctx context.Context, workload *object) (found string
 func (r *run) creationFailure(ctx context.Context, t *target) (message string) {
 	opts := eventsOf(t)
 	opts.FieldSelector += ",reason=FailedCreate"
-	_ = r.list(ctx, eventResource(), []string{opts.Namespace}, opts, func(event *object) error { // the error stands without this
+	// The wait's error stands without this.
+	_ = r.list(ctx, eventResource(), []string{opts.Namespace}, opts, func(event *object) error {
 		message = text(event.Object, "message") // Events are named, and so listed, by their time
 		return nil
 	})

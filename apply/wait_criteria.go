@@ -82,14 +82,15 @@ func (f *criteriaFinder) answer(ctx context.Context, t *target) (err error) {
 			t.done, err = f.saysItBindsLate(ctx, t), nil
 		}
 	case len(q.sources) > 0:
-		t.criteria.sources, err = f.currentVersions(ctx, t.id.Namespace, q.sources)
+		t.criteria.sources, err = f.currentVersions(ctx, t)
 	}
 	return err
 }
 
 // reportsStatus reports whether a custom kind has a status subresource with conditions or an observedGeneration.
 func (f *criteriaFinder) reportsStatus(ctx context.Context, resource kube.Resource) (bool, error) {
-	crds := kube.Resource{Group: kindCRD.groupKind().Group, Version: "v1", Kind: kindCRD.groupKind().Kind, Plural: "customresourcedefinitions"}
+	kind := kindCRD.groupKind()
+	crds := kube.Resource{Group: kind.Group, Version: "v1", Kind: kind.Kind, Plural: "customresourcedefinitions"}
 	// The CRD comes first, since the published schema trails it.
 	crd, err := f.get(ctx, kube.Ref{Resource: crds, Name: resource.Plural + "." + resource.Group})
 	switch {
@@ -159,11 +160,12 @@ func (f *criteriaFinder) saysItBindsLate(ctx context.Context, claim *target) boo
 
 // currentVersions returns the resourceVersion of each source that exists and that the user may read.
 // One that the user may not read, the user has not just applied either.
-func (f *criteriaFinder) currentVersions(ctx context.Context, namespace string, sources []manifest.Reference) (map[manifest.Reference]string, error) {
-	versions := map[manifest.Reference]string{}
-	for _, source := range sources {
-		resource := kube.Resource{Version: "v1", Kind: source.Kind, Plural: strings.ToLower(source.Kind) + "s", Namespaced: true}
-		live, err := f.get(ctx, kube.Ref{Resource: resource, Namespace: namespace, Name: source.Name})
+func (f *criteriaFinder) currentVersions(ctx context.Context, addon *target) (sourceVersions, error) {
+	versions := sourceVersions{}
+	for _, source := range addon.questions.sources {
+		plural := strings.ToLower(source.Kind) + "s"
+		resource := kube.Resource{Version: "v1", Kind: source.Kind, Plural: plural, Namespaced: true}
+		live, err := f.get(ctx, kube.Ref{Resource: resource, Namespace: addon.id.Namespace, Name: source.Name})
 		switch {
 		case apierrors.IsForbidden(err):
 		case err != nil:

@@ -34,7 +34,8 @@ func awaitReady(resource kube.Resource, obj *object) *target {
 		return nil
 	}
 	return &target{
-		resource: resource, id: idOf(obj), uid: obj.GetUID(), generation: obj.GetGeneration(), reason: v.reason, questions: open,
+		resource: resource, id: idOf(obj), uid: obj.GetUID(), generation: obj.GetGeneration(),
+		reason: v.reason, questions: open,
 		managed: text(obj.Object, "metadata", "labels", managedLabel) == "true",
 		expires: kindOf(obj) == kindJob && valueAt(obj.Object, "spec", "ttlSecondsAfterFinished") != nil,
 	}

@@ -71,7 +71,8 @@ func (k *kustomizeBuild) explain(failure error) error {
 		name := filepath.Base(path)
 		all, errs := contents(k.shown(path), k.files[path])
 		isManifest := hasManifestExtension(name) || isKustomizationFile(name)
-		if isManifest && (isKustomizationFile(name) || strings.Contains(message, name) || strings.HasPrefix(message, "yaml: ")) {
+		isSuspect := isKustomizationFile(name) || strings.Contains(message, name) || strings.HasPrefix(message, "yaml: ")
+		if isManifest && isSuspect {
 			faults = append(faults, errs...)
 		}
 		isObjects := isManifest && len(errs) == 0

@@ -24,5 +24,6 @@ var (
 	errTooDeep  = fmt.Errorf("nesting is deeper than the limit of %d levels", maxDepth)
 	errAliases  = fmt.Errorf("aliases expand past the limit of %d MiB for a document, or %d MiB in all", maxAliasBytes>>20, maxInputBytes>>20)
 
-	errObjectTooLarge = fmt.Errorf("the object is larger than %d MiB, which no API server accepts; split it", maxObjectBytes>>20)
+	errObjectTooLarge = fmt.Errorf("the object is larger than %d MiB, which no API server accepts; split it",
+		maxObjectBytes>>20)
 )

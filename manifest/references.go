@@ -49,7 +49,8 @@ func visitReferences(obj *unstructured.Unstructured, visit referenceVisitor) {
 		visit.names(obj.Object, configMapKind, "spec.sources.configMap.name")
 		visit.names(obj.Object, secretKind, "spec.sources.secret.name")
 	case obj.GetKind() == "Cluster" && obj.GroupVersionKind().Group == pandoGroup:
-		visit.names(obj.Object, secretKind, "spec.ssh.secretRef.name", "spec.hosts.ssh.secretRef.name", "spec.backup.s3.secretRef.name")
+		visit.names(obj.Object, secretKind, "spec.ssh.secretRef.name", "spec.hosts.ssh.secretRef.name",
+			"spec.backup.s3.secretRef.name")
 	default:
 		visit.podSpec(obj.Object, "spec.template.spec")
 		visit.podSpec(obj.Object, "spec.jobTemplate.spec.template.spec")

@@ -21,7 +21,7 @@ func (d *document) checkSize() error {
 	return nil
 }
 
-// contentBytes counts the bytes of YAML or JSON that are sure to reach the server: not spaces, nor what may be a comment.
+// contentBytes counts the bytes that are sure to reach the server: not spaces, nor what may be a comment.
 func contentBytes(text []byte) (n int) {
 	for line := range bytes.Lines(text) {
 		for i := 0; i < len(line); i++ {

@@ -53,7 +53,9 @@ func httpStatus(err error) int {
 }
 
 // pullAs has the registry library find the image and log in. The layers come through our own downloads, which resume.
-func (d *downloader) pullAs(ctx context.Context, image string, ref name.Reference, auth authn.Authenticator, archs []string) ([]foundImage, error) {
+func (d *downloader) pullAs(ctx context.Context, image string, ref name.Reference, auth authn.Authenticator,
+	archs []string,
+) ([]foundImage, error) {
 	repository := ref.Context()
 	finding, cancel := context.WithTimeout(ctx, 2*maxStall)
 	defer cancel()
@@ -120,10 +122,10 @@ func (d *downloader) locate(image string) (name.Reference, error) {
 }
 
 // credentials returns those in the URL of the site's mirror, or else Docker's.
-func (d *downloader) credentials(ctx context.Context, site string, repository name.Repository) (authn.Authenticator, error) {
+func (d *downloader) credentials(ctx context.Context, site string, r name.Repository) (authn.Authenticator, error) {
 	if mirror := d.mirrors[site]; mirror != nil && mirror.User != nil {
 		password, _ := mirror.User.Password()
 		return &authn.Basic{Username: mirror.User.Username(), Password: password}, nil
 	}
-	return authn.Resolve(ctx, authn.DefaultKeychain, repository)
+	return authn.Resolve(ctx, authn.DefaultKeychain, r)
 }

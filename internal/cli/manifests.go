@@ -44,9 +44,11 @@ type operation func(*apply.Applier, context.Context, []manifest.Object) (*apply.
 func (j *manifestJob) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.VarP(sourceFlag{input: &j.input}, "filename", "f", "a file, a folder, a URL, or - for standard input; may be repeated")
+	flags.VarP(sourceFlag{input: &j.input}, "filename", "f",
+		"a file, a folder, a URL, or - for standard input; may be repeated")
 	flags.BoolVarP(&j.input.Recursive, "recursive", "R", false, "read the folders inside a folder too")
-	flags.VarP(sourceFlag{input: &j.input, kustomize: true}, "kustomize", "k", "a folder with a kustomization; may be repeated, and mixed with -f")
+	flags.VarP(sourceFlag{input: &j.input, kustomize: true}, "kustomize", "k",
+		"a folder with a kustomization; may be repeated, and mixed with -f")
 	flags.VarPF(oneOf(&j.dialect, "", manifest.Kubectl, manifest.Kustomize, manifest.Ansible), "append-hash", "",
 		"add a content hash to the names of ConfigMaps and Secrets").NoOptDefVal = string(manifest.Kubectl)
 	flags.StringVar(&j.options.ApplySet, "applyset", "", "the set that the objects belong to: NAME, secret/NAME or configmap/NAME")

@@ -34,7 +34,8 @@ func (f sourceFlag) Type() string {
 }
 
 // readManifests reads the job's input, if it has any.
-func (a *app) readManifests(ctx context.Context, client *kube.Client, job *manifestJob) ([]manifest.Object, []manifest.Warning, error) {
+func (a *app) readManifests(ctx context.Context, client *kube.Client, job *manifestJob,
+) ([]manifest.Object, []manifest.Warning, error) {
 	if len(job.input.Paths) == 0 && len(job.input.Sources) == 0 {
 		return nil, nil, nil
 	}
@@ -90,7 +91,9 @@ func checkEmptySources(loaded manifest.Loaded, options apply.Options) (warnings 
 
 // checkPruning refuses to prune what may be missing from the input by mistake: an object of a subfolder that was
 // not read, and anything at all beside a blank file. It asks the cluster only if the input has one of those.
-func (j *manifestJob) checkPruning(ctx context.Context, client *kube.Client, objects []manifest.Object, loaded manifest.Loaded) error {
+func (j *manifestJob) checkPruning(ctx context.Context, client *kube.Client, objects []manifest.Object,
+	loaded manifest.Loaded,
+) error {
 	unread := j.objectsIn(ctx, loaded.SkippedFolders)
 	hasBlankFile := len(loaded.BlankFiles) > 0 && !j.options.AllowEmpty
 	if len(unread) == 0 && !hasBlankFile {
@@ -116,7 +119,7 @@ func (j *manifestJob) checkPruning(ctx context.Context, client *kube.Client, obj
 	return nil
 }
 
-// unreadObjects gives the folder of each object, under an ID without an apiVersion and with the namespace as written.
+// unreadObjects gives the folder of each object, under each ID that it may have, less the apiVersion.
 type unreadObjects map[apply.ObjectID]string
 
 // objectsIn reads what -R would have added. A folder that was not asked for may hold anything, so errors do not count.

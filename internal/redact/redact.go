@@ -62,13 +62,15 @@ func (r *Redactor) addText(text string) {
 }
 
 func (r *Redactor) addQuoted(text string) {
+	if strings.TrimSpace(text) == "" {
+		return
+	}
 	inGo := strconv.Quote(text)
 	inJSON, _ := json.Marshal(text) // a string always encodes
-	for _, spelling := range []string{text, inGo[1 : len(inGo)-1], string(inJSON[1 : len(inJSON)-1]), url.QueryEscape(text)} {
-		if strings.TrimSpace(text) != "" {
-			r.addSpelling(spelling)
-		}
-	}
+	r.addSpelling(text)
+	r.addSpelling(inGo[1 : len(inGo)-1])
+	r.addSpelling(string(inJSON[1 : len(inJSON)-1]))
+	r.addSpelling(url.QueryEscape(text))
 }
 
 func (r *Redactor) addSpelling(spelling string) {

@@ -53,7 +53,8 @@ const startMark = "\x01pando\x01"
 // launcher puts together the arguments that splitLines took apart, and runs them.
 const launcher = `export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C; ` +
 	`_nl=$(printf '\n.') _count=$# _lines=; ` +
-	`for _arg; do case $_arg in +*) _lines=$_lines${_arg#+}${_nl%.};; *) set -- "$@" "$_lines${_arg#=}"; _lines=;; esac; done; ` +
+	`for _arg; do case $_arg in +*) _lines=$_lines${_arg#+}${_nl%.};; ` +
+	`*) set -- "$@" "$_lines${_arg#=}"; _lines=;; esac; done; ` +
 	`shift $_count; printf '\001pando\001'; exec "$@"`
 
 // line is the text that the login shell gets.

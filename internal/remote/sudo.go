@@ -50,7 +50,8 @@ func (h *Host) becomeRoot(ctx context.Context, user string, p *prompter, timeout
 	reason := refusal.output[strings.LastIndex(refusal.output, "\n")+1:]
 	switch {
 	case strings.Contains(reason, "must have a tty"):
-		return fmt.Errorf("%w: %s; add the line 'Defaults:%s !requiretty' with visudo, or log in as root", ErrSudo, reason, user)
+		return fmt.Errorf("%w: %s; add the line 'Defaults:%s !requiretty' with visudo, or log in as root",
+			ErrSudo, reason, user)
 	case p.ask == nil || !wantsPassword.MatchString(reason):
 		return fmt.Errorf("%w: %s; log in as root, or give %s sudo with NOPASSWD", ErrSudo, refusal.output, user)
 	}

@@ -29,7 +29,12 @@ type schemaSummary struct {
 }
 
 // summarizeSchemas takes the schemas out of a CRD's changes. It reports whether there were any.
-func summarizeSchemas(changes []apply.FieldChange) (others []apply.FieldChange, summaries []*schemaSummary, found bool) {
+func summarizeSchemas(changes []apply.FieldChange) ([]apply.FieldChange, []*schemaSummary, bool) {
+	var (
+		others    []apply.FieldChange
+		summaries []*schemaSummary
+		found     bool
+	)
 	for _, change := range changes {
 		version, inside, isInSchema := strings.Cut(change.Path, ".schema."+schemaField)
 		if !isInSchema {

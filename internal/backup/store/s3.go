@@ -53,7 +53,8 @@ func NewS3(o S3Options) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	client.SetS3EnableDualstack(strings.Contains(endpoint.Host, ".dualstack.")) // else it calls another host than the one named
+	// The client would otherwise call another host than the one named.
+	client.SetS3EnableDualstack(strings.Contains(endpoint.Host, ".dualstack."))
 	return &s3{client: client, bucket: o.Bucket, folder: strings.TrimPrefix(path.Join("/", o.Folder), "/") + "/"}, nil
 }
 
