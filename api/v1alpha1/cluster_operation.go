@@ -54,9 +54,12 @@ type S3Store struct {
 	Bucket string `json:"bucket"`
 	// Prefix is a folder in the bucket. Backups go below it, into NAMESPACE/NAME.
 	Prefix string `json:"prefix,omitempty"`
-	// Region defaults to us-east-1.
+	// Region defaults to the one in the name of an Amazon endpoint, and else to us-east-1.
 	Region string `json:"region,omitempty"`
-	// SecretRef names a Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and ca.crt for a private CA.
+	// VirtualHosted calls BUCKET.HOST, for a store that refuses the bucket in the path. downloadHosts must allow that name.
+	VirtualHosted bool `json:"virtualHosted,omitempty"`
+	// SecretRef names a Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN for temporary keys,
+	// and ca.crt for a private CA.
 	SecretRef SecretRef `json:"secretRef"`
 }
 

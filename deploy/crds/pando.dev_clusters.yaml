@@ -154,11 +154,13 @@ spec:
                           below it, into NAMESPACE/NAME.
                         type: string
                       region:
-                        description: Region defaults to us-east-1.
+                        description: Region defaults to the one in the name of an
+                          Amazon endpoint, and else to us-east-1.
                         type: string
                       secretRef:
-                        description: SecretRef names a Secret with AWS_ACCESS_KEY_ID
-                          and AWS_SECRET_ACCESS_KEY, and ca.crt for a private CA.
+                        description: |-
+                          SecretRef names a Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN for temporary keys,
+                          and ca.crt for a private CA.
                         properties:
                           name:
                             description: Name is that of a Secret in the Cluster's
@@ -169,6 +171,11 @@ spec:
                         required:
                         - name
                         type: object
+                      virtualHosted:
+                        description: VirtualHosted calls BUCKET.HOST, for a store
+                          that refuses the bucket in the path. downloadHosts must
+                          allow that name.
+                        type: boolean
                     required:
                     - bucket
                     - endpoint

@@ -29,9 +29,10 @@ const (
 	// backupBackoff is the longest wait after a backup that failed.
 	backupBackoff = 15 * time.Minute
 
-	accessKeyKey = "AWS_ACCESS_KEY_ID"
-	secretKeyKey = "AWS_SECRET_ACCESS_KEY"
-	caKey        = "ca.crt"
+	accessKeyKey    = "AWS_ACCESS_KEY_ID"
+	secretKeyKey    = "AWS_SECRET_ACCESS_KEY"
+	sessionTokenKey = "AWS_SESSION_TOKEN"
+	caKey           = "ca.crt"
 )
 
 // nextBackup is zero if there has been none. One that was missed is made up for, once.
@@ -132,5 +133,6 @@ func (p *pass) openStore(ctx context.Context, s3 *v1alpha1.S3Store) (store.Store
 	return store.NewS3(store.S3Options{
 		Endpoint: s3.Endpoint, Region: s3.Region, Bucket: s3.Bucket, Folder: path.Join(s3.Prefix, folder), Transport: p.opts.Egress.Guard(transport),
 		AccessKey: strings.TrimSpace(string(data[accessKeyKey])), SecretKey: strings.TrimSpace(string(data[secretKeyKey])),
+		SessionToken: strings.TrimSpace(string(data[sessionTokenKey])), VirtualHosted: s3.VirtualHosted,
 	})
 }
