@@ -5,9 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/bundle"
@@ -56,10 +60,17 @@ func (a *addon) load(ctx context.Context, spec v1alpha1.ClusterAddon, source bun
 		}
 		a.fetched = text
 	}
-	if a.objects, err = manifest.Parse("addon "+a.name, text); err == nil && len(a.objects) == 0 {
-		err = fmt.Errorf("addon %s holds no objects; to remove it, set state: absent", a.name)
-	}
+	a.objects, err = Parse(a.name, text)
 	return err
+}
+
+// Parse reads an addon's manifests, which must hold an object.
+func Parse(name string, text []byte) ([]manifest.Object, error) {
+	objects, err := manifest.Parse("addon "+name, text)
+	if err == nil && len(objects) == 0 {
+		err = fmt.Errorf("addon %s holds no objects; to remove it, set state: absent", name)
+	}
+	return objects, err
 }
 
 // Images lists the images that the addons' containers run.
@@ -71,6 +82,20 @@ func (s *Set) Images() []string {
 		}
 	}
 	return bundle.ImagesIn(objects...)
+}
+
+// BringsPodNetwork reports whether an addon has a DaemonSet that can write the nodes' CNI configuration.
+func (s *Set) BringsPodNetwork(name string) bool {
+	i := slices.IndexFunc(s.addons, func(a addon) bool { return a.name == name })
+	return i >= 0 && slices.ContainsFunc(s.addons[i].objects, func(object manifest.Object) bool {
+		var daemons appsv1.DaemonSet
+		if object.GetKind() != "DaemonSet" || runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &daemons) != nil {
+			return false
+		}
+		return slices.ContainsFunc(daemons.Spec.Template.Spec.Volumes, func(v corev1.Volume) bool {
+			return v.HostPath != nil && strings.HasPrefix(v.HostPath.Path, "/etc/cni")
+		})
+	})
 }
 
 // Documents returns the manifests that have a URL, for a bundle to carry.

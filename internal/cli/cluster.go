@@ -3,20 +3,15 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"os/user"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/bundle"
-	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/converge"
-	"github.com/pando-k8s/pando/internal/node"
 	"github.com/pando-k8s/pando/internal/remote"
-	"github.com/pando-k8s/pando/manifest"
 )
 
 func clusterCommands(a *app) []*cobra.Command {
@@ -24,7 +19,7 @@ func clusterCommands(a *app) []*cobra.Command {
 		`  pando cluster plan -f cluster.yaml
   pando cluster apply -f cluster.yaml
   pando cluster kubeconfig -f cluster.yaml --merge`,
-		newClusterPlanCommand(a), newClusterApplyCommand(a), newClusterStatusCommand(a),
+		newClusterValidateCommand(a), newClusterPlanCommand(a), newClusterApplyCommand(a), newClusterStatusCommand(a),
 		newClusterKubeconfigCommand(a), newClusterDeleteCommand(a), newClusterImportCommand(a),
 		newClusterRenewCertsCommand(a), newClusterBackupCommand(a), newClusterRestoreCommand(a),
 	)}
@@ -56,7 +51,7 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.knownHosts, "known-hosts", "", "The file of trusted host keys (default ~/.ssh/known_hosts)")
 	flags.BoolVar(&f.acceptNewKeys, "accept-new-host-keys", false, "Trust and record the keys of hosts not seen before")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "Do not ask before destroying anything")
-	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "How long to wait for any one thing, such as a drain or a Node")
+	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "How long to wait for any one thing, such as a drain, a Node, or kubeadm for an API server")
 	flags.DurationVar(&f.sshTimeout, "ssh-timeout", 15*time.Second, "How long a host has to answer before it counts as unreachable")
 	cmd.Args = cobra.NoArgs
 	flags.StringArrayVar(&f.mirrors, "mirror", nil, "SITE=URL: without --bundle, use URL for dl.k8s.io, github.com or a registry")
@@ -72,7 +67,11 @@ func (f *clusterFlags) withSite(ctx context.Context, a *app, use func(*converge.
 	if f.timeout <= 0 || f.sshTimeout <= 0 {
 		return errors.New("--timeout and --ssh-timeout must be positive")
 	}
-	blueprint, err := readCluster(f.file, a.In)
+	file, err := openClusterFile(f.file, a.In)
+	if err != nil {
+		return err
+	}
+	blueprint, err := file.declare(converge.Declare)
 	if err != nil {
 		return err
 	}
@@ -116,35 +115,6 @@ func (f *clusterFlags) sshOptions(ctx context.Context, a *app) remote.Options {
 		options.Ask = func(prompt string) ([]byte, error) { return askSecret(ctx, in, a.ErrOut, prompt) }
 	}
 	return options
-}
-
-// readCluster reads and checks a Cluster. Each fault comes with its line.
-func readCluster(name string, stdin io.Reader) (*node.Blueprint, error) {
-	var data []byte
-	var err error
-	switch name {
-	case "":
-		return nil, errors.New("name the Cluster's file with -f")
-	case "-":
-		name = "stdin"
-		data, err = io.ReadAll(stdin)
-	default:
-		data, err = os.ReadFile(name)
-	}
-	if err != nil {
-		return nil, err
-	}
-	var declared v1alpha1.Cluster
-	if err := manifest.Decode(name, data, &declared); err != nil {
-		return nil, err
-	}
-	blueprint, err := converge.Declare(&declared)
-	faults, _ := errors.AsType[cluster.Faults](err)
-	located := make([]error, len(faults))
-	for i, fault := range faults {
-		located[i] = &manifest.Error{Position: manifest.Locate(name, data, fault.Path...), Err: cluster.Faults{fault}}
-	}
-	return blueprint, errors.Join(located...)
 }
 
 // localUser names whoever runs the command, as user@machine.

@@ -3,8 +3,6 @@ package cluster
 import (
 	"fmt"
 	"slices"
-
-	"github.com/pando-k8s/pando/internal/brief"
 )
 
 // Adopt makes a node that plain kubeadm set up one of Pando's. It restarts nothing.
@@ -26,19 +24,13 @@ func (s *survey) objections() []Problem {
 	if !s.any((*machine).unadopted) {
 		return nil
 	}
-	var causes []Problem
-	hosts := map[Problem][]string{}
+	var grouped groupedProblems
 	for _, m := range s.machines {
 		for _, cause := range s.objectionsTo(m) {
-			if hosts[cause] == nil {
-				causes = append(causes, cause)
-			}
-			hosts[cause] = append(hosts[cause], m.Name)
+			grouped.add(m.Name, cause.Reason, cause.Remedy)
 		}
 	}
-	for i, cause := range causes {
-		causes[i].Host = brief.List(hosts[cause])
-	}
+	causes := grouped.list()
 	if !s.state.Visible {
 		return append(causes, Problem{Reason: "the cluster does not answer: " + s.state.Obstacle, Remedy: "only one that works can be adopted"})
 	}

@@ -1,5 +1,9 @@
 package cluster
 
+import (
+	"slices"
+)
+
 // stage is one concern of a cluster's life, and the actions that it takes.
 type stage struct {
 	decide  func() Decision
@@ -56,7 +60,10 @@ func (s *survey) decide() Decision {
 
 // notes lists what the user should know, though it stops nothing.
 func (s *survey) notes() []Problem {
-	notes := append(s.certificateNotes(), s.etcdNotes()...)
+	notes := s.certificateNotes()
+	if !s.spec.Delete {
+		notes = slices.Concat(notes, s.versionNotes(), s.programNotes(), s.hostNotes())
+	}
 	for _, m := range s.machines {
 		switch {
 		case m.Reach == Unreachable && m.wanted() && m.node != nil && !s.spec.Delete:
@@ -73,7 +80,7 @@ func (s *survey) notes() []Problem {
 		notes = append(notes, Problem{name, "left alone: it is a node of the cluster, but not in the file",
 			"list it, with state: absent if it should go"})
 	}
-	if ready := s.any(func(m *machine) bool { return m.node != nil && m.node.Ready }); !ready && !s.spec.HasPodNetwork() && !s.spec.Delete {
+	if !s.podNetwork && !s.spec.Delete {
 		notes = append(notes, Problem{Reason: "the spec brings no pod network, and nodes are not Ready without one",
 			Remedy: "put a CNI's manifests under spec.addons, or apply them yourself"})
 	}

@@ -170,7 +170,8 @@ func TestEtcdIsAdvisedToMendItsMembersBefore36(t *testing.T) {
 	}{
 		{"v1.34.3", "3.5.21-0", "", true},
 		{"v1.33.4", "3.5.25-0", "3.6.5-0", true},
-		{"v1.34.3", "3.5.26-0", "", false},
+		{"v1.34.3", "3.5.26-0", "", true},
+		{"v1.34.3", "3.5.32-0", "", false},
 		{"v1.34.3", "3.5.21-0", "3.5.26-0", false},
 		{"v1.33.4", "3.5.21-0", "", false},
 		{"v1.34.3", "3.6.4-0", "", false},
@@ -178,8 +179,10 @@ func TestEtcdIsAdvisedToMendItsMembersBefore36(t *testing.T) {
 		s := running(t, "c")
 		s.setVersion(tt.kubernetes)
 		s.set(Etcd, TagKey, tt.pinned)
-		s.host("h1", func(h *HostState) { h.EtcdTag = tt.running })
-		if notes := fmt.Sprint(Decide(s.Spec, s.State).Notes); strings.Contains(notes, "3.5.26-0 or a later") != tt.advised {
+		s.host("h1", func(h *HostState) {
+			h.EtcdTag, h.Revisions = tt.running, h.Revisions.with(Revisions{Etcd: {VersionKey: "v1.33.1"}})
+		})
+		if notes := fmt.Sprint(Decide(s.Spec, s.State).Notes); strings.Contains(notes, "first apply spec.etcd.version 3.5.34-0") != tt.advised {
 			t.Errorf("%+v: the notes are %s", tt, notes)
 		}
 	}

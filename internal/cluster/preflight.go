@@ -10,7 +10,7 @@ import (
 
 	"github.com/pando-k8s/pando/internal/brief"
 
-	"k8s.io/apimachinery/pkg/util/version"
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 // What a host needs.
@@ -30,22 +30,30 @@ func (s *survey) preflight(m *machine) []Problem {
 		}
 	}
 	f := m.Facts
+	if why := f.OS.whyUnsupported(); why != "" {
+		return []Problem{m.problem(fmt.Sprintf("it runs %s, which Pando does not support: %s", f.OS, why),
+			"use a host with a current Debian, Ubuntu, Enterprise Linux or SUSE")}
+	}
 	check(!f.Systemd, "use a host that boots with it", "it does not run systemd")
 	check(f.Arch != "amd64" && f.Arch != "arm64", "use an amd64 or arm64 host", "its architecture is %s", f.Arch)
 	check(len(f.Occupied) > 0, "remove that yourself, or use another host",
 		"it already has %s, which Pando did not put there", brief.List(f.Occupied))
 	taken := s.takenPorts(m)
 	check(len(taken) > 0, "stop what listens there", "ports are in use: %s", strings.Join(taken, ", "))
-	check(f.Swap && !s.spec.AllowSwap,
-		"turn it off (swapoff -a, and in /etc/fstab), or set spec.kubeadm.kubeletConfiguration.failSwapOn to false", "swap is on")
+	check(f.Swap && !s.spec.AllowSwap, "turn it off (swapoff -a, and in "+cmp.Or(f.SwapManager, "/etc/fstab")+
+		"), or set spec.kubeadm.kubeletConfiguration.failSwapOn to false", "swap is on")
+	check(len(f.UnusableDirs) > 0, "mount them writable and without noexec",
+		"Pando cannot install or run programs in %s", brief.List(f.UnusableDirs))
+	check(f.LoopbackResolver != "" && s.spec.HostResolvers,
+		"list other nameservers in a file under spec.files, and set spec.kubeadm.kubeletConfiguration.resolvConf to its path",
+		"its nameserver %s is on loopback, so CoreDNS would forward to itself", f.LoopbackResolver)
 	check(f.ClockOffset.Abs() > MaxClockOffset, "synchronise the clocks, or certificates will be refused",
 		"its clock is %s off this machine's", f.ClockOffset.Abs().Round(time.Second))
 	check(len(f.MissingCgroups) > 0, "enable them on the kernel's command line",
 		"it lacks cgroup controllers: %s", brief.List(f.MissingCgroups))
-	check(len(f.MissingFeatures) > 0, "install the kernel's modules", "its kernel lacks %s", brief.List(f.MissingFeatures))
-	check(len(f.MissingTools) > 0, "install them", "it lacks programs: %s", brief.List(f.MissingTools))
-	check(s.spec.ProxyMode == "nftables" && olderThan(f.Kernel, minNftablesKernel), "set spec.network.proxyMode to iptables",
-		"kube-proxy's nftables mode needs Linux %s, and it runs %s", minNftablesKernel, f.Kernel)
+	check(len(f.MissingFeatures) > 0, f.OS.howToGetModules(), "its kernel lacks %s", brief.List(f.MissingFeatures))
+	check(len(f.MissingTools) > 0, f.OS.howToInstall(f.MissingTools), "it lacks programs: %s", brief.List(f.MissingTools))
+	check(s.lacksNftables(m), "set spec.network.proxyMode to iptables", "%s", nftablesTooOld(m))
 	check(m.Mark.Phase == Unmarked && f.DiskBytes < minDiskBytes, "make room",
 		"it has %d MiB of disk free under /var/lib, and needs %d", f.DiskBytes>>20, minDiskBytes>>20)
 	check(m.ControlPlane && f.MemoryBytes < minControlPlaneMemory, "use a larger host",
@@ -70,15 +78,18 @@ func (m *machine) noAddress() Problem {
 		"set internalAddress to the one over which nodes talk")
 }
 
-func olderThan(kernel, minimum string) bool {
-	have, err := version.ParseGeneric(kernel)
-	return err == nil && have.LessThan(version.MustParseGeneric(minimum))
+func (s *survey) lacksNftables(m *machine) bool {
+	return s.spec.ProxyMode == "nftables" && versions.Older(m.Facts.Kernel, minNftablesKernel)
+}
+
+func nftablesTooOld(m *machine) string {
+	return fmt.Sprintf("kube-proxy's nftables mode needs Linux %s, and it runs %s", minNftablesKernel, m.Facts.Kernel)
 }
 
 func (s *survey) takenPorts(m *machine) []string {
-	const kubeletHealth, kubelet, controllerManager, scheduler, etcdMetrics = 10248, 10250, 10257, 10259, 2381
+	const kubeletHealth, controllerManager, scheduler, etcdMetrics = 10248, 10257, 10259, 2381
 	const kubeProxyMetrics, kubeProxyHealth = 10249, 10256
-	needed := []uint16{kubeletHealth, kubelet}
+	needed := []uint16{kubeletHealth, KubeletPort}
 	if s.spec.ProxyMode != "" {
 		needed = append(needed, kubeProxyMetrics, kubeProxyHealth)
 	}

@@ -23,6 +23,9 @@ func (p Plan) Destructive() []Step {
 	return slices.DeleteFunc(slices.Clone(p.Steps), func(s Step) bool { return s.Destroys == "" })
 }
 
+// maxPlannedRepeats ends a preview in which a step is decided again and again. No sound plan comes near it.
+const maxPlannedRepeats = 16
+
 // Preview returns the plan that leads from state to spec if every step succeeds.
 // Steps under way must have ended: their outcome is not guessed.
 func Preview(spec Spec, state State) Plan {
@@ -30,11 +33,16 @@ func Preview(spec Spec, state State) Plan {
 	state, spec.MaxUnavailable = state.clone(), len(spec.Hosts)
 	decision := Decide(spec, state)
 	plan := Plan{Steps: []Step{}, Notes: decision.Notes, Waits: decision.Waits}
+	repeats := map[string]int{}
 	for settled := false; ; decision = Decide(spec, state) {
 		switch {
 		case len(decision.Steps) > 0:
 			for _, step := range decision.Steps {
-				state.apply(step)
+				if repeats[step.String()]++; !state.apply(step) || repeats[step.String()] > maxPlannedRepeats {
+					plan.Holds = []Problem{{Reason: "the effect of the step " + step.String() + " cannot be predicted",
+						Remedy: "this is a bug in Pando; please report it"}}
+					return plan
+				}
 			}
 			plan.Steps, settled = append(plan.Steps, decision.Steps...), false
 		case len(decision.Waits) > 0 && state.Visible && !settled:
@@ -57,11 +65,12 @@ func Predict(state State, step Step) State {
 	return state
 }
 
-func (s *State) apply(step Step) {
+// apply changes the state as a step does, and reports whether it knows the step's action.
+func (s *State) apply(step Step) bool {
 	host := s.Hosts[step.Host]
 	switch step.Action {
 	case Install:
-		host.Mark = step.Mark
+		host.Mark, host.Installed = step.Mark, nil // the bundle brings the wanted versions
 		fallthrough
 	case Configure:
 		host.Lacks, host.Stale, host.Stopped, host.Restarts, host.Backends = nil, nil, nil, nil, step.Backends
@@ -91,14 +100,18 @@ func (s *State) apply(step Step) {
 		s.restore(&host, step)
 	case ApplyAddon:
 		s.Addons[step.Addon] = AddonState{Current: true}
-		return
+		return true
 	case Stage:
-		host.Staged = step.Version
+		host.Staged, host.StagedVersions = step.Version, step.Versions
 	case Snapshot:
 		host.Snapshot = step.Version
 	case UpdateControlPlane, UpdateNode:
 		host.Revisions, host.Drifted, host.Trial = host.Revisions.with(step.Revisions), without(host.Drifted, step.Components), Trial{}
-		if _, exists := s.Nodes[step.Host]; exists && step.Action == UpdateNode {
+		if step.Action == UpdateControlPlane {
+			break
+		}
+		host.Installed, host.StagedVersions = step.Versions, step.Versions
+		if _, exists := s.Nodes[step.Host]; exists {
 			s.label(step)
 		}
 	case Publish, RollOut:
@@ -118,9 +131,12 @@ func (s *State) apply(step Step) {
 		host.Backends, host.Facts.DiskBytes = nil, max(host.Facts.DiskBytes, minDiskBytes)
 	case DeleteNode:
 		delete(s.Nodes, step.Host)
+	default:
+		return false
 	}
 	host.KubeletConfigLost = host.KubeletConfigLost && slices.Contains(host.Drifted, Kubelet)
 	s.Hosts[step.Host] = host
+	return true
 }
 
 func (s *State) enter(host *HostState, step Step) {
@@ -155,7 +171,7 @@ func without(components, removed []Component) []Component {
 func (h *HostState) vacate(mark Mark) {
 	h.Mark, h.CA, h.Serving, h.Subnet, h.Routes = mark, "", false, netip.Prefix{}, ""
 	h.Revisions, h.Drifted, h.Trial, h.EtcdTag, h.EtcdLost = nil, nil, Trial{}, "", false
-	h.Facts.Listening, h.Facts.Occupied, h.Certificates = nil, nil, nil
+	h.Facts.Listening, h.Facts.Occupied, h.Certificates, h.KubeletFlags = nil, nil, nil, nil
 	h.Facts.Networks = slices.DeleteFunc(slices.Clone(h.Facts.Networks), func(n netip.Prefix) bool { return n.Addr() != h.IP })
 }
 

@@ -109,7 +109,7 @@ func (s *survey) awaitHealth() Decision {
 			d.Waits = append(d.Waits, m.problem("its etcd member is not healthy", "see /var/log/pods/kube-system_etcd-* there"))
 		case m.ControlPlane && !m.Serving:
 			d.Waits = append(d.Waits, m.notServing())
-		case !m.node.Ready && s.spec.HasPodNetwork():
+		case !m.node.Ready && s.podNetwork:
 			d.Waits = append(d.Waits, m.notReady())
 		}
 	}

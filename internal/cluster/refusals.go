@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 // refusals lists, for every host at once, all that forbids any change.
@@ -36,7 +37,8 @@ func (s *survey) refusals() []Problem {
 	if s.spec.Delete {
 		return problems
 	}
-	problems = slices.Concat(problems, s.duplicates(), s.splitNetwork())
+	blocked, _ := s.blockedPorts()
+	problems = slices.Concat(problems, s.duplicates(), s.splitNetwork(), blocked, s.incompatibilities())
 	if restoring {
 		return append(problems, s.newerWorkers()...)
 	}
@@ -123,7 +125,7 @@ func (s *survey) changedSettings() []Problem {
 			continue
 		}
 		for _, field := range s.spec.Settings.changedFrom(m.Mark.Settings) {
-			if slices.Contains(seen, field) {
+			if slices.Contains(seen, field) || s.mayChange(field) {
 				continue
 			}
 			seen = append(seen, field)
@@ -138,4 +140,22 @@ func (s *survey) changedSettings() []Problem {
 		}
 	}
 	return problems
+}
+
+// Keys of Spec.Settings with rules of their own.
+const (
+	// KubeadmGatesField is followed by a dot and the name of one of kubeadm's feature gates.
+	KubeadmGatesField = "spec.kubeadm.clusterConfiguration.featureGates"
+	// proxyModeField is in the marks that earlier releases wrote.
+	proxyModeField = "spec.network.proxyMode"
+)
+
+// mayChange reports whether a setting in a host's mark may differ from the spec after all. One of kubeadm's
+// feature gates may be dropped if kubeadm removes it, since the cluster could not be upgraded otherwise.
+func (s *survey) mayChange(field string) bool {
+	gate, isGate := strings.CutPrefix(field, KubeadmGatesField+".")
+	_, declared := s.spec.Settings[field]
+	removed := isGate && versions.Newest().RejectsKubeadmGate(gate, false) != ""
+	// An empty mapping of gates is recorded under the field's own name.
+	return field == proxyModeField || field == KubeadmGatesField || removed && !declared
 }

@@ -29,12 +29,17 @@ const (
 // StaticPods lists the components of a control plane, in the order in which they start.
 func StaticPods() []Component { return []Component{Etcd, APIServer, ControllerManager, Scheduler} }
 
+// IsStaticPod reports whether the component is one of StaticPods.
+func (c Component) IsStaticPod() bool { return slices.Contains(StaticPods(), c) }
+
 // Keys of a component's Settings.
 const (
 	// VersionKey holds the Kubernetes version that the component came with.
 	VersionKey = "version"
 	// TagKey holds the tag of etcd's image, in place of the version, where the spec pins it.
 	TagKey = "imageTag"
+	// ProxyModeKey holds kube-proxy's mode.
+	ProxyModeKey = "mode"
 	// UnfinishedKey is recorded while a change to a component in the cluster is under way.
 	UnfinishedKey = "unfinished"
 )
@@ -127,47 +132,6 @@ func (s *survey) versionPath() []Problem {
 			Reason: fmt.Sprintf("spec.version is %s, and the cluster has nodes at v%s: an upgrade cannot skip a minor version", s.spec.Version, oldest),
 			Remedy: fmt.Sprintf("apply a release of v1.%d first, and then each later minor version in turn", oldest.Minor()+1),
 		}}
-	}
-	for _, m := range s.machines {
-		if err := CheckEtcdPath(m.EtcdTag, s.spec.Revisions[Etcd][TagKey]); err != nil && m.joined() {
-			return []Problem{{Reason: err.Error()}}
-		}
-	}
-	return nil
-}
-
-// CheckEtcdPath says why etcd cannot go from one image tag to another, if it cannot and both are versions.
-func CheckEtcdPath(fromTag, toTag string) error {
-	from, fromErr := version.ParseGeneric(fromTag)
-	to, toErr := version.ParseGeneric(toTag)
-	switch known := fromErr == nil && toErr == nil; {
-	case !known:
-	case to.Minor() < from.Minor():
-		return fmt.Errorf("etcd cannot go back from %s to %s; set spec.etcd.version to %[1]s", fromTag, toTag)
-	case to.Minor() > from.Minor()+1:
-		return fmt.Errorf("etcd cannot skip a minor version from %s to %s; set spec.etcd.version to a release of 3.%d first", fromTag, toTag, from.Minor()+1)
-	case to.Minor() > from.Minor() && from.LessThan(version.MustParseGeneric("3.5.20")):
-		return fmt.Errorf("etcd %s is too old to go to %s; set spec.etcd.version to the latest 3.5 first", fromTag, toTag)
-	}
-	return nil
-}
-
-// etcdNotes warns of a move from 3.5 to 3.6 that etcd's guide advises against. It is no hold: kubeadm makes this very
-// move from v1.33 to v1.34, and it harms only a cluster whose two records of its members have come to differ.
-func (s *survey) etcdNotes() []Problem {
-	const repairing = "3.5.26"
-	to, err := version.ParseGeneric(s.spec.Revisions[Etcd][TagKey])
-	pinned := err == nil
-	if s.spec.Delete || pinned && to.Minor() < 6 || !pinned && version.MustParseSemantic(s.spec.Version).Minor() < 34 {
-		return nil
-	}
-	for _, m := range s.machines {
-		if from, err := version.ParseGeneric(m.EtcdTag); err == nil && m.joined() && from.LessThan(version.MustParseGeneric(repairing)) {
-			return []Problem{{
-				Reason: fmt.Sprintf("etcd goes from %s to 3.6, which can bring back members that were once removed", m.EtcdTag),
-				Remedy: fmt.Sprintf("if this cluster has ever lost a control plane, first apply spec.etcd.version %s-0 or a later 3.5", repairing),
-			}}
-		}
 	}
 	return nil
 }

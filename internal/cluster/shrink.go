@@ -113,7 +113,7 @@ func (s *survey) mayShrink(d *Decision) bool {
 		d.Waits = append(d.Waits, Problem{Reason: "no API server that stays is ready"})
 	}
 	for _, m := range s.machines {
-		if m.settled() && m.node != nil && m.node.Young && !m.node.Ready && s.spec.HasPodNetwork() {
+		if m.settled() && m.node != nil && m.node.Young && !m.node.Ready && s.podNetwork {
 			d.Waits = append(d.Waits, m.notReady())
 		}
 	}

@@ -26,6 +26,7 @@ const (
 	LocalProxyPort = 7443
 	EtcdClientPort = 2379
 	EtcdPeerPort   = 2380
+	KubeletPort    = 10250
 )
 
 // The labels and the taint that follow from a host's roles.
@@ -41,13 +42,21 @@ type Spec struct {
 	Hosts   []Host
 	Addons  []Addon
 
-	PodCIDR     netip.Prefix
-	ServiceCIDR netip.Prefix
-	ProxyMode   string // empty without kube-proxy
-	Bridge      bool   // Pando runs the pod network
-	LocalProxy  bool   // nodes reach the API through an HAProxy of their own
-	EtcdDir     string // empty with an external etcd
-	AllowSwap   bool
+	PodCIDR       netip.Prefix
+	ServiceCIDR   netip.Prefix
+	ProxyMode     string // empty without kube-proxy
+	Bridge        bool   // Pando runs the pod network
+	LocalProxy    bool   // nodes reach the API through an HAProxy of their own
+	EtcdDir       string // empty with an external etcd
+	AllowSwap     bool
+	AllowCgroupV1 bool
+	// HostResolvers says that CoreDNS runs, and forwards to the nameservers of its host.
+	HostResolvers bool
+
+	// Pins are the versions that the spec sets. DefaultVersions are those that a bundle has by default.
+	Pins, DefaultVersions Versions
+	// Rejected lists the settings that the declared release does not start with. Warnings stop nothing.
+	Rejected, Warnings []Problem
 
 	// Settings cannot change on a running cluster. Revisions can.
 	Settings  Settings
@@ -70,15 +79,12 @@ type Spec struct {
 // StackedEtcd reports whether etcd runs on the control planes.
 func (s Spec) StackedEtcd() bool { return s.EtcdDir != "" }
 
-// HasPodNetwork reports whether the spec brings a pod network, without which no Node becomes Ready.
-func (s Spec) HasPodNetwork() bool {
-	return s.Bridge || slices.ContainsFunc(s.Addons, func(a Addon) bool { return !a.Absent })
-}
-
 // Addon is one set of manifests.
 type Addon struct {
 	Name   string
 	Absent bool
+	// PodNetwork says that it installs a CNI configuration on the nodes.
+	PodNetwork bool
 }
 
 // Host is one machine as it should be.

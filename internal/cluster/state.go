@@ -13,6 +13,8 @@ import (
 // The slices and maps inside its elements are replaced, never changed in place.
 type State struct {
 	Hosts map[string]HostState
+	// Ports says which connections of new hosts fail.
+	Ports PortReport
 	// Now is the time of the look.
 	Now time.Time
 
@@ -31,6 +33,9 @@ type State struct {
 	AddonError string
 	// Objections are what in the cluster itself forbids its adoption.
 	Objections []Problem
+	// RemovedAPIs are looked up only before an upgrade to another minor version.
+	RemovedAPIs      []RemovedAPI
+	RemovedAPIsError string
 	// Applying names the addon whose step is under way.
 	Applying string
 }
@@ -88,17 +93,27 @@ type HostState struct {
 	KubeletConfigLost bool
 	// Staged is the latest Kubernetes version whose programs and images the host has, in use or not.
 	Staged string
+	// Installed has an entry for each of HostPrograms that is Pando's to update. StagedVersions go with Staged.
+	Installed, StagedVersions Versions
+	// Bundled are the versions for this host in the bundle that the user gave. It is nil without one.
+	Bundled Versions
+	// KubeletFlags names the flags that the kubelet is started with.
+	KubeletFlags []string
 	// Snapshot is the version before an upgrade to which a snapshot was put on the host within the last hour.
 	Snapshot string
 	// EtcdTag is that of the etcd image that the host runs. EtcdLost says that its member's data is gone.
 	EtcdTag  string
 	EtcdLost bool
+	// UnpinnedEtcd is the tag that etcd gets without a pin, if the host or the user's bundle tells it.
+	UnpinnedEtcd string
 
 	// Backends are the API servers behind the host's proxy.
 	Backends []netip.Addr
 	// Subnet and Routes are the host's pod range and the digest of its route table.
 	Subnet netip.Prefix
 	Routes string
+	// PodNetwork says that the host has a CNI configuration, whoever wrote it.
+	PodNetwork bool
 
 	// Serving says that the host's API server is ready. ServingNames are those in its certificate.
 	Serving      bool
@@ -112,14 +127,22 @@ type HostState struct {
 type Facts struct {
 	Arch        string // amd64, arm64, or what uname says
 	Kernel      string
+	OS          OS
 	MachineID   string
 	Systemd     bool
 	Networks    []netip.Prefix // each address of the host, with the length of its network
 	Listening   []uint16       // TCP ports
 	Swap        bool
-	ClockOffset time.Duration // ahead of the observer's
-	MemoryBytes int64
-	DiskBytes   int64 // free under /var/lib
+	SwapManager string // what turns swap on at boot, if that is not /etc/fstab
+	CgroupV1    bool
+	NoIptables  bool
+	// LoopbackResolver is a nameserver of the host that pods would be given, and cannot reach.
+	LoopbackResolver string
+	// UnusableDirs lists folders for programs that are mounted read-only or noexec.
+	UnusableDirs []string
+	ClockOffset  time.Duration // ahead of the observer's
+	MemoryBytes  int64
+	DiskBytes    int64 // free under /var/lib
 	// MissingCgroups, MissingFeatures and MissingTools are needed controllers, kernel features and programs.
 	MissingCgroups, MissingFeatures, MissingTools []string
 	// Occupied lists paths that Pando would use, and that hold something which it did not put there.

@@ -26,7 +26,7 @@ const (
 	Snapshot           Action = "snapshot"             // save etcd's data on a control plane
 	UpdateControlPlane Action = "update-control-plane" // restart static pods as declared, or roll them back
 	Publish            Action = "publish"              // put the configuration that nodes go by in the cluster
-	UpdateNode         Action = "update-node"          // the same for the kubelet and its runtime
+	UpdateNode         Action = "update-node"          // the same for the kubelet and the host's other programs
 	RollOut            Action = "roll-out"             // the same for kube-proxy or CoreDNS
 	Drain              Action = "drain"
 	RemoveMember       Action = "remove-member"
@@ -55,6 +55,7 @@ type Step struct {
 	Revisions  Revisions       `json:"-"` // what components are at afterwards: the updates, Init and the joins
 	Drains     bool            `json:"-"` // UpdateNode
 	Version    string          `json:"-"` // the declared one
+	Versions   Versions        `json:"-"` // Stage, UpdateNode: those of the host's programs afterwards
 	Nodes      map[string]Node `json:"-"` // Restore
 	Life       time.Duration   `json:"-"` // Renew
 	Machine    *Host           `json:"-"` // the host's spec

@@ -18,6 +18,10 @@ type survey struct {
 	// founded says that some reached control plane has joined.
 	founded  bool
 	backends []netip.Addr
+	// podNetwork says that the cluster has or is getting a pod network, without which no Node becomes Ready.
+	podNetwork bool
+	// incomplete says that a host which should be a node cannot be reached, or that a control plane is leaving or unlisted.
+	incomplete bool
 }
 
 // machine is one host: as declared, as seen, and as the cluster knows it.
@@ -53,7 +57,20 @@ func newSurvey(spec Spec, state State) *survey {
 	if spec.LocalProxy {
 		s.backends = s.apiServers()
 	}
+	s.podNetwork, s.incomplete = HasPodNetwork(spec, state), len(s.absentees()) > 0
 	return s
+}
+
+// HasPodNetwork reports whether the spec brings a pod network, or the cluster has one from elsewhere.
+func HasPodNetwork(spec Spec, state State) bool {
+	found := spec.Bridge || slices.ContainsFunc(spec.Addons, func(a Addon) bool { return a.PodNetwork })
+	for _, host := range state.Hosts {
+		found = found || host.PodNetwork && host.Mark.Phase == Joined
+	}
+	for _, node := range state.Nodes {
+		found = found || node.Ready
+	}
+	return found
 }
 
 func (s *survey) match(host *Host) *machine {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 // update brings running components to their declared versions and settings, which is all that an upgrade is.
@@ -49,12 +50,17 @@ func (s *survey) absentees() []Problem {
 	return problems
 }
 
-// stage puts the new version's programs and images on every node before anything stops.
+// stage puts new programs and images on every node before anything stops.
 func (s *survey) stage() Decision {
 	var d Decision
 	for _, m := range s.machines {
-		if m.settled() && m.Staged != s.spec.Version {
-			d.Steps = append(d.Steps, m.step(Stage, "it lacks the programs and images of "+s.spec.Version))
+		if !m.settled() {
+			continue
+		}
+		if reason := s.stagingReason(m); reason != "" {
+			step := m.step(Stage, reason)
+			step.Versions = s.wantedVersions(m)
+			d.Steps = append(d.Steps, step)
 		}
 	}
 	return d
@@ -64,7 +70,7 @@ func (s *survey) stage() Decision {
 // It needs no API, since a trial may be why there is none.
 func (s *survey) resumeTrials() Decision {
 	for _, m := range s.machines {
-		if m.settled() && slices.ContainsFunc(m.Trial.Components, func(c Component) bool { return c != Kubelet }) && m.Staged == s.spec.Version {
+		if m.settled() && slices.ContainsFunc(m.Trial.Components, Component.IsStaticPod) && m.Staged == s.spec.Version {
 			return Decision{Steps: []Step{s.updateControlPlane(m)}}
 		}
 	}
@@ -174,7 +180,7 @@ func (s *survey) updateNodes() Decision {
 	var d Decision
 	var underWay, first, controlPlanes, workers []*machine
 	for _, m := range s.machines {
-		switch outdated := len(s.outdated(m, Kubelet)) > 0; {
+		switch outdated := len(s.outdated(m, Kubelet))+len(s.outdatedPrograms(m)) > 0; {
 		case m.Running == UpdateNode:
 			underWay = append(underWay, m)
 		case !m.settled() || m.node == nil && !outdated:
@@ -210,13 +216,12 @@ func (s *survey) updateNodes() Decision {
 }
 
 func (s *survey) updateNode(m *machine) Step {
-	step := s.revise(m, UpdateNode, []Component{Kubelet}, m.Revisions)
-	if m.Revisions[Kubelet][VersionKey] == s.spec.Version {
-		return step
-	}
-	step.Restarts = append(step.Restarts, "containerd, if it is new")
+	step := s.revise(m, UpdateNode, s.outdated(m, Kubelet), m.Revisions)
+	s.addPrograms(m, &step)
+	// Running containers keep their old shim, which only the same minor version of containerd is sure to manage.
+	disruptive := m.upgrading() || versions.Minor(m.Installed[Containerd]) != versions.Minor(step.Versions[Containerd])
 	// The pods of the only node have nowhere to go.
-	if step.Drains = m.node != nil && len(s.state.Nodes) > 1; step.Drains {
+	if step.Drains = disruptive && m.node != nil && len(s.state.Nodes) > 1; step.Drains {
 		step.Destroys = evicted
 	}
 	return step
@@ -224,7 +229,7 @@ func (s *survey) updateNode(m *machine) Step {
 
 // notReady reports whether the host's Node is not Ready, though it has the pod network that it takes.
 func (s *survey) notReady(m *machine) bool {
-	return !m.node.Ready && (m.Subnet.IsValid() || !s.spec.Bridge && s.spec.HasPodNetwork())
+	return !m.node.Ready && (m.Subnet.IsValid() || !s.spec.Bridge && s.podNetwork)
 }
 
 // budgetNotes warns of disruption budgets that would stop the plan's drains.

@@ -81,6 +81,7 @@ func Validate(c *v1alpha1.Cluster) Faults {
 	f.name(Path{"metadata", "name"}, c.Name)
 	spec := Path{"spec"}
 	f.version(spec.To("version"), c.Spec.Version)
+	f.components(spec.To("components"), c.Spec.Components)
 	f.ssh(spec.To("ssh"), c.Spec.SSH)
 	f.hosts(spec.To("hosts"), c.Spec)
 	f.network(spec.To("network"), c.Spec.Network)
@@ -112,6 +113,18 @@ func (f *Faults) version(at Path, text string) {
 		f.Add(at, "%q is not a version such as %s", text, versions.Newest().Latest)
 	case !supported:
 		f.Add(at, "%s is not supported: this release of Pando runs Kubernetes %s", text, versions.Supported())
+	}
+}
+
+func (f *Faults) components(at Path, pins v1alpha1.Components) {
+	examples := versions.Newest().Components
+	for _, pin := range []struct{ field, value, example string }{
+		{"containerd", pins.Containerd, examples.Containerd}, {"runc", pins.Runc, examples.Runc},
+		{"cniPlugins", pins.CNIPlugins, examples.CNIPlugins}, {"haproxy", pins.HAProxy, examples.HAProxy},
+	} {
+		if pin.value != "" && !pinPattern.MatchString(pin.value) {
+			f.Add(at.To(pin.field), "%q is not a version such as %s", pin.value, versions.Number(pin.example))
+		}
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 var (
 	registryPattern = regexp.MustCompile(`^(_default|[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]+)?)$`)
 	etcdTagPattern  = regexp.MustCompile(`^v?3\.[0-9]+\.[0-9]+(-[A-Za-z0-9.-]+)?$`)
+	pinPattern      = regexp.MustCompile(`^v?[0-9]+\.[0-9]+\.[0-9]+$`)
 	modePattern     = regexp.MustCompile(`^0?[0-7]{3}$`)
 	sha256Pattern   = regexp.MustCompile(`^[0-9a-f]{64}$`)
 )

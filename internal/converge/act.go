@@ -23,7 +23,7 @@ func (s *Site) Do(ctx context.Context, step cluster.Step) error {
 	var payload *bundle.Bundle
 	if needsBundle(step, seen.State) {
 		var err error
-		if payload, err = s.bundleFor(ctx, map[string]cluster.HostState{step.Host: seen.State}); err != nil {
+		if payload, err = s.bundleFor(ctx, step); err != nil {
 			return err
 		}
 	}
@@ -55,7 +55,7 @@ func (s *Site) doOnHost(ctx context.Context, h *host, step cluster.Step, seen *n
 	case cluster.Init:
 		return s.found(ctx, h, step, seen)
 	case cluster.JoinControlPlane, cluster.JoinWorker:
-		return s.join(ctx, h, step)
+		return s.join(ctx, h, step, seen)
 	case cluster.Register:
 		if err := h.Register(ctx); err != nil {
 			return err
@@ -141,12 +141,12 @@ func (s *Site) makeGateway(ctx context.Context, h *host) error {
 	return nil
 }
 
-func (s *Site) join(ctx context.Context, h *host, step cluster.Step) error {
+func (s *Site) join(ctx context.Context, h *host, step cluster.Step, seen *node.Observation) error {
 	var discovery []byte
 	var revoke func()
 	err := s.withAPI(ctx, func(bounded context.Context, api *api) error {
 		return persist(bounded, func() (err error) {
-			discovery, revoke, err = api.invite(ctx, step.Host, s.Kubeadm.Endpoint)
+			discovery, revoke, err = api.invite(ctx, step.Host, s.Kubeadm.Endpoint, s.StepLimit())
 			return err
 		})
 	})
@@ -154,7 +154,8 @@ func (s *Site) join(ctx context.Context, h *host, step cluster.Step) error {
 		return err
 	}
 	defer revoke()
-	if err := h.Join(ctx, step, discovery, &s.currentGateway().Node); err != nil {
+	peer := s.currentGateway()
+	if err := h.Join(ctx, step, seen, discovery, &peer.Node, s.lastSeen(peer).State.EtcdTag); err != nil {
 		return err
 	}
 	return s.withAPI(ctx, func(ctx context.Context, api *api) error { return api.label(ctx, h.Host) })

@@ -9,10 +9,16 @@ import (
 
 // LoadAddons reads the spec's addons. Until then Observe does not look at them, and none can be applied.
 func (s *Site) LoadAddons(ctx context.Context) (err error) {
-	if s.addons == nil && !s.Spec.Delete {
-		s.addons, err = addon.Load(ctx, s.Declared.Addons, s.options.Source, s.options.Bundle)
+	if s.addons != nil || s.Spec.Delete {
+		return nil
 	}
-	return err
+	if s.addons, err = addon.Load(ctx, s.Declared.Addons, s.options.Source, s.options.Bundle); err != nil {
+		return err
+	}
+	for i, a := range s.Spec.Addons {
+		s.Spec.Addons[i].PodNetwork = s.addons.BringsPodNetwork(a.Name)
+	}
+	return nil
 }
 
 // observeAddons compares the addons with the cluster: once, and again after one has been applied.

@@ -27,7 +27,6 @@ import (
 const (
 	readyTimeout   = 10 * time.Second
 	requestTimeout = 30 * time.Second
-	tokenLife      = 20 * time.Minute
 )
 
 // api is one control plane's API server, reached through that host's sshd with its own admin credential.
@@ -101,7 +100,7 @@ func (a *api) ready(ctx context.Context) error {
 }
 
 // invite makes a bootstrap token for one join. It returns a kubeconfig with it, and a function that revokes it.
-func (a *api) invite(ctx context.Context, node, endpoint string) (kubeconfig []byte, revoke func(), err error) {
+func (a *api) invite(ctx context.Context, node, endpoint string, life time.Duration) (kubeconfig []byte, revoke func(), err error) {
 	token, err := bootstraputil.GenerateBootstrapToken()
 	if err != nil {
 		return nil, nil, err
@@ -115,7 +114,7 @@ func (a *api) invite(ctx context.Context, node, endpoint string) (kubeconfig []b
 			bootstrapapi.BootstrapTokenIDKey:               id,
 			bootstrapapi.BootstrapTokenSecretKey:           secret,
 			bootstrapapi.BootstrapTokenDescriptionKey:      "Made by Pando for the join of " + node,
-			bootstrapapi.BootstrapTokenExpirationKey:       time.Now().Add(tokenLife).UTC().Format(time.RFC3339),
+			bootstrapapi.BootstrapTokenExpirationKey:       time.Now().Add(life).UTC().Format(time.RFC3339),
 			bootstrapapi.BootstrapTokenUsageAuthentication: "true",
 			bootstrapapi.BootstrapTokenExtraGroupsKey:      "system:bootstrappers:kubeadm:default-node-token",
 		},

@@ -36,6 +36,10 @@ func (s *Site) Observe(ctx context.Context) (cluster.State, error) {
 	if err := s.observeCluster(ctx, &state); err != nil {
 		state.Obstacle = err.Error()
 	}
+	state.Ports = s.observePorts(ctx, state)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.podNetwork = cluster.HasPodNetwork(s.Spec, state)
 	return state, ctx.Err()
 }
 
@@ -58,6 +62,8 @@ func (s *Site) look(ctx context.Context, h *host) error {
 	}
 	if err != nil {
 		seen = outOfReach(err)
+	} else if b := s.options.Bundle; b != nil {
+		h.NoteBundle(seen, b) // one that Pando has built by itself updates nothing
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -107,6 +113,9 @@ func (s *Site) observeCluster(ctx context.Context, state *cluster.State) error {
 		state.Hosts[h.Host.Name] = host
 		if host.Serving && !state.Visible {
 			failures[i] = s.observeThrough(ctx, h, apis[i], state)
+		}
+		if host.Serving && failures[i] == nil {
+			s.observeRemovedAPIs(ctx, h, apis[i], state)
 		}
 		if failures[i] != nil {
 			obstacles = append(obstacles, fmt.Sprintf("%s: %v", h.Host.Name, failures[i]))

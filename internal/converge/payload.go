@@ -23,8 +23,8 @@ func needsBundle(step cluster.Step, host cluster.HostState) bool {
 	return step.Action == cluster.Install || step.Action == cluster.Stage || step.Action == cluster.Configure && len(host.Lacks) > 0
 }
 
-// bundleFor returns a sound bundle that serves the hosts.
-func (s *Site) bundleFor(ctx context.Context, hosts map[string]cluster.HostState) (*bundle.Bundle, error) {
+// bundleFor returns a sound bundle that serves the steps.
+func (s *Site) bundleFor(ctx context.Context, steps ...cluster.Step) (*bundle.Bundle, error) {
 	s.payload.preparing.Lock()
 	defer s.payload.preparing.Unlock()
 	b := s.payload.bundle.Load()
@@ -37,11 +37,10 @@ func (s *Site) bundleFor(ctx context.Context, hosts map[string]cluster.HostState
 		}
 		s.payload.bundle.Store(b)
 	}
-	for _, h := range s.hosts {
-		if state, served := hosts[h.Host.Name]; served {
-			if _, err := b.Platform(state.Facts.Arch); err != nil {
-				return nil, fmt.Errorf("%s: %w", h.Host.Name, err)
-			}
+	for _, step := range steps {
+		h := s.byName[step.Host]
+		if err := h.CheckBundle(step, s.lastSeen(h), b); err != nil {
+			return nil, fmt.Errorf("%s: %w", step.Host, err)
 		}
 	}
 	return b, b.Verify(ctx)
@@ -62,15 +61,10 @@ func (s *Site) architectures() []string {
 
 // checkBundle refuses a bundle that could not serve the plan. With build set, it makes one if there is none.
 func (s *Site) checkBundle(ctx context.Context, plan cluster.Plan, state cluster.State, build bool) error {
-	served := map[string]cluster.HostState{}
-	for _, step := range plan.Steps {
-		if host := state.Hosts[step.Host]; needsBundle(step, host) {
-			served[step.Host] = host
-		}
-	}
+	served := slices.DeleteFunc(slices.Clone(plan.Steps), func(step cluster.Step) bool { return !needsBundle(step, state.Hosts[step.Host]) })
 	if len(served) == 0 || !build && s.options.Bundle == nil {
 		return nil
 	}
-	_, err := s.bundleFor(ctx, served)
+	_, err := s.bundleFor(ctx, served...)
 	return err
 }

@@ -28,19 +28,8 @@ const (
 
 func (a *api) revisions(ctx context.Context) (cluster.Revisions, error) {
 	revisions := cluster.Revisions{}
-	record, err := a.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, recordName, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err):
-		return revisions, nil
-	case err == nil && record.Data["format"] != recordFormat:
-		err = fmt.Errorf("its format %q is not one that this release of Pando reads", record.Data["format"])
-	case err == nil:
-		err = json.Unmarshal([]byte(record.Data["revisions"]), &revisions)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read ConfigMap kube-system/%s: %w", recordName, err)
-	}
-	return revisions, nil
+	err := a.readRecord(ctx, recordName, "revisions", &revisions)
+	return revisions, err
 }
 
 // record notes the revisions of some components. The hosts' lock keeps other writers away.
@@ -55,17 +44,41 @@ func (a *api) record(ctx context.Context, changed cluster.Revisions) error {
 		if err != nil {
 			return err
 		}
-		record := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: recordName}, Data: map[string]string{"format": recordFormat, "revisions": string(data)}}
-		configMaps := a.CoreV1().ConfigMaps(metav1.NamespaceSystem)
-		if _, err = configMaps.Update(ctx, record, metav1.UpdateOptions{}); apierrors.IsNotFound(err) {
-			_, err = configMaps.Create(ctx, record, metav1.CreateOptions{})
-		}
-		return err
+		return a.writeRecord(ctx, recordName, "revisions", data)
 	})
 }
 
+// writeRecord makes a ConfigMap in kube-system hold data under a key, beside the version of its format.
+func (a *api) writeRecord(ctx context.Context, name, key string, data []byte) error {
+	record := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"format": recordFormat, key: string(data)}}
+	configMaps := a.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	_, err := configMaps.Update(ctx, record, metav1.UpdateOptions{})
+	if apierrors.IsNotFound(err) {
+		_, err = configMaps.Create(ctx, record, metav1.CreateOptions{})
+	}
+	return err
+}
+
+// readRecord decodes what writeRecord wrote. If there is no such ConfigMap, into stays as it is.
+func (a *api) readRecord(ctx context.Context, name, key string, into any) error {
+	record, err := a.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil
+	case err == nil && record.Data["format"] != recordFormat:
+		err = fmt.Errorf("its format %q is not one that this release of Pando reads", record.Data["format"])
+	case err == nil:
+		err = json.Unmarshal([]byte(record.Data[key]), into)
+	}
+	if err != nil {
+		return fmt.Errorf("read ConfigMap kube-system/%s: %w", name, err)
+	}
+	return nil
+}
+
 // change records that a component in the cluster is being changed, changes it, and records the outcome.
-func (s *Site) change(ctx context.Context, step cluster.Step, act func(*api) (rolledBack bool, err error)) error {
+// If the component has pods, they are saved first, unless an earlier change did not finish: they are then not known to work.
+func (s *Site) change(ctx context.Context, step cluster.Step, pods workload, act func(*api) (rolledBack bool, err error)) error {
 	c := step.Components[0]
 	var before cluster.Settings
 	var client *api
@@ -74,7 +87,13 @@ func (s *Site) change(ctx context.Context, step cluster.Step, act func(*api) (ro
 		if err != nil {
 			return err
 		}
-		client, before = api, revisions[c]
+		client, before = api, maps.Clone(revisions[c])
+		if pods != nil && before[cluster.UnfinishedKey] == "" {
+			if err := api.saveLastGood(ctx, c, pods); err != nil {
+				return err
+			}
+		}
+		delete(before, cluster.UnfinishedKey)
 		intent := cluster.Settings{cluster.UnfinishedKey: "true"}
 		maps.Copy(intent, before)
 		return api.record(ctx, cluster.Revisions{c: intent})
@@ -94,59 +113,49 @@ func (s *Site) change(ctx context.Context, step cluster.Step, act func(*api) (ro
 
 // publish uploads kubeadm's and the kubelet's configuration, and brings the rules for joining up to date.
 func (s *Site) publish(ctx context.Context, h *host, step cluster.Step, seen *node.Observation) error {
-	return s.change(ctx, step, func(*api) (bool, error) {
+	return s.change(ctx, step, nil, func(*api) (bool, error) {
 		return false, h.RunPhases(ctx, step, seen, "upload-config all", "bootstrap-token --skip-token-print")
 	})
 }
 
 // rollOut updates kube-proxy or CoreDNS a pod at a time, and puts the old pods back if a new one does not work.
 func (s *Site) rollOut(ctx context.Context, h *host, step cluster.Step, seen *node.Observation) error {
-	return s.change(ctx, step, func(api *api) (bool, error) {
-		var w workload = &kubeProxy{api: api, revision: cluster.Digest(step.Revisions), render: func() ([]byte, error) { return h.KubeProxyManifests(ctx, seen) }}
-		if step.Components[0] == cluster.CoreDNS {
-			w = &coreDNS{api: api, apply: func() error { return h.RunPhases(ctx, step, seen, "addon coredns") }}
-		}
-		began := time.Now()
-		undo, err := w.update(ctx)
-		if err != nil {
+	c := step.Components[0]
+	var w workload = kubeProxy{revision: cluster.Digest(step.Revisions), render: func() ([]byte, error) { return h.KubeProxyManifests(ctx, seen) }}
+	if c == cluster.CoreDNS {
+		w = coreDNS{apply: func() error { return h.RunPhases(ctx, step, seen, "addon coredns") }}
+	}
+	return s.change(ctx, step, w, func(api *api) (bool, error) {
+		if err := w.update(ctx, api); err != nil {
 			return false, err
 		}
-		failure := s.awaitRollout(ctx, api, w, began)
+		failure := s.awaitRollout(ctx, api, w)
 		if failure == nil || ctx.Err() != nil {
 			return false, failure
 		}
-		if err := undo(); err != nil {
-			return false, fmt.Errorf("%w\nrolling it back failed too: %w", failure, err)
+		if err := api.restoreLastGood(ctx, c, w); err != nil {
+			return false, fmt.Errorf("%w\n%s was not rolled back: %w; correct the spec, and apply again", failure, c, err)
 		}
-		return true, fmt.Errorf("%w\n%s was rolled back; correct the spec, and apply again", failure, step.Components[0])
+		return true, fmt.Errorf("%w\n%s was rolled back; correct the spec, and apply again", failure, c)
 	})
 }
 
-// workload is a component whose pods a controller replaces.
-type workload interface {
-	// update starts the rollout, and returns a function that takes it back.
-	update(ctx context.Context) (undo func() error, err error)
-	// progress counts the pods that are new and the pods that are available, and says whether that is all of them.
-	progress(ctx context.Context) (updated, available int32, done bool, err error)
-	selector() string
-}
-
 // awaitRollout gives up when no pod has come further for a while, or a new one keeps crashing.
-func (s *Site) awaitRollout(ctx context.Context, api *api, w workload, began time.Time) error {
+func (s *Site) awaitRollout(ctx context.Context, api *api, w workload) error {
 	for moved, furthest := time.Now(), int32(0); ; {
-		updated, available, done, err := w.progress(ctx)
-		if err == nil && done {
+		p, err := w.progress(ctx, api)
+		if err == nil && p.done {
 			return nil
 		}
-		if updated > furthest {
-			moved, furthest = time.Now(), updated
+		if p.updated > furthest {
+			moved, furthest = time.Now(), p.updated
 		}
-		if err := api.crashingPod(ctx, w.selector(), began); err != nil {
+		if err := api.crashingPod(ctx, w.selector(), p.template); err != nil {
 			return err
 		}
 		if time.Since(moved) > s.options.Patience {
 			return errors.Join(fmt.Errorf("the rollout is stuck with %d pods new and %d available; see the pods with label %s in kube-system",
-				updated, available, w.selector()), err)
+				p.updated, p.available, w.selector()), err)
 		}
 		if err := sleep(ctx); err != nil {
 			return err
@@ -154,17 +163,22 @@ func (s *Site) awaitRollout(ctx context.Context, api *api, w workload, began tim
 	}
 }
 
-// crashingPod returns an error with the log of a pod that was made after began, and keeps crashing.
-func (a *api) crashingPod(ctx context.Context, selector string, began time.Time) error {
+// crashingPod returns an error with the log of a pod that was made from template, and keeps crashing.
+func (a *api) crashingPod(ctx context.Context, selector string, template *corev1.PodTemplateSpec) error {
+	if template == nil {
+		return nil
+	}
 	pods := a.CoreV1().Pods(metav1.NamespaceSystem)
 	list, err := pods.List(ctx, metav1.ListOptions{LabelSelector: selector, ResourceVersion: "0"})
 	if err != nil {
 		return nil //nolint:nilerr // no news: the rollout's own progress decides
 	}
 	for _, pod := range list.Items {
+		current := pod.DeletionTimestamp == nil && pod.Spec.Containers[0].Image == template.Spec.Containers[0].Image &&
+			pod.Annotations[revisionAnnotation] == template.Annotations[revisionAnnotation]
 		for _, status := range pod.Status.ContainerStatuses {
-			if status.RestartCount >= crashesToFail && pod.CreationTimestamp.After(began.Add(-cluster.MaxClockOffset)) && pod.DeletionTimestamp == nil {
-				log, _ := pods.GetLogs(pod.Name, &corev1.PodLogOptions{TailLines: new(int64(8)), Previous: status.State.Running != nil}).DoRaw(ctx)
+			if current && status.RestartCount >= crashesToFail && status.State.Running == nil {
+				log, _ := pods.GetLogs(pod.Name, &corev1.PodLogOptions{TailLines: new(int64(8))}).DoRaw(ctx)
 				return fmt.Errorf("pod %s on %s keeps crashing\nits log:\n%s", pod.Name, pod.Spec.NodeName, log)
 			}
 		}

@@ -56,6 +56,10 @@ type Site struct {
 	// addonStates is nil when the addons need a new look.
 	addonStates map[string]cluster.AddonState
 	applying    bool
+	// ports is nil until the ports between the hosts have been tried.
+	ports *cluster.PortReport
+	// podNetwork says that the cluster had a pod network at the last look.
+	podNetwork bool
 }
 
 // host is one machine, and what was last seen of it.
@@ -67,12 +71,15 @@ type host struct {
 	// current says that seen needs no new look; acting, that a step of this Site is under way.
 	current, acting bool
 	api             *api
+	// removedAPIs is nil until its API server has been asked.
+	removedAPIs []cluster.RemovedAPI
 }
 
 // Connect logs in to every host. One that cannot be reached is no error, but part of the state.
 func Connect(ctx context.Context, blueprint *node.Blueprint, options Options) (*Site, error) {
 	s := &Site{Blueprint: blueprint, options: options, byName: map[string]*host{}}
 	s.payload.bundle.Store(options.Bundle)
+	s.Kubeadm.Timeout = options.Patience
 	if b := options.Bundle; b != nil && b.Kubernetes != s.Spec.Version {
 		return nil, fmt.Errorf("the bundle holds Kubernetes %s, and spec.version is %s; build one with `pando bundle build --version %[2]s`",
 			b.Kubernetes, s.Spec.Version)

@@ -24,6 +24,9 @@ func (s *Site) Follow(care cluster.Care) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, declared := range care.Spec.Hosts {
+		if s.byName[declared.Name].Host.State != declared.State {
+			s.ports = nil
+		}
 		s.byName[declared.Name].Host.State = declared.State
 	}
 	for _, node := range care.Untouched {

@@ -119,9 +119,11 @@ func (s *Site) probe(ctx context.Context, h *host, c cluster.Component) error {
 		}
 		return err
 	case cluster.Kubelet:
-		return healthz(ctx, h, "http://"+s.Kubeadm.KubeletHealth)
+		return healthz(ctx, h, "http://"+s.Kubeadm.KubeletHealth+"/healthz")
+	case cluster.HAProxy:
+		return healthz(ctx, h, "https://"+s.Kubeadm.Endpoint+"/readyz")
 	}
-	port := map[cluster.Component]string{cluster.ControllerManager: ":10257", cluster.Scheduler: ":10259"}[c]
+	port := map[cluster.Component]string{cluster.ControllerManager: ":10257/healthz", cluster.Scheduler: ":10259/healthz"}[c]
 	err := healthz(ctx, h, "https://127.0.0.1"+port)
 	if err != nil && healthz(ctx, h, "https://"+s.lastSeen(h).State.IP.String()+port) == nil {
 		return nil // the spec binds it to the host's address
@@ -129,10 +131,10 @@ func (s *Site) probe(ctx context.Context, h *host, c cluster.Component) error {
 	return err
 }
 
-func healthz(ctx context.Context, h *host, server string) error {
+func healthz(ctx context.Context, h *host, url string) error {
 	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server+"/healthz", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return err
 	}
@@ -147,12 +149,12 @@ func healthz(ctx context.Context, h *host, server string) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("/healthz answers %s", response.Status)
+		return fmt.Errorf("%s answers %s", request.URL.Path, response.Status)
 	}
 	return nil
 }
 
-// updateNode drains a node if its version changes, and restarts its kubelet as declared, or rolls that back.
+// updateNode drains a node if the step says so, and updates its kubelet and its other programs, or rolls that back.
 func (s *Site) updateNode(ctx context.Context, h *host, step cluster.Step, seen *node.Observation) error {
 	wasReady := false
 	err := s.withAPI(ctx, func(ctx context.Context, api *api) error {
@@ -171,6 +173,9 @@ func (s *Site) updateNode(ctx context.Context, h *host, step cluster.Step, seen 
 	if trial == nil {
 		return err
 	}
+	if err == nil && slices.Contains(step.Components, cluster.HAProxy) {
+		err = s.awaitProxy(ctx, h)
+	}
 	if err == nil {
 		err = s.awaitKubelet(ctx, h, trial, wasReady)
 	}
@@ -180,6 +185,15 @@ func (s *Site) updateNode(ctx context.Context, h *host, step cluster.Step, seen 
 	}
 	// Updated or rolled back, the node takes pods again.
 	return errors.Join(err, s.withAPI(ctx, func(ctx context.Context, api *api) error { return api.label(ctx, h.Host) }))
+}
+
+func (s *Site) awaitProxy(ctx context.Context, h *host) error {
+	ctx, cancel := context.WithTimeout(ctx, s.options.Patience)
+	defer cancel()
+	if err := persist(ctx, func() error { return s.probe(ctx, h, cluster.HAProxy) }); err != nil {
+		return fmt.Errorf("the new HAProxy does not lead to an API server: %w", err)
+	}
+	return nil
 }
 
 func (s *Site) awaitKubelet(ctx context.Context, h *host, trial *node.Trial, wasReady bool) error {

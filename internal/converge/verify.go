@@ -26,8 +26,11 @@ func (s *Site) verify(ctx context.Context, progress Progress) error {
 	down := s.matching(func(h *host) bool {
 		return h.Host.State == v1alpha1.StatePresent && h.seen.State.Reach != cluster.Reached
 	})
+	s.mu.Lock()
+	podNetwork := s.podNetwork
+	s.mu.Unlock()
 	// CoreDNS may be on a host that is down, and the network of an addon may forbid nodes to ask it.
-	if len(down) > 0 || !s.Kubeadm.DNSAddress.IsValid() || !s.Spec.HasPodNetwork() || !s.Spec.Bridge && !s.founded {
+	if len(down) > 0 || !s.Kubeadm.DNSAddress.IsValid() || !podNetwork || !s.Spec.Bridge && !s.founded {
 		return nil
 	}
 	defer progress.Waiting(nil)

@@ -6,27 +6,44 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/manifest"
 )
 
+// workload is a component whose pods a controller replaces. Its ConfigMap has the component's name.
+type workload interface {
+	// update starts the rollout.
+	update(ctx context.Context, a *api) error
+	progress(ctx context.Context, a *api) (rolloutProgress, error)
+	// template returns that of its pods, and setTemplate replaces it.
+	template(ctx context.Context, a *api) (corev1.PodTemplateSpec, error)
+	setTemplate(ctx context.Context, a *api, template corev1.PodTemplateSpec) error
+	selector() string
+}
+
+// rolloutProgress counts the pods that are made from template and those that are available.
+type rolloutProgress struct {
+	template           *corev1.PodTemplateSpec
+	updated, available int32
+	done               bool
+}
+
 // kubeProxy is updated here and not by kubeadm, which would not restart it for new settings, nor stop at a bad pod.
 type kubeProxy struct {
-	*api
 	revision string
 	render   func() ([]byte, error)
 }
 
-func (*kubeProxy) selector() string { return "k8s-app=kube-proxy" }
+func (kubeProxy) selector() string { return "k8s-app=kube-proxy" }
 
-func (k *kubeProxy) update(ctx context.Context) (func() error, error) {
+func (k kubeProxy) update(ctx context.Context, a *api) error {
 	text, err := k.render()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	objects, err := manifest.Parse("kubeadm's kube-proxy manifests", text)
 	var config corev1.ConfigMap
@@ -37,71 +54,64 @@ func (k *kubeProxy) update(ctx context.Context) (func() error, error) {
 		}
 	}
 	if err != nil || len(config.Data) == 0 || len(daemons.Spec.Template.Spec.Containers) == 0 {
-		return nil, errors.Join(errors.New("kubeadm printed no ConfigMap and DaemonSet for kube-proxy"), err)
+		return errors.Join(errors.New("kubeadm printed no ConfigMap and DaemonSet for kube-proxy"), err)
 	}
 	metav1.SetMetaDataAnnotation(&daemons.Spec.Template.ObjectMeta, revisionAnnotation, k.revision)
-	oldData, oldTemplate, err := k.swap(ctx, config.Data, daemons.Spec.Template)
-	return func() error {
-		_, _, err := k.swap(ctx, oldData, oldTemplate)
-		return err
-	}, err
+	return a.setWorkload(ctx, cluster.KubeProxy, k, workloadState{config.Data, daemons.Spec.Template})
 }
 
-// swap sets kube-proxy's configuration and its pods' template, and returns what they were.
-func (k *kubeProxy) swap(ctx context.Context, data map[string]string, template corev1.PodTemplateSpec) (map[string]string, corev1.PodTemplateSpec, error) {
-	var oldData map[string]string
-	var oldTemplate corev1.PodTemplateSpec
-	err := edit(ctx, k.CoreV1().ConfigMaps(metav1.NamespaceSystem), "kube-proxy", func(config *corev1.ConfigMap) {
-		oldData, config.Data = config.Data, data
-	})
-	if err == nil {
-		err = edit(ctx, k.AppsV1().DaemonSets(metav1.NamespaceSystem), "kube-proxy", func(daemons *appsv1.DaemonSet) {
-			oldTemplate, daemons.Spec.Template = daemons.Spec.Template, template
-			daemons.Spec.MinReadySeconds = max(daemons.Spec.MinReadySeconds, kubeProxyProbation)
-		})
+func (kubeProxy) template(ctx context.Context, a *api) (corev1.PodTemplateSpec, error) {
+	daemons, err := a.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
+	if err != nil {
+		return corev1.PodTemplateSpec{}, err
 	}
-	return oldData, oldTemplate, err
+	return daemons.Spec.Template, nil
 }
 
-func (k *kubeProxy) progress(ctx context.Context) (updated, available int32, done bool, err error) {
-	daemons, err := k.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
+func (kubeProxy) setTemplate(ctx context.Context, a *api, template corev1.PodTemplateSpec) error {
+	return edit(ctx, a.AppsV1().DaemonSets(metav1.NamespaceSystem), "kube-proxy", func(daemons *appsv1.DaemonSet) {
+		daemons.Spec.Template = template
+		daemons.Spec.MinReadySeconds = max(daemons.Spec.MinReadySeconds, kubeProxyProbation)
+	})
+}
+
+func (kubeProxy) progress(ctx context.Context, a *api) (rolloutProgress, error) {
+	daemons, err := a.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
 	if err != nil || daemons.Status.ObservedGeneration < daemons.Generation {
-		return 0, 0, false, err
+		return rolloutProgress{}, err
 	}
 	status := daemons.Status
-	return status.UpdatedNumberScheduled, status.NumberAvailable, min(status.UpdatedNumberScheduled, status.NumberAvailable) >= status.DesiredNumberScheduled, nil
+	done := min(status.UpdatedNumberScheduled, status.NumberAvailable) >= status.DesiredNumberScheduled
+	return rolloutProgress{&daemons.Spec.Template, status.UpdatedNumberScheduled, status.NumberAvailable, done}, nil
 }
 
 // coreDNS is updated by kubeadm, which also migrates its Corefile.
-type coreDNS struct {
-	*api
-	apply func() error
-}
+type coreDNS struct{ apply func() error }
 
-func (*coreDNS) selector() string { return "k8s-app=kube-dns" }
+func (coreDNS) selector() string { return "k8s-app=kube-dns" }
 
-func (c *coreDNS) update(ctx context.Context) (func() error, error) {
-	deployments := c.AppsV1().Deployments(metav1.NamespaceSystem)
-	old, err := deployments.Get(ctx, "coredns", metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return func() error { return errors.New("there was no CoreDNS before") }, c.apply()
-	}
+func (c coreDNS) update(context.Context, *api) error { return c.apply() }
+
+func (coreDNS) template(ctx context.Context, a *api) (corev1.PodTemplateSpec, error) {
+	deployment, err := a.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
 	if err != nil {
-		return nil, err
+		return corev1.PodTemplateSpec{}, err
 	}
-	return func() error {
-		return edit(ctx, deployments, "coredns", func(d *appsv1.Deployment) { d.Spec.Template = old.Spec.Template })
-	}, c.apply()
+	return deployment.Spec.Template, nil
 }
 
-func (c *coreDNS) progress(ctx context.Context) (updated, available int32, done bool, err error) {
-	deployment, err := c.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
+func (coreDNS) setTemplate(ctx context.Context, a *api, template corev1.PodTemplateSpec) error {
+	return edit(ctx, a.AppsV1().Deployments(metav1.NamespaceSystem), "coredns", func(d *appsv1.Deployment) { d.Spec.Template = template })
+}
+
+func (coreDNS) progress(ctx context.Context, a *api) (rolloutProgress, error) {
+	deployment, err := a.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
 	if err != nil || deployment.Status.ObservedGeneration < deployment.Generation {
-		return 0, 0, false, err
+		return rolloutProgress{}, err
 	}
 	status := deployment.Status
-	done = status.Replicas == status.UpdatedReplicas && min(status.UpdatedReplicas, status.AvailableReplicas) >= *deployment.Spec.Replicas
-	return status.UpdatedReplicas, status.AvailableReplicas, done, nil
+	done := status.Replicas == status.UpdatedReplicas && min(status.UpdatedReplicas, status.AvailableReplicas) >= *deployment.Spec.Replicas
+	return rolloutProgress{&deployment.Spec.Template, status.UpdatedReplicas, status.AvailableReplicas, done}, nil
 }
 
 // objectClient is the part of a typed client that edit needs.

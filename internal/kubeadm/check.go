@@ -59,7 +59,9 @@ func decodeFields(at cluster.Path, doc document, kind string, into any, faults *
 // splitPath splits "a.b[0].c", and drops the names of embedded types, which the decoder puts in.
 func splitPath(path string) []string {
 	keys := strings.FieldsFunc(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
-	return slices.DeleteFunc(keys, func(key string) bool { return key == "component" || key == "image" || key == "TypeMeta" })
+	return slices.DeleteFunc(keys, func(key string) bool {
+		return key == "component" || key == "image" || key == "TypeMeta" || key == "ExternalEtcd"
+	})
 }
 
 func describe(t reflect.Type) string {
@@ -100,7 +102,7 @@ func checkCluster(at cluster.Path, cc *clusterConfiguration, faults *cluster.Fau
 			"name", "data-dir", "initial-cluster", "initial-advertise-peer-urls", "advertise-client-urls", "listen-client-urls", "listen-peer-urls")
 	}
 	if cc.Etcd.External != nil {
-		faults.ExternalEtcd(at.To("etcd", "external"), cc.Etcd.External)
+		faults.ExternalEtcd(at.To("etcd", "external"), &cc.Etcd.External.ExternalEtcd)
 	}
 	if domain := cc.Networking.DNSDomain; domain != "" && len(validation.IsDNS1123Subdomain(domain)) > 0 {
 		faults.Add(at.To("networking", "dnsDomain"), "%q is not a DNS name", domain)

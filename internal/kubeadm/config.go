@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	proxyv1alpha1 "k8s.io/kube-proxy/config/v1alpha1"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 // Where kubeadm keeps things on a host.
@@ -25,8 +27,9 @@ const (
 	PKIDir       = "/etc/kubernetes/pki"
 	ManifestsDir = "/etc/kubernetes/manifests"
 	// EncryptionFile holds the key for Secrets. It lies with the other keys, which the API server mounts.
-	EncryptionFile   = PKIDir + "/encryption.yaml"
-	criSocket        = "unix:///run/containerd/containerd.sock"
+	EncryptionFile = PKIDir + "/encryption.yaml"
+	// CRISocket is where containerd listens.
+	CRISocket        = "unix:///run/containerd/containerd.sock"
 	encryptionFlag   = "encryption-provider-config"
 	officialRegistry = "registry.k8s.io"
 	defaultEtcdDir   = "/var/lib/etcd"
@@ -41,9 +44,12 @@ type Config struct {
 	// ProxyMode is empty without kube-proxy.
 	ProxyMode string
 	// DNSDomain and DNSAddress say how to ask CoreDNS. The address is invalid without it.
-	DNSDomain  string
-	DNSAddress netip.Addr
-	AllowSwap  bool
+	DNSDomain     string
+	DNSAddress    netip.Addr
+	AllowSwap     bool
+	AllowCgroupV1 bool
+	// OwnResolvConf says that the spec names the file whose nameservers pods get.
+	OwnResolvConf bool
 	// OwnEncryption says that Pando makes EncryptionFile.
 	OwnEncryption bool
 	PodCIDR       netip.Prefix
@@ -52,7 +58,12 @@ type Config struct {
 	MaxNodes int
 	// KubeletHealth is where a kubelet answers /healthz, as host:port.
 	KubeletHealth string
+	// Timeout lengthens kubeadm's own waits, where it is longer than they are.
+	Timeout time.Duration
 
+	release versions.Release
+	// gates are the feature gates of the kubelet and of kube-proxy, by their field of spec.kubeadm.
+	gates     map[string]map[string]bool
 	cluster   clusterConfiguration
 	certSANs  []string
 	kubelet   document
@@ -62,7 +73,8 @@ type Config struct {
 // New checks spec.kubeadm strictly and merges it over the defaults. The Config is of use only without faults.
 func New(c *v1alpha1.Cluster) (*Config, cluster.Faults) {
 	var faults cluster.Faults
-	config := &Config{}
+	config := &Config{gates: map[string]map[string]bool{}}
+	config.release, _ = versions.Lookup(c.Spec.Version) // cluster.Validate reports one that is not supported
 	// A bad range is a fault that cluster.Validate reports.
 	config.PodCIDR, _ = netip.ParsePrefix(cmp.Or(c.Spec.Network.PodCIDR, cluster.DefaultPodCIDR))
 	config.ServiceCIDR, _ = netip.ParsePrefix(cmp.Or(c.Spec.Network.ServiceCIDR, cluster.DefaultServiceCIDR))
@@ -115,7 +127,10 @@ func (c *Config) mergeEtcd(at cluster.Path, declared v1alpha1.Etcd, faults *clus
 	if external != nil && etcd.External != nil {
 		faults.Add(at.To("external"), "spec.etcd.external is set too; keep one")
 	}
-	if etcd.External = cmp.Or(external, etcd.External); etcd.External != nil {
+	if external != nil {
+		etcd.External = &externalEtcd{ExternalEtcd: *external}
+	}
+	if etcd.External != nil {
 		if etcd.Local != nil {
 			faults.Add(at.To("local"), "cannot go with an external etcd")
 		}
@@ -126,6 +141,13 @@ func (c *Config) mergeEtcd(at cluster.Path, declared v1alpha1.Etcd, faults *clus
 	faults.AbsolutePath(at.To("local", "dataDir"), etcd.Local.DataDir)
 	fix(faults, at.To("local", "imageTag"), &etcd.Local.ImageTag, cmp.Or(declared.Version, etcd.Local.ImageTag), "spec.etcd.version says otherwise")
 	c.EtcdDir = etcd.Local.DataDir
+	if minor := versions.Minor(etcd.Local.ImageTag); versions.Older(minor, c.release.OldestEtcd) || versions.Older(c.release.NewestEtcd, minor) {
+		if at = at.To("local", "imageTag"); declared.Version != "" {
+			at = cluster.Path{"spec", "etcd", "version"}
+		}
+		faults.Add(at, "etcd %s does not start with the flags that the kubeadm of %s gives it; use %s to %s",
+			minor, c.release, c.release.OldestEtcd, c.release.NewestEtcd)
+	}
 }
 
 // mountFiles lets the API server see the spec's files that its flags name, unless a volume already does.
@@ -152,7 +174,7 @@ func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, faults *cluster.Faults)
 	c.kubelet = decode(at, spec.Kubeadm.KubeletConfiguration, kubeletv1beta1.SchemeGroupVersion.String(), "KubeletConfiguration", &typed, faults)
 	fix(faults, at.To("cgroupDriver"), &typed.CgroupDriver, "systemd", "it must be systemd")
 	fix(faults, at.To("staticPodPath"), &typed.StaticPodPath, ManifestsDir, "it must be "+ManifestsDir)
-	fix(faults, at.To("containerRuntimeEndpoint"), &typed.ContainerRuntimeEndpoint, criSocket, "it must be "+criSocket)
+	fix(faults, at.To("containerRuntimeEndpoint"), &typed.ContainerRuntimeEndpoint, CRISocket, "it must be "+CRISocket)
 	c.kubelet.set("cgroupDriver", typed.CgroupDriver)
 	port := cmp.Or(typed.HealthzPort, new(int32(10248)))
 	if *port == 0 {
@@ -160,6 +182,8 @@ func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, faults *cluster.Faults)
 	}
 	c.KubeletHealth = net.JoinHostPort(cmp.Or(typed.HealthzBindAddress, "127.0.0.1"), fmt.Sprint(*port))
 	c.AllowSwap = typed.FailSwapOn != nil && !*typed.FailSwapOn
+	c.AllowCgroupV1 = !*cmp.Or(typed.FailCgroupV1, new(!c.release.CgroupV1))
+	c.OwnResolvConf, c.gates["kubeletConfiguration"] = typed.ResolverConfig != nil, typed.FeatureGates
 }
 
 func (c *Config) mergeKubeProxy(spec v1alpha1.ClusterSpec, faults *cluster.Faults) {
@@ -170,7 +194,7 @@ func (c *Config) mergeKubeProxy(spec v1alpha1.ClusterSpec, faults *cluster.Fault
 	fix(faults, at.To("mode"), &mode, cmp.Or(spec.Network.ProxyMode, mode, cluster.DefaultProxyMode), "spec.network.proxyMode says otherwise")
 	c.kubeProxy.set("mode", mode)
 	if !c.cluster.Proxy.Disabled {
-		c.ProxyMode = mode
+		c.ProxyMode, c.gates["kubeProxyConfiguration"] = mode, typed.FeatureGates
 	}
 }
 

@@ -17,7 +17,7 @@ func (c *Config) FindKubelet(declared cluster.Settings, live, defaults []byte) F
 	have, implied := settingsOf(kind, live), settingsOf(kind, defaults)
 	implied["clusterDNS"], implied["clusterDomain"] = fmt.Sprintf(`[%q]`, c.serviceAddress(10)), c.DNSDomain
 	// kubeadm works these out on each host.
-	for key, value := range map[string]string{"containerRuntimeEndpoint": criSocket, "resolvConf": "/run/systemd/resolve/resolv.conf"} {
+	for key, value := range map[string]string{"containerRuntimeEndpoint": CRISocket, "resolvConf": "/run/systemd/resolve/resolv.conf"} {
 		if have[key] == value {
 			implied[key] = value
 		}

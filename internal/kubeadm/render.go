@@ -17,9 +17,6 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 )
 
-// kubeletPatience is shorter than kubeadm's four minutes: a kubelet starts in seconds, or not at all.
-const kubeletPatience = "1m"
-
 // Tags are the versions of the images that are at hand, which may differ from kubeadm's own choice.
 type Tags struct {
 	Etcd    string `json:"etcd"`
@@ -32,7 +29,35 @@ func (c *Config) Init(host *cluster.Host, ip netip.Addr, tags Tags) []byte {
 	init := newInit(host, ip)
 	init.BootstrapTokens = []bootstrapToken{{TTL: "1s"}} // kubeadm insists on one; each join gets its own
 	init.SkipPhases = []string{"preflight", "show-join-command"}
+	init.Timeouts = c.timeouts()
 	return documents(init, c.tagged(tags), c.kubelet, c.kubeProxy)
+}
+
+// timeouts returns kubeadm's waits: each its default, or Timeout if that is longer.
+func (c *Config) timeouts() timeouts {
+	atLeast := func(minutes time.Duration) string { return max(c.Timeout, minutes*time.Minute).String() }
+	return timeouts{
+		ControlPlaneComponentHealthCheck: atLeast(4), KubeletHealthCheck: atLeast(4), KubernetesAPICall: atLeast(1),
+		EtcdAPICall: atLeast(2), TLSBootstrap: atLeast(5), Discovery: atLeast(5),
+	}
+}
+
+// Upgrade returns the configuration with which a node fetches the kubelet's settings from the cluster.
+func (c *Config) Upgrade() []byte {
+	return documents(upgradeConfiguration{metav1.TypeMeta{APIVersion: apiVersion, Kind: "UpgradeConfiguration"}, c.timeouts()})
+}
+
+// EtcdImage names the official image of etcd with a tag.
+func EtcdImage(tag string) string { return officialRegistry + "/etcd:" + tag }
+
+// EtcdImagePatch returns a JSON patch that gives etcd's static pod the official image with a tag.
+// It is nil if the spec says which image to run.
+func (c *Config) EtcdImagePatch(tag string) []byte {
+	local := c.cluster.Etcd.Local
+	if local == nil || local.ImageTag != "" || !c.official(local.image) || tag == "" {
+		return nil
+	}
+	return fmt.Appendf(nil, `[{"op":"replace","path":"/spec/containers/0/image","value":%s}]`, mustJSON(EtcdImage(tag)))
 }
 
 // Manifests returns the configuration from which a control plane that has joined renders its static pods.
@@ -55,17 +80,18 @@ func (c *Config) EtcdTag(tags Tags) string {
 
 // PinnedTags returns the tags that the spec sets for images of the official registry, which a bundle can hold.
 func (c *Config) PinnedTags() Tags {
-	official := func(i image) string {
-		if cmp.Or(i.ImageRepository, c.cluster.ImageRepository, officialRegistry) != officialRegistry {
-			return ""
-		}
-		return i.ImageTag
+	var tags Tags
+	if dns := c.cluster.DNS; c.official(dns.image) {
+		tags.CoreDNS = dns.ImageTag
 	}
-	tags := Tags{CoreDNS: official(c.cluster.DNS.image)}
-	if local := c.cluster.Etcd.Local; local != nil {
-		tags.Etcd = official(local.image)
+	if local := c.cluster.Etcd.Local; local != nil && c.official(local.image) {
+		tags.Etcd = local.ImageTag
 	}
 	return tags
+}
+
+func (c *Config) official(i image) bool {
+	return cmp.Or(i.ImageRepository, c.cluster.ImageRepository, officialRegistry) == officialRegistry
 }
 
 // tagged returns a copy of the cluster's configuration in which each image has a tag.
@@ -88,13 +114,15 @@ func (c *Config) Certificates(host *cluster.Host, ip netip.Addr, dir string) []b
 	return documents(newInit(host, ip), cc)
 }
 
-// Join returns the configuration with which a host joins, given the path of a kubeconfig with a bootstrap token.
-func (c *Config) Join(host *cluster.Host, ip netip.Addr, kubeconfig string) []byte {
+// Join returns the configuration with which a host joins, given the path of a kubeconfig with a bootstrap token
+// and that of a folder of patches, which may be empty.
+func (c *Config) Join(host *cluster.Host, ip netip.Addr, kubeconfig, patchDir string) []byte {
 	join := joinConfiguration{
 		TypeMeta:         metav1.TypeMeta{APIVersion: apiVersion, Kind: "JoinConfiguration"},
 		NodeRegistration: registration(host, ip),
 		SkipPhases:       []string{"preflight"},
-		Timeouts:         timeouts{kubeletPatience},
+		Timeouts:         c.timeouts(),
+		Patches:          patches{patchDir},
 	}
 	join.Discovery.File.KubeConfigPath = kubeconfig
 	if host.ControlPlane {
@@ -115,14 +143,13 @@ func newInit(host *cluster.Host, ip netip.Addr) initConfiguration {
 		TypeMeta:         metav1.TypeMeta{APIVersion: apiVersion, Kind: "InitConfiguration"},
 		NodeRegistration: registration(host, ip),
 		LocalAPIEndpoint: apiEndpoint{ip.String()},
-		Timeouts:         timeouts{kubeletPatience},
 	}
 }
 
 func registration(host *cluster.Host, ip netip.Addr) nodeRegistration {
 	return nodeRegistration{
 		Name:             host.Name,
-		CRISocket:        criSocket,
+		CRISocket:        CRISocket,
 		Taints:           append([]v1alpha1.Taint{}, host.Taints...),
 		KubeletExtraArgs: []arg{{"node-ip", ip.String()}},
 	}

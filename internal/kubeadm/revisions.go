@@ -20,11 +20,10 @@ func (c *Config) Fixed() cluster.Settings {
 	flatten(settings, at+"clusterName", cc.ClusterName)
 	flatten(settings, at+"networking.dnsDomain", c.DNSDomain)
 	flatten(settings, at+"encryptionAlgorithm", cc.EncryptionAlgorithm)
-	flatten(settings, at+"featureGates", cc.FeatureGates)
+	flatten(settings, cluster.KubeadmGatesField, cc.FeatureGates)
 	flatten(settings, at+"dns.disabled", cc.DNS.Disabled)
 	flatten(settings, at+"proxy.disabled", cc.Proxy.Disabled)
 	flatten(settings, at+"controllerManager.extraArgs.node-cidr-mask-size", flag(cc.ControllerManager.ExtraArgs, "node-cidr-mask-size"))
-	flatten(settings, "spec.network.proxyMode", c.ProxyMode)
 	flatten(settings, "spec.etcd.external", cc.Etcd.External != nil)
 	// Secrets that one key encrypted are lost to an API server with another, or with none.
 	settings["spec.encryptSecrets"] = fmt.Sprint(flag(cc.APIServer.ExtraArgs, encryptionFlag) != "")

@@ -40,8 +40,14 @@ type networking struct {
 }
 
 type etcd struct {
-	Local    *localEtcd             `json:"local,omitempty"`
-	External *v1alpha1.ExternalEtcd `json:"external,omitempty"`
+	Local    *localEtcd    `json:"local,omitempty"`
+	External *externalEtcd `json:"external,omitempty"`
+}
+
+type externalEtcd struct {
+	v1alpha1.ExternalEtcd `json:",inline"`
+
+	HTTPEndpoints []string `json:"httpEndpoints,omitempty"`
 }
 
 type localEtcd struct {
@@ -101,11 +107,26 @@ type initConfiguration struct {
 	NodeRegistration nodeRegistration `json:"nodeRegistration"`
 	LocalAPIEndpoint apiEndpoint      `json:"localAPIEndpoint"`
 	SkipPhases       []string         `json:"skipPhases,omitempty"`
-	Timeouts         timeouts         `json:"timeouts"`
+	Timeouts         timeouts         `json:"timeouts,omitzero"`
 }
 
 type timeouts struct {
-	KubeletHealthCheck string `json:"kubeletHealthCheck"`
+	ControlPlaneComponentHealthCheck string `json:"controlPlaneComponentHealthCheck"`
+	KubeletHealthCheck               string `json:"kubeletHealthCheck"`
+	KubernetesAPICall                string `json:"kubernetesAPICall"`
+	EtcdAPICall                      string `json:"etcdAPICall"`
+	TLSBootstrap                     string `json:"tlsBootstrap"`
+	Discovery                        string `json:"discovery"`
+}
+
+type upgradeConfiguration struct {
+	metav1.TypeMeta `json:",inline"`
+
+	Timeouts timeouts `json:"timeouts"`
+}
+
+type patches struct {
+	Directory string `json:"directory"`
 }
 
 type bootstrapToken struct {
@@ -119,6 +140,7 @@ type joinConfiguration struct {
 	Discovery        discovery         `json:"discovery"`
 	ControlPlane     *joinControlPlane `json:"controlPlane,omitempty"`
 	SkipPhases       []string          `json:"skipPhases,omitempty"`
+	Patches          patches           `json:"patches,omitzero"`
 	Timeouts         timeouts          `json:"timeouts"`
 }
 

@@ -20,7 +20,7 @@ func (n *Node) inspect(ctx context.Context, o *Observation) error {
 	if o.report.has("etcd-data") {
 		etcd = "etcd"
 	}
-	command := remote.Script(asset("scripts/inspect.sh"), etcd)
+	command := remote.Script(inspectScript, etcd)
 	command.Stdin, command.Secret = bytes.NewReader(n.Kubeadm.Manifests(n.Host, o.State.IP, kubeadm.Tags{})), true
 	output, err := n.Conn.Run(ctx, command)
 	if err != nil {
@@ -56,5 +56,5 @@ func (n *Node) Adopt(ctx context.Context, step cluster.Step, seen *Observation) 
 	for _, f := range n.files(n.Host, traits{}) {
 		args = append(args, f.path)
 	}
-	return n.runStep(ctx, step.Action, asset("scripts/revisions.sh", "scripts/adopt.sh"), args...)
+	return n.runStep(ctx, step.Action, adoptScript, args...)
 }

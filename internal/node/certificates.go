@@ -57,7 +57,7 @@ func (n *Node) Renew(ctx context.Context, step cluster.Step, seen *Observation) 
 	if err := n.write(ctx, config); err != nil {
 		return err
 	}
-	return n.runStep(ctx, step.Action, asset("scripts/renew.sh"), append([]string{n.Host.Name}, step.Restarts...)...)
+	return n.runStep(ctx, step.Action, renewScript, append([]string{n.Host.Name}, step.Restarts...)...)
 }
 
 // IssueForKubelet has a control plane sign a kubeconfig for a node. The CA's key stays on the host.
@@ -71,5 +71,5 @@ func (n *Node) Readmit(ctx context.Context, certificate, key []byte) error {
 	if err := n.write(ctx, pair); err != nil {
 		return err
 	}
-	return n.runStep(ctx, cluster.Readmit, asset("scripts/readmit.sh"))
+	return n.runStep(ctx, cluster.Readmit, readmitScript)
 }

@@ -65,6 +65,12 @@ func (b *Blueprint) findDefects(host *cluster.Host, o *Observation, payload *bun
 			restarts = append(restarts, f.reader)
 		}
 	}
+	if slices.ContainsFunc(state.Lacks, runByContainerd) {
+		restarts = append(restarts, containerdService)
+	}
+	if slices.Contains(state.Lacks, lacksHAProxy) {
+		restarts = append(restarts, proxyService)
+	}
 	if b.Spec.LocalProxy && !o.proxyIntact() {
 		state.Stale = append(state.Stale, haproxyFile)
 	}
@@ -95,7 +101,7 @@ func (b *Blueprint) filesToMend(host *cluster.Host, o *Observation, given receip
 
 // compareFiles returns the files to write, and those to remove.
 func (b *Blueprint) compareFiles(host *cluster.Host, o *Observation, given receipt) (stale, obsolete []file) {
-	wanted := b.files(host, traits{o.State.IP, given.ContainerdMajor, given.PauseImage, o.report.confined()})
+	wanted := b.files(host, b.traitsOf(o, given))
 	existing := o.report.files()
 	for _, f := range wanted {
 		if existing[f.path] != (fileState{fmt.Sprintf("%x", sha256.Sum256([]byte(f.content))), fmt.Sprintf("%o", f.permissions())}) {
@@ -115,6 +121,9 @@ func (b *Blueprint) services(o *Observation) []string {
 	services := []string{containerdService}
 	if b.Spec.LocalProxy {
 		services = append(services, proxyService)
+	}
+	if b.traitsOf(o, o.receipt).noDefaultRoute {
+		services = append(services, routeService)
 	}
 	if o.State.Subnet.IsValid() {
 		services = append(services, networkService)

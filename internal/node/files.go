@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"net/netip"
@@ -20,13 +21,45 @@ const (
 	registriesDir = "/etc/containerd/certs.d"
 )
 
-// traits are what a host's files depend on, beside the spec. They never change which files there are.
+// traits are what a host's files depend on, beside the spec. The zero value gives the files that every host has.
 type traits struct {
 	ip              netip.Addr
 	containerdMajor int
 	pauseImage      string
 	// confined hosts lack CAP_SYS_RESOURCE, and so cannot lower an OOM score.
 	confined bool
+	// haproxyRoot is empty for oldHAProxyRoot.
+	haproxyRoot string
+	// Each of these adds a file.
+	noDefaultRoute, noNameserver, crictl bool
+}
+
+const (
+	// offlineResolvConf is what the kubelet hands to pods on a host that has no nameserver.
+	offlineResolvConf = "/etc/pando/resolv.conf"
+	crictlConfig      = "/etc/crictl.yaml"
+)
+
+// traitsOf describes a host that has been given what the receipt says.
+func (b *Blueprint) traitsOf(o *Observation, given receipt) traits {
+	r := o.report
+	owned := func(path string) bool { return slices.Contains(r["owned-files"], path) }
+	_, crictl := given.Programs[binDir+"crictl"]
+	_, configured := r.files()[crictlConfig]
+	declared := slices.ContainsFunc(b.Declared.Files, func(f v1alpha1.File) bool { return f.Path == crictlConfig })
+	return traits{
+		ip: o.State.IP, containerdMajor: given.ContainerdMajor, pauseImage: given.PauseImage, confined: r.confined(),
+		haproxyRoot: given.HAProxyRoot,
+		// The route does no harm beside a default route, which may well go again.
+		noDefaultRoute: !r.has("default-route") || owned(unit(routeService).path),
+		noNameserver:   len(r.nameservers()) == 0 && !b.Kubeadm.OwnResolvConf,
+		crictl:         crictl && !declared && (!configured || owned(crictlConfig)),
+	}
+}
+
+// possibleFiles returns the files that the host has under any traits.
+func (b *Blueprint) possibleFiles(host *cluster.Host) []file {
+	return b.files(host, traits{noDefaultRoute: true, noNameserver: true, crictl: true})
 }
 
 // files returns every file that Pando keeps on the host, but for those that follow the cluster's membership.
@@ -36,23 +69,41 @@ func (b *Blueprint) files(host *cluster.Host, t traits) []file {
 		if len(declared.Roles) == 0 ||
 			host.ControlPlane && slices.Contains(declared.Roles, v1alpha1.RoleControlPlane) ||
 			host.Worker && slices.Contains(declared.Roles, v1alpha1.RoleWorker) {
-			mode, _ := strconv.ParseUint(declared.Mode, 8, 9) // empty gives 0, the default
-			files = append(files, file{path: declared.Path, content: declared.Content, mode: fs.FileMode(mode)})
+			f := file{path: declared.Path, content: declared.Content}
+			if mode, err := strconv.ParseUint(declared.Mode, 8, 9); err == nil {
+				f.mode = cmp.Or(fs.FileMode(mode), noAccess)
+			}
+			files = append(files, f)
 		}
 	}
 	return files
 }
 
 func (b *Blueprint) systemFiles(t traits) []file {
+	kubelet := unit(kubeletService)
+	if t.noNameserver {
+		const flags = "$KUBELET_KUBEADM_ARGS"
+		kubelet = unit(kubeletService, flags, "--resolv-conf="+offlineResolvConf+" "+flags)
+	}
 	files := []file{
 		unit(containerdService),
-		unit(kubeletService),
+		kubelet,
 		{"/etc/containerd/config.toml", containerdConfig(t), 0o644, containerdService},
 		{"/etc/pando/kernel.sh", asset("units/kernel.sh"), 0o644, ""},
 		{"/etc/sysctl.d/99-zz-pando.conf", header + "net.ipv4.ip_forward = 1\n-net.bridge.bridge-nf-call-iptables = 1\n", 0o644, ""},
 	}
 	if b.Spec.LocalProxy {
-		files = append(files, unit(proxyService))
+		files = append(files, unit(proxyService, "@ROOT@", cmp.Or(t.haproxyRoot, oldHAProxyRoot)))
+	}
+	if t.noDefaultRoute {
+		files = append(files, unit(routeService, "@SERVICES@", b.Spec.ServiceCIDR.String(), "@NODE@", t.ip.String()))
+	}
+	if t.noNameserver {
+		// CoreDNS does not start without a nameserver. The node refuses its queries at once, so no lookup hangs.
+		files = append(files, file{offlineResolvConf, fmt.Sprintf("%snameserver %s\n", header, t.ip), 0o644, ""})
+	}
+	if t.crictl {
+		files = append(files, file{crictlConfig, header + "runtime-endpoint: " + kubeadm.CRISocket + "\n", 0o644, ""})
 	}
 	if b.Spec.Bridge {
 		files = append(files, unit(networkService),
@@ -68,8 +119,10 @@ func (b *Blueprint) systemFiles(t traits) []file {
 
 const proxyEnvFile = "/etc/pando/proxy.env"
 
-func unit(service string) file {
-	return file{unitDir + service + ".service", asset("units/" + service + ".service"), 0o644, service}
+// unit returns a service's unit file, given pairs of a text in it and what takes its place.
+func unit(service string, replacements ...string) file {
+	content := strings.NewReplacer(replacements...).Replace(asset("units/" + service + ".service"))
+	return file{unitDir + service + ".service", content, 0o644, service}
 }
 
 // readerOf names the service that has to restart when a file is taken away.
@@ -82,11 +135,11 @@ func readerOf(path string) string {
 
 // Reserved reports whether Pando or kubeadm writes path, so that spec.files must not.
 func (b *Blueprint) Reserved(path string) bool {
-	own := slices.ContainsFunc(append(b.systemFiles(traits{}), b.registryFiles()...), func(f file) bool { return f.path == path })
+	own := slices.ContainsFunc(append(b.systemFiles(traits{noDefaultRoute: true}), b.registryFiles()...), func(f file) bool { return f.path == path })
 	within := func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
 	written := kubeadmFiles(cluster.Mark{ControlPlane: true, EtcdDir: b.Spec.EtcdDir})
 	return own || slices.Contains(written, path) && (path != kubeadm.EncryptionFile || b.Kubeadm.OwnEncryption) ||
-		slices.ContainsFunc([]string{stateDir, runDir, "/etc/pando", "/var/lib/kubelet", "/var/lib/containerd"}, within)
+		slices.ContainsFunc([]string{stateDir, runDir, "/etc/pando", haproxyDir, "/var/lib/kubelet", "/var/lib/containerd"}, within)
 }
 
 func containerdConfig(t traits) string {

@@ -3,9 +3,7 @@ package node
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +13,7 @@ import (
 	"github.com/pando-k8s/pando/internal/bundle"
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/remote"
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 // installation is one Install or Configure step.
@@ -51,7 +50,9 @@ func (n *Node) Install(ctx context.Context, step cluster.Step, seen *Observation
 		}
 		return in.sendImages(groupCtx)
 	})
-	group.Go(func() error { return in.sendPrograms(groupCtx, slices.DeleteFunc(programs, partOfRuntime), inPlace) })
+	group.Go(func() error {
+		return in.sendPrograms(groupCtx, slices.DeleteFunc(slices.Clone(programs), partOfRuntime), inPlace)
+	})
 	if err := group.Wait(); err != nil {
 		return err
 	}
@@ -60,7 +61,11 @@ func (n *Node) Install(ctx context.Context, step cluster.Step, seen *Observation
 			return err
 		}
 	}
-	err = n.runStep(ctx, step.Action, asset("scripts/services.sh"), in.share.haproxy, strings.Join(n.services(seen)[1:], " "))
+	if err := in.noteVersions(ctx); err != nil {
+		return err
+	}
+	services := strings.Join(n.services(seen)[1:], " ")
+	err = n.runStep(ctx, step.Action, servicesScript, in.share.haproxy.Name, in.receipt.HAProxyRoot, services)
 	if err == nil && len(step.Components) > 0 {
 		err = n.restore(ctx, step.Action, step.Components)
 	}
@@ -89,39 +94,92 @@ func (in *installation) choose(ctx context.Context) ([]string, error) {
 	if in.step.Action == cluster.Configure && len(in.seen.State.Lacks) == 0 {
 		return nil, nil
 	}
-	err := in.pick()
-	if err != nil {
+	if err := in.pick(); err != nil {
 		return nil, err
 	}
-	given := in.receipt
-	if in.receipt = in.share.receipt(in.Spec.Version); in.step.Action == cluster.Configure && given.Format > 0 {
-		in.receipt.PauseImage, in.receipt.Tags = given.PauseImage, given.Tags // a node stays with what it runs
-	}
-
-	// What an earlier install left stays, if it is the same.
-	var sums []byte
-	if have := in.seen.report["owned-programs"]; in.step.Action == cluster.Install && len(have) > 0 {
-		if sums, err = in.Conn.Run(ctx, remote.Cmd(append([]string{"sha256sum", "--"}, have...)...)); err != nil {
+	var send, claims []string
+	if in.step.Action == cluster.Configure {
+		send = in.chooseRepairs()
+	} else {
+		var err error
+		if send, err = in.chooseChanged(ctx); err != nil {
 			return nil, err
 		}
 	}
-	var send, claims []string
-	for path, f := range in.share.programs {
-		if slices.Contains(in.seen.report["program"], path) &&
-			(in.step.Action == cluster.Configure || strings.Contains(string(sums), f.SHA256+"  "+path+"\n")) {
-			continue
-		}
-		send, claims = append(send, path), append(claims, "programs", path)
-		if in.step.Action == cluster.Install && partOfRuntime(path) {
+	for _, path := range send {
+		claims = append(claims, "programs", path)
+		if runByContainerd(path) {
 			claims = append(claims, "restart", containerdService)
 		}
+	}
+	if in.Spec.LocalProxy && !in.seen.hasHAProxy() {
+		claims = append(claims, "restart", proxyService)
 	}
 	return send, in.claim(ctx, claims)
 }
 
+// chooseChanged returns the programs that a new host needs. What an earlier install left stays, if it is the same.
+func (in *installation) chooseChanged(ctx context.Context) (send []string, err error) {
+	in.receipt = in.share.receipt(in.Spec.Version)
+	var sums []byte
+	if have := in.seen.report["owned-programs"]; len(have) > 0 {
+		if sums, err = in.Conn.Run(ctx, remote.Cmd(append([]string{"sha256sum", "--"}, have...)...)); err != nil {
+			return nil, err
+		}
+	}
+	for path, f := range in.share.programs {
+		if !slices.Contains(in.seen.report["program"], path) || !strings.Contains(string(sums), f.SHA256+"  "+path+"\n") {
+			send = append(send, path)
+		}
+	}
+	return send, nil
+}
+
+// chooseRepairs returns the programs that a node has lost. In all else it stays with what it runs.
+func (in *installation) chooseRepairs() (send []string) {
+	given, present := in.receipt, in.seen.report["program"]
+	in.receipt = in.share.receipt(in.Spec.Version)
+	if given.Format > 0 {
+		in.receipt.PauseImage, in.receipt.Tags = given.PauseImage, given.Tags
+	}
+	if given.Format > 0 && in.seen.hasHAProxy() {
+		in.receipt, in.share.haproxy = in.receipt.with(cluster.HAProxy, given), bundle.Image{}
+	}
+	// containerd and its shim must be of one build.
+	wholeContainerd := slices.ContainsFunc(in.seen.State.Lacks, runByContainerd)
+	for path := range in.share.programs {
+		if !slices.Contains(present, path) || wholeContainerd && componentOf(path) == cluster.Containerd {
+			send = append(send, path)
+		} else {
+			in.receipt.Programs[path] = given.Programs[path]
+		}
+	}
+	for c, path := range mainPrograms {
+		if !slices.Contains(send, path) {
+			in.receipt.Versions[c] = given.Versions[c]
+		}
+	}
+	return send
+}
+
+// runByContainerd reports whether containerd has to restart when the program changes.
+func runByContainerd(program string) bool { return strings.HasPrefix(program, binDir+"containerd") }
+
+// noteVersions asks the programs for the versions that the bundle does not tell.
+func (in *installation) noteVersions(ctx context.Context) (err error) {
+	for c, path := range mainPrograms {
+		if _, ours := in.share.programs[path]; ours && in.receipt.Versions[c] == "" {
+			if in.receipt.Versions[c], err = in.askVersion(ctx, path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // claim records pairs of a list's name and an entry for it.
 func (n *Node) claim(ctx context.Context, claims []string) error {
-	_, err := n.Conn.Run(ctx, remote.Script(asset("scripts/claim.sh"), claims...))
+	_, err := n.Conn.Run(ctx, remote.Script(claimScript, claims...))
 	return err
 }
 
@@ -143,20 +201,21 @@ func (in *installation) sendPrograms(ctx context.Context, paths []string, destin
 	return group.Wait()
 }
 
-var containerdVersionPattern = regexp.MustCompile(` v?(\d+)\.\d+\.\d+`)
-
 // noteContainerd puts in the receipt which form of configuration containerd takes.
 func (in *installation) noteContainerd(ctx context.Context, program string) error {
-	output, err := in.Conn.Run(ctx, remote.Cmd(program, "--version"))
-	if err != nil {
-		return err
+	version, err := in.askVersion(ctx, program)
+	if err == nil && version == "" {
+		return errors.New("`containerd --version` reports no version")
 	}
-	version := containerdVersionPattern.FindSubmatch(output)
-	if version == nil {
-		return fmt.Errorf("no version in the output of containerd --version: %q", output)
-	}
-	in.receipt.ContainerdMajor, err = strconv.Atoi(string(version[1]))
+	in.receipt.ContainerdMajor = major(version)
 	return err
+}
+
+// major returns the first part of the version number in text, or 0.
+func major(text string) int {
+	first, _, _ := strings.Cut(versions.Number(text), ".")
+	number, _ := strconv.Atoi(first)
+	return number
 }
 
 // startRuntime writes the files that are stale, and starts containerd.
@@ -181,7 +240,7 @@ func (in *installation) startRuntime(ctx context.Context) error {
 	if err := in.write(ctx, stale...); err != nil {
 		return err
 	}
-	return in.runStep(ctx, in.step.Action, asset("scripts/chains.sh", "scripts/runtime.sh"), remove...)
+	return in.runStep(ctx, in.step.Action, runtimeScript, remove...)
 }
 
 // sendImages streams the images that the host lacks straight into containerd.

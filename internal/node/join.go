@@ -10,6 +10,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/kubeadm"
 	"github.com/pando-k8s/pando/internal/remote"
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 const (
@@ -29,17 +30,24 @@ func (n *Node) Init(ctx context.Context, step cluster.Step, seen *Observation) e
 }
 
 // Join makes the host a node, given a kubeconfig with a bootstrap token.
-// A control plane first takes the cluster's keys from peer, which is one already.
-func (n *Node) Join(ctx context.Context, step cluster.Step, discovery []byte, peer *Node) error {
+// A control plane first takes the cluster's keys from peer, which is one already and runs etcd at peerEtcd.
+func (n *Node) Join(ctx context.Context, step cluster.Step, seen *Observation, discovery []byte, peer *Node, peerEtcd string) error {
 	var files []file
+	var patches string
 	if n.Host.ControlPlane {
 		var err error
 		if files, err = peer.read(ctx, n.Kubeadm.SharedFiles()); err != nil {
 			return fmt.Errorf("take the cluster's keys from %s: %w", peer.Host.Name, err)
 		}
+		// kubeadm would ask for the patch release that the cluster was made with, which a later bundle does not hold.
+		tag := seen.receipt.Tags.Etcd
+		if patch := n.Kubeadm.EtcdImagePatch(tag); patch != nil && versions.Minor(tag) == versions.Minor(peerEtcd) {
+			patches = runDir + "/patches"
+			files = append(files, file{path: patches + "/etcd+json.json", content: string(patch)})
+		}
 	}
 	files = append(files,
-		file{path: kubeadmFile, content: string(n.Kubeadm.Join(n.Host, step.Mark.IP, discoveryFile))},
+		file{path: kubeadmFile, content: string(n.Kubeadm.Join(n.Host, step.Mark.IP, discoveryFile, patches))},
 		file{path: discoveryFile, content: string(discovery)})
 	return n.enter(ctx, step, cluster.Joining, files, "join")
 }
@@ -58,7 +66,7 @@ func (n *Node) enter(ctx context.Context, step cluster.Step, phase cluster.Phase
 	if err := n.write(ctx, files...); err != nil {
 		return err
 	}
-	return n.runStep(ctx, step.Action, asset("scripts/revisions.sh", "scripts/enter.sh"), command...)
+	return n.runStep(ctx, step.Action, enterScript, command...)
 }
 
 func (n *Node) read(ctx context.Context, paths []string) ([]file, error) {
@@ -87,7 +95,7 @@ func (n *Node) Certify(ctx context.Context, seen *Observation) error {
 	if err := n.write(ctx, config); err != nil {
 		return err
 	}
-	return n.runStep(ctx, cluster.Certify, asset("scripts/certify.sh"), dir)
+	return n.runStep(ctx, cluster.Certify, certifyScript, dir)
 }
 
 // IssueKubeconfig has a control plane sign a credential for an administrator. The CA's key stays on the host.

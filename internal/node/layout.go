@@ -6,7 +6,6 @@ import (
 	"net"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pando-k8s/pando/internal/cluster"
@@ -58,6 +57,8 @@ func (b *Blueprint) asAdopted(host *cluster.Host, o *Observation) {
 		o.receipt.Tags.Etcd = state.EtcdTag
 	}
 	state.Staged, state.Certificates, state.Adoption = b.Spec.Version, o.report.certificates(state.Mark.EtcdDir != ""), &l.Adoption
+	state.KubeletFlags = flagNames(strings.Join(kubeletArguments(o.inspection), " "))
+	b.readVersions(o)
 	b.findDefects(host, o, nil)
 	state.Lacks, state.Restarts = nil, []string{containerdService, kubeletService}
 	if len(state.Stale) == 0 {
@@ -77,7 +78,7 @@ func (b *Blueprint) noteChangedFiles(settings cluster.Settings, existing map[str
 // checkPrograms puts them in the receipt without digests, so that the next upgrade replaces every one.
 func (l *layout) checkPrograms(r *receipt) {
 	for _, name := range l.report["found"] {
-		r.Programs["/usr/local/bin/"+name] = ""
+		r.Programs[binDir+name] = ""
 	}
 	for _, name := range []string{"kubeadm", "kubelet", "containerd", "containerd-shim-runc-v2", "ctr", "runc"} {
 		l.check(!slices.Contains(l.report["found"], name), "Pando adopts nodes of kubeadm and containerd", "it has no %s on root's PATH", name)
@@ -96,9 +97,7 @@ var tomlSetting = regexp.MustCompile(`(?m)^\s*([\w.-]+) = (.*)$`)
 // checkContainerd lists the settings that Pando's configuration would drop, and objects if containers depend on one.
 // It gives no values, since those of registries may be passwords.
 func (l *layout) checkContainerd(r *receipt) {
-	if version := containerdVersionPattern.FindStringSubmatch(" " + strings.Join(l.report["containerd-version"], "")); version != nil {
-		r.ContainerdMajor, _ = strconv.Atoi(version[1])
-	}
+	r.ContainerdMajor = major(strings.Join(l.report["containerd-version"], ""))
 	defaults := string(l.blob("containerd-defaults"))
 	var lost []string
 	for _, setting := range tomlSetting.FindAllStringSubmatch(string(l.blob("containerd-config")), -1) {

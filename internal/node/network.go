@@ -15,7 +15,7 @@ const haproxyFile = "/etc/pando/haproxy/haproxy.cfg"
 
 // Balance sets the API servers behind the host's proxy.
 func (n *Node) Balance(ctx context.Context, step cluster.Step) error {
-	_, err := n.Conn.Run(ctx, remote.Script(asset("scripts/balance.sh"), haproxyConfig(step.Backends)))
+	_, err := n.Conn.Run(ctx, remote.Script(balanceScript, haproxyConfig(step.Backends)))
 	return err
 }
 
@@ -24,7 +24,7 @@ func (n *Node) Route(ctx context.Context, step cluster.Step, seen *Observation) 
 	if err := n.write(ctx, file{path: runDir + "/routes", content: step.Routes.Text, mode: 0o644}); err != nil {
 		return err
 	}
-	return n.runStep(ctx, step.Action, asset("scripts/route.sh"), seen.State.IP.String(), cniConfig(step.Subnet))
+	return n.runStep(ctx, step.Action, routeScript, seen.State.IP.String(), cniConfig(step.Subnet))
 }
 
 // haproxyConfig passes TLS through untouched: only the health checks skip verification.

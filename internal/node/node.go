@@ -7,13 +7,13 @@ package node
 import (
 	"bytes"
 	"context"
-	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -39,24 +39,9 @@ const (
 	kubeletService    = "kubelet"
 	proxyService      = "pando-proxy"
 	networkService    = "pando-network"
+	routeService      = "pando-service-route"
 	stepService       = "pando-step"
 )
-
-//go:embed scripts units
-var assets embed.FS
-
-// asset joins embedded files.
-func asset(names ...string) string {
-	var text strings.Builder
-	for _, name := range names {
-		data, err := assets.ReadFile(name)
-		if err != nil {
-			panic(err)
-		}
-		text.Write(data)
-	}
-	return text.String()
-}
 
 // Blueprint is what a cluster asks of its hosts.
 type Blueprint struct {
@@ -81,9 +66,9 @@ func (n *Node) runStep(ctx context.Context, action cluster.Action, script string
 	if err := n.write(ctx, file{path: runDir + "/step.sh", content: text + "\n" + script}); err != nil {
 		return err
 	}
-	output, err := n.Conn.Run(ctx, remote.Script(asset("scripts/start.sh"), string(action)))
+	output, err := n.Conn.Run(ctx, remote.Script(startScript, string(action), fmt.Sprint(int(n.StepLimit().Seconds()))))
 	if _, failed := errors.AsType[*remote.ExitError](err); failed {
-		return fmt.Errorf("it failed on the host:\n%s", indent(redact(string(output))))
+		return stepFailure(string(output))
 	}
 	if errors.Is(err, remote.ErrUnreachable) {
 		return fmt.Errorf("the host became %w, and the step may still be running there; run the command again", remote.ErrUnreachable)
@@ -91,10 +76,13 @@ func (n *Node) runStep(ctx context.Context, action cluster.Action, script string
 	return err
 }
 
+// StepLimit is how long a step may run on a host. kubeadm waits for several things in a row.
+func (b *Blueprint) StepLimit() time.Duration { return max(20*time.Minute, 4*b.Kubeadm.Timeout) }
+
 // Diagnose returns the log lines that most likely say why the host does not work.
 func (n *Node) Diagnose(ctx context.Context) string {
 	// The lines only add to an error, so a failure to get them is not one of its own.
-	output, _ := n.Conn.Run(ctx, remote.Script(asset("scripts/logs.sh", "scripts/chains.sh", "scripts/diagnose.sh")))
+	output, _ := n.Conn.Run(ctx, remote.Script(diagnoseScript))
 	return indent(redact(string(output)))
 }
 
@@ -124,16 +112,19 @@ func jsonFile[T cluster.Mark | cluster.Trial | receipt](path string, record T) f
 type file struct {
 	path    string
 	content string
-	mode    fs.FileMode // 0600 unless set
+	mode    fs.FileMode // 0600 unless set; see noAccess
 	// reader is the service that has to restart for a change to count.
 	reader string
 }
+
+// noAccess is the mode 0000, which as a zero value would stand for the default.
+const noAccess = fs.ModeIrregular
 
 func (f file) permissions() fs.FileMode {
 	if f.mode == 0 {
 		return 0o600
 	}
-	return f.mode
+	return f.mode.Perm()
 }
 
 // quote makes text one word of a POSIX shell.

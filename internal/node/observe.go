@@ -46,10 +46,10 @@ func (n *Node) Observe(ctx context.Context, b *bundle.Bundle) (*Observation, err
 		etcdDir = n.Spec.EtcdDir
 	}
 	args := []string{cmp.Or(n.Host.InternalAddress, n.Host.Address), etcdDir}
-	for _, f := range n.files(n.Host, traits{}) {
+	for _, f := range n.possibleFiles(n.Host) {
 		args = append(args, f.path)
 	}
-	command := remote.Script(asset("scripts/mounts.sh", "scripts/revisions.sh", "scripts/observe.sh", "scripts/certificates.sh"), args...)
+	command := remote.Script(observeScript, args...)
 	command.Secret = true
 	asked := time.Now()
 	output, err := n.Conn.Run(ctx, command)
@@ -88,6 +88,8 @@ func (b *Blueprint) interpret(host *cluster.Host, r report, dialled netip.Addr, 
 	if err := o.readRecords(b.Spec.Version); err != nil {
 		return nil, err
 	}
+	b.readVersions(o)
+	state.KubeletFlags, state.PodNetwork = flagNames(string(r.blob("kubelet-flags"))), r.has("cni-config")
 	state.IP = r.nodeIP(host, dialled, state.Mark.IP)
 	if step := r.units()[stepService]; step.running {
 		state.Running = cluster.Action(strings.TrimPrefix(step.description, "pando "))

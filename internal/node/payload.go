@@ -1,6 +1,8 @@
 package node
 
 import (
+	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -20,6 +22,9 @@ type receipt struct {
 	ContainerdMajor int               `json:"containerdMajor"`
 	PauseImage      string            `json:"pauseImage"`
 	Tags            kubeadm.Tags      `json:"tags"`
+	// Earlier releases wrote neither of these. An empty HAProxyRoot stands for oldHAProxyRoot.
+	Versions    cluster.Versions `json:"versions,omitempty"`
+	HAProxyRoot string           `json:"haproxyRoot,omitempty"`
 }
 
 // share is the part of a bundle that one host needs.
@@ -27,14 +32,18 @@ type share struct {
 	programs map[string]bundle.File // by path on the host
 	images   []bundle.Image
 	pause    string
-	haproxy  string
+	haproxy  bundle.Image
 	tags     kubeadm.Tags
+	versions cluster.Versions
 }
 
 func (s share) receipt(version string) receipt {
 	r := receipt{
 		Format: recordFormat, Kubernetes: version, PauseImage: s.pause, Tags: s.tags,
-		Programs: map[string]string{}, Images: map[string]string{},
+		Programs: map[string]string{}, Images: map[string]string{}, Versions: copyMap(s.versions),
+	}
+	if s.haproxy.Name != "" {
+		r.HAProxyRoot = fmt.Sprintf("%s/%.12s", haproxyDir, strings.TrimPrefix(s.haproxy.Digest, "sha256:"))
 	}
 	for path, f := range s.programs {
 		r.Programs[path] = f.SHA256
@@ -52,9 +61,9 @@ func (b *Blueprint) share(host *cluster.Host, platform *bundle.Platform) share {
 	for _, f := range platform.Files {
 		switch dir, name := path.Split(f.Name); {
 		case dir == "cni/":
-			s.programs["/opt/cni/bin/"+name] = f
+			s.programs[cniDir+name] = f
 		case dir == "bin/" && (name != "kubectl" || host.ControlPlane):
-			s.programs["/usr/local/bin/"+name] = f
+			s.programs[binDir+name] = f
 		}
 	}
 	needed := map[bundle.Role]bool{
@@ -77,9 +86,11 @@ func (b *Blueprint) share(host *cluster.Host, platform *bundle.Platform) share {
 			s.pause = image.Name
 		}
 		if image.Role == bundle.HAProxy {
-			s.haproxy = image.Name
+			s.haproxy = image
 		}
 	}
+	v := platform.Versions
+	s.versions = cluster.NewVersions(v.Containerd, v.Runc, v.CNIPlugins, s.haproxy.Tag())
 	return s
 }
 
@@ -99,8 +110,11 @@ func (b *Blueprint) lacks(host *cluster.Host, o *Observation, payload *bundle.Bu
 			lacks = append(lacks, program)
 		}
 	}
-	if b.Spec.LocalProxy && !o.report.has("haproxy") {
-		lacks = append(lacks, "HAProxy")
+	if b.Spec.LocalProxy && !o.hasHAProxy() {
+		lacks = append(lacks, lacksHAProxy)
+	}
+	if image := b.missingEtcdImage(host, o); image != "" && o.report.has("images") {
+		lacks = append(lacks, image)
 	}
 	// While containerd is down its images are unknown, and the service is the defect.
 	images := pinnedImages(o.report["image"])
@@ -119,13 +133,29 @@ func (b *Blueprint) lacks(host *cluster.Host, o *Observation, payload *bundle.Bu
 	return slices.Compact(lacks)
 }
 
-// lacksOf holds a host against its share of a bundle. A node keeps the builds that it runs,
-// and takes only what addons and a pinned etcd need.
+const lacksHAProxy = "HAProxy"
+
+func (o *Observation) hasHAProxy() bool {
+	return slices.Contains(o.report["haproxy"], cmp.Or(o.receipt.HAProxyRoot, oldHAProxyRoot))
+}
+
+// missingEtcdImage names the image that the spec pins etcd to, if the host should get it from a bundle.
+func (b *Blueprint) missingEtcdImage(host *cluster.Host, o *Observation) string {
+	tag := b.Kubeadm.PinnedTags().Etcd
+	image := kubeadm.EtcdImage(tag)
+	if tag == "" || !host.ControlPlane || tag == o.State.EtcdTag || pinnedImages(o.report["image"])[image] != "" {
+		return ""
+	}
+	return image
+}
+
+// lacksOf holds a host against its share of a bundle. A node keeps the builds that it runs until it is updated,
+// and takes only the images that addons and a pinned CoreDNS need.
 func (b *Blueprint) lacksOf(s share, o *Observation, missing func(image string) bool) []string {
 	var lacks []string
 	joined := o.State.Mark.Phase == cluster.Joined
 	for _, image := range s.images {
-		added := image.Role == bundle.Addon || image.Role == bundle.Etcd && b.Spec.Revisions[cluster.Etcd][cluster.TagKey] != ""
+		added := image.Role == bundle.Addon || image.Role == bundle.CoreDNS && image.Tag() == b.Kubeadm.PinnedTags().CoreDNS
 		if added && missing(image.Name) || !joined && o.receipt.Images[image.Name] != image.Digest {
 			lacks = append(lacks, image.Name)
 		}
@@ -141,10 +171,4 @@ func (b *Blueprint) lacksOf(s share, o *Observation, missing func(image string) 
 // othersProgram reports whether the host has a program at this path that Pando did not put there, and so leaves be.
 func (o *Observation) othersProgram(path string) bool {
 	return slices.Contains(o.report["program"], path) && !slices.Contains(o.report["owned-programs"], path)
-}
-
-// partOfRuntime reports whether containerd needs the program in order to start and import images.
-func partOfRuntime(program string) bool {
-	name := path.Base(program)
-	return strings.HasPrefix(name, "containerd") || name == "ctr" || name == "runc"
 }

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pando-k8s/pando/internal/bundle"
 	"github.com/pando-k8s/pando/internal/cluster"
 )
 
@@ -153,35 +152,4 @@ func (r report) confined() bool {
 	const sysResource = 1 << 24
 	capabilities, err := strconv.ParseUint(r.field("capabilities", 1), 16, 64)
 	return err == nil && capabilities&sysResource == 0
-}
-
-func (r report) facts(bridge bool) cluster.Facts {
-	facts := cluster.Facts{
-		Arch:            bundle.Arch(r.field("uname", 1)),
-		Kernel:          r.field("uname", 0),
-		MachineID:       strings.TrimSpace(string(r.blob("machine-id"))),
-		Systemd:         r.has("systemd"),
-		Swap:            r.has("swap"),
-		MemoryBytes:     r.number("memory", 1) << 10,
-		DiskBytes:       r.number("disk", 0) * r.number("disk", 1),
-		MissingFeatures: r["no-feature"],
-		MissingTools:    r["no-tool"],
-	}
-	facts.Networks, _ = r.networks()
-	if bridge && r.has("no-firewall") {
-		facts.MissingTools = append(slices.Clone(facts.MissingTools), "nft or iptables")
-	}
-	controllers := strings.Fields(strings.Join(r["cgroups"], " "))
-	for _, needed := range []string{"cpu", "cpuset", "memory", "pids"} {
-		if !slices.Contains(controllers, needed) {
-			facts.MissingCgroups = append(facts.MissingCgroups, needed)
-		}
-	}
-	for _, line := range r["listener"] {
-		_, hex, _ := strings.Cut(word(line, 1), ":")
-		if port, err := strconv.ParseUint(hex, 16, 16); err == nil {
-			facts.Listening = append(facts.Listening, uint16(port))
-		}
-	}
-	return facts
 }

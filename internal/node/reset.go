@@ -15,7 +15,7 @@ func (n *Node) Undo(ctx context.Context, seen *Observation) error {
 	if err := n.write(ctx, jsonFile(stateDir+"/mark.undone", undone)); err != nil {
 		return err
 	}
-	return n.scrub(ctx, cluster.Undo, seen, "scripts/undo.sh")
+	return n.scrub(ctx, cluster.Undo, seen, undoScript)
 }
 
 // Reset takes off the host all that Pando and the cluster put there. It does without `kubeadm reset`,
@@ -27,18 +27,18 @@ func (n *Node) Reset(ctx context.Context, seen *Observation) error {
 			return err
 		}
 	}
-	return n.scrub(ctx, cluster.Reset, seen, "scripts/uninstall.sh")
+	return n.scrub(ctx, cluster.Reset, seen, uninstallScript)
 }
 
 // scrub goes by the host's mark, not by the spec, which may have changed since.
-func (n *Node) scrub(ctx context.Context, action cluster.Action, seen *Observation, then string) error {
+func (n *Node) scrub(ctx context.Context, action cluster.Action, seen *Observation, script string) error {
 	mark := seen.State.Mark
 	args := []string{mark.EtcdDir}
 	if mark.Phase != cluster.Claimed {
 		declared := func(path string) bool { return slices.Contains(seen.report["owned-files"], path) }
 		args = append(args, slices.DeleteFunc(kubeadmFiles(mark), declared)...)
 	}
-	return n.runStep(ctx, action, asset("scripts/mounts.sh", "scripts/scrub.sh", then), args...)
+	return n.runStep(ctx, action, script, args...)
 }
 
 // kubeadmFiles lists what an init or a join leaves under /etc/kubernetes. Anything else there is someone else's.

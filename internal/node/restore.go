@@ -30,8 +30,7 @@ func (n *Node) SetAside(ctx context.Context, step cluster.Step, seen *Observatio
 	}
 	mark := seen.State.Mark
 	declared := func(path string) bool { return slices.Contains(seen.report["owned-files"], path) }
-	script := asset("scripts/spare.sh", "scripts/mounts.sh", "scripts/scrub.sh", "scripts/aside.sh", "scripts/undo.sh")
-	return n.runStep(ctx, step.Action, script, append([]string{mark.EtcdDir, ""}, slices.DeleteFunc(kubeadmFiles(mark), declared)...)...)
+	return n.runStep(ctx, step.Action, setAsideScript, append([]string{mark.EtcdDir, ""}, slices.DeleteFunc(kubeadmFiles(mark), declared)...)...)
 }
 
 // Restore founds the cluster again on this host, with a backup's keys, and its data in an etcd of one member.

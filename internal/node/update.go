@@ -12,6 +12,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/kubeadm"
 	"github.com/pando-k8s/pando/internal/remote"
+	"github.com/pando-k8s/pando/internal/versions"
 )
 
 const (
@@ -59,6 +60,10 @@ type Trial struct {
 	record cluster.Trial
 	// obsolete files and oldImages are needed only to roll back.
 	obsolete, oldImages []string
+	// haproxyRoot is set if the trial makes the other copies of HAProxy needless.
+	haproxyRoot string
+	// earlierCrashes are those of a kubelet that the trial leaves running.
+	earlierCrashes int
 }
 
 // begin records a trial, and puts the successors of its files beside them.
@@ -83,7 +88,7 @@ func (n *Node) begin(ctx context.Context, step cluster.Step, seen *Observation, 
 func (n *Node) TryControlPlane(ctx context.Context, step cluster.Step, seen *Observation) (*Trial, error) {
 	target, program := n.target(seen)
 	if slices.Contains(step.Components, cluster.Etcd) {
-		if err := cluster.CheckEtcdPath(seen.State.EtcdTag, n.Kubeadm.EtcdTag(target.Tags)); err != nil {
+		if err := versions.CheckEtcdPath(seen.State.EtcdTag, n.Kubeadm.EtcdTag(target.Tags)); err != nil {
 			return nil, err
 		}
 	}
@@ -103,31 +108,48 @@ func (n *Node) TryControlPlane(ctx context.Context, step cluster.Step, seen *Obs
 		trial.obsolete = append(trial.obsolete, f.path)
 	}
 	args := append([]string{n.Host.Name, program, words(step.Components)}, trial.record.Paths...)
-	return trial, n.runStep(ctx, step.Action, asset("scripts/revisions.sh", "scripts/try-control-plane.sh"), args...)
+	return trial, n.runStep(ctx, step.Action, tryControlPlaneScript, args...)
 }
 
-// TryNode restarts the kubelet as declared, with any staged programs. If it returns a Trial, that must be ended, error or not.
+// TryNode puts the node's staged programs in place, and restarts the step's services as declared.
+// If it returns a Trial, that must be ended, error or not.
 func (n *Node) TryNode(ctx context.Context, step cluster.Step, seen *Observation) (*Trial, error) {
 	var files []file
-	var oldImages []string
-	paths := []string{kubeletFlags}
-	if target, _ := n.target(seen); target.Kubernetes != seen.receipt.Kubernetes {
+	var paths, oldImages []string
+	target := seen.receipt
+	if changes := target.Kubernetes != n.Spec.Version || !maps.Equal(step.Versions, seen.State.Installed); changes && seen.staged.Kubernetes == n.Spec.Version {
+		target = seen.staged
 		files, _ = n.compareFiles(n.Host, seen, target)
-		paths = slices.Concat(paths, slices.Collect(maps.Keys(target.Programs)), []string{receiptFile})
+		paths = append(slices.Collect(maps.Keys(target.Programs)), receiptFile)
 		for image := range seen.receipt.Images {
 			if target.Images[image] == "" && !strings.HasSuffix(image, ":"+seen.State.EtcdTag) {
 				oldImages = append(oldImages, image)
 			}
 		}
 	}
+	var kubelet string
+	var crashes int
+	var err error
+	if slices.Contains(step.Components, cluster.Kubelet) {
+		kubelet, paths = kubeletService, append(paths, kubeletFlags)
+		err = n.write(ctx, file{path: kubeadmFile, content: string(n.Kubeadm.Upgrade())})
+	} else {
+		crashes, err = n.kubeletCrashes(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
 	trial, err := n.begin(ctx, step, seen, files, paths...)
 	if err != nil {
 		return nil, err
 	}
-	trial.oldImages = oldImages
+	trial.oldImages, trial.earlierCrashes = oldImages, crashes
+	if slices.Contains(step.Components, cluster.HAProxy) {
+		trial.haproxyRoot = target.HAProxyRoot
+	}
 	// The flags are not replaced by a successor, but are put back like the rest.
 	replaced := slices.DeleteFunc(slices.Clone(trial.record.Paths), func(path string) bool { return path == kubeletFlags })
-	return trial, n.runStep(ctx, step.Action, asset("scripts/revisions.sh", "scripts/try-node.sh"), replaced...)
+	return trial, n.runStep(ctx, step.Action, tryNodeScript, append([]string{kubelet}, replaced...)...)
 }
 
 // Keep ends the trial, and records all its components as good.
@@ -135,6 +157,9 @@ func (t *Trial) Keep(ctx context.Context) error {
 	err := t.keep(ctx, t.step.Revisions, append([]string{"end"}, t.record.Paths...)...)
 	if err == nil && len(t.obsolete) > 0 {
 		_, err = t.node.Conn.Run(ctx, remote.Cmd(append([]string{"rm", "-f", "--"}, t.obsolete...)...))
+	}
+	if err == nil && t.haproxyRoot != "" {
+		_, err = t.node.Conn.Run(ctx, remote.Script(haproxyScript+`prune_haproxy "$1"`, t.haproxyRoot))
 	}
 	if err == nil && len(t.oldImages) > 0 {
 		// Unpinned, they go when the kubelet needs the room and nothing runs them.
@@ -154,21 +179,23 @@ func (t *Trial) keep(ctx context.Context, revisions cluster.Revisions, args ...s
 	if err := t.node.write(ctx, revisionsFile(revisions)); err != nil {
 		return err
 	}
-	return t.node.runStep(ctx, t.step.Action, asset("scripts/revisions.sh", "scripts/keep.sh"), args...)
+	return t.node.runStep(ctx, t.step.Action, keepScript, args...)
 }
 
 // RollBack ends the trial, and puts back what last worked.
 func (t *Trial) RollBack(ctx context.Context) error {
-	components := t.record.Components
+	components := slices.DeleteFunc(slices.Clone(t.record.Components), func(c cluster.Component) bool {
+		return slices.Contains(cluster.HostPrograms(), c) // these go back with their files
+	})
 	if slices.Contains(components, cluster.Etcd) && !slices.Contains(components, cluster.APIServer) {
-		components = append(slices.Clip(components), cluster.APIServer)
+		components = append(components, cluster.APIServer)
 	}
 	return t.node.restore(ctx, t.step.Action, components, t.record.Paths...)
 }
 
 func (n *Node) restore(ctx context.Context, action cluster.Action, components []cluster.Component, paths ...string) error {
 	args := append([]string{n.Host.Name, words(components)}, paths...)
-	return n.runStep(ctx, action, asset("scripts/revisions.sh", "scripts/roll-back.sh"), args...)
+	return n.runStep(ctx, action, rollBackScript, args...)
 }
 
 // Logs lists the log files that a static pod has written since the trial restarted it: one for each start.
@@ -185,9 +212,14 @@ func (t *Trial) Tail(ctx context.Context, log string) string {
 	return indent(redact(string(output)))
 }
 
-// KubeletCrashes counts how often systemd has had to start the kubelet again.
-func (t *Trial) KubeletCrashes(ctx context.Context) (crashes int, err error) {
-	output, err := t.node.Conn.Run(ctx, remote.Cmd("systemctl", "show", "-p", "NRestarts", "--value", kubeletService))
+// KubeletCrashes counts how often systemd has had to start the kubelet again during the trial.
+func (t *Trial) KubeletCrashes(ctx context.Context) (int, error) {
+	crashes, err := t.node.kubeletCrashes(ctx)
+	return crashes - t.earlierCrashes, err
+}
+
+func (n *Node) kubeletCrashes(ctx context.Context) (crashes int, err error) {
+	output, err := n.Conn.Run(ctx, remote.Cmd("systemctl", "show", "-p", "NRestarts", "--value", kubeletService))
 	if err == nil {
 		_, err = fmt.Sscan(string(output), &crashes)
 	}
@@ -200,7 +232,7 @@ func (n *Node) RunPhases(ctx context.Context, step cluster.Step, seen *Observati
 	if err != nil {
 		return err
 	}
-	return n.runStep(ctx, step.Action, asset("scripts/publish.sh"), args...)
+	return n.runStep(ctx, step.Action, publishScript, args...)
 }
 
 // KubeProxyManifests returns kube-proxy's objects as kubeadm would make them.
@@ -209,7 +241,7 @@ func (n *Node) KubeProxyManifests(ctx context.Context, seen *Observation) ([]byt
 	if err != nil {
 		return nil, err
 	}
-	return n.Conn.Run(ctx, remote.Script(asset("scripts/publish.sh"), args...))
+	return n.Conn.Run(ctx, remote.Script(publishScript, args...))
 }
 
 func (n *Node) preparePhases(ctx context.Context, seen *Observation, phases ...string) (args []string, err error) {

@@ -12,7 +12,7 @@ for name in $programs; do
 	path=/usr/local/bin/$name
 	[ ! -e "$path" ] || continue
 	install -D -m 755 "$(command -v "$name")" "$(beside "$path" new)"
-	sync "$(beside "$path" new)"
+	sync -d "$(beside "$path" new)"
 	mv "$(beside "$path" new)" "$path"
 done
 printf 'KUBELET_KUBEADM_ARGS="%s"\n' "$flags" | put /var/lib/kubelet/kubeadm-flags.env
@@ -32,6 +32,6 @@ for service in containerd kubelet; do
 	done
 done
 keep
-find /var/lib/pando -type f -exec sync -- {} +
+find /var/lib/pando -type f -exec sync -d -- {} +
 mv /var/lib/pando/mark.next /var/lib/pando/mark.json
-sync /var/lib/pando
+sync -d /var/lib/pando

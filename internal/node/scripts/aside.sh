@@ -1,8 +1,8 @@
 # Follows scrub.sh: moves etcd's data out of the way. Its manifest must be gone for good
 # first, or after a power cut etcd would start afresh on the empty folder.
-sync /etc/kubernetes/manifests
+sync -d /etc/kubernetes/manifests
 if [ -d "$kept_dir/member" ]; then
 	kept=$(keeping)
 	mv -- "$kept_dir/member" "$kept"
-	sync -- "$kept_dir"
+	sync -d -- "$kept_dir"
 fi

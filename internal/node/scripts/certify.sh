@@ -5,6 +5,6 @@ rm -rf "$new"
 mkdir -m 700 "$new"
 cp -p $pki/ca.crt $pki/ca.key "$new"
 kubeadm init phase certs apiserver --config /run/pando/certificates.yaml
-sync "$new"/apiserver.*
+sync -d "$new"/apiserver.*
 mv "$new/apiserver.key" "$new/apiserver.crt" $pki
-sync $pki
+sync -d $pki

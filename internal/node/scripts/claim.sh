@@ -6,4 +6,4 @@ while [ $# -gt 0 ]; do
 	grep -sqxF -- "$2" "$1" || printf '%s\n' "$2" >>"$1"
 	shift 2
 done
-sync -- *
+sync -d -- *

@@ -5,4 +5,4 @@ keep
 shift
 for path; do rm -f "$(beside "$path" old)" "$(beside "$path" next)"; done
 rm -f /var/lib/pando/trial.json
-sync /var/lib/pando
+sync -d /var/lib/pando

@@ -12,7 +12,8 @@ feature() { [ -e "$2" ] || [ -d "/sys/module/$1" ] || grep -qw "$1" /proc/filesy
 if [ -d /run/systemd/system ]; then
 	say systemd
 	systemctl show -p Id,LoadState,ActiveState,UnitFileState,Description \
-		pando-step.service containerd.service kubelet.service pando-proxy.service pando-network.service | each unit
+		pando-step.service containerd.service kubelet.service pando-proxy.service pando-network.service \
+		pando-service-route.service | each unit
 	say "unit "
 fi
 say "time $(date +%s)"
@@ -21,6 +22,8 @@ blob mark /var/lib/pando/mark.json
 blob receipt /var/lib/pando/receipt.json
 blob staged /var/lib/pando/.receipt.json.pando-next
 blob trial /var/lib/pando/trial.json
+blob os-release /etc/os-release
+blob kubelet-flags /var/lib/kubelet/kubeadm-flags.env
 blob machine-id /etc/machine-id
 blob ca /etc/kubernetes/pki/ca.crt
 blob serving-cert /etc/kubernetes/pki/apiserver.crt
@@ -29,14 +32,25 @@ blob etcd-ca /etc/kubernetes/pki/etcd/ca.crt
 blob etcd-cert /etc/kubernetes/pki/etcd/healthcheck-client.crt
 blob etcd-key /etc/kubernetes/pki/etcd/healthcheck-client.key
 
-for tool in ip mount umount flock unshare find; do has $tool || say "no-tool $tool"; done
+for tool in ip mount umount losetup flock unshare find; do has $tool || say "no-tool $tool"; done
+[ "$(cat /sys/fs/selinux/enforce 2>/dev/null)" != 1 ] || has restorecon || say "no-tool restorecon"
+has iptables || say no-iptables
 has nft || has iptables || say no-firewall
 if has ip; then
 	ip -o -4 addr show | each address
 	ip -4 route show default | each default-route
 fi
 getent ahostsv4 "$name" 2>/dev/null | each resolved
+# This is kubeadm's choice of the file that the kubelet hands to pods.
+if systemctl is-active -q systemd-resolved 2>/dev/null; then
+	blob resolv-conf /run/systemd/resolve/resolv.conf
+else
+	blob resolv-conf /etc/resolv.conf
+fi
+port_check() { [ ! -e /run/systemd/transient/pando-port-check.service ] || say port-check; }
+port_check
 grep -h ' 0A ' /proc/net/tcp /proc/net/tcp6 2>/dev/null | each listener
+port_check
 sed 1d /proc/swaps 2>/dev/null | each swap
 grep '^MemTotal:' /proc/meminfo | each memory
 grep '^CapBnd:' /proc/1/status | each capabilities
@@ -44,6 +58,7 @@ stat -f -c 'disk %a %S' /var/lib
 if [ -f /sys/fs/cgroup/cgroup.controllers ]; then
 	each cgroups </sys/fs/cgroup/cgroup.controllers
 else
+	say cgroup-v1
 	for controller in cpu cpuset memory pids; do [ ! -f /sys/fs/cgroup/$controller/tasks ] || say "cgroups $controller"; done
 fi
 feature overlay /sys/fs/overlay
@@ -63,7 +78,15 @@ for list in files programs; do
 done
 for path in /usr/local/bin/* /opt/cni/bin/*; do [ ! -x "$path" ] || say "program $path"; done
 [ ! -f /var/lib/pando/restart ] || each restart </var/lib/pando/restart
-[ ! -d /var/lib/pando/haproxy ] || say haproxy
+for root in /var/lib/pando/haproxy /opt/pando/haproxy/*; do [ ! -d "$root" ] || say "haproxy $root"; done
+if ! grep -qs '"versions"' /var/lib/pando/receipt.json; then
+	version() { say "version $1 $(shift && "$@" 2>&1 </dev/null | head -n 1)"; }
+	! has containerd || version containerd containerd --version
+	! has runc || version runc runc --version
+	[ ! -x /opt/cni/bin/bridge ] || version cni-plugins /opt/cni/bin/bridge
+	[ ! -d /var/lib/pando/haproxy ] || version haproxy chroot /var/lib/pando/haproxy /usr/local/sbin/haproxy -v
+fi
+for path in /etc/cni/net.d/*.conf /etc/cni/net.d/*.conflist /etc/cni/net.d/*.json; do [ ! -f "$path" ] || say "cni-config $path"; done
 blob haproxy-config /etc/pando/haproxy/haproxy.cfg
 if [ -f /etc/cni/net.d/10-pando.conflist ] && [ -f /etc/pando/routes ]; then
 	blob cni /etc/cni/net.d/10-pando.conflist
@@ -83,6 +106,11 @@ if [ -n "$etcd_dir" ]; then
 	if [ -e "$etcd_dir/member" ]; then say etcd-data; else say no-etcd-data; fi
 fi
 if [ ! -f /var/lib/pando/mark.json ]; then
+	for dir in /usr/local/bin /opt/cni/bin /opt/pando; do
+		existing=$dir
+		while [ ! -d "${existing:-/}" ]; do existing=${existing%/*}; done
+		case ,$(findmnt -n -o OPTIONS -T "${existing:-/}" 2>/dev/null | tail -n 1), in *,ro,* | *,noexec,*) say "unusable $dir" ;; esac
+	done
 	read_mounts
 	for dir in /var/lib/kubelet /var/lib/containerd /var/lib/cni /etc/cni/net.d /etc/kubernetes/manifests; do
 		[ ! -d $dir ] || [ -z "$(each_entry "$(readlink -f $dir)" say)" ] || say "occupied $dir"

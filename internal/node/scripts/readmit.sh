@@ -2,5 +2,5 @@
 cd /var/lib/kubelet/pki
 ln -sf "$PWD/kubelet-client-pando.pem" .kubelet-client-next.pem
 mv .kubelet-client-next.pem kubelet-client-current.pem
-sync .
+sync -d .
 systemctl restart kubelet

@@ -4,7 +4,7 @@ node=$1
 shift
 trap 'rm -f /run/pando/certificates.yaml' EXIT
 kubeadm certs renew all --config /run/pando/certificates.yaml
-find /etc/kubernetes -type f -exec sync -- {} +
+find /etc/kubernetes -type f -exec sync -d -- {} +
 
 # Deleting a static pod's mirror restarts nothing, so the containers are stopped; the kubelet starts them again.
 containers=$(for component; do

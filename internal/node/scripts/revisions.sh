@@ -18,7 +18,7 @@ beside() { printf '%s/.%s.pando-%s\n' "${1%/*}" "${1##*/}" "$2"; }
 put() {
 	mkdir -p "${1%/*}"
 	(umask 077 && cat >"$(beside "$1" new)")
-	sync "$(beside "$1" new)"
+	sync -d "$(beside "$1" new)"
 	mv "$(beside "$1" new)" "$1"
 }
 
@@ -50,6 +50,21 @@ revert() {
 	mv "$(beside "$1" old)" "$1"
 }
 
+# reader_of PATH prints the service, other than the kubelet, that has to restart when a program or a file changes.
+reader_of() {
+	case $1 in
+	/etc/containerd/config.toml | */containerd.service | /usr/local/bin/containerd*) echo containerd ;;
+	*/pando-proxy.service) echo pando-proxy ;;
+	esac
+}
+
+# restart_services SERVICE... restarts each with its present unit, in the order that the units ask for.
+restart_services() {
+	[ $# -gt 0 ] || return 0
+	systemctl daemon-reload
+	systemctl restart "$@"
+}
+
 # containers NODE COMPONENT prints the running containers of a static pod.
 containers() {
 	running=$(ctr -n k8s.io tasks ls | grep RUNNING | cut -d' ' -f1)
@@ -79,7 +94,7 @@ stop_pod() {
 
 # stop_pods NODE COMPONENT... stops etcd last, so that its API server never serves without it.
 stop_pods() {
-	node=$1 pids=
+	node=$1 pids=''
 	shift
 	for component; do
 		if [ "$component" != etcd ]; then

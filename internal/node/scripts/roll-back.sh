@@ -1,18 +1,16 @@
 # Puts components back as they last worked, and ends any trial.
-# Arguments: the node, the components, and the files on trial.
-node=$1 components=$2 pods= runtime=
+# Arguments: the node, its static pods and the kubelet as far as they are concerned, and the paths on trial.
+node=$1 components=$2 pods='' services='' kubelet=''
 shift 2
-for component in $components; do [ "$component" = kubelet ] || pods="$pods $component"; done
+for component in $components; do
+	if [ "$component" = kubelet ]; then kubelet=kubelet; else pods="$pods $component"; fi
+done
 stop_pods "$node" $pods
 for path; do
-	case $path in *containerd*) [ ! -e "$(beside "$path" old)" ] || runtime=containerd ;; esac
+	[ ! -e "$(beside "$path" old)" ] || services="$services $(reader_of "$path")"
 	revert "$path"
 done
 for component in $components; do restore "$component"; done
-case " $components " in *" kubelet "*)
-	systemctl daemon-reload
-	systemctl restart $runtime kubelet
-	;;
-esac
+restart_services $services $kubelet
 rm -f /var/lib/pando/trial.json
-sync /var/lib/pando
+sync -d /var/lib/pando

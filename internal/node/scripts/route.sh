@@ -3,7 +3,7 @@
 umask 022
 mkdir -p /etc/cni/net.d
 cp /run/pando/routes /etc/pando/routes.new
-sync /etc/pando/routes.new
+sync -d /etc/pando/routes.new
 mv /etc/pando/routes.new /etc/pando/routes
 if ! sh /etc/pando/network.sh; then
 	rm /etc/pando/routes
@@ -18,6 +18,6 @@ cd /etc/cni/net.d
 if [ "$config" != "$(cat 10-pando.conflist 2>/dev/null)" ]; then
 	# containerd notices a rename within the folder, but not a file moved into it.
 	printf '%s\n' "$config" >10-pando.new
-	sync 10-pando.new
+	sync -d 10-pando.new
 	mv 10-pando.new 10-pando.conflist
 fi

@@ -1,5 +1,7 @@
 # Follows scrub.sh: removes all else that Pando put on the host. The mark goes last.
 halt pando-proxy.service
+halt pando-service-route.service
+quietly ip route flush proto 81
 remove_tree /var/lib/containerd
 for list in files programs masks; do
 	[ ! -f /var/lib/pando/$list ] || while IFS= read -r path; do
@@ -7,9 +9,9 @@ for list in files programs masks; do
 	done </var/lib/pando/$list
 done
 systemctl daemon-reload
-for dir in /etc/pando /var/lib/pando/haproxy /var/lib/pando/haproxy.new /var/lib/pando/before-adoption; do remove_tree $dir; done
+for dir in /etc/pando /opt/pando/haproxy /var/lib/pando/haproxy* /var/lib/pando/before-adoption; do remove_tree "$dir"; done
 for dir in /etc/containerd/certs.d/* /etc/containerd/certs.d /etc/containerd \
-	/opt/cni/bin /opt/cni /etc/cni /opt/containerd/* /opt/containerd \
+	/opt/pando /opt/cni/bin /opt/cni /etc/cni /opt/containerd/* /opt/containerd \
 	/etc/kubernetes/pki/etcd /etc/kubernetes/pki /etc/kubernetes/manifests /etc/kubernetes/tmp /etc/kubernetes; do
 	quietly rmdir -- "$dir"
 done
@@ -18,4 +20,4 @@ rm -f files programs masks restart receipt.json mark.undone .*pando-*
 rm mark.json
 cd /
 quietly rmdir /var/lib/pando
-sync /var/lib
+sync -d /var/lib

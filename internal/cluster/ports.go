@@ -1,0 +1,147 @@
+package cluster
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/pando-k8s/pando/internal/brief"
+)
+
+// workerPeers bounds how many other workers each new worker tries, so that the checks grow linearly with the hosts.
+const workerPeers = 16
+
+// PortCheck is a TCP connection that one host must be able to make to another.
+type PortCheck struct {
+	From, To string
+	Address  netip.AddrPort
+}
+
+// BlockedPort is a PortCheck that failed, and how.
+type BlockedPort struct {
+	PortCheck
+	Symptom string
+}
+
+// PortReport is the outcome of trying the ports between hosts.
+type PortReport struct {
+	Blocked []BlockedPort
+	// Firewalls names the firewall that each tried host runs, if any: firewalld, ufw, or a rule set of its own.
+	Firewalls map[string]string
+}
+
+// PortChecks lists the connections to try before new hosts join: those to and from each of them.
+func PortChecks(spec Spec, state State) []PortCheck {
+	s := newSurvey(spec, state)
+	hosts := slices.DeleteFunc(slices.Clone(s.machines), func(m *machine) bool {
+		return spec.Delete || !m.wanted() || m.busy() || !m.IP.IsValid() || !m.fresh() && !m.joined()
+	})
+	var checks []PortCheck
+	for i, from := range hosts {
+		for j, to := range hosts {
+			distance := min((j-i+len(hosts))%len(hosts), (i-j+len(hosts))%len(hosts))
+			if from.IP == to.IP || !from.fresh() && !to.fresh() || !from.ControlPlane && !to.ControlPlane && distance > workerPeers/2 {
+				continue
+			}
+			for _, port := range s.portsBetween(from, to) {
+				checks = append(checks, PortCheck{from.Name, to.Name, netip.AddrPortFrom(to.IP, port)})
+			}
+		}
+	}
+	return checks
+}
+
+func (s *survey) portsBetween(from, to *machine) []uint16 {
+	switch {
+	case !to.ControlPlane:
+		return []uint16{KubeletPort}
+	case !from.ControlPlane:
+		return []uint16{APIPort}
+	case s.spec.StackedEtcd():
+		return []uint16{APIPort, KubeletPort, EtcdClientPort, EtcdPeerPort}
+	}
+	return []uint16{APIPort, KubeletPort}
+}
+
+// blockedPorts reports the connections of new hosts that fail. A cluster works without those between two
+// workers, unless the firewall drops pod traffic too, so they only get notes.
+func (s *survey) blockedPorts() (blockers, notes []Problem) {
+	if len(s.state.Ports.Blocked) == 0 {
+		return nil, nil
+	}
+	machines := map[string]*machine{}
+	for _, m := range s.machines {
+		machines[m.Name] = m
+	}
+	type group struct {
+		to, symptom string
+		address     netip.AddrPort
+		needed      bool
+	}
+	var groups []group
+	sources := map[group][]string{}
+	for _, blocked := range s.state.Ports.Blocked {
+		from, to := machines[blocked.From], machines[blocked.To]
+		if !from.fresh() && !to.fresh() {
+			continue
+		}
+		g := group{to.Name, blocked.Symptom, blocked.Address, from.ControlPlane || to.ControlPlane}
+		if sources[g] == nil {
+			groups = append(groups, g)
+		}
+		sources[g] = append(sources[g], from.Name)
+	}
+	uses := map[uint16]string{APIPort: "the API server", KubeletPort: "the kubelet", EtcdClientPort: "etcd's clients", EtcdPeerPort: "etcd's peers"}
+	for _, g := range groups {
+		problem := Problem{
+			Host: g.to,
+			Reason: fmt.Sprintf("%s cannot reach its TCP port %d (%s) at %s: %s",
+				brief.List(sources[g]), g.address.Port(), uses[g.address.Port()], g.address.Addr(), g.symptom),
+			Remedy: s.state.Ports.likelyFirewall(g.to, sources[g][0], g.address.Port()),
+		}
+		if g.needed {
+			blockers = append(blockers, problem)
+		} else {
+			notes = append(notes, problem)
+		}
+	}
+	return blockers, notes
+}
+
+func (r PortReport) likelyFirewall(to, from string, port uint16) string {
+	switch inbound, outbound := r.Firewalls[to], r.Firewalls[from]; {
+	case inbound == "firewalld":
+		return fmt.Sprintf("firewalld is active on %s: run `firewall-cmd --permanent --add-port=%d/tcp && firewall-cmd --reload` there", to, port)
+	case inbound == "ufw":
+		return fmt.Sprintf("the firewall ufw is active on %s: run `ufw allow %d/tcp` there", to, port)
+	case inbound != "":
+		return fmt.Sprintf("the likely cause is the firewall on %s (%s): open the port in it", to, inbound)
+	case outbound != "":
+		return fmt.Sprintf("the likely cause is the firewall on %s (%s), or one between the hosts: open the port in it", from, outbound)
+	}
+	return "neither host runs a firewall, so open the port in the one between them, such as a cloud's security group"
+}
+
+// hostNotes warns of what may go wrong on new hosts, and cannot be tried before they are nodes.
+func (s *survey) hostNotes() []Problem {
+	_, notes := s.blockedPorts()
+	var grouped groupedProblems
+	for _, m := range s.machines {
+		if !m.wanted() || !m.fresh() {
+			continue
+		}
+		if _, known := m.Facts.OS.distribution(); !known && m.Facts.OS.ID != "" && m.Facts.OS.whyUnsupported() == "" {
+			grouped.add(m.Name, fmt.Sprintf("it runs %s, which Pando does not know", m.Facts.OS), "it may work if preflight passes")
+		}
+		switch firewall := s.state.Ports.Firewalls[m.Name]; {
+		case firewall == "firewalld":
+			grouped.add(m.Name, "firewalld is active, and by default drops the traffic of pods", fmt.Sprintf(
+				"run `firewall-cmd --permanent --zone=trusted --add-source=%s && firewall-cmd --reload` there", s.spec.PodCIDR))
+		case firewall == "ufw":
+			grouped.add(m.Name, "ufw is active, and by default drops the traffic of pods",
+				strings.ReplaceAll("run `ufw allow from X && ufw route allow from X && ufw route allow to X` there", "X", s.spec.PodCIDR.String()))
+		}
+	}
+	return append(notes, grouped.list()...)
+}

@@ -1,0 +1,36 @@
+package node
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// causePattern matches the line with which kubeadm, or a script of ours, gives up.
+	causePattern = regexp.MustCompile(`^(?i:error)(: | execution phase )`)
+	// noisePattern matches advice that cannot be followed, since the user does not run kubeadm.
+	noisePattern = regexp.MustCompile(`^\s*$|^To see the stack trace`)
+)
+
+// stepFailure turns the end of a failed step's output into an error that starts with the cause.
+func stepFailure(output string) error {
+	const shown = 8
+	lines := slices.DeleteFunc(strings.Split(redact(output), "\n"), noisePattern.MatchString)
+	if len(lines) == 0 {
+		return fmt.Errorf("it failed on the host with no output; see `journalctl -u %s` there", stepService)
+	}
+	at := len(lines) - 1
+	for i, line := range lines {
+		if causePattern.MatchString(line) {
+			at = i
+		}
+	}
+	cause := strings.TrimPrefix(lines[at], "error: ")
+	if lines = slices.Delete(lines, at, at+1); len(lines) == 0 {
+		return fmt.Errorf("%s", cause)
+	}
+	return fmt.Errorf("%s\nthe end of its output, which is in %s/step.log on the host:\n%s",
+		cause, runDir, indent(strings.Join(lines[max(0, len(lines)-shown):], "\n")))
+}
