@@ -12,5 +12,6 @@ for n in 0 1; do
 	set -- "$@" "vec$n:transport=raw,ifname=eth$n,mac=$mac,gro=1"
 done
 
+# The masked unit has nothing to do here, and fails under Debian's SELinux policy.
 TMPDIR=$PWD/work ./linux mem=3G ncpus=1 seccomp=on uml_dir=work ubd0=disk root=/dev/ubda rw \
-	con=null con0=null,fd:1 "lsm=$lsm" "$@"
+	con=null con0=null,fd:1 "lsm=$lsm" systemd.mask=systemd-network-generator.service "$@"
