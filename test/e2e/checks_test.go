@@ -141,7 +141,7 @@ func (s *site) footprint(n int) string {
 func (s *site) checkBare(n int) {
 	s.Helper()
 	left := s.processes(n) + s.on(n, `set +e; ls -d /etc/kubernetes /etc/pando /etc/containerd /etc/cni /var/lib/pando /var/lib/etcd /var/lib/containerd \
-		/usr/local/bin/* /opt/cni /etc/systemd/system/*/kubelet* 2>/dev/null
+		/usr/local/bin/* /opt/cni /opt/pando /etc/systemd/system/*/kubelet* 2>/dev/null
 		pgrep -l 'shim|pause|coredns|busybox'; ip -o link | grep 'cni0\|veth'; ip route show proto 80; nft list tables | grep 'pando\|kube'; true`)
 	if left != "" {
 		s.Errorf("h%d still has:\n%s", n, left)
