@@ -60,7 +60,14 @@ func TestReconfigureAndRepair(t *testing.T) {
 	s.Spec = *sound.DeepCopy()
 	s.Spec.Kubeadm.KubeProxyConfiguration = s.merged(s.Spec.Kubeadm.KubeProxyConfiguration, "bindAddress: nowhere")
 	s.refused("apply", "nowhere", "kube-proxy was rolled back")
+	s.killWhen("apply", "h1: roll-out ...", 1,
+		"kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system get configmap kube-proxy -o yaml | grep -q nowhere")
+	s.refused("apply", "nowhere", "kube-proxy was rolled back")
+	if config := s.kubectl("-n", "kube-system", "get", "configmap", "kube-proxy", "-o", "yaml"); strings.Contains(config, "nowhere") {
+		t.Errorf("after a kill, the rollback restored the configuration that does not work:\n%s", config)
+	}
 	s.Spec = *sound.DeepCopy()
+	s.run(0, "plan")
 	s.Spec.Files = []v1alpha1.File{{Path: "/etc/audit.yaml", Content: "not a policy"}}
 	s.Spec.Kubeadm.ClusterConfiguration = s.merged(s.Spec.Kubeadm.ClusterConfiguration,
 		"apiServer: {extraArgs: [{name: audit-policy-file, value: /etc/audit.yaml}]}")

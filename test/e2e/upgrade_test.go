@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/pando-k8s/pando/internal/remote"
+	"github.com/pando-k8s/pando/internal/versions"
 	"github.com/pando-k8s/pando/test/lab"
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
@@ -94,34 +96,63 @@ func watchOutages(ctx context.Context, request func(context.Context) error) (sto
 	}
 }
 
-// checkUpgraded requires every part of the cluster to be at the current version, and no node to be cordoned.
+// checkUpgraded requires every part of the cluster to be at the declared version, and no node to be cordoned.
 func (s *site) checkUpgraded(nodes ...string) {
 	s.Helper()
 	s.checkNodes(nodes...)
-	running := s.kubectl("get", "nodes,pods", "-n", "kube-system", "-o", "jsonpath={..kubeletVersion} {..spec.containers[*].image}")
-	s.contains(running, "kube-apiserver:"+parts.Current, "kube-proxy:"+parts.Current, "etcd:3.6", "coredns:v1.12.1")
-	if strings.Contains(running, parts.Previous) || strings.Contains(running, "etcd:3.5") {
-		s.Errorf("some parts are old: %s", running)
+	release, _ := versions.Lookup(s.Spec.Version)
+	want := []string{s.Spec.Version, "registry.k8s.io/etcd:" + parts.EtcdTag(s.Spec.Version), "registry.k8s.io/coredns/coredns:" + release.Components.CoreDNS}
+	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"} {
+		want = append(want, "registry.k8s.io/"+name+":"+s.Spec.Version)
 	}
+	slices.Sort(want)
+	s.eventually("the old pods have gone", func() error {
+		running := strings.Fields(s.kubectl("get", "nodes,pods", "-n", "kube-system", "-o", "jsonpath={..kubeletVersion} {..spec.containers[*].image}"))
+		if slices.Sort(running); !slices.Equal(slices.Compact(running), want) {
+			return fmt.Errorf("the cluster runs %q, want %q", running, want)
+		}
+		return nil
+	})
 	s.run(0, "plan")
 }
 
-func TestUpgradeUnderLoad(t *testing.T) {
-	s := newSiteAt(t, parts.Previous, 3, 2)
-	s.apply()
-	s.login()
-	s.create(guardedService)
-	s.kubectl("rollout", "status", "deployment/shop", "--timeout", "3m")
-
-	configMaps := s.clientOn(4).CoreV1().ConfigMaps("default")
+// keepWriting creates ConfigMaps through the proxy of host n. Its stop requires every acknowledged one to be stored,
+// and returns the longest time without a successful write.
+func (s *site) keepWriting(n int) (stop func() time.Duration) {
+	configMaps := s.clientOn(n).CoreV1().ConfigMaps("default")
 	var acknowledged []string
-	stopWriter := watchOutages(t.Context(), func(ctx context.Context) error {
+	stopWriter := watchOutages(s.Context(), func(ctx context.Context) error {
 		written, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "write-"}}, metav1.CreateOptions{})
 		if err == nil {
 			acknowledged = append(acknowledged, written.Name)
 		}
 		return err
 	})
+	return func() time.Duration {
+		s.Helper()
+		outage := stopWriter()
+		s.Logf("%d writes; the API was away for at most %.1fs", len(acknowledged), outage.Seconds())
+		if len(acknowledged) == 0 {
+			s.Error("no write was acknowledged")
+		}
+		stored := s.kubectl("get", "configmaps", "-o", "name") + "\n"
+		for _, name := range acknowledged {
+			if !strings.Contains(stored, name+"\n") {
+				s.Errorf("the write of %s was lost", name)
+			}
+		}
+		return outage
+	}
+}
+
+func TestUpgradeUnderLoad(t *testing.T) {
+	s := newSiteAt(t, parts.V133, 3, 2)
+	s.apply()
+	s.login()
+	s.create(guardedService)
+	s.kubectl("rollout", "status", "deployment/shop", "--timeout", "3m")
+
+	stopWriter := s.keepWriting(4)
 	shop := "http://" + s.kubectl("get", "service", "shop", "-o", "jsonpath={.spec.clusterIP}")
 	transport := &http.Transport{DialContext: s.through(1), DisableKeepAlives: true}
 	stopCustomer := watchOutages(t.Context(), func(ctx context.Context) error {
@@ -133,27 +164,21 @@ func TestUpgradeUnderLoad(t *testing.T) {
 		return response.Body.Close()
 	})
 
-	s.Spec.Version, s.bundle = parts.Current, lab.Bundle(t, parts.Current)
+	s.Spec.Version, s.bundle = parts.V134, lab.Bundle(t, parts.V134)
 	s.apply()
 	api, service := stopWriter(), stopCustomer()
-	t.Logf("%d writes; the API was away for at most %.1fs, and the Service for %.1fs", len(acknowledged), api.Seconds(), service.Seconds())
+	t.Logf("the Service was away for at most %.1fs", service.Seconds())
 	if max(api, service) > 5*time.Second {
 		t.Error("that is more than 5s")
 	}
-	stored := s.kubectl("get", "configmaps", "-o", "name") + "\n"
-	for _, name := range acknowledged {
-		if !strings.Contains(stored, name+"\n") {
-			t.Errorf("the write of %s was lost", name)
-		}
-	}
 	s.checkUpgraded("h1", "h2", "h3", "h4", "h5")
-	s.contains(s.on(1, "ls /var/lib/pando/snapshots"), "before-"+parts.Current+".db")
+	s.contains(s.on(1, "ls /var/lib/pando/snapshots"), "before-"+parts.V134+".db")
 
-	s.Spec.Version, s.bundle = parts.Previous, ""
+	s.Spec.Version, s.bundle = parts.V133, ""
 	s.refused("apply", "cannot be downgraded")
 
 	t.Log("a flag that does not exist is tried on one control plane only")
-	s.Spec.Version = parts.Current
+	s.Spec.Version = parts.V134
 	before := s.processes(2) + s.processes(3)
 	s.Spec.Kubeadm.ClusterConfiguration = s.merged(nil, "apiServer: {extraArgs: [{name: no-such-flag, value: x}]}")
 	s.refused("apply", "update-control-plane h1", "unknown flag: --no-such-flag", "h1 was rolled back")
@@ -166,7 +191,7 @@ func TestUpgradeUnderLoad(t *testing.T) {
 
 // TestUpgradeKilled kills an upgrade at a random moment of three steps, and has a disruption budget stop it once more.
 func TestUpgradeKilled(t *testing.T) {
-	s := newSiteAt(t, parts.Previous, 3, 2)
+	s := newSiteAt(t, parts.V133, 3, 2)
 	s.Spec.Upgrade.MaxUnavailable = 2
 	s.run(0, "apply")
 	s.login()
@@ -174,7 +199,7 @@ func TestUpgradeKilled(t *testing.T) {
 	s.kubectl("wait", "pod/guarded", "--for", "condition=Ready", "--timeout", "2m")
 	s.kubectl("cordon", "h3")
 
-	s.Spec.Version, s.bundle = parts.Current, lab.Bundle(t, parts.Current)
+	s.Spec.Version, s.bundle = parts.V134, lab.Bundle(t, parts.V134)
 	s.contains(s.run(1, "plan").stdout, "disruption budget default/guard allows no eviction")
 	for _, line := range []string{
 		fmt.Sprintf("h%d: stage ...", 1+rand.N(5)), fmt.Sprintf("h%d: update-control-plane ...", 1+rand.N(3)), fmt.Sprintf("h%d: update-node ...", 1+rand.N(3)),
