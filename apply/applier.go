@@ -13,6 +13,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/pando-k8s/pando/kube"
 	"github.com/pando-k8s/pando/manifest"
@@ -26,8 +27,12 @@ type Options struct {
 	EnforceNamespace bool
 	// FieldManager is the owner that the server records for applied fields. Default "pando".
 	FieldManager string
-	// ForceConflicts takes fields from other tools, and an ApplySet from the tool that made it.
+	// ForceConflicts takes the fields that the manifest sets from their owners,
+	// and an ApplySet from the tool that made it.
 	ForceConflicts bool
+	// TakeOver succeeds the tools and the manual edits that wrote an object before: their fields go unless
+	// the manifest sets them. Those of controllers stay. It takes an ApplySet from another tool too.
+	TakeOver bool
 	// Recreate deletes and creates an object whose change cannot be made in place,
 	// unless that would destroy data or other objects.
 	Recreate bool
@@ -40,8 +45,10 @@ type Options struct {
 	ApplySet string
 	// Prune deletes members of the set that are no longer in the input.
 	Prune bool
-	// AllowEmpty lets an input with no objects prune the whole set.
+	// AllowEmpty lets an input with no objects, or with all of them in another namespace, prune the whole set.
 	AllowEmpty bool
+	// MaxPrune, if set, refuses a run that would prune more than this number, or percentage, of the set's members.
+	MaxPrune *intstr.IntOrString
 	// PruneData lets pruning delete volumes, their claims and SubNamespaces.
 	PruneData bool
 	// Cascade says what becomes of a deleted object's dependents. Default background.
@@ -62,7 +69,7 @@ func (o Options) validate() error {
 	case o.Timeout < 0:
 		return errors.New("--timeout cannot be negative")
 	}
-	return nil
+	return validateMaxPrune(o.MaxPrune)
 }
 
 // An Applier changes one cluster. It is safe for concurrent use.
@@ -77,7 +84,7 @@ type Applier struct {
 // New returns an Applier that works through client.
 func New(client *kube.Client, opts Options) *Applier {
 	opts.Namespace = cmp.Or(opts.Namespace, metav1.NamespaceDefault)
-	opts.FieldManager = cmp.Or(opts.FieldManager, "pando")
+	opts.FieldManager = cmp.Or(opts.FieldManager, defaultManager)
 	opts.Cascade = cmp.Or(opts.Cascade, metav1.DeletePropagationBackground)
 	opts.Timeout = cmp.Or(opts.Timeout, 5*time.Minute)
 	return &Applier{client: client, opts: opts}

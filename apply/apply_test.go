@@ -141,6 +141,10 @@ func TestTakingOverFromKubectlRestartsNothing(t *testing.T) {
 	b.kubectl("# YAML\n"+pinned, "apply", "-f", "-")
 	b.converge(b.parse(pinned), "claim Deployment d")
 	b.wantValue("deployment/d", ".spec.template.spec.containers[0].imagePullPolicy", "Always")
+	b.wantLeftovers(b.converge(b.parse(pinned), "differs Deployment d").Changes[0], "spec.template.spec.containers[name=c].imagePullPolicy")
+	b.opts.TakeOver = true
+	b.converge(b.parse(pinned), "update Deployment d")
+	b.wantValue("deployment/d", ".spec.template.spec.containers[0].imagePullPolicy", "IfNotPresent")
 }
 
 func TestDiffShowsNoServerDefaults(t *testing.T) {
@@ -356,7 +360,7 @@ func TestKubectlAndClientSideApplyAlternate(t *testing.T) {
 	b.kubectl("", "set", "env", "deployment/d", "HAND=1")
 	second := version("{name: A}, {name: C}", "b: x, l: [q]")
 	b.kubectl(asYAML(second), "apply", "-f", "-")
-	b.converge(b.parse(second))
+	b.wantLeftovers(b.converge(b.parse(second), "differs Deployment d").Changes[0], "spec.template.spec.containers[name=c].env[name=HAND]")
 
 	third := version("{name: A}", "a: z, l: [r]")
 	b.converge(b.parse(third), "update Deployment d", "update Thing t")

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -53,16 +52,36 @@ type applySet struct {
 	parent *object // nil until it exists
 	// listed holds, by kind, the members that observing met and was not looking for.
 	listed map[kindName][]*object
+	// home is the item of the input that makes the parent's namespace exist, if any.
+	home *item
+	// displaced are the members that were pruned ahead of the rest.
+	displaced []*item
+	// others holds the names of other sets, by id and by the namespace of a member.
+	others memo[[2]string, string]
 }
 
-func parseSet(name, namespace string) (*applySet, error) {
+func parentResource(configMap bool) kube.Resource {
 	resource := kube.Resource{Version: "v1", Kind: "Secret", Plural: "secrets", Namespaced: true,
 		Verbs: []string{"create", "delete", "get", "list", "patch", "watch"}}
+	if configMap {
+		resource.Kind, resource.Plural = "ConfigMap", "configmaps"
+	}
+	return resource
+}
+
+func setName(name, namespace string) string {
+	return fmt.Sprintf("%q in namespace %q", name, namespace)
+}
+
+func (s *applySet) name() string { return setName(s.ref.Name, s.ref.Namespace) }
+
+func parseSet(name, namespace string) (*applySet, error) {
+	resource := parentResource(false)
 	if kind, rest, qualified := strings.Cut(name, "/"); qualified {
 		switch name = rest; strings.ToLower(kind) {
 		case "secret", "secrets":
 		case "configmap", "configmaps", "cm":
-			resource.Kind, resource.Plural = "ConfigMap", "configmaps"
+			resource = parentResource(true)
 		default:
 			return nil, fmt.Errorf("--applyset: a set's parent is a secret or a configmap, not %q", kind)
 		}
@@ -139,12 +158,40 @@ func (s *applySet) checkParent(takeOver bool) error {
 // setOf returns the id of the set that an object is labelled with, or "".
 func setOf(obj *object) string { return text(obj.Object, "metadata", "labels", partOfLabel) }
 
-func (r *run) checkMembership(live *object) error {
-	if other := setOf(live); r.set != nil && other != "" && other != r.set.id {
-		return fmt.Errorf("it is a member of another set (%s); remove it from one of the two inputs, "+
-			"or move it by removing its label %s", other, partOfLabel)
+// otherSetOf returns the id of the set, other than the run's, that an object is a member of, or "".
+func (r *run) otherSetOf(live *object) string {
+	if r.set == nil || setOf(live) == r.set.id {
+		return ""
 	}
-	return nil
+	return setOf(live)
+}
+
+func (r *run) checkMembership(ctx context.Context, live *object) error {
+	id := r.otherSetOf(live)
+	if id == "" {
+		return nil
+	}
+	name, _ := r.set.others.get([2]string{id, live.GetNamespace()}, func() (string, error) { return r.nameOfSet(ctx, id, live.GetNamespace()), nil })
+	return fmt.Errorf("it is a member of another set, %s; remove it from one of the two inputs, "+
+		"or move it by removing its label %s", name, partOfLabel)
+}
+
+// nameOfSet finds a set's parent by its id, which is a hash: in the whole cluster or, failing that, nearby.
+func (r *run) nameOfSet(ctx context.Context, id, near string) (name string) {
+	opts := kube.ListOptions{LabelSelector: setIDLabel + "=" + id, MetadataOnly: true}
+	for _, namespace := range []string{"", near, r.set.ref.Namespace} {
+		for _, prefix := range []string{"", "configmap/"} {
+			// A list that fails is as good as an empty one.
+			_ = r.list(ctx, parentResource(prefix != ""), []string{namespace}, opts, func(parent *object) error {
+				name = setName(prefix+parent.GetName(), parent.GetNamespace())
+				return errStopListing
+			})
+			if name != "" {
+				return name
+			}
+		}
+	}
+	return "whose parent is gone or not visible to you (its id is " + id + ")"
 }
 
 // openSet reads the set's parent, if the run has a set.
@@ -158,14 +205,22 @@ func (r *run) openSet(ctx context.Context) (err error) {
 	if it := r.byKey[r.set.key()]; it != nil {
 		return it.change.describe(fmt.Errorf("it cannot be both a member and the parent of set %q; choose another name for --applyset", r.opts.ApplySet))
 	}
-	return r.readParent(ctx)
+	for _, it := range r.items {
+		if namespaceMadeBy(it) == r.set.ref.Namespace && (r.set.home == nil || it.key.kind == kindNamespace) {
+			r.set.home = it
+		}
+	}
+	if err = r.readParent(ctx); apierrors.IsForbidden(err) && r.set.home != nil {
+		return nil // the right may come with the namespace; if not, writing the parent says so
+	}
+	return err
 }
 
 func (r *run) readParent(ctx context.Context) (err error) {
 	if r.set.parent, err = r.get(ctx, r.set.ref); err != nil {
 		return fmt.Errorf("read the set's parent, %s: %w", r.set.objectID(), err)
 	}
-	return r.set.checkParent(r.opts.ForceConflicts)
+	return r.set.checkParent(r.opts.ForceConflicts || r.opts.TakeOver)
 }
 
 func (r *run) inputExtent() extent {
@@ -174,65 +229,6 @@ func (r *run) inputExtent() extent {
 		e.add(it.key)
 	}
 	return e
-}
-
-// recordSet widens the record to the input before any member is written,
-// so that a run cut short leaves nothing that a later one cannot find.
-func (r *run) recordSet(ctx context.Context) error {
-	if r.set == nil || r.mode == modeRead || len(r.items) == 0 {
-		return nil
-	}
-	if home := r.byKey[key{kind: kindNamespace, name: r.set.ref.Namespace}]; home != nil && home.presence == absent {
-		if r.mode != modeWrite {
-			return nil
-		}
-		// The parent cannot precede its own namespace.
-		if err := home.absorb(ctx, r.applyItem(ctx, home)); err != nil {
-			return err
-		}
-	}
-	var err error
-	for range attempts {
-		if err = r.writeParent(ctx, r.set.recorded().union(r.inputExtent())); !isStale(err) && !mayHaveArrived(ctx, err) {
-			break
-		}
-		if err := r.readParent(ctx); err != nil {
-			return err
-		}
-	}
-	if apierrors.IsNotFound(err) && r.set.parent == nil {
-		return fmt.Errorf("record the set: namespace %q does not exist; create it, or choose another with -n", r.set.ref.Namespace)
-	}
-	if err != nil {
-		return fmt.Errorf("record the set in %s: %w", r.set.objectID(), err)
-	}
-	return nil
-}
-
-// writeParent records an extent, unless the parent has it already or has changed since it was read.
-func (r *run) writeParent(ctx context.Context, e extent) error {
-	s, opts := r.set, kube.WriteOptions{DryRun: r.mode != modeWrite, FieldManager: r.opts.FieldManager}
-	edit := &object{}
-	edit.SetAnnotations(s.annotations(e))
-	var written *object
-	var err error
-	if s.parent == nil {
-		edit.SetAPIVersion("v1")
-		edit.SetKind(s.ref.Resource.Kind)
-		edit.SetName(s.ref.Name)
-		edit.SetLabels(map[string]string{setIDLabel: s.id})
-		written, err = r.client.Create(ctx, s.ref, edit, opts)
-	} else {
-		if s.parent.GetAnnotations()[toolingAnnotation] == tooling && maps.Equal(s.annotations(s.recorded()), s.annotations(e)) {
-			return nil
-		}
-		edit.SetResourceVersion(s.parent.GetResourceVersion())
-		written, err = r.mergePatch(ctx, s.ref, edit, opts)
-	}
-	if err == nil && r.mode == modeWrite {
-		s.parent = written
-	}
-	return err
 }
 
 // mergePatch sets the fields that edit has, and leaves the others.

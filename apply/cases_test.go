@@ -92,7 +92,8 @@ func TestDuplicateEnv(t *testing.T) {
 
 		b.converge(b.parse(deployment("last", "", "env: [{name: E, value: a}, {name: F, value: f}, {name: E, value: $(F)}],")), anything)
 		b.wantValue("deployment/last", ".spec.template.spec.containers[0].env[*].value", "f $(F)")
-		b.fails(b.parse(deployment("chain", "", `env: [{name: P, value: a}, {name: P, value: "$(P):b"}],`)), "$(P) uses the earlier value")
+		b.converge(b.parse(deployment("chain", "", `env: [{name: P, value: a}, {name: P, value: "$(P):b"}],`)), "create Deployment chain")
+		b.wantValue("deployment/chain", ".spec.template.spec.containers[0].env[*].value", "a $(P):b")
 
 		b.remove("deployment/d5")
 		b.kubectl("", "apply", "-f", "testdata/duplicate-env/a.yaml")
@@ -162,6 +163,7 @@ func TestDroppingReplicasKeepsTheCount(t *testing.T) {
 			first()
 			b.converge(b.load("replicas/b"), "claim Deployment d13")
 			b.wantValue("deployment/d13", ".spec.replicas", "5")
+			b.wantLeftovers(b.converge(b.load("replicas/b"), "differs Deployment d13").Changes[0], "spec.replicas")
 			b.remove("deployment/d13")
 		}
 	})

@@ -24,7 +24,7 @@ func (r *run) checkFields(ctx context.Context) error {
 		if err != nil {
 			return it.absorb(ctx, err)
 		}
-		var c checker
+		c := checker{uniqueKeys: it.key.kind.isCustom() || it.key.kind == kindService}
 		if c.check(model.root, it.desired.Object); len(c.remarks) > 0 && !r.serverAccepts(ctx, it) {
 			it.faults = c.remarks
 		}
@@ -73,8 +73,10 @@ func (r *run) serverAccepts(ctx context.Context, it *item) bool {
 
 // checker finds unknown fields, wrong types and repeated list keys.
 type checker struct {
-	path    []string
-	remarks []remark
+	// uniqueKeys is set for the kinds in which the server refuses a repeated key. A pod may name one port twice.
+	uniqueKeys bool
+	path       []string
+	remarks    []remark
 }
 
 func (c *checker) check(n node, value any) {
@@ -116,7 +118,7 @@ func (c *checker) checkElements(n node, list []any) {
 	for i, element := range list {
 		c.path = append(c.path, strconv.Itoa(i))
 		c.check(n.element(), element)
-		if len(list) > 1 && len(n.listKeys()) > 0 {
+		if c.uniqueKeys && len(list) > 1 && len(n.listKeys()) > 0 {
 			id := n.identify(element)
 			if first, repeats := seen[id]; repeats {
 				c.fault("%s repeats entry %d (%s); keep one", pathString(c.path), first, id)

@@ -1,92 +1,45 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// clientSide updates one existing object by a three-way merge of what was last applied, what is
-// wanted and what is live. The merge is made here and sent as a patch for that very version.
+// clientSide updates one existing object by a three-way merge of what was last applied, what is wanted and what is live.
 type clientSide struct {
 	*run
 	it     *item
-	merged *object
+	merger *merger
+	target *object // set by preview
 }
 
-func (r *run) newClientSide(ctx context.Context, it *item, live *object) (*clientSide, error) {
-	model, err := r.schemas.of(ctx, it)
-	if err != nil {
-		return nil, err
-	}
-	if model.root.schema == nil && !it.key.kind.isCustom() && it.definition == nil {
-		return nil, errors.New("the server shows no schema for this kind, which a client-side merge needs; apply server-side")
-	}
-	original, err := r.previouslyApplied(live, model)
-	if err != nil {
-		return nil, err
-	}
-	if r.dropsReplicas(ctx, it, live) {
-		deleteAt(original, "spec", "replicas")
-	}
-	body := r.body(it, live)
-	if err := recordLastApplied(body, it, live); err != nil {
-		return nil, err
-	}
-	// Dropping the last label must not take those of others with it.
-	for _, name := range []string{"labels", "annotations"} {
-		if mapAt(original, "metadata", name) != nil && mapAt(body.Object, "metadata", name) == nil {
-			setAt(body.Object, map[string]any{}, "metadata", name)
-		}
-	}
-	merged, err := threeWayMerge(original, body.Object, mergeable(live).Object, model)
-	if err != nil {
-		return nil, fmt.Errorf("merge with the live object: %w", err)
-	}
-	if strategy := abandonedRollingUpdate(body, live); strategy != "" {
-		deleteAt(merged, "spec", strategy, "rollingUpdate")
-	}
-	return &clientSide{run: r, it: it, merged: &object{Object: merged}}, nil
+func (c *clientSide) preview(ctx context.Context) (after *object, err error) {
+	c.target, after, err = findValidTarget(c.merger, func(target *object) (*object, error) {
+		return c.rewrite(ctx, c.it.ref(), c.merger.live, target, c.writeOptions(c.it, true))
+	})
+	return after, err
 }
 
-// mergeable returns live without repeated variables, which a merge by name could never remove.
-func mergeable(live *object) *object {
-	podSpec, edited := podSpecPath(kindOf(live)), editableCopy(live)
-	if podSpec == nil || slices.ContainsFunc(dropShadowedEnv(edited, podSpec), func(r remark) bool { return r.fatal }) {
-		return live
-	}
-	return edited
-}
-
-// previouslyApplied returns the last apply's manifest: from the annotation or, after a server-side apply, from the fields it owns.
-func (r *run) previouslyApplied(live *object, model *model) (map[string]any, error) {
-	if applied := lastApplied(live); applied != nil {
-		return applied.Object, nil
-	}
-	owners, err := readOwnership(live, r.opts.FieldManager)
-	if err != nil || owners.self.fields.Empty() {
-		return map[string]any{}, err
-	}
-	return model.extract(live, owners.self.fields)
-}
-
-func (c *clientSide) preview(ctx context.Context) (*object, error) {
-	return c.patchTo(ctx, c.it, c.merged, true)
-}
-
-func (c *clientSide) estimate(context.Context) (*object, error) { return c.merged, nil }
+func (c *clientSide) checkConflicts(_, _ *object) error { return nil }
 
 func (c *clientSide) changesRecords(after *object) bool {
-	return lastAppliedText(after) != lastAppliedText(c.it.live)
+	return !sameBookkeeping(after, c.merger.live)
 }
 
 func (c *clientSide) write(ctx context.Context) (*object, error) {
-	return c.patchTo(ctx, c.it, c.merged, false)
+	return c.rewrite(ctx, c.it.ref(), c.merger.live, c.target, c.writeOptions(c.it, false))
+}
+
+// mergeIsNoOp reports whether neither a client-side apply nor --take-over would change the merger's object.
+func mergeIsNoOp(m *merger) bool {
+	target := m.target()
+	return sameBookkeeping(target, m.live) && storedAlike(m.model.root, m.live, target) &&
+		storedAlike(m.model.root, m.live, m.takenOver().target())
 }
 
 func lastAppliedText(obj *object) string {
@@ -99,8 +52,10 @@ func lastApplied(live *object) *object {
 	if utiljson.Unmarshal([]byte(lastAppliedText(live)), &applied.Object) != nil || applied.Object == nil {
 		return nil
 	}
+	version := cmp.Or(applied.GetAPIVersion(), live.GetAPIVersion())
 	applied.SetGroupVersionKind(live.GroupVersionKind())
 	normalize(applied, func() bool { return !kindOf(live).isCustom() })
+	applied.SetAPIVersion(version)
 	return applied
 }
 

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,8 @@ func (r *run) delete(ctx context.Context, objects []manifest.Object) (*Result, e
 	return r.result(nil, err)
 }
 
+const recordsMembers = "it records the members that remain"
+
 func (r *run) deleteSet(ctx context.Context) (*Result, error) {
 	if err := r.openSet(ctx); err != nil {
 		return nil, err
@@ -52,11 +55,13 @@ func (r *run) deleteSet(ctx context.Context) (*Result, error) {
 		parent.change.Action, parent.change.Note = Absent, "there is no such set in this namespace"
 		return r.result([]Change{parent.change}, nil)
 	}
+	before := r.set.parent
 	changes, err := r.prune(ctx)
-	if err != nil || slices.ContainsFunc(changes, func(c Change) bool { return c.Action != Delete && c.Action != Absent }) {
-		parent.keep("it records the members that remain")
+	joined := r.mode == modeWrite && len(r.set.recorded().kinds) > 0 // by the members of another run
+	if err != nil || joined || slices.ContainsFunc(changes, func(c Change) bool { return !leavesSet(c) }) {
+		parent.keep(recordsMembers)
 	} else {
-		parent.live = outline(r.set.parent)
+		parent.live = outline(cmp.Or(r.set.parent, before))
 		err = parent.absorb(ctx, r.removeItem(ctx, parent))
 	}
 	return r.result(append(changes, changesOf([]*item{parent})...), err)
@@ -70,10 +75,16 @@ func (r *run) remove(ctx context.Context, items []*item) error {
 	r.finished = 0
 	for i, wave := range waves {
 		failures := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return !it.failed() })
+		failed := indexContents(failures)
+		failedBelow := indexContents(slices.DeleteFunc(failures, func(it *item) bool { return it.key.kind != kindSubNamespace }))
 		err := each(ctx, wave, func(ctx context.Context, it *item) error {
 			defer r.advance("deleting", len(items))
-			if inside := slices.IndexFunc(failures, it.contains); inside >= 0 {
-				it.skip(fmt.Sprintf("it holds %s, which was not deleted", failures[inside].change.Object))
+			if inside := failed.inside(it); inside != nil {
+				it.skip(fmt.Sprintf("it holds %s, which was not deleted", inside.change.Object))
+				return nil
+			}
+			if child := failedBelow.byNamespace[it.key.namespace]; child != nil && isPolicy(it) {
+				it.skip(fmt.Sprintf("it is policy for %s, which was not deleted", child.change.Object))
 				return nil
 			}
 			err := r.removeItem(ctx, it)
@@ -98,17 +109,24 @@ func (r *run) remove(ctx context.Context, items []*item) error {
 // removalRank reverses the waves, and takes custom resources before the controllers that finalize them.
 func removalRank(it *item) int {
 	rank := -2 * it.rank
-	if it.key.kind.isCustom() {
+	if it.key.kind.isCustom() || needsFinalizing(it) {
 		rank--
 	}
 	return rank
 }
 
-// awaitFinalizers gives controllers the time to clean up after their custom resources, before they go themselves.
+// needsFinalizing reports whether an object waits for a controller that may be among the workloads being deleted.
+// That goes by its finalizers: an Ingress or a Service can have one as well as a custom object.
+func needsFinalizing(it *item) bool {
+	return (it.key.kind.isCustom() || tierOf(it.key.kind) == tierMain) &&
+		slices.ContainsFunc(it.live.GetFinalizers(), func(name string) bool { return it.key.kind.isCustom() || !isBuiltInFinalizer(name) })
+}
+
+// awaitFinalizers gives controllers the time to clean up after their objects, before they go themselves.
 func (r *run) awaitFinalizers(ctx context.Context, wave []*item) error {
 	var targets []*target
 	for _, it := range wave {
-		if r.mode == modeWrite && it.change.pending != nil && it.key.kind.isCustom() && len(it.live.GetFinalizers()) > 0 {
+		if r.mode == modeWrite && it.change.pending != nil && needsFinalizing(it) {
 			targets = append(targets, awaitGone(it.resource, it.live))
 		}
 	}
@@ -125,10 +143,10 @@ func (r *run) removeItem(ctx context.Context, it *item) error {
 		it.change.Action, it.change.Unverified, it.change.Note = Delete, true, notAsked
 		return nil
 	}
-	isStray := r.set != nil && it.key != r.set.key()
+	isCandidate := r.set != nil && it.key != r.set.key()
 	for range attempts {
 		opts := r.deleteOptions(it.live)
-		if isStray {
+		if r.set != nil {
 			opts.ResourceVersion = it.live.GetResourceVersion()
 		}
 		err := r.client.Delete(ctx, it.ref(), opts)
@@ -149,8 +167,14 @@ func (r *run) removeItem(ctx context.Context, it *item) error {
 		case now.GetUID() != it.live.GetUID():
 			it.keep("another object has taken its name since it was seen")
 			return nil
-		case isStray && !r.isMember(now):
+		case isCandidate && !r.isMember(now):
 			it.keep("it has left the set since it was seen")
+			return nil
+		case isCandidate && keepMark(now) != "":
+			it.keep(fmt.Sprintf("it has been marked %q since it was seen", keepMark(now)))
+			return nil
+		case r.set != nil && !isCandidate && r.mode == modeWrite && now.GetAnnotations()[kindsAnnotation] != "":
+			it.keep(recordsMembers)
 			return nil
 		}
 		it.live = outline(now)

@@ -29,7 +29,6 @@ func substance(obj *object) map[string]any {
 		return map[string]any{"metadata": map[string]any{}}
 	}
 	view := editableCopy(obj)
-	deleteAt(view.Object, "metadata", "annotations", "deprecated.daemonset.template.generation")
 	dropServerMetadata(view)
 	view.SetName("")
 	view.SetNamespace("")
@@ -203,13 +202,6 @@ func withoutDefaults(value any) any {
 		return kept
 	}
 	return value
-}
-
-// withoutDefaultsRemoved drops from an estimate the removals that the server would fill in again.
-func withoutDefaultsRemoved(changes []FieldChange) []FieldChange {
-	return slices.DeleteFunc(changes, func(c FieldChange) bool {
-		return c.New == nil && isDefault(c.Path[strings.LastIndex(c.Path, ".")+1:], c.Old)
-	})
 }
 
 func isDefault(name string, value any) bool {

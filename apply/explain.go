@@ -31,7 +31,7 @@ func explain(err error, it *item) error {
 	details := status.Status().Details
 	switch {
 	case len(conflictsIn(err)) > 0:
-		return conflictError(conflictsIn(err), err)
+		return conflictError(conflictsIn(err), nil)
 	case apierrors.IsInvalid(err) && len(causesOf(err)) > 0:
 		var problems []string
 		for _, cause := range causesOf(err) {
@@ -51,23 +51,10 @@ func briefCause(cause metav1.StatusCause) string {
 	if end := strings.LastIndex(message, "}: "); len(message) > longest && end > 0 && strings.HasPrefix(message, "Invalid value: ") {
 		message = message[end+len("}: "):]
 	}
-	if cause.Field == "" {
+	if cause.Field == "" || cause.Field == "<nil>" {
 		return message
 	}
 	return cause.Field + ": " + message
-}
-
-func conflictError(conflicts []conflict, cause error) error {
-	fields := map[string][]string{}
-	for _, c := range conflicts {
-		fields[c.manager] = append(fields[c.manager], c.field)
-	}
-	var parts []string
-	for _, manager := range sortedKeys(fields) {
-		parts = append(parts, fmt.Sprintf("%q owns %s", manager, strings.Join(fields[manager], ", ")))
-	}
-	return &reworded{"conflict: " + strings.Join(parts, "; ") +
-		"; remove that from the manifest, or take it over with --force-conflicts", cause}
 }
 
 func causesOf(err error) []metav1.StatusCause {
@@ -78,18 +65,43 @@ func causesOf(err error) []metav1.StatusCause {
 	return nil
 }
 
-// isImmutable reports whether a change was refused only as a change. The API has no code for that.
-func isImmutable(err error) bool {
+// isValidationError reports whether the server, or a webhook or policy of its admission, has judged the object itself.
+func isValidationError(err error) bool {
+	return (apierrors.IsInvalid(err) && !isSchemaRefusal(err)) || containsAny(err.Error(), "denied the request", "denied request")
+}
+
+// mayBeMergeFault reports whether a server-side apply may have failed for how the server merges, and not for the manifest.
+func mayBeMergeFault(err error) bool {
+	return isValidationError(err) || isUnmergeable(err) || isVersionFault(err) || strings.Contains(err.Error(), "failed to create typed live object")
+}
+
+// isUnmergeable reports whether a list of the manifest repeats a key, or has an element without one.
+func isUnmergeable(err error) bool {
+	return err != nil && containsAny(err.Error(), "duplicate entries for key", "associative list")
+}
+
+// isVersionFault reports whether an apply failed on an entry of managedFields in another API version.
+func isVersionFault(err error) bool {
+	return err != nil && !strings.Contains(err.Error(), "typed patch object") &&
+		containsAny(err.Error(), "failed to convert", "failed to prune fields", "invalid group/version", "field not declared in schema")
+}
+
+func containsAny(s string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
+}
+
+// saysImmutable reports whether a refusal is worded as one of a change. Many are not: see handleRefusal.
+func saysImmutable(err error) bool {
 	phrases := []string{
 		"immutable", "may not change", "cannot change", "may not be changed", "cannot be changed", "can not be changed",
-		"may not be updated", "updates to",
+		"may not be updated", "updates to", "oldself",
 	}
 	return apierrors.IsInvalid(err) && slices.ContainsFunc(causesOf(err), func(cause metav1.StatusCause) bool {
 		message := strings.ToLower(briefCause(metav1.StatusCause{Message: cause.Message}))
 		if _, afterValue, quoted := strings.Cut(message, `": `); quoted && strings.HasPrefix(message, `invalid value: "`) {
 			message = afterValue // the user's own text proves nothing
 		}
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
+		return containsAny(message, phrases...)
 	})
 }
 

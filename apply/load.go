@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/pando-k8s/pando/internal/brief"
 	"github.com/pando-k8s/pando/kube"
 	"github.com/pando-k8s/pando/manifest"
 )
@@ -34,7 +35,7 @@ func (l *loader) load(ctx context.Context, objects []manifest.Object) error {
 		return err
 	}
 	link(l.items, l.byKey)
-	return errors.Join(l.faults...)
+	return brief.JoinErrors(l.faults...)
 }
 
 func (l *loader) addAll(ctx context.Context, objects []manifest.Object) error {
@@ -62,6 +63,10 @@ func (l *loader) add(ctx context.Context, source manifest.Object) error {
 		return l.addAll(ctx, members)
 	}
 
+	if why := whyLeftOut(source.Unstructured); why != "" && !l.deleting {
+		l.omit(source, kind.resource, why)
+		return nil
+	}
 	it := &item{source: source, resource: kind.resource, definition: kind.definition}
 	it.resolveLate = kind.err != nil && kind.aggregated && !l.deleting
 	if isUnknown && !it.resolveLate && !l.deleting {
@@ -70,6 +75,9 @@ func (l *loader) add(ctx context.Context, source manifest.Object) error {
 	}
 	if !l.shape(ctx, it) {
 		return nil
+	}
+	if err := l.settleNulls(ctx, it); err != nil {
+		return err
 	}
 	switch {
 	case it.resolveLate:
@@ -107,6 +115,27 @@ func (l *loader) shape(ctx context.Context, it *item) bool {
 		}
 	}
 	return sound
+}
+
+func (l *loader) omit(source manifest.Object, resource kube.Resource, why string) {
+	id := idOf(source.Unstructured)
+	if resource.Namespaced && id.Namespace == "" {
+		id.Namespace = l.opts.Namespace
+	}
+	l.warn(source.At("metadata", "annotations"), "%s: %s", id, why)
+	l.omitted = append(l.omitted, omission{len(l.items), Change{Object: id, Source: source.Position, Action: Skip, Note: "it is a hook"}})
+}
+
+// settleNulls drops the nulls of a custom object that its schema does not allow. Only an object with one needs the schema.
+func (l *loader) settleNulls(ctx context.Context, it *item) error {
+	if l.deleting || !it.key.kind.isCustom() || it.resource.Kind == "" || !hasNull(it.desired.Object) {
+		return nil
+	}
+	kind, err := l.schemas.of(ctx, it)
+	if err == nil {
+		it.desired.Object = mapAt(withoutNulls(it.desired.Object, schemaNulls{kind.root}))
+	}
+	return err
 }
 
 // place settles the object's namespace, and checks that it can be addressed.

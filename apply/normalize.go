@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +28,11 @@ type remark struct {
 // equal to what the server then stores.
 func normalize(obj *object, statusIsSeparate func() bool) []remark {
 	var remarks []remark
+	if kindOf(obj).isCustom() {
+		obj.Object["metadata"] = withoutNulls(obj.Object["metadata"], builtInNulls{})
+	} else {
+		obj.Object = mapAt(withoutNulls(obj.Object, builtInNulls{kind: kindOf(obj)}))
+	}
 	dropServerMetadata(obj)
 	if status, has := obj.Object["status"]; has && (!kindOf(obj).isCustom() && isBlank(status) || statusIsSeparate()) {
 		delete(obj.Object, "status")
@@ -38,6 +44,8 @@ func normalize(obj *object, statusIsSeparate func() bool) []remark {
 	switch kindOf(obj) {
 	case kindSecret:
 		remarks = append(remarks, foldStringData(obj)...)
+	case kindService:
+		dropUnallocated(obj)
 	case kindClusterRole:
 		// The aggregation controller fills the rules in; an empty list would fight it.
 		if obj.Object["aggregationRule"] != nil && isBlank(obj.Object["rules"]) {
@@ -50,8 +58,19 @@ func normalize(obj *object, statusIsSeparate func() bool) []remark {
 	return remarks
 }
 
-// dropServerMetadata removes what a manifest exported from a cluster carries along.
+// dropServerMetadata removes from an editableCopy what a manifest exported from a cluster carries along.
 func dropServerMetadata(obj *object) {
+	dropServerMetadataOnly(obj)
+	if len(mapAt(obj.Object, "metadata", "annotations")) > 0 {
+		for _, name := range controllerAnnotations() {
+			deleteAt(obj.Object, "metadata", "annotations", name)
+		}
+	}
+	dropBookkeeping(obj)
+}
+
+// dropServerMetadataOnly leaves the labels and annotations alone.
+func dropServerMetadataOnly(obj *object) {
 	metadata := mapAt(obj.Object, "metadata")
 	for _, name := range []string{
 		"resourceVersion", "uid", "generation", "creationTimestamp", "selfLink", "managedFields",
@@ -59,12 +78,37 @@ func dropServerMetadata(obj *object) {
 	} {
 		delete(metadata, name)
 	}
-	dropBookkeeping(obj)
+}
+
+// dropUnallocated removes the empty values by which a Service asks for an address or a port, as leaving them out does.
+func dropUnallocated(service *object) {
+	spec := mapAt(service.Object, "spec")
+	if spec["clusterIP"] == "" {
+		deleteAt(service.Object, "spec", "clusterIP")
+	}
+	ports := slices.Clone(listAt(spec, "ports"))
+	for i, port := range ports {
+		if valueAt(port, "nodePort") == int64(0) {
+			ports[i] = withoutFields(port, fieldAt("nodePort"))
+			setAt(service.Object, ports, "spec", "ports")
+		}
+	}
+}
+
+// bookkeepingFields are ours whoever owns them: they go as soon as an apply does not set them.
+func bookkeepingFields() fieldSet {
+	return fieldAt("metadata", "labels", managedLabel).union(annotationFields(adoptedAnnotation))
+}
+
+func sameBookkeeping(a, b *object) bool {
+	return text(a.Object, "metadata", "labels", managedLabel) == text(b.Object, "metadata", "labels", managedLabel) &&
+		adoptedFrom(a) == adoptedFrom(b) && lastAppliedText(a) == lastAppliedText(b)
 }
 
 // dropBookkeeping removes the marks that appliers keep for themselves from an editableCopy.
 func dropBookkeeping(obj *object) {
 	deleteAt(obj.Object, "metadata", "annotations", lastAppliedAnnotation)
+	deleteAt(obj.Object, "metadata", "annotations", adoptedAnnotation)
 	deleteAt(obj.Object, "metadata", "labels", managedLabel)
 	metadata := mapAt(obj.Object, "metadata")
 	for _, name := range []string{"labels", "annotations"} {
@@ -116,7 +160,7 @@ func podSpecPath(kind kindName) []string {
 		return []string{"spec"}
 	case "PodTemplate":
 		return []string{"template", "spec"}
-	case kindDeployment, kindStatefulSet, kindDaemonSet, "ReplicaSet.apps", "ReplicationController", "Job.batch":
+	case kindDeployment, kindStatefulSet, kindDaemonSet, "ReplicaSet.apps", "ReplicationController", kindJob:
 		return []string{"spec", "template", "spec"}
 	case "CronJob.batch":
 		return []string{"spec", "jobTemplate", "spec", "template", "spec"}
@@ -125,51 +169,66 @@ func podSpecPath(kind kindName) []string {
 }
 
 // dropShadowedEnv keeps the last of a container's variables of one name, as the kubelet does.
-// The server refuses to merge a list that repeats a name.
 func dropShadowedEnv(obj *object, podSpec []string) []remark {
 	var remarks []remark
 	for _, list := range []string{"initContainers", "containers"} {
 		listPath := extend(podSpec, list)
-		containers, _ := valueAt(obj.Object, listPath...).([]any)
+		containers := slices.Clone(listAt(obj.Object, listPath...))
 		for i, container := range containers {
-			env, _ := valueAt(container, "env").([]any)
-			kept, found := lastOfEachName(env, extend(listPath, strconv.Itoa(i), "env"))
-			if len(found) == 0 {
-				continue
+			env := listAt(container, "env")
+			kept, repeats := lastOfEachName(env)
+			for _, at := range repeats {
+				remarks = append(remarks, remark{path: extend(listPath, strconv.Itoa(i), "env", strconv.Itoa(at)),
+					message: fmt.Sprintf("env %s is set more than once; the last entry wins", text(env[at], "name"))})
 			}
-			edited := maps.Clone(mapAt(container))
-			edited["env"] = kept
-			containers = slices.Clone(containers)
-			containers[i] = edited
-			setAt(obj.Object, containers, listPath...)
-			remarks = append(remarks, found...)
+			if len(kept) < len(env) {
+				edited := maps.Clone(mapAt(container))
+				edited["env"], containers[i] = kept, edited
+				setAt(obj.Object, containers, listPath...)
+			}
 		}
 	}
 	return remarks
 }
 
-func lastOfEachName(env []any, path []string) (kept []any, remarks []remark) {
-	kept = make([]any, 0, len(env))
+var envReference = regexp.MustCompile(`\$\(([^()]*)\)`)
+
+// lastOfEachName also returns where each name is first repeated. If a $(NAME) needs an earlier value, all entries stay.
+func lastOfEachName(env []any) (kept []any, repeats []int) {
+	if len(env) < 2 {
+		return env, nil
+	}
+	// These hold positions in kept: of each variable, and of the last one that refers to it.
+	definedAt, usedAt := make(map[string]int, len(env)), map[string]int{}
+	repeated, moved, needsAll := map[string]bool{}, map[int]bool{}, false
 	for i, variable := range env {
-		name := text(variable, "name")
-		earlier := slices.IndexFunc(kept, func(other any) bool { return text(other, "name") == name })
-		if earlier < 0 || name == "" {
-			kept = append(kept, variable)
-			continue
+		name, value := text(variable, "name"), text(variable, "value")
+		refers := strings.Contains(value, "$(")
+		if refers {
+			for _, match := range envReference.FindAllStringSubmatch(value, -1) {
+				usedAt[match[1]] = len(kept)
+			}
 		}
-		found := remark{path: extend(path, strconv.Itoa(i)), message: fmt.Sprintf("env %s is set more than once; the last entry wins", name)}
-		usesEarlier := func(other any) bool { return strings.Contains(text(other, "value"), "$("+name+")") }
-		if usesEarlier(variable) || slices.ContainsFunc(kept[earlier+1:], usesEarlier) {
-			found.fatal = true
-			found.message = fmt.Sprintf("env %s is set more than once and $(%s) uses the earlier value, "+
-				"which the server cannot keep; give that one another name", name, name)
+		if earlier, isRepeat := definedAt[name]; isRepeat && name != "" {
+			if !repeated[name] {
+				repeated[name], repeats = true, append(repeats, i)
+			}
+			if needsAll = needsAll || usedAt[name] > earlier; !refers {
+				kept[earlier] = variable
+				continue
+			}
+			moved[earlier] = true // it must stay behind what it refers to
 		}
-		remarks = append(remarks, found)
-		if strings.Contains(text(variable, "value"), "$(") { // it must stay behind what it refers to
-			kept = append(slices.Delete(kept, earlier, earlier+1), variable)
-		} else {
-			kept[earlier] = variable
+		definedAt[name], kept = len(kept), append(kept, variable)
+	}
+	if needsAll {
+		return env, repeats
+	}
+	rest := kept[:0]
+	for i, variable := range kept {
+		if !moved[i] {
+			rest = append(rest, variable)
 		}
 	}
-	return kept, remarks
+	return rest, repeats
 }

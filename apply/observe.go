@@ -44,7 +44,20 @@ func (r *run) observe(ctx context.Context) error {
 	for _, items := range byResource {
 		groups = append(groups, items)
 	}
-	return each(ctx, groups, o.observeResource)
+	if err := each(ctx, groups, o.observeResource); err != nil {
+		return err
+	}
+	// A tenant may not look into a namespace until it exists; but then there is nothing in it.
+	for _, wave := range waves(r.items) {
+		for _, it := range wave {
+			if it.presence == forbidden {
+				if it.presence = unread; it.namespaceProvider().presence == absent {
+					it.presence = absent
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // observeResource goes from the cheapest way to find objects to the surest.
@@ -73,6 +86,9 @@ func (o *observer) observeResource(ctx context.Context, items []*item) error {
 		live, err := o.get(ctx, it.ref())
 		if err == nil {
 			o.see(ctx, it, live)
+		} else if apierrors.IsForbidden(err) && it.namespaceProvider() != nil {
+			it.presence = forbidden
+			return nil
 		}
 		return it.absorb(ctx, err)
 	})
@@ -117,7 +133,7 @@ func (o *observer) scan(ctx context.Context, items []*item, opts kube.ListOption
 func (o *observer) scanMembers(ctx context.Context, items []*item) (missing []*item) {
 	wanted := indexByKey(items)
 	var others []*object
-	err := o.listMembers(ctx, items[0].resource, false, func(live *object) {
+	err := o.listMembers(ctx, items[0].resource, o.set.recorded().namespaces, false, func(live *object) {
 		if it := wanted[keyOf(live)]; it != nil {
 			delete(wanted, it.key)
 			o.see(ctx, it, live)
@@ -150,12 +166,12 @@ var errStopListing = errors.New("stop listing")
 
 // see takes note of an item's live object, which is nil if there is none.
 func (o *observer) see(ctx context.Context, it *item, live *object) {
+	it.wasMember = live != nil && o.set != nil && setOf(live) == o.set.id
 	switch {
 	case live == nil:
 		it.presence = absent
-	case !o.opts.FullCheck && o.provenUnchanged(ctx, it, live):
+	case !o.opts.FullCheck && o.proveUnchanged(ctx, it, live):
 		it.presence = proven
-		it.settle(Unchanged, live)
 	case o.held.Add(1) <= heldLiveObjects:
 		it.presence, it.live = present, live
 	}

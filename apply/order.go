@@ -26,8 +26,8 @@ func tierOf(kind kindName) tier {
 	switch kind {
 	case kindNamespace, kindCRD, kindSubNamespace:
 		return tierFoundation
-	case kindConfigMap, kindSecret, "ServiceAccount", "ResourceQuota", "LimitRange",
-		"Role.rbac.authorization.k8s.io", kindClusterRole, "NetworkPolicy.networking.k8s.io", "IngressClass.networking.k8s.io",
+	case kindConfigMap, kindSecret, "ServiceAccount", kindQuota, kindLimitRange,
+		"Role.rbac.authorization.k8s.io", kindClusterRole, kindNetworkPolicy, "IngressClass.networking.k8s.io",
 		"PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io", "StorageClass.storage.k8s.io":
 		return tierSetting
 	case kindAPIService,
@@ -40,6 +40,7 @@ func tierOf(kind kindName) tier {
 
 // The marks by which tenancy ties namespaces and objects together.
 const (
+	typeLabel               = "accurate.cybozu.com/type"
 	parentLabel             = "accurate.cybozu.com/parent"
 	templateLabel           = "accurate.cybozu.com/template"
 	propagateAnnotation     = "accurate.cybozu.com/propagate"

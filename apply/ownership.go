@@ -1,215 +1,211 @@
 package apply
 
 import (
-	"bytes"
-	"fmt"
-	"regexp"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
-
-// role is what another entry of managedFields is to this applier.
-type role int
-
-const (
-	roleSelf        role = iota
-	rolePredecessor      // applied the same manifests by other means: its fields become ours
-	roleHand             // a person's edit: drift, where it meets a field of the manifest
-	roleOther            // a controller or another tool: a conflict
-)
-
-func roleOf(manager, operation, subresource, self string) role {
-	applied := operation == string(metav1.ManagedFieldsOperationApply)
-	if subresource == "" {
-		switch {
-		case manager == self && applied:
-			return roleSelf
-		case manager == self, manager == "kubectl" && applied, manager == "kubectl-client-side-apply", manager == "kubectl-last-applied":
-			return rolePredecessor
-		}
-	}
-	if isHand(manager) {
-		return roleHand
-	}
-	return roleOther
-}
-
-func isHand(manager string) bool {
-	switch manager {
-	case "kubectl", "before-first-apply", "pando-create", "pando-replace", "pando-patch":
-		return true
-	}
-	return strings.HasPrefix(manager, "kubectl-")
-}
 
 // owner is one entry of managedFields, decoded.
 type owner struct {
-	entry  metav1.ManagedFieldsEntry
+	entry  map[string]any
 	role   role
-	fields *fieldpath.Set
+	fields fieldSet
+	// guessed is set for a tool that is known only by what it has written.
+	guessed bool
 }
 
-// ownership is an object's managedFields, being edited. A server-side apply removes the fields that
-// its manager alone owns and no longer sets; so who owns what beforehand decides what it removes.
+func (o *owner) manager() string { return text(o.entry, "manager") }
+
+func (o *owner) version() string { return text(o.entry, "apiVersion") }
+
+func (o *owner) applies() bool { return text(o.entry, "operation") == operationApply }
+
+// isEarlier reports whether the owner's fields are part of the object's past, which --take-over removes.
+func (o *owner) isEarlier() bool {
+	return (o.role == roleHand || o.role == roleTool) && text(o.entry, "subresource") == ""
+}
+
+// yields reports whether the manifest overrules the owner without --force-conflicts.
+func (o *owner) yields() bool { return o.role == roleHand || o.role == roleOperator }
+
+// removable returns the fields that go with the owner. Finalizers and owners go only with a tool known by name.
+func (o *owner) removable() fieldSet {
+	if !o.guessed {
+		return o.fields
+	}
+	metadata := o.fields.at("metadata")
+	return o.fields.minus(metadata.at("finalizers").under("metadata", "finalizers")).
+		minus(metadata.at("ownerReferences").under("metadata", "ownerReferences"))
+}
+
+// ownership is an object's managedFields, being edited. An apply removes the fields that are ours
+// and that the manifest no longer sets; so who owns what beforehand decides what it removes.
 type ownership struct {
-	self   *owner
-	others []*owner
+	manager string
+	ours    fieldSet
+	// foreign is the part of ours that was recorded in another API version than the object was read in.
+	foreign   fieldSet
+	version   string
+	appliedAt string // in RFC 3339, which sorts
+	others    []*owner
+	// edited is set once this no longer is what the server has.
 	edited bool
 }
 
-func readOwnership(live *object, manager string) (*ownership, error) {
-	o := &ownership{self: &owner{fields: fieldpath.NewSet(), entry: metav1.ManagedFieldsEntry{
-		Manager: manager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: live.GetAPIVersion(), FieldsType: "FieldsV1",
-	}}}
-	for _, entry := range live.GetManagedFields() {
-		found := &owner{entry: entry, role: roleOf(entry.Manager, string(entry.Operation), entry.Subresource, manager), fields: fieldpath.NewSet()}
-		if entry.FieldsV1 != nil {
-			if err := found.fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())); err != nil {
-				return nil, fmt.Errorf("read the managedFields of %q: %w", entry.Manager, err)
-			}
-		}
+// readOwnership decodes live's managedFields. want, the manifest, tells installers from controllers; it may be nil.
+func readOwnership(live, want *object, manager string) *ownership {
+	o := &ownership{manager: manager, version: live.GetAPIVersion()}
+	for _, entry := range managedFieldsOf(live) {
+		found := &owner{entry: entry, role: roleOf(entry, live, manager), fields: asData(parseFieldSet(mapAt(entry, "fieldsV1")), live)}
 		if found.role == roleSelf {
-			o.self = found
-		} else {
-			o.others = append(o.others, found)
+			o.add(found.fields, found.version())
+			o.appliedAt = text(entry, "time")
+			continue
 		}
+		o.others = append(o.others, found)
 	}
-	return o, nil
+	if want != nil {
+		o.guessTools(live, want)
+	}
+	return o
 }
 
-func (o *ownership) entries() ([]metav1.ManagedFieldsEntry, error) {
-	var entries []metav1.ManagedFieldsEntry
-	for _, each := range append([]*owner{o.self}, o.others...) {
-		raw, err := each.fields.ToJSON()
-		if err != nil {
-			return nil, fmt.Errorf("write the managedFields of %q: %w", each.entry.Manager, err)
+// guessTools finds the installers among the managers whose names say nothing: one that has set what
+// the manifest sets, and one that made the object, unless it did so as the object's controller.
+func (o *ownership) guessTools(live, want *object) {
+	writers := slices.DeleteFunc(slices.Clone(o.others), func(other *owner) bool {
+		return text(other.entry, "subresource") != "" || isKnownController(other.manager())
+	})
+	for _, other := range writers {
+		made := (o.ours == nil && len(writers) == 1) || other.manager() == adoptedFrom(live)
+		if other.role == roleController && ((made && metav1.GetControllerOfNoCopy(live) == nil) || declaresAny(want, other.fields)) {
+			other.role, other.guessed = roleTool, true
 		}
-		entry := each.entry
-		entry.FieldsV1 = metav1.NewFieldsV1(string(raw))
-		entries = append(entries, entry)
 	}
-	return entries, nil
 }
 
-// fieldsOf returns all that the owners of one role hold.
-func (o *ownership) fieldsOf(wanted role) *fieldpath.Set {
-	fields := fieldpath.NewSet()
+// declaresAny reports whether the manifest gives a value to one of the fields.
+func declaresAny(want *object, fields fieldSet) bool {
+	if fields.at("data").hasSelf() && len(mapAt(want.Object, "data")) > 0 {
+		return true // it made the map, whichever keys the manifest has now
+	}
+	declared := withoutKeys(fields).where(want.Object, nil, func(name string, value, _ any) bool { return !isPlaceholder(name, value) })
+	return declared.content() != nil || declared.at("metadata", "labels") != nil
+}
+
+// withoutKeys leaves out the key fields of list elements, which whoever adds to an element shares.
+func withoutKeys(fields fieldSet) fieldSet {
+	if len(fields) == 0 {
+		return fields
+	}
+	rest := fieldSet{}
+	for name, child := range fields.children() {
+		if child = child.withoutKeyOf(name); !child.isLeaf() || !strings.HasPrefix(name, "k:") {
+			rest.put(name, withoutKeys(child))
+		}
+	}
+	return rest.done(false)
+}
+
+// assumeUnknown gives the fields of an object without managedFields the owner that the server would.
+func (o *ownership) assumeUnknown(fields fieldSet) {
+	if fields != nil {
+		o.others = append(o.others, &owner{role: roleHand, fields: fields, entry: newEntry(unknownManager, "Update", o.version, fields)})
+	}
+}
+
+func newEntry(manager, operation, version string, fields fieldSet) map[string]any {
+	return map[string]any{
+		"manager": manager, "operation": operation, "apiVersion": version,
+		"time": time.Now().UTC().Format(time.RFC3339), "fieldsType": "FieldsV1", "fieldsV1": fields.raw(),
+	}
+}
+
+// asData adds data.KEY for each stringData.KEY of a Secret, which is how the server stored it.
+func asData(fields fieldSet, live *object) fieldSet {
+	if fields.at("stringData") == nil || kindOf(live) != kindSecret {
+		return fields
+	}
+	return fields.union(fields.at("stringData").leaves().under("data"))
+}
+
+// fieldsOf returns all that the matching owners hold.
+func (o *ownership) fieldsOf(match func(*owner) bool) (fields fieldSet) {
 	for _, other := range o.others {
-		if other.role == wanted {
-			fields = fields.Union(other.fields)
+		if match(other) {
+			fields = fields.union(other.fields)
 		}
 	}
 	return fields
 }
 
-// inherit makes the predecessors' fields ours.
-func (o *ownership) inherit() {
-	o.others = slices.DeleteFunc(o.others, func(other *owner) bool {
-		if other.role != rolePredecessor {
-			return false
-		}
-		if o.self.fields.Empty() {
-			o.self.entry.APIVersion = other.entry.APIVersion
-		}
-		o.self.fields, o.edited = o.self.fields.Union(asData(other.fields)), true
-		return true
-	})
+func hasRole(wanted role) func(*owner) bool { return func(o *owner) bool { return o.role == wanted } }
+
+func anyOwner(*owner) bool { return true }
+
+// overrules reports whether the manifest wins a conflict without --force-conflicts.
+func (o *ownership) overrules(c conflict) bool {
+	return isHand(c.manager) || (c.manager == defaultManager && !slices.ContainsFunc(o.others, func(other *owner) bool {
+		return other.manager() == c.manager && !other.yields()
+	}))
 }
 
-// dismissClientSide forgets the predecessors that applied client-side.
-func (o *ownership) dismissClientSide() {
-	o.others = slices.DeleteFunc(o.others, func(other *owner) bool {
-		dismiss := other.role == rolePredecessor && other.entry.Operation == metav1.ManagedFieldsOperationUpdate
-		o.edited = o.edited || dismiss
-		return dismiss
-	})
-}
-
-// asData adds data.KEY for each stringData.KEY, which is how the server stored it.
-func asData(fields *fieldpath.Set) *fieldpath.Set {
-	more := fieldpath.NewSet()
-	for path := range fields.All() {
-		if len(path) == 2 && fieldNames(path[:1]) == "stringData" {
-			more.Insert(append(fieldpath.MakePathOrDie("data"), path[1]))
-		}
+func (o *ownership) add(fields fieldSet, version string) {
+	if o.ours = o.ours.union(fields); version != o.version {
+		o.foreign = o.foreign.union(fields)
 	}
-	return fields.Union(more)
 }
 
-// claim makes fields ours, and no hand edit's, so that the apply removes those it does not set.
-// It reports whether that changed anything.
-func (o *ownership) claim(fields *fieldpath.Set) bool {
-	changed := !fields.Difference(o.self.fields).Empty() || !fields.Intersection(o.fieldsOf(roleHand)).Empty()
-	o.self.fields = o.self.fields.Union(fields)
+// absorb makes fields ours. They are spelled in the given API version.
+func (o *ownership) absorb(fields fieldSet, version string) {
+	o.add(fields, version)
+	o.edited = true
+}
+
+// dismiss forgets the matching owners.
+func (o *ownership) dismiss(match func(*owner) bool) {
+	before := len(o.others)
+	o.others = slices.DeleteFunc(slices.Clone(o.others), match)
+	o.edited = o.edited || len(o.others) < before
+}
+
+// succeed takes the place of the matching owners.
+func (o *ownership) succeed(match func(*owner) bool) {
 	for _, other := range o.others {
-		if other.role == roleHand {
-			other.fields = other.fields.Difference(fields)
+		if match(other) {
+			o.absorb(other.removable(), other.version())
 		}
 	}
-	o.edited = o.edited || changed
-	return changed
+	o.dismiss(match)
 }
 
-// release gives up a field, so that it keeps its value when the apply does not set it.
-func (o *ownership) release(path fieldpath.Path) {
-	if o.self.fields.Has(path) {
-		o.self.fields, o.edited = o.self.fields.Difference(fieldpath.NewSet(path)), true
+// entries returns the managedFields that say that fields are ours, and that leave the others as they are.
+func (o *ownership) entries(fields fieldSet) []any {
+	var entries []any
+	if fields != nil {
+		entries = append(entries, newEntry(o.manager, operationApply, o.version, fields))
 	}
-}
-
-// handEditsBeside returns the hand-edited fields that share a parent with one that the server
-// found invalid: the port that was renumbered by hand, and now has the same name as ours.
-func (o *ownership) handEditsBeside(causes []metav1.StatusCause) *fieldpath.Set {
-	found := fieldpath.NewSet()
-	for _, cause := range causes {
-		parent := listIndex.ReplaceAllString(cause.Field, "")
-		parent = parent[:strings.LastIndex(parent, ".")+1]
-		if strings.Count(parent, ".") < 2 { // all of spec is too wide
-			continue
-		}
-		for path := range o.fieldsOf(roleHand).All() {
-			if strings.HasPrefix(fieldNames(path)+".", parent) {
-				found.Insert(path)
-			}
-		}
+	for _, other := range o.others {
+		entries = append(entries, other.entry)
 	}
-	return found
+	if entries == nil {
+		return []any{map[string]any{}} // an empty list would leave managedFields as it is
+	}
+	return entries
 }
 
-var listIndex = regexp.MustCompile(`\[[^]]*]`)
-
-// fieldNames spells a path without its list elements: spec.ports.name.
-func fieldNames(path fieldpath.Path) string {
-	var names []string
-	for _, element := range path {
-		if element.FieldName != nil {
-			names = append(names, *element.FieldName)
+// moveToCurrentVersion records the matching owners' fields under the API version that the object was read in.
+func (o *ownership) moveToCurrentVersion(match func(*owner) bool) {
+	for i, other := range o.others {
+		if other.version() != o.version && match(other) {
+			moved := *other
+			moved.entry = maps.Clone(other.entry)
+			moved.entry["apiVersion"] = o.version
+			o.others[i] = &moved
 		}
 	}
-	return strings.Join(names, ".")
-}
-
-// conflict is a field that an apply wants to change and someone else owns.
-type conflict struct {
-	manager, field string
-}
-
-// conflictsIn reads the causes of an apply's 409.
-func conflictsIn(err error) []conflict {
-	var conflicts []conflict
-	for _, cause := range causesOf(err) {
-		if cause.Type != metav1.CauseTypeFieldManagerConflict {
-			continue
-		}
-		manager := strings.TrimPrefix(cause.Message, "conflict with ")
-		if quoted, err := strconv.QuotedPrefix(manager); err == nil {
-			manager, _ = strconv.Unquote(quoted)
-		}
-		conflicts = append(conflicts, conflict{manager: manager, field: strings.TrimPrefix(cause.Field, ".")})
-	}
-	return conflicts
 }

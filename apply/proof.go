@@ -1,9 +1,8 @@
 package apply
 
 import (
+	"slices"
 	"strings"
-
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // applyIsNoOp proves, from the live object alone, that a server-side apply would change nothing.
@@ -11,15 +10,15 @@ import (
 // False means only "not proven": the server is asked then.
 func applyIsNoOp(body, live *object, manager string) bool {
 	var owned map[string]any
-	for _, entry := range mapsAt(live.Object, "metadata", "managedFields") {
-		switch roleOf(text(entry, "manager"), text(entry, "operation"), text(entry, "subresource"), manager) {
+	for _, entry := range managedFieldsOf(live) {
+		switch roleOf(entry, live, manager) {
 		case roleSelf:
 			if text(entry, "apiVersion") == body.GetAPIVersion() {
 				owned = mapAt(entry, "fieldsV1")
 			}
 		case rolePredecessor:
 			return false
-		case roleHand, roleOther:
+		default:
 		}
 	}
 	if owned == nil {
@@ -31,11 +30,11 @@ func applyIsNoOp(body, live *object, manager string) bool {
 	delete(want.Object, "kind")
 	delete(mapAt(want.Object, "metadata"), "name")
 	delete(mapAt(want.Object, "metadata"), "namespace")
-	if (proof{}).holds(want.Object, want.Object, live.Object, owned, "") {
+	if (proof{}).holds(want.Object, want.Object, live.Object, owned) {
 		return true
 	}
 	stored, known := storedForm(body)
-	return known && proof{builtIn: true}.holds(want.Object, stored, live.Object, owned, "")
+	return known && proof{builtIn: true}.holds(want.Object, stored, live.Object, owned)
 }
 
 // proof walks four trees in step: what the manifest says, how the server would store that,
@@ -44,9 +43,9 @@ type proof struct {
 	builtIn bool
 }
 
-func (p proof) holds(want, stored, live any, owned map[string]any, name string) bool {
-	if _, self := owned["."]; len(owned) == 0 || (self && len(owned) == 1) {
-		return p.leafHolds(want, stored, live, name)
+func (p proof) holds(want, stored, live any, owned map[string]any) bool {
+	if _, self := owned[selfName]; len(owned) == 0 || (self && len(owned) == 1) {
+		return p.leafHolds(want, stored, live)
 	}
 	switch w := want.(type) {
 	case map[string]any:
@@ -60,16 +59,10 @@ func (p proof) holds(want, stored, live any, owned map[string]any, name string) 
 }
 
 // leafHolds judges a value that is owned whole.
-func (p proof) leafHolds(want, stored, live any, name string) bool {
-	if fields, isMap := want.(map[string]any); p.builtIn && (want == nil || isMap && len(fields) == 0) && mergesByField(name) {
-		return true
-	}
+func (p proof) leafHolds(want, stored, live any) bool {
 	// In a custom resource, a null that is stored differs from a field that is not.
 	return (p.builtIn || want != nil) && sameJSON(stored, live)
 }
-
-// mergesByField names built-in fields that are often written empty and that the server fills in.
-func mergesByField(name string) bool { return name == "strategy" || name == "updateStrategy" }
 
 func (p proof) fieldsHold(want map[string]any, stored, live any, owned map[string]any) bool {
 	matched := 0
@@ -82,7 +75,7 @@ func (p proof) fieldsHold(want map[string]any, stored, live any, owned map[strin
 			}
 			return false
 		}
-		if !p.holds(value, valueAt(stored, name), valueAt(live, name), child, name) {
+		if !p.holds(value, valueAt(stored, name), valueAt(live, name), child) {
 			return false
 		}
 		matched++
@@ -96,81 +89,29 @@ func (p proof) elementsHold(want, stored, live []any, owned map[string]any) bool
 	if len(want) != countChildren(owned) {
 		return false
 	}
-	selectors := make([]elementSelector, 0, len(want))
-	for name := range owned {
-		if name != "." {
-			selectors = append(selectors, parseSelector(name))
+	inWant, inLive := locator{value: want}, locator{value: live}
+	livePositions := slices.Repeat([]int{-1}, len(want))
+	for name, child := range owned {
+		if !isElement(name) {
+			continue
 		}
-	}
-	previous := -1
-	for i, element := range want {
-		which := onlyIndex(selectors, func(s elementSelector) bool { return s.admits(element) })
-		if which < 0 {
+		key := elementKey(name)
+		wanted, found := inWant.positionsOf(name, key), inLive.positionsOf(name, key)
+		if len(wanted) != 1 || len(found) != 1 {
 			return false
 		}
-		selector := selectors[which]
-		at := onlyIndex(live, selector.selects)
-		if at <= previous || (selector.byKey && !p.holds(element, stored[i], live[at], mapAt(owned, selector.name), "")) {
+		i, at := wanted[0], found[0]
+		if strings.HasPrefix(name, "k:") && !p.holds(want[i], stored[i], live[at], mapAt(child)) {
 			return false
 		}
-		previous = at
+		livePositions[i] = at
 	}
-	return true
+	return livePositions[0] >= 0 && slices.IsSorted(livePositions)
 }
 
 func countChildren(owned map[string]any) int {
-	if _, self := owned["."]; self {
+	if _, self := owned[selfName]; self {
 		return len(owned) - 1
 	}
 	return len(owned)
-}
-
-// onlyIndex returns the index of the one element that matches, or -1 for none or several.
-func onlyIndex[T any](list []T, match func(T) bool) int {
-	found := -1
-	for i, element := range list {
-		if match(element) {
-			if found >= 0 {
-				return -1
-			}
-			found = i
-		}
-	}
-	return found
-}
-
-// elementSelector is a FieldsV1 name for a list element: k:{"port":80} or v:"value".
-type elementSelector struct {
-	name  string
-	byKey bool
-	value any
-}
-
-func parseSelector(name string) elementSelector {
-	s := elementSelector{name: name, byKey: strings.HasPrefix(name, "k:")}
-	if s.byKey || strings.HasPrefix(name, "v:") {
-		if utiljson.Unmarshal([]byte(name[2:]), &s.value) != nil {
-			s.value = nil
-		}
-	}
-	return s
-}
-
-// admits is selects for an element of a manifest, which may leave a key to its default.
-func (s elementSelector) admits(element any) bool { return s.matches(element, true) }
-
-func (s elementSelector) selects(element any) bool { return s.matches(element, false) }
-
-func (s elementSelector) matches(element any, keysMayDefault bool) bool {
-	if !s.byKey {
-		return s.value != nil && sameJSON(s.value, element)
-	}
-	keys := mapAt(s.value)
-	for name, value := range keys {
-		actual := valueAt(element, name)
-		if (actual != nil || !keysMayDefault) && !sameJSON(value, actual) {
-			return false
-		}
-	}
-	return len(keys) > 0
 }

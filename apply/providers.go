@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,12 +38,17 @@ func (r *run) whyUncheckable(it *item, err error) string {
 		return ""
 	}
 	for _, need := range it.needs {
-		if (need.change.Action == Create || need.change.Action == Update) && mayComeFrom(err, it, need) {
+		if need.written() && mayComeFrom(err, it, need) {
 			return fmt.Sprintf("%s changes first", need.change.Object)
 		}
 	}
 	if setting := r.missingSetting(it, err); setting != nil {
 		return fmt.Sprintf("%s does not exist yet", setting.change.Object)
+	}
+	if apierrors.IsForbidden(err) && containsAny(err.Error(), "quota: ", " usage per ", "to request ratio") {
+		if policy := cmp.Or(r.quotas.changedBefore(it, kindQuota), r.quotas.changedBefore(it, kindLimitRange)); policy != nil {
+			return fmt.Sprintf("%s changes first", policy.change.Object)
+		}
 	}
 	return ""
 }
@@ -50,7 +56,7 @@ func (r *run) whyUncheckable(it *item, err error) string {
 // mayComeFrom reports whether a refusal of the item may be due to the present state of its provider.
 func mayComeFrom(err error, it, provider *item) bool {
 	if provider.key.kind == kindCRD {
-		return !isImmutable(err) && (apierrors.IsInvalid(err) || apierrors.IsNotFound(err) || isSchemaRefusal(err))
+		return !saysImmutable(err) && (apierrors.IsInvalid(err) || apierrors.IsNotFound(err) || isSchemaRefusal(err))
 	}
 	return isTreeRefusal(err, it)
 }
@@ -103,9 +109,29 @@ func (r *run) isLag(it *item, err error) bool {
 		return true
 	}
 	return slices.ContainsFunc(it.needs, func(need *item) bool {
-		written := need.change.Action == Create || need.change.Action == Update
-		return written && (apierrors.IsNotFound(err) || (need.key.kind == kindCRD && isSchemaRefusal(err)))
+		switch {
+		case need.key.kind == kindSubNamespace && need.change.Action == Create && lacksRights(err):
+			return true // the bindings that it inherits have yet to reach the authorizer
+		case need.key.kind == kindCRD && need.written() && isSchemaRefusal(err):
+			return true
+		}
+		return need.written() && apierrors.IsNotFound(err)
 	})
+}
+
+// lacksRights tells a refusal of authorization from one of admission.
+func lacksRights(err error) bool {
+	return apierrors.IsForbidden(err) && containsAny(err.Error(), `" cannot `, "not currently held")
+}
+
+// namespaceProvider returns the item that makes this one's namespace exist, or nil.
+func (it *item) namespaceProvider() *item {
+	for _, need := range it.needs {
+		if it.key.namespace != "" && namespaceMadeBy(need) == it.key.namespace {
+			return need
+		}
+	}
+	return nil
 }
 
 // awaitProviders waits until the CRDs applied so far can be used, and likewise those

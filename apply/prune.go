@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,28 +14,45 @@ import (
 
 // prune deletes the set's members that the input no longer has, and then narrows the record.
 func (r *run) prune(ctx context.Context) ([]Change, error) {
-	strays, unseen, err := r.findStrays(ctx)
-	if err != nil {
-		return nil, err
-	}
 	if slices.ContainsFunc(r.items, (*item).failed) {
-		for _, stray := range strays {
-			stray.skip("nothing is pruned after a failed apply")
+		candidates, unseen, err := r.findCandidates(ctx)
+		for _, it := range candidates {
+			it.skip("nothing is pruned after a failed apply")
 		}
-		return changesOf(slices.Concat(strays, unseen)), nil
+		return changesOf(slices.Concat(candidates, unseen)), err
 	}
-	if err = r.spare(ctx, strays, len(unseen) > 0); err == nil {
-		err = r.remove(ctx, strays)
+	candidates, unseen, err := r.planPrune(ctx)
+	if err == nil {
+		err = r.checkMaxPrune(candidates)
 	}
 	if err == nil {
-		err = r.narrowSet(ctx, strays, unseen)
+		err = each(ctx, candidates, func(ctx context.Context, it *item) error {
+			if it.maker == "" {
+				return nil
+			}
+			return it.absorb(ctx, r.release(ctx, it))
+		})
 	}
-	return changesOf(slices.Concat(strays, unseen)), err
+	if err == nil {
+		err = r.remove(ctx, candidates)
+	}
+	if err == nil {
+		err = r.narrowSet(ctx, slices.Concat(r.set.displaced, candidates), unseen)
+	}
+	return changesOf(slices.Concat(candidates, unseen)), err
 }
 
-// findStrays returns the members that are not in the input, and an entry for each kind that could not be looked at.
-func (r *run) findStrays(ctx context.Context) (strays, unseen []*item, err error) {
-	wanted := indexByKey(r.items)
+// planPrune returns the prune candidates, of which those that are to stay are settled. It writes nothing.
+func (r *run) planPrune(ctx context.Context) (candidates, unseen []*item, err error) {
+	if candidates, unseen, err = r.findCandidates(ctx); err == nil {
+		err = r.spare(ctx, candidates, len(unseen) > 0)
+	}
+	return candidates, unseen, err
+}
+
+// findCandidates returns the members that are not in the input, and an entry for each kind that could not be looked at.
+func (r *run) findCandidates(ctx context.Context) (candidates, unseen []*item, err error) {
+	wanted := indexByKey(slices.Concat(r.items, r.set.displaced))
 	err = each(ctx, sets.List(r.set.recorded().kinds), func(ctx context.Context, kind kindName) error {
 		resource, members, err := r.membersOf(ctx, kind)
 		r.mu.Lock()
@@ -55,17 +71,15 @@ func (r *run) findStrays(ctx context.Context) (strays, unseen []*item, err error
 		}
 		for _, live := range members {
 			if wanted[keyOf(live)] == nil && r.isMember(live) {
-				strays = append(strays, &item{key: keyOf(live), resource: resource, live: live, change: Change{Object: idOf(live)}})
+				candidates = append(candidates, &item{key: keyOf(live), resource: resource, live: live, change: Change{Object: idOf(live)},
+					owners: live.GetOwnerReferences()})
 			}
 		}
 		return nil
 	})
-	byName := func(a, b *item) int {
-		return cmp.Or(cmp.Compare(a.key.kind, b.key.kind), cmp.Compare(a.key.namespace, b.key.namespace), cmp.Compare(a.key.name, b.key.name))
-	}
-	slices.SortFunc(strays, byName)
-	slices.SortFunc(unseen, byName)
-	return strays, unseen, err
+	slices.SortFunc(candidates, byKindAndName)
+	slices.SortFunc(unseen, byKindAndName)
+	return candidates, unseen, err
 }
 
 func (r *run) membersOf(ctx context.Context, kind kindName) (kube.Resource, []*object, error) {
@@ -75,7 +89,9 @@ func (r *run) membersOf(ctx context.Context, kind kindName) (kube.Resource, []*o
 	}
 	members, listed := r.set.listed[kind]
 	if !listed {
-		err = r.listMembers(ctx, resource, kind != kindStatefulSet, func(live *object) { members = append(members, outline(live)) })
+		err = r.listMembers(ctx, resource, r.set.recorded().namespaces, kind != kindStatefulSet, func(live *object) {
+			members = append(members, outline(live))
+		})
 	}
 	if err != nil {
 		return resource, nil, err
@@ -83,9 +99,8 @@ func (r *run) membersOf(ctx context.Context, kind kindName) (kube.Resource, []*o
 	return resource, members, nil
 }
 
-// listMembers visits the objects with the set's label in the namespaces that the set records.
-func (r *run) listMembers(ctx context.Context, resource kube.Resource, metadataOnly bool, visit func(*object)) error {
-	namespaces := r.set.recorded().namespaces
+// listMembers visits the objects with the set's label in the given namespaces.
+func (r *run) listMembers(ctx context.Context, resource kube.Resource, namespaces sets.Set[string], metadataOnly bool, visit func(*object)) error {
 	opts := kube.ListOptions{LabelSelector: r.set.selector(), MetadataOnly: metadataOnly, PageSize: -1}
 	return r.list(ctx, resource, sets.List(namespaces), opts, func(live *object) error {
 		if live.GetNamespace() == "" || namespaces.Has(live.GetNamespace()) {
@@ -117,40 +132,19 @@ func (r *run) isMember(live *object) bool {
 		return false
 	}
 	copied := false
-	for _, entry := range mapsAt(live.Object, "metadata", "managedFields") {
+	for _, entry := range managedFieldsOf(live) {
 		if valueAt(entry, "fieldsV1", "f:metadata", "f:labels", "f:"+partOfLabel) == nil {
 			continue
 		}
 		manager := text(entry, "manager")
-		applied := text(entry, "operation") == string(metav1.ManagedFieldsOperationApply) && metav1.GetControllerOfNoCopy(live) == nil
+		applied := text(entry, "operation") == operationApply && metav1.GetControllerOfNoCopy(live) == nil
 		appliedClientSide := valueAt(entry, "fieldsV1", "f:metadata", "f:annotations", "f:"+lastAppliedAnnotation) != nil && manager == "kubectl-client-side-apply"
-		if applied || appliedClientSide || manager == r.opts.FieldManager || manager == "before-first-apply" {
+		if applied || appliedClientSide || manager == r.opts.FieldManager || manager == rewriteManager || manager == unknownManager {
 			return true
 		}
 		copied = true
 	}
 	return !copied
-}
-
-// narrowSet records only where members remain. With none left to apply or keep, Delete drops the parent.
-func (r *run) narrowSet(ctx context.Context, strays, unseen []*item) error {
-	if r.mode != modeWrite || r.set.parent == nil {
-		return nil
-	}
-	remaining := r.inputExtent()
-	for _, it := range slices.Concat(strays, unseen) {
-		if it.change.Action != Delete && it.change.Action != Absent {
-			remaining.add(it.key)
-		}
-	}
-	if len(unseen) > 0 {
-		remaining.namespaces = remaining.namespaces.Union(r.set.recorded().namespaces)
-	}
-	// If another run has written the record since, its wider one is safe to leave.
-	if err := r.writeParent(ctx, remaining); err != nil && !isStale(err) && !isGone(err) {
-		return fmt.Errorf("record the set in %s: %w", r.set.objectID(), err)
-	}
-	return nil
 }
 
 func changesOf(items []*item) []Change {

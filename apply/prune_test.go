@@ -153,8 +153,8 @@ func TestNamespaceIsKeptWhileItHoldsMoreThanTheSet(t *testing.T) {
 	b.converge(b.parse(
 		namespace("$NS-a"), in("$NS-a", deployment("web", "", "")), in("$NS-a", service),
 		namespace("$NS-b"), namespace("$NS-c"), in("$NS-c", claim), namespace("$NS-d"), in("$NS-d", configMap("wanted", ""))), anything)
-	b.plant(in("$NS-b", configMap("foreign", "")), `{apiVersion: v1, kind: ConfigMap, metadata: {name: inherited, namespace: $NS-a,
-  annotations: {accurate.cybozu.com/from: above, accurate.cybozu.com/propagate: update}}}`)
+	b.plant(in("$NS-b", configMap("foreign", "")))
+	b.kubectl(inheritedCopy, "create", "-n", b.ns+"-a", "--field-manager", "pando-update-copy/"+b.ns+"-a", "-f", "-")
 	sandboxtest.Eventually(t, "the Deployment's pod", func() error {
 		if b.kubectl("", "get", "pods", "-n", b.ns+"-a", "-o", "name") == "" {
 			return errors.New("none yet")

@@ -45,7 +45,8 @@ const (
 	Create    Action = "create"
 	Update    Action = "update"
 	Recreate  Action = "recreate" // deleted, then created
-	Claim     Action = "claim"    // its content matches; only the record of who owns it is written
+	Claim     Action = "claim"    // only the record of who owns it is written
+	Differs   Action = "differs"  // nothing is written, but it has Leftovers
 	Delete    Action = "delete"   // pruned, or deleted by name
 	Keep      Action = "keep"     // not pruned, for the reason in Note
 	Absent    Action = "absent"   // to be deleted, but gone or going already
@@ -61,6 +62,8 @@ type Change struct {
 	Action Action
 	// Fields lists what differs. Apply leaves it empty for Create.
 	Fields []FieldChange
+	// Leftovers lists where the object, once applied, still differs from a fresh install.
+	Leftovers []Leftover
 	// Unverified marks a planned change that the server could not check, for the reason in Note.
 	Unverified bool
 	Note       string
@@ -105,6 +108,13 @@ type FieldChange struct {
 	Path string `json:"path"`
 	Old  any    `json:"old,omitempty"`
 	New  any    `json:"new,omitempty"`
+}
+
+// Leftover is a field that the manifest does not set and that keeps a value from the object's past.
+type Leftover struct {
+	Path string `json:"path"`
+	// Reason names its owners, or says why else it stays.
+	Reason string `json:"reason"`
 }
 
 // Progress is how far one stage of a run has come.

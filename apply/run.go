@@ -36,9 +36,12 @@ type run struct {
 	mode    mode
 	schemas *schemaStore
 
-	items []*item
-	byKey map[key]*item
-	set   *applySet // nil without Options.ApplySet
+	items      []*item
+	byKey      map[key]*item
+	omitted    []omission
+	set        *applySet // nil without Options.ApplySet
+	quotas     *quotaLedger
+	autoscaled func() map[key]bool
 
 	mu       sync.Mutex // guards what follows, and calls of OnProgress
 	warnings []manifest.Warning
@@ -55,6 +58,8 @@ func (r *run) apply(ctx context.Context, objects []manifest.Object) (*Result, er
 		return nil, err
 	}
 	inputErr := r.load(ctx, objects)
+	r.quotas = newQuotaLedger(r.items)
+	r.autoscaled = sync.OnceValue(func() map[key]bool { return scaleTargets(r.items) })
 	if inputErr == nil && len(r.items) == 0 && r.opts.Prune && !r.opts.AllowEmpty {
 		return nil, fmt.Errorf("the input holds no objects, so --prune would delete all of set %q; "+
 			"add --allow-empty if that is what you want", r.opts.ApplySet)
@@ -68,23 +73,34 @@ func (r *run) apply(ctx context.Context, objects []manifest.Object) (*Result, er
 	if err := errors.Join(inputErr, r.checkFields(ctx)); err != nil {
 		return nil, err
 	}
+	if err := r.checkPrune(ctx); err != nil {
+		return nil, err
+	}
 	if err := r.recordSet(ctx); err != nil {
 		return r.result(nil, err)
 	}
-	for _, wave := range waves(r.items) {
-		if err := r.applyWave(ctx, wave); err != nil {
-			return r.result(nil, err)
-		}
-	}
-	if !r.opts.Prune {
-		return r.result(nil, nil)
+	err := r.applyWaves(ctx)
+	if err = cmp.Or(err, r.confirmRecord(ctx)); err != nil || !r.opts.Prune {
+		return r.result(nil, err)
 	}
 	return r.result(r.prune(ctx))
+}
+
+func (r *run) applyWaves(ctx context.Context) error {
+	for _, wave := range waves(r.items) {
+		if err := r.applyWave(ctx, wave); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *run) applyWave(ctx context.Context, wave []*item) error {
 	wave = slices.DeleteFunc(wave, (*item).settled)
 	r.skipDependents(wave)
+	if err := r.awaitQuotas(ctx, wave); err != nil {
+		return err
+	}
 	stage := "checking"
 	if r.mode == modeWrite {
 		stage = "applying"
@@ -98,6 +114,9 @@ func (r *run) applyWave(ctx context.Context, wave []*item) error {
 		r.advance(stage, total)
 		return it.absorb(ctx, err)
 	})
+	if err == nil {
+		err = r.makeRoom(ctx, wave)
+	}
 	if err != nil {
 		return err
 	}
@@ -133,7 +152,10 @@ func endsRun(ctx context.Context, err error) bool {
 }
 
 func (r *run) result(pruned []Change, err error) (*Result, error) {
-	result := &Result{Changes: append(changesOf(r.items), pruned...), Warnings: r.warnings}
+	if r.set != nil {
+		pruned = append(changesOf(r.set.displaced), pruned...)
+	}
+	result := &Result{Changes: append(withOmissions(changesOf(r.items), r.omitted), pruned...), Warnings: r.warnings}
 	if r.mode != modeWrite {
 		for i := range result.Changes {
 			result.Changes[i].pending = nil

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,40 +13,67 @@ import (
 	"github.com/pando-k8s/pando/manifest"
 )
 
-// spare settles as kept the strays whose deletion would destroy more than the set put there.
+// spare settles as kept the candidates whose deletion would destroy more than the set put there.
 // blind says that some kind of the set could not be listed.
-func (r *run) spare(ctx context.Context, strays []*item, blind bool) error {
-	var crds, namespaces []*item
-	for _, it := range strays {
-		if it.live.GetDeletionTimestamp() != nil {
-			continue // too late to keep
-		}
-		switch loss := lossOnDelete(it.live); {
-		case it.key.kind == kindCRD:
-			crds = append(crds, it)
-		case it.key.kind == kindNamespace:
-			namespaces = append(namespaces, it)
-		case loss != "" && !r.opts.PruneData:
-			it.keep("deleting it would destroy " + loss + "; add --prune-data to prune it")
-		}
-		if user := r.inputInside(it); user != nil {
-			it.keep(fmt.Sprintf("the input still has %s", user.change.Object))
+func (r *run) spare(ctx context.Context, candidates []*item, blind bool) error {
+	input := indexContents(r.items)
+	for _, it := range candidates {
+		if it.isDoomed() {
+			r.spareForItself(it, input)
 		}
 	}
-	if err := r.spareVersionsInUse(ctx, strays); err != nil {
+	if err := r.spareVersionsInUse(ctx, candidates); err != nil {
 		return err
 	}
-	doomed := r.doomedOf(strays)
-	if err := r.spareDefinitions(ctx, slices.DeleteFunc(crds, (*item).settled), doomed); err != nil {
+	link(candidates, indexByKey(candidates))
+	// What one rule keeps may need what another has let go, so they run until none keeps more.
+	for doomed := -1; doomed != countUnsettled(candidates); {
+		doomed = countUnsettled(candidates)
+		if err := r.spareForOthers(ctx, candidates, blind); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) spareForItself(it *item, input contentIndex) {
+	if mark := keepMark(it.live); mark != "" {
+		it.keep(fmt.Sprintf("it is marked %q; remove that mark to prune it", mark))
+		return
+	}
+	if it.maker = makerOf(it.live, r.opts.FieldManager); it.maker != "" {
+		it.keep(fmt.Sprintf("%q made it", it.maker))
+		return
+	}
+	// A Namespace or a CRD is judged by what it holds.
+	if loss := lossOnDelete(it.live); loss != "" && !r.opts.PruneData && it.key.kind != kindCRD && it.key.kind != kindNamespace {
+		it.keep("deleting it would destroy " + loss + "; add --prune-data to prune it")
+	}
+	if user := input.inside(it); user != nil {
+		it.keep(fmt.Sprintf("the input still has %s", user.change.Object))
+	}
+}
+
+func (r *run) spareForOthers(ctx context.Context, candidates []*item, blind bool) error {
+	doomedOfKind := func(kind kindName) []*item {
+		return slices.DeleteFunc(slices.Clone(candidates), func(it *item) bool { return it.key.kind != kind || !it.isDoomed() })
+	}
+	if err := r.spareOwners(ctx, candidates); err != nil {
 		return err
 	}
-	if err := r.spareNamespaces(ctx, slices.DeleteFunc(namespaces, (*item).settled), r.doomedOf(strays), blind); err != nil {
+	if err := r.spareAncestors(ctx, candidates); err != nil {
 		return err
 	}
-	link(strays, indexByKey(strays))
-	for _, it := range strays {
+	if err := r.spareDefinitions(ctx, doomedOfKind(kindCRD), r.doomedOf(candidates)); err != nil {
+		return err
+	}
+	if err := r.spareNamespaces(ctx, doomedOfKind(kindNamespace), r.doomedOf(candidates), blind); err != nil {
+		return err
+	}
+	for _, it := range candidates {
 		it.keepProviders()
 	}
+	r.sparePolicy(candidates)
 	return nil
 }
 
@@ -63,31 +89,36 @@ func (it *item) keepProviders() {
 
 func (it *item) keep(why string) { it.change.Action, it.change.Note = Keep, why }
 
-// inputInside returns an object of the input that deleting container would delete, or nil.
-func (r *run) inputInside(container *item) *item {
-	if tierOf(container.key.kind) != tierFoundation {
-		return nil
-	}
-	if i := slices.IndexFunc(r.items, container.contains); i >= 0 {
-		return r.items[i]
-	}
-	return nil
+// contentIndex holds one item of each namespace, and one of each CRD.
+type contentIndex struct {
+	byNamespace, byDefinition map[string]*item
 }
 
-// contains reports whether deleting this object deletes the other with it.
-func (it *item) contains(other *item) bool {
-	if it.key.kind == kindCRD {
-		return it.key.name == other.resource.Plural+"."+other.resource.Group
+func indexContents(items []*item) contentIndex {
+	index := contentIndex{map[string]*item{}, map[string]*item{}}
+	for _, it := range slices.Backward(items) {
+		index.byNamespace[it.key.namespace], index.byDefinition[it.resource.Plural+"."+it.resource.Group] = it, it
 	}
-	return (it.key.kind == kindNamespace || it.key.kind == kindSubNamespace) && it.key.name == other.key.namespace
+	return index
+}
+
+// inside returns an item that deleting container would delete with it, or nil.
+func (c contentIndex) inside(container *item) *item {
+	if container.key.kind == kindCRD {
+		return c.byDefinition[container.key.name]
+	}
+	if name := namespaceMadeBy(container); name != "" {
+		return c.byNamespace[name]
+	}
+	return nil
 }
 
 // hashSuffix is how --append-hash and kustomize end the name of one version of a ConfigMap or Secret.
 var hashSuffix = regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`)
 
 // spareVersionsInUse keeps an old ConfigMap or Secret until the last pod that uses it has been replaced.
-func (r *run) spareVersionsInUse(ctx context.Context, strays []*item) error {
-	versions := slices.DeleteFunc(slices.Clone(strays), func(it *item) bool {
+func (r *run) spareVersionsInUse(ctx context.Context, candidates []*item) error {
+	versions := slices.DeleteFunc(slices.Clone(candidates), func(it *item) bool {
 		return (it.key.kind != kindConfigMap && it.key.kind != kindSecret) || !hashSuffix.MatchString(it.key.name)
 	})
 	if len(versions) == 0 || len(r.items) == 0 { // when the whole set goes, its pods do too
@@ -176,7 +207,9 @@ func (r *run) contents(ctx context.Context, resources []kube.Resource, namespace
 		return r.list(ctx, resource, []string{namespace}, opts, func(live *object) error {
 			live.SetAPIVersion(apiVersionOf(resource))
 			live.SetKind(resource.Kind)
-			live.SetManagedFields(nil)
+			if copiedFrom(live) == "" {
+				live.SetManagedFields(nil) // most of its size
+			}
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			found = append(found, live)
@@ -194,13 +227,7 @@ func (it *item) keepFor(survivors []*object) {
 	for i, obj := range survivors {
 		names[i] = idOf(obj).String()
 	}
-	slices.Sort(names)
-	const shown = 3
-	list := strings.Join(names[:min(shown, len(names))], ", ")
-	if len(names) > shown {
-		list += fmt.Sprintf(" and %d more", len(names)-shown)
-	}
-	it.keep("it still holds " + list + "; it is pruned once they are gone")
+	it.keep("it still holds " + firstFew(names) + "; it is pruned once they are gone")
 }
 
 // doomed is what a prune is about to delete.
@@ -212,14 +239,14 @@ type doomed struct {
 	pruneData bool
 }
 
-func (r *run) doomedOf(strays []*item) doomed {
+func (r *run) doomedOf(candidates []*item) doomed {
 	d := doomed{uids: map[types.UID]bool{}, setID: r.set.id, pruneData: r.opts.PruneData,
 		cascades: r.opts.Cascade != metav1.DeletePropagationOrphan}
-	for _, it := range strays {
+	for _, it := range candidates {
 		d.uids[it.live.GetUID()] = !it.settled()
 	}
 	// The parent may go with its namespace only when nothing else of the set stays.
-	if len(r.items) == 0 && !slices.ContainsFunc(strays, (*item).settled) {
+	if len(r.items) == 0 && !slices.ContainsFunc(candidates, (*item).settled) {
 		d.parent = r.set.key()
 	}
 	return d
@@ -233,35 +260,38 @@ func (d doomed) survivors(contents []*object, listed []kube.Resource) []*object 
 	for _, obj := range contents {
 		byUID[obj.GetUID()] = obj
 	}
-	var goes func(obj *object, depth int) bool
-	ownerStays := func(depth int) func(metav1.OwnerReference) bool {
-		return func(owner metav1.OwnerReference) bool {
-			if obj := byUID[owner.UID]; obj != nil {
-				return !goes(obj, depth+1)
-			}
-			gone := slices.ContainsFunc(listed, func(r kube.Resource) bool { return r.Kind == owner.Kind && apiVersionOf(r) == owner.APIVersion })
-			return !gone && !d.uids[owner.UID]
+	var goes func(obj *object) bool
+	collected := map[types.UID]bool{}
+	ownerStays := func(owner metav1.OwnerReference) bool {
+		if obj := byUID[owner.UID]; obj != nil {
+			return !goes(obj)
 		}
+		gone := slices.ContainsFunc(listed, func(r kube.Resource) bool { return r.Kind == owner.Kind && apiVersionOf(r) == owner.APIVersion })
+		return !gone && !d.uids[owner.UID]
 	}
-	goes = func(obj *object, depth int) bool {
-		if member, isStray := d.uids[obj.GetUID()]; isStray {
+	goes = func(obj *object) bool {
+		if member, isCandidate := d.uids[obj.GetUID()]; isCandidate {
 			return member
 		}
 		if obj.GetDeletionTimestamp() != nil || d.isFixture(obj) {
 			return true
 		}
 		owners := obj.GetOwnerReferences()
-		if !d.cascades || len(owners) == 0 || depth > len(contents) || (lossOnDelete(obj) != "" && !d.pruneData) {
+		if !d.cascades || len(owners) == 0 || (lossOnDelete(obj) != "" && !d.pruneData) {
 			return false
 		}
-		return !slices.ContainsFunc(owners, ownerStays(depth))
+		if _, known := collected[obj.GetUID()]; !known {
+			collected[obj.GetUID()] = false // owners can form a circle
+			collected[obj.GetUID()] = !slices.ContainsFunc(owners, ownerStays)
+		}
+		return collected[obj.GetUID()]
 	}
-	return slices.DeleteFunc(slices.Clone(contents), func(obj *object) bool { return goes(obj, 0) })
+	return slices.DeleteFunc(slices.Clone(contents), goes)
 }
 
 // isFixture reports whether an object is there only because its namespace, or a member, is.
 func (d doomed) isFixture(obj *object) bool {
-	if marks := obj.GetAnnotations(); marks[inheritedFromAnnotation] != "" && marks[propagateAnnotation] == "update" {
+	if copiedFrom(obj) != "" {
 		return lossOnDelete(obj) == "" // an exact copy of what a namespace above holds
 	}
 	switch k := keyOf(obj); k.kind {

@@ -1,11 +1,11 @@
 package apply
 
 import (
-	"strings"
 	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -24,13 +24,14 @@ var builtInTypes = sync.OnceValue(func() *runtime.Scheme {
 	builder := runtime.NewSchemeBuilder(
 		admissionv1.AddToScheme, apiextensionsv1.AddToScheme, appsv1.AddToScheme, autoscalingv2.AddToScheme, batchv1.AddToScheme,
 		corev1.AddToScheme, networkingv1.AddToScheme, policyv1.AddToScheme, rbacv1.AddToScheme, storagev1.AddToScheme,
+		autoscalingv1.AddToScheme,
 	)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
 })
 
 // storedForm spells a built-in object as the server would: quantities in their shortest form,
-// zero values left out, and defaults filled in where they are part of a value that is owned whole.
+// zero values left out, and defaults filled in.
 // It reports false for a kind or a field that it does not know.
 func storedForm(obj *object) (map[string]any, bool) {
 	gvk := obj.GroupVersionKind()
@@ -42,50 +43,39 @@ func storedForm(obj *object) (map[string]any, bool) {
 	if err != nil {
 		return nil, false
 	}
-	if kindOf(obj) != kindCRD { // its schema may name a property anything
-		fillDefaults(fields, gvk.Kind, "")
-	}
+	fillDefaults(fields, topOf(obj))
 	return fields, true
 }
 
-// fillDefaults edits value, which is the field or an element of the list called name.
-// A default that is missing here costs a dry run; a wrong one would hide drift.
-func fillDefaults(value any, kind, name string) {
-	switch v := value.(type) {
-	case []any:
-		for _, element := range v {
-			fillDefaults(element, kind, name)
-		}
-	case map[string]any:
-		for field, child := range v {
-			fillDefaults(child, kind, field)
-		}
-		for field, fallback := range defaultsOf(v, kind, name) {
-			if v[field] == nil || v[field] == "" {
-				v[field] = fallback
-			}
-		}
-		if name == "volumeClaimTemplates" {
-			setAt(v, string(corev1.ClaimPending), "status", "phase")
-			if valueAt(v, "spec", "volumeMode") == nil {
-				setAt(v, string(corev1.PersistentVolumeFilesystem), "spec", "volumeMode")
-			}
+// asStored predicts how the server would store two versions of one object, so that they compare.
+// root is the kind's schema, which may be unknown.
+func asStored(root node, a, b *object) (storedA, storedB *object) {
+	if kindOf(a).isCustom() {
+		return &object{Object: mapAt(root.withDefaults(a.Object))}, &object{Object: mapAt(root.withDefaults(b.Object))}
+	}
+	a, b = withoutManagedFields(a), withoutManagedFields(b)
+	if fieldsA, known := storedForm(a); known {
+		if fieldsB, known := storedForm(b); known {
+			return &object{Object: fieldsA}, &object{Object: fieldsB}
 		}
 	}
+	a, b = a.DeepCopy(), b.DeepCopy()
+	fillDefaults(a.Object, topOf(a))
+	fillDefaults(b.Object, topOf(b))
+	return a, b
 }
 
-func defaultsOf(fields map[string]any, kind, name string) map[string]string {
-	switch {
-	case name == "fieldRef":
-		return map[string]string{"apiVersion": "v1"}
-	case name == "volumeClaimTemplates":
-		return map[string]string{"apiVersion": "v1", "kind": "PersistentVolumeClaim"}
-	case strings.HasSuffix(kind, "RoleBinding") && (name == "roleRef" || name == "subjects" && fields["kind"] != rbacv1.ServiceAccountKind):
-		return map[string]string{"apiGroup": rbacv1.GroupName}
-	case kind == "NetworkPolicy" && name == "ports":
-		return map[string]string{"protocol": string(corev1.ProtocolTCP)}
-	case strings.HasSuffix(kind, "WebhookConfiguration") && name == "rules":
-		return map[string]string{"scope": string(admissionv1.AllScopes)}
+// storedAlike predicts whether the server would store the same content for both.
+func storedAlike(root node, a, b *object) bool {
+	if sameJSON(substance(a), substance(b)) {
+		return true
 	}
-	return nil
+	a, b = asStored(root, a, b)
+	return sameJSON(substance(a), substance(b))
+}
+
+func withoutManagedFields(obj *object) *object {
+	bare := editableCopy(obj)
+	delete(mapAt(bare.Object, "metadata"), "managedFields")
+	return bare
 }

@@ -21,7 +21,7 @@ func (q kindQuestion) exact() schema.GroupVersion {
 }
 
 func (q kindQuestion) answer(cat *catalog) (Resource, bool, error) {
-	builtIn := isBuiltIn(q.Group)
+	builtIn := IsBuiltInGroup(q.Group)
 	if r := findKind(cat, q.concerns, q.Kind); r != nil {
 		// CRDs come and go, and whoever plans from a manifest must know whether this one is still there.
 		return r.detached(), builtIn || !cat.fromDisk, nil

@@ -136,16 +136,16 @@ func precedence(group string) int {
 	switch {
 	case group == "":
 		return 2
-	case isBuiltIn(group):
+	case IsBuiltInGroup(group):
 		return 1
 	default:
 		return 0
 	}
 }
 
-// isBuiltIn reports whether kube-apiserver itself serves a group. The suffix k8s.io does not
+// IsBuiltInGroup reports whether kube-apiserver itself serves a group. The suffix k8s.io does not
 // tell: CRDs such as the Gateway API's have it too.
-func isBuiltIn(group string) bool {
+func IsBuiltInGroup(group string) bool {
 	switch group {
 	case "", "apps", "autoscaling", "batch", "extensions", "policy",
 		"admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io", "authentication.k8s.io",

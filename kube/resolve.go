@@ -80,7 +80,7 @@ func toAsk(cat *catalog, q question) []schema.GroupVersion {
 	}
 	unknown, ok := errors.AsType[*UnknownError](err)
 	if !ok || unknown.noun == nounSubresource {
-		return cat.inState(func(gv schema.GroupVersion) bool { return q.concerns(gv) && isBuiltIn(gv.Group) }, apiUnread)
+		return cat.inState(func(gv schema.GroupVersion) bool { return q.concerns(gv) && IsBuiltInGroup(gv.Group) }, apiUnread)
 	}
 	// The server's summary trails the truth by moments, so an API that it leaves out is asked too.
 	if gv := q.exact(); !gv.Empty() && len(cat.inState(q.concerns, apiRead, apiUnread, apiFailing, apiAbsent)) == 0 {

@@ -95,7 +95,7 @@ func (c *Client) patch(
 // scale for conflicts, and then fails to convert the result. A merge patch has the same effect,
 // but is recorded as an update, so the manager's next apply conflicts with the manager itself.
 func isCustomScaleFault(r Resource, manager string, err error) bool {
-	if err == nil || r.Subresource != "scale" || isBuiltIn(r.Group) {
+	if err == nil || r.Subresource != "scale" || IsBuiltInGroup(r.Group) {
 		return false
 	}
 	status := statusOf(err)

@@ -206,3 +206,45 @@ func TestExamplePlatformInstallsInOneRun(t *testing.T) {
 		}
 	}
 }
+
+func TestLeftoversAreShownUntilTakenOver(t *testing.T) {
+	s := newManifestSession(t)
+	const document = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata: {a: x}\n"
+	s.server.Kubectl(t, "create", "configmap", "c", "--from-literal=a=x", "--from-literal=debug=on", "--field-manager=helm", "-n", s.ns)
+	const stays = " ConfigMap NS/c (1 field stays that a fresh install would not have)\n    = data.debug stays: set by \"helm\"; add --take-over to remove it\n"
+	s.expect(0, "= claimed  "+stays+"1 claimed\n", document, "apply", "-f", "-")
+	s.expect(0, "≠ differs  "+stays+"1 differs\n", document, "diff", "-f", "-")
+	if out, _ := s.run(0, document, "diff", "-f", "-", "-o", "json"); !strings.Contains(out, `"leftovers"`) || !strings.Contains(out, `"path": "data.debug"`) {
+		t.Errorf("the JSON lacks the leftover:\n%s", out)
+	}
+	s.expect(1, "~ update    ConfigMap NS/c\n    - data.debug: \"on\"\n1 to update\n", document, "diff", "-f", "-", "--take-over")
+	s.run(0, document, "apply", "-f", "-", "--take-over")
+	s.expect(0, "1 unchanged\n", document, "diff", "-f", "-")
+}
+
+func TestPruningSaysWhereAndKeepsToItsLimit(t *testing.T) {
+	s := newManifestSession(t)
+	prune := []string{"-f", "-", "--applyset", "app", "--prune"}
+	if _, errOut := s.run(0, settings, append([]string{"apply"}, prune...)...); errOut != "" {
+		t.Errorf("a run that deletes nothing said: %s", errOut)
+	}
+	fewer, _, _ := strings.Cut(settings, "---")
+	place := ` from set "app" in namespace "NS" of cluster "`
+	for _, tc := range []struct {
+		args string
+		code int
+		want []string
+	}{
+		{"apply --max-prune 0", 1, []string{"would lose 1 of its 2 members (Secret NS/login)"}},
+		{"diff --max-prune 49%", 2, []string{"--max-prune allows 49%"}},
+		{"diff --max-prune 50%", 1, []string{"Would delete" + place, s.server.Config.Host}},
+		{"apply --max-prune 1", 0, []string{"Deleted" + place, s.server.Config.Host}},
+	} {
+		_, errOut := s.run(tc.code, fewer, append(strings.Fields(tc.args), prune...)...)
+		for _, want := range tc.want {
+			if !strings.Contains(errOut, want) {
+				t.Errorf("pando %s printed %q, want %q", tc.args, errOut, want)
+			}
+		}
+	}
+}

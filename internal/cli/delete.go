@@ -8,7 +8,7 @@ import (
 )
 
 func newDeleteCommand(a *app) *cobra.Command {
-	var job manifestJob
+	job := manifestJob{deletes: true}
 	var cascade string
 	cmd := &cobra.Command{
 		Use:   "delete (-f PATH | -k DIR)... | --applyset NAME",
@@ -16,7 +16,8 @@ func newDeleteCommand(a *app) *cobra.Command {
 		Long: `Delete objects, in the reverse of the order that installs them.
 
 With -f or -k, every object named there is deleted, a Namespace with all that it holds.
-With --applyset, the rules of pruning hold: data, and whatever holds objects from outside the set, is kept.`,
+With --applyset, the rules of pruning hold: data, and whatever holds objects from outside the set, is kept.
+At a terminal, it shows what will go and asks first.`,
 		Example: `  pando delete -f manifests/ --dry-run
   pando delete --applyset shop --wait`,
 		Args: noArguments,
@@ -36,6 +37,7 @@ With --applyset, the rules of pruning hold: data, and whatever holds objects fro
 		"delete dependents after the object, before it, or not at all")
 	flags.VarPF(oneOf(&job.dryRun, dryRunNone, dryRunServer, dryRunClient, dryRunNone), "dry-run", "",
 		"only say what would be deleted").NoOptDefVal = dryRunServer
+	job.addYesFlag(cmd)
 	cmd.MarkFlagsOneRequired("filename", "kustomize", "applyset")
 	cmd.MarkFlagsMutuallyExclusive("filename", "applyset")
 	cmd.MarkFlagsMutuallyExclusive("kustomize", "applyset")

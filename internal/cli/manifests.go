@@ -35,6 +35,10 @@ type manifestJob struct {
 	output  string
 	fields  bool
 	schemas bool
+	deletes bool // it is the delete command
+	yes     bool
+	// cluster names the cluster in what is said about deletions. Empty says nothing.
+	cluster string
 }
 
 // operation is one of the Applier's methods.
@@ -80,6 +84,7 @@ func (a *app) runManifestJob(ctx context.Context, job *manifestJob, do operation
 	if job.options.Namespace, job.options.EnforceNamespace, err = a.connection.namespace(); err != nil {
 		return nil, err
 	}
+	job.cluster = a.connection.describe()
 	if job.options.ApplySet != "" {
 		job.options.EnforceNamespace = false // -n also places the set's parent, and a set may span namespaces
 	}
@@ -102,6 +107,9 @@ func (a *app) runManifestJobOn(ctx context.Context, client *kube.Client, job *ma
 	if err != nil {
 		return nil, err
 	}
+	if err := a.confirmDeletion(ctx, client, job, objects); err != nil {
+		return nil, err
+	}
 	progress := ui.NewProgress(a.ErrOut)
 	defer progress.Stop()
 	job.options.OnProgress = func(p apply.Progress) { showProgress(progress, p) }
@@ -114,6 +122,9 @@ func (a *app) runManifestJobOn(ctx context.Context, client *kube.Client, job *ma
 	result.Warnings = append(warnings, result.Warnings...)
 	for _, warning := range result.Warnings {
 		progress.Log(ui.StyleFor(a.ErrOut).Yellow("warning: ") + ui.Printable(warning.Position.String()+": "+warning.Message))
+	}
+	if notice := job.deletionNotice(result); notice != "" {
+		progress.Log(notice)
 	}
 
 	report := ui.Report{Preview: job.dryRun != dryRunNone, Fields: job.fields, Schemas: job.schemas}

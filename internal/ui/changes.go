@@ -35,6 +35,7 @@ func vocabulary() []actionWords {
 		{apply.Recreate, "±", "recreate", "recreated", Style.Red},
 		{apply.Delete, "-", "delete", "deleted", Style.Red},
 		{apply.Claim, "=", "claim", "claimed", Style.Dim},
+		{apply.Differs, "≠", "", "differs", Style.Yellow},
 		{apply.Keep, "=", "keep", "kept", Style.Yellow},
 		{apply.Skip, "!", "skip", "skipped", Style.Yellow},
 		{apply.Fail, "!", "fail", "failed", Style.Red},
@@ -62,6 +63,9 @@ func (r Report) Write(w io.Writer, result *apply.Result) error {
 		if r.Fields {
 			summarized = r.writeFields(out, style, change) || summarized
 		}
+		for _, leftover := range change.Leftovers {
+			fmt.Fprintln(out, "   ", style.Yellow("= "+Printable(leftover.Path)+" stays:"), Printable(leftover.Reason))
+		}
 	}
 	if summarized {
 		fmt.Fprintln(out, style.Dim("The schemas of CRDs are summarised; --show-schema lists each change."))
@@ -80,7 +84,7 @@ func (r Report) heading(style Style, words actionWords, change apply.Change) str
 	switch {
 	case change.Unverified:
 		note = "not checked by the server: " + note
-	case change.Action == apply.Claim:
+	case change.Action == apply.Claim && len(change.Leftovers) == 0:
 		note = "its content matches; only its ownership is recorded"
 	}
 	if note != "" {
@@ -125,6 +129,7 @@ type jsonChange struct {
 	Source     string              `json:"source,omitempty"`
 	Action     apply.Action        `json:"action"`
 	Fields     []apply.FieldChange `json:"fields,omitempty"`
+	Leftovers  []apply.Leftover    `json:"leftovers,omitempty"`
 	Unverified bool                `json:"unverified,omitempty"`
 	Note       string              `json:"note,omitempty"`
 	Error      string              `json:"error,omitempty"`
@@ -141,7 +146,7 @@ func (r Report) WriteJSON(w io.Writer, result *apply.Result) error {
 		Changes: []jsonChange{}, Warnings: []jsonWarning{}}
 	for _, change := range result.Changes {
 		entry := jsonChange{ObjectID: change.Object, Source: change.Source.String(), Action: change.Action,
-			Fields: change.Fields, Unverified: change.Unverified, Note: change.Note}
+			Fields: change.Fields, Leftovers: change.Leftovers, Unverified: change.Unverified, Note: change.Note}
 		if change.Err != nil {
 			entry.Error = change.Err.Error()
 		}

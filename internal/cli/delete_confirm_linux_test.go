@@ -1,0 +1,64 @@
+package cli_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pando-k8s/pando/internal/cli"
+)
+
+// terminalWith returns a terminal at which a line has been typed.
+func terminalWith(t *testing.T, line string) *os.File {
+	t.Helper()
+	open := func(path string) *os.File {
+		file, err := os.OpenFile(path, os.O_RDWR|unix.O_NOCTTY, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { file.Close() })
+		return file
+	}
+	keyboard := open("/dev/ptmx")
+	number, err := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
+	if err == nil {
+		err = unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	terminal := open(fmt.Sprint("/dev/pts/", number))
+	if _, err := keyboard.WriteString(line + "\n"); err != nil {
+		t.Fatal(err)
+	}
+	return terminal
+}
+
+func TestDeletingAWholeSetAsksAtATerminal(t *testing.T) {
+	s := newManifestSession(t)
+	emptied := "apply --prune --allow-empty -f " + t.TempDir()
+	for _, tc := range []struct {
+		command, answer string
+		asks, deletes   bool
+	}{
+		{"delete", "", true, false},
+		{"delete --dry-run", "y", false, false},
+		{emptied, "n", true, false},
+		{emptied, "y", true, true},
+		{"delete", "y", true, true},
+		{"delete --yes", "n", false, true},
+	} {
+		s.run(0, settings, "apply", "-f", "-", "--applyset", "app")
+		var out, errOut strings.Builder
+		argv := append(strings.Fields("pando "+tc.command), "--applyset", "app", "-n", s.ns, "--kubeconfig", s.server.Kubeconfig, "--cache-dir", t.TempDir())
+		code := cli.Run(t.Context(), argv, cli.Streams{In: terminalWith(t, tc.answer), Out: &out, ErrOut: &errOut})
+		asked := strings.Contains(errOut.String(), fmt.Sprintf("Delete all of set %q in namespace %q of cluster", "app", s.ns))
+		deleted := s.server.Kubectl(t, "get", "configmap", "settings", "--ignore-not-found", "-n", s.ns) == ""
+		if asked != tc.asks || deleted != tc.deletes || (code != 0) != (tc.asks && !tc.deletes) {
+			t.Errorf("pando %s, answered %q: asked %t, deleted %t, exit %d\n%s%s", tc.command, tc.answer, asked, deleted, code, &out, &errOut)
+		}
+	}
+}
