@@ -22,6 +22,8 @@ type Request struct {
 	Images []string
 	// Documents are carried as they are. Cached does without: its user can reach their URLs.
 	Documents []NamedText `json:"-"`
+	// WithoutHAProxy is for a cluster that has a load balancer of its own.
+	WithoutHAProxy bool `json:",omitzero"`
 	// Components holds the versions to use in place of the defaults.
 	Components Components `json:",omitzero"`
 }

@@ -82,6 +82,9 @@ func (c *contents) index(request Request) (Index, error) {
 		for _, role := range requiredRoles() {
 			faults = append(faults, p.cast(role, components.image(role, request.Kubernetes)), p.confirmTag(role, request.Components))
 		}
+		if _, found := p.Image(HAProxy); !found && !request.WithoutHAProxy {
+			faults = append(faults, fmt.Errorf("for %s it lacks an image of %s", arch, HAProxy.repository()))
+		}
 		if err := p.Versions.confirm(request.Components); err != nil {
 			faults = append(faults, fmt.Errorf("for %s %w", arch, err))
 		}

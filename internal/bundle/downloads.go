@@ -36,7 +36,9 @@ func (c *contents) addDownloads(ctx context.Context, request *Request, source So
 	}
 	images := slices.Clone(request.Images)
 	for _, role := range requiredRoles() {
-		images = append(images, components.image(role, request.Kubernetes))
+		if role != HAProxy || !request.WithoutHAProxy {
+			images = append(images, components.image(role, request.Kubernetes))
+		}
 	}
 	slices.Sort(images)
 

@@ -314,3 +314,12 @@ func TestBadDownloadsAreRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestABundleWithoutHAProxyNeedsNoDockerHub(t *testing.T) {
+	m := startMirror(t)
+	m.source.Mirrors["docker.io"] = m.source.Mirrors["dl.k8s.io"] + "/no-registry"
+	b := must(build(t, Request{WithoutHAProxy: true}, m.source))
+	if _, found := b.Platforms[0].Image(HAProxy); found {
+		t.Error("it has HAProxy")
+	}
+}

@@ -76,7 +76,7 @@ func (i Image) Size() int64 {
 	return size
 }
 
-// Role says what an image is for. A platform has one image in each role but Addon.
+// Role says what an image is for. A platform has one image in each role but Addon, and may lack HAProxy.
 type Role string
 
 // The roles.
@@ -226,7 +226,7 @@ func (p *Platform) validate(kubernetes string) error {
 		image, found := p.Image(role)
 		if role.versioned() && image.Tag() != kubernetes {
 			missing = append(missing, "the image "+role.repository()+":"+kubernetes)
-		} else if !found {
+		} else if !found && role != HAProxy { // which Build asks for, unless told not to
 			missing = append(missing, "an image of "+role.repository())
 		}
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -38,7 +39,7 @@ func (w *world) acts(step Step) []act {
 		return []act{
 			local(func() { h.Mark, h.Lacks = step.Mark, []string{"images"} }),
 			local(func() { h.Backends = step.Backends }),
-			local(func() { h.Lacks, h.Stopped = nil, nil }),
+			local(func() { h.Lacks, h.Stopped, h.Installed = nil, nil, w.bundle() }),
 		}
 	case Configure:
 		return []act{local(func() { h.Lacks, h.Stopped, h.Backends = nil, nil, step.Backends }),
@@ -47,7 +48,7 @@ func (w *world) acts(step Step) []act {
 	case Init:
 		return append(w.entry(step, register), w.needingQuorum(local(func() { w.shared = step.Revisions })), label)
 	case Stage:
-		return []act{local(func() { h.Staged = step.Version })}
+		return []act{local(func() { h.StagedVersions = nil }), local(func() { h.Staged, h.StagedVersions = step.Version, step.Versions })}
 	case Snapshot:
 		return []act{w.needingQuorum(local(func() { h.Snapshot = step.Version }))}
 	case UpdateControlPlane:
@@ -56,7 +57,7 @@ func (w *world) acts(step Step) []act {
 	case UpdateNode:
 		w.keepsSkew(step)
 		drain := editNode(func(n *Node) { n.Cordoned = n.Cordoned || step.Drains })
-		return slices.Concat([]act{drain}, w.trial(step, w.needingQuorum(inUnit(func() {}))), []act{label})
+		return slices.Concat([]act{drain}, w.trial(step, w.needingQuorum(inUnit(func() { w.swapPrograms(step) }))), []act{label})
 	case Publish, RollOut:
 		unfinished := Settings{UnfinishedKey: "true"}
 		maps.Copy(unfinished, w.shared[step.Components[0]])
@@ -143,7 +144,7 @@ func (w *world) entry(step Step, register act) []act {
 		etcd,
 		[]act{register, inUnit(func() {
 			h.Mark, w.inits = step.Mark, w.inits+btoi(step.Action == Init)
-			h.Staged, h.Revisions = step.Version, step.Revisions
+			h.Staged, h.StagedVersions, h.Revisions = step.Version, h.Installed, step.Revisions
 		})})
 }
 
@@ -214,4 +215,16 @@ func (w *world) keepsSkew(step Step) {
 			w.fail("%s ahead of the API server of %s", step, declared.Name)
 		}
 	}
+}
+
+// bundle returns the versions that a new host is given.
+func (w *world) bundle() Versions { return Versions{Runc: cmp.Or(w.spec.Pins[Runc], "1.0.0")} }
+
+// swapPrograms puts what was staged in use, which must be what the plan said.
+func (w *world) swapPrograms(step Step) {
+	h := w.hosts[step.Host]
+	if !maps.Equal(step.Versions, h.Installed) && !maps.Equal(step.Versions, h.StagedVersions) {
+		w.fail("%s to %v, with %v staged", step, step.Versions, h.StagedVersions)
+	}
+	h.Installed = step.Versions
 }

@@ -28,13 +28,15 @@ const maxPlannedRepeats = 16
 
 // Preview returns the plan that leads from state to spec if every step succeeds.
 // Steps under way must have ended: their outcome is not guessed.
-func Preview(spec Spec, state State) Plan {
+func Preview(spec Spec, state State) Plan { return preview(spec, state, Decide) }
+
+func preview(spec Spec, state State, decide func(Spec, State) Decision) Plan {
 	// Batches change neither the steps nor their order, and a round for each would make large plans slow.
 	state, spec.MaxUnavailable = state.clone(), len(spec.Hosts)
-	decision := Decide(spec, state)
+	decision := decide(spec, state)
 	plan := Plan{Steps: []Step{}, Notes: decision.Notes, Waits: decision.Waits}
 	repeats := map[string]int{}
-	for settled := false; ; decision = Decide(spec, state) {
+	for settled := false; ; decision = decide(spec, state) {
 		switch {
 		case len(decision.Steps) > 0:
 			for _, step := range decision.Steps {

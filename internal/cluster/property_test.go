@@ -76,6 +76,9 @@ func (w *world) edit(spec *Spec, pool int) {
 		spec.set(components[w.rand.IntN(len(components))], "setting", fmt.Sprint(w.serial))
 		spec.set(Published, "digest", fmt.Sprint(w.serial))
 	}
+	if !leaving && w.rand.IntN(3) == 0 {
+		spec.Pins = Versions{Runc: fmt.Sprint("1.0.", w.rand.IntN(3))}
+	}
 	spec.MaxUnavailable = 1 + w.rand.IntN(2)
 	words := []string{spec.Version}
 	for _, h := range spec.Hosts {
@@ -135,6 +138,8 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 			w.fail("%s ends as %q", declared.Name, host.Mark.Phase)
 		case want && !maps.Equal(host.Revisions[Kubelet], spec.Revisions[Kubelet]):
 			w.fail("%s ends at %v", declared.Name, host.Revisions)
+		case want && !maps.Equal(host.Installed, w.bundle()):
+			w.fail("%s ends with %v", declared.Name, host.Installed)
 		case !spec.Delete && (isNode != want || isMember != (want && declared.ControlPlane) || node.Cordoned):
 			w.fail("%s ends with node %t, member %t, cordoned %t", declared.Name, isNode, isMember, node.Cordoned)
 		}

@@ -73,6 +73,8 @@ func (s *Site) look(ctx context.Context, h *host) error {
 
 // checkForwarding finds out early whether the API and etcd will be within reach through the host's sshd.
 func checkForwarding(ctx context.Context, h *host) error {
+	ctx, cancel := context.WithTimeout(ctx, portTimeout) // a firewall may drop even this
+	defer cancel()
 	conn, err := h.Conn.DialContext(ctx, "tcp", fmt.Sprint("127.0.0.1:", cluster.APIPort))
 	if err == nil {
 		conn.Close()

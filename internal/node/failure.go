@@ -1,6 +1,7 @@
 package node
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -29,7 +30,7 @@ func stepFailure(output string) error {
 	}
 	cause := strings.TrimPrefix(lines[at], "error: ")
 	if lines = slices.Delete(lines, at, at+1); len(lines) == 0 {
-		return fmt.Errorf("%s", cause)
+		return errors.New(cause)
 	}
 	return fmt.Errorf("%s\nthe end of its output, which is in %s/step.log on the host:\n%s",
 		cause, runDir, indent(strings.Join(lines[max(0, len(lines)-shown):], "\n")))

@@ -2,9 +2,12 @@ package node
 
 import (
 	"io/fs"
+	"maps"
 	"net/netip"
 	"os"
 	"os/exec"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -126,14 +129,49 @@ find . -mindepth 1 | LC_ALL=C sort`
 	}
 }
 
-func TestScriptsParse(t *testing.T) {
+// TestShellcheck checks each script as it is composed for a host, since its parts share functions and variables.
+func TestShellcheck(t *testing.T) {
+	if _, err := exec.LookPath("shellcheck"); err != nil && os.Getenv("CI") == "" {
+		t.Skip("shellcheck is not installed")
+	}
+	scripts := maps.Clone(composedScripts)
+	used := strings.FieldsFunc(strings.Join(slices.Collect(maps.Keys(scripts)), "+"), func(r rune) bool { return r == '+' })
 	names, err := fs.Glob(assets, "*/*.sh")
 	if err != nil || len(names) == 0 {
 		t.Fatal(names, err)
 	}
 	for _, name := range names {
-		if output, err := exec.Command("sh", "-n", "-c", asset(name)).CombinedOutput(); err != nil {
-			t.Errorf("%s: %s", name, output)
+		if base := strings.TrimSuffix(path.Base(name), ".sh"); !slices.Contains(used, base) {
+			scripts[base] = asset(name)
+		}
+	}
+	dir, files := t.TempDir(), slices.Sorted(maps.Keys(scripts))
+	for name, text := range scripts {
+		if err := os.WriteFile(path.Join(dir, name), []byte("set -eu\n"+text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	// Lists of names are split into words on purpose, which shellcheck reports below this severity.
+	cmd := exec.Command("shellcheck", append([]string{"--shell=sh", "--severity=warning", "--"}, files...)...)
+	cmd.Dir = dir
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
+
+func TestAFailedStepStartsWithItsCause(t *testing.T) {
+	progress := strings.Repeat("[certs] Generating a certificate\n", 40)
+	const kubeadm = "error: error execution phase wait-control-plane: token abcdef.0123456789abcdef timed out\n" +
+		"To see the stack trace of this error execute with --v=5 or higher\n"
+	for output, want := range map[string]string{
+		progress + kubeadm: "error execution phase wait-control-plane: token abcdef.*** timed out",
+		progress + kubeadm + "error: etcd keeps crashing: bad flag\n":    "etcd keeps crashing: bad flag",
+		progress + "error execution phase kubelet-start: no\n\tdetail\n": "error execution phase kubelet-start: no",
+		"mv: cannot move\n": "mv: cannot move",
+	} {
+		lines := strings.Split(stepFailure(output).Error(), "\n")
+		if lines[0] != want || len(lines) > 10 || strings.Contains(strings.Join(lines, ""), "stack trace") {
+			t.Errorf("got %q, want %q first", lines, want)
 		}
 	}
 }

@@ -131,6 +131,9 @@ func (n *Node) CheckBundle(step cluster.Step, seen *Observation, b *bundle.Bundl
 		!slices.ContainsFunc(s.images, func(i bundle.Image) bool { return i.Name == image }) {
 		return fmt.Errorf("bundle %s lacks %s, which the spec pins; %s", b.Path, image, remedy)
 	}
+	if n.Spec.LocalProxy && s.haproxy.Name == "" {
+		return fmt.Errorf("bundle %s has no HAProxy, which a Cluster without a controlPlaneEndpoint needs; %s", b.Path, remedy)
+	}
 	for _, c := range cluster.HostPrograms() {
 		pin, have := n.Spec.Pins[c], s.versions[c]
 		needed := step.Action == cluster.Install || step.Action == cluster.Stage && step.Versions[c] != seen.State.Installed[c]

@@ -4,7 +4,7 @@ flags=$1 programs=$2
 shift 2
 kept=/var/lib/pando/before-adoption
 save() { [ ! -e "$1" ] || [ -e "$kept$1" ] || cp -a --parents -- "$1" $kept; }
-mkdir -p -m 700 $kept
+(umask 077 && mkdir -p $kept)
 for path in "$@" /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /etc/kubernetes/manifests; do save "$path"; done
 
 # The node goes on with the builds that it has, from where Pando will keep them up to date.

@@ -15,7 +15,7 @@ render() {
 render control-plane all
 case " $components " in *" etcd "*) render etcd local ;; esac
 
-new_files= restart=
+new_files='' restart=''
 for path; do [ ! -e "$(beside "$path" next)" ] || new_files=yes; done
 for component in $components; do
 	if [ -n "$new_files" ] || [ "$(cat "/run/pando/manifests/$component.yaml")" != "$(cat "$(live "$component")" 2>/dev/null)" ]; then

@@ -76,7 +76,7 @@ func (p *pass) connect(ctx context.Context, blueprint *node.Blueprint) (disconne
 		options.Dialers[host.Name] = bySecret[name]
 	}
 	if !blueprint.Spec.Delete {
-		options.Bundle = p.openBundle(blueprint.Spec.Version)
+		options.Bundle = p.openBundle(blueprint.Spec)
 	}
 	if p.site, err = p.opts.Connect(ctx, blueprint, options); err != nil {
 		release()
@@ -112,9 +112,9 @@ func (p *pass) secret(ctx context.Context, name string, keys ...string) (map[str
 	return secret.Data, nil
 }
 
-// openBundle returns the bundle of a version that serves the most architectures, or nil.
+// openBundle returns the bundle that serves a spec best, or nil.
 // Opening one reads only its index.
-func (p *pass) openBundle(version string) (best *bundle.Bundle) {
+func (p *pass) openBundle(spec cluster.Spec) (best *bundle.Bundle) {
 	if p.opts.BundleDir == "" {
 		return nil
 	}
@@ -131,7 +131,7 @@ func (p *pass) openBundle(version string) (best *bundle.Bundle) {
 			p.unusable = append(p.unusable, cluster.Problem{Reason: "skipped in --bundle-dir: " + err.Error()})
 			continue
 		}
-		if b.Kubernetes == version && (best == nil || len(b.Platforms) > len(best.Platforms)) {
+		if b.Kubernetes == spec.Version && (best == nil || converge.BetterBundle(spec, b, best)) {
 			best, b = b, best
 		}
 		if b != nil {
