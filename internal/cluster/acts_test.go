@@ -56,8 +56,13 @@ func (w *world) acts(step Step) []act {
 		return w.trial(step, inUnit(func() { h.restarting = true }), inUnit(func() { h.restarting = false }))
 	case UpdateNode:
 		w.keepsSkew(step)
+		restart := inUnit(func() {})
+		if step.RestartsPods && h.Mark.ControlPlane {
+			w.maySpare(step)
+			restart = inUnit(func() { h.restarting = true })
+		}
 		drain := editNode(func(n *Node) { n.Cordoned = n.Cordoned || step.Drains })
-		return slices.Concat([]act{drain}, w.trial(step, w.needingQuorum(inUnit(func() { w.swapPrograms(step) }))), []act{label})
+		return slices.Concat([]act{drain}, w.trial(step, w.needingQuorum(inUnit(func() { w.swapPrograms(step) })), restart, inUnit(func() { h.restarting = false })), []act{label})
 	case Publish, RollOut:
 		unfinished := Settings{UnfinishedKey: "true"}
 		maps.Copy(unfinished, w.shared[step.Components[0]])
@@ -218,7 +223,9 @@ func (w *world) keepsSkew(step Step) {
 }
 
 // bundle returns the versions that a new host is given.
-func (w *world) bundle() Versions { return Versions{Runc: cmp.Or(w.spec.Pins[Runc], "1.0.0")} }
+func (w *world) bundle() Versions {
+	return Versions{Containerd: cmp.Or(w.spec.Pins[Containerd], "2.0.0")}
+}
 
 // swapPrograms puts what was staged in use, which must be what the plan said.
 func (w *world) swapPrograms(step Step) {

@@ -77,7 +77,7 @@ func (w *world) edit(spec *Spec, pool int) {
 		spec.set(Published, "digest", fmt.Sprint(w.serial))
 	}
 	if !leaving && w.rand.IntN(3) == 0 {
-		spec.Pins = Versions{Runc: fmt.Sprint("1.0.", w.rand.IntN(3))}
+		spec.Pins = Versions{Containerd: fmt.Sprintf("2.%d.%d", w.rand.IntN(2), w.rand.IntN(2))}
 	}
 	spec.MaxUnavailable = 1 + w.rand.IntN(2)
 	words := []string{spec.Version}

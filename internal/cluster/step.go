@@ -47,19 +47,20 @@ type Step struct {
 	// Destroys says what is lost for good. Such a step needs the user's consent.
 	Destroys string `json:"destroys,omitempty"`
 
-	Backends   []netip.Addr    `json:"-"` // Install, Configure, Balance
-	Subnet     netip.Prefix    `json:"-"` // Route
-	Routes     *RouteTable     `json:"-"` // Route
-	Member     uint64          `json:"-"` // RemoveMember
-	Components []Component     `json:"-"` // the updates; for Configure, those to put back as they last worked
-	Revisions  Revisions       `json:"-"` // what components are at afterwards: the updates, Init and the joins
-	Drains     bool            `json:"-"` // UpdateNode
-	Version    string          `json:"-"` // the declared one
-	Versions   Versions        `json:"-"` // Stage, UpdateNode: those of the host's programs afterwards
-	Nodes      map[string]Node `json:"-"` // Restore
-	Life       time.Duration   `json:"-"` // Renew
-	Machine    *Host           `json:"-"` // the host's spec
-	Mark       Mark            `json:"-"` // what the host's mark says afterwards: Install, Init and the joins
+	Backends     []netip.Addr    `json:"-"` // Install, Configure, Balance
+	Subnet       netip.Prefix    `json:"-"` // Route
+	Routes       *RouteTable     `json:"-"` // Route
+	Member       uint64          `json:"-"` // RemoveMember
+	Components   []Component     `json:"-"` // the updates; for Configure, those to put back as they last worked
+	Revisions    Revisions       `json:"-"` // what components are at afterwards: the updates, Init and the joins
+	Drains       bool            `json:"-"` // UpdateNode
+	RestartsPods bool            `json:"-"` // UpdateNode: even those that a drain leaves, such as a control plane
+	Version      string          `json:"-"` // the declared one
+	Versions     Versions        `json:"-"` // Stage, UpdateNode: those of the host's programs afterwards
+	Nodes        map[string]Node `json:"-"` // Restore
+	Life         time.Duration   `json:"-"` // Renew
+	Machine      *Host           `json:"-"` // the host's spec
+	Mark         Mark            `json:"-"` // what the host's mark says afterwards: Install, Init and the joins
 }
 
 // Subject names the host or the addon that the step is about.

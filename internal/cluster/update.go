@@ -89,25 +89,32 @@ func (s *survey) updateControlPlanes() Decision {
 		return Decision{}
 	}
 	step := s.updateControlPlane(next)
-	var d Decision
-	// What is down already costs nothing to restart, and the update may be what mends it.
-	if next.Serving || slices.Contains(step.Components, Etcd) && next.member != nil && next.member.Healthy {
-		if ailing, lasting := s.ailing(next.member); len(ailing) > 0 {
-			d.object(lasting, next.problem("it cannot restart while etcd has a member that is not a healthy voter: "+brief.List(ailing),
-				"bring that host back, or remove it with state: absent"))
-		}
-		for _, m := range s.machines {
-			if m != next && m.settled() && m.Mark.ControlPlane && !m.Serving && next.Serving {
-				d.Waits = append(d.Waits, m.notServing())
-			}
-		}
-	}
+	d := s.mayRestartControlPlane(next, slices.Contains(step.Components, Etcd))
 	switch {
 	case !d.empty():
 	case s.needsSnapshot(next):
 		d.Steps = []Step{next.step(Snapshot, "the data should be safe before the upgrade")}
 	default:
 		d.Steps = []Step{step}
+	}
+	return d
+}
+
+// mayRestartControlPlane says why the others cannot stand in for a control plane, if they cannot.
+func (s *survey) mayRestartControlPlane(next *machine, withEtcd bool) Decision {
+	var d Decision
+	// What is down already costs nothing to restart, and the update may be what mends it.
+	if !next.Serving && (!withEtcd || next.member == nil || !next.member.Healthy) {
+		return d
+	}
+	if ailing, lasting := s.ailing(next.member); len(ailing) > 0 {
+		d.object(lasting, next.problem("it cannot restart while etcd has a member that is not a healthy voter: "+brief.List(ailing),
+			"bring that host back, or remove it with state: absent"))
+	}
+	for _, m := range s.machines {
+		if m != next && m.settled() && m.Mark.ControlPlane && !m.Serving && next.Serving {
+			d.Waits = append(d.Waits, m.notServing())
+		}
 	}
 	return d
 }
@@ -209,8 +216,24 @@ func (s *survey) updateNodes() Decision {
 	case len(controlPlanes) > 0 || slices.ContainsFunc(underWay, func(m *machine) bool { return m.Mark.ControlPlane }):
 		batch, size = controlPlanes, 1
 	}
-	for _, m := range batch[:max(0, min(len(batch), size-len(underWay)))] {
-		d.Steps = append(d.Steps, s.updateNode(m))
+	return s.updateBatch(batch[:max(0, min(len(batch), size-len(underWay)))], underWay)
+}
+
+// updateBatch updates nodes together, but restarts a control plane only alone, and while the others are healthy.
+func (s *survey) updateBatch(batch, underWay []*machine) Decision {
+	var d Decision
+	for _, m := range batch {
+		step := s.updateNode(m)
+		if !step.RestartsPods || !m.Mark.ControlPlane {
+			d.Steps = append(d.Steps, step)
+			continue
+		}
+		if len(d.Steps)+len(underWay) == 0 {
+			if d = s.mayRestartControlPlane(m, true); d.empty() {
+				d.Steps = []Step{step}
+			}
+		}
+		break
 	}
 	return d
 }
@@ -218,8 +241,11 @@ func (s *survey) updateNodes() Decision {
 func (s *survey) updateNode(m *machine) Step {
 	step := s.revise(m, UpdateNode, s.outdated(m, Kubelet), m.Revisions)
 	s.addPrograms(m, &step)
-	// Running containers keep their old shim, which only the same minor version of containerd is sure to manage.
-	disruptive := m.upgrading() || versions.Minor(m.Installed[Containerd]) != versions.Minor(step.Versions[Containerd])
+	// containerd promises to take over running containers only from some earlier minor versions.
+	if step.RestartsPods = versions.Minor(m.Installed[Containerd]) != versions.Minor(step.Versions[Containerd]); step.RestartsPods {
+		step.Restarts = append(step.Restarts, "all its pods")
+	}
+	disruptive := m.upgrading() || step.RestartsPods
 	// The pods of the only node have nowhere to go.
 	if step.Drains = disruptive && m.node != nil && len(s.state.Nodes) > 1; step.Drains {
 		step.Destroys = evicted

@@ -173,8 +173,11 @@ func (s *Site) updateNode(ctx context.Context, h *host, step cluster.Step, seen 
 	if trial == nil {
 		return err
 	}
+	if err == nil && step.RestartsPods && h.Host.ControlPlane {
+		err = s.awaitHealthy(ctx, h, slices.DeleteFunc(cluster.StaticPods(), func(c cluster.Component) bool { return s.Spec.Revisions[c] == nil })...)
+	}
 	if err == nil && slices.Contains(step.Components, cluster.HAProxy) {
-		err = s.awaitProxy(ctx, h)
+		err = s.awaitHealthy(ctx, h, cluster.HAProxy)
 	}
 	if err == nil {
 		err = s.awaitKubelet(ctx, h, trial, wasReady)
@@ -187,11 +190,13 @@ func (s *Site) updateNode(ctx context.Context, h *host, step cluster.Step, seen 
 	return errors.Join(err, s.withAPI(ctx, func(ctx context.Context, api *api) error { return api.label(ctx, h.Host) }))
 }
 
-func (s *Site) awaitProxy(ctx context.Context, h *host) error {
+func (s *Site) awaitHealthy(ctx context.Context, h *host, components ...cluster.Component) error {
 	ctx, cancel := context.WithTimeout(ctx, s.options.Patience)
 	defer cancel()
-	if err := persist(ctx, func() error { return s.probe(ctx, h, cluster.HAProxy) }); err != nil {
-		return fmt.Errorf("the new HAProxy does not lead to an API server: %w", err)
+	for _, c := range components {
+		if err := persist(ctx, func() error { return s.probe(ctx, h, c) }); err != nil {
+			return fmt.Errorf("%s did not become healthy: %w", c, err)
+		}
 	}
 	return nil
 }

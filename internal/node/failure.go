@@ -11,8 +11,8 @@ import (
 var (
 	// causePattern matches the line with which kubeadm, or a script of ours, gives up.
 	causePattern = regexp.MustCompile(`^(?i:error)(: | execution phase )`)
-	// noisePattern matches advice that cannot be followed, since the user does not run kubeadm.
-	noisePattern = regexp.MustCompile(`^\s*$|^To see the stack trace`)
+	// noisePattern matches the advice that kubeadm and systemctl print after the cause.
+	noisePattern = regexp.MustCompile(`^\s*$|^To see the stack trace|^See "systemctl status `)
 )
 
 // stepFailure turns the end of a failed step's output into an error that starts with the cause.

@@ -67,7 +67,7 @@ func (n *Node) Install(ctx context.Context, step cluster.Step, seen *Observation
 	services := strings.Join(n.services(seen)[1:], " ")
 	err = n.runStep(ctx, step.Action, servicesScript, in.share.haproxy.Name, in.receipt.HAProxyRoot, services)
 	if err == nil && len(step.Components) > 0 {
-		err = n.restore(ctx, step.Action, step.Components)
+		err = n.restore(ctx, step, step.Components)
 	}
 	if err != nil {
 		return err

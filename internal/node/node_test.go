@@ -165,8 +165,9 @@ func TestAFailedStepStartsWithItsCause(t *testing.T) {
 		"To see the stack trace of this error execute with --v=5 or higher\n"
 	for output, want := range map[string]string{
 		progress + kubeadm: "error execution phase wait-control-plane: token abcdef.*** timed out",
-		progress + kubeadm + "error: etcd keeps crashing: bad flag\n":    "etcd keeps crashing: bad flag",
-		progress + "error execution phase kubelet-start: no\n\tdetail\n": "error execution phase kubelet-start: no",
+		progress + kubeadm + "error: etcd keeps crashing: bad flag\n":                                    "etcd keeps crashing: bad flag",
+		progress + "error execution phase kubelet-start: no\n\tdetail\n":                                 "error execution phase kubelet-start: no",
+		"Job for containerd.service failed.\nSee \"systemctl status containerd.service\" for details.\n": "Job for containerd.service failed.",
 		"mv: cannot move\n": "mv: cannot move",
 	} {
 		lines := strings.Split(stepFailure(output).Error(), "\n")

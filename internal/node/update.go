@@ -127,13 +127,16 @@ func (n *Node) TryNode(ctx context.Context, step cluster.Step, seen *Observation
 			}
 		}
 	}
-	var kubelet string
+	var kubelet, node string
+	if step.RestartsPods {
+		node = n.Host.Name
+	}
 	var crashes int
 	var err error
 	if slices.Contains(step.Components, cluster.Kubelet) {
 		kubelet, paths = kubeletService, append(paths, kubeletFlags)
 		err = n.write(ctx, file{path: kubeadmFile, content: string(n.Kubeadm.Upgrade())})
-	} else {
+	} else if !step.RestartsPods {
 		crashes, err = n.kubeletCrashes(ctx)
 	}
 	if err != nil {
@@ -149,7 +152,7 @@ func (n *Node) TryNode(ctx context.Context, step cluster.Step, seen *Observation
 	}
 	// The flags are not replaced by a successor, but are put back like the rest.
 	replaced := slices.DeleteFunc(slices.Clone(trial.record.Paths), func(path string) bool { return path == kubeletFlags })
-	return trial, n.runStep(ctx, step.Action, tryNodeScript, append([]string{kubelet}, replaced...)...)
+	return trial, n.runStep(ctx, step.Action, tryNodeScript, append([]string{kubelet, node}, replaced...)...)
 }
 
 // Keep ends the trial, and records all its components as good.
@@ -190,12 +193,16 @@ func (t *Trial) RollBack(ctx context.Context) error {
 	if slices.Contains(components, cluster.Etcd) && !slices.Contains(components, cluster.APIServer) {
 		components = append(components, cluster.APIServer)
 	}
-	return t.node.restore(ctx, t.step.Action, components, t.record.Paths...)
+	return t.node.restore(ctx, t.step, components, t.record.Paths...)
 }
 
-func (n *Node) restore(ctx context.Context, action cluster.Action, components []cluster.Component, paths ...string) error {
-	args := append([]string{n.Host.Name, words(components)}, paths...)
-	return n.runStep(ctx, action, rollBackScript, args...)
+func (n *Node) restore(ctx context.Context, step cluster.Step, components []cluster.Component, paths ...string) error {
+	allPods := ""
+	if step.RestartsPods {
+		allPods = "all"
+	}
+	args := append([]string{n.Host.Name, words(components), allPods}, paths...)
+	return n.runStep(ctx, step.Action, rollBackScript, args...)
 }
 
 // Logs lists the log files that a static pod has written since the trial restarted it: one for each start.

@@ -88,7 +88,8 @@ func TestComponentsAreUpdatedAlone(t *testing.T) {
 	s.refused("apply", "update-node h1", "h1 was rolled back")
 	s.contains(s.on(1, "containerd --version; systemctl is-active containerd; head -n 2 /etc/containerd/config.toml"), "1.6.20", "\nactive", "version = 2")
 	s.on(1, "rm -r /run/systemd/system/containerd.service.d")
-	s.restarts(2, apply("update-node h1", "update-node h2"), "containerd")
+	s.restarts(2, apply("update-node h1", "update-node h2"), "containerd", "kube-proxy", "kubelet")
+	s.on(1, `for shim in $(pgrep containerd-shim); do [ /proc/$shim/exe -ef /usr/local/bin/containerd-shim-runc-v2 ]; done`)
 	s.contains(s.on(2, "ctr version"), "2.3.")
 	s.checkTraffic("h1", "h2")
 

@@ -1,7 +1,12 @@
 # Puts components back as they last worked, and ends any trial.
-# Arguments: the node, its static pods and the kubelet as far as they are concerned, and the paths on trial.
-node=$1 components=$2 pods='' services='' kubelet=''
-shift 2
+# Arguments: the node; its static pods and the kubelet, as far as they are concerned; "all" to restart all its pods,
+# or ""; and the paths on trial.
+node=$1 components=$2 all=$3 pods='' services='' kubelet=''
+shift 3
+if [ -n "$all" ]; then
+	stop_all_pods "$node"
+	kubelet=kubelet
+fi
 for component in $components; do
 	if [ "$component" = kubelet ]; then kubelet=kubelet; else pods="$pods $component"; fi
 done

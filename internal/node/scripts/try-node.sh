@@ -1,13 +1,11 @@
 # Puts a node's new programs and files in place, and restarts what reads them.
-# Arguments: "kubelet" to restart it with the configuration that the cluster publishes, or ""; and the paths on trial.
-kubelet=$1 services=
-shift
+# Arguments: "kubelet" to restart it with the configuration that the cluster publishes, or "";
+# the node if all its pods are to restart, or ""; and the paths on trial.
+kubelet=$1 node=$2 services=''
+shift 2
 trap 'rm -f /run/pando/kubeadm.yaml' EXIT
-for path; do
-	[ ! -e "$(beside "$path" next)" ] || services="$services $(reader_of "$path")"
-	try "$path"
-done
 if [ -n "$kubelet" ]; then
+	for path; do [ "$path" != /usr/local/bin/kubeadm ] || try "$path"; done
 	# kubeadm rewrites the kubelet's flags in place.
 	flags=/var/lib/kubelet/kubeadm-flags.env
 	[ -e "$(beside $flags old)" ] || cp -p $flags "$(beside $flags old)"
@@ -19,4 +17,13 @@ if [ -n "$kubelet" ]; then
 		kubeadm upgrade node phase post-upgrade --config /run/pando/kubeadm.yaml'
 	sync -d /var/lib/kubelet/*.yaml $flags
 fi
+# This comes after kubeadm, which may need this node's API server, and before containerd's shim is replaced.
+if [ -n "$node" ]; then
+	stop_all_pods "$node"
+	kubelet=kubelet
+fi
+for path; do
+	[ ! -e "$(beside "$path" next)" ] || services="$services $(reader_of "$path")"
+	try "$path"
+done
 restart_services $services $kubelet
