@@ -8,10 +8,22 @@ import (
 func offboard(t *testing.T, c *cluster) {
 	admin := c.admin(t)
 	admin.create(namespace("pay-platform"))
-	admin.pando("apply", "-f", "testdata/team-pay.yaml", "--wait")
+	set := []string{"apply", "-n", "pay-platform", "--applyset", "teams", "--prune", "--wait"}
+	admin.pando(append(set, "-f", "testdata/team-pay.yaml")...)
 	admin.grant("pay-dev", "pay", update)
 	tenant := c.as(t, "pay-dev")
 	tenant.spawn("pay", "pay-own", "pay-deep")
+
+	// Pruning the team cannot delete what the tenant made, so the policy stays too.
+	rest := declared(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: rest}}")
+	for _, flags := range [][]string{{"-f", rest}, {"-f", rest, "--prune-data"}} {
+		admin.pando(append(set, flags...)...)
+		admin.sync("pay", "pay-deep")
+		for _, name := range []string{"pay", "pay-own", "pay-deep"} {
+			admin.get(ref("ResourceQuota", name, "team"))
+			admin.get(ref("RoleBinding", name, "admins"))
+		}
+	}
 
 	_, err := tenant.tryPando("ns", "delete", "pay", "--recursive")
 	refused(t, err, "you may not delete that namespace")

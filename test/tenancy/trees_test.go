@@ -52,7 +52,7 @@ func TestTrees(t *testing.T) {
 		conflicts, policyWins, policyBeforeAccess, oneBadObject, generatedObjects,
 		refusedShapes, refusedNames, limits, lockedLabels, linksTakeRightsOnBothSides, marksGiveNoReach,
 		nsTree, nsDescribe, nsCreateAndDelete, nsMove, nsGraftAndCut, nsTemplates, nsInterrupted,
-		exportedCopies, invalidMode, offboard, stuckNamespace, stuckNamespaceOfATenant,
+		exportedCopies, invalidMode, offboard, stuckNamespace, stuckNamespaceOfATenant, emptiedSpec,
 	} {
 		t.Run(run.name(), func(t *testing.T) {
 			t.Parallel()
