@@ -12,6 +12,9 @@ for n in 0 1; do
 	set -- "$@" "vec$n:transport=raw,ifname=eth$n,mac=$mac,gro=1"
 done
 
+# Each system call is a round trip between two processes, which is several times quicker if both are on one CPU.
+cpu=$(taskset -cp $$ | sed 's/.*: //' | tr , '\n' | awk -F- '{for (n = $1; n <= $NF; n++) print n}' | shuf -n 1)
+
 # The masked unit has nothing to do here, and fails under Debian's SELinux policy.
-TMPDIR=$PWD/work ./linux mem=3G ncpus=1 seccomp=on uml_dir=work ubd0=disk root=/dev/ubda rw \
+TMPDIR=$PWD/work taskset -c "$cpu" ./linux mem=3G ncpus=1 seccomp=on uml_dir=work ubd0=disk root=/dev/ubda rw \
 	con=null con0=null,fd:1 "lsm=$lsm" systemd.mask=systemd-network-generator.service "$@"
