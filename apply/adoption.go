@@ -39,7 +39,8 @@ func (m *merger) maker() *owner {
 		if other.guessed { // the annotation is also how the next run knows it
 			theirs = other.removable()
 		}
-		if (!byTool && m.applied.content() == nil) || !storedAlike(m.model.root, target, without(target, theirs.abandoned(keep))) {
+		if (!byTool && m.applied.content() == nil) ||
+			!storedAlike(m.model.root, target, without(target, theirs.abandoned(keep))) {
 			return other
 		}
 	}
@@ -61,7 +62,8 @@ func makerOf(live *object, manager string) string {
 		return ""
 	}
 	for _, other := range owners.others {
-		if other.fields.content() != nil && text(other.entry, "time") <= owners.appliedAt && !isKnownController(other.manager()) {
+		if other.fields.content() != nil && text(other.entry, "time") <= owners.appliedAt &&
+			!isKnownController(other.manager()) {
 			return other.manager()
 		}
 	}

@@ -171,7 +171,9 @@ func (r *run) checkMembership(ctx context.Context, live *object) error {
 	if id == "" {
 		return nil
 	}
-	name, _ := r.set.others.get([2]string{id, live.GetNamespace()}, func() (string, error) { return r.nameOfSet(ctx, id, live.GetNamespace()), nil })
+	name, _ := r.set.others.get([2]string{id, live.GetNamespace()}, func() (string, error) {
+		return r.nameOfSet(ctx, id, live.GetNamespace()), nil
+	})
 	return fmt.Errorf("it is a member of another set, %s; remove it from one of the two inputs, "+
 		"or move it by removing its label %s", name, partOfLabel)
 }

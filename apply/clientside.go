@@ -5,12 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// clientSide updates one existing object by a three-way merge of what was last applied, what is wanted and what is live.
+// clientSide updates one existing object by a three-way merge
+// of what was last applied, what is wanted and what is live.
 type clientSide struct {
 	*run
 	it     *item
@@ -20,7 +22,7 @@ type clientSide struct {
 
 func (c *clientSide) preview(ctx context.Context) (after *object, err error) {
 	c.target, after, err = findValidTarget(c.merger, func(target *object) (*object, error) {
-		return c.rewrite(ctx, c.it.ref(), c.merger.live, target, c.writeOptions(c.it, true))
+		return c.send(ctx, target, true)
 	})
 	return after, err
 }
@@ -32,7 +34,29 @@ func (c *clientSide) changesRecords(after *object) bool {
 }
 
 func (c *clientSide) write(ctx context.Context) (*object, error) {
-	return c.rewrite(ctx, c.it.ref(), c.merger.live, c.target, c.writeOptions(c.it, false))
+	return c.send(ctx, c.target, false)
+}
+
+func (c *clientSide) send(ctx context.Context, target *object, dryRun bool) (*object, error) {
+	live := c.merger.live
+	return c.rewrite(ctx, c.it.ref(), live, inOneVersion(target, live), c.writeOptions(c.it, dryRun))
+}
+
+// inOneVersion records the owners of a custom object under its present API version, where their paths hold in live.
+// The server drops all of managedFields when a patch sets a field that the version of one entry lacks.
+func inOneVersion(obj, live *object) *object {
+	if !kindOf(obj).isCustom() || len(managedFieldsOf(obj)) == 0 {
+		return obj
+	}
+	var entries []any
+	for _, entry := range managedFieldsOf(obj) {
+		if entry["apiVersion"] != obj.GetAPIVersion() && holdsIn(parseFieldSet(mapAt(entry, "fieldsV1")), live) {
+			entry = maps.Clone(entry)
+			entry["apiVersion"] = obj.GetAPIVersion()
+		}
+		entries = append(entries, entry)
+	}
+	return withManagedFields(obj, entries)
 }
 
 // mergeIsNoOp reports whether neither a client-side apply nor --take-over would change the merger's object.

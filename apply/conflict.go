@@ -33,15 +33,16 @@ func conflictsIn(err error) []conflict {
 
 // conflicts returns the fields of applied that differ between before and after, and whose owners do not yield.
 func (o *ownership) conflicts(applied fieldSet, want, before, after *object) (found []conflict) {
+	ours := applied.leaves()
 	for _, other := range o.others {
 		if other.yields() || other.role == rolePredecessor {
 			continue
 		}
-		theirs := other.fields.leaves()
-		shared := theirs.minus(theirs.minus(applied.leaves())).where(want.Object, nil, func(_ string, value, _ any) bool {
+		shared := ours.minus(ours.outside(other.fields)).where(want.Object, nil, func(_ string, value, _ any) bool {
 			return mapAt(value) == nil || !isEmpty(value) // {} says nothing of what is in the map
 		})
-		for _, path := range shared.where(before.Object, after.Object, func(_ string, a, b any) bool { return !sameJSON(a, b) }).paths("") {
+		changed := shared.where(before.Object, after.Object, func(_ string, a, b any) bool { return !sameJSON(a, b) })
+		for _, path := range changed.paths("") {
 			found = append(found, conflict{manager: other.manager(), field: path})
 		}
 	}
@@ -56,15 +57,19 @@ func conflictError(conflicts []conflict, owners *ownership) error {
 	for _, c := range conflicts {
 		fields[c.manager] = append(fields[c.manager], c.field)
 		causes = append(causes, metav1.StatusCause{
-			Type: metav1.CauseTypeFieldManagerConflict, Message: fmt.Sprintf("conflict with %q", c.manager), Field: "." + c.field,
+			Type:    metav1.CauseTypeFieldManagerConflict,
+			Message: fmt.Sprintf("conflict with %q", c.manager), Field: "." + c.field,
 		})
 	}
 	var parts []string
 	for _, manager := range sortedKeys(fields) {
 		parts = append(parts, fmt.Sprintf("%q owns %s", manager, strings.Join(fields[manager], ", ")))
 	}
-	message := "conflict: " + strings.Join(parts, "; ") + "; remove that from the manifest, or take it over with --force-conflicts"
-	if owners != nil && slices.ContainsFunc(owners.others, func(o *owner) bool { return o.role == roleTool && fields[o.manager()] != nil }) {
+	message := "conflict: " + strings.Join(parts, "; ") +
+		"; remove that from the manifest, or take it over with --force-conflicts"
+	if owners != nil && slices.ContainsFunc(owners.others, func(o *owner) bool {
+		return o.role == roleTool && fields[o.manager()] != nil
+	}) {
 		message += "; to succeed that tool altogether, add --take-over"
 	}
 	return &reworded{message, apierrors.NewApplyConflict(causes, message)}

@@ -92,7 +92,8 @@ func (at place) specDefaults(spec map[string]any) defaults {
 	one, ten := int64(1), int64(10)
 	switch at.kind {
 	case kindDeployment:
-		return defaults{"replicas": one, "revisionHistoryLimit": ten, "progressDeadlineSeconds": int64(600), "strategy": defaults{}}
+		return defaults{"replicas": one, "revisionHistoryLimit": ten,
+			"progressDeadlineSeconds": int64(600), "strategy": defaults{}}
 	case kindDaemonSet:
 		return defaults{"revisionHistoryLimit": ten, "updateStrategy": defaults{}}
 	case kindStatefulSet:
@@ -108,7 +109,8 @@ func (at place) specDefaults(spec map[string]any) defaults {
 		}
 		return found
 	case "CronJob.batch":
-		return defaults{"concurrencyPolicy": "Allow", "suspend": false, "successfulJobsHistoryLimit": int64(3), "failedJobsHistoryLimit": one}
+		return defaults{"concurrencyPolicy": "Allow", "suspend": false,
+			"successfulJobsHistoryLimit": int64(3), "failedJobsHistoryLimit": one}
 	case kindService:
 		return serviceDefaults(spec)
 	case kindNetworkPolicy:
@@ -162,7 +164,8 @@ func (at place) workloadDefaults(fields map[string]any) defaults {
 	case "ports":
 		return defaults{"protocol": "TCP"}
 	case "livenessProbe", "readinessProbe", "startupProbe":
-		return defaults{"timeoutSeconds": int64(1), "periodSeconds": int64(10), "successThreshold": int64(1), "failureThreshold": int64(3)}
+		return defaults{"timeoutSeconds": int64(1), "periodSeconds": int64(10),
+			"successThreshold": int64(1), "failureThreshold": int64(3)}
 	case "httpGet":
 		return defaults{"path": "/", "scheme": "HTTP"}
 	case "grpc":
@@ -218,7 +221,8 @@ func (at place) otherDefaults(fields map[string]any) defaults {
 		return defaults{"protocol": "TCP", "targetPort": fields["port"]}
 	case kind == kindNetworkPolicy && at.name == "ports":
 		return defaults{"protocol": "TCP"}
-	case strings.Contains(string(at.kind), "RoleBinding") && (at.name == "roleRef" || at.name == "subjects" && fields["kind"] != "ServiceAccount"):
+	case strings.Contains(string(at.kind), "RoleBinding") &&
+		(at.name == "roleRef" || at.name == "subjects" && fields["kind"] != "ServiceAccount"):
 		return defaults{"apiGroup": "rbac.authorization.k8s.io"}
 	case kind == kindCRD && at.name == "names":
 		return defaults{"singular": strings.ToLower(text(fields, "kind")), "listKind": text(fields, "kind") + "List"}
@@ -245,7 +249,8 @@ func behaviorDefaults(name string) defaults {
 	case "behavior":
 		return defaults{"scaleUp": defaults{}, "scaleDown": defaults{}}
 	case "scaleUp":
-		return defaults{"selectPolicy": "Max", "stabilizationWindowSeconds": int64(0), "policies": []any{policy("Pods", 4), policy("Percent", 100)}}
+		return defaults{"selectPolicy": "Max", "stabilizationWindowSeconds": int64(0),
+			"policies": []any{policy("Pods", 4), policy("Percent", 100)}}
 	case "scaleDown":
 		return defaults{"selectPolicy": "Max", "policies": []any{policy("Percent", 100)}}
 	}

@@ -76,7 +76,9 @@ func (r *run) remove(ctx context.Context, items []*item) error {
 	for i, wave := range waves {
 		failures := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return !it.failed() })
 		failed := indexContents(failures)
-		failedBelow := indexContents(slices.DeleteFunc(failures, func(it *item) bool { return it.key.kind != kindSubNamespace }))
+		failedBelow := indexContents(slices.DeleteFunc(failures, func(it *item) bool {
+			return it.key.kind != kindSubNamespace
+		}))
 		err := each(ctx, wave, func(ctx context.Context, it *item) error {
 			defer r.advance("deleting", len(items))
 			if inside := failed.inside(it); inside != nil {
@@ -119,7 +121,9 @@ func removalRank(it *item) int {
 // That goes by its finalizers: an Ingress or a Service can have one as well as a custom object.
 func needsFinalizing(it *item) bool {
 	return (it.key.kind.isCustom() || tierOf(it.key.kind) == tierMain) &&
-		slices.ContainsFunc(it.live.GetFinalizers(), func(name string) bool { return it.key.kind.isCustom() || !isBuiltInFinalizer(name) })
+		slices.ContainsFunc(it.live.GetFinalizers(), func(name string) bool {
+			return it.key.kind.isCustom() || !isBuiltInFinalizer(name)
+		})
 }
 
 // awaitFinalizers gives controllers the time to clean up after their objects, before they go themselves.

@@ -23,7 +23,8 @@ func staleDefaults(live, body *object, ours fieldSet, takeOver bool) (stale fiel
 		havePod, wantPod := mapAt(live.Object, path...), mapAt(body.Object, path...)
 		account := fieldAt("serviceAccount").union(fieldAt("serviceAccountName"))
 		// Admission gives a Pod its account, and its pull policy cannot change.
-		if accountOf(havePod) != accountOf(wantPod) && (kind != kindPod || account.minus(account.minus(ours.at(path...))) != nil) {
+		if accountOf(havePod) != accountOf(wantPod) &&
+			(kind != kindPod || account.minus(account.minus(ours.at(path...))) != nil) {
 			stale = account.under(path...)
 		}
 		if kind != kindPod {
@@ -101,14 +102,17 @@ func excludedDefaults(live, body *object) (excluded fieldSet) {
 	return excluded.union(volumes.done(false).under(extend(path, "volumes")...))
 }
 
-// getsBothFamilies recognises a headless Service without a selector. An update cannot give it that default, or take it away.
+// getsBothFamilies recognises a headless Service without a selector.
+// An update cannot give it that default, or take it away.
 func getsBothFamilies(spec map[string]any) bool {
 	return spec["clusterIP"] == headless && len(mapAt(spec, "selector")) == 0
 }
 
-// isSingleStackByDefault reports whether a Service, as it is and as it is to be, gets singleStack when it names no policy.
+// isSingleStackByDefault reports whether a Service, as it is and as it is to be,
+// gets singleStack when it names no policy.
 func isSingleStackByDefault(have, want map[string]any) bool {
-	return want != nil && want["ipFamilyPolicy"] == nil && have["ipFamilyPolicy"] != nil && want["type"] != "ExternalName" &&
+	return want != nil && want["ipFamilyPolicy"] == nil && have["ipFamilyPolicy"] != nil &&
+		want["type"] != "ExternalName" &&
 		!getsBothFamilies(have) && !getsBothFamilies(want)
 }
 
@@ -195,10 +199,12 @@ func fixedAtCreation(obj, body *object) fieldSet {
 	have, want := mapAt(obj.Object, "spec"), mapAt(body.Object, "spec")
 	switch kindOf(obj) {
 	case kindService:
-		if have["clusterIP"] == headless && want != nil && cmp.Or(text(want, "clusterIP"), firstText(want["clusterIPs"])) == "" {
+		if have["clusterIP"] == headless && want != nil &&
+			cmp.Or(text(want, "clusterIP"), firstText(want["clusterIPs"])) == "" {
 			return fieldAt("spec", "clusterIP")
 		}
-		if have["clusterIP"] == headless && want["clusterIP"] == headless && want["ipFamilyPolicy"] == nil && want["ipFamilies"] == nil &&
+		if have["clusterIP"] == headless && want["clusterIP"] == headless &&
+			want["ipFamilyPolicy"] == nil && want["ipFamilies"] == nil &&
 			getsBothFamilies(want) != (have["ipFamilyPolicy"] == "RequireDualStack") {
 			return fieldAt("spec", "ipFamilyPolicy")
 		}

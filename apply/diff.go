@@ -12,7 +12,7 @@ import (
 // diff lists how after differs from before, which is nil for a new object. Of what is added it
 // shows what the manifest, want, says, and not the server's defaults. Secret values are hidden.
 func diff(before, after, want *object) []FieldChange {
-	var d differ
+	d := differ{storesNulls: kindOf(after).isCustom()}
 	d.compare("", substance(before), substance(after), want.Object)
 	if len(d.changes) == 0 {
 		d.changes = d.unasked // the server alone would change it: then that is the news
@@ -41,8 +41,9 @@ func substance(obj *object) map[string]any {
 }
 
 type differ struct {
-	changes []FieldChange
-	unasked []FieldChange // additions that the manifest did not ask for
+	storesNulls bool // a null differs from a field that is not set
+	changes     []FieldChange
+	unasked     []FieldChange // additions that the manifest did not ask for
 }
 
 func (d *differ) compare(path string, before, after, want any) {
@@ -58,7 +59,12 @@ func (d *differ) compare(path string, before, after, want any) {
 		names := slices.Concat(sortedKeys(beforeMap), sortedKeys(afterMap))
 		slices.Sort(names)
 		for _, name := range slices.Compact(names) {
-			d.compare(fieldPath(path, name), beforeMap[name], afterMap[name], valueAt(want, name))
+			was, wasSet := beforeMap[name]
+			is, isSet := afterMap[name]
+			if d.storesNulls && was == nil && is == nil && wasSet != isSet {
+				d.changes = append(d.changes, FieldChange{Path: fieldPath(path, name)})
+			}
+			d.compare(fieldPath(path, name), was, is, valueAt(want, name))
 		}
 	case beforeList != nil && afterList != nil:
 		wantList, _ := want.([]any)

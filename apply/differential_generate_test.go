@@ -95,7 +95,7 @@ func generators() []func(*draw) string {
 			d.field("strategy", "{}", "{type: Recreate}", "!{type: Recreate, rollingUpdate: null}", "{type: RollingUpdate}", "{rollingUpdate: {maxSurge: 2}}")+"}")
 	}
 	return []func(*draw) string{
-		deployment, deployment, generateService, generateService, generateGadget, generateGadget, generateAutoscaler,
+		deployment, deployment, generateService, generateService, generateGadget, generateGadget, generateGadget, generateAutoscaler, generateJob, generateWebhook,
 		func(d *draw) string {
 			return d.document("apps/v1", "StatefulSet", "spec: {"+selector+d.template("")+d.immutable(d.pick("", "", "", "", "serviceName: s,"))+
 				d.field("updateStrategy", "{type: OnDelete}", "{type: RollingUpdate}", "{type: RollingUpdate, rollingUpdate: {partition: 1}}")+"}")
@@ -152,6 +152,22 @@ func generateService(d *draw) string {
 		"[{port: 81, name: a}]", "[{port: 80, name: a}, {port: 80, name: b, protocol: UDP}]", "[{port: 82, name: b, targetPort: http}, {port: 80, name: a}]")+", "+
 		d.pick("", "", "sessionAffinity: ClientIP,", "sessionAffinity: ClientIP, sessionAffinityConfig: {clientIP: {timeoutSeconds: 5}},")+
 		d.field("publishNotReadyAddresses", "true", "false")+"}")
+}
+
+func generateJob(d *draw) string {
+	fixed := d.immutable(d.pick("", "", "", "completions: 2,", "parallelism: 2,") + "template: {spec: {restartPolicy: Never, containers: [{name: c, image: " +
+		d.pick("a:1", "a:1", "a:1", "a:2") + "}]}}")
+	// With no label of its own, a Job that is created gets those of its pods.
+	return "{apiVersion: batch/v1, kind: Job, metadata: {name: NAME, labels: {tier: " + d.pick("a", "b") + "}}, spec: {" +
+		d.field("suspend", "true") + d.field("ttlSecondsAfterFinished", "60") + d.field("backoffLimit", "1") + fixed + "}}"
+}
+
+// generateWebhook intercepts only a kind that does not exist.
+func generateWebhook(d *draw) string {
+	return d.document("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "webhooks: [{name: a.example.com, sideEffects: None, "+
+		"admissionReviewVersions: [v1], clientConfig: {"+d.pick("service: {namespace: a, name: a}", "service: {namespace: a, name: a, port: 1}", "url: 'https://127.0.0.1:1'")+"}, "+
+		d.field("rules", "[]", "[{apiGroups: [none.example.com], apiVersions: [v1], operations: [CREATE], resources: [none]}]")+
+		d.field("failurePolicy", "Ignore")+d.field("objectSelector", "{}", "{matchLabels: {a: b}}")+"}]")
 }
 
 func generateAutoscaler(d *draw) string {

@@ -121,7 +121,7 @@ func TestThePastDoesNotMatter(t *testing.T) {
 			random := rand.New(rand.NewPCG(*pairSeed, uint64(batch)))
 			pairs := make([]pair, size)
 			for i := range pairs {
-				pairs[i] = b.drawPair(random, fmt.Sprint("p", i), from.plain)
+				pairs[i] = b.drawPair(random, fmt.Sprintf("p%d-%d", batch, i), from.plain)
 			}
 			b.tryPairs(from, pairs, random.IntN(3) > 0)
 		})
@@ -157,6 +157,12 @@ func withoutAllocated(obj *unstructured.Unstructured) map[string]any {
 	}
 	fields["metadata"] = metadata
 	delete(fields, "status")
+	if obj.GetKind() == "Job" {
+		unstructured.RemoveNestedField(fields, "spec", "selector")
+		for _, label := range []string{"controller-uid", "batch.kubernetes.io/controller-uid"} {
+			unstructured.RemoveNestedField(fields, "spec", "template", "metadata", "labels", label)
+		}
+	}
 	if spec, _ := fields["spec"].(map[string]any); obj.GetKind() == "Service" {
 		allocated := func(in map[string]any, name string) {
 			if in[name] != nil && spec["clusterIP"] != "None" {

@@ -25,7 +25,8 @@ func exclusiveValues(obj *object) (values []exclusiveValue) {
 	spec := mapAt(obj.Object, "spec")
 	for _, address := range append([]any{spec["clusterIP"]}, listAt(spec, "clusterIPs")...) {
 		if text(address) != "" && address != headless {
-			values = append(values, exclusiveValue{"the address " + text(address), fieldAt("clusterIP").union(fieldAt("clusterIPs")).under("spec")})
+			values = append(values, exclusiveValue{"the address " + text(address),
+				fieldAt("clusterIP").union(fieldAt("clusterIPs")).under("spec")})
 		}
 	}
 	addPort := func(port any, fields fieldSet) {
@@ -74,7 +75,9 @@ func whyBlocks(old *object, it *item) string {
 
 func namesObject(message string, obj *object) bool {
 	name := strings.TrimPrefix(obj.GetNamespace()+"/"+obj.GetName(), "/")
-	return slices.ContainsFunc(strings.Fields(message), func(word string) bool { return strings.TrimFunc(word, unicode.IsPunct) == name })
+	return slices.ContainsFunc(strings.Fields(message), func(word string) bool {
+		return strings.TrimFunc(word, unicode.IsPunct) == name
+	})
 }
 
 // makeRoom deletes, ahead of the rest of the pruning, the members that keep items of a wave from being applied.
@@ -82,7 +85,8 @@ func (r *run) makeRoom(ctx context.Context, wave []*item) error {
 	if !r.opts.Prune || !slices.ContainsFunc(wave, r.mayBeBlocked) {
 		return nil
 	}
-	blockers, err := r.findBlockers(ctx, slices.DeleteFunc(slices.Clone(wave), func(it *item) bool { return !r.mayBeBlocked(it) }))
+	blocked := slices.DeleteFunc(slices.Clone(wave), func(it *item) bool { return !r.mayBeBlocked(it) })
+	blockers, err := r.findBlockers(ctx, blocked)
 	if err != nil || slices.ContainsFunc(r.items, func(it *item) bool { return it.failed() && blockers[it] == nil }) {
 		return err // nothing is pruned after a failed apply
 	}

@@ -67,12 +67,15 @@ func causesOf(err error) []metav1.StatusCause {
 
 // isValidationError reports whether the server, or a webhook or policy of its admission, has judged the object itself.
 func isValidationError(err error) bool {
-	return (apierrors.IsInvalid(err) && !isSchemaRefusal(err)) || containsAny(err.Error(), "denied the request", "denied request")
+	return (apierrors.IsInvalid(err) && !isSchemaRefusal(err)) ||
+		containsAny(err.Error(), "denied the request", "denied request")
 }
 
-// mayBeMergeFault reports whether a server-side apply may have failed for how the server merges, and not for the manifest.
+// mayBeMergeFault reports whether a server-side apply may have failed for how the server merges,
+// and not for the manifest.
 func mayBeMergeFault(err error) bool {
-	return isValidationError(err) || isUnmergeable(err) || isVersionFault(err) || strings.Contains(err.Error(), "failed to create typed live object")
+	return isValidationError(err) || isUnmergeable(err) || isVersionFault(err) ||
+		strings.Contains(err.Error(), "failed to create typed live object")
 }
 
 // isUnmergeable reports whether a list of the manifest repeats a key, or has an element without one.
@@ -83,7 +86,8 @@ func isUnmergeable(err error) bool {
 // isVersionFault reports whether an apply failed on an entry of managedFields in another API version.
 func isVersionFault(err error) bool {
 	return err != nil && !strings.Contains(err.Error(), "typed patch object") &&
-		containsAny(err.Error(), "failed to convert", "failed to prune fields", "invalid group/version", "field not declared in schema")
+		containsAny(err.Error(), "failed to convert", "failed to prune fields",
+			"invalid group/version", "field not declared in schema")
 }
 
 func containsAny(s string, parts ...string) bool {

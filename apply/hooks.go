@@ -14,11 +14,14 @@ func whyLeftOut(obj *object) string {
 		name, annotation string
 		occasions        []string
 	}{
-		{"Helm", "helm.sh/hook", []string{"pre-delete", "post-delete", "pre-rollback", "post-rollback", "test", "test-success", "test-failure"}},
+		{"Helm", "helm.sh/hook", []string{"pre-delete", "post-delete", "pre-rollback", "post-rollback",
+			"test", "test-success", "test-failure"}},
 		{"Argo CD", "argocd.argoproj.io/hook", []string{"predelete", "postdelete", "syncfail", "skip"}},
 	} {
 		hooks := strings.FieldsFunc(text(annotations, tool.annotation), func(r rune) bool { return r == ',' || r == ' ' })
-		if len(hooks) > 0 && !slices.ContainsFunc(hooks, func(hook string) bool { return !slices.Contains(tool.occasions, strings.ToLower(hook)) }) {
+		if len(hooks) > 0 && !slices.ContainsFunc(hooks, func(hook string) bool {
+			return !slices.Contains(tool.occasions, strings.ToLower(hook))
+		}) {
 			return fmt.Sprintf("it is left out, since %s runs it only as a %s hook; remove its annotation %s to apply it",
 				tool.name, strings.Join(hooks, " or "), tool.annotation)
 		}

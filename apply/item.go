@@ -123,7 +123,8 @@ func leavesSet(c Change) bool { return c.Action == Delete || c.Action == Absent 
 func (it *item) noteOwners(obj *object) { it.owners = obj.GetOwnerReferences() }
 
 func byKindAndName(a, b *item) int {
-	return cmp.Or(cmp.Compare(a.key.kind, b.key.kind), cmp.Compare(a.key.namespace, b.key.namespace), cmp.Compare(a.key.name, b.key.name))
+	return cmp.Or(cmp.Compare(a.key.kind, b.key.kind),
+		cmp.Compare(a.key.namespace, b.key.namespace), cmp.Compare(a.key.name, b.key.name))
 }
 
 func sortedItems(items map[key]*item) []*item {

@@ -65,14 +65,17 @@ func (r *run) spareOwners(ctx context.Context, candidates []*item) error {
 			return fmt.Errorf("read the owners of %s: %w", it.change.Object, err)
 		}
 		for _, owner := range doomed {
-			owner.keep(fmt.Sprintf("deleting it would delete %s, which it owns and which stays; remove that ownerReference to prune it", it.change.Object))
+			owner.keep(fmt.Sprintf("deleting it would delete %s, which it owns and which stays; remove that ownerReference to prune it",
+				it.change.Object))
 		}
 	}
 	return nil
 }
 
 // doomedOwners returns the candidates whose deletion leaves an object without any of these owners.
-func (g ownerGraph) doomedOwners(ctx context.Context, namespace string, owners []metav1.OwnerReference) (doomed []*item, _ error) {
+func (g ownerGraph) doomedOwners(
+	ctx context.Context, namespace string, owners []metav1.OwnerReference,
+) (doomed []*item, _ error) {
 	for _, ref := range owners {
 		above, stays, err := g.fateOf(ctx, namespace, ref)
 		if err != nil || stays {
@@ -83,14 +86,17 @@ func (g ownerGraph) doomedOwners(ctx context.Context, namespace string, owners [
 	return doomed, nil
 }
 
-func (g ownerGraph) fateOf(ctx context.Context, namespace string, ref metav1.OwnerReference) (doomed []*item, stays bool, _ error) {
+func (g ownerGraph) fateOf(
+	ctx context.Context, namespace string, ref metav1.OwnerReference,
+) (doomed []*item, stays bool, _ error) {
 	if it := g.candidates[ref.UID]; it != nil {
 		return []*item{it}, !it.isDoomed(), nil
 	}
 	if doomed, known := g.doomedAbove[ref.UID]; known {
 		return doomed, len(doomed) == 0, nil
 	}
-	resource, err := g.client.ResolveKind(ctx, schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind().WithVersion(""))
+	kind := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()
+	resource, err := g.client.ResolveKind(ctx, kind.WithVersion(""))
 	var owner *object
 	if err == nil {
 		owner, err = g.get(ctx, kube.Ref{Resource: resource, Namespace: namespace, Name: ref.Name})
@@ -111,7 +117,8 @@ func (g ownerGraph) fateOf(ctx context.Context, namespace string, ref metav1.Own
 func (r *run) spareAncestors(ctx context.Context, candidates []*item) error {
 	doomed := map[string][]*item{}
 	for _, it := range candidates {
-		if name := namespaceMadeBy(it); name != "" && it.isDoomed() && (it.key.kind == kindSubNamespace || isInTree(it.live)) {
+		if name := namespaceMadeBy(it); name != "" && it.isDoomed() &&
+			(it.key.kind == kindSubNamespace || isInTree(it.live)) {
 			doomed[name] = append(doomed[name], it)
 		}
 	}
@@ -120,10 +127,12 @@ func (r *run) spareAncestors(ctx context.Context, candidates []*item) error {
 	}
 	namespaces := kube.Resource{Version: "v1", Kind: "Namespace", Plural: "namespaces"}
 	for _, label := range []string{parentLabel, templateLabel} {
-		err := r.list(ctx, namespaces, nil, kube.ListOptions{LabelSelector: label, MetadataOnly: true}, func(child *object) error {
+		opts := kube.ListOptions{LabelSelector: label, MetadataOnly: true}
+		err := r.list(ctx, namespaces, nil, opts, func(child *object) error {
 			if above := child.GetLabels()[label]; doomed[child.GetName()] == nil && child.GetDeletionTimestamp() == nil {
 				for _, it := range doomed[above] {
-					it.keep(fmt.Sprintf("namespace %s inherits from it; 'pando ns delete %s --recursive' deletes a whole tree", child.GetName(), above))
+					it.keep(fmt.Sprintf("namespace %s inherits from it; 'pando ns delete %s --recursive' deletes a whole tree",
+						child.GetName(), above))
 				}
 			}
 			return nil
@@ -172,7 +181,8 @@ func (r *run) sparePolicy(candidates []*item) {
 		}
 	}
 	for _, it := range candidates {
-		if namespace := staying[it.key.namespace]; namespace != nil && it.key.namespace != "" && !inUse.Has(it.key.namespace) && it.isDoomed() && isPolicy(it) {
+		if namespace := staying[it.key.namespace]; namespace != nil && it.key.namespace != "" &&
+			!inUse.Has(it.key.namespace) && it.isDoomed() && isPolicy(it) {
 			it.keep(fmt.Sprintf("it is policy for %s, which is kept", namespace.change.Object))
 		}
 	}

@@ -85,11 +85,14 @@ func (r *run) lastingLeftovers(it *item, m *merger, obj *object) (leftovers []Le
 	}
 	add(fixedAtCreation(m.live, m.body), "it cannot be changed in place"+recreateAdvice)
 	if it.key.kind == kindPod {
-		add(stalePullPolicies(mapAt(obj.Object, "spec"), mapAt(m.body.Object, "spec"), true).under("spec"), "a Pod keeps the one it was created with")
+		add(stalePullPolicies(mapAt(obj.Object, "spec"), mapAt(m.body.Object, "spec"), true).under("spec"),
+			"a Pod keeps the one it was created with")
 	}
 	count := valueAt(obj.Object, "spec", "replicas")
-	if podSpecPath(it.key.kind) != nil && count != nil && count != int64(1) && leavesReplicas(m.body) && !r.autoscaled()[it.key] {
-		add(fieldAt("spec", "replicas"), fmt.Sprintf("the count of %v is left to whoever scales it; set replicas to change it", count))
+	if podSpecPath(it.key.kind) != nil && count != nil && count != int64(1) &&
+		leavesReplicas(m.body) && !r.autoscaled()[it.key] {
+		add(fieldAt("spec", "replicas"),
+			fmt.Sprintf("the count of %v is left to whoever scales it; set replicas to change it", count))
 	}
 	return leftovers
 }
@@ -123,7 +126,8 @@ func needsRecreation(leftovers []Leftover) (path string, needed bool) {
 	return "", false
 }
 
-// blamesLeftovers reports whether the server would take an update that it has refused, but for the fields of earlier tools.
+// blamesLeftovers reports whether the server would take an update that it has refused,
+// but for the fields of earlier tools.
 func (r *run) blamesLeftovers(ctx context.Context, it *item, m *merger) bool {
 	fresh := m.takenOver().target()
 	if m.takeOver || sameJSON(fresh.Object, m.target().Object) {

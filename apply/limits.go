@@ -17,7 +17,8 @@ func validateMaxPrune(limit *intstr.IntOrString) error {
 	if limit == nil {
 		return nil
 	}
-	if n, err := intstr.GetScaledValueFromIntOrPercent(limit, 100, false); err != nil || n < 0 || (limit.Type == intstr.String && n > 100) {
+	n, err := intstr.GetScaledValueFromIntOrPercent(limit, 100, false)
+	if err != nil || n < 0 || (limit.Type == intstr.String && n > 100) {
 		return fmt.Errorf("--max-prune takes a number of objects or a percentage, such as 10 or 25%%, not %q", limit)
 	}
 	return nil
@@ -28,7 +29,8 @@ func (r *run) checkPrune(ctx context.Context) error {
 	if !r.opts.Prune || r.set.parent == nil {
 		return nil
 	}
-	mayBeMisplaced := !r.opts.AllowEmpty && r.entersNamespace(nil) && !namespacesIn(r.items).IsSuperset(r.set.recorded().namespaces)
+	mayBeMisplaced := !r.opts.AllowEmpty && r.entersNamespace(nil) &&
+		!namespacesIn(r.items).IsSuperset(r.set.recorded().namespaces)
 	if r.opts.MaxPrune == nil && !mayBeMisplaced {
 		return nil
 	}
@@ -44,13 +46,15 @@ func (r *run) checkMaxPrune(candidates []*item) error {
 	if r.opts.MaxPrune == nil {
 		return nil
 	}
-	doomed := slices.Concat(r.set.displaced, slices.DeleteFunc(slices.Clone(candidates), func(it *item) bool { return !it.isDoomed() }))
+	doomed := slices.DeleteFunc(slices.Clone(candidates), func(it *item) bool { return !it.isDoomed() })
+	doomed = append(doomed, r.set.displaced...)
 	members := len(r.retained()) + len(candidates) + len(r.set.displaced)
 	limit, err := intstr.GetScaledValueFromIntOrPercent(r.opts.MaxPrune, members, false)
 	if err != nil || len(doomed) <= limit {
 		return err
 	}
-	return fmt.Errorf("set %s would lose %d of its %d members (%s), so nothing is pruned; --max-prune allows %s; check the input, or raise the limit",
+	return fmt.Errorf("set %s would lose %d of its %d members (%s), so nothing is pruned; "+
+		"--max-prune allows %s; check the input, or raise the limit",
 		r.set.name(), len(doomed), members, listObjects(doomed), r.opts.MaxPrune)
 }
 
@@ -67,7 +71,8 @@ func (r *run) checkSamePlace(candidates []*item) error {
 	}
 	return fmt.Errorf("set %s has its members in namespace %s, and this input is for %s, so pruning would delete %s; "+
 		"give each its own set, with -n or another --applyset name; add --allow-empty if the set is to move",
-		r.set.name(), strings.Join(sets.List(namespacesIn(deserted)), ", "), strings.Join(sets.List(wanted), ", "), listObjects(deserted))
+		r.set.name(), strings.Join(sets.List(namespacesIn(deserted)), ", "),
+		strings.Join(sets.List(wanted), ", "), listObjects(deserted))
 }
 
 // retained returns the items that were members before the run.

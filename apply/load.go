@@ -123,10 +123,12 @@ func (l *loader) omit(source manifest.Object, resource kube.Resource, why string
 		id.Namespace = l.opts.Namespace
 	}
 	l.warn(source.At("metadata", "annotations"), "%s: %s", id, why)
-	l.omitted = append(l.omitted, omission{len(l.items), Change{Object: id, Source: source.Position, Action: Skip, Note: "it is a hook"}})
+	skipped := Change{Object: id, Source: source.Position, Action: Skip, Note: "it is a hook"}
+	l.omitted = append(l.omitted, omission{len(l.items), skipped})
 }
 
-// settleNulls drops the nulls of a custom object that its schema does not allow. Only an object with one needs the schema.
+// settleNulls drops the nulls of a custom object that its schema does not allow.
+// Only an object with one needs the schema.
 func (l *loader) settleNulls(ctx context.Context, it *item) error {
 	if l.deleting || !it.key.kind.isCustom() || it.resource.Kind == "" || !hasNull(it.desired.Object) {
 		return nil

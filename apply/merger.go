@@ -35,7 +35,7 @@ func newMerger(kind *model, live, body *object, opts Options) *merger {
 	m.inherit()
 	m.pinned = assignedFields(live).minus(m.owners.ours)
 	if opts.TakeOver {
-		m = m.takenOver()
+		return m.takenOver()
 	}
 	m.followVersion()
 	return m
@@ -52,6 +52,9 @@ func (m *merger) inherit() {
 	isOurs := m.clientSide || (o.manager != "kubectl" && !slices.ContainsFunc(o.others, ownsIt))
 	applied := lastApplied(m.live)
 	if applied != nil && isOurs {
+		if kindOf(applied).isCustom() {
+			applied.Object = mapAt(withoutNulls(applied.Object, schemaNulls{m.model.root}))
+		}
 		o.absorb(m.model.fieldsSetBy(applied).union(annotation), applied.GetAPIVersion())
 	}
 	o.dismiss(func(other *owner) bool {
@@ -67,6 +70,7 @@ func (m *merger) takenOver() *merger {
 	next, owners := *m, *m.owners
 	next.owners, next.takeOver, next.filled = &owners, true, nil
 	owners.succeed((*owner).isEarlier)
+	next.followVersion()
 	return &next
 }
 
@@ -81,7 +85,8 @@ func (m *merger) followVersion() {
 	}
 	o.ours = o.ours.union(m.model.fieldsSetBy(m.live).content().minus(o.fieldsOf(anyOwner)))
 	if kindOf(m.live) == kindAutoscaler { // v1 shows the fields of v2 as annotations
-		o.ours = o.ours.union(annotationFields("autoscaling.alpha.kubernetes.io/metrics", "autoscaling.alpha.kubernetes.io/behavior"))
+		o.ours = o.ours.union(annotationFields(
+			"autoscaling.alpha.kubernetes.io/metrics", "autoscaling.alpha.kubernetes.io/behavior"))
 	}
 }
 
@@ -128,6 +133,9 @@ func (m *merger) removals() fieldSet {
 	}
 	return gone.union(stale.outside(keep)).union(excludedDefaults(m.live, m.body)).outermost().in(m.live.Object)
 }
+
+// onlyAdds reports whether the target needs nothing of a merge that the server's can get wrong.
+func (m *merger) onlyAdds() bool { return m.removals() == nil && !hasNull(m.body.Object) }
 
 // target returns the object to write. The server has yet to fill in its defaults.
 func (m *merger) target() *object {

@@ -166,7 +166,10 @@ var errStopListing = errors.New("stop listing")
 
 // see takes note of an item's live object, which is nil if there is none.
 func (o *observer) see(ctx context.Context, it *item, live *object) {
-	it.wasMember = live != nil && o.set != nil && setOf(live) == o.set.id
+	if live != nil {
+		it.wasMember = o.set != nil && setOf(live) == o.set.id
+		it.noteOwners(live)
+	}
 	switch {
 	case live == nil:
 		it.presence = absent

@@ -60,7 +60,8 @@ type ownership struct {
 func readOwnership(live, want *object, manager string) *ownership {
 	o := &ownership{manager: manager, version: live.GetAPIVersion()}
 	for _, entry := range managedFieldsOf(live) {
-		found := &owner{entry: entry, role: roleOf(entry, live, manager), fields: asData(parseFieldSet(mapAt(entry, "fieldsV1")), live)}
+		found := &owner{entry: entry, role: roleOf(entry, live, manager),
+			fields: asData(parseFieldSet(mapAt(entry, "fieldsV1")), live)}
 		if found.role == roleSelf {
 			o.add(found.fields, found.version())
 			o.appliedAt = text(entry, "time")
@@ -82,7 +83,8 @@ func (o *ownership) guessTools(live, want *object) {
 	})
 	for _, other := range writers {
 		made := (o.ours == nil && len(writers) == 1) || other.manager() == adoptedFrom(live)
-		if other.role == roleController && ((made && metav1.GetControllerOfNoCopy(live) == nil) || declaresAny(want, other.fields)) {
+		if other.role == roleController &&
+			((made && metav1.GetControllerOfNoCopy(live) == nil) || declaresAny(want, other.fields)) {
 			other.role, other.guessed = roleTool, true
 		}
 	}
@@ -93,7 +95,9 @@ func declaresAny(want *object, fields fieldSet) bool {
 	if fields.at("data").hasSelf() && len(mapAt(want.Object, "data")) > 0 {
 		return true // it made the map, whichever keys the manifest has now
 	}
-	declared := withoutKeys(fields).where(want.Object, nil, func(name string, value, _ any) bool { return !isPlaceholder(name, value) })
+	declared := withoutKeys(fields).where(want.Object, nil, func(name string, value, _ any) bool {
+		return !isPlaceholder(name, value)
+	})
 	return declared.content() != nil || declared.at("metadata", "labels") != nil
 }
 
@@ -114,7 +118,8 @@ func withoutKeys(fields fieldSet) fieldSet {
 // assumeUnknown gives the fields of an object without managedFields the owner that the server would.
 func (o *ownership) assumeUnknown(fields fieldSet) {
 	if fields != nil {
-		o.others = append(o.others, &owner{role: roleHand, fields: fields, entry: newEntry(unknownManager, "Update", o.version, fields)})
+		o.others = append(o.others, &owner{role: roleHand, fields: fields,
+			entry: newEntry(unknownManager, "Update", o.version, fields)})
 	}
 }
 

@@ -19,7 +19,8 @@ func filledPlaceholders(live, want *object, opts Options) (filled fieldSet) {
 	for _, other := range readOwnership(live, want, opts.FieldManager).others {
 		fills := other.role == roleController || (other.guessed && !opts.TakeOver)
 		filled = filled.union(other.fields.where(want.Object, live.Object, func(name string, wanted, actual any) bool {
-			return (fills || (other.role == roleHand && name == caBundleField)) && isPlaceholder(name, wanted) && !isPlaceholder(name, actual)
+			return (fills || (other.role == roleHand && name == caBundleField)) &&
+				isPlaceholder(name, wanted) && !isPlaceholder(name, actual)
 		}))
 	}
 	return filled
@@ -28,7 +29,9 @@ func filledPlaceholders(live, want *object, opts Options) (filled fieldSet) {
 // spareFilled keeps the values that were filled in. Not even --take-over removes a CA.
 func (m *merger) spareFilled(filled fieldSet) {
 	m.filled = filled
-	m.pinned = m.pinned.union(filled.where(m.live.Object, nil, func(name string, _, _ any) bool { return name == caBundleField }))
+	m.pinned = m.pinned.union(filled.where(m.live.Object, nil, func(name string, _, _ any) bool {
+		return name == caBundleField
+	}))
 }
 
 // hasOtherWriters reports, without decoding managedFields, whether another manager has written more than the status.

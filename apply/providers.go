@@ -46,7 +46,8 @@ func (r *run) whyUncheckable(it *item, err error) string {
 		return fmt.Sprintf("%s does not exist yet", setting.change.Object)
 	}
 	if apierrors.IsForbidden(err) && containsAny(err.Error(), "quota: ", " usage per ", "to request ratio") {
-		if policy := cmp.Or(r.quotas.changedBefore(it, kindQuota), r.quotas.changedBefore(it, kindLimitRange)); policy != nil {
+		policy := cmp.Or(r.quotas.changedBefore(it, kindQuota), r.quotas.changedBefore(it, kindLimitRange))
+		if policy != nil {
 			return fmt.Sprintf("%s changes first", policy.change.Object)
 		}
 	}
@@ -91,14 +92,20 @@ func saysMissing(err error, id ObjectID) bool {
 
 // whileSettling repeats do while it fails only because the server has not caught up with this run.
 func (r *run) whileSettling(ctx context.Context, it *item, do func() error) error {
+	return r.retryWhile(ctx, func(err error) bool { return r.mode == modeWrite && r.isLag(it, err) }, do)
+}
+
+// retryWhile repeats do, for settlingTime at most, while it fails in a way that will pass. It returns the last error.
+func (r *run) retryWhile(ctx context.Context, passing func(error) bool, do func() error) error {
 	err := do()
-	if err == nil || r.mode != modeWrite || !r.isLag(it, err) {
+	if err == nil || !passing(err) {
 		return err
 	}
-	// The last answer says more than the end of the polling does.
-	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, min(settlingTime, r.opts.Timeout), false, func(context.Context) (bool, error) {
+	const interval = 100 * time.Millisecond
+	limit := min(settlingTime, r.opts.Timeout)
+	_ = wait.PollUntilContextTimeout(ctx, interval, limit, false, func(context.Context) (bool, error) {
 		err = do()
-		return err == nil || !r.isLag(it, err), nil
+		return err == nil || !passing(err), nil
 	})
 	return err
 }

@@ -71,7 +71,8 @@ func (r *run) findCandidates(ctx context.Context) (candidates, unseen []*item, e
 		}
 		for _, live := range members {
 			if wanted[keyOf(live)] == nil && r.isMember(live) {
-				candidates = append(candidates, &item{key: keyOf(live), resource: resource, live: live, change: Change{Object: idOf(live)},
+				candidates = append(candidates, &item{key: keyOf(live), resource: resource, live: live,
+					change: Change{Object: idOf(live)},
 					owners: live.GetOwnerReferences()})
 			}
 		}
@@ -100,7 +101,8 @@ func (r *run) membersOf(ctx context.Context, kind kindName) (kube.Resource, []*o
 }
 
 // listMembers visits the objects with the set's label in the given namespaces.
-func (r *run) listMembers(ctx context.Context, resource kube.Resource, namespaces sets.Set[string], metadataOnly bool, visit func(*object)) error {
+func (r *run) listMembers(ctx context.Context, resource kube.Resource,
+	namespaces sets.Set[string], metadataOnly bool, visit func(*object)) error {
 	opts := kube.ListOptions{LabelSelector: r.set.selector(), MetadataOnly: metadataOnly, PageSize: -1}
 	return r.list(ctx, resource, sets.List(namespaces), opts, func(live *object) error {
 		if live.GetNamespace() == "" || namespaces.Has(live.GetNamespace()) {
@@ -139,7 +141,8 @@ func (r *run) isMember(live *object) bool {
 		manager := text(entry, "manager")
 		applied := text(entry, "operation") == operationApply && metav1.GetControllerOfNoCopy(live) == nil
 		appliedClientSide := valueAt(entry, "fieldsV1", "f:metadata", "f:annotations", "f:"+lastAppliedAnnotation) != nil && manager == "kubectl-client-side-apply"
-		if applied || appliedClientSide || manager == r.opts.FieldManager || manager == rewriteManager || manager == unknownManager {
+		if applied || appliedClientSide || manager == r.opts.FieldManager ||
+			manager == rewriteManager || manager == unknownManager {
 			return true
 		}
 		copied = true

@@ -2,17 +2,16 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/pando-k8s/pando/kube"
 )
@@ -57,7 +56,8 @@ func (l *quotaLedger) changedBefore(it *item, kind kindName) *item {
 // chargeQuotas refuses, in a plan, a change from before (or nil) to after that a quota of the input will refuse.
 // Where that cannot be told, it leaves the reason in it.doubt.
 func (r *run) chargeQuotas(ctx context.Context, it *item, before, after *object) error {
-	if limits := r.quotas.changedBefore(it, kindLimitRange); limits != nil && (it.key.kind == kindPod || it.key.kind == kindClaim) {
+	if limits := r.quotas.changedBefore(it, kindLimitRange); limits != nil &&
+		(it.key.kind == kindPod || it.key.kind == kindClaim) {
 		it.doubt = fmt.Sprintf("%s changes first", limits.change.Object)
 	}
 	quotas := r.quotas.before(it, kindQuota)
@@ -73,7 +73,8 @@ func (r *run) chargeQuotas(ctx context.Context, it *item, before, after *object)
 		return nil
 	}
 	// What cannot be listed counts as nothing, so that a refusal is still certain.
-	existing, _ := r.quotas.existing.get(key{kind: it.key.kind, namespace: it.key.namespace}, func() (corev1.ResourceList, error) {
+	scope := key{kind: it.key.kind, namespace: it.key.namespace}
+	existing, _ := r.quotas.existing.get(scope, func() (corev1.ResourceList, error) {
 		sum := corev1.ResourceList{}
 		return sum, r.list(ctx, it.resource, []string{it.key.namespace}, kube.ListOptions{}, func(live *object) error {
 			addUsage(sum, usageOf(it.resource, live))
@@ -98,12 +99,14 @@ func (l *quotaLedger) charge(it *item, quotas []*item, obj *object, wanted, exis
 			continue
 		}
 		if missing := unspecified(obj, spec.Hard); missing != "" && it.doubt == "" && it.live == nil {
-			return fmt.Errorf("%s requires %s of every container; set it, or give it a default in a LimitRange", quota.change.Object, missing)
+			return fmt.Errorf("%s requires %s of every container; set it, or give it a default in a LimitRange",
+				quota.change.Object, missing)
 		}
 		for _, name := range sortedKeys(spec.Hard) {
 			request, total, limit := wanted[name], used[name].DeepCopy(), spec.Hard[name]
 			if total.Add(request); request.Sign() > 0 && total.Cmp(limit) > 0 {
-				return fmt.Errorf("exceeded quota: %s, requested: %s=%s, used: %[2]s=%[4]s, limited: %[2]s=%[5]s; ask for less, or raise the quota",
+				return fmt.Errorf("exceeded quota: %s, requested: %s=%s, used: %[2]s=%[4]s, limited: %[2]s=%[5]s; "+
+					"ask for less, or raise the quota",
 					quota.key.name, name, &request, new(used[name]), &limit)
 			}
 		}
@@ -117,7 +120,8 @@ func (l *quotaLedger) charge(it *item, quotas []*item, obj *object, wanted, exis
 // constrains reports whether a quota has a say about an item that wants this much.
 func constrains(quota, it *item, wanted corev1.ResourceList) bool {
 	for name := range mapAt(quota.desired.Object, "spec", "hard") {
-		if amount := wanted[corev1.ResourceName(name)]; amount.Sign() > 0 || (it.key.kind == kindPod && isMandatory(corev1.ResourceName(name))) {
+		if amount := wanted[corev1.ResourceName(name)]; amount.Sign() > 0 ||
+			(it.key.kind == kindPod && isMandatory(corev1.ResourceName(name))) {
 			return true
 		}
 	}
@@ -140,13 +144,15 @@ func (r *run) awaitQuotas(ctx context.Context, wave []*item) error {
 	}
 	return each(ctx, sortedItems(due), func(ctx context.Context, quota *item) error {
 		// Without that controller no quota holds, and the run goes on.
-		_ = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, min(settlingTime, r.opts.Timeout), true, func(ctx context.Context) (bool, error) {
+		_ = r.retryWhile(ctx, func(err error) bool { return errors.Is(err, errStale) }, func() error {
 			live, err := r.get(ctx, quota.ref())
 			if err != nil || live == nil {
-				return true, err
+				return err
 			}
-			typed := typedAs[corev1.ResourceQuota](live)
-			return equality.Semantic.DeepEqual(typed.Spec.Hard, typed.Status.Hard), nil
+			if typed := typedAs[corev1.ResourceQuota](live); !equality.Semantic.DeepEqual(typed.Spec.Hard, typed.Status.Hard) {
+				return errStale
+			}
+			return nil
 		})
 		return nil
 	})

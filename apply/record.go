@@ -59,7 +59,8 @@ func (r *run) applyFirst(ctx context.Context, it *item) error {
 func (r *run) widen(ctx context.Context, e extent) (err error) {
 	for range attempts {
 		err = r.writeParent(ctx, r.set.recorded().union(e))
-		if vanished := apierrors.IsNotFound(err) && r.set.parent != nil; !vanished && !isStale(err) && !mayHaveArrived(ctx, err) {
+		if vanished := apierrors.IsNotFound(err) && r.set.parent != nil; !vanished &&
+			!isStale(err) && !mayHaveArrived(ctx, err) {
 			break
 		}
 		if err := r.readParent(ctx); err != nil {
@@ -67,7 +68,8 @@ func (r *run) widen(ctx context.Context, e extent) (err error) {
 		}
 	}
 	if apierrors.IsNotFound(err) && r.set.parent == nil {
-		return &reworded{fmt.Sprintf("record the set: namespace %q does not exist; create it, or choose another with -n", r.set.ref.Namespace), err}
+		return &reworded{fmt.Sprintf("record the set: namespace %q does not exist; create it, or choose another with -n",
+			r.set.ref.Namespace), err}
 	}
 	if err != nil {
 		return fmt.Errorf("record the set in %s: %w", r.set.objectID(), err)
@@ -79,7 +81,8 @@ func (r *run) widen(ctx context.Context, e extent) (err error) {
 // It does so for a run that is being interrupted too.
 func (r *run) confirmRecord(ctx context.Context) error {
 	untouched := func(it *item) bool { return it.change.Action == Unchanged || it.change.Action == Differs }
-	if r.set == nil || r.mode != modeWrite || !slices.ContainsFunc(r.items, func(it *item) bool { return !untouched(it) }) {
+	if r.set == nil || r.mode != modeWrite ||
+		!slices.ContainsFunc(r.items, func(it *item) bool { return !untouched(it) }) {
 		return nil
 	}
 	if ctx.Err() != nil {

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/pando-k8s/pando/kube"
 )
@@ -18,7 +16,8 @@ import (
 func (r *run) recreate(ctx context.Context, it *item, m *merger, cause, replacementErr error) error {
 	it.change.Fields = estimateFields(m)
 	if loss := lossOnDelete(it.live); loss != "" {
-		return fmt.Errorf("%w; deleting it would destroy %s, so it is never recreated: undo the change, or delete it by name first", cause, loss)
+		return fmt.Errorf("%w; deleting it would destroy %s, so it is never recreated: "+
+			"undo the change, or delete it by name first", cause, loss)
 	}
 	if !r.opts.Recreate {
 		return fmt.Errorf("%w%s", cause, recreateAdvice)
@@ -51,7 +50,8 @@ func (r *run) recreate(ctx context.Context, it *item, m *merger, cause, replacem
 		return err // the next attempt, or the next run, creates it
 	}
 	if backErr := r.putBack(ctx, it, it.live); backErr != nil {
-		return fmt.Errorf("deleted, but not created again: %w; nor could the old one be put back: %w", explain(err, it), explain(backErr, it))
+		return fmt.Errorf("deleted, but not created again: %w; nor could the old one be put back: %w",
+			explain(err, it), explain(backErr, it))
 	}
 	return fmt.Errorf("the old one was put back, since its replacement was refused: %w", explain(err, it))
 }
@@ -77,15 +77,7 @@ func (r *run) putBack(ctx context.Context, it *item, old *object) error {
 
 // whileQuotaLags repeats do while a quota may still count an object that was just deleted.
 func (r *run) whileQuotaLags(ctx context.Context, do func() error) error {
-	err := do()
-	if exceedsQuota(err) {
-		// The last answer says more than the end of the polling does.
-		_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, min(settlingTime, r.opts.Timeout), false, func(context.Context) (bool, error) {
-			err = do()
-			return !exceedsQuota(err), nil
-		})
-	}
-	return err
+	return r.retryWhile(ctx, exceedsQuota, do)
 }
 
 // checkReplacement has the server admit and validate the new object while the old one still stands. It looks

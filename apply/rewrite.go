@@ -44,7 +44,9 @@ func patchBetween(parent string, from, to map[string]any) (patch []patchOperatio
 }
 
 // rewrite turns the object from into target, unless someone has changed it since it was read.
-func (r *run) rewrite(ctx context.Context, ref kube.Ref, from, target *object, opts kube.WriteOptions) (*object, error) {
+func (r *run) rewrite(
+	ctx context.Context, ref kube.Ref, from, target *object, opts kube.WriteOptions,
+) (*object, error) {
 	pin := patchOperation{"replace", "/metadata/resourceVersion", from.GetResourceVersion()}
 	patch, err := json.Marshal(append(patchBetween("", from.Object, target.Object), pin))
 	if err != nil {
@@ -92,7 +94,8 @@ func (r *run) recordApplied(ctx context.Context, it *item, written *object, appl
 		if !owners.edited && owners.ours.sameLeaves(applied) {
 			return written, nil
 		}
-		recorded, err := r.rewrite(ctx, it.ref(), written, withManagedFields(written, owners.entries(applied)), r.rewriteOptions(it, false))
+		target := withManagedFields(written, owners.entries(applied))
+		recorded, err := r.rewrite(ctx, it.ref(), written, target, r.rewriteOptions(it, false))
 		if !isStale(err) {
 			return recorded, err
 		}

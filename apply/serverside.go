@@ -29,13 +29,15 @@ func (s *serverSide) preview(ctx context.Context) (*object, error) {
 		case passedUnseen(refusal):
 		case refusal != nil && !mayBeMergeFault(refusal):
 			return nil, refusal
-		case refusal == nil && (m.removals() == nil || storedAlike(m.model.root, applied, m.target())):
+		case refusal == nil && (m.onlyAdds() || storedAlike(m.model.root, applied, m.target())):
 			return applied, nil
 		}
 	}
 	if kindOf(m.live).isCustom() {
 		// An entry in a version that lacks a field, or that is gone, fails every apply.
-		m.owners.moveToCurrentVersion(func(other *owner) bool { return isVersionFault(refusal) || holdsIn(other.fields, m.live) })
+		m.owners.moveToCurrentVersion(func(other *owner) bool {
+			return isVersionFault(refusal) || holdsIn(other.fields, m.live)
+		})
 	}
 	target, after, err := findValidTarget(m, func(target *object) (*object, error) { return s.send(ctx, target, true) })
 	switch {
@@ -79,7 +81,8 @@ func (s *serverSide) changesRecords(after *object) bool {
 	if s.target == nil {
 		next = readOwnership(after, nil, owners.manager).ours
 	}
-	return owners.edited || owners.foreign != nil || !owners.ours.sameLeaves(next) || !sameBookkeeping(after, s.merger.live)
+	return owners.edited || owners.foreign != nil ||
+		!owners.ours.sameLeaves(next) || !sameBookkeeping(after, s.merger.live)
 }
 
 func (s *serverSide) write(ctx context.Context) (*object, error) {
@@ -101,7 +104,8 @@ func (s *serverSide) write(ctx context.Context) (*object, error) {
 
 func (s *serverSide) send(ctx context.Context, target *object, dryRun bool) (*object, error) {
 	m := s.merger
-	return s.rewrite(ctx, s.it.ref(), m.live, withManagedFields(target, m.owners.entries(m.applied)), s.rewriteOptions(s.it, dryRun))
+	target = withManagedFields(target, m.owners.entries(m.applied))
+	return s.rewrite(ctx, s.it.ref(), m.live, target, s.rewriteOptions(s.it, dryRun))
 }
 
 func (s *serverSide) options(dryRun bool) kube.WriteOptions {

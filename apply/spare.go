@@ -46,7 +46,8 @@ func (r *run) spareForItself(it *item, input contentIndex) {
 		return
 	}
 	// A Namespace or a CRD is judged by what it holds.
-	if loss := lossOnDelete(it.live); loss != "" && !r.opts.PruneData && it.key.kind != kindCRD && it.key.kind != kindNamespace {
+	if loss := lossOnDelete(it.live); loss != "" && !r.opts.PruneData &&
+		it.key.kind != kindCRD && it.key.kind != kindNamespace {
 		it.keep("deleting it would destroy " + loss + "; add --prune-data to prune it")
 	}
 	if user := input.inside(it); user != nil {
@@ -56,7 +57,9 @@ func (r *run) spareForItself(it *item, input contentIndex) {
 
 func (r *run) spareForOthers(ctx context.Context, candidates []*item, blind bool) error {
 	doomedOfKind := func(kind kindName) []*item {
-		return slices.DeleteFunc(slices.Clone(candidates), func(it *item) bool { return it.key.kind != kind || !it.isDoomed() })
+		return slices.DeleteFunc(slices.Clone(candidates), func(it *item) bool {
+			return it.key.kind != kind || !it.isDoomed()
+		})
 	}
 	if err := r.spareOwners(ctx, candidates); err != nil {
 		return err
@@ -266,7 +269,9 @@ func (d doomed) survivors(contents []*object, listed []kube.Resource) []*object 
 		if obj := byUID[owner.UID]; obj != nil {
 			return !goes(obj)
 		}
-		gone := slices.ContainsFunc(listed, func(r kube.Resource) bool { return r.Kind == owner.Kind && apiVersionOf(r) == owner.APIVersion })
+		gone := slices.ContainsFunc(listed, func(r kube.Resource) bool {
+			return r.Kind == owner.Kind && apiVersionOf(r) == owner.APIVersion
+		})
 		return !gone && !d.uids[owner.UID]
 	}
 	goes = func(obj *object) bool {

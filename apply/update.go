@@ -80,7 +80,8 @@ func (r *run) mergerFor(ctx context.Context, it *item, live *object) (*merger, e
 	body := r.body(it, live)
 	if r.opts.ClientSide {
 		if kind.root.schema == nil && !it.key.kind.isCustom() {
-			return nil, errors.New("the server shows no schema for this kind, which a client-side merge needs; apply server-side")
+			return nil, errors.New("the server shows no schema for this kind, which a client-side merge needs; " +
+				"apply server-side")
 		}
 		if err := recordLastApplied(body, it, live); err != nil {
 			return nil, err
@@ -171,9 +172,8 @@ func (it *item) report(leftovers []Leftover) {
 // copiedFrom returns the namespace from which tenancy keeps an object in step with its source, or "".
 func copiedFrom(live *object) string {
 	marks := mapAt(live.Object, "metadata", "annotations")
-	if marks[propagateAnnotation] != "update" || !slices.ContainsFunc(managedFieldsOf(live), func(entry map[string]any) bool {
-		return isCopyManager(text(entry, "manager"))
-	}) {
+	isCopied := func(entry map[string]any) bool { return isCopyManager(text(entry, "manager")) }
+	if marks[propagateAnnotation] != "update" || !slices.ContainsFunc(managedFieldsOf(live), isCopied) {
 		return ""
 	}
 	return text(marks, inheritedFromAnnotation)

@@ -16,7 +16,8 @@ import (
 func usageOf(of kube.Resource, obj *object) corev1.ResourceList {
 	count := func(n int) resource.Quantity { return *resource.NewQuantity(int64(n), resource.DecimalSI) }
 	usage := corev1.ResourceList{corev1.ResourceName("count/" + of.String()): count(1)}
-	if phase := text(obj.Object, "status", "phase"); kindOf(obj) == kindPod && (phase == "Succeeded" || phase == "Failed") {
+	if phase := text(obj.Object, "status", "phase"); kindOf(obj) == kindPod &&
+		(phase == "Succeeded" || phase == "Failed") {
 		return usage
 	}
 	if of.Group == "" {
@@ -28,7 +29,7 @@ func usageOf(of kube.Resource, obj *object) corev1.ResourceList {
 		for name, amount := range podTotal(spec, requestsOf) {
 			usage[name], usage["requests."+name] = amount, amount
 		}
-		for name, amount := range podTotal(spec, func(r corev1.ResourceRequirements) corev1.ResourceList { return r.Limits }) {
+		for name, amount := range podTotal(spec, limitsOf) {
 			usage["limits."+name] = amount
 		}
 	case kindService:
@@ -47,11 +48,14 @@ func usageOf(of kube.Resource, obj *object) corev1.ResourceList {
 		usage[corev1.ResourceRequestsStorage] = spec.Resources.Requests[corev1.ResourceStorage]
 		if spec.StorageClassName != nil {
 			class := corev1.ResourceName(*spec.StorageClassName + ".storageclass.storage.k8s.io/")
-			usage[class+corev1.ResourceRequestsStorage], usage[class+corev1.ResourcePersistentVolumeClaims] = usage[corev1.ResourceRequestsStorage], count(1)
+			usage[class+corev1.ResourceRequestsStorage] = usage[corev1.ResourceRequestsStorage]
+			usage[class+corev1.ResourcePersistentVolumeClaims] = count(1)
 		}
 	}
 	return usage
 }
+
+func limitsOf(r corev1.ResourceRequirements) corev1.ResourceList { return r.Limits }
 
 // requestsOf fills in requests from limits, as the server does.
 func requestsOf(r corev1.ResourceRequirements) corev1.ResourceList {
@@ -102,9 +106,10 @@ func unspecified(obj *object, hard corev1.ResourceList) string {
 		return ""
 	}
 	spec := typedAs[corev1.Pod](obj).Spec
+	containers := slices.Concat(spec.InitContainers, spec.Containers)
 	var missing []string
 	for _, name := range sortedKeys(hard) {
-		if isMandatory(name) && slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool {
+		if isMandatory(name) && slices.ContainsFunc(containers, func(c corev1.Container) bool {
 			given, bare := requestsOf(c.Resources), strings.TrimPrefix(string(name), "requests.")
 			if limit, isLimit := strings.CutPrefix(bare, "limits."); isLimit {
 				given, bare = c.Resources.Limits, limit

@@ -23,8 +23,11 @@ func (j *manifestJob) addYesFlag(cmd *cobra.Command) {
 }
 
 // confirmDeletion shows, at a terminal, what deleting a whole set takes, and asks. A script is never asked.
-func (a *app) confirmDeletion(ctx context.Context, client *kube.Client, job *manifestJob, objects []manifest.Object) error {
-	if _, atTerminal := terminalInput(a.In); !atTerminal || job.yes || job.dryRun != dryRunNone || !job.emptiesSet(objects) {
+func (a *app) confirmDeletion(
+	ctx context.Context, client *kube.Client, job *manifestJob, objects []manifest.Object,
+) error {
+	_, atTerminal := terminalInput(a.In)
+	if !atTerminal || job.yes || job.dryRun != dryRunNone || !job.emptiesSet(objects) {
 		return nil
 	}
 	preview := (*apply.Applier).PlanDelete

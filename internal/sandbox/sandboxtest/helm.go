@@ -36,7 +36,8 @@ func (s *Server) Helm(t testing.TB, args ...string) string {
 
 // findHelm looks on PATH, and then in the cache, which it fills from conda-forge.
 var findHelm = sync.OnceValues(func() (string, error) {
-	if version, err := exec.CommandContext(context.Background(), "helm", "version", "--short").Output(); err == nil && bytes.HasPrefix(version, []byte("v4.")) {
+	version, err := exec.CommandContext(context.Background(), "helm", "version", "--short").Output()
+	if err == nil && bytes.HasPrefix(version, []byte("v4.")) {
 		return exec.LookPath("helm")
 	}
 	finder := kubebin.FromEnvironment("", os.Stderr)
