@@ -25,7 +25,7 @@ func withoutNulls(value any, rule nullRule) any {
 	case map[string]any:
 		settled := maps.Clone(v)
 		for name, child := range v {
-			stored := true
+			var stored bool
 			if child != nil {
 				settled[name] = withoutNulls(child, rule.below(name))
 			} else if settled[name], stored = rule.settle(name); !stored {
