@@ -155,7 +155,7 @@ const (
 func (s *survey) mayChange(field string) bool {
 	gate, isGate := strings.CutPrefix(field, KubeadmGatesField+".")
 	_, declared := s.spec.Settings[field]
-	removed := isGate && versions.Newest().RejectsKubeadmGate(gate, false) != ""
+	removed := isGate && versions.Newest().RejectsKubeadmGate(gate) != ""
 	// An empty mapping of gates is recorded under the field's own name.
 	return field == proxyModeField || field == KubeadmGatesField || removed && !declared
 }

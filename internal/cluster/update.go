@@ -133,6 +133,9 @@ func (s *survey) needsSnapshot(next *machine) bool {
 
 func (s *survey) updateControlPlane(m *machine) Step {
 	step := s.revise(m, UpdateControlPlane, s.outdated(m, StaticPods()...), m.Revisions)
+	if next := s.nextEtcd(m); m.EtcdTag != "" && next != "" && next != m.EtcdTag && s.spec.Revisions[Etcd][TagKey] == "" {
+		step.Changes = slices.Insert(step.Changes, 0, "etcd: image: "+m.EtcdTag+" -> "+next)
+	}
 	if slices.Contains(step.Components, Etcd) && !slices.Contains(step.Components, APIServer) {
 		// An API server without its etcd would hold on to requests that another can serve.
 		step.Restarts = slices.Insert(step.Restarts, 1, string(APIServer))

@@ -22,7 +22,7 @@ func (c *Config) Rejected() cluster.Faults {
 	top, cc := cluster.Path{"spec", "kubeadm"}, c.cluster
 	at := top.To("clusterConfiguration")
 	for _, gate := range slices.Sorted(maps.Keys(cc.FeatureGates)) {
-		reject(at.To("featureGates", gate), c.release.RejectsKubeadmGate(gate, cc.FeatureGates[gate]))
+		reject(at.To("featureGates", gate), c.release.RejectsKubeadmGate(gate))
 	}
 	for _, pod := range []struct {
 		field   string

@@ -10,8 +10,10 @@ import (
 type Removals struct {
 	// Flags lists the removed flags by program. A trailing * stands for any ending.
 	Flags map[string][]string
-	// Gates are the feature gates of the control plane, the kubelet and kube-proxy. kubeadm has its own.
-	Gates, KubeadmGates Gates
+	// Gates are the feature gates of the control plane, the kubelet and kube-proxy.
+	Gates Gates
+	// KubeadmGates are those of kubeadm's own that are gone. It accepts any value for one that is locked.
+	KubeadmGates []string
 }
 
 // Gates lists feature gates that are gone, and those that accept only one value.
@@ -29,21 +31,22 @@ func (r Release) RejectsFlag(program, flag string) string {
 
 // RejectsGate says why the release's programs do not start with a feature gate set so, or returns "".
 func (r Release) RejectsGate(gate string, on bool) string {
-	return r.rejectsGate(gate, on, func(removals Removals) Gates { return removals.Gates })
-}
-
-// RejectsKubeadmGate is RejectsGate for kubeadm's own feature gates.
-func (r Release) RejectsKubeadmGate(gate string, on bool) string {
-	return r.rejectsGate(gate, on, func(removals Removals) Gates { return removals.KubeadmGates })
-}
-
-func (r Release) rejectsGate(gate string, on bool, of func(Removals) Gates) string {
 	for _, earlier := range r.history() {
-		switch gates := of(earlier.Removals); {
+		switch gates := earlier.Removals.Gates; {
 		case slices.Contains(gates.Removed, gate):
 			return fmt.Sprintf("the feature gate %s was removed in %s", gate, earlier)
 		case !on && slices.Contains(gates.LockedOn, gate), on && slices.Contains(gates.LockedOff, gate):
 			return fmt.Sprintf("the feature gate %s is locked to %t since %s", gate, !on, earlier)
+		}
+	}
+	return ""
+}
+
+// RejectsKubeadmGate is RejectsGate for kubeadm's own feature gates.
+func (r Release) RejectsKubeadmGate(gate string) string {
+	for _, earlier := range r.history() {
+		if slices.Contains(earlier.Removals.KubeadmGates, gate) {
+			return fmt.Sprintf("the feature gate %s was removed in %s", gate, earlier)
 		}
 	}
 	return ""

@@ -5,7 +5,7 @@ package versions
 
 var removals134 = Removals{
 	Flags: map[string][]string{
-		"kubelet": []string{"cloud-config", "register-schedulable"},
+		"kubelet": {"cloud-config", "register-schedulable"},
 	},
 	Gates: Gates{
 		Removed: []string{
@@ -20,10 +20,9 @@ var removals134 = Removals{
 			"ProbeHostPodSecurityStandards", "RecoverVolumeExpansionFailure", "RelaxedDNSSearchValidation",
 			"RelaxedEnvironmentVariableValidation", "ResilientWatchCacheInitialization", "SchedulerQueueingHints",
 			"SeparateTaintEvictionController", "StreamingCollectionEncodingToJSON",
-			"StreamingCollectionEncodingToProtobuf", "StructuredAuthenticationConfiguration",
+			"StreamingCollectionEncodingToProtobuf", "StructuredAuthenticationConfiguration", "WinDSR", "WinOverlay",
 		},
 	},
-	KubeadmGates: Gates{LockedOn: []string{"WaitForAllControlPlaneComponents"}},
 }
 
 var removals135 = Removals{
@@ -41,10 +40,7 @@ var removals135 = Removals{
 		},
 		LockedOff: []string{"AllowOverwriteTerminationGracePeriodSeconds"},
 	},
-	KubeadmGates: Gates{
-		Removed:  []string{"WaitForAllControlPlaneComponents"},
-		LockedOn: []string{"ControlPlaneKubeletLocalMode"},
-	},
+	KubeadmGates: []string{"WaitForAllControlPlaneComponents"},
 }
 
 var removals136 = Removals{
@@ -56,7 +52,7 @@ var removals136 = Removals{
 		},
 		LockedOn: []string{
 			"CSIServiceAccountTokenSecrets", "DRAAdminAccess", "DeclarativeValidation",
-			"DisableNodeKubeProxyVersion", "ExternalServiceAccountTokenSigner", "ImageVolume",
+			"DisableNodeKubeProxyVersion", "ExternalServiceAccountTokenSigner", "ImageVolume", "InOrderInformers",
 			"KubeletFineGrainedAuthz", "KubeletPSI", "KubeletPodResourcesDynamicResources", "KubeletPodResourcesGet",
 			"MutableCSINodeAllocatableCount", "NodeLogQuery", "ProcMountType", "SELinuxChangePolicy",
 			"SELinuxMountReadWriteOncePod", "TopologyManagerPolicyOptions", "UserNamespacesSupport",
@@ -64,12 +60,13 @@ var removals136 = Removals{
 		},
 		LockedOff: []string{"GitRepoVolumeDriver", "SeparateCacheWatchRPC"},
 	},
-	KubeadmGates: Gates{Removed: []string{"ControlPlaneKubeletLocalMode"}, LockedOn: []string{"NodeLocalCRISocket"}},
+	KubeadmGates: []string{"ControlPlaneKubeletLocalMode"},
 }
 
 var removals137 = Removals{
 	Flags: map[string][]string{
-		"kubelet": []string{
+		"kube-controller-manager": {"concurrent-service-syncs"},
+		"kubelet": {
 			"application-metrics-count-limit", "boot-id-file", "container-hints", "containerd",
 			"containerd-namespace", "enable-load-reader", "event-storage-*", "global-housekeeping-interval",
 			"log-cadvisor-usage", "machine-id-file", "storage-driver-*",
@@ -95,7 +92,7 @@ var removals137 = Removals{
 		},
 		LockedOff: []string{"DeclarativeValidationTakeover"},
 	},
-	KubeadmGates: Gates{Removed: []string{"NodeLocalCRISocket", "PublicKeysECDSA"}},
+	KubeadmGates: []string{"NodeLocalCRISocket", "PublicKeysECDSA"},
 }
 
 var (

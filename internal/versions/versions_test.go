@@ -64,7 +64,7 @@ func TestRejections(t *testing.T) {
 		{v137.RejectsGate("APIServerTracing", false), "the feature gate APIServerTracing was removed in v1.37"},
 		{v137.RejectsGate("GitRepoVolumeDriver", true), "the feature gate GitRepoVolumeDriver is locked to false since v1.36"},
 		{v137.RejectsGate("PublicKeysECDSA", true), ""},
-		{v137.RejectsKubeadmGate("PublicKeysECDSA", true), "the feature gate PublicKeysECDSA was removed in v1.37"},
+		{v137.RejectsKubeadmGate("PublicKeysECDSA"), "the feature gate PublicKeysECDSA was removed in v1.37"},
 		{v134.RejectsFlag("kubelet", "storage-driver-db"), ""},
 		{v137.RejectsFlag("kubelet", "storage-driver-db"), "kubelet lost the flag --storage-driver-db in v1.37"},
 		{v137.RejectsFlag("kube-controller-manager", "cloud-config"), ""},

@@ -42,7 +42,7 @@ scheduler: {extraArgs: [{name: feature-gates, value: ComponentSLIs=true}]}`
 	}
 	s.Spec.Kubeadm.KubeletConfiguration = sound
 	s.Spec.Kubeadm.ClusterConfiguration = s.merged(s.Spec.Kubeadm.ClusterConfiguration, "{featureGates: null, scheduler: null}")
-	s.contains(s.run(1, "plan").stdout, "containerd: version: 1.6.20 -> 2.3.", "runc: version: 1.1.5 -> 1.5.")
+	s.contains(s.run(1, "plan").stdout, "etcd: image: 3.6.5-0 -> 3.6.", "containerd: version: 1.6.20 -> 2.3.", "runc: version: 1.1.5 -> 1.5.")
 
 	stopWriter := s.keepWriting(4)
 	for _, version := range []string{parts.V135, parts.V136, parts.V137} {

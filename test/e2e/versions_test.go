@@ -44,8 +44,8 @@ func (p programs) rejectsGate(gate, value string) bool {
 	return strings.Contains(output, "unrecognized feature gate") || strings.Contains(output, "is locked to")
 }
 
-func (p programs) rejectsKubeadmGate(gate, value, version string) bool {
-	return !strings.Contains(p.output("kubeadm", "config", "images", "list", "--kubernetes-version", version, "--feature-gates", gate+"="+value), "/pause:")
+func (p programs) rejectsKubeadmGate(gate, version string) bool {
+	return !strings.Contains(p.output("kubeadm", "config", "images", "list", "--kubernetes-version", version, "--feature-gates", gate+"=true"), "/pause:")
 }
 
 func (p programs) inHelp(program string, pattern *regexp.Regexp) (names []string) {
@@ -113,24 +113,20 @@ func (p programs) checkFlags(release versions.Release, before programs) {
 }
 
 func (p programs) checkGates(release versions.Release, version string, before programs) {
-	each := func(gates versions.Gates, check func(gate, value string)) {
-		for _, gate := range slices.Concat(gates.Removed, gates.LockedOn, gates.LockedOff) {
-			check(gate, "true")
-			check(gate, "false")
-		}
-	}
 	// The help lists only the gates that are alpha or beta, so one that has left it is locked, removed or stable.
 	gates, kept := release.Removals.Gates, p.inHelp("kube-scheduler", gateInHelp)
 	gates.Removed = slices.Concat(gates.Removed,
 		slices.DeleteFunc(before.inHelp("kube-scheduler", gateInHelp), func(gate string) bool { return slices.Contains(kept, gate) }))
-	each(gates, func(gate, value string) {
-		if rejected := p.rejectsGate(gate, value); rejected != (release.RejectsGate(gate, value == "true") != "") {
-			p.Errorf("%s rejects %s=%s: %t, and the table says otherwise", release, gate, value, rejected)
+	for _, gate := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(gates.Removed, gates.LockedOn, gates.LockedOff)))) {
+		for _, value := range []string{"true", "false"} {
+			if rejected := p.rejectsGate(gate, value); rejected != (release.RejectsGate(gate, value == "true") != "") {
+				p.Errorf("%s rejects %s=%s: %t, and the table says otherwise", release, gate, value, rejected)
+			}
 		}
-	})
-	each(release.Removals.KubeadmGates, func(gate, value string) {
-		if rejected := p.rejectsKubeadmGate(gate, value, version); rejected != (release.RejectsKubeadmGate(gate, value == "true") != "") {
-			p.Errorf("the kubeadm of %s rejects %s=%s: %t, and the table says otherwise", release, gate, value, rejected)
+	}
+	for _, gate := range slices.Concat(release.Removals.KubeadmGates, versions.Newest().Removals.KubeadmGates) {
+		if rejected := p.rejectsKubeadmGate(gate, version); rejected != (release.RejectsKubeadmGate(gate) != "") {
+			p.Errorf("the kubeadm of %s rejects %s: %t, and the table says otherwise", release, gate, rejected)
 		}
-	})
+	}
 }
