@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -75,8 +76,13 @@ func (f clusterFile) declare(check func(*v1alpha1.Cluster) (*node.Blueprint, err
 	if undecoded != nil && (manifest.Decode(f.name, f.data, &whole) != nil || !decodeWhatFits(whole, &declared)) {
 		return nil, undecoded
 	}
+	if undecoded == nil && reflect.ValueOf(declared).IsZero() {
+		return nil, fmt.Errorf("%s is empty; it must hold a Cluster", f.name)
+	}
 	blueprint, err := check(&declared)
 	faults, _ := errors.AsType[cluster.Faults](err)
+	line := func(fault cluster.Fault) int { return manifest.Locate(f.name, f.data, fault.Path...).Line }
+	slices.SortStableFunc(faults, func(a, b cluster.Fault) int { return line(a) - line(b) })
 	errs := []error{undecoded}
 	for _, fault := range faults {
 		// A value that is misspelled or did not fit has been left out, and would be reported again as missing.

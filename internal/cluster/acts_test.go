@@ -190,7 +190,9 @@ func (w *world) trial(step Step, acts ...act) []act {
 	if h.Staged != step.Version {
 		w.fail("%s before its programs were staged", step)
 	}
-	return slices.Concat([]act{local(func() { h.Trial = Trial{Version: step.Version, Components: step.Components} })}, acts, []act{
+	return slices.Concat([]act{local(func() {
+		h.Trial = Trial{Version: step.Version, Components: step.Components, Versions: step.Versions, RestartsPods: step.RestartsPods}
+	})}, acts, []act{
 		w.needingQuorum(local(func() {})),
 		inUnit(func() {
 			h.Revisions, h.Drifted, h.Trial = h.Revisions.with(step.Revisions), without(h.Drifted, step.Components), Trial{}

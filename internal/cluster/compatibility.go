@@ -34,6 +34,9 @@ func (s *survey) incompatibilities() []Problem {
 			problems.add(m.Name, nftablesTooOld(m), "keep the present spec.network.proxyMode")
 		}
 	}
+	if s.restoring() { // the control planes start afresh, from the backup
+		return append(slices.Clone(s.spec.Rejected), problems.list()...)
+	}
 	return slices.Concat(s.spec.Rejected, problems.list(), s.proxyModePath(), s.etcdPath())
 }
 

@@ -59,6 +59,12 @@ func TestBlockersAndNotes(t *testing.T) {
 				h.Revisions, h.EtcdTag, h.UnpinnedEtcd = h.Revisions.with(Revisions{Etcd: {TagKey: "3.7.0-0"}}), "3.7.0-0", "3.6.5-0"
 			})
 		}},
+		{name: "a restore may take etcd back", change: func(s *scene) {
+			s.Restoration = &Restoration{ID: "a", CA: s.State.Hosts["h1"].CA, Nodes: []string{"h1", "h2"}}
+			s.host("h1", func(h *HostState) {
+				h.Revisions, h.EtcdTag = h.Revisions.with(Revisions{Etcd: {VersionKey: "v1.37.3"}}), "3.7.3-0"
+			})
+		}},
 		{name: "an etcd below the floor", blocker: "which takes 3.6.11 or later", change: func(s *scene) {
 			s.set(Etcd, TagKey, "3.7.0-0")
 			s.host("h1", func(h *HostState) { h.EtcdTag = "3.6.8-0" })

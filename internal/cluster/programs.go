@@ -39,6 +39,9 @@ func (m *machine) upgrading() bool { return m.Revisions[Kubelet][VersionKey] != 
 // wantedVersions returns what the host's programs should be. A pin always wins. Otherwise a program only
 // moves forward, and only to what the user's bundle or an upgrade brings: a newer Pando alone changes nothing.
 func (s *survey) wantedVersions(m *machine) Versions {
+	if m.Trial.Versions != nil {
+		return m.Trial.Versions // an update that has begun is seen through first
+	}
 	wanted := maps.Clone(m.Installed)
 	for c, installed := range m.Installed {
 		offered := s.offeredVersion(m, c)
@@ -54,6 +57,8 @@ func (s *survey) offeredVersion(m *machine, c Component) string {
 	switch {
 	case !m.upgrading() && s.incomplete:
 		return "" // a newer bundle must not stand in the way of a repair, which a host that is down would make it
+	case !m.upgrading() && s.spec.Unattended && c == Containerd && versions.Minor(m.Bundled[c]) != versions.Minor(m.Installed[c]):
+		return "" // it would take a drain
 	case !m.upgrading() || m.Bundled[c] != "":
 		return m.Bundled[c]
 	case m.Staged == m.version:
@@ -81,7 +86,7 @@ func (s *survey) stagingReason(m *machine) string {
 		return "it lacks the programs and images of " + m.version
 	}
 	wanted := s.wantedVersions(m)
-	if !m.upgrading() && maps.Equal(wanted, m.Installed) {
+	if m.Trial.Versions != nil || !m.upgrading() && maps.Equal(wanted, m.Installed) {
 		return ""
 	}
 	var lacks []string
@@ -120,6 +125,9 @@ func (s *survey) addPrograms(m *machine, step *Step) {
 	// An upgrade may also bring another build of the same version, or name another pause image.
 	if m.upgrading() && !slices.Contains(step.Components, Containerd) {
 		step.Restarts = append(step.Restarts, "containerd, if it or its configuration is new")
+		if m.Bundled != nil && m.Bundled[Containerd] == "" && s.spec.Pins[Containerd] == "" {
+			step.Restarts = append(step.Restarts, "all its pods, if the bundle's containerd is of a later minor version")
+		}
 	}
 }
 

@@ -38,6 +38,16 @@ func TestProgramsAreUpdatedAlone(t *testing.T) {
 			bundle(Versions{Runc: "1.5.4"})(s)
 			s.powerOff("h2")
 		}, "", ""},
+		{"the operator drains no node for a bundle", func(s *scene) {
+			s.Unattended = true
+			bundle(Versions{Containerd: "2.3.8"})(s)
+		}, "", ""},
+		{"an interrupted update is shown as it was begun, without its bundle", func(s *scene) {
+			s.host("h2", func(h *HostState) {
+				h.StagedVersions = NewVersions("2.3.8", "1.3.4", "1.8.0", "3.2.9")
+				h.Trial = Trial{Version: s.Version, Components: []Component{Containerd}, Versions: h.StagedVersions, RestartsPods: true}
+			})
+		}, "update-node h2!~", "containerd: version: 2.1.5 -> 2.3.8"},
 		{"an interrupted update is finished", func(s *scene) {
 			s.host("h2", func(h *HostState) { h.Trial = Trial{Version: s.Version, Components: []Component{Runc}} })
 		}, "update-node h2", ""},
@@ -75,5 +85,16 @@ func TestAnUpgradeDowngradesNoProgram(t *testing.T) {
 	})
 	if got := outline(Preview(s.Spec, s.State).Steps); strings.Contains(got, "stage") || !strings.Contains(got, "update-node") {
 		t.Errorf("the plan is %s", got)
+	}
+}
+
+func TestAControlPlaneThatLostItsPodsToAnUpdateNeedsNoAPI(t *testing.T) {
+	s := running(t, "c")
+	s.State.Visible = false
+	s.host("h1", func(h *HostState) {
+		h.Serving, h.Trial = false, Trial{Version: s.Version, Components: []Component{Containerd}, Versions: h.Installed, RestartsPods: true}
+	})
+	if steps := Decide(s.Spec, s.State).Steps; outline(steps) != "update-node h1~" || !steps[0].RestartsPods {
+		t.Errorf("got %q", outline(steps))
 	}
 }

@@ -79,6 +79,9 @@ type Trial struct {
 	Components []Component `json:"components"`
 	// Paths are the programs and files that it replaces.
 	Paths []string `json:"paths,omitempty"`
+	// Versions and RestartsPods are those of the step, if it updates a node. Earlier releases wrote neither.
+	Versions     Versions `json:"versions,omitempty"`
+	RestartsPods bool     `json:"restartsPods,omitempty"`
 }
 
 // diff describes, a line for each setting, what changes for a component.

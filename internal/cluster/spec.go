@@ -63,6 +63,8 @@ type Spec struct {
 	Revisions Revisions
 	// MaxUnavailable is how many workers may restart at once.
 	MaxUnavailable int
+	// Unattended says that the operator runs it, so that nobody reviews what the spec itself does not ask for.
+	Unattended bool
 	// Delete asks for the cluster to be taken off all its hosts.
 	Delete bool
 	// Adopt asks for nodes that plain kubeadm made to be taken over.

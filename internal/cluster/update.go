@@ -73,6 +73,9 @@ func (s *survey) resumeTrials() Decision {
 		if m.settled() && slices.ContainsFunc(m.Trial.Components, Component.IsStaticPod) && m.Staged == s.spec.Version {
 			return Decision{Steps: []Step{s.updateControlPlane(m)}}
 		}
+		if m.settled() && m.Trial.RestartsPods && m.Mark.ControlPlane && !s.state.Visible && !s.incomplete && !s.running[UpdateNode] {
+			return Decision{Steps: []Step{s.updateNode(m)}}
+		}
 	}
 	return Decision{}
 }
@@ -245,7 +248,8 @@ func (s *survey) updateNode(m *machine) Step {
 	step := s.revise(m, UpdateNode, s.outdated(m, Kubelet), m.Revisions)
 	s.addPrograms(m, &step)
 	// containerd promises to take over running containers only from some earlier minor versions.
-	if step.RestartsPods = versions.Minor(m.Installed[Containerd]) != versions.Minor(step.Versions[Containerd]); step.RestartsPods {
+	step.RestartsPods = m.Trial.RestartsPods || versions.Minor(m.Installed[Containerd]) != versions.Minor(step.Versions[Containerd])
+	if step.RestartsPods {
 		step.Restarts = append(step.Restarts, "all its pods")
 	}
 	disruptive := m.upgrading() || step.RestartsPods

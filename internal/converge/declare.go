@@ -3,6 +3,7 @@ package converge
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
@@ -83,6 +84,13 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 	if versions.Older(spec.Version, release.LowestSafe) {
 		spec.Warnings = append(spec.Warnings, cluster.Problem{
 			Reason: "before " + release.LowestSafe + ", " + release.Fault, Remedy: "use a later patch, such as " + release.Latest,
+		})
+	}
+	if versions.Older(versions.Minor(pins.Containerd), release.OldestContainerd) {
+		spec.Warnings = append(spec.Warnings, cluster.Problem{
+			Reason: fmt.Sprintf("containerd supports Kubernetes %s from its version %s, and spec.components pins %s",
+				release, release.OldestContainerd, pins.Containerd),
+			Remedy: "remove the pin, or raise it",
 		})
 	}
 	if spec.ProxyMode == "ipvs" {

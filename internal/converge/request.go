@@ -28,7 +28,7 @@ func BundleRequest(spec v1alpha1.ClusterSpec, addons *addon.Set) bundle.Request 
 	return request
 }
 
-// BetterBundle reports whether a serves a spec better than b, both being of its version: it has what the spec pins,
+// BetterBundle reports whether a serves a spec better than b, both being of its version: it has what the spec needs and pins,
 // or else more architectures, or else a newer program and no older one.
 func BetterBundle(spec cluster.Spec, a, b *bundle.Bundle) bool {
 	first, second := bundleVersions(a), bundleVersions(b)
@@ -43,6 +43,10 @@ func BetterBundle(spec cluster.Spec, a, b *bundle.Bundle) bool {
 		case first[c] != pin && second[c] == pin:
 			pins--
 		}
+	}
+	_, firstProxy := a.Platforms[0].Image(bundle.HAProxy)
+	if _, secondProxy := b.Platforms[0].Image(bundle.HAProxy); spec.LocalProxy && firstProxy != secondProxy {
+		return firstProxy
 	}
 	if order := cmp.Or(pins, len(a.Platforms)-len(b.Platforms)); order != 0 {
 		return order > 0

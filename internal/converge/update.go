@@ -156,6 +156,9 @@ func healthz(ctx context.Context, h *host, url string) error {
 
 // updateNode drains a node if the step says so, and updates its kubelet and its other programs, or rolls that back.
 func (s *Site) updateNode(ctx context.Context, h *host, step cluster.Step, seen *node.Observation) error {
+	s.mu.Lock()
+	s.gateway = cmp.Or(s.gateway, h) // with no API server up, this is a control plane that resumes its own update
+	s.mu.Unlock()
 	wasReady := false
 	err := s.withAPI(ctx, func(ctx context.Context, api *api) error {
 		if node, err := api.CoreV1().Nodes().Get(ctx, step.Host, metav1.GetOptions{}); err == nil {

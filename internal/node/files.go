@@ -47,12 +47,14 @@ func (b *Blueprint) traitsOf(o *Observation, given receipt) traits {
 	_, crictl := given.Programs[binDir+"crictl"]
 	_, configured := r.files()[crictlConfig]
 	declared := slices.ContainsFunc(b.Declared.Files, func(f v1alpha1.File) bool { return f.Path == crictlConfig })
+	// The operator would also see a node in the moment after it has lost a DHCP lease.
+	mayBeBrief := b.Spec.Unattended && o.State.Mark.Phase == cluster.Joined
 	return traits{
 		ip: o.State.IP, containerdMajor: given.ContainerdMajor, pauseImage: given.PauseImage, confined: r.confined(),
 		haproxyRoot: given.HAProxyRoot,
 		// The route does no harm beside a default route, which may well go again.
 		noDefaultRoute: !r.has("default-route") || owned(unit(routeService).path),
-		noNameserver:   len(r.nameservers()) == 0 && !b.Kubeadm.OwnResolvConf,
+		noNameserver:   len(r.nameservers()) == 0 && !b.Kubeadm.OwnResolvConf && (!mayBeBrief || owned(offlineResolvConf)),
 		crictl:         crictl && !declared && (!configured || owned(crictlConfig)),
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pando-k8s/pando/internal/bundle"
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/kubeadm"
 	"github.com/pando-k8s/pando/internal/remote"
 	"github.com/pando-k8s/pando/internal/versions"
 )
@@ -127,12 +128,14 @@ func (n *Node) CheckBundle(step cluster.Step, seen *Observation, b *bundle.Bundl
 	}
 	const remedy = "build one for this Cluster with `pando bundle build -f`"
 	s := n.share(n.Host, platform)
-	if image := n.missingEtcdImage(n.Host, seen); image != "" &&
-		!slices.ContainsFunc(s.images, func(i bundle.Image) bool { return i.Name == image }) {
+	if image := n.missingEtcdImage(n.Host, seen); image != "" && !s.hasImage(image) {
 		return fmt.Errorf("bundle %s lacks %s, which the spec pins; %s", b.Path, image, remedy)
 	}
 	if n.Spec.LocalProxy && s.haproxy.Name == "" {
 		return fmt.Errorf("bundle %s has no HAProxy, which a Cluster without a controlPlaneEndpoint needs; %s", b.Path, remedy)
+	}
+	if step.Action == cluster.Configure {
+		return n.checkRepair(seen.State, s, b.Path)
 	}
 	for _, c := range cluster.HostPrograms() {
 		pin, have := n.Spec.Pins[c], s.versions[c]
@@ -146,6 +149,35 @@ func (n *Node) CheckBundle(step cluster.Step, seen *Observation, b *bundle.Bundl
 		return fmt.Errorf("bundle %s has %s %s, and spec.components pins %s; %s", b.Path, c, have, pin, remedy)
 	}
 	return nil
+}
+
+// checkRepair refuses to replace what a node has lost with a version that only an update may bring.
+func (n *Node) checkRepair(state cluster.HostState, s share, path string) error {
+	for _, lost := range state.Lacks {
+		if lost == kubeadm.EtcdImage(state.EtcdTag) && !s.hasImage(lost) {
+			return fmt.Errorf("it has lost %s, which bundle %s does not hold; set spec.etcd.version to %s, and use a bundle with it",
+				lost, path, state.EtcdTag)
+		}
+		c := componentOf(lost)
+		if lost == lacksHAProxy {
+			c = cluster.HAProxy
+		} else if !strings.HasPrefix(lost, "/") || lost == binDir+"ctr" {
+			continue
+		}
+		had, offered := state.Installed[c], s.versions[c]
+		if had == "" || offered == "" || offered == n.Spec.Pins[c] && c != cluster.Containerd || strings.HasPrefix(had+".", offered+".") {
+			continue
+		}
+		if versions.Older(offered, had) || c == cluster.Containerd && versions.Minor(offered) != versions.Minor(had) {
+			return fmt.Errorf("it has lost part of %s %s, and bundle %s has %s; "+
+				"pin %[2]s under spec.components for the repair, and use a bundle with it", c, had, path, offered)
+		}
+	}
+	return nil
+}
+
+func (s share) hasImage(name string) bool {
+	return slices.ContainsFunc(s.images, func(i bundle.Image) bool { return i.Name == name })
 }
 
 // askVersion runs a program, and returns the version that it reports, if any.

@@ -174,6 +174,25 @@ func TestStagingTakesOnlyWhatChanges(t *testing.T) {
 	}
 }
 
+func TestARepairNeedsTheVersionThatWasLost(t *testing.T) {
+	for _, tt := range []struct {
+		lost    string
+		offered bundle.Versions
+		want    string
+	}{
+		{"program /usr/local/bin/runc", bundle.Versions{Runc: "1.5.4"}, "<nil>"},
+		{"program /usr/local/bin/runc", bundle.Versions{Runc: "1.0.0"}, "it has lost part of runc 1.1.5"},
+		{"program /usr/local/bin/containerd-shim", bundle.Versions{Containerd: "1.6.39"}, "<nil>"},
+		{"program /usr/local/bin/containerd-shim", bundle.Versions{Containerd: "2.3.8"}, "pin 1.6.20 under spec.components"},
+		{"image registry.k8s.io/etcd", bundle.Versions{}, "set spec.etcd.version to 3.6.5-0"},
+	} {
+		in := recorded(t, "released-control-plane", 0).without(tt.lost).offer(cluster.Step{}, tt.offered)
+		if got := fmt.Sprint(in.checkRepair(in.seen.State, in.share, "b.tar")); !strings.Contains(got, tt.want) {
+			t.Errorf("without %s: got %s, want %s", tt.lost, got, tt.want)
+		}
+	}
+}
+
 func TestARepairKeepsWhatTheNodeRuns(t *testing.T) {
 	in := recorded(t, "released-worker", 1).without("program /usr/local/bin/runc").
 		offer(cluster.Step{Action: cluster.Configure}, bundle.Versions{Containerd: "2.3.8", Runc: "1.5.4"})

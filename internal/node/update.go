@@ -74,7 +74,10 @@ func (n *Node) begin(ctx context.Context, step cluster.Step, seen *Observation, 
 		files[i].path = successor(f.path)
 	}
 	paths = slices.Compact(slices.Sorted(slices.Values(append(paths, seen.State.Trial.Paths...))))
-	trial := &Trial{node: n, step: step, record: cluster.Trial{Format: recordFormat, Version: n.Spec.Version, Components: step.Components, Paths: paths}}
+	trial := &Trial{node: n, step: step, record: cluster.Trial{
+		Format: recordFormat, Version: n.Spec.Version, Components: step.Components, Paths: paths,
+		Versions: step.Versions, RestartsPods: step.RestartsPods,
+	}}
 	if err := n.claim(ctx, claims); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package versions
 // The lists here are compared with the programs of each release by TestVersionTable in test/e2e.
 // The kubelet's --pod-infra-container-image is left out, since kubeadm removes it during the upgrade to v1.35.
 
+var removals133 = Removals{Flags: map[string][]string{"kube-apiserver": {"cloud-config", "cloud-provider"}}}
+
 var removals134 = Removals{
 	Flags: map[string][]string{
 		"kubelet": {"cloud-config", "register-schedulable"},

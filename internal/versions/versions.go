@@ -24,6 +24,8 @@ type Release struct {
 	Components Components
 	// OldestEtcd and NewestEtcd are the minor versions of etcd that accept the flags which this kubeadm gives it.
 	OldestEtcd, NewestEtcd string
+	// OldestContainerd is the oldest minor version that containerd tests with this release.
+	OldestContainerd string
 	// CgroupV1 says that the kubelet starts on a cgroup v1 host without failCgroupV1: false.
 	CgroupV1 bool
 	// Removals are the settings that the release before accepts, and this one rejects.

@@ -74,10 +74,11 @@ func TestVersionTable(t *testing.T) {
 			t.Fatal(err)
 		}
 		p.checkImages(release, version)
-		if i > 0 {
-			p.checkFlags(release, before)
-			p.checkGates(release, version, before)
+		if i == 0 {
+			before = p
 		}
+		p.checkFlags(release, before)
+		p.checkGates(release, version, before)
 		before = p
 	}
 }

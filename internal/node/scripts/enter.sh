@@ -12,7 +12,7 @@ kubeadm "$@" --config /run/pando/kubeadm.yaml &
 kubeadm_pid=$!
 # kubeadm waits as long as a slow host may need, which is too long for a kubelet that cannot start at all.
 (
-	while [ "$(kubelet_crashes)" -lt 5 ]; do sleep 2; done
+	until [ "$(kubelet_crashes)" -ge 5 ]; do sleep 2; done
 	kill $kubeadm_pid
 ) >/dev/null 2>&1 &
 watchdog=$!

@@ -76,6 +76,7 @@ func (p *pass) connect(ctx context.Context, blueprint *node.Blueprint) (disconne
 		options.Dialers[host.Name] = bySecret[name]
 	}
 	if !blueprint.Spec.Delete {
+		blueprint.Spec.Unattended = true
 		options.Bundle = p.openBundle(blueprint.Spec)
 	}
 	if p.site, err = p.opts.Connect(ctx, blueprint, options); err != nil {

@@ -51,13 +51,13 @@ func page() string {
 	page.WriteString("# Versions\n\n`make generate` writes this page from internal/versions.\n")
 
 	table("Kubernetes", "A plan warns of a release past its end of life, and of a patch below the lowest safe one.",
-		"Release", "End of life", "Lowest safe patch", "Fault of earlier patches", "Runs on cgroup v1")
+		"Release", "End of life", "Lowest safe patch", "Fault of earlier patches", "Runs on cgroup v1", "Oldest containerd")
 	for _, r := range versions.Releases() {
 		cgroup := "with `failCgroupV1: false`"
 		if r.CgroupV1 {
 			cgroup = "yes"
 		}
-		row(r.String(), r.EndOfLife, r.LowestSafe, r.Fault, cgroup)
+		row(r.String(), r.EndOfLife, r.LowestSafe, r.Fault, cgroup, r.OldestContainerd)
 	}
 
 	table("What a bundle holds", "These are the defaults. `spec.components` and `spec.etcd.version` pin others.",
