@@ -52,7 +52,7 @@ scheduler: {extraArgs: [{name: feature-gates, value: ComponentSLIs=true}]}`
 			s.contains(s.run(1, "plan").stdout, "clients still call servicecidrs.v1beta1.networking.k8s.io, which is removed in v1.37")
 			s.Spec.Kubeadm.ClusterConfiguration = nil
 		}
-		s.apply()
+		s.apply("--timeout", "5m") // three control planes on one machine start slowly
 		s.checkUpgraded(nodes...)
 	}
 	stopWriter()
