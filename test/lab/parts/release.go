@@ -15,9 +15,6 @@ const (
 
 	// Newest is the version that the lab uses unless it is given another.
 	Newest = V137
-
-	Previous = V133
-	Current  = V134
 )
 
 // release says what goes into the bundle of a Kubernetes version.
