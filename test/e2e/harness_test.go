@@ -132,7 +132,8 @@ func (s *site) command(verb string, args ...string) *exec.Cmd {
 	s.must(file.Close())
 	args = append([]string{
 		"cluster", verb, "-f", file.Name(), "--ssh-key", s.lab.KeyFile, "--known-hosts", s.lab.KnownHostsFile,
-		"--ssh-timeout", s.lab.Kind.Scale(5 * time.Second).String(), "--timeout", s.lab.Kind.Scale(2 * time.Minute).String(),
+		"--ssh-timeout", s.lab.Kind.Scale(5 * time.Second).String(),
+		"--timeout", s.lab.Kind.Scale(2 * time.Minute).String(),
 	}, args...)
 	if s.bundle != "" {
 		args = append(args, "--bundle", s.bundle)

@@ -16,7 +16,8 @@ import (
 // TestOwnKernelWithAppArmor runs the default spec as a sudo user, on cgroup v2 with systemd-resolved and no iptables.
 func TestOwnKernelWithAppArmor(t *testing.T) {
 	s := createOnOwnKernel(t, lab.AppArmor)
-	s.contains(s.kubectl("exec", "web-h1", "--", "/bin/cat", "/proc/1/attr/current"), "cri-containerd.apparmor.d (enforce)")
+	profile := s.kubectl("exec", "web-h1", "--", "/bin/cat", "/proc/1/attr/current")
+	s.contains(profile, "cri-containerd.apparmor.d (enforce)")
 	s.checkHostPort()
 	s.checkPowerCut()
 }
@@ -73,7 +74,7 @@ spec:
   containers:
   - name: web
     image: IMAGE
-    command: [/bin/busybox, sh, -c, "echo ingress > /dev/shm/index.html; exec /bin/busybox httpd -f -p 8080 -h /dev/shm"]
+    command: [/bin/sh, -c, "echo ingress > /dev/shm/index.html; exec /bin/busybox httpd -f -p 8080 -h /dev/shm"]
     ports: [{containerPort: 8080, hostPort: 8443}]
 `
 

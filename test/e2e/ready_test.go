@@ -54,7 +54,8 @@ func builtByRelease(s *site) {
 func (s *site) awaitBoot(since time.Time) {
 	s.Helper()
 	s.eventually("the API server answers", func() error {
-		_, err := s.lab.Host(1).Run("kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 10s get --raw /readyz")
+		_, err := s.lab.Host(1).Run(
+			"kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 10s get --raw /readyz")
 		return err
 	})
 	s.login()
@@ -89,7 +90,8 @@ func (s *site) awaitBoot(since time.Time) {
 
 func readySince(pod corev1.Pod, since time.Time) bool {
 	for _, container := range pod.Status.ContainerStatuses {
-		if running := container.State.Running; !container.Ready || running == nil || running.StartedAt.Time.Before(since) {
+		running := container.State.Running
+		if !container.Ready || running == nil || running.StartedAt.Time.Before(since) {
 			return false
 		}
 	}

@@ -51,7 +51,8 @@ func (h *Host) start() error {
 		}
 	}
 	var err error
-	for deadline := time.Now().Add(h.lab.Kind.Scale(timeout)); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+	deadline := time.Now().Add(h.lab.Kind.Scale(timeout))
+	for ; time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		if _, running := h.pid(); !running {
 			return errors.New("it halted")
 		}

@@ -69,5 +69,6 @@ func (l *Lab) save(ctx context.Context, n int, dir string) error {
 }
 
 func copyInto(ctx context.Context, dir string, sources ...string) error {
-	return parts.Run(ctx, "cp", append([]string{"--archive", "--reflink=auto", "--target-directory", dir}, sources...)...)
+	options := []string{"--archive", "--reflink=auto", "--target-directory", dir}
+	return parts.Run(ctx, "cp", append(options, sources...)...)
 }

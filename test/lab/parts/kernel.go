@@ -29,7 +29,7 @@ rm -rf package source lib/modules/*/build`
 // Debian's own build lacks nftables NAT and cpusets. Compiling it takes about half an hour of one core.
 func Kernel(ctx context.Context) (string, error) {
 	return Cached("kernel", []string{kernelPackage, kernelConfig, buildKernel}, func(dir string) error {
-		if err := debootstrap(ctx, filepath.Join(dir, "package"), debian13+"-backports", "extract", kernelPackage); err != nil {
+		if err := debootstrap(ctx, dir+"/package", debian13+"-backports", "extract", kernelPackage); err != nil {
 			return err
 		}
 		if err := os.WriteFile(filepath.Join(dir, "kernel.config"), []byte(kernelConfig), 0o644); err != nil {

@@ -33,7 +33,9 @@ func kubernetesTool(r release) goTool {
 // conda returns the folder that holds the programs of conda-forge's packages.
 func conda(ctx context.Context, name string, packages ...string) (string, error) {
 	dir, err := Cached(name, packages, func(dir string) error {
-		args := []string{"create", "--yes", "--quiet", "--prefix", dir + "/env", "--override-channels", "--channel", "conda-forge"}
+		args := []string{
+			"create", "--yes", "--quiet", "--prefix", dir + "/env", "--override-channels", "--channel", "conda-forge",
+		}
 		return Run(ctx, "micromamba", append(args, packages...)...)
 	})
 	return filepath.Join(dir, "env", "bin"), err

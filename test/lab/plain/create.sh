@@ -43,7 +43,8 @@ stage installed
 
 # Named only if kubeadm would pick another, since a named tag would also stay through an upgrade.
 etcd_tag=$etcd
-if [[ $(on "$first" kubeadm config images list --kubernetes-version "$version") == *"/etcd:$etcd"* ]]; then etcd_tag=; fi
+default_images=$(on "$first" kubeadm config images list --kubernetes-version "$version")
+if [[ $default_images == *"/etcd:$etcd"* ]]; then etcd_tag=; fi
 
 token=abcdef.0123456789abcdef
 certificate_key=$(on "$first" kubeadm certs certificate-key)

@@ -112,7 +112,8 @@ func up(ctx context.Context, l *lab.Lab, dir, version string, hosts int) error {
 	}
 	// A spec that is already there may hold someone's edits.
 	if _, err := os.Stat(specFile(l)); err != nil {
-		if err := os.WriteFile(specFile(l), []byte(l.Spec(version, controlPlanes, hosts-controlPlanes)), 0o644); err != nil {
+		spec := l.Spec(version, controlPlanes, hosts-controlPlanes)
+		if err := os.WriteFile(specFile(l), []byte(spec), 0o644); err != nil {
 			return err
 		}
 	}
