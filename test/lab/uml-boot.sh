@@ -3,6 +3,11 @@
 mount --make-rprivate /
 # The kernel keeps the host's memory in a file.
 mount -t tmpfs -o size=4g tmpfs work
+# The host's syncs need only reach this machine's page cache, which outlives a power cut. A volatile overlay drops
+# them there. Otherwise etcd would stall whenever anything else keeps this machine's disk busy.
+rm -rf volatile
+mkdir volatile
+mount -t overlay -o lowerdir=upper,upperdir=disks,workdir=volatile,volatile overlay root
 
 # The kernel reads and writes each cable's frames itself, under the cable's own MAC address.
 set --
@@ -16,5 +21,5 @@ done
 cpu=$(taskset -cp $$ | sed 's/.*: //' | tr , '\n' | awk -F- '{for (n = $1; n <= $NF; n++) print n}' | shuf -n 1)
 
 # The masked unit has nothing to do here, and fails under Debian's SELinux policy.
-TMPDIR=$PWD/work taskset -c "$cpu" ./linux mem=3G ncpus=1 seccomp=on uml_dir=work ubd0=disk root=/dev/ubda rw \
-	con=null con0=null,fd:1 "lsm=$lsm" systemd.mask=systemd-network-generator.service "$@"
+TMPDIR=$PWD/work taskset -c "$cpu" ./linux mem=3G ncpus=1 seccomp=on uml_dir=work ubd0=root/disk \
+	root=/dev/ubda rw con=null con0=null,fd:1 "lsm=$lsm" systemd.mask=systemd-network-generator.service "$@"

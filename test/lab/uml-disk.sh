@@ -7,4 +7,5 @@ if [ "$3" = selinux ]; then
 	chroot root setfiles -F /etc/selinux/default/contexts/files/file_contexts /
 fi
 # The file is sparse. It is large so that the kubelet's default eviction thresholds are far away.
-mke2fs -q -t ext4 -d root disk 16G
+mkdir disks
+mke2fs -q -t ext4 -d root disks/disk 16G

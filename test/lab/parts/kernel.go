@@ -26,7 +26,7 @@ cd ..
 rm -rf package source lib/modules/*/build`
 
 // Kernel returns a folder with user-mode Linux: the program linux, and its modules in lib/modules.
-// Debian's own build lacks nftables NAT and cpusets. Compiling it takes about half an hour of one core.
+// Debian's own build lacks nftables NAT and cpusets. Compiling it takes about 17 minutes of one core.
 func Kernel(ctx context.Context) (string, error) {
 	return Cached("kernel", []string{kernelPackage, kernelConfig, buildKernel}, func(dir string) error {
 		if err := debootstrap(ctx, dir+"/package", debian13+"-backports", "extract", kernelPackage); err != nil {

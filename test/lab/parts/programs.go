@@ -8,7 +8,7 @@ import (
 )
 
 // Kubernetes returns the folder that holds the programs of a Kubernetes version. One that conda-forge lacks is
-// compiled, which takes about half an hour of one core.
+// compiled, which takes about 17 minutes of one core.
 func Kubernetes(ctx context.Context, version string) (string, error) {
 	r, err := releaseOf(version)
 	if err != nil {
