@@ -109,6 +109,9 @@ func (c *converter) mapping(node *yaml.Node) map[string]any {
 			c.fault(label, errors.New("a key must be text; quote a value that starts with {{, or render the template first"))
 		case key.Style == 0 && strings.HasPrefix(key.Value, "\u00a0"):
 			c.fault(label, errors.New("the line is indented with no-break spaces; use ordinary ones"))
+		case i > 0 && !repeated && c.isIn("stringData") && redact.IsKey(key.Value) && hasNoColon(node, label, node.Content[i+1]):
+			c.fault(label, errors.New("stringData has a key without a value, which is not shown since it may be "+
+				"the rest of the value before it; between { and }, quote a value that holds a comma"))
 		case repeated:
 			if firstLines == nil {
 				firstLines = firstLinesOfKeys(node)
@@ -120,6 +123,15 @@ func (c *converter) mapping(node *yaml.Node) map[string]any {
 	}
 	c.merge(fields, node)
 	return fields
+}
+
+func (c *converter) isIn(field string) bool { return len(c.path) > 0 && c.path[len(c.path)-1] == field }
+
+// hasNoColon reports whether a key stands alone, as b does in {k: a,b}. The parser puts a missing value
+// at the next comma or brace, so there is then no room for ": " before it.
+func hasNoColon(mapping, key, value *yaml.Node) bool {
+	return mapping.Style&yaml.FlowStyle != 0 && value.Tag == "!!null" && value.Value == "" &&
+		value.Line == key.Line && value.Column <= key.Column+len(key.Value)+1
 }
 
 func (c *converter) repeatedKey(key string, firstLine int) error {

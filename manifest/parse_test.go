@@ -303,3 +303,18 @@ func TestItemsTakeTheListsTypeByDefault(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestParseRefusesASecretValueThatACommaHasSplit(t *testing.T) {
+	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: "
+	for _, split := range []string{"{p: abc,Hunter2}", "{ p: abc,Hunter2 }", "{p: abc,Hunter2, user: me}"} {
+		_, err := manifest.Parse("in.yaml", []byte(secret+split))
+		if err == nil || !strings.Contains(err.Error(), "holds a comma") || strings.Contains(err.Error(), "Hunter2") {
+			t.Errorf("%s: got %v, want an error about the comma that does not show the value", split, err)
+		}
+	}
+	for _, valid := range []string{`{p: "a,b"}`, "{p: a, q: }", "{p: a, q: , r: null}", "\n  p: a,b\n  q:"} {
+		if _, err := manifest.Parse("in.yaml", []byte(secret+valid)); err != nil {
+			t.Errorf("%s: %v", valid, err)
+		}
+	}
+}
