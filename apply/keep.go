@@ -47,15 +47,20 @@ type ownerGraph struct {
 	doomedAbove map[types.UID][]*item
 }
 
+func (r *run) newOwnerGraph(candidates []*item) ownerGraph {
+	graph := ownerGraph{run: r, candidates: map[types.UID]*item{}, doomedAbove: map[types.UID][]*item{}}
+	for _, it := range candidates {
+		graph.candidates[it.live.GetUID()] = it
+	}
+	return graph
+}
+
 // spareOwners keeps the candidates whose deletion would have an object collected that is to stay.
 func (r *run) spareOwners(ctx context.Context, candidates []*item) error {
 	if r.opts.Cascade == metav1.DeletePropagationOrphan || !slices.ContainsFunc(candidates, (*item).isDoomed) {
 		return nil
 	}
-	graph := ownerGraph{run: r, candidates: map[types.UID]*item{}, doomedAbove: map[types.UID][]*item{}}
-	for _, it := range candidates {
-		graph.candidates[it.live.GetUID()] = it
-	}
+	graph := r.newOwnerGraph(candidates)
 	for _, it := range slices.Concat(r.items, candidates) {
 		if it.desired == nil && it.change.Action != Keep {
 			continue
@@ -70,6 +75,48 @@ func (r *run) spareOwners(ctx context.Context, candidates []*item) error {
 		}
 	}
 	return nil
+}
+
+// spareOwnersOfClaims keeps the candidates that would take a volume claim with them, as a database's resource does.
+func (r *run) spareOwnersOfClaims(ctx context.Context, candidates []*item) error {
+	if r.opts.PruneData {
+		return nil
+	}
+	claims, err := r.claimsCollectedWith(ctx, candidates)
+	for owner, claim := range claims {
+		owner.keep(fmt.Sprintf("deleting it would destroy the data of %s, which it owns; add --prune-data to prune it",
+			claim))
+	}
+	return err
+}
+
+// claimsCollectedWith returns, for each candidate whose deletion would have volume claims collected, one of those.
+func (r *run) claimsCollectedWith(ctx context.Context, candidates []*item) (map[*item]ObjectID, error) {
+	doomed := slices.DeleteFunc(slices.Clone(candidates), func(it *item) bool {
+		return !it.isDoomed() || (it.key.namespace == "" && !it.key.kind.isCustom())
+	})
+	if len(doomed) == 0 || r.opts.Cascade == metav1.DeletePropagationOrphan {
+		return nil, nil
+	}
+	graph, found := r.newOwnerGraph(candidates), map[*item]ObjectID{}
+	claims := kube.Resource{Version: "v1", Kind: string(kindClaim), Plural: "persistentvolumeclaims", Namespaced: true}
+	visit := func(claim *object) error {
+		refs := claim.GetOwnerReferences()
+		isEphemeral := slices.ContainsFunc(refs, func(ref metav1.OwnerReference) bool { return ref.Kind == "Pod" })
+		if isEphemeral || claim.GetDeletionTimestamp() != nil {
+			return nil
+		}
+		owners, err := graph.doomedOwners(ctx, claim.GetNamespace(), refs)
+		for _, owner := range owners {
+			found[owner] = ObjectID{Kind: claims.Kind, Namespace: claim.GetNamespace(), Name: claim.GetName()}
+		}
+		return err
+	}
+	err := r.list(ctx, claims, namespacesOf(doomed), kube.ListOptions{MetadataOnly: true}, visit)
+	if err != nil && !apierrors.IsForbidden(err) { // pruning has never needed the right to list claims
+		return nil, fmt.Errorf("look for volume claims that the garbage collector would delete: %w", err)
+	}
+	return found, nil
 }
 
 // doomedOwners returns the candidates whose deletion leaves an object without any of these owners.

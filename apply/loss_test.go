@@ -63,6 +63,31 @@ func TestOwnerOfWhatStaysIsKept(t *testing.T) {
 	b.wantExists(true, "pvc/data", "configmap/base")
 }
 
+func TestClaimIsNotCollectedWithItsOwner(t *testing.T) {
+	b := newPruningBench(t)
+	b.opts.Recreate = true
+	own := func(dependent, kind, owner string) {
+		const patch = `{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":%q,"name":%q,"uid":%q}]}}`
+		b.edit("controller", dependent, fmt.Sprintf(patch, kind, owner, b.get(kind+"/"+owner).GetUID()))
+	}
+	const db = "{apiVersion: v1, kind: ConfigMap, metadata: {name: db}, immutable: true, data: {a: %s}}"
+	b.converge(b.parse(fmt.Sprintf(db, "old"), configMap("app", ""), configMap("base", "")), anything)
+	b.plant(claim, strings.Replace(claim, "name: data", "name: scratch", 1), configMap("between", ""),
+		"{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: example.invalid/i}]}}")
+	own("pvc/data", "ConfigMap", "between")
+	own("configmap/between", "ConfigMap", "db")
+	own("pvc/scratch", "Pod", "p")
+	own("pod/p", "ConfigMap", "app")
+
+	b.fails(b.parse(fmt.Sprintf(db, "new")), "would destroy the data of PersistentVolumeClaim $NS/data")
+	plan := b.converge(b.parse(configMap("base", "")), "delete ConfigMap app", "keep ConfigMap db")
+	b.wantText(plan.Changes[2].Note, "PersistentVolumeClaim $NS/data", "--prune-data")
+	b.wantValue("configmap/db", ".data.a", "old")
+
+	b.opts.PruneData = true
+	b.converge(b.parse(configMap("base", "")), "delete ConfigMap db")
+}
+
 func TestObjectThatAnotherMadeIsReleased(t *testing.T) {
 	inBothModes(t, func(b *bench) {
 		b.opts.ApplySet, b.opts.Prune = "s", true
@@ -280,6 +305,15 @@ func TestInheritedCopyIsNotWritten(t *testing.T) {
 		b.fails(b.parse(configMap("inherited", "a: z")), "an inherited copy of ConfigMap above/inherited")
 		b.wantNoWrites("a change to a copy")
 	})
+}
+
+func TestCopyOfACopyNamesTheOriginal(t *testing.T) {
+	b := newBench(t)
+	b.plant(namespace("$NS-mid"))
+	b.kubectl(inheritedCopy, "create", "-n", b.ns+"-mid", "--field-manager", "pando-update-copy/"+b.ns+"-mid", "-f", "-")
+	b.kubectl(strings.Replace(inheritedCopy, "from: above", "from: $NS-mid", 1),
+		"create", "--field-manager", "pando-update-copy/"+b.ns, "-f", "-")
+	b.fails(b.parse(configMap("inherited", "a: z")), "an inherited copy of ConfigMap above/inherited")
 }
 
 func TestPlanAppliesTheQuotaOfTheSameInput(t *testing.T) {

@@ -56,7 +56,7 @@ func readiness(obj *object, c criteria) verdict {
 	if isExempt(obj) {
 		return verdict{state: ready}
 	}
-	if c.needsStatus && isBlank(obj.Object["status"]) {
+	if c.needsStatus && lacksStatus(obj) {
 		return notYet("it has no status yet; see that its controller is running, "+
 			`or annotate it with %s: "false"`, waitAnnotation)
 	}
@@ -79,6 +79,18 @@ func readiness(obj *object, c criteria) verdict {
 	}
 	v.reason = strings.Join(slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" }), "; ")
 	return v
+}
+
+// lacksStatus reports whether no controller has written a status. What a CRD gives as a default, such as
+// phase: Pending, has no field manager.
+func lacksStatus(obj *object) bool {
+	if isBlank(obj.Object["status"]) {
+		return true
+	}
+	entries := managedFieldsOf(obj)
+	hasWritten := func(entry map[string]any) bool { return valueAt(entry, "fieldsV1", "f:status") != nil }
+	return len(entries) > 0 && !slices.ContainsFunc(entries, hasWritten) &&
+		len(conditionsOf(obj)) == 0 && valueAt(obj.Object, "status", "observedGeneration") == nil
 }
 
 func isExempt(obj *object) bool {
@@ -112,10 +124,18 @@ func verdictByKind(obj *object, c criteria) verdict {
 		return v
 	}
 	// Of the conditions that sum up an object, kstatus knows only Ready.
-	if summary, found := summaryCondition(obj); found && !summary.holds {
-		return notYet("%s", cmp.Or(summary.message, "its condition "+summary.name+" is not true"))
-	} else if !found && kind == kindAPIService {
+	summary, found := summaryCondition(obj)
+	if !found && kind == kindAPIService {
 		return notYet("not available")
+	}
+	for _, each := range conditionsOf(obj) {
+		switch {
+		// Ready stays true for what was made earlier, while Synced says that the new spec was refused.
+		case !each.holds && ((found && each.name == summary.name) || each.name == "Synced"):
+			return notYet("%s", cmp.Or(each.message, "its condition "+each.name+" is not true"))
+		case each.holds && !found && slices.Contains(errorConditions(), each.name):
+			return notYet("%s", cmp.Or(each.message, "its condition "+each.name+" is true"))
+		}
 	}
 	return v
 }
@@ -246,14 +266,17 @@ func conditionsOf(obj *object) (all []condition) {
 }
 
 func (c condition) isBad() bool {
-	badIfTrue := []string{"ReplicaFailure", "Stalled", "Failed", "FailureTarget", "Reconciling", "Suspended"}
+	badIfTrue := append(errorConditions(), "ReplicaFailure", "Stalled", "FailureTarget", "Reconciling", "Suspended")
 	return c.holds == slices.Contains(badIfTrue, c.name)
 }
+
+// errorConditions are those by which a custom resource without a summary condition says that it does not work.
+func errorConditions() []string { return []string{"Failed", "Degraded", "Error"} }
 
 // summaryCondition returns the condition that says whether the object as a whole works.
 func summaryCondition(obj *object) (summary condition, found bool) {
 	conditions := conditionsOf(obj)
-	for _, name := range []string{"Ready", "Available", "Programmed", "Accepted"} {
+	for _, name := range []string{"Ready", "Available", "Programmed", "Accepted", "Healthy", "Reconciled"} {
 		if i := slices.IndexFunc(conditions, func(c condition) bool { return c.name == name }); i >= 0 {
 			return conditions[i], true
 		}

@@ -19,6 +19,14 @@ func (r *run) recreate(ctx context.Context, it *item, m *merger, cause, replacem
 		return fmt.Errorf("%w; deleting it would destroy %s, so it is never recreated: "+
 			"undo the change, or delete it by name first", cause, loss)
 	}
+	claims, err := r.claimsCollectedWith(ctx, []*item{it})
+	if err != nil {
+		return err
+	}
+	if claim, found := claims[it]; found {
+		return fmt.Errorf("%w; deleting it would destroy the data of %s, which it owns, so it is not recreated: "+
+			"undo the change, or remove that ownerReference first", cause, claim)
+	}
 	if !r.opts.Recreate {
 		return fmt.Errorf("%w%s", cause, recreateAdvice)
 	}
@@ -37,7 +45,7 @@ func (r *run) recreate(ctx context.Context, it *item, m *merger, cause, replacem
 		return err
 	}
 	var created *object
-	err := r.whileQuotaLags(ctx, func() (err error) {
+	err = r.whileQuotaLags(ctx, func() (err error) {
 		created, err = r.sendNew(ctx, it, false)
 		return err
 	})

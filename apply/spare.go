@@ -64,6 +64,9 @@ func (r *run) spareForOthers(ctx context.Context, candidates []*item, blind bool
 	if err := r.spareOwners(ctx, candidates); err != nil {
 		return err
 	}
+	if err := r.spareOwnersOfClaims(ctx, candidates); err != nil {
+		return err
+	}
 	if err := r.spareAncestors(ctx, candidates); err != nil {
 		return err
 	}

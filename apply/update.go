@@ -28,7 +28,7 @@ func (r *run) update(ctx context.Context, it *item) error {
 		return err
 	}
 	if source := copiedFrom(it.live); source != "" {
-		return settleCopy(it, m, source)
+		return settleCopy(it, m, r.originOf(ctx, it, source))
 	}
 	var u updater = &serverSide{run: r, it: it, merger: m}
 	if r.opts.ClientSide {
@@ -177,6 +177,19 @@ func copiedFrom(live *object) string {
 		return ""
 	}
 	return text(marks, inheritedFromAnnotation)
+}
+
+// originOf returns the namespace of a copy's source, or the nearest to it that the user may read.
+// A copy names only the namespace directly above, whose object may be a copy as well.
+func (r *run) originOf(ctx context.Context, it *item, above string) string {
+	ref := it.ref()
+	for seen := map[string]bool{}; !seen[above]; {
+		ref.Namespace, seen[above] = above, true
+		if live, _ := r.get(ctx, ref); live != nil && copiedFrom(live) != "" {
+			above = copiedFrom(live)
+		}
+	}
+	return above
 }
 
 // settleCopy never writes an inherited copy, since the operator would undo the write.

@@ -38,7 +38,7 @@ func questionsAbout(obj *object) (q questions) {
 		if !hasConsumer && text(obj.Object, "spec", "volumeName") == "" {
 			q.storageClass = text(obj.Object, "spec", "storageClassName")
 		}
-	case isBlank(obj.Object["status"]):
+	case lacksStatus(obj):
 		gvk := obj.GroupVersionKind()
 		// Istio declares a status for every kind, and by default writes none.
 		q.noStatus = strings.Contains(gvk.Group, ".") && !strings.HasSuffix(gvk.Group, ".istio.io") &&

@@ -171,6 +171,20 @@ func TestWaitForTheFirstStatusOfACustomResource(t *testing.T) {
 	b.wantWaitToFail(changed, "its condition Ready is about generation 1, not 2")
 }
 
+func TestWaitDoesNotTakeADefaultForAStatus(t *testing.T) {
+	b := newBench(t)
+	const status = `subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, properties: {
+  status: {type: object, default: {phase: Pending},
+    properties: {phase: {type: string}, observedGeneration: {type: integer}}},`
+	definition := strings.Replace(crd(""), "schema: {openAPIV3Schema: {type: object, properties: {", status, 1)
+	objects := b.parse(definition, thing("t", ""))
+	result := b.apply(objects)
+	b.wantWaitToFail(result, "it has no status yet")
+	b.awaitDiscovery(objects)
+	b.edit("controller", "things.$NS.example.com/t/status", `{"status":{"phase":"Running"}}`)
+	b.wantWaitToPass(result)
+}
+
 func TestWaitForAClaim(t *testing.T) {
 	b := newBench(t)
 	claimIn := func(mode string) *apply.Result {
