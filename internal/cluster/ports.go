@@ -134,11 +134,11 @@ func (s *survey) hostNotes() []Problem {
 		if _, known := m.Facts.OS.distribution(); !known && m.Facts.OS.ID != "" && m.Facts.OS.whyUnsupported() == "" {
 			grouped.add(m.Name, fmt.Sprintf("it runs %s, which Pando does not know", m.Facts.OS), "it may work if preflight passes")
 		}
-		switch firewall := s.state.Ports.Firewalls[m.Name]; {
-		case firewall == "firewalld":
+		switch s.state.Ports.Firewalls[m.Name] {
+		case "firewalld":
 			grouped.add(m.Name, "firewalld is active, and by default drops the traffic of pods", fmt.Sprintf(
 				"run `firewall-cmd --permanent --zone=trusted --add-source=%s && firewall-cmd --reload` there", s.spec.PodCIDR))
-		case firewall == "ufw":
+		case "ufw":
 			grouped.add(m.Name, "ufw is active, and by default drops the traffic of pods",
 				strings.ReplaceAll("run `ufw allow from X && ufw route allow from X && ufw route allow to X` there", "X", s.spec.PodCIDR.String()))
 		}

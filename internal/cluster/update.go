@@ -216,7 +216,7 @@ func (s *survey) updateNodes() Decision {
 	case len(d.Steps) > 0:
 		return Decision{Steps: d.Steps}
 	case len(first) > 0:
-		batch, d = first, Decision{}
+		batch = first
 	case !d.empty():
 		return d
 	case len(controlPlanes) > 0 || slices.ContainsFunc(underWay, func(m *machine) bool { return m.Mark.ControlPlane }):

@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -78,6 +79,17 @@ func clientCertificate(kubeconfig []byte) (*clientcmdapi.AuthInfo, error) {
 	return nil, errors.New("it is missing, or holds no client certificate")
 }
 
+var errFailedChecks = errors.New("the API server fails its checks")
+
+// readySoon is ready, but asks again for a few seconds if checks fail, as etcd's does for a moment on a slow disk.
+func (a *api) readySoon(ctx context.Context) (err error) {
+	_ = wait.PollUntilContextTimeout(ctx, time.Second, 5*time.Second, true, func(context.Context) (bool, error) {
+		err = a.ready(ctx)
+		return !errors.Is(err, errFailedChecks), nil
+	})
+	return err
+}
+
 // ready says why the API server is not ready, if it is not.
 func (a *api) ready(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
@@ -91,7 +103,7 @@ func (a *api) ready(ctx context.Context) error {
 		}
 	}
 	if len(failed) > 0 {
-		return fmt.Errorf("the API server fails its checks of %s", strings.Join(failed, ", "))
+		return fmt.Errorf("%w of %s", errFailedChecks, strings.Join(failed, ", "))
 	}
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		return urlErr.Err

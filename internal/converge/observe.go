@@ -139,7 +139,7 @@ func (s *Site) probeAPIs(ctx context.Context, hosts []*host) ([]*api, []error) {
 	for i, h := range hosts {
 		group.Go(func() {
 			if apis[i], failures[i] = s.apiOf(h); failures[i] == nil {
-				failures[i] = apis[i].ready(ctx)
+				failures[i] = apis[i].readySoon(ctx)
 			}
 			if failures[i] == nil {
 				time.AfterFunc(grace, cancel)

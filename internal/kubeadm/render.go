@@ -35,7 +35,7 @@ func (c *Config) Init(host *cluster.Host, ip netip.Addr, tags Tags) []byte {
 
 // timeouts returns kubeadm's waits: each its default, or Timeout if that is longer.
 func (c *Config) timeouts() timeouts {
-	atLeast := func(minutes time.Duration) string { return max(c.Timeout, minutes*time.Minute).String() }
+	atLeast := func(minutes int) string { return max(c.Timeout, time.Duration(minutes)*time.Minute).String() }
 	return timeouts{
 		ControlPlaneComponentHealthCheck: atLeast(4), KubeletHealthCheck: atLeast(4), KubernetesAPICall: atLeast(1),
 		EtcdAPICall: atLeast(2), TLSBootstrap: atLeast(5), Discovery: atLeast(5),

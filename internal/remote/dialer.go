@@ -36,7 +36,8 @@ type Options struct {
 	Ask func(prompt string) ([]byte, error)
 	// ConnectTimeout bounds connecting and logging in. The default is 15 seconds.
 	ConnectTimeout time.Duration
-	// KeepAlive is the time between signs of life. The default is 3 seconds.
+	// KeepAlive is the time between keepalives. The default is a fifth of ConnectTimeout, and at least 3 seconds,
+	// so that a slow host which is given longer to answer may also be silent for longer.
 	KeepAlive time.Duration
 	// DialContext opens the first hop. The default is a plain TCP connection.
 	DialContext func(ctx context.Context, network, address string) (net.Conn, error)
@@ -62,7 +63,7 @@ type Dialer struct {
 // NewDialer reads the keys that options name, so that a bad one is reported once and not for each host.
 func NewDialer(options Options) (*Dialer, error) {
 	options.ConnectTimeout = cmp.Or(options.ConnectTimeout, 15*time.Second)
-	options.KeepAlive = cmp.Or(options.KeepAlive, 3*time.Second)
+	options.KeepAlive = cmp.Or(options.KeepAlive, max(3*time.Second, options.ConnectTimeout/(silentBeats+1)))
 	if options.DialContext == nil {
 		options.DialContext = new(net.Dialer).DialContext
 	}
