@@ -68,19 +68,25 @@ linters:
             - "!$test"
           list-mode: lax
           allow:
-            - github.com/pando-k8s/pando/internal/brief
+            - github.com/pando-k8s/pando/internal/atomicfile
+            - github.com/pando-k8s/pando/internal/download
             - github.com/pando-k8s/pando/internal/redact
+            - github.com/pando-k8s/pando/internal/text
           deny:
             - {pkg: github.com/pando-k8s/pando/internal, desc: "of internal/, public packages import only small leaves"}
             - {pkg: sigs.k8s.io/controller-runtime, desc: public packages do without controller-runtime}
             - {pkg: k8s.io/client-go/plugin, desc: only the command brings in auth plugins}
         leaves:
           files:
-            - ${base-path}/internal/brief/**
+            - ${base-path}/internal/atomicfile/**
+            - ${base-path}/internal/download/**
             - ${base-path}/internal/redact/**
+            - ${base-path}/internal/text/**
             - "!$test"
-          list-mode: strict
-          allow: [$gostd, k8s.io/apimachinery]
+          list-mode: lax
+          allow: [github.com/pando-k8s/pando/internal/redact, github.com/pando-k8s/pando/internal/text]
+          deny:
+            - {pkg: github.com/pando-k8s/pando, desc: a leaf imports nothing of Pando but other leaves}
         below-apply:
           files:
             - ${base-path}/kube/**
@@ -93,6 +99,8 @@ linters:
           files:
             - ${base-path}/internal/**
             - "!${base-path}/internal/cli/**"
+            - "!${base-path}/internal/testing/**"
+            - "!${base-path}/internal/tools/**"
             - "!$test"
           deny:
             - {pkg: github.com/pando-k8s/pando/internal/cli, desc: imports run cli -> operator -> converge -> cluster -> api}
@@ -101,17 +109,20 @@ linters:
             - ${base-path}/internal/**
             - "!${base-path}/internal/cli/**"
             - "!${base-path}/internal/operator/**"
+            - "!${base-path}/internal/testing/**"
             - "!$test"
+          list-mode: lax
+          allow: [github.com/pando-k8s/pando/internal/operator/names]
           deny:
             - {pkg: github.com/pando-k8s/pando/internal/operator, desc: imports run cli -> operator -> converge -> cluster -> api}
         pure:
           files:
-            - ${base-path}/internal/cluster/**
-            - ${base-path}/internal/tenancy/**
+            - ${base-path}/internal/cluster/*.go
+            - ${base-path}/internal/tenancy/*.go
             - "!$test"
           deny:
-            - {pkg: github.com/pando-k8s/pando/internal/converge, desc: imports run converge -> cluster}
-            - {pkg: github.com/pando-k8s/pando/internal/remote, desc: decisions do no I/O}
+            - {pkg: github.com/pando-k8s/pando/internal/cluster/converge, desc: imports run converge -> cluster}
+            - {pkg: github.com/pando-k8s/pando/internal/cluster/ssh, desc: decisions do no I/O}
             - {pkg: github.com/pando-k8s/pando/kube, desc: decisions do no I/O}
             - {pkg: k8s.io/client-go/rest, desc: decisions do no I/O}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions do no I/O}

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/pando-k8s/pando/apply"
-	"github.com/pando-k8s/pando/internal/apiproxy"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 	"github.com/pando-k8s/pando/manifest"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -34,7 +34,7 @@ func (r *run) checkFields(ctx context.Context) error {
 	for _, it := range suspects {
 		errs = append(errs, it.schemaErrors())
 	}
-	return brief.JoinErrors(errs...)
+	return shorten.JoinErrors(errs...)
 }
 
 // schemaErrors lists the first errors that checkFields has found in the item, in the order of their lines.
@@ -53,11 +53,11 @@ func (it *item) schemaErrors() error {
 	slices.SortFunc(found, func(a, b placed) int { return cmp.Or(a.Line-b.Line, cmp.Compare(a.message, b.message)) })
 	var errs []error
 	secrets := concealerFor(it.desired)
-	for _, fault := range found[:min(len(found), brief.MaxErrors)] {
+	for _, fault := range found[:min(len(found), shorten.MaxErrors)] {
 		err := fmt.Errorf("%s: %s", it.change.Object, secrets.text(fault.message))
 		errs = append(errs, &manifest.Error{Position: fault.Position, Err: err})
 	}
-	return brief.JoinErrors(append(errs, brief.Omitted(len(found)-len(errs)))...)
+	return shorten.JoinErrors(append(errs, shorten.Omitted(len(found)-len(errs)))...)
 }
 
 // serverAccepts gives the server the last word on a custom kind, whose published schema trails its CRD.

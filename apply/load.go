@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 	"github.com/pando-k8s/pando/kube"
 	"github.com/pando-k8s/pando/manifest"
 )
@@ -35,7 +35,7 @@ func (l *loader) load(ctx context.Context, objects []manifest.Object) error {
 		return err
 	}
 	link(l.items, l.byKey)
-	return brief.JoinErrors(l.faults...)
+	return shorten.JoinErrors(l.faults...)
 }
 
 func (l *loader) addAll(ctx context.Context, objects []manifest.Object) error {

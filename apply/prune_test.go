@@ -9,8 +9,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
 	"github.com/pando-k8s/pando/kube"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 	"github.com/pando-k8s/pando/kube"
 )
 

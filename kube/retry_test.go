@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
 	"github.com/pando-k8s/pando/kube"
 )
 

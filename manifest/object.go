@@ -15,7 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 // Position is a place in the input.
@@ -56,7 +56,7 @@ func errorAt(p Position, format string, args ...any) error {
 
 // joinErrors lists the first errors. The last that it gives may count the others.
 func joinErrors(errs []error) error {
-	listed, omitted := brief.Errors(errs...)
+	listed, omitted := shorten.Errors(errs...)
 	if omitted > 0 {
 		listed = append(listed, &Error{Err: omitted})
 	}

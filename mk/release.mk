@@ -6,7 +6,7 @@ IMAGE ?= ghcr.io/pando-k8s/pando:$(VERSION)
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 ARCHS ?= amd64 arm64
 
-RELEASE = go run ./internal/release/cmd/release
+RELEASE = go run ./internal/tools/release/cmd/release
 
 .PHONY: dist image test-install FORCE
 

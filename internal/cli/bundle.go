@@ -13,9 +13,9 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/addon"
-	"github.com/pando-k8s/pando/internal/bundle"
-	"github.com/pando-k8s/pando/internal/converge"
-	"github.com/pando-k8s/pando/internal/ui"
+	"github.com/pando-k8s/pando/internal/cli/ui"
+	"github.com/pando-k8s/pando/internal/cluster/bundle"
+	"github.com/pando-k8s/pando/internal/cluster/converge"
 	"github.com/pando-k8s/pando/manifest"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pando-k8s/pando/internal/bundle"
+	"github.com/pando-k8s/pando/internal/cluster/bundle"
 )
 
 func newBundleInspectCommand(a *app) *cobra.Command {

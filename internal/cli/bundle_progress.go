@@ -3,8 +3,8 @@ package cli
 import (
 	"sync"
 
-	"github.com/pando-k8s/pando/internal/bundle"
-	"github.com/pando-k8s/pando/internal/ui"
+	"github.com/pando-k8s/pando/internal/cli/ui"
+	"github.com/pando-k8s/pando/internal/cluster/bundle"
 )
 
 // showBundleProgress gives each transfer under way a line, and counts the bytes of all.

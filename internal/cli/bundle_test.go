@@ -20,7 +20,7 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/addon"
-	"github.com/pando-k8s/pando/internal/bundle"
+	"github.com/pando-k8s/pando/internal/cluster/bundle"
 )
 
 // bundleFolder holds stand-ins for all that a bundle of v1.34.3 needs, and the image net/agent:1.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pando-k8s/pando/internal/bundle"
-	"github.com/pando-k8s/pando/internal/converge"
-	"github.com/pando-k8s/pando/internal/remote"
+	"github.com/pando-k8s/pando/internal/cluster/bundle"
+	"github.com/pando-k8s/pando/internal/cluster/converge"
+	"github.com/pando-k8s/pando/internal/cluster/ssh"
 )
 
 func clusterCommands(a *app) []*cobra.Command {
@@ -88,7 +88,7 @@ func (f *clusterFlags) withSite(ctx context.Context, a *app, use func(*converge.
 		}
 		defer options.Bundle.Close()
 	}
-	if options.Dialer, err = remote.NewDialer(f.sshOptions(ctx, a)); err != nil {
+	if options.Dialer, err = ssh.NewDialer(f.sshOptions(ctx, a)); err != nil {
 		return err
 	}
 	defer options.Dialer.Close()
@@ -105,8 +105,8 @@ func (f *clusterFlags) withSite(ctx context.Context, a *app, use func(*converge.
 	return use(site, progress)
 }
 
-func (f *clusterFlags) sshOptions(ctx context.Context, a *app) remote.Options {
-	options := remote.Options{
+func (f *clusterFlags) sshOptions(ctx context.Context, a *app) ssh.Options {
+	options := ssh.Options{
 		ConnectTimeout: f.sshTimeout,
 		KeyFiles:       f.keys, KnownHostsFile: f.knownHosts, AcceptNewHostKeys: f.acceptNewKeys, AgentSocket: os.Getenv("SSH_AUTH_SOCK"),
 	}

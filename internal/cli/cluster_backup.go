@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pando-k8s/pando/internal/backup"
-	"github.com/pando-k8s/pando/internal/converge"
+	"github.com/pando-k8s/pando/internal/cluster/backup"
+	"github.com/pando-k8s/pando/internal/cluster/converge"
 )
 
 func newClusterBackupCommand(a *app) *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pando-k8s/pando/internal/cluster"
-	"github.com/pando-k8s/pando/internal/converge"
+	"github.com/pando-k8s/pando/internal/cluster/converge"
 )
 
 func newClusterRenewCertsCommand(a *app) *cobra.Command {

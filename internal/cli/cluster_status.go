@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/pando-k8s/pando/internal/cli/kubeconfig"
+	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/internal/cluster"
-	"github.com/pando-k8s/pando/internal/converge"
-	"github.com/pando-k8s/pando/internal/kubeconfig"
-	"github.com/pando-k8s/pando/internal/ui"
+	"github.com/pando-k8s/pando/internal/cluster/converge"
 )
 
 func newClusterStatusCommand(a *app) *cobra.Command {

@@ -17,8 +17,8 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
-	"github.com/pando-k8s/pando/internal/converge"
-	"github.com/pando-k8s/pando/internal/node"
+	"github.com/pando-k8s/pando/internal/cluster/converge"
+	"github.com/pando-k8s/pando/internal/cluster/host"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -69,7 +69,7 @@ func openClusterFile(name string, stdin io.Reader) (file clusterFile, err error)
 }
 
 // declare decodes and checks the Cluster, and reports all errors at once, each with its line.
-func (f clusterFile) declare(check func(*v1alpha1.Cluster) (*node.Blueprint, error)) (*node.Blueprint, error) {
+func (f clusterFile) declare(check func(*v1alpha1.Cluster) (*host.Blueprint, error)) (*host.Blueprint, error) {
 	var declared v1alpha1.Cluster
 	undecoded := manifest.Decode(f.name, f.data, &declared)
 	var whole json.RawMessage

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/pando-k8s/pando/internal/cli"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 func TestCompletion(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"github.com/pando-k8s/pando/internal/ui"
+	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/kube"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pando-k8s/pando/internal/inventory"
-	"github.com/pando-k8s/pando/internal/inventory/kubespray"
+	"github.com/pando-k8s/pando/internal/cluster/kubespray"
+	"github.com/pando-k8s/pando/internal/cluster/kubespray/ansible"
 )
 
 func newClusterImportCommand(a *app) *cobra.Command {
@@ -31,7 +31,7 @@ What could not be carried over is listed on standard error, and the exit code is
 			return nil
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
-			inv, err := inventory.Load(inventory.Input{Path: args[0], Stdin: a.In, Cluster: options.Name})
+			inv, err := ansible.Load(ansible.Input{Path: args[0], Stdin: a.In, Cluster: options.Name})
 			if err != nil {
 				return err
 			}

@@ -11,8 +11,8 @@ import (
 	kyaml "sigs.k8s.io/yaml"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/inventory/kubespray"
-	"github.com/pando-k8s/pando/internal/ui"
+	"github.com/pando-k8s/pando/internal/cli/ui"
+	"github.com/pando-k8s/pando/internal/cluster/kubespray"
 )
 
 // printImported writes a Cluster for people to keep and edit: its fields stand in the order of the API.

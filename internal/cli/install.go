@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/pando-k8s/pando/apply"
+	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/internal/operator/install"
-	"github.com/pando-k8s/pando/internal/ui"
 )
 
 // installJob is one run of install or uninstall, as its flags describe it.

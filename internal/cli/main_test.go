@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/pando-k8s/pando/internal/cli"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }

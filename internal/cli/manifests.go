@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/pando-k8s/pando/apply"
-	"github.com/pando-k8s/pando/internal/ui"
+	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/kube"
 	"github.com/pando-k8s/pando/manifest"
 )

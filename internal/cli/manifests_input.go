@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/pando-k8s/pando/apply"
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 	"github.com/pando-k8s/pando/kube"
 	"github.com/pando-k8s/pando/manifest"
 )
@@ -72,9 +72,9 @@ func checkEmptySources(loaded manifest.Loaded, options apply.Options) (warnings 
 	if options.AllowEmpty || len(loaded.EmptySources) == 0 {
 		return nil, nil
 	}
-	problem := "the input holds no objects in " + brief.List(loaded.EmptySources)
+	problem := "the input holds no objects in " + shorten.List(loaded.EmptySources)
 	if len(loaded.SkippedFolders) > 0 {
-		problem += " (without -R, " + brief.List(loaded.SkippedFolders) + " is not read)"
+		problem += " (without -R, " + shorten.List(loaded.SkippedFolders) + " is not read)"
 	}
 	switch {
 	case options.Prune && options.ApplySet != "":
@@ -113,7 +113,7 @@ func (j *manifestJob) checkPruning(ctx context.Context, client *kube.Client, obj
 		}
 		if hasBlankFile {
 			return fmt.Errorf("--prune would delete %s, which may be missing only because %s is empty; "+
-				"check what writes that file, remove it, or add --allow-empty", change.Object, brief.List(loaded.BlankFiles))
+				"check what writes that file, remove it, or add --allow-empty", change.Object, shorten.List(loaded.BlankFiles))
 		}
 	}
 	return nil
@@ -154,7 +154,7 @@ func (u unreadObjects) folderOf(id apply.ObjectID) string {
 // refusal heads a list of errors in the input with what matters most about it.
 func refusal(err error) error {
 	if _, inInput := errors.AsType[*manifest.Error](err); inInput {
-		return fmt.Errorf("the input has errors, so nothing was changed:\n%w", brief.JoinErrors(err))
+		return fmt.Errorf("the input has errors, so nothing was changed:\n%w", shorten.JoinErrors(err))
 	}
 	return err
 }

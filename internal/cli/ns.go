@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pando-k8s/pando/internal/namespaces"
+	"github.com/pando-k8s/pando/internal/tenancy/nsclient"
 )
 
 func newNamespaceCommand(a *app) *cobra.Command {
@@ -32,9 +32,9 @@ func namedArguments(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (a *app) namespaces() (*namespaces.Client, error) {
+func (a *app) namespaces() (*nsclient.Client, error) {
 	client, err := a.connection.client()
-	return namespaces.New(client), err
+	return nsclient.New(client), err
 }
 
 func newTreeCommand(a *app) *cobra.Command {

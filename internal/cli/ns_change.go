@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
-	"github.com/pando-k8s/pando/internal/namespaces"
+	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/internal/tenancy"
-	"github.com/pando-k8s/pando/internal/ui"
+	"github.com/pando-k8s/pando/internal/tenancy/nsclient"
 )
 
 // treeChange is one run of a command that changes a tree, as its flags describe it.
@@ -21,13 +21,13 @@ type treeChange struct {
 	output            string
 }
 
-type treePlanner func(ctx context.Context, client *namespaces.Client, args []string, job *treeChange) (*namespaces.Plan, error)
+type treePlanner func(ctx context.Context, client *nsclient.Client, args []string, job *treeChange) (*nsclient.Plan, error)
 
 func newTreeChangeCommands(a *app) []*cobra.Command {
 	var spec v2.SubNamespaceSpec
 	create := newTreeChangeCommand(a, "create NAME PARENT", "Create a sub-namespace, and wait until it has what it inherits",
 		"  pando ns create team-shop-dev team-shop --labels stage=dev",
-		func(ctx context.Context, c *namespaces.Client, args []string, _ *treeChange) (*namespaces.Plan, error) {
+		func(ctx context.Context, c *nsclient.Client, args []string, _ *treeChange) (*nsclient.Plan, error) {
 			return c.Create(ctx, args[0], args[1], spec)
 		})
 	create.Long = "" // it loses nothing, and so has nothing to preview
@@ -37,8 +37,8 @@ func newTreeChangeCommands(a *app) []*cobra.Command {
 	var recursive bool
 	remove := newTreeChangeCommand(a, "delete NAME", "Delete a sub-namespace, or a whole tree, with all that it holds",
 		"  pando ns delete team-shop-dev --recursive --dry-run\n  pando ns delete team-shop --recursive",
-		func(ctx context.Context, c *namespaces.Client, args []string, job *treeChange) (*namespaces.Plan, error) {
-			opts := namespaces.DeleteOptions{Recursive: recursive, Wait: job.wait, Timeout: job.timeout}
+		func(ctx context.Context, c *nsclient.Client, args []string, job *treeChange) (*nsclient.Plan, error) {
+			opts := nsclient.DeleteOptions{Recursive: recursive, Wait: job.wait, Timeout: job.timeout}
 			return c.Delete(ctx, args[0], opts)
 		})
 	remove.Flags().BoolVarP(&recursive, "recursive", "R", false, "delete the namespaces below it too; a root needs this")
@@ -48,22 +48,22 @@ func newTreeChangeCommands(a *app) []*cobra.Command {
 		create, remove,
 		newTreeChangeCommand(a, "move NAME PARENT", "Put a sub-namespace, with all below it, under another parent",
 			"  pando ns move team-shop-preview team-shop-prod --dry-run",
-			func(ctx context.Context, c *namespaces.Client, args []string, _ *treeChange) (*namespaces.Plan, error) {
+			func(ctx context.Context, c *nsclient.Client, args []string, _ *treeChange) (*nsclient.Plan, error) {
 				return c.Move(ctx, args[0], args[1])
 			}),
 		newTreeChangeCommand(a, "graft NAME PARENT", "Make an existing namespace a sub-namespace; it loses its type and its template",
 			"  pando ns graft legacy-shop team-shop",
-			func(ctx context.Context, c *namespaces.Client, args []string, _ *treeChange) (*namespaces.Plan, error) {
+			func(ctx context.Context, c *nsclient.Client, args []string, _ *treeChange) (*nsclient.Plan, error) {
 				return c.Graft(ctx, args[0], args[1])
 			}),
 		newTreeChangeCommand(a, "cut NAME", "Make a sub-namespace a root, with all below it",
 			"  pando ns cut team-shop-dev --dry-run",
-			func(ctx context.Context, c *namespaces.Client, args []string, _ *treeChange) (*namespaces.Plan, error) {
+			func(ctx context.Context, c *nsclient.Client, args []string, _ *treeChange) (*nsclient.Plan, error) {
 				return c.Cut(ctx, args[0])
 			}),
 		newTreeChangeCommand(a, "set-type NAME root|template|none", "Make a namespace a root, a template, or neither",
 			"  pando ns set-type team-shop root",
-			func(ctx context.Context, c *namespaces.Client, args []string, _ *treeChange) (*namespaces.Plan, error) {
+			func(ctx context.Context, c *nsclient.Client, args []string, _ *treeChange) (*nsclient.Plan, error) {
 				switch args[1] {
 				case v2.TypeRoot, v2.TypeTemplate:
 					return c.SetType(ctx, args[0], args[1])
@@ -74,12 +74,12 @@ func newTreeChangeCommands(a *app) []*cobra.Command {
 			}),
 		newTreeChangeCommand(a, "set-template NAME TEMPLATE", "Have a namespace inherit from a template",
 			"  pando ns set-template team-shop tenant-baseline",
-			func(ctx context.Context, c *namespaces.Client, args []string, _ *treeChange) (*namespaces.Plan, error) {
+			func(ctx context.Context, c *nsclient.Client, args []string, _ *treeChange) (*nsclient.Plan, error) {
 				return c.SetTemplate(ctx, args[0], args[1])
 			}),
 		newTreeChangeCommand(a, "unset-template NAME", "Have a namespace stop inheriting from its template",
 			"  pando ns unset-template team-shop --dry-run",
-			func(ctx context.Context, c *namespaces.Client, args []string, _ *treeChange) (*namespaces.Plan, error) {
+			func(ctx context.Context, c *nsclient.Client, args []string, _ *treeChange) (*nsclient.Plan, error) {
 				return c.SetTemplate(ctx, args[0], "")
 			}),
 	}
@@ -114,11 +114,11 @@ If it is interrupted, run it again to finish.`,
 	return cmd
 }
 
-func (j *treeChange) run(ctx context.Context, a *app, plan *namespaces.Plan) error {
+func (j *treeChange) run(ctx context.Context, a *app, plan *nsclient.Plan) error {
 	var err error
 	if j.output == "json" {
 		err = writeIndentedJSON(a.Out, struct {
-			namespaces.Preview
+			nsclient.Preview
 			DryRun  bool `json:"dryRun"`
 			Changed bool `json:"changed"`
 		}{plan.Preview, j.dryRun, !plan.Empty()})
@@ -153,13 +153,13 @@ func (j *treeChange) run(ctx context.Context, a *app, plan *namespaces.Plan) err
 	return err
 }
 
-func (j *treeChange) do(ctx context.Context, a *app, plan *namespaces.Plan) error {
+func (j *treeChange) do(ctx context.Context, a *app, plan *nsclient.Plan) error {
 	if err := plan.Do(ctx); err != nil || !j.wait {
 		return err
 	}
 	err := plan.Wait(ctx, j.timeout)
 	// The preview has shown which objects are in the way, and the user went ahead.
-	if stalled, ok := errors.AsType[*namespaces.StalledError](err); ok && stalled.Reason == tenancy.ReasonObjectConflict {
+	if stalled, ok := errors.AsType[*nsclient.StalledError](err); ok && stalled.Reason == tenancy.ReasonObjectConflict {
 		a.connection.warn(ui.Printable(err.Error()))
 		return nil
 	}

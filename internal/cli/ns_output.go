@@ -9,22 +9,22 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
-	"github.com/pando-k8s/pando/internal/namespaces"
-	"github.com/pando-k8s/pando/internal/ui"
+	"github.com/pando-k8s/pando/internal/cli/ui"
+	"github.com/pando-k8s/pando/internal/tenancy/nsclient"
 )
 
-func writeTrees(w io.Writer, trees []*namespaces.Node) error {
+func writeTrees(w io.Writer, trees []*nsclient.Node) error {
 	type row struct {
 		label string
-		node  *namespaces.Node
+		node  *nsclient.Node
 	}
 	var rows []row
 	width := 0
-	var walk func(node *namespaces.Node, branch, indent string)
-	walk = func(node *namespaces.Node, branch, indent string) {
+	var walk func(node *nsclient.Node, branch, indent string)
+	walk = func(node *nsclient.Node, branch, indent string) {
 		rows = append(rows, row{branch + node.Name, node})
 		width = max(width, utf8.RuneCountInString(branch+node.Name))
 		for i, child := range node.Children {
@@ -46,7 +46,7 @@ func writeTrees(w io.Writer, trees []*namespaces.Node) error {
 	return out.Flush()
 }
 
-func statusText(style ui.Style, status namespaces.Status) string {
+func statusText(style ui.Style, status nsclient.Status) string {
 	paint := style.Yellow
 	switch status.State {
 	case v2.StateReady:
@@ -62,7 +62,7 @@ func statusText(style ui.Style, status namespaces.Status) string {
 
 func oneLine(text string) string { return ui.Printable(strings.Join(strings.Fields(text), " ")) }
 
-func writeDescription(w io.Writer, d *namespaces.Description) error {
+func writeDescription(w io.Writer, d *nsclient.Description) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	field := func(name, value string) {
 		if value != "" {
@@ -76,7 +76,7 @@ func writeDescription(w io.Writer, d *namespaces.Description) error {
 	field("State", statusText(ui.StyleFor(w), d.Status))
 	field("Inherits from", cmp.Or(strings.Join(d.Above, " > "), "nothing"))
 	field("Children", strings.Join(d.Children, ", "))
-	keys := func(heading string, keys []namespaces.Key) {
+	keys := func(heading string, keys []nsclient.Key) {
 		for i, key := range keys {
 			if i == 0 {
 				fmt.Fprintf(out, "\n%s\tVALUE\tFROM\n", heading)
@@ -101,15 +101,15 @@ func writeDescription(w io.Writer, d *namespaces.Description) error {
 	return out.Flush()
 }
 
-func writePreview(w io.Writer, preview namespaces.Preview) error {
+func writePreview(w io.Writer, preview nsclient.Preview) error {
 	style, out := ui.StyleFor(w), bufio.NewWriter(w)
-	verbs := map[namespaces.Change]string{
-		namespaces.Gained: style.Green("+ gains   "), namespaces.Lost: style.Red("- loses   "),
-		namespaces.Changed: style.Yellow("~ changes "), namespaces.Replaced: style.Red("± replaces"),
-		namespaces.Blocked: style.Yellow("! misses  "),
+	verbs := map[nsclient.Change]string{
+		nsclient.Gained: style.Green("+ gains   "), nsclient.Lost: style.Red("- loses   "),
+		nsclient.Changed: style.Yellow("~ changes "), nsclient.Replaced: style.Red("± replaces"),
+		nsclient.Blocked: style.Yellow("! misses  "),
 	}
-	notes := map[namespaces.Change]string{
-		namespaces.Replaced: " (its own, by a copy)", namespaces.Blocked: " (its own is in the way, or the source cannot be copied)",
+	notes := map[nsclient.Change]string{
+		nsclient.Replaced: " (its own, by a copy)", nsclient.Blocked: " (its own is in the way, or the source cannot be copied)",
 	}
 	for i, effect := range preview.Effects {
 		if i == 0 || preview.Effects[i-1].Namespace != effect.Namespace {
@@ -118,7 +118,7 @@ func writePreview(w io.Writer, preview namespaces.Preview) error {
 		fmt.Fprintf(out, "  %s %s %s%s\n", verbs[effect.Change], effect.Kind, oneLine(effect.Name), style.Dim(notes[effect.Change]))
 	}
 	if len(preview.Unseen) > 0 {
-		fmt.Fprintln(out, style.Dim("not shown, since you may not list them everywhere: "+brief.List(preview.Unseen)))
+		fmt.Fprintln(out, style.Dim("not shown, since you may not list them everywhere: "+shorten.List(preview.Unseen)))
 	}
 	return out.Flush()
 }

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
 	"github.com/pando-k8s/pando/internal/cli"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 // objectsRig runs the single-object commands in a namespace of their own, through a proxy.

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/pando-k8s/pando/internal/ui"
+	"github.com/pando-k8s/pando/internal/cli/ui"
 )
 
 // Streams are a run's standard input, output and error.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pando-k8s/pando/internal/cluster/versions"
 	"github.com/pando-k8s/pando/internal/sandbox"
 	"github.com/pando-k8s/pando/internal/sandbox/kubebin"
-	"github.com/pando-k8s/pando/internal/versions"
 )
 
 func sandboxCommands(a *app) []*cobra.Command {

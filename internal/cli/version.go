@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pando-k8s/pando/internal/versions"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
 // release is set by the linker in `make dist`. Other builds go by what Go has stamped.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 // The actions on certificates. None of them ever makes a CA.
@@ -104,7 +104,7 @@ func (s *survey) renew() Decision {
 			continue
 		}
 		if down := s.names(func(o *machine) bool { return o != m && o.settled() && o.ControlPlane && !o.Serving }); len(down) > 0 && m.Serving {
-			return Decision{Waits: []Problem{m.problem("its certificates are renewed once the API server of "+brief.List(down)+" is ready", "")}}
+			return Decision{Waits: []Problem{m.problem("its certificates are renewed once the API server of "+shorten.List(down)+" is ready", "")}}
 		}
 		return Decision{Steps: []Step{s.renewal(m, reason)}}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pando-k8s/pando/internal/versions"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
 // RemovedAPI is a deprecated API that an API server has been asked for since it started.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 // connect keeps each node's proxy, routes, labels and certificate names in step with the rest.
@@ -46,11 +46,11 @@ func (s *survey) connection(m *machine, routes *RouteTable) (step Step, needed b
 		return step, true
 	}
 	if changes := labelChanges(m.Host, m.node); len(changes) > 0 {
-		return m.step(Label, brief.List(changes)), true
+		return m.step(Label, shorten.List(changes)), true
 	}
 	changes := slices.Concat(m.namesBeyond("add ", m.Host.ServingNames, m.HostState.ServingNames),
 		m.namesBeyond("remove ", m.HostState.ServingNames, m.Host.ServingNames))
-	return m.step(Certify, "the names of its API server have changed: "+brief.List(changes)), len(changes) > 0
+	return m.step(Certify, "the names of its API server have changed: "+shorten.List(changes)), len(changes) > 0
 }
 
 // namesBeyond lists the names that others lacks. The node's own name and address are in its certificate anyway.

@@ -3,14 +3,14 @@ package cluster
 import (
 	"slices"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 // found makes the cluster, unless anything shows that it has been made before.
 func (s *survey) found() Decision {
 	if witnesses := s.names(func(m *machine) bool { return m.sawCluster() || m.Mark.Restore != "" }); len(witnesses) > 0 && !s.running[Init] {
 		return Decision{Holds: []Problem{{
-			Reason: "cluster " + s.spec.Name + " has existed (on " + brief.List(witnesses) +
+			Reason: "cluster " + s.spec.Name + " has existed (on " + shorten.List(witnesses) +
 				"), but no host of its control plane can be found, and a new one would be another cluster",
 			Remedy: "bring a control plane back and list it in the file, or run `pando cluster restore`; to start afresh, run `pando cluster delete` first",
 		}}}
@@ -97,13 +97,13 @@ func (s *survey) installed(m *machine) bool {
 func (m *machine) defects() []string {
 	var defects []string
 	if len(m.Lacks) > 0 {
-		defects = append(defects, "it lacks "+brief.List(m.Lacks))
+		defects = append(defects, "it lacks "+shorten.List(m.Lacks))
 	}
 	if len(m.Stale) > 0 {
-		defects = append(defects, "not as declared: "+brief.List(m.Stale))
+		defects = append(defects, "not as declared: "+shorten.List(m.Stale))
 	}
 	if len(m.Stopped) > 0 {
-		defects = append(defects, "not running: "+brief.List(m.Stopped))
+		defects = append(defects, "not running: "+shorten.List(m.Stopped))
 	}
 	return defects
 }

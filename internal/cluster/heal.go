@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -113,7 +113,7 @@ func (h *healer) outage() *Problem {
 		return nil
 	}
 	return &Problem{
-		Reason: fmt.Sprintf("healing holds back, since %d of %d nodes are down together (%s), which is likely the network", len(down), nodes, brief.List(down)),
+		Reason: fmt.Sprintf("healing holds back, since %d of %d nodes are down together (%s), which is likely the network", len(down), nodes, shorten.List(down)),
 		Remedy: fmt.Sprintf("find the common cause; healing goes on once at most %d are down, as spec.healing.maxUnhealthy says", limit),
 	}
 }
@@ -149,7 +149,7 @@ func (h *healer) nextRung(m *machine, ailment string) (Step, *Problem) {
 	}
 	if repairs := h.repairs(m); m.joined() && (untried(Restart) || untried(Configure) && len(repairs) > 0) {
 		if ailing := h.carriesQuorum(m); len(ailing) > 0 {
-			return hold(", but etcd's quorum rests on it", "first bring back "+brief.List(ailing))
+			return hold(", but etcd's quorum rests on it", "first bring back "+shorten.List(ailing))
 		}
 		if !untried(Restart) {
 			return repairs[0], nil

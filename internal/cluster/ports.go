@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 // workerPeers bounds how many other workers each new worker tries, so that the checks grow linearly with the hosts.
@@ -97,7 +97,7 @@ func (s *survey) blockedPorts() (blockers, notes []Problem) {
 		problem := Problem{
 			Host: g.to,
 			Reason: fmt.Sprintf("%s cannot reach its TCP port %d (%s) at %s: %s",
-				brief.List(sources[g]), g.address.Port(), uses[g.address.Port()], g.address.Addr(), g.symptom),
+				shorten.List(sources[g]), g.address.Port(), uses[g.address.Port()], g.address.Addr(), g.symptom),
 			Remedy: s.state.Ports.likelyFirewall(g.to, sources[g][0], g.address.Port()),
 		}
 		if g.needed {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 
-	"github.com/pando-k8s/pando/internal/versions"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
 // What a host needs.
@@ -37,22 +37,22 @@ func (s *survey) preflight(m *machine) []Problem {
 	check(!f.Systemd, "use a host that boots with it", "it does not run systemd")
 	check(f.Arch != "amd64" && f.Arch != "arm64", "use an amd64 or arm64 host", "its architecture is %s", f.Arch)
 	check(len(f.Occupied) > 0, "remove that yourself, or use another host",
-		"it already has %s, which Pando did not put there", brief.List(f.Occupied))
+		"it already has %s, which Pando did not put there", shorten.List(f.Occupied))
 	taken := s.takenPorts(m)
 	check(len(taken) > 0, "stop what listens there", "ports are in use: %s", strings.Join(taken, ", "))
 	check(f.Swap && !s.spec.AllowSwap, "turn it off (swapoff -a, and in "+cmp.Or(f.SwapManager, "/etc/fstab")+
 		"), or set spec.kubeadm.kubeletConfiguration.failSwapOn to false", "swap is on")
 	check(len(f.UnusableDirs) > 0, "mount them writable and without noexec",
-		"Pando cannot install or run programs in %s", brief.List(f.UnusableDirs))
+		"Pando cannot install or run programs in %s", shorten.List(f.UnusableDirs))
 	check(f.LoopbackResolver != "" && s.spec.HostResolvers,
 		"list other nameservers in a file under spec.files, and set spec.kubeadm.kubeletConfiguration.resolvConf to its path",
 		"its nameserver %s is on loopback, so CoreDNS would forward to itself", f.LoopbackResolver)
 	check(f.ClockOffset.Abs() > MaxClockOffset, "synchronise the clocks, or certificates will be refused",
 		"its clock is %s off this machine's", f.ClockOffset.Abs().Round(time.Second))
 	check(len(f.MissingCgroups) > 0, "enable them on the kernel's command line",
-		"it lacks cgroup controllers: %s", brief.List(f.MissingCgroups))
-	check(len(f.MissingFeatures) > 0, f.OS.howToGetModules(), "its kernel lacks %s", brief.List(f.MissingFeatures))
-	check(len(f.MissingTools) > 0, f.OS.howToInstall(f.MissingTools), "it lacks programs: %s", brief.List(f.MissingTools))
+		"it lacks cgroup controllers: %s", shorten.List(f.MissingCgroups))
+	check(len(f.MissingFeatures) > 0, f.OS.howToGetModules(), "its kernel lacks %s", shorten.List(f.MissingFeatures))
+	check(len(f.MissingTools) > 0, f.OS.howToInstall(f.MissingTools), "it lacks programs: %s", shorten.List(f.MissingTools))
 	check(s.lacksNftables(m), "set spec.network.proxyMode to iptables", "%s", nftablesTooOld(m))
 	check(m.Mark.Phase == Unmarked && f.DiskBytes < minDiskBytes, "make room",
 		"it has %d MiB of disk free under /var/lib, and needs %d", f.DiskBytes>>20, minDiskBytes>>20)

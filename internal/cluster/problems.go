@@ -1,6 +1,6 @@
 package cluster
 
-import "github.com/pando-k8s/pando/internal/brief"
+import "github.com/pando-k8s/pando/internal/text/shorten"
 
 // groupedProblems reports a problem that many hosts have once, with all their names.
 type groupedProblems struct {
@@ -22,7 +22,7 @@ func (g *groupedProblems) add(host, reason, remedy string) {
 func (g *groupedProblems) list() []Problem {
 	var problems []Problem
 	for _, problem := range g.order {
-		problems = append(problems, Problem{brief.List(g.hosts[problem]), problem.Reason, problem.Remedy})
+		problems = append(problems, Problem{shorten.List(g.hosts[problem]), problem.Reason, problem.Remedy})
 	}
 	return problems
 }

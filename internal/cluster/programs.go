@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pando-k8s/pando/internal/brief"
-	"github.com/pando-k8s/pando/internal/versions"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 // The programs on a host that are released apart from Kubernetes, and can be updated alone.
@@ -98,7 +98,7 @@ func (s *survey) stagingReason(m *machine) string {
 	if len(lacks) == 0 {
 		return ""
 	}
-	return "it lacks " + brief.List(lacks)
+	return "it lacks " + shorten.List(lacks)
 }
 
 // addPrograms adds the changes of the host's programs to a step that updates its node.

@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 // changingEtcd reports whether a change of membership is under way. There is never more than one.
@@ -20,7 +20,7 @@ func (s *survey) mayAddMember(joiner *machine, d *Decision) bool {
 		return true
 	}
 	d.object(lasting, joiner.problem(
-		"it cannot join while etcd has a member that is not a healthy voter: "+brief.List(ailing),
+		"it cannot join while etcd has a member that is not a healthy voter: "+shorten.List(ailing),
 		"bring that host back, or remove it by listing it with state: absent"))
 	return false
 }
@@ -42,7 +42,7 @@ func (s *survey) mayRemoveMember(leaver *machine, d *Decision) bool {
 	ailing, lasting := s.ailing(leaver.member)
 	d.object(lasting || voters == 0, leaver.problem(
 		fmt.Sprintf("without it etcd would lose quorum, with %d of %s healthy (down: %s)",
-			healthy, count(voters, "member"), cmp.Or(brief.List(ailing), "none")),
+			healthy, count(voters, "member"), cmp.Or(shorten.List(ailing), "none")),
 		"bring the others back, or remove those first"))
 	return false
 }
@@ -90,10 +90,10 @@ func (s *survey) awaitAPI() Decision {
 	})
 	problem := Problem{
 		Reason: "the cluster does not answer: " + s.state.Obstacle,
-		Remedy: "see `journalctl -u kubelet` and /var/log/pods on " + brief.List(up),
+		Remedy: "see `journalctl -u kubelet` and /var/log/pods on " + shorten.List(up),
 	}
 	if len(down) > 0 {
-		problem.Remedy = "most control planes must be up: bring back " + brief.List(down) + ", or else run `pando cluster restore`"
+		problem.Remedy = "most control planes must be up: bring back " + shorten.List(down) + ", or else run `pando cluster restore`"
 	}
 	d.object(s.spec.StackedEtcd() && len(down) >= len(up), problem)
 	return d

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pando-k8s/pando/internal/brief"
-	"github.com/pando-k8s/pando/internal/versions"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 // refusals lists, for every host at once, all that forbids any change.
@@ -92,7 +92,7 @@ func (s *survey) mixedClusters() []Problem {
 	}
 	groups := make([]string, len(order))
 	for i, ca := range order {
-		groups[i] = "[" + brief.List(hosts[ca]) + "]"
+		groups[i] = "[" + shorten.List(hosts[ca]) + "]"
 	}
 	return []Problem{{
 		Reason: "some hosts belong to another cluster of the same name, since these have different CAs: " + strings.Join(groups, ", "),

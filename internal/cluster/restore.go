@@ -3,7 +3,7 @@ package cluster
 import (
 	"time"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 
 	"k8s.io/apimachinery/pkg/util/version"
 )
@@ -52,7 +52,7 @@ func (s *survey) newerWorkers() []Problem {
 		return nil
 	}
 	return []Problem{{
-		Reason: "the kubelet on " + brief.List(newer) + " is newer than the backup's " + s.spec.Version + ", and cannot be downgraded",
+		Reason: "the kubelet on " + shorten.List(newer) + " is newer than the backup's " + s.spec.Version + ", and cannot be downgraded",
 		Remedy: "remove those hosts with state: absent, or wipe them, before the restore; they can then join afresh",
 	}}
 }
@@ -62,7 +62,7 @@ func (s *survey) restore() Decision {
 	wanted := s.spec.Restoration
 	if others := s.names(func(m *machine) bool { return m.sawCluster() && m.CA != "" && m.CA != wanted.CA }); len(others) > 0 {
 		d.Holds = append(d.Holds, Problem{
-			Reason: "the backup is of another cluster: its CA is not the one on " + brief.List(others),
+			Reason: "the backup is of another cluster: its CA is not the one on " + shorten.List(others),
 			Remedy: "use a backup of this cluster; or, to replace the cluster, run `pando cluster delete` first",
 		})
 		return d

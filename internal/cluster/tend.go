@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 )
@@ -91,7 +91,7 @@ func (s *survey) ailment(m *machine) string {
 			signs = append(signs, text)
 		}
 	}
-	sign(m.joined() && len(m.Stopped) > 0, "not running: "+brief.List(m.Stopped))
+	sign(m.joined() && len(m.Stopped) > 0, "not running: "+shorten.List(m.Stopped))
 	sign(m.joined() && m.KubeletConfigLost, "its kubelet's configuration is gone")
 	sign(m.node != nil && !m.node.Ready, "its Node is not Ready")
 	sign(m.joined() && m.EtcdLost, "its etcd data is gone")

@@ -3,8 +3,8 @@ package cluster
 import (
 	"slices"
 
-	"github.com/pando-k8s/pando/internal/brief"
-	"github.com/pando-k8s/pando/internal/versions"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 // update brings running components to their declared versions and settings, which is all that an upgrade is.
@@ -111,7 +111,7 @@ func (s *survey) mayRestartControlPlane(next *machine, withEtcd bool) Decision {
 		return d
 	}
 	if ailing, lasting := s.ailing(next.member); len(ailing) > 0 {
-		d.object(lasting, next.problem("it cannot restart while etcd has a member that is not a healthy voter: "+brief.List(ailing),
+		d.object(lasting, next.problem("it cannot restart while etcd has a member that is not a healthy voter: "+shorten.List(ailing),
 			"bring that host back, or remove it with state: absent"))
 	}
 	for _, m := range s.machines {
@@ -204,7 +204,7 @@ func (s *survey) updateNodes() Decision {
 		case outdated:
 			workers = append(workers, m)
 		case m.node.Cordoned:
-			d.Steps = append(d.Steps, m.step(Label, brief.List(labelChanges(m.Host, m.node))))
+			d.Steps = append(d.Steps, m.step(Label, shorten.List(labelChanges(m.Host, m.node))))
 		case s.notReady(m):
 			d.Waits = append(d.Waits, m.notReady())
 		}

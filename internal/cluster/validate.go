@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/versions"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
 // The network's defaults.

@@ -20,9 +20,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/yaml"
 
-	"github.com/pando-k8s/pando/internal/installed"
 	"github.com/pando-k8s/pando/internal/operator/events"
 	"github.com/pando-k8s/pando/internal/operator/install"
+	"github.com/pando-k8s/pando/internal/operator/names"
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
@@ -112,7 +112,7 @@ func (o *operator) followConfig(ctx context.Context) {
 		return
 	}
 	recorder := events.NewRecorder(o.cluster.Typed, o.mgr.GetLogger(), "pando.dev/operator")
-	about := &corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: installed.Namespace, Name: installed.Config}
+	about := &corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: names.Namespace, Name: names.Config}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		switch rules, err := o.config.poll(); {
 		case err != nil:
@@ -132,14 +132,14 @@ func (o *operator) followConfig(ctx context.Context) {
 
 // publishRules keeps the rules in force where `pando ns` can read them.
 func (o *operator) publishRules(ctx context.Context) {
-	o.keepInConfigMap(ctx, installed.PublishedRules, func(rules *tenancy.Rules) (tenancy.Config, bool) {
+	o.keepInConfigMap(ctx, names.PublishedRules, func(rules *tenancy.Rules) (tenancy.Config, bool) {
 		return rules.Public(), true
 	})
 }
 
 // saveRules keeps the rules in force for a replica that starts on an emptied file.
 func (o *operator) saveRules(ctx context.Context) {
-	o.keepInConfigMap(ctx, installed.LastGoodConfig, func(rules *tenancy.Rules) (tenancy.Config, bool) {
+	o.keepInConfigMap(ctx, names.LastGoodConfig, func(rules *tenancy.Rules) (tenancy.Config, bool) {
 		return rules.Config, !rules.Unset()
 	})
 }
@@ -154,10 +154,10 @@ func (o *operator) keepInConfigMap(ctx context.Context, name string, pick func(*
 		if !ok || rules == written || time.Now().Before(notBefore) {
 			return
 		}
-		target := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: installed.Namespace, Name: name}}
+		target := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: names.Namespace, Name: name}}
 		_, err := controllerutil.CreateOrUpdate(ctx, o.cluster.Typed, target, func() error {
 			text, err := yaml.Marshal(config)
-			target.Data = map[string]string{installed.ConfigKey: string(text)}
+			target.Data = map[string]string{names.ConfigKey: string(text)}
 			return err
 		})
 		if err == nil {

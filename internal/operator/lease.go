@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 )
 
 // lease is the lock of the leader election. It also notices whether another holder is alive.
@@ -36,7 +36,7 @@ func newLease(cfg *rest.Config, webhookAddress string) (*lease, error) {
 		return nil, err
 	}
 	return &lease{LeaseLock: resourcelock.LeaseLock{
-		LeaseMeta:  metav1.ObjectMeta{Namespace: installed.Namespace, Name: installed.Operator},
+		LeaseMeta:  metav1.ObjectMeta{Namespace: names.Namespace, Name: names.Operator},
 		Client:     leases,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + webhookAddress},
 	}}, nil

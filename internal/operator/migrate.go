@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 )
 
 // migrate has every SubNamespace stored as v2, and then says so in the CRD. It retries until it is done.
@@ -30,7 +30,7 @@ func migrate(ctx context.Context, server client.Client) {
 
 func migrateOnce(ctx context.Context, server client.Client) error {
 	crd := &apiextensionsv1.CustomResourceDefinition{}
-	if err := server.Get(ctx, client.ObjectKey{Name: installed.SubNamespaceCRD}, crd); err != nil {
+	if err := server.Get(ctx, client.ObjectKey{Name: names.SubNamespaceCRD}, crd); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	current := []string{v2.GroupVersion.Version}

@@ -18,11 +18,11 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/pando-k8s/pando/internal/installed"
 	"github.com/pando-k8s/pando/internal/operator/addons"
 	"github.com/pando-k8s/pando/internal/operator/certs"
 	"github.com/pando-k8s/pando/internal/operator/clusters"
 	"github.com/pando-k8s/pando/internal/operator/install"
+	"github.com/pando-k8s/pando/internal/operator/names"
 	"github.com/pando-k8s/pando/internal/operator/tenants"
 	"github.com/pando-k8s/pando/internal/operator/webhooks"
 )
@@ -61,7 +61,7 @@ func Run(ctx context.Context, cfg *rest.Config, log logr.Logger, opts Options) e
 	// The server names a write's field manager after this. Under the command's name, `pando apply` would take
 	// what the operator adds to an object, such as a finalizer, for its own, and remove it.
 	_, version, _ := strings.Cut(rest.DefaultKubernetesUserAgent(), "/")
-	cfg.UserAgent = installed.Operator + "/" + version
+	cfg.UserAgent = names.Operator + "/" + version
 	opts = opts.withAddresses(inPod(cfg))
 	listen, err := claimAddress(ctx, opts.WebhookAddr)
 	if err != nil {

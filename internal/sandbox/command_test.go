@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/pando-k8s/pando/internal/cli"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 const asPando = "PANDO_TEST_AS_COMMAND"

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 func TestDataSurvivesEveryKindOfStop(t *testing.T) {

@@ -3,8 +3,8 @@ package sandbox
 import (
 	"fmt"
 
+	"github.com/pando-k8s/pando/internal/cluster/versions"
 	"github.com/pando-k8s/pando/internal/sandbox/kubebin"
-	"github.com/pando-k8s/pando/internal/versions"
 )
 
 // chooseVersion returns the version of Kubernetes to run: the one asked for, or else the one asked for last time.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -57,7 +57,7 @@ func checkShape(forest Forest, old, ns *Namespace) error {
 		return fmt.Errorf("a sub-namespace cannot be a %s; to make %s a root: pando ns cut %[2]s", ns.Type(), ns.Name)
 	}
 	if stranded := heldOnlyBy(forest, old, ns); len(stranded) > 0 {
-		return fmt.Errorf("namespace %s must stay what it is while others inherit from it (%s); move or delete them first", ns.Name, brief.List(stranded))
+		return fmt.Errorf("namespace %s must stay what it is while others inherit from it (%s); move or delete them first", ns.Name, shorten.List(stranded))
 	}
 	return nil
 }
@@ -81,9 +81,9 @@ func CheckDeletion(forest Forest, ns *Namespace, cascade bool) error {
 	case len(children) == 0, ns.Terminating, ns.InTree() && cascade:
 		return nil
 	case ns.InTree():
-		return fmt.Errorf("namespace %s has child namespaces (%s); move or delete them first", ns.Name, brief.List(children))
+		return fmt.Errorf("namespace %s has child namespaces (%s); move or delete them first", ns.Name, shorten.List(children))
 	default:
-		return fmt.Errorf("namespace %s is the template of others (%s); unset their template first", ns.Name, brief.List(children))
+		return fmt.Errorf("namespace %s is the template of others (%s); unset their template first", ns.Name, shorten.List(children))
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -61,11 +61,11 @@ func Status(sub *v2.SubNamespace, problems []Problem, now metav1.Time) v2.SubNam
 	slices.SortFunc(problems, func(a, b Problem) int { return cmp.Compare(a.Message, b.Message) })
 	messages := make([]string, len(problems))
 	for i, problem := range problems {
-		messages[i] = brief.Message(problem.Message)
+		messages[i] = shorten.Message(problem.Message)
 	}
 	condition := metav1.Condition{
 		Type: string(status.State), Status: metav1.ConditionTrue, ObservedGeneration: sub.Generation,
-		Reason: problems[0].Reason, Message: brief.Join(messages, "; "), LastTransitionTime: now,
+		Reason: problems[0].Reason, Message: shorten.Join(messages, "; "), LastTransitionTime: now,
 	}
 	for _, previous := range sub.Status.Conditions {
 		if previous.Type == condition.Type && previous.Reason != ReasonPending {

@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 // StillTerminating starts what WhyTerminating says. Admission sends that as a warning, and `pando ns delete`
@@ -27,10 +27,10 @@ func WhyTerminating(ns *corev1.Namespace) string {
 		}
 	}
 	if len(finalizers) > 0 {
-		causes = append(causes, "it has the finalizers "+brief.List(finalizers))
+		causes = append(causes, "it has the finalizers "+shorten.List(finalizers))
 	}
 	if len(causes) == 0 {
 		return StillTerminating(ns.Name)
 	}
-	return brief.Message(StillTerminating(ns.Name) + ": " + strings.Join(causes, "; "))
+	return shorten.Message(StillTerminating(ns.Name) + ": " + strings.Join(causes, "; "))
 }

@@ -15,7 +15,7 @@ import (
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 // TestChurn has all three controllers take in and let go of one resource each, every two seconds for ten minutes.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
 	"github.com/pando-k8s/pando/internal/sandbox"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 // serverWithConfigMaps returns a control plane, without controllers, whose default namespace

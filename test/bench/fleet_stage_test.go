@@ -18,13 +18,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/pando-k8s/pando/internal/operator/clusters/clusterstest"
 	"github.com/pando-k8s/pando/internal/operator/install"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/fakehosts"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 func TestMain(m *testing.M) {
-	clusterstest.RunOperatorIfAsked()
+	fakehosts.RunOperatorIfAsked()
 	log.SetLogger(logr.Discard()) // unset, it prints a stack among the tables
 	os.Exit(m.Run())
 }
@@ -34,15 +34,15 @@ type fleetStage struct {
 	t        *testing.T
 	server   *sandboxtest.Server
 	client   client.Client
-	fleet    clusterstest.Fleet
+	fleet    fakehosts.Fleet
 	operator *exec.Cmd
 	metrics  string
 }
 
 func newFleetStage(t *testing.T, server *sandboxtest.Server, controllers string) *fleetStage {
-	s := &fleetStage{t: t, server: server, fleet: clusterstest.Fleet(t.TempDir()), metrics: freeAddress(t)}
+	s := &fleetStage{t: t, server: server, fleet: fakehosts.Fleet(t.TempDir()), metrics: freeAddress(t)}
 	probe := freeAddress(t)
-	s.operator = command(t, "", os.Args[0], "operator", clusterstest.Flag, string(s.fleet), "--controllers", controllers, "--kubeconfig", server.Kubeconfig,
+	s.operator = command(t, "", os.Args[0], "operator", fakehosts.Flag, string(s.fleet), "--controllers", controllers, "--kubeconfig", server.Kubeconfig,
 		"--webhook-addr", "127.0.0.1:0", "--metrics-addr", s.metrics, "--health-probe-addr", probe)
 	_, err := s.operator.StdinPipe() // it runs for as long as that is open
 	must(t, err)

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
 )
 
 func must(t *testing.T, err error) {

@@ -20,9 +20,9 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 	"github.com/pando-k8s/pando/internal/sandbox"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 // withoutControllers is a server that only the benchmark loads, and whose etcd syncs to disk.
@@ -72,7 +72,7 @@ func newTenancyStage(t *testing.T) *tenancyStage {
 	config, err := clientcmd.LoadFromFile(s.server.Kubeconfig)
 	must(s.t, err)
 	for name := range config.AuthInfos {
-		token := s.server.Kubectl(t, "create", "token", installed.Operator, "-n", installed.Namespace)
+		token := s.server.Kubectl(t, "create", "token", names.Operator, "-n", names.Namespace)
 		config.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: strings.TrimSpace(token)}
 	}
 	must(s.t, clientcmd.WriteToFile(*config, s.kubeconfig))

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 const subNamespaces = 200

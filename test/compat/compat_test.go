@@ -14,7 +14,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/pando-k8s/pando/internal/cli"
-	"github.com/pando-k8s/pando/internal/reference"
+	"github.com/pando-k8s/pando/internal/tools/reference"
 )
 
 var record = flag.Bool("record", false, "add new promises to the baseline")

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/versions"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
@@ -32,7 +32,7 @@ func TestComponentsAreUpdatedAlone(t *testing.T) {
 	apply := func(want ...string) func() {
 		return func() {
 			s.Helper()
-			if got := names(s.apply()); !slices.Equal(got, want) {
+			if got := stepNames(s.apply()); !slices.Equal(got, want) {
 				t.Errorf("the run took %q, want %q", got, want)
 			}
 		}

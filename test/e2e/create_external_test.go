@@ -29,7 +29,7 @@ func TestExternalEtcdAndOwnNetwork(t *testing.T) {
 	}
 
 	s.kubectl("-n", "kube-system", "delete", "daemonset", "network")
-	if steps := names(s.apply()); len(steps) != 1 || steps[0] != "apply-addon network" {
+	if steps := stepNames(s.apply()); len(steps) != 1 || steps[0] != "apply-addon network" {
 		t.Errorf("a deleted addon took %q", steps)
 	}
 

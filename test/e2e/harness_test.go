@@ -235,20 +235,20 @@ func (s *site) applyButFor(needless func(cluster.Step) bool, args ...string) []c
 	planned := s.plan(args...).Steps
 	var taken cluster.Plan
 	s.must(json.Unmarshal([]byte(s.run(0, "apply", append(args, "--yes", "-o", "json")...).stdout), &taken))
-	if want, got := names(slices.DeleteFunc(planned, needless)), names(taken.Steps); !slices.Equal(want, got) {
+	if want, got := stepNames(slices.DeleteFunc(planned, needless)), stepNames(taken.Steps); !slices.Equal(want, got) {
 		s.Errorf("the plan was %q, and the run took %q", want, got)
 	}
 	s.run(0, "plan")
 	return taken.Steps
 }
 
-func names(steps []cluster.Step) []string {
-	var names []string
+func stepNames(steps []cluster.Step) []string {
+	var list []string
 	for _, step := range steps {
-		names = append(names, step.String())
+		list = append(list, step.String())
 	}
-	slices.Sort(names)
-	return names
+	slices.Sort(list)
+	return list
 }
 
 func (s *site) status() cluster.Status {

@@ -11,7 +11,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/backup"
+	"github.com/pando-k8s/pando/internal/cluster/backup"
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 

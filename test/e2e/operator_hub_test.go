@@ -26,9 +26,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/installed"
 	"github.com/pando-k8s/pando/internal/operator/install"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/operator/names"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 // hub is a sandbox that manages a site. Programs on the lab's network reach it at its usual address.
@@ -57,7 +57,7 @@ func newHub(s *site) *hub {
 	if output, err := exec.CommandContext(s.Context(), s.pando, "install", "--controllers=clusters,addons", "--kubeconfig", h.server.Kubeconfig, "--cache-dir", s.TempDir()).CombinedOutput(); err != nil {
 		s.Fatalf("install: %v\n%s", err, output)
 	}
-	h.credential = h.kubeconfigOf(installed.Namespace, installed.Operator)
+	h.credential = h.kubeconfigOf(names.Namespace, names.Operator)
 	h.forward()
 	s.Cleanup(func() {
 		if s.Failed() {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pando-k8s/pando/internal/release"
+	"github.com/pando-k8s/pando/internal/tools/release"
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pando-k8s/pando/internal/backup"
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/backup"
 	"github.com/pando-k8s/pando/test/lab"
 	"github.com/pando-k8s/pando/test/lab/parts"
 )

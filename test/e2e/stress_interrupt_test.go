@@ -87,7 +87,7 @@ func TestFailureShowsItsCause(t *testing.T) {
 	s.refused("apply", "init h1: it failed on the host", "kubelet is not healthy", "journalctl -u kubelet", "unrecognized feature gate: NoSuchGate")
 
 	s.Spec.Kubeadm.KubeletConfiguration = sound
-	if steps := fmt.Sprint(names(s.apply())); steps != "[init h1 route h1 undo h1]" {
+	if steps := fmt.Sprint(stepNames(s.apply())); steps != "[init h1 route h1 undo h1]" {
 		t.Errorf("the second run took %s", steps)
 	}
 }

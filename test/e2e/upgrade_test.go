@@ -19,8 +19,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/pando-k8s/pando/internal/remote"
-	"github.com/pando-k8s/pando/internal/versions"
+	"github.com/pando-k8s/pando/internal/cluster/ssh"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
 	"github.com/pando-k8s/pando/test/lab"
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
@@ -57,9 +57,9 @@ spec: {minAvailable: 1, selector: {matchLabels: {app: shop}}}
 // through returns a way to connect from host n, as its own programs do.
 func (s *site) through(n int) func(context.Context, string, string) (net.Conn, error) {
 	s.Helper()
-	dialer, err := remote.NewDialer(remote.Options{KeyFiles: []string{s.lab.KeyFile}, KnownHostsFile: s.lab.KnownHostsFile, DialContext: s.lab.DialContext})
+	dialer, err := ssh.NewDialer(ssh.Options{KeyFiles: []string{s.lab.KeyFile}, KnownHostsFile: s.lab.KnownHostsFile, DialContext: s.lab.DialContext})
 	s.must(err)
-	conn, err := dialer.Dial(s.Context(), remote.Target{Address: s.lab.Host(n).Address})
+	conn, err := dialer.Dial(s.Context(), ssh.Target{Address: s.lab.Host(n).Address})
 	s.must(err)
 	s.Cleanup(func() { conn.Close(); dialer.Close() })
 	return conn.DialContext

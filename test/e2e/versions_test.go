@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pando-k8s/pando/internal/versions"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 

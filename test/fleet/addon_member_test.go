@@ -16,10 +16,10 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
 	"github.com/pando-k8s/pando/internal/operator/install"
-	"github.com/pando-k8s/pando/internal/operator/operatortest"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/operatortest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 // member is one cluster of a fleet, as its admin sees it. Methods without "try" fail the test on an error.

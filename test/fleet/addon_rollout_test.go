@@ -8,10 +8,10 @@ import (
 
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
-	"github.com/pando-k8s/pando/internal/installed"
-	"github.com/pando-k8s/pando/internal/operator/operatortest"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/operator/names"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/operatortest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 func (f *addonFleet) rollout(t *testing.T) {
@@ -161,7 +161,7 @@ func (f *addonFleet) uninstall(t *testing.T) {
 	hub.awaitAddon(addon, status.CurrentStatus, "1/1")
 
 	// Deleting the CRD deletes every Addon, and nothing on any cluster.
-	crd := resource("CustomResourceDefinition", "", installed.AddonCRD)
+	crd := resource("CustomResourceDefinition", "", names.AddonCRD)
 	hub.delete(crd)
 	hub.awaitGone(crd)
 	f.member(t, 1).has(delivered("last"), settingValue, "1")
@@ -169,7 +169,7 @@ func (f *addonFleet) uninstall(t *testing.T) {
 	// An uninstall leaves nothing that waits for the operator.
 	f.operator.Kill()
 	hub.pando("install", "--controllers=tenants,addons")
-	doomed.SetFinalizers([]string{installed.AddonFinalizer})
+	doomed.SetFinalizers([]string{names.AddonFinalizer})
 	sandboxtest.Eventually(t, "the CRD", func() error { return hub.client.Create(t.Context(), doomed) })
 	hub.pando("uninstall")
 	hub.has(doomed, "{.metadata.finalizers}", "")

@@ -9,7 +9,7 @@ import (
 
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 )
 
 func (f *addonFleet) emptiedSource(t *testing.T) {
@@ -89,7 +89,7 @@ func (f *addonFleet) finalizerOutlivesApply(t *testing.T) {
 	hub.awaitAddon(addon, status.CurrentStatus, "NoClusters")
 	version := addon.GetResourceVersion()
 	hub.pando(apply...)
-	hub.has(addon, "{.metadata.finalizers[*]} {.metadata.resourceVersion}", installed.AddonFinalizer+" "+version)
+	hub.has(addon, "{.metadata.finalizers[*]} {.metadata.resourceVersion}", names.AddonFinalizer+" "+version)
 	hub.delete(addon)
 }
 

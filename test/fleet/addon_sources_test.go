@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/pando-k8s/pando/internal/installed"
-	"github.com/pando-k8s/pando/internal/operator/operatortest"
+	"github.com/pando-k8s/pando/internal/operator/names"
+	"github.com/pando-k8s/pando/internal/testing/operatortest"
 )
 
 func (f *addonFleet) sources(t *testing.T) {
@@ -160,7 +160,7 @@ func (f *addonFleet) example(t *testing.T) {
 	hub.create(resource("ConfigMap", "fleet", "pando", withText(hub.pando("install", "-o", "yaml"))))
 	hub.Kubectl(t, "create", "configmap", "tenants", "-n", "fleet", "--from-file=../../examples/tenants")
 	secret := f.join(t, "fleet", 4, "tenants: shared")
-	member.await(resource("Deployment", installed.Namespace, installed.Operator), "{.spec.replicas}", "2")
+	member.await(resource("Deployment", names.Namespace, names.Operator), "{.spec.replicas}", "2")
 	hub.awaitAddon(tenants, status.InProgressStatus, "waiting for the Addon pando")
 	member.lacks(resource("Namespace", "", "team-shop"))
 

@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
-	"github.com/pando-k8s/pando/internal/installed"
-	"github.com/pando-k8s/pando/internal/operator/operatortest"
+	"github.com/pando-k8s/pando/internal/operator/names"
 	"github.com/pando-k8s/pando/internal/sandbox"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/operatortest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 // addonFleet is five sandboxes. The first runs the operator, with no more than the rights that `pando install`
@@ -35,7 +35,7 @@ func TestAddons(t *testing.T) {
 	f.setConfig(t, "")
 	hub.pando("install", "--controllers=tenants,addons")
 	account := rest.AnonymousClientConfig(hub.Config)
-	account.BearerToken = strings.TrimSpace(hub.Kubectl(t, "create", "token", installed.Operator, "-n", installed.Namespace))
+	account.BearerToken = strings.TrimSpace(hub.Kubectl(t, "create", "token", names.Operator, "-n", names.Namespace))
 	f.proxy = apiproxy.Start(t, account)
 	f.operator = operatortest.New(t, f.proxy.Kubeconfig, "--controllers=tenants,addons", "--config-file", f.configFile).Start(t)
 

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/converge"
-	"github.com/pando-k8s/pando/internal/versions"
+	"github.com/pando-k8s/pando/internal/cluster/converge"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
 // admission stores nothing that it tries, so no address in it is ever dialled.

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/pando-k8s/pando/internal/cluster"
-	"github.com/pando-k8s/pando/internal/operator/clusters/clusterstest"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/fakehosts"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 // awaitKubeconfig returns the Secret's content once it holds part, and is not old.
@@ -34,18 +34,18 @@ func (s simulated) awaitKubeconfig(secret *unstructured.Unstructured, part, old 
 func (h *clusterHub) kubeconfig(t *testing.T) {
 	secret := resource("Secret", "default", "access-kubeconfig", "stringData: {value: theirs}")
 	must(t, h.admin.client.Create(t.Context(), secret))
-	s := h.declare(t, "access", "ccc", "", func(m *clusterstest.Machines) { m.KubeconfigLife = 24 * time.Hour })
+	s := h.declare(t, "access", "ccc", "", func(m *fakehosts.Machines) { m.KubeconfigLife = 24 * time.Hour })
 	s.is(status.FailedStatus, "Failed", "Secret access-kubeconfig is not this Cluster's")
 	s.awaitKubeconfig(secret, "theirs", "")
 	s.delete(secret)
 	short := s.awaitKubeconfig(secret, "127.77.0.1:6443", "")
 	s.has(secret, `{.type} {.metadata.labels.cluster\.x-k8s\.io/cluster-name} {.metadata.ownerReferences[0].name}`, "cluster.x-k8s.io/secret access access")
-	s.machines(func(m *clusterstest.Machines) { m.KubeconfigLife = 0 })
+	s.machines(func(m *fakehosts.Machines) { m.KubeconfigLife = 0 })
 	s.awaitKubeconfig(secret, "127.77.0.1:6443", short)
-	s.machines(func(m *clusterstest.Machines) { m.Off = []string{"h1"} })
+	s.machines(func(m *fakehosts.Machines) { m.Off = []string{"h1"} })
 	s.awaitKubeconfig(secret, "127.77.0.2:6443", "")
 
-	s.machines(func(m *clusterstest.Machines) { m.Off = nil })
+	s.machines(func(m *fakehosts.Machines) { m.Off = nil })
 	s.patch(s.object, "metadata: {ownerReferences: [{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, name: outer, uid: x}]}")
 	s.isReady(`"kubeconfigSecret":"outer-kubeconfig"`, "Cluster API needs one address")
 	s.awaitKubeconfig(resource("Secret", "default", "outer-kubeconfig"), "127.77.0.1:6443", "")
@@ -79,7 +79,7 @@ func (h *clusterHub) wipedHost(t *testing.T) {
 	s := h.declare(t, "wiped", "cww", "")
 	s.isReady()
 	s.forget()
-	s.machines(func(m *clusterstest.Machines) {
+	s.machines(func(m *fakehosts.Machines) {
 		m.State = cluster.Predict(m.State, cluster.Step{Action: cluster.Reset, Host: "h3"})
 	})
 	s.is(status.FailedStatus, "Held", "has been wiped", "would destroy its Node", "mark it state: absent")
@@ -94,13 +94,13 @@ func (h *clusterHub) spare(t *testing.T) {
 	s := h.declare(t, "spare", "cwws", "healing: {enabled: true, after: 1s}")
 	s.isReady(`"state":"Spare"`)
 	s.forget()
-	s.machines(func(m *clusterstest.Machines) { m.Sick = []string{"h2"} })
+	s.machines(func(m *fakehosts.Machines) { m.Sick = []string{"h2"} })
 	s.is(status.FailedStatus, "Unhealthy", "spare h4 takes its place", `"readyHosts":"3/4"`)
 	if begun := s.forget(); !slices.Equal(begun[:5], []string{"restart h2", "taint h2", "enlist-spare h2", "install h4", "join-worker h4"}) {
 		t.Errorf("the steps were %q", begun)
 	}
 	s.awaitEvent("default", "Healing", "enlist-spare h2")
-	s.machines(func(m *clusterstest.Machines) { m.Sick = nil })
+	s.machines(func(m *fakehosts.Machines) { m.Sick = nil })
 	s.isReady(`"readyHosts":"4/4"`)
 	if begun := s.forget(); !slices.Contains(begun, "untaint h2") {
 		t.Errorf("the steps were %q", begun)

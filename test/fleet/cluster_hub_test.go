@@ -11,18 +11,18 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
-	"github.com/pando-k8s/pando/internal/installed"
-	"github.com/pando-k8s/pando/internal/operator/clusters/clusterstest"
-	"github.com/pando-k8s/pando/internal/operator/operatortest"
+	"github.com/pando-k8s/pando/internal/operator/names"
 	"github.com/pando-k8s/pando/internal/sandbox"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/fakehosts"
+	"github.com/pando-k8s/pando/internal/testing/operatortest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 // clusterHub is a sandbox whose operator, under its installed roles, keeps simulated hosts. test/e2e has real ones.
 type clusterHub struct {
 	admin    member
-	fleet    clusterstest.Fleet
+	fleet    fakehosts.Fleet
 	backups  string
 	proxy    *apiproxy.Proxy // between the operator and the sandbox
 	operator *operatortest.Process
@@ -31,10 +31,10 @@ type clusterHub struct {
 func TestClusters(t *testing.T) {
 	t.Parallel()
 	server := sandboxtest.StartWith(t, func(o *sandbox.Options) { o.ControllerManager = "" })
-	h := &clusterHub{admin: newMember(t, server), fleet: clusterstest.Fleet(t.TempDir()), backups: t.TempDir()}
+	h := &clusterHub{admin: newMember(t, server), fleet: fakehosts.Fleet(t.TempDir()), backups: t.TempDir()}
 	h.admin.pando("install", "--controllers=clusters")
 	account := rest.AnonymousClientConfig(server.Config)
-	account.BearerToken = strings.TrimSpace(server.Kubectl(t, "create", "token", installed.Operator, "-n", installed.Namespace))
+	account.BearerToken = strings.TrimSpace(server.Kubectl(t, "create", "token", names.Operator, "-n", names.Namespace))
 	h.proxy = apiproxy.Start(t, account)
 	h.operator = h.replica(t).Start(t)
 
@@ -51,13 +51,13 @@ func TestClusters(t *testing.T) {
 }
 
 func (h *clusterHub) replica(t *testing.T) *operatortest.Process {
-	return operatortest.New(t, h.proxy.Kubeconfig, clusterstest.Flag, string(h.fleet), "--backup-dir", h.backups)
+	return operatortest.New(t, h.proxy.Kubeconfig, fakehosts.Flag, string(h.fleet), "--backup-dir", h.backups)
 }
 
 // simulated is one Cluster, and its hosts.
 type simulated struct {
 	member
-	fleet  clusterstest.Fleet
+	fleet  fakehosts.Fleet
 	name   string
 	object *unstructured.Unstructured
 }
@@ -69,7 +69,7 @@ func ourCluster(name string, body ...string) *unstructured.Unstructured {
 }
 
 // declare makes a paused Cluster, so that prepare and patch both come before its first pass.
-func (h *clusterHub) declare(t *testing.T, name, roles, spec string, prepare ...func(*clusterstest.Machines)) simulated {
+func (h *clusterHub) declare(t *testing.T, name, roles, spec string, prepare ...func(*fakehosts.Machines)) simulated {
 	s := simulated{member: h.admin, fleet: h.fleet, name: name, object: ourCluster(name)}
 	s.t = t
 	declared, secret, err := h.fleet.Add("default", name, roles)
@@ -91,7 +91,7 @@ func (s simulated) setHost(n int, field, value string) {
 	s.Kubectl(s.t, "patch", "pcl", s.name, "--type=json", "-p", fmt.Sprintf(`[{"op":"add","path":"/spec/hosts/%d/%s","value":%s}]`, n-1, field, value))
 }
 
-func (s simulated) machines(edit func(*clusterstest.Machines)) clusterstest.Machines {
+func (s simulated) machines(edit func(*fakehosts.Machines)) fakehosts.Machines {
 	s.t.Helper()
 	m, err := s.fleet.Edit(s.name, edit)
 	must(s.t, err)
@@ -141,7 +141,7 @@ func (s simulated) began(want ...string) {
 }
 
 func (s simulated) forget() (begun []string) {
-	s.machines(func(m *clusterstest.Machines) { begun, m.Begun = m.Begun, nil })
+	s.machines(func(m *fakehosts.Machines) { begun, m.Begun = m.Begun, nil })
 	return begun
 }
 

@@ -10,12 +10,12 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/pando-k8s/pando/internal/cluster"
-	"github.com/pando-k8s/pando/internal/operator/clusters/clusterstest"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/fakehosts"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
-func blockAt(step string) func(*clusterstest.Machines) {
-	return func(m *clusterstest.Machines) { m.Blocked = step }
+func blockAt(step string) func(*fakehosts.Machines) {
+	return func(m *fakehosts.Machines) { m.Blocked = step }
 }
 
 func (h *clusterHub) life(t *testing.T) {
@@ -45,7 +45,7 @@ func (h *clusterHub) life(t *testing.T) {
 	}
 
 	// Drift is put right without an edit. Drains and resets that the spec asks for need no other consent.
-	s.machines(func(m *clusterstest.Machines) {
+	s.machines(func(m *fakehosts.Machines) {
 		m.Host("h2", func(h *cluster.HostState) { h.Stale = []string{"/etc/x"} })
 	})
 	s.passes(2)
@@ -58,16 +58,16 @@ func (h *clusterHub) life(t *testing.T) {
 }
 
 func (h *clusterHub) failure(t *testing.T) {
-	s := h.declare(t, "failure", "cw", "", func(m *clusterstest.Machines) { m.LockedBy, m.Failing = "ann", "join-worker h2" })
+	s := h.declare(t, "failure", "cw", "", func(m *fakehosts.Machines) { m.LockedBy, m.Failing = "ann", "join-worker h2" })
 	s.is(status.InProgressStatus, "Locked", "ann")
 	s.began()
-	s.machines(func(m *clusterstest.Machines) { m.LockedBy = "" })
+	s.machines(func(m *fakehosts.Machines) { m.LockedBy = "" })
 	s.is(status.FailedStatus, "Failed", "join-worker h2: it failed on the host")
 	s.awaitEvent("default", "Failed", "join-worker h2")
 	s.forget()
 	s.passes(1)
 	s.began() // it backs off, but goes on looking
-	s.machines(func(m *clusterstest.Machines) { m.Failing = "" })
+	s.machines(func(m *fakehosts.Machines) { m.Failing = "" })
 	s.setHost(2, "labels", `{"try":"again"}`)
 	s.isReady()
 }
@@ -102,7 +102,7 @@ func (h *clusterHub) deletion(t *testing.T) {
 	r := h.declare(t, "reset", "cw", "deletionPolicy: Reset")
 	r.isReady()
 	r.forget()
-	r.machines(func(m *clusterstest.Machines) { m.Off = []string{"h2"} })
+	r.machines(func(m *fakehosts.Machines) { m.Off = []string{"h2"} })
 	r.delete(r.object)
 	r.is(status.TerminatingStatus, "Held", `"holds":[{"host":"h2"`, "mark it state: absent")
 	r.edit("deletionPolicy: Retain")
@@ -145,7 +145,7 @@ func (h *clusterHub) newLeader(t *testing.T) {
 	spent := h.declare(t, "spent", "cwws", "healing: {enabled: true, after: 1s, maxActions: 1}")
 	spent.isReady()
 	spent.forget()
-	spent.machines(func(m *clusterstest.Machines) { m.Sick, m.Blocked = []string{"h2"}, "restart h2" })
+	spent.machines(func(m *fakehosts.Machines) { m.Sick, m.Blocked = []string{"h2"}, "restart h2" })
 	spent.is(status.InProgressStatus, "Healing", `"currentSteps":[{"action":"restart"`)
 	joining.is(status.InProgressStatus, "Applying", `"currentSteps":[{"action":"join-worker"`)
 	sandboxtest.Eventually(t, "the restart to begin", func() error {
@@ -158,7 +158,7 @@ func (h *clusterHub) newLeader(t *testing.T) {
 
 	h.operator.Stop(t)
 	joining.machines(blockAt(""))
-	spent.machines(func(m *clusterstest.Machines) { m.Blocked = "" })
+	spent.machines(func(m *fakehosts.Machines) { m.Blocked = "" })
 	h.operator = h.replica(t).Start(t)
 	joining.isReady()
 	if begun := joining.forget(); begun[0] != "join-worker h2" || len(begun) != 3 {

@@ -4,12 +4,12 @@ package fleet_test
 import (
 	"testing"
 
-	"github.com/pando-k8s/pando/internal/operator/clusters/clusterstest"
-	"github.com/pando-k8s/pando/internal/operator/operatortest"
+	"github.com/pando-k8s/pando/internal/testing/fakehosts"
+	"github.com/pando-k8s/pando/internal/testing/operatortest"
 )
 
 func TestMain(m *testing.M) {
-	clusterstest.RunOperatorIfAsked()
+	fakehosts.RunOperatorIfAsked()
 	operatortest.Main(m)
 }
 

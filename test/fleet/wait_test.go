@@ -8,8 +8,8 @@ import (
 
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"github.com/pando-k8s/pando/internal/operator/operatortest"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/operatortest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 // TestAddonsTellTheTruth has one sandbox, which runs the operator and is its own fleet.

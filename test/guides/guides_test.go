@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/pando-k8s/pando/internal/cli"
-	"github.com/pando-k8s/pando/internal/reference"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
+	"github.com/pando-k8s/pando/internal/tools/reference"
 )
 
 const top = "../.."

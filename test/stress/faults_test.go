@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 // stage is a server, and a proxy through which a user reaches it with rights that can be revoked.

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 

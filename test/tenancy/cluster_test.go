@@ -10,11 +10,11 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
-	"github.com/pando-k8s/pando/internal/installed"
 	"github.com/pando-k8s/pando/internal/operator/install"
-	"github.com/pando-k8s/pando/internal/operator/operatortest"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/operator/names"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/operatortest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 // cluster is a control plane with Pando installed.
@@ -37,7 +37,7 @@ func newCluster(t *testing.T, config string, flags ...string) *cluster {
 
 func (c *cluster) runOperator(t *testing.T, flags ...string) {
 	account := rest.AnonymousClientConfig(c.Config)
-	account.BearerToken = strings.TrimSpace(c.Kubectl(t, "create", "token", installed.Operator, "-n", installed.Namespace))
+	account.BearerToken = strings.TrimSpace(c.Kubectl(t, "create", "token", names.Operator, "-n", names.Namespace))
 	c.proxy = apiproxy.Start(t, account)
 	c.operator = operatortest.New(t, c.proxy.Kubeconfig, flags...).Start(t)
 }

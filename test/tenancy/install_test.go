@@ -7,16 +7,16 @@ import (
 	"time"
 
 	"github.com/pando-k8s/pando/apply"
-	"github.com/pando-k8s/pando/internal/apiproxy"
 	"github.com/pando-k8s/pando/internal/cli"
-	"github.com/pando-k8s/pando/internal/installed"
 	"github.com/pando-k8s/pando/internal/operator/install"
-	"github.com/pando-k8s/pando/internal/operator/operatortest"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/operator/names"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/operatortest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 	"github.com/pando-k8s/pando/manifest"
 )
 
-func subNamespaceCRD() *obj { return ref("CustomResourceDefinition", "", installed.SubNamespaceCRD) }
+func subNamespaceCRD() *obj { return ref("CustomResourceDefinition", "", names.SubNamespaceCRD) }
 
 // TestInstall follows one cluster from Accurate to Pando, and on to no operator at all.
 func TestInstall(t *testing.T) {
@@ -24,7 +24,7 @@ func TestInstall(t *testing.T) {
 	c := &cluster{Server: sandboxtest.Start(t)}
 	admin := c.admin(t)
 	c.Kubectl(t, "apply", "-f", "testdata/accurate-crd.yaml")
-	c.Kubectl(t, "wait", "--for=condition=Established", "crd/"+installed.SubNamespaceCRD)
+	c.Kubectl(t, "wait", "--for=condition=Established", "crd/"+names.SubNamespaceCRD)
 	c.Kubectl(t, "apply", "--server-side", "--field-manager=accurate-controller", "-f", "testdata/accurate-tree.yaml")
 	c.Kubectl(t, "create", "-f", "testdata/accurate.yaml")
 	copied := admin.get(ref("ConfigMap", "shop-dev", "settings"))
@@ -33,18 +33,18 @@ func TestInstall(t *testing.T) {
 	_, err := admin.tryPando("install")
 	refused(t, err, "pando install --take-over")
 	contains(t, admin.pando("install", "--take-over", "--dry-run"), "delete ValidatingWebhookConfiguration accurate-validating", "scaled to zero")
-	admin.lacks(namespace(installed.Namespace))
+	admin.lacks(namespace(names.Namespace))
 	admin.pando("install", "--take-over", "--image", "example.test/pando:1")
 	admin.lacks(ref("ValidatingWebhookConfiguration", "", "accurate-validating"))
 	admin.lacks(ref("MutatingWebhookConfiguration", "", "accurate-mutating"))
 	admin.has(ref("Deployment", "accurate", "accurate-controller-manager"), "{.spec.replicas}", "0")
-	admin.has(subNamespaceCRD(), `{.metadata.annotations.cert-manager\.io/inject-ca-from}{.spec.conversion.webhook.clientConfig.service.name}`, installed.Webhooks)
-	admin.has(ref("Deployment", installed.Namespace, installed.Operator), "{.spec.replicas} {..containers[0].image} {..runAsNonRoot}", "2 example.test/pando:1 true")
+	admin.has(subNamespaceCRD(), `{.metadata.annotations.cert-manager\.io/inject-ca-from}{.spec.conversion.webhook.clientConfig.service.name}`, names.Webhooks)
+	admin.has(ref("Deployment", names.Namespace, names.Operator), "{.spec.replicas} {..containers[0].image} {..runAsNonRoot}", "2 example.test/pando:1 true")
 	if out := admin.pando("install", "--image", "example.test/pando:1"); !strings.HasSuffix(out, " unchanged\n") || strings.ContainsAny(out, ",+~") {
 		t.Errorf("the second install did something:\n%s", out)
 	}
 	// Pod Security admits the operator's pods in a restricted namespace.
-	admin.await(ref("Deployment", installed.Namespace, installed.Operator), "{.status.replicas}", "2")
+	admin.await(ref("Deployment", names.Namespace, names.Operator), "{.status.replicas}", "2")
 	// The API server cannot reach pods that do not run.
 	clients, err := install.Connect(c.Config)
 	must(t, err)
@@ -55,13 +55,13 @@ func TestInstall(t *testing.T) {
 	// An install that names no image or port keeps those that work.
 	admin.pando("install", "--webhook-port=10250")
 	contains(t, admin.pando("install"), " unchanged")
-	admin.has(ref("Deployment", installed.Namespace, installed.Operator),
+	admin.has(ref("Deployment", names.Namespace, names.Operator),
 		"{..containers[0].image} {..containers[0].ports[0].containerPort} {..args[3]}",
 		"example.test/pando:1 10250 --webhook-addr=:10250")
 
 	// The operator runs on Accurate's config, migrates what was stored as v1, and leaves the copies as they are.
 	c.configFile = t.TempDir() + "/config.yaml"
-	c.setConfig(t, field(admin.get(ref("ConfigMap", installed.Namespace, installed.Config)), `{.data.config\.yaml}`))
+	c.setConfig(t, field(admin.get(ref("ConfigMap", names.Namespace, names.Config)), `{.data.config\.yaml}`))
 	c.runOperator(t, "--config-file", c.configFile)
 	admin.await(subNamespaceCRD(), "{.status.storedVersions}", `["v2"]`)
 	admin.awaitReady("shop", "shop-dev")
@@ -78,9 +78,9 @@ func TestInstall(t *testing.T) {
 	// An uninstall leaves everything of the users', and nothing that waits.
 	c.operator.Kill()
 	admin.pando("uninstall")
-	admin.lacks(ref("Deployment", installed.Namespace, installed.Operator))
-	admin.lacks(ref("ClusterRole", "", installed.Operator))
-	admin.lacks(ref("Secret", installed.Namespace, installed.WebhookSecret))
+	admin.lacks(ref("Deployment", names.Namespace, names.Operator))
+	admin.lacks(ref("ClusterRole", "", names.Operator))
+	admin.lacks(ref("Secret", names.Namespace, names.WebhookSecret))
 	admin.has(sub("shop", "shop-dev"), "{.status.state}{.metadata.finalizers}", "Ready")
 	admin.has(copied, "{.metadata.uid}", string(copied.GetUID()))
 	admin.delete(sub("shop", "shop-prod"))
@@ -141,7 +141,7 @@ func TestOpenShiftAssignsTheIDs(t *testing.T) {
 	admin := (&cluster{Server: sandboxtest.Start(t)}).admin(t)
 	ids := func() error {
 		admin.pando("install", "--controllers=clusters", "--backup-claim=backups")
-		operator := admin.get(ref("Deployment", installed.Namespace, installed.Operator))
+		operator := admin.get(ref("Deployment", names.Namespace, names.Operator))
 		if got := field(operator, "{..runAsUser}{..runAsGroup}{..fsGroup}"); got != "" {
 			return fmt.Errorf("the pod asks for %s", got)
 		}

@@ -12,10 +12,10 @@ import (
 
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
-	"github.com/pando-k8s/pando/internal/installed"
-	"github.com/pando-k8s/pando/internal/operator/operatortest"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/operator/names"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/operatortest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 // TestOperator runs what needs the operator to itself, one after the other.
@@ -60,12 +60,12 @@ func defaults(t *testing.T, c *cluster) {
 }
 
 func leastPrivilege(t *testing.T, c *cluster) {
-	operator := c.as(t, "system:serviceaccount:"+installed.Namespace+":"+installed.Operator)
+	operator := c.as(t, "system:serviceaccount:"+names.Namespace+":"+names.Operator)
 	refused(t, operator.tryCreate(ref("ClusterRole", "", "more")), "forbidden")
 	refused(t, operator.tryCreate(ref("Pod", "default", "more")), "forbidden")
 	refused(t, operator.tryCreate(widgetCRD()), "forbidden")
-	refused(t, operator.tryDelete(ref("ValidatingWebhookConfiguration", "", installed.Webhooks)), "forbidden")
-	_, err := operator.tryGet(ref("Deployment", installed.Namespace, installed.Operator))
+	refused(t, operator.tryDelete(ref("ValidatingWebhookConfiguration", "", names.Webhooks)), "forbidden")
+	_, err := operator.tryGet(ref("Deployment", names.Namespace, names.Operator))
 	refused(t, err, "forbidden")
 }
 
@@ -74,7 +74,7 @@ func restartWritesNothing(t *testing.T, c *cluster) {
 	tenant.create(configMap("rest", "kept", update, "v"), configMap("rest", "seeded", create, "v"), sub("rest", "default"))
 	tenant.spawn("rest", "rest-a", "rest-b")
 	tenant.awaitEvent("rest", "Conflict", "default")
-	tenant.await(ref("ConfigMap", installed.Namespace, installed.PublishedRules), "{.metadata.name}", installed.PublishedRules)
+	tenant.await(ref("ConfigMap", names.Namespace, names.PublishedRules), "{.metadata.name}", names.PublishedRules)
 	c.operator.Stop(t)
 	c.proxy.Reset()
 	awaitIdle(t, c.operator.Start(t))
@@ -182,7 +182,7 @@ func liveConfig(t *testing.T, c *cluster) {
 	tenant.await(namespace("live-a"), "{.metadata.labels.team}", "red")
 
 	c.setConfig(t, "labelKeys: []\nwatches:\n- {version: v1, kind: Node}\nnamingPolicies:\n- root: '('\n")
-	admin.awaitEvent(installed.Namespace, "ConfigRefused", "config.yaml:3: watches.0 names Node, which is not namespaced")
+	admin.awaitEvent(names.Namespace, "ConfigRefused", "config.yaml:3: watches.0 names Node, which is not namespaced")
 	contains(t, c.operator.Log(), "config.yaml:5: namingPolicies.0.root")
 	equal(t, c.operator.Metric(t, "pando_config_valid"), 0)
 	refused(t, tenant.tryCreate(sub("live-a", "live-b")), "maxDepth is 1")
@@ -192,7 +192,7 @@ func liveConfig(t *testing.T, c *cluster) {
 	c.setConfig(t, "labelKeys: [team]\nwatches: [{version: v1, kind: Service}]\n")
 	tenant.awaitStalled("live", "live-a", "WatchFailed", "cannot watch Service: services is forbidden")
 	admin.create(object("ClusterRole", "", "services", "", `rules: [{apiGroups: [""], resources: [services], verbs: ["*"]}]`))
-	c.Kubectl(t, "create", "clusterrolebinding", "services", "--clusterrole=services", "--serviceaccount="+installed.Namespace+":"+installed.Operator)
+	c.Kubectl(t, "create", "clusterrolebinding", "services", "--clusterrole=services", "--serviceaccount="+names.Namespace+":"+names.Operator)
 	tenant.await(ref("Service", "live-a", "web"), fromField, "live")
 	tenant.get(ref("RoleBinding", "live-a", tenant.name)) // a kind that is no longer watched keeps its copies
 
@@ -207,7 +207,7 @@ func emptiedConfig(t *testing.T, c *cluster) {
 	tenant.spawn("void", "void-a")
 	const config = "watches: [{version: v1, kind: ConfigMap}]\nnamingPolicies: [{root: ^void$, match: ^void-}]\n"
 	c.setConfig(t, config)
-	admin.until(ref("ConfigMap", installed.Namespace, installed.LastGoodConfig), func(got *obj) error {
+	admin.until(ref("ConfigMap", names.Namespace, names.LastGoodConfig), func(got *obj) error {
 		if !strings.Contains(field(got, "{.data}"), "^void-") {
 			return errors.New("it holds an earlier config")
 		}
@@ -233,7 +233,7 @@ func emptiedConfig(t *testing.T, c *cluster) {
 		c.setConfig(t, emptied)
 		stillInForce(i + 1)
 	}
-	admin.awaitEvent(installed.Namespace, "ConfigRefused", "is empty or sets nothing")
+	admin.awaitEvent(names.Namespace, "ConfigRefused", "is empty or sets nothing")
 	c.operator.Stop(t)
 	c.operator.Start(t)
 	stillInForce(len(slips) + 1)
@@ -258,7 +258,7 @@ func cascadeAndOrphans(t *testing.T, c *cluster) {
 
 	tenant.delete(sub("casc", "casc-a"))
 	admin.awaitDeleted("casc-b")
-	admin.awaitEvent(installed.Namespace, "Deleted", "deleted namespace casc-b") // its parent can take no Event
+	admin.awaitEvent(names.Namespace, "Deleted", "deleted namespace casc-b") // its parent can take no Event
 	// What was attached by label alone is left as it is, and does not fall to whoever gets the name next.
 	stranger.awaitStalled("stranger", "casc-a", "Conflict", "still name casc-a")
 	admin.get(ref("RoleBinding", "casc-orphan", tenant.name))
@@ -294,7 +294,7 @@ func failover(t *testing.T, c *cluster) {
 	equal(t, standby.Metric(t, `pando_tenants_copy_writes_total{action="create",kind="RoleBinding"}`), 0)
 
 	c.operator.Stop(t)
-	admin.await(ref("ValidatingWebhookConfiguration", "", installed.Webhooks), "{.webhooks[0].clientConfig.url}", "https://"+standby.Webhooks+"/validate-subnamespace")
+	admin.await(ref("ValidatingWebhookConfiguration", "", names.Webhooks), "{.webhooks[0].clientConfig.url}", "https://"+standby.Webhooks+"/validate-subnamespace")
 	sandboxtest.Eventually(t, "the new leader", standby.Ready)
 	tenant.spawn("fail", "fail-b")
 	equal(t, standby.Metric(t, `pando_tenants_copy_writes_total{action="create",kind="RoleBinding"}`), 2)
@@ -303,7 +303,7 @@ func failover(t *testing.T, c *cluster) {
 
 func certificatesRotate(t *testing.T, c *cluster) {
 	admin := c.admin(t)
-	admin.delete(ref("Secret", installed.Namespace, installed.WebhookSecret))
+	admin.delete(ref("Secret", names.Namespace, names.WebhookSecret))
 	operator := operatortest.New(t, c.proxy.Kubeconfig, "--webhook-cert-lifetime=10s").Start(t)
 	served := func() []byte {
 		conn, err := tls.Dial("tcp", operator.Webhooks, &tls.Config{InsecureSkipVerify: true})

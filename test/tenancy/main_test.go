@@ -4,7 +4,7 @@ package tenancy_test
 import (
 	"testing"
 
-	"github.com/pando-k8s/pando/internal/operator/operatortest"
+	"github.com/pando-k8s/pando/internal/testing/operatortest"
 )
 
 func TestMain(m *testing.M) { operatortest.Main(m) }

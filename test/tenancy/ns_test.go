@@ -10,9 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/client-go/rest"
 
-	"github.com/pando-k8s/pando/internal/apiproxy"
-	"github.com/pando-k8s/pando/internal/namespaces"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/tenancy/nsclient"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 func equal[T any](t *testing.T, got, want T) {
@@ -98,7 +98,7 @@ func nsMove(t *testing.T, c *cluster) {
 	tenant.spawn("mv-x", "mv-y")
 	tenant.create(configMap("mv-y", "own", "", "mine"))
 
-	var preview namespaces.Preview
+	var preview nsclient.Preview
 	must(t, json.Unmarshal([]byte(tenant.pando("ns", "move", "mv-x", "mv-b", "--dry-run", "-o", "json")), &preview))
 	var effects []string
 	for _, e := range preview.Effects {

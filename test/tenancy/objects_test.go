@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
-	"github.com/pando-k8s/pando/internal/operator/operatortest"
+	"github.com/pando-k8s/pando/internal/testing/operatortest"
 )
 
 const (

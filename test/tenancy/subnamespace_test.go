@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
-	"github.com/pando-k8s/pando/internal/sandbox/sandboxtest"
+	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
 func takenName(t *testing.T, c *cluster) {

@@ -23,9 +23,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/operator/cache"
 	"github.com/pando-k8s/pando/internal/operator/egress"
 	"github.com/pando-k8s/pando/internal/operator/events"
-	"github.com/pando-k8s/pando/internal/operator/mirror"
 )
 
 // Options configures the controller.
@@ -37,13 +37,13 @@ type Options struct {
 // Controller reconciles Addons.
 type Controller struct {
 	opts       Options
-	clients    mirror.Clients
+	clients    cache.Clients
 	server     client.Client // reads from the server, not from a cache
 	recorder   *events.Recorder
 	log        logr.Logger
 	deliveries *prometheus.CounterVec
 
-	addons *mirror.Mirror[*v1alpha1.Addon] // indexed by namespace
+	addons *cache.Mirror[*v1alpha1.Addon] // indexed by namespace
 	queue  workqueue.TypedRateLimitingInterface[client.ObjectKey]
 	runner controller.TypedController[client.ObjectKey]
 
@@ -58,7 +58,7 @@ type Controller struct {
 
 // New returns a controller that does nothing until it is run. server must not read from a cache.
 func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, error) {
-	clients, err := mirror.NewClients(mgr.GetConfig())
+	clients, err := cache.NewClients(mgr.GetConfig())
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, 
 		queue:  workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](50*time.Millisecond, 30*time.Second)),
 		fleets: map[string]*fleet{}, memories: map[client.ObjectKey]*memory{},
 	}
-	c.addons = mirror.New(clients, mirror.Options[*v1alpha1.Addon]{
+	c.addons = cache.New(clients, cache.Options[*v1alpha1.Addon]{
 		Kind: v1alpha1.GroupVersion.WithKind("Addon"), Summarize: toAddon, Index: (*v1alpha1.Addon).GetNamespace,
 		OnChange: func(before, after *v1alpha1.Addon) {
 			addon := cmp.Or(after, before)
@@ -130,7 +130,7 @@ func (c *Controller) Run(ctx context.Context) error {
 
 // Ready says why the controller is not yet reconciling.
 func (c *Controller) Ready() error {
-	if state := c.addons.State(); state.Phase != mirror.Synced && state.Phase != mirror.Absent {
+	if state := c.addons.State(); state.Phase != cache.Synced && state.Phase != cache.Absent {
 		return errors.Join(errors.New("Addons are not listed yet"), state.Err)
 	}
 	return nil

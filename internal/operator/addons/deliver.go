@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -155,5 +155,5 @@ func kept(result *apply.Result) string {
 	if len(names) == 0 {
 		return ""
 	}
-	return "kept " + brief.List(names)
+	return "kept " + shorten.List(names)
 }

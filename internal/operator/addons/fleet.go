@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/operator/mirror"
+	"github.com/pando-k8s/pando/internal/operator/cache"
 )
 
 // Cluster API's conventions.
@@ -69,16 +69,16 @@ func (s *sketch) cluster() string {
 // fleet is the clusters and the sources in one namespace. Only a namespace that has Addons is watched.
 type fleet struct {
 	namespace           string
-	secrets, configMaps *mirror.Mirror[*sketch]
-	clusters            []*mirror.Mirror[*sketch]
+	secrets, configMaps *cache.Mirror[*sketch]
+	clusters            []*cache.Mirror[*sketch]
 	stop                context.CancelFunc
 }
 
 // watchFleet calls changed whenever something in the namespace has changed that an Addon could depend on.
 func (c *Controller) watchFleet(ctx context.Context, namespace string, changed func()) *fleet {
 	ctx, stop := context.WithCancel(ctx)
-	watch := func(kind schema.GroupVersionKind) *mirror.Mirror[*sketch] {
-		m := mirror.New(c.clients, mirror.Options[*sketch]{
+	watch := func(kind schema.GroupVersionKind) *cache.Mirror[*sketch] {
+		m := cache.New(c.clients, cache.Options[*sketch]{
 			Kind: kind, Namespace: namespace,
 			Summarize: sketchOf,
 			Index:     func(*sketch) string { return "" },
@@ -95,7 +95,7 @@ func (c *Controller) watchFleet(ctx context.Context, namespace string, changed f
 	return &fleet{
 		namespace: namespace, stop: stop,
 		secrets: watch(corev1.SchemeGroupVersion.WithKind("Secret")), configMaps: watch(corev1.SchemeGroupVersion.WithKind("ConfigMap")),
-		clusters: []*mirror.Mirror[*sketch]{
+		clusters: []*cache.Mirror[*sketch]{
 			watch(schema.GroupVersionKind{Group: "cluster.x-k8s.io", Kind: kindCluster}),
 			watch(v1alpha1.GroupVersion.WithKind(kindCluster)),
 		},
@@ -106,13 +106,13 @@ var errLoading = errors.New("the namespace is not listed yet")
 
 // known fails while anything is missing from the picture: a cluster would seem to have left the selection.
 func (f *fleet) known() error {
-	for _, m := range append([]*mirror.Mirror[*sketch]{f.secrets, f.configMaps}, f.clusters...) {
+	for _, m := range append([]*cache.Mirror[*sketch]{f.secrets, f.configMaps}, f.clusters...) {
 		switch state := m.State(); state.Phase {
-		case mirror.Loading:
+		case cache.Loading:
 			return errLoading
-		case mirror.Failed:
+		case cache.Failed:
 			return fmt.Errorf("watch the namespace: %w", state.Err)
-		case mirror.Synced, mirror.Absent:
+		case cache.Synced, cache.Absent:
 		}
 	}
 	return nil

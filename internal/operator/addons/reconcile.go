@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/brief"
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 // memory is what one pass over an Addon leaves for the next. Losing it costs one more check of each cluster.
@@ -77,7 +77,7 @@ func (c *Controller) pass(ctx context.Context, addon *v1alpha1.Addon, m *memory,
 	if err != nil {
 		return err
 	}
-	if holds != slices.Contains(addon.Finalizers, installed.AddonFinalizer) {
+	if holds != slices.Contains(addon.Finalizers, names.AddonFinalizer) {
 		return c.setFinalizer(ctx, addon, holds)
 	}
 	if deleted && !holds {
@@ -122,7 +122,7 @@ func (c *Controller) pass(ctx context.Context, addon *v1alpha1.Addon, m *memory,
 	if len(dropped) > 0 && !deleted {
 		c.recorder.Eventf(addon, corev1.EventTypeWarning, reasonEmptySelection, "Reconcile",
 			"clusterSelector no longer picks any cluster; the objects stay on %s, and are no longer updated",
-			brief.List(dropped))
+			shorten.List(dropped))
 	}
 	c.dispatch(addon, m, targets)
 	return nil
@@ -150,21 +150,21 @@ func (c *Controller) needsFinalizer(ctx context.Context, addon *v1alpha1.Addon) 
 	if addon.Spec.DeletionPolicy != v1alpha1.AddonDelete || addon.DeletionTimestamp == nil {
 		return addon.Spec.DeletionPolicy == v1alpha1.AddonDelete, nil
 	}
-	if len(addon.Status.Clusters) == 0 || !slices.Contains(addon.Finalizers, installed.AddonFinalizer) {
+	if len(addon.Status.Clusters) == 0 || !slices.Contains(addon.Finalizers, names.AddonFinalizer) {
 		return false, nil
 	}
 	// Deleting the CRD deletes every Addon, and nobody means that for the fleet.
 	crd := &apiextensionsv1.CustomResourceDefinition{}
-	err := c.server.Get(ctx, client.ObjectKey{Name: installed.AddonCRD}, crd)
+	err := c.server.Get(ctx, client.ObjectKey{Name: names.AddonCRD}, crd)
 	return crd.DeletionTimestamp == nil, err
 }
 
 func (c *Controller) setFinalizer(ctx context.Context, addon *v1alpha1.Addon, present bool) error {
 	changed := addon.DeepCopy()
 	if present {
-		controllerutil.AddFinalizer(changed, installed.AddonFinalizer)
+		controllerutil.AddFinalizer(changed, names.AddonFinalizer)
 	} else {
-		controllerutil.RemoveFinalizer(changed, installed.AddonFinalizer)
+		controllerutil.RemoveFinalizer(changed, names.AddonFinalizer)
 	}
 	return c.server.Patch(ctx, changed, client.MergeFromWithOptions(addon, client.MergeFromWithOptimisticLock{}))
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -87,13 +87,13 @@ func (m *memory) withResults(addon *v1alpha1.Addon) (out []v1alpha1.AddonCluster
 		switch {
 		case !ok || r.revision != revision || r.generation != addon.Generation || r.ended.IsZero():
 		case r.err != nil:
-			if status.Message = brief.Message(r.err.Error()); revision != "" {
+			if status.Message = shorten.Message(r.err.Error()); revision != "" {
 				status.State = v1alpha1.AddonFailed
 			}
 		case revision == "":
 			continue
 		default:
-			status.State, status.Message = v1alpha1.AddonReady, brief.Message(r.note)
+			status.State, status.Message = v1alpha1.AddonReady, shorten.Message(r.note)
 		}
 		out = append(out, status)
 	}
@@ -171,7 +171,7 @@ func (c *Controller) announce(addon *v1alpha1.Addon, before v1alpha1.AddonCluste
 	switch {
 	case r.err != nil:
 		result = "failed"
-		if note = brief.Message(r.err.Error()); note != before.Message {
+		if note = shorten.Message(r.err.Error()); note != before.Message {
 			kind, reason = corev1.EventTypeWarning, "Failed"
 		}
 	case r.revision == "":
@@ -193,7 +193,7 @@ func (c *Controller) announceDeletions(ctx context.Context, addon *v1alpha1.Addo
 	note := func(objects []string) string {
 		return "cluster " + cluster + ": deleted " + strings.Join(objects, ", ")
 	}
-	fits := func(objects []string) bool { return brief.Message(note(objects)) == note(objects) }
+	fits := func(objects []string) bool { return shorten.Message(note(objects)) == note(objects) }
 	for len(objects) > 0 {
 		count := 1
 		for count < len(objects) && fits(objects[:count+1]) {

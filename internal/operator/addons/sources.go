@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/bundle"
+	"github.com/pando-k8s/pando/internal/cluster/bundle"
 )
 
 const (

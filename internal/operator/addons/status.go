@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,7 +34,7 @@ type emptySelectionError struct{ clusters []string }
 func (e *emptySelectionError) Error() string {
 	return fmt.Sprintf("clusterSelector no longer picks any cluster, so the objects stay on %s; fix the selector or "+
 		"the clusters' labels, delete the Addon to remove the objects, or set deletionPolicy: Retain to leave them",
-		brief.List(e.clusters))
+		shorten.List(e.clusters))
 }
 
 // summarize returns an Addon's whole status. fault is what is wrong with its sources or its selector, if anything is.
@@ -57,20 +57,20 @@ func summarize(
 	case overBudget(addon.Spec, clusters):
 		abnormal, reason = conditionStalled, "FailureBudgetSpent"
 		message = fmt.Sprintf("failed on %s, and maxFailures is %d, so no further wave starts; %s: %s",
-			brief.List(failed), addon.Spec.Rollout.MaxFailures, failed[0], byName(clusters)[failed[0]].Message)
+			shorten.List(failed), addon.Spec.Rollout.MaxFailures, failed[0], byName(clusters)[failed[0]].Message)
 	case len(unfinished) > 0:
-		abnormal, reason, message = conditionReconciling, "Progressing", "not finished on "+brief.List(unfinished)
+		abnormal, reason, message = conditionReconciling, "Progressing", "not finished on "+shorten.List(unfinished)
 		if first := byName(clusters)[unfinished[0]]; first.Message != "" {
 			message += fmt.Sprintf("; %s: %s", first.Name, first.Message)
 		}
 	case len(failed) > 0:
-		reason, message = "WithinFailureBudget", "failed on "+brief.List(failed)
+		reason, message = "WithinFailureBudget", "failed on "+shorten.List(failed)
 	case len(clusters) == 0:
 		reason, message = "NoClusters", "the selector picks no cluster"
 	default:
 		reason = "Ready"
 	}
-	condition := metav1.Condition{Type: conditionReady, Status: metav1.ConditionTrue, Reason: reason, Message: brief.Message(message), ObservedGeneration: addon.Generation}
+	condition := metav1.Condition{Type: conditionReady, Status: metav1.ConditionTrue, Reason: reason, Message: shorten.Message(message), ObservedGeneration: addon.Generation}
 	if abnormal != "" {
 		condition.Status = metav1.ConditionFalse
 	}

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 )
 
 // Keeper holds the certificate that one replica serves.
@@ -38,7 +38,7 @@ func (k *Keeper) Sync(ctx context.Context) (trusted []byte, err error) {
 	var secret *corev1.Secret
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	err = retry.OnError(retry.DefaultRetry, raced, func() error {
-		secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: installed.Namespace, Name: installed.WebhookSecret}}
+		secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: names.Namespace, Name: names.WebhookSecret}}
 		_, err := controllerutil.CreateOrUpdate(ctx, k.server, secret, func() (err error) {
 			secret.Data, err = k.advance(secret.Data, time.Now())
 			return err
@@ -46,7 +46,7 @@ func (k *Keeper) Sync(ctx context.Context) (trusted []byte, err error) {
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("keep the webhooks' certificate in Secret %s/%s: %w", installed.Namespace, installed.WebhookSecret, err)
+		return nil, fmt.Errorf("keep the webhooks' certificate in Secret %s/%s: %w", names.Namespace, names.WebhookSecret, err)
 	}
 	pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
 	if err != nil {

@@ -19,8 +19,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/backup/store"
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/backup/store"
 )
 
 const (

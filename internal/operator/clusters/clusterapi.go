@@ -11,7 +11,7 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
-	"github.com/pando-k8s/pando/internal/operator/mirror"
+	"github.com/pando-k8s/pando/internal/operator/cache"
 )
 
 // Cluster API's conventions.
@@ -32,8 +32,8 @@ type owner struct {
 
 func (o *owner) DeepCopy() *owner { return new(*o) }
 
-func (c *Controller) watchOwners(clients mirror.Clients) *mirror.Mirror[*owner] {
-	return mirror.New(clients, mirror.Options[*owner]{
+func (c *Controller) watchOwners(clients cache.Clients) *cache.Mirror[*owner] {
+	return cache.New(clients, cache.Options[*owner]{
 		Kind: schema.GroupVersionKind{Group: clusterAPIGroup, Kind: "Cluster"},
 		Summarize: func(u *unstructured.Unstructured, _ *owner) (*owner, error) {
 			paused, _, _ := unstructured.NestedBool(u.Object, "spec", "paused")
@@ -93,7 +93,7 @@ func (p *pass) awaitsOwner() (v verdict, blocked bool) {
 	if ownerOf(p.declared) == "" {
 		return v, false
 	}
-	if state := p.owners.State(); state.Phase == mirror.Loading || state.Phase == mirror.Failed {
+	if state := p.owners.State(); state.Phase == cache.Loading || state.Phase == cache.Failed {
 		return waiting(reasonWaiting, errors.Join(errors.New("its owner has not been read yet"), state.Err).Error()), true
 	}
 	holds := p.ownerNotes()

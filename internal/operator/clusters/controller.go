@@ -20,11 +20,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/converge"
-	"github.com/pando-k8s/pando/internal/node"
+	"github.com/pando-k8s/pando/internal/cluster/converge"
+	"github.com/pando-k8s/pando/internal/cluster/host"
+	"github.com/pando-k8s/pando/internal/operator/cache"
 	"github.com/pando-k8s/pando/internal/operator/egress"
 	"github.com/pando-k8s/pando/internal/operator/events"
-	"github.com/pando-k8s/pando/internal/operator/mirror"
 )
 
 // Options configures the controller. Every local path is here, and none in a Cluster.
@@ -36,7 +36,7 @@ type Options struct {
 	// Egress bounds downloads and uploads.
 	Egress egress.Policy
 	// Connect defaults to logging in to the hosts.
-	Connect func(context.Context, *node.Blueprint, converge.Options) (Site, error)
+	Connect func(context.Context, *host.Blueprint, converge.Options) (Site, error)
 }
 
 // Controller reconciles Clusters.
@@ -48,8 +48,8 @@ type Controller struct {
 	metrics  *collector
 	replica  string
 
-	clusters *mirror.Mirror[*v1alpha1.Cluster] // indexed by their owner in Cluster API
-	owners   *mirror.Mirror[*owner]
+	clusters *cache.Mirror[*v1alpha1.Cluster] // indexed by their owner in Cluster API
+	owners   *cache.Mirror[*owner]
 
 	// lifetime and running belong to Run.
 	lifetime context.Context
@@ -61,7 +61,7 @@ type Controller struct {
 
 // New returns a controller that does nothing until it is run. server must not read from a cache.
 func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, error) {
-	clients, err := mirror.NewClients(mgr.GetConfig())
+	clients, err := cache.NewClients(mgr.GetConfig())
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, 
 		opts: opts, server: server, recorder: events.NewRecorder(server, mgr.GetLogger(), "pando.dev/clusters"), log: mgr.GetLogger().WithName("clusters"),
 		replica: fmt.Sprintf("pando operator on %s, process %d", machine, os.Getpid()), workers: map[client.ObjectKey]*worker{},
 	}
-	c.clusters = mirror.New(clients, mirror.Options[*v1alpha1.Cluster]{
+	c.clusters = cache.New(clients, cache.Options[*v1alpha1.Cluster]{
 		Kind: v1alpha1.GroupVersion.WithKind("Cluster"), Summarize: c.toCluster, Index: ownerKey, OnChange: c.changed, OnState: c.listed,
 	})
 	c.owners = c.watchOwners(clients)
@@ -132,7 +132,7 @@ func (c *Controller) Run(ctx context.Context) error {
 
 // Ready says why the controller is not yet reconciling.
 func (c *Controller) Ready() error {
-	if state := c.clusters.State(); state.Phase != mirror.Synced && state.Phase != mirror.Absent {
+	if state := c.clusters.State(); state.Phase != cache.Synced && state.Phase != cache.Absent {
 		return errors.Join(errors.New("Clusters are not listed yet"), state.Err)
 	}
 	return nil

@@ -10,17 +10,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 )
 
 // keepFinalizer reports whether the Cluster's deletion has to wait for its hosts to be reset, and makes it so.
 func (p *pass) keepFinalizer(ctx context.Context) (resets bool, err error) {
-	has := slices.Contains(p.declared.Finalizers, installed.ClusterFinalizer)
+	has := slices.Contains(p.declared.Finalizers, names.ClusterFinalizer)
 	resets = p.declared.Spec.DeletionPolicy == v1alpha1.ClusterReset
 	if resets && p.declared.DeletionTimestamp != nil {
 		// Deleting the CRD deletes every Cluster, and nobody means that for the hosts.
 		crd := &apiextensionsv1.CustomResourceDefinition{}
-		if err := p.server.Get(ctx, client.ObjectKey{Name: installed.ClusterCRD}, crd); err != nil {
+		if err := p.server.Get(ctx, client.ObjectKey{Name: names.ClusterCRD}, crd); err != nil {
 			return false, fmt.Errorf("read the CRD: %w", err)
 		}
 		resets = has && crd.DeletionTimestamp == nil
@@ -33,9 +33,9 @@ func (p *pass) keepFinalizer(ctx context.Context) (resets bool, err error) {
 
 // setFinalizer fails if the spec or the finalizers are no longer those of this pass.
 func (p *pass) setFinalizer(ctx context.Context, present bool) error {
-	finalizers := slices.DeleteFunc(append([]string{}, p.declared.Finalizers...), func(f string) bool { return f == installed.ClusterFinalizer })
+	finalizers := slices.DeleteFunc(append([]string{}, p.declared.Finalizers...), func(f string) bool { return f == names.ClusterFinalizer })
 	if present {
-		finalizers = append(finalizers, installed.ClusterFinalizer)
+		finalizers = append(finalizers, names.ClusterFinalizer)
 	}
 	err := p.patch(ctx, nil, operation{"test", "/metadata/generation", p.declared.Generation},
 		operation{"test", "/metadata/finalizers", p.declared.Finalizers}, operation{"add", "/metadata/finalizers", finalizers})

@@ -17,7 +17,7 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
-	"github.com/pando-k8s/pando/internal/node"
+	"github.com/pando-k8s/pando/internal/cluster/host"
 )
 
 const (
@@ -100,7 +100,7 @@ func (p *pass) stale(data []byte) bool {
 		return true
 	}
 	certificates, err := certutil.ParseCertsPEM(user.ClientCertificateData)
-	if err != nil || certificates[0].NotAfter.Sub(p.state.Now) < kubeconfigLife/2 || node.Fingerprint(server.CertificateAuthorityData) != p.ca() {
+	if err != nil || certificates[0].NotAfter.Sub(p.state.Now) < kubeconfigLife/2 || host.Fingerprint(server.CertificateAuthorityData) != p.ca() {
 		return true
 	}
 	address, err := url.Parse(server.Server)

@@ -15,7 +15,7 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
-	"github.com/pando-k8s/pando/internal/converge"
+	"github.com/pando-k8s/pando/internal/cluster/converge"
 )
 
 const (

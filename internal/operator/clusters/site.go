@@ -17,12 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/backup"
-	"github.com/pando-k8s/pando/internal/bundle"
 	"github.com/pando-k8s/pando/internal/cluster"
-	"github.com/pando-k8s/pando/internal/converge"
-	"github.com/pando-k8s/pando/internal/node"
-	"github.com/pando-k8s/pando/internal/remote"
+	"github.com/pando-k8s/pando/internal/cluster/backup"
+	"github.com/pando-k8s/pando/internal/cluster/bundle"
+	"github.com/pando-k8s/pando/internal/cluster/converge"
+	"github.com/pando-k8s/pando/internal/cluster/host"
+	"github.com/pando-k8s/pando/internal/cluster/ssh"
 )
 
 const (
@@ -44,17 +44,17 @@ type Site interface {
 	Close()
 }
 
-func connect(ctx context.Context, blueprint *node.Blueprint, options converge.Options) (Site, error) {
+func connect(ctx context.Context, blueprint *host.Blueprint, options converge.Options) (Site, error) {
 	return converge.Connect(ctx, blueprint, options)
 }
 
 // connect logs in to the hosts, each with the key and the known hosts of its Secret and with nothing of this machine's.
-func (p *pass) connect(ctx context.Context, blueprint *node.Blueprint) (disconnect func(), err error) {
+func (p *pass) connect(ctx context.Context, blueprint *host.Blueprint) (disconnect func(), err error) {
 	options := converge.Options{
-		Patience: patience, Dialers: map[string]*remote.Dialer{},
+		Patience: patience, Dialers: map[string]*ssh.Dialer{},
 		Source: bundle.Source{CacheDir: p.opts.CacheDir, Transport: p.opts.Egress.Guard(http.DefaultTransport)},
 	}
-	bySecret := map[string]*remote.Dialer{}
+	bySecret := map[string]*ssh.Dialer{}
 	release := func() {
 		for _, dialer := range bySecret {
 			dialer.Close()
@@ -86,12 +86,12 @@ func (p *pass) connect(ctx context.Context, blueprint *node.Blueprint) (disconne
 	return func() { p.site.Close(); release() }, nil
 }
 
-func (p *pass) dialer(ctx context.Context, name string) (*remote.Dialer, error) {
+func (p *pass) dialer(ctx context.Context, name string) (*ssh.Dialer, error) {
 	data, err := p.secret(ctx, name, corev1.SSHAuthPrivateKey, knownHostsKey)
 	if err != nil {
 		return nil, err
 	}
-	dialer, err := remote.NewDialer(remote.Options{Keys: [][]byte{data[corev1.SSHAuthPrivateKey]}, KnownHosts: data[knownHostsKey]})
+	dialer, err := ssh.NewDialer(ssh.Options{Keys: [][]byte{data[corev1.SSHAuthPrivateKey]}, KnownHosts: data[knownHostsKey]})
 	if err != nil {
 		return nil, fmt.Errorf("Secret %s, key %s: %w", name, corev1.SSHAuthPrivateKey, err)
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pando-k8s/pando/internal/brief"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -90,21 +90,21 @@ func (p *pass) setPlan(steps []cluster.Step) {
 
 func toSteps(steps []cluster.Step) (out []v1alpha1.ClusterStep) {
 	for _, s := range steps[:min(len(steps), maxListed)] {
-		out = append(out, v1alpha1.ClusterStep{Action: string(s.Action), Host: s.Host, Addon: s.Addon, Reason: brief.Message(s.Reason), Destroys: s.Destroys})
+		out = append(out, v1alpha1.ClusterStep{Action: string(s.Action), Host: s.Host, Addon: s.Addon, Reason: shorten.Message(s.Reason), Destroys: s.Destroys})
 	}
 	return out
 }
 
 func toProblems(problems []cluster.Problem) (out []v1alpha1.ClusterProblem) {
 	for _, p := range problems[:min(len(problems), maxListed)] {
-		out = append(out, v1alpha1.ClusterProblem{Host: p.Host, Reason: brief.Message(p.Reason), Remedy: p.Remedy})
+		out = append(out, v1alpha1.ClusterProblem{Host: p.Host, Reason: shorten.Message(p.Reason), Remedy: p.Remedy})
 	}
 	return out
 }
 
 func (p *pass) setCondition(kind string, status metav1.ConditionStatus, reason, message string) {
 	meta.SetStatusCondition(&p.status.Conditions, metav1.Condition{
-		Type: kind, Status: status, Reason: reason, Message: brief.Message(message),
+		Type: kind, Status: status, Reason: reason, Message: shorten.Message(message),
 		ObservedGeneration: p.declared.Generation, LastTransitionTime: metav1.NewTime(time.Now().Truncate(time.Second)),
 	})
 }

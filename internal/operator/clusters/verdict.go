@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/pando-k8s/pando/internal/cluster"
-	"github.com/pando-k8s/pando/internal/converge"
+	"github.com/pando-k8s/pando/internal/cluster/converge"
 )
 
 // state is where a cluster stands. Each but gone is also the type of a condition.

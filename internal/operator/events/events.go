@@ -22,8 +22,8 @@ import (
 	"k8s.io/client-go/tools/reference"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/pando-k8s/pando/internal/brief"
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 const (
@@ -71,7 +71,7 @@ func (r *Recorder) Deleted(ctx context.Context, about runtime.Object, note strin
 
 // newEvent returns nil, and logs, for an object that cannot be referred to.
 func (r *Recorder) newEvent(about runtime.Object, eventType, reason, action, note string) *eventsv1.Event {
-	note = brief.Message(note)
+	note = shorten.Message(note)
 	regarding, err := reference.GetReference(r.server.Scheme(), about)
 	if err != nil {
 		r.log.Error(err, "cannot make an Event", "reason", reason, "note", note)
@@ -118,9 +118,9 @@ func (r *Recorder) try(ctx context.Context, event *eventsv1.Event) error {
 	if !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return client.IgnoreAlreadyExists(err) // an earlier try may have arrived
 	}
-	if event.Reason != reasonDeleted || event.Namespace == installed.Namespace {
+	if event.Reason != reasonDeleted || event.Namespace == names.Namespace {
 		return nil
 	}
-	event.Namespace = installed.Namespace
+	event.Namespace = names.Namespace
 	return r.try(ctx, event)
 }

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/apply"
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 )
 
 // accurate is what there is of Accurate on a cluster.
@@ -53,7 +53,7 @@ func (c *Cluster) findAccurate(ctx context.Context) (*accurate, error) {
 			return c.Typed.List(ctx, &named, client.MatchingFields{"metadata.name": "accurate-controller-manager"})
 		},
 		func() error {
-			return client.IgnoreNotFound(c.Typed.Get(ctx, client.ObjectKey{Name: installed.SubNamespaceCRD}, &crd))
+			return client.IgnoreNotFound(c.Typed.Get(ctx, client.ObjectKey{Name: names.SubNamespaceCRD}, &crd))
 		},
 	} {
 		if err := read(); err != nil {

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 	"github.com/pando-k8s/pando/internal/tenancy"
 	"github.com/pando-k8s/pando/manifest"
 )
@@ -24,7 +24,7 @@ func readConfig(ctx context.Context, server client.Reader, namespace, name strin
 	if client.IgnoreNotFound(err) != nil {
 		return ConfigFile{}, fmt.Errorf("read ConfigMap %s/%s: %w", namespace, name, err)
 	}
-	if data, ok := config.Data[installed.ConfigKey]; ok {
+	if data, ok := config.Data[names.ConfigKey]; ok {
 		return ConfigFile{Name: fmt.Sprintf("ConfigMap %s/%s", namespace, name), Data: []byte(data)}, nil
 	}
 	return ConfigFile{}, nil
@@ -32,7 +32,7 @@ func readConfig(ctx context.Context, server client.Reader, namespace, name strin
 
 // LastGoodConfig returns the last config that the operator had in force and that set anything, or none.
 func (c *Cluster) LastGoodConfig(ctx context.Context) (ConfigFile, error) {
-	return readConfig(ctx, c.Typed, installed.Namespace, installed.LastGoodConfig)
+	return readConfig(ctx, c.Typed, names.Namespace, names.LastGoodConfig)
 }
 
 // EmptiedConfig is the error for a config file that sets nothing in place of one that did. A failed render
@@ -68,7 +68,7 @@ func (j *job) chooseConfig(ctx context.Context, given ConfigFile, accurate *accu
 
 // configOnCluster returns Pando's config, or the last good one if that was emptied, or else Accurate's if adopt is set.
 func (j *job) configOnCluster(ctx context.Context, accurate *accurate, adopt bool) (ConfigFile, error) {
-	config, err := readConfig(ctx, j.Typed, installed.Namespace, installed.Config)
+	config, err := readConfig(ctx, j.Typed, names.Namespace, names.Config)
 	if err != nil || !config.unset() {
 		return config, err
 	}

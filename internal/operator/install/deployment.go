@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -32,7 +32,7 @@ func securityContextConstraints() schema.GroupVersionKind {
 // runningContainer returns the operator's container as it is installed, or the zero value.
 func (c *Cluster) runningContainer(ctx context.Context) (corev1.Container, error) {
 	running := &appsv1.Deployment{}
-	key := client.ObjectKey{Namespace: installed.Namespace, Name: installed.Operator}
+	key := client.ObjectKey{Namespace: names.Namespace, Name: names.Operator}
 	if err := c.Typed.Get(ctx, key, running); err != nil {
 		return corev1.Container{}, client.IgnoreNotFound(err)
 	}

@@ -20,11 +20,11 @@ import (
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/apply"
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 )
 
 // ServiceHost is the name under which the API server calls an operator in the cluster.
-const ServiceHost = installed.Webhooks + "." + installed.Namespace + ".svc"
+const ServiceHost = names.Webhooks + "." + names.Namespace + ".svc"
 
 const servicePort int32 = 443
 
@@ -39,8 +39,8 @@ type Endpoint struct {
 // Point makes the installed webhooks call endpoint. It writes only what differs, and creates nothing.
 func (c *Cluster) Point(ctx context.Context, endpoint Endpoint) (changed bool, err error) {
 	crd, crdErr := change(ctx, c.Typed, crdID(), endpoint.pointConversion)
-	mutating, mutatingErr := change(ctx, c.Typed, apply.ObjectID{Name: installed.Webhooks}, endpoint.pointMutating)
-	validating, validatingErr := change(ctx, c.Typed, apply.ObjectID{Name: installed.Webhooks}, endpoint.pointValidating)
+	mutating, mutatingErr := change(ctx, c.Typed, apply.ObjectID{Name: names.Webhooks}, endpoint.pointMutating)
+	validating, validatingErr := change(ctx, c.Typed, apply.ObjectID{Name: names.Webhooks}, endpoint.pointValidating)
 	return crd || mutating || validating, errors.Join(crdErr, mutatingErr, validatingErr)
 }
 
@@ -116,7 +116,7 @@ func (e Endpoint) point(target *admissionv1.WebhookClientConfig) {
 	if e.Address != "" {
 		target.URL = new("https://" + e.Address + route)
 	} else {
-		target.Service = &admissionv1.ServiceReference{Namespace: installed.Namespace, Name: installed.Webhooks, Path: &route, Port: new(servicePort)}
+		target.Service = &admissionv1.ServiceReference{Namespace: names.Namespace, Name: names.Webhooks, Path: &route, Port: new(servicePort)}
 	}
 	if e.Trusted != nil {
 		target.CABundle = e.Trusted

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/pando-k8s/pando/deploy"
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -89,15 +89,15 @@ func apiObjects(controllers Controllers, endpoint Endpoint) ([]manifest.Object, 
 		return nil, err
 	}
 	for _, err := range []error{
-		edit(objects, "CustomResourceDefinition", installed.SubNamespaceCRD, func(crd *apiextensionsv1.CustomResourceDefinition) {
+		edit(objects, "CustomResourceDefinition", names.SubNamespaceCRD, func(crd *apiextensionsv1.CustomResourceDefinition) {
 			crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
 				Strategy: apiextensionsv1.WebhookConverter,
 				Webhook:  &apiextensionsv1.WebhookConversion{ConversionReviewVersions: []string{"v1"}, ClientConfig: &apiextensionsv1.WebhookClientConfig{}},
 			}
 			endpoint.pointConversion(crd)
 		}),
-		edit[admissionv1.MutatingWebhookConfiguration](objects, "MutatingWebhookConfiguration", installed.Webhooks, endpoint.pointMutating),
-		edit[admissionv1.ValidatingWebhookConfiguration](objects, "ValidatingWebhookConfiguration", installed.Webhooks, endpoint.pointValidating),
+		edit[admissionv1.MutatingWebhookConfiguration](objects, "MutatingWebhookConfiguration", names.Webhooks, endpoint.pointMutating),
+		edit[admissionv1.ValidatingWebhookConfiguration](objects, "ValidatingWebhookConfiguration", names.Webhooks, endpoint.pointValidating),
 	} {
 		if err != nil {
 			return nil, err
@@ -142,18 +142,18 @@ func (spec Spec) objects() ([]manifest.Object, error) {
 	}
 	objects, err := load(files...)
 	if err == nil && spec.Controllers.Has(Tenants) {
-		err = edit(objects, "ClusterRole", installed.WatchesRole, func(role *rbacv1.ClusterRole) { role.Rules = spec.rights() })
+		err = edit(objects, "ClusterRole", names.WatchesRole, func(role *rbacv1.ClusterRole) { role.Rules = spec.rights() })
 	}
 	if err != nil {
 		return nil, err
 	}
 	for _, err := range []error{
-		edit(objects, "ConfigMap", installed.Config, func(config *corev1.ConfigMap) {
+		edit(objects, "ConfigMap", names.Config, func(config *corev1.ConfigMap) {
 			if spec.config != "" {
-				config.Data[installed.ConfigKey] = spec.config
+				config.Data[names.ConfigKey] = spec.config
 			}
 		}),
-		edit(objects, "Deployment", installed.Operator, spec.configure),
+		edit(objects, "Deployment", names.Operator, spec.configure),
 	} {
 		if err != nil {
 			return nil, err

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/apply"
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 )
 
 // step is a change to an object that is not in the manifests, or not as they have it.
@@ -18,7 +18,7 @@ type step struct {
 }
 
 func crdID() apply.ObjectID {
-	return apply.ObjectID{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: installed.SubNamespaceCRD}
+	return apply.ObjectID{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: names.SubNamespaceCRD}
 }
 
 func blank(id apply.ObjectID) *unstructured.Unstructured {

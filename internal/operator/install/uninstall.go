@@ -16,7 +16,7 @@ import (
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/apply"
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -35,18 +35,18 @@ func (j *job) uninstall(ctx context.Context, opts apply.Options) error {
 		return err
 	}
 	for _, made := range []apply.ObjectID{
-		{APIVersion: "v1", Kind: "Secret", Namespace: installed.Namespace, Name: installed.WebhookSecret},
-		{APIVersion: "v1", Kind: "ConfigMap", Namespace: installed.Namespace, Name: installed.PublishedRules},
-		{APIVersion: "v1", Kind: "ConfigMap", Namespace: installed.Namespace, Name: installed.LastGoodConfig},
-		{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: installed.Namespace, Name: installed.Operator},
+		{APIVersion: "v1", Kind: "Secret", Namespace: names.Namespace, Name: names.WebhookSecret},
+		{APIVersion: "v1", Kind: "ConfigMap", Namespace: names.Namespace, Name: names.PublishedRules},
+		{APIVersion: "v1", Kind: "ConfigMap", Namespace: names.Namespace, Name: names.LastGoodConfig},
+		{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: names.Namespace, Name: names.Operator},
 	} {
 		objects = append(objects, manifest.Object{Unstructured: blank(made)})
 	}
 	var webhooks, workload, rest []manifest.Object
 	for _, obj := range objects {
 		switch {
-		case obj.GetName() == installed.Config:
-		case obj.GetName() == installed.Webhooks && obj.GetNamespace() == "":
+		case obj.GetName() == names.Config:
+		case obj.GetName() == names.Webhooks && obj.GetNamespace() == "":
 			webhooks = append(webhooks, obj)
 		case obj.GetKind() == "Deployment":
 			workload = append(workload, obj)
@@ -68,10 +68,10 @@ func (j *job) uninstall(ctx context.Context, opts apply.Options) error {
 		return err
 	}
 	// The Addons' objects stay on their clusters, and the Clusters' hosts keep running.
-	if err := j.removeFinalizers(ctx, v1alpha1.GroupVersion.WithKind("Addon"), installed.AddonFinalizer); err != nil {
+	if err := j.removeFinalizers(ctx, v1alpha1.GroupVersion.WithKind("Addon"), names.AddonFinalizer); err != nil {
 		return err
 	}
-	if err := j.removeFinalizers(ctx, v1alpha1.GroupVersion.WithKind("Cluster"), installed.ClusterFinalizer); err != nil {
+	if err := j.removeFinalizers(ctx, v1alpha1.GroupVersion.WithKind("Cluster"), names.ClusterFinalizer); err != nil {
 		return err
 	}
 	return j.delete(ctx, rest, opts)
@@ -112,7 +112,7 @@ func (j *job) delete(ctx context.Context, objects []manifest.Object, opts apply.
 // release makes the SubNamespaces independent of the operator. Those that Accurate serves are not ours to touch.
 func (j *job) release(ctx context.Context) error {
 	crd := &apiextensionsv1.CustomResourceDefinition{}
-	if err := j.Typed.Get(ctx, client.ObjectKey{Name: installed.SubNamespaceCRD}, crd); err != nil {
+	if err := j.Typed.Get(ctx, client.ObjectKey{Name: names.SubNamespaceCRD}, crd); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	if accurate, err := j.findAccurate(ctx); err != nil || accurate.refusal() != nil {

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
-	"github.com/pando-k8s/pando/internal/installed"
+	"github.com/pando-k8s/pando/internal/operator/names"
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
@@ -61,7 +61,7 @@ func (p *pass) ensureFinalizer(ctx context.Context, claim *v2.SubNamespace) erro
 		return nil
 	}
 	// An uninstall removes the webhooks first. From then on, nothing may be made to wait for the operator.
-	err := p.server.Get(ctx, client.ObjectKey{Name: installed.Webhooks}, &admissionv1.MutatingWebhookConfiguration{})
+	err := p.server.Get(ctx, client.ObjectKey{Name: names.Webhooks}, &admissionv1.MutatingWebhookConfiguration{})
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
@@ -89,7 +89,7 @@ func (p *pass) deleteNamespace(ctx context.Context, claim *v2.SubNamespace) erro
 	// Deleting the CRD deletes every SubNamespace, and nobody means that for the namespaces.
 	crd := &metav1.PartialObjectMetadata{}
 	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	if err := p.server.Get(ctx, client.ObjectKey{Name: installed.SubNamespaceCRD}, crd); err != nil || crd.DeletionTimestamp != nil {
+	if err := p.server.Get(ctx, client.ObjectKey{Name: names.SubNamespaceCRD}, crd); err != nil || crd.DeletionTimestamp != nil {
 		return client.IgnoreNotFound(err)
 	}
 	unchanged := &metav1.Preconditions{ResourceVersion: &ns.ResourceVersion}

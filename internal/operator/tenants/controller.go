@@ -24,9 +24,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
+	"github.com/pando-k8s/pando/internal/operator/cache"
 	"github.com/pando-k8s/pando/internal/operator/events"
 	"github.com/pando-k8s/pando/internal/operator/fairqueue"
-	"github.com/pando-k8s/pando/internal/operator/mirror"
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
@@ -49,14 +49,14 @@ type Options struct {
 
 // Controller reconciles tenant trees.
 type Controller struct {
-	clients  mirror.Clients
+	clients  cache.Clients
 	server   client.Client // reads from the server, not from a cache
 	recorder *events.Recorder
 	log      logr.Logger
 	metrics  *metrics
 
-	namespaces *mirror.Mirror[*tenancy.Namespace] // indexed by upstream
-	claims     *mirror.Mirror[*v2.SubNamespace]   // indexed by name
+	namespaces *cache.Mirror[*tenancy.Namespace] // indexed by upstream
+	claims     *cache.Mirror[*v2.SubNamespace]   // indexed by name
 	watched    atomic.Pointer[watched]
 	reload     chan *tenancy.Rules
 	generated  *generated // nil unless turned on
@@ -70,7 +70,7 @@ type Controller struct {
 
 // New returns a controller that does nothing until it is run. server must not read from a cache.
 func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, error) {
-	clients, err := mirror.NewClients(mgr.GetConfig())
+	clients, err := cache.NewClients(mgr.GetConfig())
 	if err != nil {
 		return nil, err
 	}
@@ -112,14 +112,14 @@ func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, 
 }
 
 func (c *Controller) mirrorTree() {
-	c.namespaces = mirror.New(c.clients, mirror.Options[*tenancy.Namespace]{
+	c.namespaces = cache.New(c.clients, cache.Options[*tenancy.Namespace]{
 		Kind: corev1.SchemeGroupVersion.WithKind("Namespace"),
 		Summarize: func(u *unstructured.Unstructured, _ *tenancy.Namespace) (*tenancy.Namespace, error) {
 			return tenancy.NewNamespace(u), nil
 		},
 		Index: (*tenancy.Namespace).Upstream, OnChange: c.namespaceChanged, OnState: c.enqueueAll,
 	})
-	c.claims = mirror.New(c.clients, mirror.Options[*v2.SubNamespace]{
+	c.claims = cache.New(c.clients, cache.Options[*v2.SubNamespace]{
 		Kind: v2.GroupVersion.WithKind("SubNamespace"),
 		Summarize: func(u *unstructured.Unstructured, _ *v2.SubNamespace) (*v2.SubNamespace, error) {
 			u.SetManagedFields(nil)
@@ -166,10 +166,10 @@ func (c *Controller) Ready() error {
 
 // treeKnown fails while the namespaces or the SubNamespaces cannot be believed.
 func (c *Controller) treeKnown() error {
-	if state := c.namespaces.State(); state.Phase != mirror.Synced {
+	if state := c.namespaces.State(); state.Phase != cache.Synced {
 		return errors.Join(errors.New("namespaces are not listed yet"), state.Err)
 	}
-	if state := c.claims.State(); state.Phase != mirror.Synced && state.Phase != mirror.Absent {
+	if state := c.claims.State(); state.Phase != cache.Synced && state.Phase != cache.Absent {
 		return errors.Join(errors.New("SubNamespaces are not listed yet"), state.Err)
 	}
 	return nil
@@ -177,7 +177,7 @@ func (c *Controller) treeKnown() error {
 
 // forest is the mirrored namespaces as a tenancy.Forest.
 type forest struct {
-	*mirror.Mirror[*tenancy.Namespace]
+	*cache.Mirror[*tenancy.Namespace]
 }
 
 func (f forest) Namespace(name string) *tenancy.Namespace { return f.Get("", name) }

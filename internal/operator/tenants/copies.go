@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
-	"github.com/pando-k8s/pando/internal/operator/mirror"
+	"github.com/pando-k8s/pando/internal/operator/cache"
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
@@ -63,8 +63,8 @@ func (p *pass) plan(stage tenancy.Stage, lineage []*tenancy.Namespace, out *outc
 			continue
 		}
 		steps, state := k.plan(p.rules, lineage)
-		out.stale = out.stale || state.Phase == mirror.Loading
-		if state.Phase == mirror.Failed && len(lineage) > 1 {
+		out.stale = out.stale || state.Phase == cache.Loading
+		if state.Phase == cache.Failed && len(lineage) > 1 {
 			out.problems = append(out.problems, problemOf(tenancy.ReasonWatchFailed, "the operator cannot watch "+k.gvk.Kind, state.Err))
 		}
 		for _, step := range steps {
@@ -96,13 +96,13 @@ func (p *pass) plan(stage tenancy.Stage, lineage []*tenancy.Namespace, out *outc
 
 // plan returns no steps unless the mirror could be believed throughout:
 // one that is emptied half-way would show copies without their sources.
-func (k *kind) plan(rules *tenancy.Rules, lineage []*tenancy.Namespace) ([]tenancy.Step, mirror.State) {
-	if state := k.State(); state.Phase != mirror.Synced {
+func (k *kind) plan(rules *tenancy.Rules, lineage []*tenancy.Namespace) ([]tenancy.Step, cache.State) {
+	if state := k.State(); state.Phase != cache.Synced {
 		return nil, state
 	}
 	steps := rules.Plan(k.gvk.GroupKind(), lineage, k)
 	state := k.State()
-	if state.Phase != mirror.Synced {
+	if state.Phase != cache.Synced {
 		return nil, state
 	}
 	return steps, state

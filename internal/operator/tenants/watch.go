@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/pando-k8s/pando/internal/operator/mirror"
+	"github.com/pando-k8s/pando/internal/operator/cache"
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
@@ -19,12 +19,12 @@ type watched struct {
 }
 
 func (w *watched) loading() bool {
-	return slices.ContainsFunc(w.kinds, func(k *kind) bool { return k.State().Phase == mirror.Loading })
+	return slices.ContainsFunc(w.kinds, func(k *kind) bool { return k.State().Phase == cache.Loading })
 }
 
 // kind is the mirrored objects of one watched kind, as tenancy.Objects.
 type kind struct {
-	*mirror.Mirror[*tenancy.Object]
+	*cache.Mirror[*tenancy.Object]
 	gvk  schema.GroupVersionKind
 	stop context.CancelFunc
 }
@@ -76,7 +76,7 @@ func (c *Controller) watch(ctx context.Context, rules *tenancy.Rules, running *s
 
 func (c *Controller) newKind(gvk schema.GroupVersionKind, stop context.CancelFunc) *kind {
 	k := &kind{gvk: gvk, stop: stop}
-	k.Mirror = mirror.New(c.clients, mirror.Options[*tenancy.Object]{
+	k.Mirror = cache.New(c.clients, cache.Options[*tenancy.Object]{
 		Kind: gvk,
 		Summarize: func(u *unstructured.Unstructured, previous *tenancy.Object) (*tenancy.Object, error) {
 			if c.generated != nil {

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/pando-k8s/pando/internal/versions"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
 // DefaultRelease is fetched when no version is asked for. It is the newest that conda-forge has, which is the only

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pando-k8s/pando/internal/cluster/versions"
 	"github.com/pando-k8s/pando/internal/sandbox/kubebin"
-	"github.com/pando-k8s/pando/internal/versions"
 )
 
 func TestParseVersion(t *testing.T) {

@@ -23,7 +23,7 @@ func BundleWith(ctx context.Context, version string, replaced map[string]string)
 	if err != nil {
 		return "", err
 	}
-	builder, err := readAll(root+"/internal/bundle/*.go", root+"/internal/versions/*.go")
+	builder, err := readAll(root+"/internal/cluster/bundle/*.go", root+"/internal/cluster/versions/*.go")
 	if err != nil {
 		return "", err
 	}

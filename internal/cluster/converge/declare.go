@@ -1,0 +1,124 @@
+package converge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/addon"
+	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/host"
+	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
+)
+
+// Declare checks a Cluster, and works out what it asks of its hosts. Its error is a cluster.Faults.
+func Declare(c *v1alpha1.Cluster) (*host.Blueprint, error) {
+	config, kubeadmFaults := kubeadm.New(c)
+	faults := append(cluster.Validate(c), kubeadmFaults...)
+	blueprint := &host.Blueprint{Declared: c.Spec, Kubeadm: config, Spec: newSpec(c, config)}
+	for i, file := range c.Spec.Files {
+		if blueprint.Reserved(file.Path) {
+			faults.Add(cluster.Path{"spec", "files"}.Index(i).To("path"), "Pando or kubeadm writes %s itself", file.Path)
+		}
+	}
+	staying := slices.DeleteFunc(slices.Clone(c.Spec.Hosts), func(h v1alpha1.Host) bool { return h.State == v1alpha1.StateAbsent })
+	if config.PodCIDR.Addr().Is4() && len(staying) > config.MaxNodes {
+		faults.Add(cluster.Path{"spec", "network", "podCIDR"}, "%s has room for the pods of %d nodes, and there are %d",
+			config.PodCIDR, config.MaxNodes, len(staying))
+	}
+	if len(faults) > 0 {
+		return nil, faults
+	}
+	return blueprint, nil
+}
+
+// Lint is Declare, and also finds the errors that only a plan would report: settings that the release rejects,
+// and those in the addons' own manifests. They must not keep a running cluster from being backed up or deleted.
+func Lint(c *v1alpha1.Cluster) (*host.Blueprint, error) {
+	blueprint, err := Declare(c)
+	faults, _ := errors.AsType[cluster.Faults](err)
+	config, _ := kubeadm.New(c)
+	faults = append(faults, config.Rejected()...)
+	for i, a := range c.Spec.Addons {
+		if a.Manifests == "" || a.State == v1alpha1.StateAbsent {
+			continue
+		}
+		if _, err := addon.Parse(a.Name, []byte(a.Manifests)); err != nil {
+			faults.Add(cluster.Path{"spec", "addons"}.Index(i).To("manifests"), "%v", err)
+		}
+	}
+	if len(faults) > 0 {
+		return nil, faults
+	}
+	return blueprint, nil
+}
+
+func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
+	release, _ := versions.Lookup(c.Spec.Version)
+	pins, defaults := c.Spec.Components, release.Components
+	spec := cluster.Spec{
+		Name:            c.Name,
+		Version:         c.Spec.Version,
+		PodCIDR:         config.PodCIDR,
+		ServiceCIDR:     config.ServiceCIDR,
+		ProxyMode:       config.ProxyMode,
+		Bridge:          c.Spec.Network.Plugin != v1alpha1.NetworkNone,
+		LocalProxy:      c.Spec.ControlPlaneEndpoint == nil,
+		EtcdDir:         config.EtcdDir,
+		CertificateLife: config.CertificateLife(),
+		AllowSwap:       config.AllowSwap,
+		AllowCgroupV1:   config.AllowCgroupV1,
+		HostResolvers:   config.DNSAddress.IsValid() && !config.OwnResolvConf,
+		Pins:            cluster.NewVersions(pins.Containerd, pins.Runc, pins.CNIPlugins, pins.HAProxy),
+		DefaultVersions: cluster.NewVersions(defaults.Containerd, defaults.Runc, defaults.CNIPlugins, defaults.HAProxy),
+		Settings:        settings(c.Spec, config),
+		Revisions:       config.Revisions(c.Spec.Files),
+		MaxUnavailable:  int(max(1, c.Spec.Upgrade.MaxUnavailable)),
+	}
+	for _, fault := range config.Rejected() {
+		spec.Rejected = append(spec.Rejected, cluster.Problem{Reason: cluster.Faults{fault}.Error()})
+	}
+	if versions.Older(spec.Version, release.LowestSafe) {
+		spec.Warnings = append(spec.Warnings, cluster.Problem{
+			Reason: "before " + release.LowestSafe + ", " + release.Fault, Remedy: "use a later patch, such as " + release.Latest,
+		})
+	}
+	if versions.Older(versions.Minor(pins.Containerd), release.OldestContainerd) {
+		spec.Warnings = append(spec.Warnings, cluster.Problem{
+			Reason: fmt.Sprintf("containerd supports Kubernetes %s from its version %s, and spec.components pins %s",
+				release, release.OldestContainerd, pins.Containerd),
+			Remedy: "remove the pin, or raise it",
+		})
+	}
+	if spec.ProxyMode == "ipvs" {
+		spec.Warnings = append(spec.Warnings, cluster.Problem{
+			Reason: "Kubernetes has deprecated kube-proxy's ipvs mode", Remedy: "set spec.network.proxyMode to nftables",
+		})
+	}
+	for _, declared := range c.Spec.Hosts {
+		host := cluster.NewHost(declared)
+		if host.ControlPlane {
+			host.ServingNames = config.ServingNames(host)
+		}
+		spec.Hosts = append(spec.Hosts, host)
+	}
+	for _, addon := range c.Spec.Addons {
+		spec.Addons = append(spec.Addons, cluster.Addon{Name: addon.Name, Absent: addon.State == v1alpha1.StateAbsent})
+	}
+	return spec
+}
+
+// settings collects the fields that a node takes on for good. Marks on hosts hold these keys and values.
+func settings(spec v1alpha1.ClusterSpec, config *kubeadm.Config) cluster.Settings {
+	settings := config.Fixed()
+	settings["spec.network.plugin"] = string(cmp.Or(spec.Network.Plugin, v1alpha1.NetworkBridge))
+	settings["spec.network.podCIDR"] = config.PodCIDR.String()
+	settings["spec.network.serviceCIDR"] = config.ServiceCIDR.String()
+	if spec.ControlPlaneEndpoint != nil {
+		settings["spec.controlPlaneEndpoint"] = config.Endpoint
+	}
+	return settings
+}

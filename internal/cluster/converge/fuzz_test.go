@@ -1,0 +1,45 @@
+package converge
+
+import (
+	"errors"
+	"os"
+	"testing"
+
+	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/manifest"
+)
+
+// FuzzDeclare holds that a Cluster is refused with a place for each fault, or can be planned.
+func FuzzDeclare(f *testing.F) {
+	example, err := os.ReadFile("../../../examples/cluster.yaml")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(example)
+	f.Add([]byte(`{apiVersion: pando.dev/v1alpha1, kind: Cluster, metadata: {name: a}, spec: {version: v1.33.4,
+ hosts: [{name: a, address: a, roles: [control-plane]}], network: {podCIDR: 10.0.0.0/20}, healing: {maxUnhealthy: 40%},
+ backup: {schedule: "0 3 * * *", recipients: [age1x]}, kubeadm: {kubeProxyConfiguration: {mode: ipvs}}}}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var declared v1alpha1.Cluster
+		if manifest.Decode("cluster.yaml", text, &declared) != nil {
+			return
+		}
+		blueprint, err := Declare(&declared)
+		if err == nil {
+			if plan := cluster.Preview(blueprint.Spec, cluster.State{}); len(plan.Steps) > 0 || len(plan.Holds) == 0 {
+				t.Fatalf("with no host in reach, the plan is %+v", plan)
+			}
+			return
+		}
+		faults, _ := errors.AsType[cluster.Faults](err)
+		for _, fault := range faults {
+			if len(fault.Path) == 0 || manifest.Locate("cluster.yaml", text, fault.Path...).File == "" {
+				t.Fatalf("%v has no place", fault)
+			}
+		}
+		if len(faults) == 0 {
+			t.Fatalf("%v names no field", err)
+		}
+	})
+}

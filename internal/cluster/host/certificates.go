@@ -1,0 +1,75 @@
+package host
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"strings"
+
+	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
+)
+
+// Fingerprint identifies a CA by its key, given its certificate in PEM. It is empty for anything else.
+func Fingerprint(ca []byte) string {
+	parsed := firstCertificate(ca)
+	if parsed == nil {
+		return ""
+	}
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(parsed.RawSubjectPublicKeyInfo))
+}
+
+// certificates lists those that kubeadm made. The ones for an external etcd are the user's, whatever their names.
+func (r report) certificates(stackedEtcd bool) []cluster.Certificate {
+	files := []string{
+		"pki/ca.crt", "pki/front-proxy-ca.crt", "pki/apiserver.crt", "pki/apiserver-kubelet-client.crt", "pki/front-proxy-client.crt",
+		"admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf", "kubelet",
+	}
+	if stackedEtcd {
+		files = append(files, "pki/etcd/ca.crt", "pki/etcd/server.crt", "pki/etcd/peer.crt", "pki/etcd/healthcheck-client.crt", "pki/apiserver-etcd-client.crt")
+	}
+	var found []cluster.Certificate
+	for _, file := range files {
+		key := "certificate:" + file
+		text := []byte(strings.Join(r[key], "\n"))
+		if strings.HasSuffix(file, ".conf") {
+			text, _ = base64.StdEncoding.DecodeString(r.field(key, 1))
+		}
+		parsed := firstCertificate(text)
+		if parsed == nil {
+			continue
+		}
+		c := cluster.Certificate{Name: strings.TrimSuffix(strings.TrimPrefix(file, "pki/"), ".crt"), Kind: cluster.ComponentCertificate, Expires: parsed.NotAfter}
+		if file == "kubelet" {
+			c.Kind = cluster.KubeletCertificate
+		} else if strings.HasSuffix(file, "ca.crt") {
+			c.Kind = cluster.CACertificate
+		}
+		found = append(found, c)
+	}
+	return found
+}
+
+// Renew issues a control plane's certificates again, and returns when the step's components have stopped.
+func (n *Node) Renew(ctx context.Context, step cluster.Step, seen *Observation) error {
+	config := file{path: certificatesFile, content: string(n.Kubeadm.Certificates(n.Host, seen.State.Mark.IP, kubeadm.PKIDir))}
+	if err := n.write(ctx, config); err != nil {
+		return err
+	}
+	return n.runStep(ctx, step.Action, renewScript, append([]string{n.Host.Name}, step.Restarts...)...)
+}
+
+// IssueForKubelet has a control plane sign a kubeconfig for a node. The CA's key stays on the host.
+func (n *Node) IssueForKubelet(ctx context.Context, seen *Observation, node string) ([]byte, error) {
+	return n.issue(ctx, seen, "system:nodes", "system:node:"+node, cluster.ReadmittedLife)
+}
+
+// Readmit gives the kubelet a client certificate and its key, in PEM.
+func (n *Node) Readmit(ctx context.Context, certificate, key []byte) error {
+	pair := file{path: "/var/lib/kubelet/pki/kubelet-client-pando.pem", content: string(certificate) + string(key)}
+	if err := n.write(ctx, pair); err != nil {
+		return err
+	}
+	return n.runStep(ctx, cluster.Readmit, readmitScript)
+}

@@ -1,0 +1,212 @@
+package host
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
+)
+
+const (
+	header        = "# Written by Pando.\n"
+	unitDir       = "/etc/systemd/system/"
+	registriesDir = "/etc/containerd/certs.d"
+)
+
+// traits are what a host's files depend on, beside the spec. The zero value gives the files that every host has.
+type traits struct {
+	ip              netip.Addr
+	containerdMajor int
+	pauseImage      string
+	// confined hosts lack CAP_SYS_RESOURCE, and so cannot lower an OOM score.
+	confined bool
+	// haproxyRoot is empty for oldHAProxyRoot.
+	haproxyRoot string
+	// Each of these adds a file.
+	noDefaultRoute, noNameserver, crictl bool
+}
+
+const (
+	// offlineResolvConf is what the kubelet hands to pods on a host that has no nameserver.
+	offlineResolvConf = "/etc/pando/resolv.conf"
+	crictlConfig      = "/etc/crictl.yaml"
+)
+
+// traitsOf describes a host that has been given what the receipt says.
+func (b *Blueprint) traitsOf(o *Observation, given receipt) traits {
+	r := o.report
+	owned := func(path string) bool { return slices.Contains(r["owned-files"], path) }
+	_, crictl := given.Programs[binDir+"crictl"]
+	_, configured := r.files()[crictlConfig]
+	declared := slices.ContainsFunc(b.Declared.Files, func(f v1alpha1.File) bool { return f.Path == crictlConfig })
+	// The operator would also see a node in the moment after it has lost a DHCP lease.
+	mayBeBrief := b.Spec.Unattended && o.State.Mark.Phase == cluster.Joined
+	return traits{
+		ip: o.State.IP, containerdMajor: given.ContainerdMajor, pauseImage: given.PauseImage, confined: r.confined(),
+		haproxyRoot: given.HAProxyRoot,
+		// The route does no harm beside a default route, which may well go again.
+		noDefaultRoute: !r.has("default-route") || owned(unit(routeService).path),
+		noNameserver:   len(r.nameservers()) == 0 && !b.Kubeadm.OwnResolvConf && (!mayBeBrief || owned(offlineResolvConf)),
+		crictl:         crictl && !declared && (!configured || owned(crictlConfig)),
+	}
+}
+
+// possibleFiles returns the files that the host has under any traits.
+func (b *Blueprint) possibleFiles(host *cluster.Host) []file {
+	return b.files(host, traits{noDefaultRoute: true, noNameserver: true, crictl: true})
+}
+
+// files returns every file that Pando keeps on the host, but for those that follow the cluster's membership.
+func (b *Blueprint) files(host *cluster.Host, t traits) []file {
+	files := append(b.systemFiles(t), b.registryFiles()...)
+	for _, declared := range b.Declared.Files {
+		if len(declared.Roles) == 0 ||
+			host.ControlPlane && slices.Contains(declared.Roles, v1alpha1.RoleControlPlane) ||
+			host.Worker && slices.Contains(declared.Roles, v1alpha1.RoleWorker) {
+			f := file{path: declared.Path, content: declared.Content}
+			if mode, err := strconv.ParseUint(declared.Mode, 8, 9); err == nil {
+				f.mode = cmp.Or(fs.FileMode(mode), noAccess)
+			}
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+func (b *Blueprint) systemFiles(t traits) []file {
+	kubelet := unit(kubeletService)
+	if t.noNameserver {
+		const flags = "$KUBELET_KUBEADM_ARGS"
+		kubelet = unit(kubeletService, flags, "--resolv-conf="+offlineResolvConf+" "+flags)
+	}
+	files := []file{
+		unit(containerdService),
+		kubelet,
+		{"/etc/containerd/config.toml", containerdConfig(t), 0o644, containerdService},
+		{"/etc/pando/kernel.sh", asset("units/kernel.sh"), 0o644, ""},
+		{"/etc/sysctl.d/99-zz-pando.conf", header + "net.ipv4.ip_forward = 1\n-net.bridge.bridge-nf-call-iptables = 1\n", 0o644, ""},
+	}
+	if b.Spec.LocalProxy {
+		files = append(files, unit(proxyService, "@ROOT@", cmp.Or(t.haproxyRoot, oldHAProxyRoot)))
+	}
+	if t.noDefaultRoute {
+		files = append(files, unit(routeService, "@SERVICES@", b.Spec.ServiceCIDR.String(), "@NODE@", t.ip.String()))
+	}
+	if t.noNameserver {
+		// CoreDNS does not start without a nameserver. The node refuses its queries at once, so no lookup hangs.
+		files = append(files, file{offlineResolvConf, fmt.Sprintf("%snameserver %s\n", header, t.ip), 0o644, ""})
+	}
+	if t.crictl {
+		files = append(files, file{crictlConfig, header + "runtime-endpoint: " + kubeadm.CRISocket + "\n", 0o644, ""})
+	}
+	if b.Spec.Bridge {
+		files = append(files, unit(networkService),
+			file{"/etc/pando/network.sh", asset("units/network.sh"), 0o644, networkService},
+			file{"/etc/pando/network.env", fmt.Sprintf("%sNODE=%s\nPODS=%s\n", header, t.ip, b.Spec.PodCIDR), 0o644, ""})
+	}
+	if proxy := b.Declared.Proxy; proxy.HTTP != "" || proxy.HTTPS != "" {
+		// Not in the unit itself, whose environment every user of the host can read from systemd.
+		files = append(files, file{proxyEnvFile, b.proxyEnvironment(), 0o600, containerdService})
+	}
+	return files
+}
+
+const proxyEnvFile = "/etc/pando/proxy.env"
+
+// unit returns a service's unit file, given pairs of a text in it and what takes its place.
+func unit(service string, replacements ...string) file {
+	content := strings.NewReplacer(replacements...).Replace(asset("units/" + service + ".service"))
+	return file{unitDir + service + ".service", content, 0o644, service}
+}
+
+// readerOf names the service that has to restart when a file is taken away.
+func readerOf(path string) string {
+	if path == proxyEnvFile {
+		return containerdService
+	}
+	return ""
+}
+
+// Reserved reports whether Pando or kubeadm writes path, so that spec.files must not.
+func (b *Blueprint) Reserved(path string) bool {
+	own := slices.ContainsFunc(append(b.systemFiles(traits{noDefaultRoute: true}), b.registryFiles()...), func(f file) bool { return f.path == path })
+	within := func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
+	written := kubeadmFiles(cluster.Mark{ControlPlane: true, EtcdDir: b.Spec.EtcdDir})
+	return own || slices.Contains(written, path) && (path != kubeadm.EncryptionFile || b.Kubeadm.OwnEncryption) ||
+		slices.ContainsFunc([]string{stateDir, runDir, "/etc/pando", haproxyDir, "/var/lib/kubelet", "/var/lib/containerd"}, within)
+}
+
+func containerdConfig(t traits) string {
+	if t.containerdMajor < 2 {
+		return fmt.Sprintf(header+`version = 2
+
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = %q
+restrict_oom_score_adj = %t
+
+[plugins."io.containerd.grpc.v1.cri".registry]
+config_path = %q
+
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+runtime_type = "io.containerd.runc.v2"
+options = {SystemdCgroup = true}
+`, t.pauseImage, t.confined, registriesDir)
+	}
+	return fmt.Sprintf(header+`version = 3
+
+[plugins."io.containerd.cri.v1.images".pinned_images]
+sandbox = %q
+
+[plugins."io.containerd.cri.v1.images".registry]
+config_path = %q
+
+[plugins."io.containerd.cri.v1.runtime"]
+restrict_oom_score_adj = %t
+
+[plugins."io.containerd.cri.v1.runtime".containerd.runtimes.runc]
+runtime_type = "io.containerd.runc.v2"
+
+[plugins."io.containerd.cri.v1.runtime".containerd.runtimes.runc.options]
+SystemdCgroup = true
+`, t.pauseImage, registriesDir, t.confined)
+}
+
+// registryFiles returns containerd's hosts.toml files, which it reads at each pull.
+// Valid names and URLs are printable ASCII, which Go and TOML quote alike.
+func (b *Blueprint) registryFiles() []file {
+	var files []file
+	for _, registry := range b.Declared.Registries {
+		dir, trust := registriesDir+"/"+registry.Name, ""
+		if registry.CA != "" {
+			files = append(files, file{path: dir + "/ca.crt", content: registry.CA, mode: 0o644})
+			trust = fmt.Sprintf("ca = %q\n", dir+"/ca.crt")
+		}
+		text := header + trust
+		for _, mirror := range registry.Mirrors {
+			text += fmt.Sprintf("\n[host.%q]\ncapabilities = [\"pull\", \"resolve\"]\n%s", mirror, trust)
+			if u, err := url.Parse(mirror); err == nil && strings.HasPrefix(u.Path, "/v2/") {
+				text += "override_path = true\n"
+			}
+		}
+		if len(registry.Mirrors) == 0 {
+			text += "\n[host]\n" // containerd 1.x refuses a file without the table
+		}
+		files = append(files, file{path: dir + "/hosts.toml", content: text})
+	}
+	return files
+}
+
+func (b *Blueprint) proxyEnvironment() string {
+	proxy := b.Declared.Proxy
+	direct := append([]string{"localhost", "127.0.0.1", b.Spec.PodCIDR.String(), b.Spec.ServiceCIDR.String(), ".svc", "." + b.Kubeadm.DNSDomain},
+		proxy.NoProxy...)
+	return fmt.Sprintf("%sHTTP_PROXY=%q\nHTTPS_PROXY=%q\nNO_PROXY=%q\n", header, proxy.HTTP, proxy.HTTPS, strings.Join(direct, ","))
+}

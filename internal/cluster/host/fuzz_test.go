@@ -1,0 +1,35 @@
+package host
+
+import (
+	"encoding/base64"
+	"net/netip"
+	"testing"
+
+	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
+)
+
+// FuzzReport holds that whatever a host prints, it is not taken for a node without a mark that says so.
+func FuzzReport(f *testing.F) {
+	config, faults := kubeadm.New(&v1alpha1.Cluster{Spec: v1alpha1.ClusterSpec{Version: "v1.34.3"}})
+	if len(faults) > 0 {
+		f.Fatal(faults)
+	}
+	b := &Blueprint{Kubeadm: config, Spec: cluster.Spec{Name: "edge", Version: "v1.34.3", Bridge: true, LocalProxy: true, Revisions: config.Revisions(nil)}}
+	f.Add("unit Id=kubelet.service\nunit ActiveState=active\nunit \naddress 2: eth0 inet 10.0.0.5/24\nlistener 0: 00000000:192B\n"+
+		"file abc 644 /etc/x\nrevision etcd {\"format\":1}\netcd-image image: etcd:3.6\nsnapshot /before-v1.db\nkubelet-argument --v=1\n",
+		`{"format":1,"cluster":"edge","node":"h1","phase":"joined","controlPlane":true}`)
+	f.Fuzz(func(t *testing.T, output, mark string) {
+		host := &cluster.Host{Name: "h1", ControlPlane: true}
+		o, err := b.interpret(host, parseReport("mark "+base64.StdEncoding.EncodeToString([]byte(mark))+"\n"+output), netip.Addr{}, nil)
+		if err != nil {
+			return
+		}
+		if parsed, err := parseMark([]byte(mark)); err != nil || parsed.Phase != o.State.Mark.Phase {
+			t.Fatalf("the mark %q gave %+v", mark, o.State.Mark)
+		}
+		o.inspection = o.report
+		b.asAdopted(host, o)
+	})
+}

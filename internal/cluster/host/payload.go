@@ -1,0 +1,174 @@
+package host
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/bundle"
+	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
+)
+
+// receipt records what a host was given, so that it can be checked without a bundle.
+type receipt struct {
+	Format     int    `json:"format"`
+	Kubernetes string `json:"kubernetes"`
+	// Programs and Images hold digests, by path and by name.
+	Programs        map[string]string `json:"programs"`
+	Images          map[string]string `json:"images"`
+	ContainerdMajor int               `json:"containerdMajor"`
+	PauseImage      string            `json:"pauseImage"`
+	Tags            kubeadm.Tags      `json:"tags"`
+	// Earlier releases wrote neither of these. An empty HAProxyRoot stands for oldHAProxyRoot.
+	Versions    cluster.Versions `json:"versions,omitempty"`
+	HAProxyRoot string           `json:"haproxyRoot,omitempty"`
+}
+
+// share is the part of a bundle that one host needs.
+type share struct {
+	programs map[string]bundle.File // by path on the host
+	images   []bundle.Image
+	pause    string
+	haproxy  bundle.Image
+	tags     kubeadm.Tags
+	versions cluster.Versions
+}
+
+func (s share) receipt(version string) receipt {
+	r := receipt{
+		Format: recordFormat, Kubernetes: version, PauseImage: s.pause, Tags: s.tags,
+		Programs: map[string]string{}, Images: map[string]string{}, Versions: copyMap(s.versions),
+	}
+	if s.haproxy.Name != "" {
+		r.HAProxyRoot = fmt.Sprintf("%s/%.12s", haproxyDir, strings.TrimPrefix(s.haproxy.Digest, "sha256:"))
+	}
+	for path, f := range s.programs {
+		r.Programs[path] = f.SHA256
+	}
+	for _, image := range s.images {
+		r.Images[image.Name] = image.Digest
+	}
+	return r
+}
+
+func (b *Blueprint) share(host *cluster.Host, platform *bundle.Platform) share {
+	etcd, _ := platform.Image(bundle.Etcd)
+	dns, _ := platform.Image(bundle.CoreDNS)
+	s := share{programs: map[string]bundle.File{}, tags: kubeadm.Tags{Etcd: etcd.Tag(), CoreDNS: dns.Tag()}}
+	for _, f := range platform.Files {
+		switch dir, name := path.Split(f.Name); {
+		case dir == "cni/":
+			s.programs[cniDir+name] = f
+		case dir == "bin/" && (name != "kubectl" || host.ControlPlane):
+			s.programs[binDir+name] = f
+		}
+	}
+	needed := map[bundle.Role]bool{
+		bundle.APIServer:         host.ControlPlane,
+		bundle.ControllerManager: host.ControlPlane,
+		bundle.Scheduler:         host.ControlPlane,
+		bundle.Etcd:              host.ControlPlane && b.Kubeadm.EtcdTag(s.tags) == etcd.Tag(),
+		bundle.KubeProxy:         b.Spec.ProxyMode != "",
+		bundle.CoreDNS:           b.Kubeadm.DNSAddress.IsValid(),
+		bundle.HAProxy:           b.Spec.LocalProxy,
+		bundle.Pause:             true,
+		bundle.Addon:             true,
+	}
+	for _, image := range platform.Images {
+		if !needed[image.Role] {
+			continue
+		}
+		s.images = append(s.images, image)
+		if image.Role == bundle.Pause {
+			s.pause = image.Name
+		}
+		if image.Role == bundle.HAProxy {
+			s.haproxy = image
+		}
+	}
+	v := platform.Versions
+	s.versions = cluster.NewVersions(v.Containerd, v.Runc, v.CNIPlugins, s.haproxy.Tag())
+	return s
+}
+
+// lacks names the programs and the images that a marked host should have, and has not.
+func (b *Blueprint) lacks(host *cluster.Host, o *Observation, payload *bundle.Bundle) []string {
+	given, joined := o.receipt, o.State.Mark.Phase == cluster.Joined
+	switch {
+	case given.Kubernetes == b.Spec.Version:
+	case joined && given.Format > 0:
+		return nil // staging the declared version brings all that is missing
+	default:
+		return []string{"Kubernetes " + b.Spec.Version}
+	}
+	var lacks []string
+	for program := range given.Programs {
+		if !slices.Contains(o.report["program"], program) {
+			lacks = append(lacks, program)
+		}
+	}
+	if b.Spec.LocalProxy && !o.hasHAProxy() {
+		lacks = append(lacks, lacksHAProxy)
+	}
+	if image := b.missingEtcdImage(host, o); image != "" && o.report.has("images") {
+		lacks = append(lacks, image)
+	}
+	// While containerd is down its images are unknown, and the service is the defect.
+	images := pinnedImages(o.report["image"])
+	missing := func(image string) bool { return o.report.has("images") && images[image] == "" }
+	for image := range given.Images {
+		if missing(image) {
+			lacks = append(lacks, image)
+		}
+	}
+	if payload != nil {
+		if platform, err := payload.Platform(o.State.Facts.Arch); err == nil {
+			lacks = append(lacks, b.lacksOf(b.share(host, platform), o, missing)...)
+		}
+	}
+	slices.Sort(lacks)
+	return slices.Compact(lacks)
+}
+
+const lacksHAProxy = "HAProxy"
+
+func (o *Observation) hasHAProxy() bool {
+	return slices.Contains(o.report["haproxy"], cmp.Or(o.receipt.HAProxyRoot, oldHAProxyRoot))
+}
+
+// missingEtcdImage names the image that the spec pins etcd to, if the host should get it from a bundle.
+func (b *Blueprint) missingEtcdImage(host *cluster.Host, o *Observation) string {
+	tag := b.Kubeadm.PinnedTags().Etcd
+	image := kubeadm.EtcdImage(tag)
+	if tag == "" || !host.ControlPlane || tag == o.State.EtcdTag || pinnedImages(o.report["image"])[image] != "" {
+		return ""
+	}
+	return image
+}
+
+// lacksOf holds a host against its share of a bundle. A node keeps the builds that it runs until it is updated,
+// and takes only the images that addons and a pinned CoreDNS need.
+func (b *Blueprint) lacksOf(s share, o *Observation, missing func(image string) bool) []string {
+	var lacks []string
+	joined := o.State.Mark.Phase == cluster.Joined
+	for _, image := range s.images {
+		added := image.Role == bundle.Addon || image.Role == bundle.CoreDNS && image.Tag() == b.Kubeadm.PinnedTags().CoreDNS
+		if added && missing(image.Name) || !joined && o.receipt.Images[image.Name] != image.Digest {
+			lacks = append(lacks, image.Name)
+		}
+	}
+	for program, f := range s.programs {
+		if !joined && o.receipt.Programs[program] != f.SHA256 && !o.othersProgram(program) {
+			lacks = append(lacks, program)
+		}
+	}
+	return lacks
+}
+
+// othersProgram reports whether the host has a program at this path that Pando did not put there, and so leaves be.
+func (o *Observation) othersProgram(path string) bool {
+	return slices.Contains(o.report["program"], path) && !slices.Contains(o.report["owned-programs"], path)
+}

@@ -1,0 +1,12 @@
+package host
+
+import (
+	"context"
+
+	"github.com/pando-k8s/pando/internal/cluster"
+)
+
+// Restart restarts all the host's services. Its containers keep running.
+func (n *Node) Restart(ctx context.Context, seen *Observation) error {
+	return n.runStep(ctx, cluster.Restart, restartScript, n.services(seen)...)
+}

@@ -1,0 +1,60 @@
+package host
+
+import (
+	"context"
+	"io"
+	"net/netip"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/backup"
+	"github.com/pando-k8s/pando/internal/cluster/ssh"
+)
+
+// SharedFiles returns a control plane's CAs and keys by their paths.
+func (n *Node) SharedFiles(ctx context.Context) (map[string][]byte, error) {
+	files, err := n.read(ctx, n.Kubeadm.SharedFiles())
+	contents := map[string][]byte{}
+	for _, f := range files {
+		contents[f.path] = []byte(f.content)
+	}
+	return contents, err
+}
+
+// SetAside takes a control plane out of its cluster as Undo does, but keeps its etcd data.
+func (n *Node) SetAside(ctx context.Context, step cluster.Step, seen *Observation) error {
+	if err := n.write(ctx, jsonFile(stateDir+"/mark.undone", step.Mark)); err != nil {
+		return err
+	}
+	mark := seen.State.Mark
+	declared := func(path string) bool { return slices.Contains(seen.report["owned-files"], path) }
+	return n.runStep(ctx, step.Action, setAsideScript, append([]string{mark.EtcdDir, ""}, slices.DeleteFunc(kubeadmFiles(mark), declared)...)...)
+}
+
+// Restore founds the cluster again on this host, with a backup's keys, and its data in an etcd of one member.
+func (n *Node) Restore(ctx context.Context, step cluster.Step, seen *Observation, b *backup.Backup) error {
+	intent := step.Mark
+	intent.Phase = cluster.Founding
+	if err := n.write(ctx, jsonFile(markFile, intent)); err != nil {
+		return err
+	}
+	dir := step.Mark.EtcdDir
+	if _, err := n.Conn.Run(ctx, ssh.Script(`mkdir -p -- "$1"; chmod 700 -- "$1"; mkdir -m 700 -- "$1/member"`, dir)); err != nil {
+		return err
+	}
+	peerURL := "https://" + netip.AddrPortFrom(step.Mark.IP, cluster.EtcdPeerPort).String()
+	err := b.MemberFiles(n.Host.Name, peerURL, time.Now(), func(name string, content io.Reader, size int64) error {
+		return n.Conn.WriteFile(ctx, path.Join(dir, name), 0o600, content, size)
+	})
+	if err != nil {
+		return err
+	}
+	files := []file{{path: kubeadmFile, content: string(n.Kubeadm.Init(n.Host, step.Mark.IP, seen.receipt.Tags))}}
+	for _, path := range n.Kubeadm.SharedFiles() {
+		files = append(files, file{path: path, content: string(b.Files[path])})
+	}
+	// CoreDNS and kube-proxy are in the backup, as their users left them.
+	return n.enter(ctx, step, cluster.Founding, files, "init", "--skip-token-print", "--skip-phases=preflight,addon,show-join-command")
+}

@@ -1,0 +1,224 @@
+// Package kubeadm turns a Cluster into kubeadm's configuration. It does no I/O.
+package kubeadm
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	proxyv1alpha1 "k8s.io/kube-proxy/config/v1alpha1"
+	kubeletv1beta1 "k8s.io/kubelet/config/v1beta1"
+
+	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/versions"
+)
+
+// Where kubeadm keeps things on a host.
+const (
+	PKIDir       = "/etc/kubernetes/pki"
+	ManifestsDir = "/etc/kubernetes/manifests"
+	// EncryptionFile holds the key for Secrets. It lies with the other keys, which the API server mounts.
+	EncryptionFile = PKIDir + "/encryption.yaml"
+	// CRISocket is where containerd listens.
+	CRISocket        = "unix:///run/containerd/containerd.sock"
+	encryptionFlag   = "encryption-provider-config"
+	officialRegistry = "registry.k8s.io"
+	defaultEtcdDir   = "/var/lib/etcd"
+)
+
+// Config is a cluster's upstream configuration: the user's, merged over Pando's defaults.
+type Config struct {
+	// Endpoint is where nodes reach the API, as host:port.
+	Endpoint string
+	// EtcdDir is empty with an external etcd.
+	EtcdDir string
+	// ProxyMode is empty without kube-proxy.
+	ProxyMode string
+	// DNSDomain and DNSAddress say how to ask CoreDNS. The address is invalid without it.
+	DNSDomain     string
+	DNSAddress    netip.Addr
+	AllowSwap     bool
+	AllowCgroupV1 bool
+	// OwnResolvConf says that the spec names the file whose nameservers pods get.
+	OwnResolvConf bool
+	// OwnEncryption says that Pando makes EncryptionFile.
+	OwnEncryption bool
+	PodCIDR       netip.Prefix
+	ServiceCIDR   netip.Prefix
+	// MaxNodes is how many pod ranges fit in PodCIDR.
+	MaxNodes int
+	// KubeletHealth is where a kubelet answers /healthz, as host:port.
+	KubeletHealth string
+	// Timeout lengthens kubeadm's own waits, where it is longer than they are.
+	Timeout time.Duration
+
+	release versions.Release
+	// gates are the feature gates of the kubelet and of kube-proxy, by their field of spec.kubeadm.
+	gates     map[string]map[string]bool
+	cluster   clusterConfiguration
+	certSANs  []string
+	kubelet   document
+	kubeProxy document
+}
+
+// New checks spec.kubeadm strictly and merges it over the defaults. The Config is of use only without faults.
+func New(c *v1alpha1.Cluster) (*Config, cluster.Faults) {
+	var faults cluster.Faults
+	config := &Config{gates: map[string]map[string]bool{}}
+	config.release, _ = versions.Lookup(c.Spec.Version) // cluster.Validate reports one that is not supported
+	// A bad range is a fault that cluster.Validate reports.
+	config.PodCIDR, _ = netip.ParsePrefix(cmp.Or(c.Spec.Network.PodCIDR, cluster.DefaultPodCIDR))
+	config.ServiceCIDR, _ = netip.ParsePrefix(cmp.Or(c.Spec.Network.ServiceCIDR, cluster.DefaultServiceCIDR))
+	config.Endpoint = net.JoinHostPort("127.0.0.1", strconv.Itoa(cluster.LocalProxyPort))
+	if outside := c.Spec.ControlPlaneEndpoint; outside != nil {
+		config.Endpoint = net.JoinHostPort(outside.Host, fmt.Sprint(cmp.Or(outside.Port, cluster.APIPort)))
+	}
+	config.mergeCluster(c, &faults)
+	config.mergeKubelet(c.Spec, &faults)
+	config.mergeKubeProxy(c.Spec, &faults)
+	return config, faults
+}
+
+func (c *Config) mergeCluster(declared *v1alpha1.Cluster, faults *cluster.Faults) {
+	at, spec, cc := cluster.Path{"spec", "kubeadm", "clusterConfiguration"}, declared.Spec, &c.cluster
+	decode(at, spec.Kubeadm.ClusterConfiguration, apiVersion, "ClusterConfiguration", cc, faults)
+	cc.APIVersion, cc.Kind = apiVersion, "ClusterConfiguration"
+	checkCluster(at, cc, faults)
+	c.certSANs, cc.APIServer.CertSANs = cc.APIServer.CertSANs, nil
+
+	fix(faults, at.To("kubernetesVersion"), &cc.KubernetesVersion, spec.Version, "set spec.version instead")
+	fix(faults, at.To("controlPlaneEndpoint"), &cc.ControlPlaneEndpoint, c.Endpoint, "set spec.controlPlaneEndpoint instead")
+	fix(faults, at.To("networking", "podSubnet"), &cc.Networking.PodSubnet, c.PodCIDR.String(), "set spec.network.podCIDR instead")
+	fix(faults, at.To("networking", "serviceSubnet"), &cc.Networking.ServiceSubnet, c.ServiceCIDR.String(), "set spec.network.serviceCIDR instead")
+	fix(faults, at.To("certificatesDir"), &cc.CertificatesDir, PKIDir, "it must be "+PKIDir)
+	cc.ClusterName = cmp.Or(cc.ClusterName, declared.Name)
+	c.mergeEtcd(at.To("etcd"), spec.Etcd, faults)
+
+	c.OwnEncryption = (spec.EncryptSecrets == nil || *spec.EncryptSecrets) && flag(cc.APIServer.ExtraArgs, encryptionFlag) == ""
+	if c.OwnEncryption {
+		cc.APIServer.ExtraArgs = append(cc.APIServer.ExtraArgs, arg{encryptionFlag, EncryptionFile})
+	}
+	c.mountFiles(spec.Files)
+
+	c.DNSDomain = cmp.Or(cc.Networking.DNSDomain, "cluster.local")
+	if !cc.DNS.Disabled {
+		c.DNSAddress = c.serviceAddress(10)
+	}
+	nodeMask, err := strconv.Atoi(flag(cc.ControllerManager.ExtraArgs, "node-cidr-mask-size"))
+	if err != nil {
+		nodeMask = 24
+	}
+	if spare := nodeMask - c.PodCIDR.Bits(); spare >= 0 {
+		c.MaxNodes = 1 << min(spare, 30)
+	}
+}
+
+func (c *Config) mergeEtcd(at cluster.Path, declared v1alpha1.Etcd, faults *cluster.Faults) {
+	etcd, external := &c.cluster.Etcd, declared.External
+	if external != nil && etcd.External != nil {
+		faults.Add(at.To("external"), "spec.etcd.external is set too; keep one")
+	}
+	if external != nil {
+		etcd.External = &externalEtcd{ExternalEtcd: *external}
+	}
+	if etcd.External != nil {
+		if etcd.Local != nil {
+			faults.Add(at.To("local"), "cannot go with an external etcd")
+		}
+		return
+	}
+	etcd.Local = cmp.Or(etcd.Local, &localEtcd{})
+	etcd.Local.DataDir = cmp.Or(etcd.Local.DataDir, defaultEtcdDir)
+	faults.AbsolutePath(at.To("local", "dataDir"), etcd.Local.DataDir)
+	fix(faults, at.To("local", "imageTag"), &etcd.Local.ImageTag, cmp.Or(declared.Version, etcd.Local.ImageTag), "spec.etcd.version says otherwise")
+	c.EtcdDir = etcd.Local.DataDir
+	if minor := versions.Minor(etcd.Local.ImageTag); versions.Older(minor, c.release.OldestEtcd) || versions.Older(c.release.NewestEtcd, minor) {
+		if at = at.To("local", "imageTag"); declared.Version != "" {
+			at = cluster.Path{"spec", "etcd", "version"}
+		}
+		faults.Add(at, "etcd %s does not start with the flags that the kubeadm of %s gives it; use %s to %s",
+			minor, c.release, c.release.OldestEtcd, c.release.NewestEtcd)
+	}
+}
+
+// mountFiles lets the API server see the spec's files that its flags name, unless a volume already does.
+func (c *Config) mountFiles(files []v1alpha1.File) {
+	server := &c.cluster.APIServer
+	for _, file := range files {
+		named := slices.ContainsFunc(server.ExtraArgs, func(a arg) bool { return a.Value == file.Path })
+		mounted := within(PKIDir, file.Path) || slices.ContainsFunc(server.ExtraVolumes, func(v volume) bool { return within(v.MountPath, file.Path) })
+		if named && !mounted {
+			server.ExtraVolumes = append(server.ExtraVolumes, volume{
+				Name: fmt.Sprintf("pando-file-%.4x", sha256.Sum256([]byte(file.Path))), HostPath: file.Path, MountPath: file.Path, ReadOnly: true, PathType: corev1.HostPathFile,
+			})
+		}
+	}
+}
+
+func within(dir, path string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
+}
+
+func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, faults *cluster.Faults) {
+	at := cluster.Path{"spec", "kubeadm", "kubeletConfiguration"}
+	var typed kubeletv1beta1.KubeletConfiguration
+	c.kubelet = decode(at, spec.Kubeadm.KubeletConfiguration, kubeletv1beta1.SchemeGroupVersion.String(), "KubeletConfiguration", &typed, faults)
+	fix(faults, at.To("cgroupDriver"), &typed.CgroupDriver, "systemd", "it must be systemd")
+	fix(faults, at.To("staticPodPath"), &typed.StaticPodPath, ManifestsDir, "it must be "+ManifestsDir)
+	fix(faults, at.To("containerRuntimeEndpoint"), &typed.ContainerRuntimeEndpoint, CRISocket, "it must be "+CRISocket)
+	c.kubelet.set("cgroupDriver", typed.CgroupDriver)
+	port := cmp.Or(typed.HealthzPort, new(int32(10248)))
+	if *port == 0 {
+		faults.Add(at.To("healthzPort"), "cannot be 0: kubeadm and Pando check the kubelet there")
+	}
+	c.KubeletHealth = net.JoinHostPort(cmp.Or(typed.HealthzBindAddress, "127.0.0.1"), fmt.Sprint(*port))
+	c.AllowSwap = typed.FailSwapOn != nil && !*typed.FailSwapOn
+	c.AllowCgroupV1 = !*cmp.Or(typed.FailCgroupV1, new(!c.release.CgroupV1))
+	c.OwnResolvConf, c.gates["kubeletConfiguration"] = typed.ResolverConfig != nil, typed.FeatureGates
+}
+
+func (c *Config) mergeKubeProxy(spec v1alpha1.ClusterSpec, faults *cluster.Faults) {
+	at := cluster.Path{"spec", "kubeadm", "kubeProxyConfiguration"}
+	var typed proxyv1alpha1.KubeProxyConfiguration
+	c.kubeProxy = decode(at, spec.Kubeadm.KubeProxyConfiguration, proxyv1alpha1.SchemeGroupVersion.String(), "KubeProxyConfiguration", &typed, faults)
+	mode := string(typed.Mode)
+	fix(faults, at.To("mode"), &mode, cmp.Or(spec.Network.ProxyMode, mode, cluster.DefaultProxyMode), "spec.network.proxyMode says otherwise")
+	c.kubeProxy.set("mode", mode)
+	if !c.cluster.Proxy.Disabled {
+		c.ProxyMode, c.gates["kubeProxyConfiguration"] = mode, typed.FeatureGates
+	}
+}
+
+// serviceAddress returns the nth address of the Service range.
+func (c *Config) serviceAddress(n int) netip.Addr {
+	ip := c.ServiceCIDR.Addr()
+	for range n {
+		ip = ip.Next()
+	}
+	return ip
+}
+
+// flag returns the last value of a flag, or "".
+func flag(args []arg, name string) string {
+	for _, a := range slices.Backward(args) {
+		if a.Name == name {
+			return a.Value
+		}
+	}
+	return ""
+}
+
+// document is a ComponentConfig as the user wrote it. Written out from its Go type,
+// it would gain zero values, and fields that the cluster's release does not have.
+type document map[string]json.RawMessage
+
+func (d document) set(field, value string) { d[field] = json.RawMessage(strconv.Quote(value)) }

@@ -1,0 +1,106 @@
+package ssh
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
+)
+
+// hostKeys decides which hosts are who they claim to be.
+type hostKeys struct {
+	acceptNew bool
+
+	mu sync.Mutex
+	// given holds lines that are in no file: the caller's, and those accepted with nowhere to write them.
+	given []byte
+}
+
+// hostKeyError marks the verdicts that pass unchanged through the SSH handshake.
+type hostKeyError struct{ error }
+
+func (e *hostKeyError) Unwrap() error { return e.error }
+
+// checker returns the check for r's key, and the key types to ask the server for.
+func (h *hostKeys) checker(r *route) (ssh.HostKeyCallback, []string, error) {
+	name := r.address()
+	if r.hostKeyAlias != "" {
+		name = net.JoinHostPort(r.hostKeyAlias, "22")
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	known, err := loadKnownHosts(r.knownHostsFiles, h.given)
+	if err != nil {
+		return nil, nil, err
+	}
+	return func(_ string, _ net.Addr, key ssh.PublicKey) error {
+		if err := h.check(known, r, name, key); err != nil {
+			return &hostKeyError{err}
+		}
+		return nil
+	}, known.algorithms(name), nil
+}
+
+func (h *hostKeys) check(known *knownHosts, r *route, name string, key ssh.PublicKey) error {
+	err := known.verify(name, key)
+	if cert, ok := key.(*ssh.Certificate); ok && err != nil {
+		// Like OpenSSH, fall back on the bare key of a certificate that nobody vouches for.
+		key = cert.Key
+		err = known.verify(name, key)
+	}
+	if err == nil {
+		return nil
+	}
+	shown := key.Type() + " " + ssh.FingerprintSHA256(key)
+	mismatch, ok := errors.AsType[*knownhosts.KeyError](err)
+	switch {
+	case !ok:
+		return fmt.Errorf("%w: %s is revoked", ErrChangedHostKey, shown)
+	case len(mismatch.Want) > 0:
+		at := known.lines[mismatch.Want[0].Line-1]
+		remedy := "replace that line"
+		if at.file != givenLines && !at.authority {
+			remedy = fmt.Sprintf("run `ssh-keygen -f %s -R %s`, then pass --accept-new-host-keys", quote(at.file), quote(knownhosts.Normalize(name)))
+		}
+		return fmt.Errorf("%w: it is now %s, not that of %s:%d. Someone may be intercepting the connection; if the host was reinstalled, %s",
+			ErrChangedHostKey, shown, at.file, at.number, remedy)
+	case !h.acceptNew:
+		return fmt.Errorf("%w %s; add it to the known hosts, or check it and pass --accept-new-host-keys", ErrUnknownHostKey, shown)
+	}
+	if err := h.record(r.knownHostsFiles, knownhosts.Line([]string{name}, key)+"\n"); err != nil {
+		return fmt.Errorf("record the new host key: %w", err)
+	}
+	return nil
+}
+
+func (h *hostKeys) record(files []string, line string) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(files) == 0 {
+		h.given = slices.Concat(h.given, []byte("\n"+line))
+		return nil
+	}
+	old, _ := os.ReadFile(files[0])
+	if bytes.Contains(append([]byte("\n"), old...), []byte("\n"+line)) {
+		return nil
+	}
+	if len(old) > 0 && old[len(old)-1] != '\n' {
+		line = "\n" + line
+	}
+	if err := os.MkdirAll(filepath.Dir(files[0]), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(files[0], os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(line)
+	return errors.Join(err, file.Close())
+}

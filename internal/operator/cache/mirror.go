@@ -1,0 +1,214 @@
+// Package cache keeps a summary of every object of one kind, on a shared informer.
+//
+// It differs from the manager's cache in three ways. It holds summaries, even while listing, so that memory does
+// not grow with the objects' size. It shows the operator's own writes at once, so that none is made twice.
+// And its kind may come late, or go.
+package cache
+
+import (
+	"context"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Summary is a pointer to what is kept of one object. Readers share it, and must not change it.
+type Summary[T any] interface {
+	comparable
+	DeepCopy() T
+}
+
+// Clients reach the API server.
+type Clients struct {
+	Dynamic   dynamic.Interface
+	Discovery discovery.DiscoveryInterface
+
+	definitions *definitionWatch
+}
+
+// NewClients makes no request.
+func NewClients(cfg *rest.Config) (clients Clients, err error) {
+	if clients.Dynamic, err = newDynamicClient(cfg); err != nil {
+		return clients, err
+	}
+	if clients.Discovery, err = discovery.NewDiscoveryClientForConfig(cfg); err != nil {
+		return clients, err
+	}
+	clients.definitions, err = newDefinitionWatch(cfg)
+	return clients, err
+}
+
+// Options says what to mirror.
+type Options[T any] struct {
+	// Kind may lack a version, to get the one that the server prefers.
+	Kind schema.GroupVersionKind
+	// Namespace is empty for all.
+	Namespace string
+	// Summarize gets the last summary under the same name, or nil.
+	Summarize func(u *unstructured.Unstructured, previous T) (T, error)
+	// Index returns the key under which Indexed finds a summary, or "" for none.
+	Index func(T) string
+	// OnChange is called with nil for the side on which the object does not exist.
+	OnChange func(before, after T)
+	// OnState is called when the State has changed, and after a fresh list.
+	OnState func()
+}
+
+// Mirror holds the summaries of one kind. It is empty until Run has listed them.
+type Mirror[T Summary[T]] struct {
+	clients Clients
+	opts    Options[T]
+
+	mu       sync.RWMutex
+	state    State
+	resource schema.GroupVersionResource
+	store    cache.Indexer
+	// ahead holds answers from the server that are newer than seen, the newest event so far.
+	ahead map[string]*entry[T]
+	seen  string
+}
+
+// New returns a mirror that does nothing until it is run.
+func New[T Summary[T]](clients Clients, opts Options[T]) *Mirror[T] {
+	m := &Mirror[T]{clients: clients, opts: opts, ahead: map[string]*entry[T]{}}
+	m.store = cache.NewIndexer(cache.MetaNamespaceKeyFunc, m.indexers())
+	return m
+}
+
+// entry is a summary in the shape that an informer needs.
+type entry[T Summary[T]] struct {
+	Namespace, Name, ResourceVersion string
+	Summary                          T
+}
+
+// GetObjectMeta spares each entry a whole ObjectMeta of its own.
+func (e *entry[T]) GetObjectMeta() metav1.Object {
+	return &metav1.ObjectMeta{Namespace: e.Namespace, Name: e.Name, ResourceVersion: e.ResourceVersion}
+}
+
+func (*entry[T]) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+func (e *entry[T]) DeepCopyObject() runtime.Object {
+	out := *e
+	out.Summary = e.Summary.DeepCopy()
+	return &out
+}
+
+func (e *entry[T]) key() string { return keyOf(e.Namespace, e.Name) }
+
+func keyOf(namespace, name string) string { return cache.NewObjectName(namespace, name).String() }
+
+// newer compares two resource versions of one kind. Any version is newer than none.
+func newer(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return b == "" || err == nil && order > 0
+}
+
+const indexName = "index"
+
+func (m *Mirror[T]) indexers() cache.Indexers {
+	return cache.Indexers{indexName: func(obj any) ([]string, error) {
+		if e, ok := obj.(*entry[T]); ok {
+			if key := m.opts.Index(e.Summary); key != "" {
+				return []string{key}, nil
+			}
+		}
+		return nil, nil
+	}}
+}
+
+// Get returns nil when there is no such object.
+func (m *Mirror[T]) Get(namespace, name string) (summary T) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if e := m.newest(keyOf(namespace, name)); e != nil {
+		return e.Summary
+	}
+	return summary
+}
+
+func (m *Mirror[T]) newest(key string) *entry[T] {
+	obj, _, _ := m.store.GetByKey(key) // a store in memory does not fail
+	stored, _ := obj.(*entry[T])
+	if ahead := m.ahead[key]; ahead != nil && (stored == nil || newer(ahead.ResourceVersion, stored.ResourceVersion)) {
+		return ahead
+	}
+	return stored
+}
+
+// Indexed returns the summaries for which Options.Index gave key, in no order.
+func (m *Mirror[T]) Indexed(key string) []T {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	stored, _ := m.store.ByIndex(indexName, key) // fails only on an unknown index
+	summaries := make([]T, 0, len(stored))
+	for _, obj := range stored {
+		if e, ok := obj.(*entry[T]); ok && (len(m.ahead) == 0 || m.ahead[e.key()] == nil) {
+			summaries = append(summaries, e.Summary)
+		}
+	}
+	for name := range m.ahead {
+		if e := m.newest(name); m.opts.Index(e.Summary) == key {
+			summaries = append(summaries, e.Summary)
+		}
+	}
+	return summaries
+}
+
+// All returns the summaries that the watch has delivered, in no order.
+func (m *Mirror[T]) All() []T {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	var summaries []T
+	for _, obj := range m.store.List() {
+		if e, ok := obj.(*entry[T]); ok {
+			summaries = append(summaries, e.Summary)
+		}
+	}
+	return summaries
+}
+
+// Client reaches the objects in a namespace. Pass what it returns to Note.
+func (m *Mirror[T]) Client(namespace string) dynamic.ResourceInterface {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.clients.Dynamic.Resource(m.resource).Namespace(namespace)
+}
+
+// Note takes in the server's answer to a request, ahead of the watch. A failed request's error is passed on.
+func (m *Mirror[T]) Note(u *unstructured.Unstructured, err error) (summary T, _ error) {
+	if err != nil {
+		return summary, err
+	}
+	e, err := m.summarize(u)
+	if err != nil {
+		return summary, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	known := m.newest(e.key())
+	if newer(e.ResourceVersion, m.seen) && (known == nil || newer(e.ResourceVersion, known.ResourceVersion)) {
+		m.ahead[e.key()] = e
+	}
+	return e.Summary, nil
+}
+
+// Fetch asks the server for one object. It returns nil when there is none.
+func (m *Mirror[T]) Fetch(ctx context.Context, namespace, name string) (T, error) {
+	summary, err := m.Note(m.Client(namespace).Get(ctx, name, metav1.GetOptions{}))
+	return summary, client.IgnoreNotFound(err)
+}
+
+func (m *Mirror[T]) summarize(u *unstructured.Unstructured) (*entry[T], error) {
+	summary, err := m.opts.Summarize(u, m.Get(u.GetNamespace(), u.GetName()))
+	return &entry[T]{Namespace: u.GetNamespace(), Name: u.GetName(), ResourceVersion: u.GetResourceVersion(), Summary: summary}, err
+}

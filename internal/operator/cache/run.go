@@ -1,0 +1,244 @@
+package cache
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+const (
+	retryInterval = 2 * time.Second
+	// pageSize bounds how many whole objects are in memory at once.
+	pageSize = 50
+)
+
+// Phase says whether a mirror can be believed.
+type Phase int
+
+// The phases.
+const (
+	Loading Phase = iota
+	Synced
+	// Absent is for a kind that the cluster does not serve. It has no objects.
+	Absent
+	// Failed is for a kind that cannot be listed. Nothing is known of its objects.
+	Failed
+)
+
+// State is a phase, with the cause if that is Failed.
+type State struct {
+	Phase Phase
+	Err   error
+}
+
+// State returns the present state.
+func (m *Mirror[T]) State() State {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.state
+}
+
+// Run keeps the mirror current until ctx ends.
+func (m *Mirror[T]) Run(ctx context.Context) {
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("kind", m.opts.Kind.Kind))
+	// The interval runs from the start of a try, so a kind that was long awaited is listed at once.
+	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
+		switch err := m.inform(ctx); {
+		case ctx.Err() != nil:
+		case apierrors.IsNotFound(err):
+			m.setState(ctx, State{Phase: Absent}, nil)
+			m.awaitKind(ctx)
+		default:
+			m.setState(ctx, State{Phase: Failed, Err: err}, nil)
+		}
+	}, retryInterval)
+}
+
+func (m *Mirror[T]) setState(ctx context.Context, state State, store cache.Indexer) {
+	m.mu.Lock()
+	changed := m.state.Phase != state.Phase
+	if store == nil {
+		store = cache.NewIndexer(cache.MetaNamespaceKeyFunc, m.indexers())
+		m.ahead, m.seen = map[string]*entry[T]{}, ""
+	}
+	m.state, m.store = state, store
+	m.mu.Unlock()
+	if !changed {
+		return
+	}
+	switch state.Phase {
+	case Absent:
+		log.FromContext(ctx).Info("the cluster does not serve this kind; waiting for it")
+	case Failed:
+		log.FromContext(ctx).Error(state.Err, "cannot watch this kind; retrying")
+	case Loading, Synced:
+	}
+	m.opts.OnState()
+}
+
+// resolve finds the resource of a kind. The error satisfies IsNotFound when the cluster does not serve it.
+func resolve(ctx context.Context, server discovery.DiscoveryInterface, kind schema.GroupVersionKind) (none schema.GroupVersionResource, _ error) {
+	if kind.Version == "" {
+		group := &metav1.APIGroup{}
+		if err := server.RESTClient().Get().AbsPath("/apis", kind.Group).Do(ctx).Into(group); err != nil {
+			return none, fmt.Errorf("discover %s: %w", kind.Group, err)
+		}
+		kind.Version = group.PreferredVersion.Version
+	}
+	list := &metav1.APIResourceList{}
+	root := "/apis"
+	if kind.Group == "" {
+		root = "/api"
+	}
+	if err := server.RESTClient().Get().AbsPath(root, kind.Group, kind.Version).Do(ctx).Into(list); err != nil {
+		return none, fmt.Errorf("discover %s: %w", kind.GroupVersion(), err)
+	}
+	for _, resource := range list.APIResources {
+		if resource.Kind == kind.Kind && !strings.Contains(resource.Name, "/") {
+			return kind.GroupVersion().WithResource(resource.Name), nil
+		}
+	}
+	return none, apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: "kind"}, kind.Kind)
+}
+
+// inform runs one informer, until its first list fails or the kind or the right to watch it is gone.
+func (m *Mirror[T]) inform(ctx context.Context) error {
+	resource, err := resolve(ctx, m.clients.Discovery, m.opts.Kind)
+	if err != nil {
+		return err
+	}
+	m.mu.Lock()
+	m.resource = resource
+	m.mu.Unlock()
+
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	source := listWatch{&cache.ListWatch{ListWithContextFunc: m.list, WatchFuncWithContext: m.watch}}
+	informer := cache.NewSharedIndexInformer(source, &entry[T]{}, 0, m.indexers())
+	_, err = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(obj any) { m.handle(nil, obj) },
+		UpdateFunc: m.handle,
+		DeleteFunc: func(obj any) { m.handle(obj, nil) },
+	})
+	err = errors.Join(err, informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *cache.Reflector, err error) {
+		if r.LastSyncResourceVersion() == "" || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+			stop(cmp.Or(errors.Unwrap(err), err)) // the informer's own words name only a Go type
+		} else if ctx.Err() == nil {
+			cache.DefaultWatchErrorHandler(ctx, r, err)
+		}
+	}))
+	if err != nil {
+		return err
+	}
+	running.Go(func() { informer.RunWithContext(ctx) })
+	select {
+	case <-informer.HasSyncedChecker().Done():
+		m.setState(ctx, State{Phase: Synced}, informer.GetIndexer())
+	case <-ctx.Done():
+	}
+	<-ctx.Done()
+	return context.Cause(ctx)
+}
+
+// listWatch lists in pages, which every server can, and not as a stream.
+type listWatch struct{ *cache.ListWatch }
+
+func (listWatch) IsWatchListSemanticsUnSupported() bool { return true }
+
+// list ignores the informer's options, with which the server would send all objects in one answer.
+func (m *Mirror[T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+	all := &internalversion.List{}
+	for opts := (metav1.ListOptions{Limit: pageSize}); ; {
+		page, err := m.Client(m.opts.Namespace).List(ctx, opts)
+		if err != nil {
+			return nil, err
+		}
+		for i := range page.Items {
+			e, err := m.summarize(&page.Items[i])
+			if err != nil {
+				return nil, err
+			}
+			all.Items = append(all.Items, e)
+		}
+		if opts.Continue = page.GetContinue(); opts.Continue == "" {
+			all.ResourceVersion = page.GetResourceVersion()
+			return all, nil
+		}
+	}
+}
+
+func (m *Mirror[T]) watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+	m.dropOvertaken(opts.ResourceVersion)
+	events, err := m.Client(m.opts.Namespace).Watch(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	return watch.Filter(events, func(event watch.Event) (watch.Event, bool) {
+		if u, ok := event.Object.(*unstructured.Unstructured); ok && event.Type != watch.Error {
+			e, err := m.summarize(u)
+			if err != nil {
+				return watch.Event{Type: watch.Error, Object: &apierrors.NewInternalError(err).ErrStatus}, true
+			}
+			event.Object = e
+		}
+		return event, true
+	}), nil
+}
+
+// dropOvertaken forgets the answers for which a watch that starts at version will bring no event.
+// There are such only when an object came and went while the watch was broken.
+func (m *Mirror[T]) dropOvertaken(version string) {
+	m.mu.Lock()
+	before := len(m.ahead)
+	for key, e := range m.ahead {
+		if !newer(e.ResourceVersion, version) {
+			delete(m.ahead, key)
+		}
+	}
+	dropped := len(m.ahead) < before
+	m.mu.Unlock()
+	if dropped {
+		m.opts.OnState()
+	}
+}
+
+func (m *Mirror[T]) handle(before, after any) {
+	if missed, ok := before.(cache.DeletedFinalStateUnknown); ok {
+		before = missed.Obj
+	}
+	var summaries [2]T
+	m.mu.Lock()
+	for i, obj := range []any{before, after} {
+		e, ok := obj.(*entry[T])
+		if !ok {
+			continue
+		}
+		summaries[i] = e.Summary
+		if newer(e.ResourceVersion, m.seen) {
+			m.seen = e.ResourceVersion
+		}
+		if ahead := m.ahead[e.key()]; ahead != nil && !newer(ahead.ResourceVersion, e.ResourceVersion) {
+			delete(m.ahead, e.key())
+		}
+	}
+	m.mu.Unlock()
+	m.opts.OnChange(summaries[0], summaries[1])
+}

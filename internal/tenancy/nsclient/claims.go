@@ -1,0 +1,101 @@
+package nsclient
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
+	"github.com/pando-k8s/pando/kube"
+)
+
+// StalledError says that a change was made, but that the operator cannot finish it without help.
+type StalledError struct {
+	Parent, Name string
+	Status
+}
+
+func (e *StalledError) Error() string {
+	return fmt.Sprintf("SubNamespace %s/%s is stalled: %s", e.Parent, e.Name, e.Message)
+}
+
+// Create plans a new sub-namespace.
+func (c *Client) Create(ctx context.Context, name, parent string, spec v2.SubNamespaceSpec) (*Plan, error) {
+	plan := &Plan{
+		Preview: Preview{Summary: fmt.Sprintf("create %s below %s", name, parent), Effects: []Effect{}},
+		settled: func(ctx context.Context) (string, error) { return c.pendingClaim(ctx, parent, name, "") },
+	}
+	claim, err := c.claim(ctx, parent, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case claim != nil && claim.DeletionTimestamp != nil:
+		return nil, fmt.Errorf("SubNamespace %s/%s is being deleted; try again once it is gone", parent, name)
+	case claim != nil && (!maps.Equal(claim.Spec.Labels, spec.Labels) || !maps.Equal(claim.Spec.Annotations, spec.Annotations)):
+		return nil, fmt.Errorf("SubNamespace %s/%s exists with other labels or annotations; change it with 'pando patch' or 'pando apply'", parent, name)
+	case claim != nil:
+		return plan, nil
+	}
+	if ns, err := c.namespace(ctx, name); ignoreUnseen(err) != nil {
+		return nil, err
+	} else if err == nil && ns.Parent() != parent && !ns.Terminating {
+		return nil, fmt.Errorf("namespace %s exists; choose another name, or bring it here with 'pando ns graft' or 'pando ns move'", name)
+	}
+	plan.steps = append(plan.steps, func(ctx context.Context) error { return c.createClaim(ctx, parent, name, spec, false) })
+	return plan, c.createClaim(ctx, parent, name, spec, true)
+}
+
+func (c *Client) createClaim(ctx context.Context, parent, name string, spec v2.SubNamespaceSpec, dryRun bool) error {
+	err := c.postClaim(ctx, parent, name, spec, kube.WriteOptions{DryRun: dryRun, FieldManager: fieldManager})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	if apierrors.IsNotFound(err) {
+		if _, parentErr := c.namespace(ctx, parent); !apierrors.IsNotFound(parentErr) {
+			return fmt.Errorf("this cluster does not serve SubNamespaces; an admin can add them with 'pando install': %w", err)
+		}
+	}
+	return err
+}
+
+func (c *Client) postClaim(
+	ctx context.Context, parent, name string, spec v2.SubNamespaceSpec, opts kube.WriteOptions,
+) error {
+	body, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v2.SubNamespace{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v2.GroupVersion.String(), Kind: "SubNamespace"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: parent, Name: name},
+		Spec:       spec,
+	})
+	if err == nil {
+		_, err = c.kube.Create(ctx, claimRef(parent, name), &unstructured.Unstructured{Object: body}, opts)
+	}
+	return err
+}
+
+func (c *Client) deleteClaim(ctx context.Context, parent, name string) error {
+	if err := c.kube.Delete(ctx, claimRef(parent, name), kube.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+// pendingClaim says why a SubNamespace is not ready. A stall is a *StalledError, unless its reason is passing.
+func (c *Client) pendingClaim(ctx context.Context, parent, name, passing string) (string, error) {
+	claim, err := c.claim(ctx, parent, name)
+	if claim == nil {
+		return "", ignoreUnseen(err)
+	}
+	switch status := statusOf(claim); {
+	case status.State == v2.StateReady:
+		return "", nil
+	case status.State == v2.StateStalled && status.Reason != passing:
+		return "", &StalledError{Parent: parent, Name: name, Status: status}
+	default:
+		return fmt.Sprintf("%s is not ready: %s", name, status.Message), nil
+	}
+}

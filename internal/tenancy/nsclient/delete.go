@@ -1,0 +1,136 @@
+package nsclient
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
+	"github.com/pando-k8s/pando/internal/tenancy"
+	"github.com/pando-k8s/pando/internal/text/shorten"
+	"github.com/pando-k8s/pando/kube"
+)
+
+// DeleteOptions says how far a deletion goes, and how it waits.
+type DeleteOptions struct {
+	// Recursive deletes the namespaces below too, and allows a root.
+	Recursive bool
+	// Wait deletes each namespace only once those below it are gone. So one that is stuck keeps its ancestors,
+	// with their policy, and the next run finds it.
+	Wait bool
+	// Timeout bounds each wait.
+	Timeout time.Duration
+}
+
+// Delete plans to delete a sub-namespace or, if recursive, a namespace of a tree with all below it, from the leaves up.
+func (c *Client) Delete(ctx context.Context, name string, opts DeleteOptions) (*Plan, error) {
+	plan := &Plan{Preview: Preview{Summary: "delete " + name, Effects: []Effect{}}}
+	ns, v, _, err := c.open(ctx, name)
+	if apierrors.IsNotFound(err) {
+		plan.Summary += ", which does not exist"
+		return plan, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := c.checkDeletion(ctx, v, ns, opts.Recursive); err != nil {
+		return nil, err
+	}
+	doomed := subtree(v, ns)
+	d := &deletion{Client: c, DeleteOptions: opts, doomed: doomed, verdicts: map[string]verdict{}}
+	plan.deletion = d
+	for _, each := range slices.Backward(doomed) {
+		// One that is terminating would be created again, if it still has its SubNamespace.
+		var claim *v2.SubNamespace
+		if each.Parent() != "" {
+			if claim, err = c.claim(ctx, each.Parent(), each.Name); err != nil {
+				return nil, err
+			}
+		}
+		if claim != nil || !each.Terminating {
+			plan.steps = append(plan.steps, func(ctx context.Context) error { return d.deleteOne(ctx, each) })
+		}
+	}
+	living := slices.DeleteFunc(slices.Clone(doomed), func(ns *tenancy.Namespace) bool { return ns.Terminating })
+	return plan, c.foreseeDeletion(ctx, &plan.Preview, living)
+}
+
+func (c *Client) checkDeletion(ctx context.Context, v *view, ns *tenancy.Namespace, recursive bool) error {
+	switch children := tenancy.Children(v, ns.Name); {
+	case !ns.InTree():
+		return fmt.Errorf("%s is not a sub-namespace or a root; delete it as any other namespace", ns.Name)
+	case ns.Parent() == "" && !recursive:
+		return fmt.Errorf("%s is not a sub-namespace but a root; to delete it with its whole tree, pass --recursive",
+			ns.Name)
+	case ns.Parent() == "":
+		return c.checkMayDeleteRoot(ctx, ns.Name)
+	case len(children) > 0 && !recursive:
+		return fmt.Errorf("namespace %s has child namespaces (%s); move or delete them first, or pass --recursive",
+			ns.Name, shorten.List(children))
+	default:
+		return nil
+	}
+}
+
+// checkMayDeleteRoot keeps a tenant from emptying a tree whose root they then cannot delete.
+// A dry run cannot tell, since admission refuses it while the root has children.
+func (c *Client) checkMayDeleteRoot(ctx context.Context, name string) error {
+	reviews := kube.Ref{Resource: kube.Resource{
+		Group: "authorization.k8s.io", Version: "v1",
+		Kind: "SelfSubjectAccessReview", Plural: "selfsubjectaccessreviews",
+	}}
+	request := map[string]any{"verb": "delete", "resource": "namespaces", "namespace": name, "name": name}
+	body := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"resourceAttributes": request}}}
+	review, err := c.kube.Create(ctx, reviews, body, kube.WriteOptions{})
+	if err != nil {
+		return fmt.Errorf("ask whether you may delete namespace %s: %w", name, err)
+	}
+	if allowed, _, _ := unstructured.NestedBool(review.Object, "status", "allowed"); !allowed {
+		return fmt.Errorf("%s is a root, and you may not delete that namespace, so nothing was deleted; "+
+			"name one of its sub-namespaces, or ask a cluster admin", name)
+	}
+	return nil
+}
+
+// subtree returns top and the sub-namespaces below it, level by level. One that only names a template there is none.
+func subtree(forest tenancy.Forest, top *tenancy.Namespace) []*tenancy.Namespace {
+	all, inside := []*tenancy.Namespace{top}, map[string]bool{top.Name: true}
+	for _, ns := range tenancy.Descendants(forest, top.Name) {
+		if inside[ns.Parent()] {
+			all, inside[ns.Name] = append(all, ns), true
+		}
+	}
+	return all
+}
+
+// foreseeDeletion lists all that the user can see in the namespaces, of whatever kind.
+func (c *Client) foreseeDeletion(ctx context.Context, preview *Preview, doomed []*tenancy.Namespace) error {
+	discovery, err := c.kube.Discover(ctx)
+	if err != nil {
+		return err
+	}
+	for _, unavailable := range discovery.Unavailable {
+		preview.missed(unavailable.String())
+	}
+	resources := slices.DeleteFunc(slices.Clone(discovery.Resources), func(r kube.Resource) bool {
+		derived := r.Kind == "Event" || r.Kind == "Endpoints"
+		return derived || !r.Namespaced || r.Subresource != "" || !slices.Contains(r.Verbs, "list") || !slices.Contains(r.Verbs, "delete")
+	})
+	inventories, err := c.take(ctx, resources, doomed, true)
+	for _, ns := range doomed {
+		preview.Effects = append(preview.Effects, Effect{ns.Name, Lost, "Namespace", ns.Name})
+		for _, inv := range inventories {
+			if !inv.readable(ns.Name) {
+				preview.missed(inv.kind.Kind)
+			}
+			for _, name := range sortedKeys(inv.byNamespace[ns.Name]) {
+				preview.Effects = append(preview.Effects, Effect{ns.Name, Lost, inv.kind.Kind, name})
+			}
+		}
+	}
+	return err
+}

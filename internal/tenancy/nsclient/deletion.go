@@ -1,0 +1,132 @@
+package nsclient
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
+	"github.com/pando-k8s/pando/internal/tenancy"
+	"github.com/pando-k8s/pando/kube"
+)
+
+// deletion is one run that deletes namespaces, with what it has seen of their end.
+type deletion struct {
+	*Client
+	DeleteOptions
+	// doomed has each namespace before those below it.
+	doomed   []*tenancy.Namespace
+	verdicts map[string]verdict
+}
+
+type verdict int
+
+const (
+	verdictPresent verdict = iota
+	verdictGone
+	// verdictHidden is for a namespace of which the user can learn nothing more.
+	verdictHidden
+)
+
+func (d *deletion) finished() bool {
+	return !slices.ContainsFunc(d.doomed, func(ns *tenancy.Namespace) bool { return d.verdicts[ns.Name] != verdictGone })
+}
+
+// deleteOne returns once the namespace is on its way out.
+func (d *deletion) deleteOne(ctx context.Context, ns *tenancy.Namespace) error {
+	if d.Wait {
+		elsewhere := func(other *tenancy.Namespace) bool { return other.Parent() != ns.Name }
+		if err := d.awaitGone(ctx, slices.DeleteFunc(slices.Clone(d.doomed), elsewhere)); err != nil {
+			return err
+		}
+	}
+	if ns.Parent() != "" {
+		if err := d.releaseClaim(ctx, ns); err != nil {
+			return err
+		}
+	}
+	// A root, and a namespace that was attached by its label alone, have no SubNamespace to delete them.
+	left, err := d.namespace(ctx, ns.Name)
+	if err != nil || left.Terminating || left.UID != ns.UID || left.Parent() != ns.Parent() {
+		return ignoreUnseen(err)
+	}
+	unchanged := kube.DeleteOptions{UID: left.UID, ResourceVersion: left.ResourceVersion}
+	return d.kube.Delete(ctx, namespaceRef(ns.Name), unchanged)
+}
+
+// releaseClaim deletes the SubNamespace of ns, and waits until the operator has let it go.
+func (d *deletion) releaseClaim(ctx context.Context, ns *tenancy.Namespace) error {
+	if err := d.deleteClaim(ctx, ns.Parent(), ns.Name); err != nil {
+		return err
+	}
+	return await(ctx, d.Timeout, operatorAdvice, func(ctx context.Context) (string, error) {
+		claim, err := d.claim(ctx, ns.Parent(), ns.Name)
+		if claim == nil || claim.DeletionTimestamp == nil {
+			return "", err
+		}
+		return fmt.Sprintf("SubNamespace %s/%s is still there, with the finalizers %s",
+			ns.Parent(), ns.Name, strings.Join(claim.Finalizers, ", ")), nil
+	})
+}
+
+// awaitGone looks at the lowest namespaces first, since only a parent that is still there can tell a tenant of them.
+func (d *deletion) awaitGone(ctx context.Context, namespaces []*tenancy.Namespace) error {
+	const advice = "see that the controllers of its finalizers are running, and run this command again"
+	return await(ctx, d.Timeout, advice, func(ctx context.Context) (pending string, err error) {
+		for _, ns := range slices.Backward(namespaces) {
+			if d.verdicts[ns.Name] != verdictPresent {
+				continue
+			}
+			if d.verdicts[ns.Name], pending, err = d.lookFor(ctx, ns); pending != "" || err != nil {
+				return pending, err
+			}
+		}
+		return "", nil
+	})
+}
+
+// lookFor also says why a namespace is still present.
+func (d *deletion) lookFor(ctx context.Context, ns *tenancy.Namespace) (_ verdict, why string, _ error) {
+	u, err := d.kube.Get(ctx, namespaceRef(ns.Name))
+	switch {
+	case apierrors.IsForbidden(err):
+		return d.askParent(ctx, ns)
+	case apierrors.IsNotFound(err), err == nil && u.GetUID() != ns.UID:
+		return verdictGone, "", nil
+	case err != nil:
+		return verdictPresent, "", err
+	case u.GetDeletionTimestamp() == nil:
+		return verdictPresent, "", fmt.Errorf("namespace %s has just been moved, and stays; see 'pando ns tree'", ns.Name)
+	}
+	live := &corev1.Namespace{}
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, live)
+	return verdictPresent, tenancy.WhyTerminating(live), err
+}
+
+// askParent is for a tenant, whose rights in a namespace go long before it does.
+// Admission warns a dry run of its SubNamespace while it is terminating.
+func (d *deletion) askParent(ctx context.Context, ns *tenancy.Namespace) (_ verdict, why string, _ error) {
+	if ns.Parent() == "" {
+		return verdictHidden, "", nil
+	}
+	opts := kube.WriteOptions{DryRun: true, OnWarning: func(warning string) {
+		if strings.HasPrefix(warning, tenancy.StillTerminating(ns.Name)) {
+			why = warning
+		}
+	}}
+	switch err := d.postClaim(ctx, ns.Parent(), ns.Name, v2.SubNamespaceSpec{}, opts); {
+	case why != "":
+		return verdictPresent, why, nil
+	case err == nil, apierrors.IsAlreadyExists(err):
+		return verdictGone, "", nil
+	case unseen(err):
+		return verdictHidden, "", nil
+	default:
+		return verdictPresent, "", err
+	}
+}

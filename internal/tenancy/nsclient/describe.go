@@ -1,0 +1,177 @@
+package nsclient
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
+	"github.com/pando-k8s/pando/internal/tenancy"
+)
+
+// Description says what a namespace inherits and from where.
+type Description struct {
+	Name     string `json:"name"`
+	Type     string `json:"type,omitempty"`
+	Parent   string `json:"parent,omitempty"`
+	Template string `json:"template,omitempty"`
+	Status
+	// Above lists the namespaces above, from the highest that the user can name.
+	Above       []string     `json:"above"`
+	Children    []string     `json:"children"`
+	Labels      []Key        `json:"labels"`
+	Annotations []Key        `json:"annotations"`
+	Objects     []Propagated `json:"objects"`
+	// Unseen lists the watched kinds that the user may not list here.
+	Unseen []string `json:"unseen,omitempty"`
+}
+
+// Key is an inherited label or annotation.
+type Key struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+	// From is the highest namespace that is seen to have it, or "SubNamespace".
+	From   string `json:"from"`
+	Locked bool   `json:"locked,omitempty"`
+}
+
+// Propagated is a source or a copy.
+type Propagated struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	Mode string `json:"mode"`
+	// From is the highest namespace that is known to have it. It is empty for the namespace's own source.
+	From string `json:"from,omitempty"`
+	// State is one of source, copy, own, missing, out of step, to be deleted, conflict, unportable
+	// and invalid mode.
+	State string `json:"state"`
+}
+
+// Describe describes one namespace.
+func (c *Client) Describe(ctx context.Context, name string) (*Description, error) {
+	ns, v, rules, err := c.open(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if ns.Parent() != "" && v.claimOf(ns) == nil {
+		if err := c.listClaims(ctx, v, ns.Parent()); ignoreUnseen(err) != nil {
+			return nil, err
+		}
+	}
+	lineage := v.lineage(ns)
+	d := &Description{
+		Name: name, Type: ns.Type(), Parent: ns.Parent(), Template: ns.Template(), Status: v.status(ns),
+		Above: []string{}, Children: append([]string{}, tenancy.Children(v, name)...), Objects: []Propagated{},
+	}
+	for _, each := range lineage {
+		if each.Upstream() != "" {
+			d.Above = append(d.Above, each.Upstream())
+		}
+	}
+	d.describeKeys(rules, lineage, v.claimOf(ns))
+
+	resources, err := c.watchedResources(ctx, rules)
+	if err != nil {
+		return nil, err
+	}
+	inventories, err := c.take(ctx, resources, lineage, false)
+	for _, inv := range inventories {
+		d.describeObjects(rules, lineage, inv)
+	}
+	slices.SortFunc(d.Objects, func(a, b Propagated) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
+	return d, err
+}
+
+// open reads a namespace, the tree around it, and the rules.
+func (c *Client) open(ctx context.Context, name string) (*tenancy.Namespace, *view, *tenancy.Rules, error) {
+	ns, err := c.namespace(ctx, name)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	v, err := c.look(ctx, name)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	v.Add(ns)
+	rules, err := c.rules(ctx)
+	return ns, v, rules, err
+}
+
+func (d *Description) describeKeys(rules *tenancy.Rules, lineage []*tenancy.Namespace, claim *v2.SubNamespace) {
+	ns := lineage[len(lineage)-1]
+	var fromSpec tenancy.Metadata
+	if claim != nil {
+		fromSpec = rules.Inherit(ns, nil, &claim.Spec)
+	}
+	// What the operator applied is known even to a user who sees nothing above.
+	inheritable := rules.Inherit(&tenancy.Namespace{}, ns, nil)
+	keys := func(applied []string, of func(tenancy.Metadata) map[string]string) []Key {
+		found := []Key{}
+		for _, key := range sortedKeys(of(ns.Metadata)) {
+			k := Key{Key: key, Value: of(ns.Metadata)[key]}
+			_, specified := of(fromSpec)[key]
+			_, handed := of(inheritable)[key]
+			if handed && slices.Contains(applied, key) {
+				k.From = ns.Upstream()
+			}
+			for i := len(lineage) - 2; handed && i >= 0 && has(of(lineage[i].Metadata), key, k.Value); i-- {
+				k.From = lineage[i].Name
+			}
+			if specified && has(of(tenancy.Metadata(claim.Spec)), key, k.Value) {
+				k.From = "SubNamespace"
+			}
+			if k.From != "" {
+				found = append(found, k)
+			}
+		}
+		return found
+	}
+	d.Labels = keys(ns.Applied.Labels, func(m tenancy.Metadata) map[string]string { return m.Labels })
+	d.Annotations = keys(ns.Applied.Annotations, func(m tenancy.Metadata) map[string]string { return m.Annotations })
+	for i, label := range d.Labels {
+		d.Labels[i].Locked = rules.Locked(label.Key)
+	}
+}
+
+func has(values map[string]string, key, value string) bool {
+	got, ok := values[key]
+	return ok && got == value
+}
+
+func (d *Description) describeObjects(rules *tenancy.Rules, lineage []*tenancy.Namespace, inv inventory) {
+	first := len(lineage)
+	for first > 0 && inv.readable(lineage[first-1].Name) {
+		first--
+	}
+	if first == len(lineage) {
+		d.Unseen = append(d.Unseen, inv.kind.Kind)
+		return
+	}
+	if lineage[first].Upstream() != "" {
+		inv.top = lineage[first].Name
+	}
+	states := map[tenancy.Action]string{
+		tenancy.InStep: "copy", tenancy.Create: "missing", tenancy.Update: "out of step",
+		tenancy.Delete: "to be deleted", tenancy.Conflict: "conflict", tenancy.Unportable: "unportable",
+		tenancy.Suspend: "invalid mode",
+	}
+	for _, step := range rules.Plan(inv.kind, lineage[first:], inv) {
+		origin := cmp.Or(step.Source, step.Live)
+		p := Propagated{Kind: inv.kind.Kind, Name: step.Name, Mode: origin.Mode, From: inv.from(origin), State: states[step.Action]}
+		if step.Source != nil {
+			p.From = cmp.Or(p.From, origin.Namespace)
+		}
+		switch {
+		case step.Action != tenancy.Leave:
+		case step.Live.InvalidMode:
+			p.State = states[tenancy.Suspend]
+		case inv.from(step.Live) != "" && (step.Live.Mode != v2.PropagateUpdate || step.Namespace == inv.top):
+			p.State = "copy"
+		case step.Source != nil:
+			p.State = "own"
+		default:
+			p.State, p.From = "source", ""
+		}
+		d.Objects = append(d.Objects, p)
+	}
+}

@@ -1,0 +1,145 @@
+package nsclient
+
+import (
+	"context"
+	"slices"
+
+	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
+	"github.com/pando-k8s/pando/internal/tenancy"
+)
+
+// Change is what happens to an object, a label or an annotation.
+type Change string
+
+// The changes.
+const (
+	Gained  Change = "gained"
+	Lost    Change = "lost"
+	Changed Change = "changed"
+	// Replaced is for a namespace's own object that a copy takes the place of.
+	Replaced Change = "replaced"
+	// Blocked is for a copy that the namespace's own object is in the way of.
+	Blocked Change = "blocked"
+)
+
+// Effect is one consequence of a command.
+type Effect struct {
+	Namespace string `json:"namespace"`
+	Change    Change `json:"change"`
+	// Kind is an object's, or "label" or "annotation".
+	Kind string `json:"kind"`
+	// Name is an object's, or key=value.
+	Name string `json:"name"`
+}
+
+// Preview is what a command does.
+type Preview struct {
+	Summary string   `json:"summary"`
+	Effects []Effect `json:"effects"`
+	// Unseen lists the kinds that the user may not list everywhere, whose effects may therefore be missing.
+	Unseen []string `json:"unseen,omitempty"`
+}
+
+// Loses reports whether anything is, or may be, lost or overwritten.
+func (p *Preview) Loses() bool {
+	return len(p.Unseen) > 0 || slices.ContainsFunc(p.Effects, func(e Effect) bool { return e.Change != Gained && e.Change != Blocked })
+}
+
+func (p *Preview) missed(kind string) {
+	if !slices.Contains(p.Unseen, kind) {
+		p.Unseen = append(p.Unseen, kind)
+	}
+}
+
+// foresee runs the operator's own rules on ns and all below it, as the view has them.
+func (c *Client) foresee(ctx context.Context, v *view, rules *tenancy.Rules, ns *tenancy.Namespace, spec *v2.SubNamespaceSpec) (Preview, error) {
+	affected := append([]*tenancy.Namespace{ns}, tenancy.Descendants(v, ns.Name)...)
+	affected = slices.DeleteFunc(affected, func(ns *tenancy.Namespace) bool { return ns.Terminating })
+	involved := affected
+	above := v.Namespace(ns.Upstream())
+	if above != nil {
+		involved = append([]*tenancy.Namespace{above}, affected...)
+	}
+	resources, err := c.watchedResources(ctx, rules)
+	if err != nil {
+		return Preview{}, err
+	}
+	inventories, err := c.take(ctx, resources, involved, false)
+	if err != nil {
+		return Preview{}, err
+	}
+
+	preview, future := Preview{Effects: []Effect{}}, &view{}
+	if above != nil {
+		future.Add(above)
+	}
+	for _, each := range affected {
+		if claim := v.claimOf(each); each != ns {
+			if spec = nil; claim != nil {
+				spec = &claim.Spec
+			}
+		}
+		if each.Upstream() == "" || future.Namespace(each.Upstream()) != nil {
+			each = preview.foreseeKeys(each, rules.Inherit(each, future.Namespace(each.Upstream()), spec))
+		} else {
+			preview.missed("label")
+		}
+		future.Add(each)
+		lineage := future.lineage(each)
+		for _, inv := range inventories {
+			inv.top = ns.Upstream()
+			unreadable := func(ns *tenancy.Namespace) bool { return !inv.readable(ns.Name) }
+			if inv.top != "" && above == nil || slices.ContainsFunc(lineage, unreadable) {
+				preview.missed(inv.kind.Kind)
+				continue
+			}
+			preview.foreseeObjects(rules.Plan(inv.kind, lineage, inv))
+		}
+	}
+	return preview, nil
+}
+
+// foreseeKeys returns ns as it will be once the operator has applied want.
+func (p *Preview) foreseeKeys(ns *tenancy.Namespace, want tenancy.Metadata) *tenancy.Namespace {
+	after := ns.DeepCopy()
+	after.Labels = tenancy.Overlay(ns.Labels, ns.Applied.Labels, want.Labels)
+	after.Annotations = tenancy.Overlay(ns.Annotations, ns.Applied.Annotations, want.Annotations)
+	compare := func(kind string, before, after map[string]string) {
+		for _, key := range sortedKeys(after) {
+			if old, had := before[key]; !had {
+				p.Effects = append(p.Effects, Effect{ns.Name, Gained, kind, key + "=" + after[key]})
+			} else if old != after[key] {
+				p.Effects = append(p.Effects, Effect{ns.Name, Changed, kind, key + "=" + after[key]})
+			}
+		}
+		for _, key := range sortedKeys(before) {
+			if _, stays := after[key]; !stays {
+				p.Effects = append(p.Effects, Effect{ns.Name, Lost, kind, key + "=" + before[key]})
+			}
+		}
+	}
+	compare("label", ns.Labels, after.Labels)
+	compare("annotation", ns.Annotations, after.Annotations)
+	return after
+}
+
+func (p *Preview) foreseeObjects(steps []tenancy.Step) {
+	for _, step := range steps {
+		var change Change
+		switch action := step.Action; {
+		case action == tenancy.Create:
+			change = Gained
+		case action == tenancy.Delete:
+			change = Lost
+		case action == tenancy.Conflict, action == tenancy.Unportable, action == tenancy.Suspend && step.Stalls():
+			change = Blocked
+		case action == tenancy.Update && !step.Live.Follows:
+			change = Replaced
+		case action == tenancy.Update && step.ChangesContent():
+			change = Changed
+		default:
+			continue
+		}
+		p.Effects = append(p.Effects, Effect{step.Namespace, change, step.Kind.Kind, step.Name})
+	}
+}
