@@ -40,7 +40,7 @@ type clusterFlags struct {
 	// usesBundle, mayAdopt and deletes are set by the command.
 	usesBundle, mayAdopt, deletes bool
 	// prepare, if set, asks for more than the spec does.
-	prepare func(context.Context, *converge.Site) error
+	prepare func(context.Context, *converge.Connection) error
 }
 
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
@@ -63,7 +63,7 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 }
 
 // withSite reads the Cluster, logs in to its hosts and calls use.
-func (f *clusterFlags) withSite(ctx context.Context, a *app, use func(*converge.Site, *clusterProgress) error) error {
+func (f *clusterFlags) withSite(ctx context.Context, a *app, use func(*converge.Connection, *clusterProgress) error) error {
 	if f.timeout <= 0 || f.sshTimeout <= 0 {
 		return errors.New("--timeout and --ssh-timeout must be positive")
 	}
@@ -71,14 +71,14 @@ func (f *clusterFlags) withSite(ctx context.Context, a *app, use func(*converge.
 	if err != nil {
 		return err
 	}
-	blueprint, err := file.declare(converge.Declare)
+	resolved, err := file.declare(converge.Resolve)
 	if err != nil {
 		return err
 	}
-	blueprint.Spec.Delete, blueprint.Spec.Adopt = f.deletes, f.adopt && f.mayAdopt
+	resolved.Spec.Delete, resolved.Spec.Adopt = f.deletes, f.adopt && f.mayAdopt
 	progress := newClusterProgress(a.ErrOut)
 	defer progress.Stop()
-	options := converge.Options{Patience: f.timeout, Source: bundle.Source{CacheDir: bundleCacheDir(), OnProgress: showBundleProgress(progress.Progress)}}
+	options := converge.Options{Timeout: f.timeout, Source: bundle.Source{CacheDir: bundleCacheDir(), OnProgress: showBundleProgress(progress.Progress)}}
 	if options.Source.Mirrors, err = parseMirrors(f.mirrors); err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (f *clusterFlags) withSite(ctx context.Context, a *app, use func(*converge.
 		return err
 	}
 	defer options.Dialer.Close()
-	site, err := converge.Connect(ctx, blueprint, options)
+	site, err := converge.Connect(ctx, resolved, options)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func newClusterPlanCommand(a *app) *cobra.Command {
 The exit code is 0 with nothing to do, 1 with steps to take, and 2 if apply would refuse or the cluster does not answer.`,
 		Example: "  pando cluster plan -f cluster.yaml",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return flags.withSite(cmd.Context(), a, func(site *converge.Site, progress *clusterProgress) error {
+			return flags.withSite(cmd.Context(), a, func(site *converge.Connection, progress *clusterProgress) error {
 				plan, err := site.Plan(cmd.Context(), progress)
 				if err != nil {
 					return err
@@ -34,12 +34,12 @@ The exit code is 0 with nothing to do, 1 with steps to take, and 2 if apply woul
 					return err
 				}
 				switch {
-				case len(plan.Holds) > 0:
-					return &converge.HoldError{Problems: plan.Holds}
+				case len(plan.Blockers) > 0:
+					return &converge.BlockedError{Problems: plan.Blockers}
 				case len(plan.Steps) > 0:
 					return errChanges
 				case plan.Partial:
-					return &converge.HoldError{Problems: plan.Waits}
+					return &converge.BlockedError{Problems: plan.Waits}
 				}
 				return nil
 			})
@@ -91,7 +91,7 @@ type clusterResult struct {
 
 func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output clusterOutput) error {
 	ctx, began := cmd.Context(), time.Now()
-	return flags.withSite(ctx, a, func(site *converge.Site, progress *clusterProgress) error {
+	return flags.withSite(ctx, a, func(site *converge.Connection, progress *clusterProgress) error {
 		result := clusterResult{Name: site.Spec.Name}
 		err := site.Apply(ctx, converge.ApplyOptions{
 			Holder:     fmt.Sprintf("%s by %s, process %d, since %s", cmd.CommandPath(), localUser(), os.Getpid(), began.UTC().Format(time.RFC3339)),
@@ -99,9 +99,9 @@ func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output clu
 			Progress:   progress,
 			Review: func(plan cluster.Plan) error {
 				progress.Clear()
-				result.Notes = plan.Notes
+				result.Notes = plan.Warnings
 				if len(plan.Steps) == 0 {
-					printProblems(a.ErrOut, "note", plan.Notes)
+					printProblems(a.ErrOut, "note", plan.Warnings)
 					return nil
 				}
 				printPlan(a.ErrOut, site.Spec, plan)

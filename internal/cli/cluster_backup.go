@@ -34,7 +34,7 @@ The file is encrypted with age: to the passphrase in ` + backup.PassphraseVariab
 			if err != nil {
 				return err
 			}
-			return flags.withSite(cmd.Context(), a, func(site *converge.Site, progress *clusterProgress) error {
+			return flags.withSite(cmd.Context(), a, func(site *converge.Connection, progress *clusterProgress) error {
 				progress.Set("cluster", "taking a snapshot of etcd")
 				b, err := site.Backup(cmd.Context())
 				if err != nil {
@@ -93,7 +93,7 @@ The backup is decrypted with the passphrase in ` + backup.PassphraseVariable + `
 				return err
 			}
 			defer b.Close()
-			flags.prepare = func(ctx context.Context, site *converge.Site) error {
+			flags.prepare = func(ctx context.Context, site *converge.Connection) error {
 				resumed, err := site.RestoreFrom(ctx, b, again)
 				if resumed {
 					fmt.Fprintln(a.ErrOut, "The cluster has been restored from this backup already. To put it back once more, pass --again.")

@@ -17,7 +17,7 @@ import (
 
 func newClusterRenewCertsCommand(a *app) *cobra.Command {
 	var output clusterOutput
-	flags := clusterFlags{prepare: func(ctx context.Context, site *converge.Site) error { return site.RenewNow(ctx) }}
+	flags := clusterFlags{prepare: func(ctx context.Context, site *converge.Connection) error { return site.RenewNow(ctx) }}
 	cmd := &cobra.Command{
 		Use:   "renew-certs -f FILE",
 		Short: "Renew the control planes' certificates now, and rescue a cluster whose certificates have expired",

@@ -34,7 +34,7 @@ func printPlan(out io.Writer, spec cluster.Spec, plan cluster.Plan) {
 	switch {
 	case len(plan.Steps) > 0:
 		fmt.Fprintln(out, style.Bold(fmt.Sprintf("Plan for cluster %s (%s):", spec.Name, spec.Version)))
-	case len(plan.Holds) == 0 && !plan.Partial:
+	case len(plan.Blockers) == 0 && !plan.Partial:
 		fmt.Fprintf(out, "Cluster %s is up to date. Nothing to do.\n", spec.Name)
 	}
 	actionWidth, subjectWidth := 0, 0
@@ -68,7 +68,7 @@ func printPlan(out io.Writer, spec cluster.Spec, plan cluster.Plan) {
 	if !plan.Partial || len(plan.Steps) > 0 {
 		printProblems(out, "warning", plan.Waits)
 	}
-	printProblems(out, "note", plan.Notes)
+	printProblems(out, "note", plan.Warnings)
 }
 
 func printProblems(out io.Writer, kind string, problems []cluster.Problem) {

@@ -26,7 +26,7 @@ func newClusterStatusCommand(a *app) *cobra.Command {
 		Example: `  pando cluster status -f cluster.yaml
   pando cluster status -f cluster.yaml -o json | jq .ready`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return flags.withSite(cmd.Context(), a, func(site *converge.Site, _ *clusterProgress) error {
+			return flags.withSite(cmd.Context(), a, func(site *converge.Connection, _ *clusterProgress) error {
 				status, err := site.Status(cmd.Context())
 				if err != nil {
 					return err
@@ -77,9 +77,9 @@ func printStatus(out io.Writer, status cluster.Status) {
 	}
 	table.Flush()
 	printExpiries(out, status)
-	printProblems(out, "hold", status.Holds)
+	printProblems(out, "hold", status.Blockers)
 	printProblems(out, "warning", status.Waits)
-	printProblems(out, "note", status.Notes)
+	printProblems(out, "note", status.Warnings)
 }
 
 func newClusterKubeconfigCommand(a *app) *cobra.Command {
@@ -97,7 +97,7 @@ Its context is named after the cluster, and leads to an API server that is ready
 			if validity < time.Minute {
 				return errors.New("--ttl must be at least 1m")
 			}
-			return flags.withSite(cmd.Context(), a, func(site *converge.Site, _ *clusterProgress) error {
+			return flags.withSite(cmd.Context(), a, func(site *converge.Connection, _ *clusterProgress) error {
 				config, err := site.Kubeconfig(cmd.Context(), "pando:"+localUser(), validity)
 				if err != nil {
 					return err

@@ -36,12 +36,12 @@ its release rejects, and errors in the manifests of its addons. No host is conta
 			if err != nil {
 				return err
 			}
-			blueprint, err := file.declare(converge.Lint)
+			resolved, err := file.declare(converge.Lint)
 			if err != nil {
 				return err
 			}
-			printProblems(a.ErrOut, "note", blueprint.Spec.Notes(time.Now()))
-			fmt.Fprintf(a.Out, "Cluster %s is valid.\n", blueprint.Spec.Name)
+			printProblems(a.ErrOut, "note", resolved.Spec.Notes(time.Now()))
+			fmt.Fprintf(a.Out, "Cluster %s is valid.\n", resolved.Spec.Name)
 			return nil
 		},
 	}
@@ -69,7 +69,7 @@ func openClusterFile(name string, stdin io.Reader) (file clusterFile, err error)
 }
 
 // declare decodes and checks the Cluster, and reports all errors at once, each with its line.
-func (f clusterFile) declare(check func(*v1alpha1.Cluster) (*host.Blueprint, error)) (*host.Blueprint, error) {
+func (f clusterFile) declare(check func(*v1alpha1.Cluster) (*host.ResolvedSpec, error)) (*host.ResolvedSpec, error) {
 	var declared v1alpha1.Cluster
 	undecoded := manifest.Decode(f.name, f.data, &declared)
 	var whole json.RawMessage
@@ -79,18 +79,18 @@ func (f clusterFile) declare(check func(*v1alpha1.Cluster) (*host.Blueprint, err
 	if undecoded == nil && reflect.ValueOf(declared).IsZero() {
 		return nil, fmt.Errorf("%s is empty; it must hold a Cluster", f.name)
 	}
-	blueprint, err := check(&declared)
-	faults, _ := errors.AsType[cluster.Faults](err)
-	line := func(fault cluster.Fault) int { return manifest.Locate(f.name, f.data, fault.Path...).Line }
-	slices.SortStableFunc(faults, func(a, b cluster.Fault) int { return line(a) - line(b) })
+	resolved, err := check(&declared)
+	faults, _ := errors.AsType[cluster.ValidationErrors](err)
+	line := func(fault cluster.ValidationError) int { return manifest.Locate(f.name, f.data, fault.Path...).Line }
+	slices.SortStableFunc(faults, func(a, b cluster.ValidationError) int { return line(a) - line(b) })
 	errs := []error{undecoded}
 	for _, fault := range faults {
 		// A value that is misspelled or did not fit has been left out, and would be reported again as missing.
 		if at := manifest.Locate(f.name, f.data, fault.Path...); !hasErrorAt(undecoded, at) || isText(whole, fault.Path) {
-			errs = append(errs, &manifest.Error{Position: at, Err: cluster.Faults{fault}})
+			errs = append(errs, &manifest.Error{Position: at, Err: cluster.ValidationErrors{fault}})
 		}
 	}
-	return blueprint, errors.Join(errs...)
+	return resolved, errors.Join(errs...)
 }
 
 // decodeWhatFits skips unknown fields and values of the wrong type. It reports whether the file holds a Cluster at all.

@@ -30,26 +30,26 @@ func (w *world) acts(step Step) []act {
 		n.Labels, n.Taints, n.Owned, n.Cordoned, n.Drained = step.Machine.Labels, step.Machine.Taints, step.Machine.Owned(), false, false
 	})
 	register := w.needingQuorum(inUnit(func() {
-		h.kubelet, w.nodes[name] = true, Node{IP: h.IP, ControlPlane: h.Mark.ControlPlane, Young: true}
+		h.kubelet, w.nodes[name] = true, Node{IP: h.IP, ControlPlane: h.Record.ControlPlane, Young: true}
 	}))
 	deleteNode := w.needingQuorum(local(func() { delete(w.nodes, name) }))
 
 	switch step.Action {
 	case Install:
 		return []act{
-			local(func() { h.Mark, h.Lacks = step.Mark, []string{"images"} }),
+			local(func() { h.Record, h.MissingArtifacts = step.Record, []string{"images"} }),
 			local(func() { h.Backends = step.Backends }),
-			local(func() { h.Lacks, h.Stopped, h.Installed = nil, nil, w.bundle() }),
+			local(func() { h.MissingArtifacts, h.StoppedServices, h.Installed = nil, nil, w.bundle() }),
 		}
 	case Configure:
-		return []act{local(func() { h.Lacks, h.Stopped, h.Backends = nil, nil, step.Backends }),
+		return []act{local(func() { h.MissingArtifacts, h.StoppedServices, h.Backends = nil, nil, step.Backends }),
 			inUnit(func() { h.Drifted = without(h.Drifted, step.Components) }),
 		}
 	case Init:
 		return append(w.entry(step, register), w.needingQuorum(local(func() { w.shared = step.Revisions })), label)
 	case Stage:
 		return []act{local(func() { h.StagedVersions = nil }), local(func() { h.Staged, h.StagedVersions = step.Version, step.Versions })}
-	case Snapshot:
+	case SnapshotEtcd:
 		return []act{w.needingQuorum(local(func() { h.Snapshot = step.Version }))}
 	case UpdateControlPlane:
 		w.maySpare(step)
@@ -57,13 +57,13 @@ func (w *world) acts(step Step) []act {
 	case UpdateNode:
 		w.keepsSkew(step)
 		restart := inUnit(func() {})
-		if step.RestartsPods && h.Mark.ControlPlane {
+		if step.RestartsPods && h.Record.ControlPlane {
 			w.maySpare(step)
 			restart = inUnit(func() { h.restarting = true })
 		}
 		drain := editNode(func(n *Node) { n.Cordoned = n.Cordoned || step.Drains })
 		return slices.Concat([]act{drain}, w.trial(step, w.needingQuorum(inUnit(func() { w.swapPrograms(step) })), restart, inUnit(func() { h.restarting = false })), []act{label})
-	case Publish, RollOut:
+	case UploadConfig, RollOut:
 		unfinished := Settings{UnfinishedKey: "true"}
 		maps.Copy(unfinished, w.shared[step.Components[0]])
 		return []act{
@@ -71,17 +71,17 @@ func (w *world) acts(step Step) []act {
 			w.needingQuorum(local(func() { w.shared = w.shared.with(step.Revisions) })),
 		}
 	case JoinControlPlane, JoinWorker:
-		if w.shared[Published][VersionKey] != step.Version {
-			w.fail("%s at %s, with the configuration of %s", step, step.Version, w.shared[Published][VersionKey])
+		if w.shared[KubeadmConfig][VersionKey] != step.Version {
+			w.fail("%s at %s, with the configuration of %s", step, step.Version, w.shared[KubeadmConfig][VersionKey])
 		}
 		return append(w.entry(step, register), label)
-	case Register:
+	case RegisterNode:
 		return []act{register, label}
-	case Balance:
+	case UpdateProxyBackends:
 		return []act{local(func() { h.Backends = step.Backends })}
-	case Route:
+	case UpdateRoutes:
 		return []act{inUnit(func() { h.Subnet, h.Routes = step.Subnet, step.Routes.Digest })}
-	case Label:
+	case UpdateLabels:
 		return []act{label}
 	case ApplyAddon:
 		return []act{w.needingQuorum(local(func() { w.addons[step.Addon] = AddonState{Current: true} }))}
@@ -92,22 +92,24 @@ func (w *world) acts(step Step) []act {
 		return []act{w.needingQuorum(local(func() {
 			w.members = slices.DeleteFunc(w.members, func(m Member) bool { return m.ID == step.Member })
 		}))}
-	case Undo:
-		acts := append(w.scrub(step), inUnit(func() { h.Mark = Mark{Format: MarkFormat, Cluster: h.Mark.Cluster, Node: name, Phase: Claimed} }))
-		if h.Mark.Phase == Joining {
+	case UndoJoin:
+		acts := append(w.scrub(step), inUnit(func() {
+			h.Record = HostRecord{Format: HostRecordFormat, Cluster: h.Record.Cluster, Node: name, Phase: Claimed}
+		}))
+		if h.Record.Phase == Joining {
 			acts = append(acts, deleteNode)
 		}
 		return acts
 	case Reset:
 		announce := local(func() {
-			if h.Mark.Phase == Joined || h.Mark.Phase == Joining {
-				h.Mark.Phase = Leaving
+			if h.Record.Phase == Joined || h.Record.Phase == Joining {
+				h.Record.Phase = Leaving
 			}
 		})
 		return slices.Concat([]act{announce}, w.scrub(step), []act{inUnit(func() { h.HostState = bareHost(h.IP) })})
 	case SetAside, Restore:
 		return w.restoreActs(step, register, label)
-	case Renew, Readmit:
+	case RenewCertificates, RenewKubeletCertificate:
 		return w.certificateActs(step)
 	case DeleteNode:
 		return []act{deleteNode}
@@ -119,7 +121,7 @@ func (w *world) acts(step Step) []act {
 // entry is kubeadm init or join.
 func (w *world) entry(step Step, register act) []act {
 	h, name := w.hosts[step.Host], step.Host
-	intent := step.Mark
+	intent := step.Record
 	intent.Phase = Joining
 	w.serial++
 	member := Member{ID: uint64(w.serial), Name: name, IP: h.IP}
@@ -129,7 +131,7 @@ func (w *world) entry(step Step, register act) []act {
 		if w.inits > 0 {
 			w.fail("a second init, on %s", name)
 		}
-		intent.Phase = Founding
+		intent.Phase = Initializing
 		etcd = []act{inUnit(func() { w.members, w.nodes, h.etcd = []Member{member}, map[string]Node{}, member.ID })}
 	case JoinControlPlane:
 		if slices.ContainsFunc(w.members, func(m Member) bool { return m.Learner || !w.alive(m) }) {
@@ -145,10 +147,10 @@ func (w *world) entry(step Step, register act) []act {
 		}
 	}
 	return slices.Concat(
-		[]act{local(func() { h.Mark = intent }), inUnit(func() { h.CA = fmt.Sprint("ca of init ", w.inits+btoi(step.Action == Init)) })},
+		[]act{local(func() { h.Record = intent }), inUnit(func() { h.CA = fmt.Sprint("ca of init ", w.inits+btoi(step.Action == Init)) })},
 		etcd,
 		[]act{register, inUnit(func() {
-			h.Mark, w.inits = step.Mark, w.inits+btoi(step.Action == Init)
+			h.Record, w.inits = step.Record, w.inits+btoi(step.Action == Init)
 			h.Staged, h.StagedVersions, h.Revisions = step.Version, h.Installed, step.Revisions
 		})})
 }
@@ -167,10 +169,10 @@ func (w *world) scrub(step Step) []act {
 		w.fail("%s would wipe a member of etcd", step)
 	}
 	return []act{
-		inUnit(func() { h.kubelet, h.etcd, h.Stopped = false, 0, []string{"containerd"} }),
+		inUnit(func() { h.kubelet, h.etcd, h.StoppedServices = false, 0, []string{"containerd"} }),
 		inUnit(func() {
-			h.CA, h.Subnet, h.Routes, h.Stopped = "", netip.Prefix{}, "", nil
-			h.Revisions, h.Drifted, h.Trial, h.EtcdLost, h.restarting = nil, nil, Trial{}, false, false
+			h.CA, h.Subnet, h.Routes, h.StoppedServices = "", netip.Prefix{}, "", nil
+			h.Revisions, h.Drifted, h.Update, h.EtcdLost, h.restarting = nil, nil, UpdateInProgress{}, false, false
 		}),
 	}
 }
@@ -191,11 +193,11 @@ func (w *world) trial(step Step, acts ...act) []act {
 		w.fail("%s before its programs were staged", step)
 	}
 	return slices.Concat([]act{local(func() {
-		h.Trial = Trial{Version: step.Version, Components: step.Components, Versions: step.Versions, RestartsPods: step.RestartsPods}
+		h.Update = UpdateInProgress{Version: step.Version, Components: step.Components, Versions: step.Versions, RestartsPods: step.RestartsPods}
 	})}, acts, []act{
 		w.needingQuorum(local(func() {})),
 		inUnit(func() {
-			h.Revisions, h.Drifted, h.Trial = h.Revisions.with(step.Revisions), without(h.Drifted, step.Components), Trial{}
+			h.Revisions, h.Drifted, h.Update = h.Revisions.with(step.Revisions), without(h.Drifted, step.Components), UpdateInProgress{}
 		}),
 	})
 }
@@ -205,10 +207,10 @@ func (w *world) maySpare(step Step) {
 	h, safe := w.hosts[step.Host], false
 	for _, member := range w.members {
 		other := w.hosts[member.Name]
-		if other != h && !w.alive(member) && w.alive(Member{ID: h.etcd, Name: step.Host}) && len(h.Trial.Components) == 0 {
+		if other != h && !w.alive(member) && w.alive(Member{ID: h.etcd, Name: step.Host}) && len(h.Update.Components) == 0 {
 			w.fail("%s while %s is down", step, member.Name)
 		}
-		safe = safe || other.Snapshot == step.Version || other.Revisions[APIServer][VersionKey] == step.Version || other.Trial.Version == step.Version
+		safe = safe || other.Snapshot == step.Version || other.Revisions[APIServer][VersionKey] == step.Version || other.Update.Version == step.Version
 	}
 	if !safe {
 		w.fail("%s without a snapshot", step)
@@ -218,7 +220,7 @@ func (w *world) maySpare(step Step) {
 // keepsSkew checks that no kubelet gets ahead of an API server that stays.
 func (w *world) keepsSkew(step Step) {
 	for _, declared := range w.spec.Hosts {
-		if h := w.hosts[declared.Name]; present(declared) && h.Mark.Phase == Joined && h.Mark.ControlPlane && h.Revisions[APIServer][VersionKey] != step.Version {
+		if h := w.hosts[declared.Name]; present(declared) && h.Record.Phase == Joined && h.Record.ControlPlane && h.Revisions[APIServer][VersionKey] != step.Version {
 			w.fail("%s ahead of the API server of %s", step, declared.Name)
 		}
 	}

@@ -11,16 +11,16 @@ const Adopt Action = "adopt"
 // Adoption marks a host that is yet to be adopted. The rest of its state is then as the Adopt step
 // would leave it, so that the plan also shows all that follows from that step.
 type Adoption struct {
-	// Objections forbid it. They name no host, so that those of many hosts can be told as one.
-	Objections []Problem
-	// Losses has a line for each setting of the host that the spec cannot express.
-	Losses []string
+	// Blockers forbid it. They name no host, so that those of many hosts can be told as one.
+	Blockers []Problem
+	// LostSettings has a line for each setting of the host that the spec cannot express.
+	LostSettings []string
 }
 
 func (m *machine) unadopted() bool { return m.Adoption != nil }
 
 // objections lists all that keeps the hosts from being adopted, each cause once.
-func (s *survey) objections() []Problem {
+func (s *snapshot) objections() []Problem {
 	if !s.any((*machine).unadopted) {
 		return nil
 	}
@@ -31,33 +31,33 @@ func (s *survey) objections() []Problem {
 		}
 	}
 	causes := grouped.list()
-	if !s.state.Visible {
-		return append(causes, Problem{Reason: "the cluster does not answer: " + s.state.Obstacle, Remedy: "only one that works can be adopted"})
+	if !s.state.Available {
+		return append(causes, Problem{Reason: "the cluster does not answer: " + s.state.UnavailableReason, Remedy: "only one that works can be adopted"})
 	}
 	for _, name := range s.unlisted {
 		if s.state.Nodes[name].ControlPlane {
 			causes = append(causes, Problem{name, "it is a control plane of the cluster, but not in the file", "list it"})
 		}
 	}
-	return append(causes, s.state.Objections...)
+	return append(causes, s.state.AdoptionBlockers...)
 }
 
-func (s *survey) objectionsTo(m *machine) []Problem {
+func (s *snapshot) objectionsTo(m *machine) []Problem {
 	if m.wanted() && m.Reach == Unreachable && m.node != nil {
 		return []Problem{{Reason: "it cannot be adopted while it does not answer", Remedy: "bring it back"}}
 	}
 	if !m.unadopted() {
 		return nil
 	}
-	causes := slices.Clone(m.Adoption.Objections)
+	causes := slices.Clone(m.Adoption.Blockers)
 	switch {
-	case m.Mark.ControlPlane && !m.ControlPlane:
+	case m.Record.ControlPlane && !m.ControlPlane:
 		causes = append(causes, Problem{Reason: "it runs a control plane", Remedy: "add control-plane to its roles"})
-	case !m.Mark.ControlPlane && m.ControlPlane:
+	case !m.Record.ControlPlane && m.ControlPlane:
 		causes = append(causes, Problem{Reason: "it runs no control plane", Remedy: "take control-plane out of its roles"})
 	}
 	switch {
-	case !s.state.Visible:
+	case !s.state.Available:
 	case m.node == nil:
 		causes = append(causes, Problem{Reason: "the cluster has no Node of this name", Remedy: "name each host as `kubectl get nodes` does"})
 	case m.node.IP != m.IP:
@@ -70,12 +70,12 @@ func (s *survey) objectionsTo(m *machine) []Problem {
 }
 
 // adopt takes all hosts at once.
-func (s *survey) adopt() Decision {
+func (s *snapshot) adopt() Decision {
 	var d Decision
 	for _, m := range s.machines {
 		if m.unadopted() && !m.busy() {
 			step := m.step(Adopt, "kubeadm made it a node, without Pando")
-			step.Mark, step.Revisions, step.Changes = m.Mark, s.state.Revisions, m.Adoption.Losses
+			step.Record, step.Revisions, step.Changes = m.Record, s.state.Revisions, m.Adoption.LostSettings
 			step.Destroys = "its own units and configuration of containerd and the kubelet, of which a copy is kept"
 			d.Steps = append(d.Steps, step)
 		}

@@ -10,12 +10,12 @@ import (
 
 // The actions on certificates. None of them ever makes a CA.
 const (
-	Renew   Action = "renew-certs"   // issue a control plane's certificates again, and restart what holds them
-	Readmit Action = "renew-kubelet" // give a kubelet a certificate, when it can no longer get one itself
+	RenewCertificates       Action = "renew-certs"   // issue a control plane's certificates again, and restart what holds them
+	RenewKubeletCertificate Action = "renew-kubelet" // give a kubelet a certificate, when it can no longer get one itself
 )
 
-// ReadmittedLife is that of the certificate which a kubelet is given to get its own with.
-const ReadmittedLife = 24 * time.Hour
+// TemporaryKubeletCertificateLife is that of the certificate which a kubelet is given to get its own with.
+const TemporaryKubeletCertificateLife = 24 * time.Hour
 
 // CertificateKind says who renews a certificate.
 type CertificateKind string
@@ -45,12 +45,12 @@ func (h HostState) FirstToExpire(kind CertificateKind) (first Certificate, found
 }
 
 // within returns the host's first certificate of a kind to expire, if it does so within a time.
-func (s *survey) within(m *machine, kind CertificateKind, left time.Duration) (Certificate, bool) {
+func (s *snapshot) within(m *machine, kind CertificateKind, left time.Duration) (Certificate, bool) {
 	c, found := m.FirstToExpire(kind)
 	return c, found && m.joined() && c.Expires.Sub(s.state.Now) <= left
 }
 
-func (s *survey) expiry(c Certificate) string {
+func (s *snapshot) expiry(c Certificate) string {
 	verb := "expires"
 	if !c.Expires.After(s.state.Now) {
 		verb = "expired"
@@ -60,31 +60,31 @@ func (s *survey) expiry(c Certificate) string {
 
 // rescue replaces certificates that have expired. It needs no API, and since what depends on
 // them is down already, it takes all hosts at once: etcd needs most of them for quorum.
-func (s *survey) rescue() Decision {
+func (s *snapshot) rescue() Decision {
 	var kubelets, controlPlanes Decision
 	for _, m := range s.machines {
 		// A control plane on its way out still counts towards quorum. One without kubeadm has to get that first.
-		if m.busy() || len(m.Lacks) > 0 || !m.wanted() && !m.Mark.ControlPlane {
+		if m.busy() || len(m.MissingArtifacts) > 0 || !m.wanted() && !m.Record.ControlPlane {
 			continue
 		}
 		if ca, expired := s.within(m, CACertificate, 0); expired {
-			return Decision{Holds: []Problem{m.problem(s.expiry(ca), "Pando never replaces a CA: renew it by hand, with the same key, on every host")}}
+			return Decision{Blockers: []Problem{m.problem(s.expiry(ca), "Pando never replaces a CA: renew it by hand, with the same key, on every host")}}
 		}
 		if c, expired := s.within(m, KubeletCertificate, 0); expired {
-			step := m.step(Readmit, s.expiry(c))
+			step := m.step(RenewKubeletCertificate, s.expiry(c))
 			step.Restarts = []string{"kubelet"}
 			kubelets.Steps = append(kubelets.Steps, step)
 		}
 		if c, expired := s.within(m, ComponentCertificate, 0); expired {
 			step := s.renewal(m, s.expiry(c))
-			if step.Restarts = append(step.Restarts, "kubelet"); m.Mark.EtcdDir != "" {
+			if step.Restarts = append(step.Restarts, "kubelet"); m.Record.EtcdDir != "" {
 				step.Restarts = append(step.Restarts, "etcd")
 			}
 			controlPlanes.Steps = append(controlPlanes.Steps, step)
 		}
 	}
 	// Kubelets come first: with an expired certificate one does not start again, and so starts no pod.
-	if len(kubelets.Steps) > 0 || s.running[Readmit] {
+	if len(kubelets.Steps) > 0 || s.running[RenewKubeletCertificate] {
 		return kubelets
 	}
 	return controlPlanes
@@ -93,7 +93,7 @@ func (s *survey) rescue() Decision {
 // renew renews certificates in the last third of their life, on one control plane at a time:
 // while a renewal is under way, the rescue stage lets no later one speak.
 // That life is the spec's: kubeadm dates a certificate from its CA's start, not from its own.
-func (s *survey) renew() Decision {
+func (s *snapshot) renew() Decision {
 	for _, m := range s.machines {
 		c, due := s.within(m, ComponentCertificate, s.spec.CertificateLife/3)
 		reason := s.expiry(c)
@@ -112,15 +112,15 @@ func (s *survey) renew() Decision {
 }
 
 // renewal leaves etcd running, which reads its certificates anew for each connection.
-func (s *survey) renewal(m *machine, reason string) Step {
-	step := m.step(Renew, reason)
+func (s *snapshot) renewal(m *machine, reason string) Step {
+	step := m.step(RenewCertificates, reason)
 	step.Restarts = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
 	step.Life = s.spec.CertificateLife
 	return step
 }
 
 // certificateNotes warns of a CA that the next certificates would outlive.
-func (s *survey) certificateNotes() []Problem {
+func (s *snapshot) certificateNotes() []Problem {
 	for _, m := range s.machines {
 		if ca, soon := s.within(m, CACertificate, s.spec.CertificateLife); soon {
 			return []Problem{m.problem(s.expiry(ca), "Pando never replaces a CA: renew it by hand before then")}

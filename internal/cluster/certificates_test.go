@@ -12,10 +12,10 @@ const day = 24 * time.Hour
 
 func (w *world) certificateActs(step Step) []act {
 	h, kind, life := w.hosts[step.Host], ComponentCertificate, step.Life
-	if step.Action == Readmit {
+	if step.Action == RenewKubeletCertificate {
 		kind, life = KubeletCertificate, day
 	}
-	if first, _ := h.FirstToExpire(kind); first.Expires.After(w.now) && slices.ContainsFunc(w.tasks, func(t *task) bool { return t.step.Action == Renew }) {
+	if first, _ := h.FirstToExpire(kind); first.Expires.After(w.now) && slices.ContainsFunc(w.tasks, func(t *task) bool { return t.step.Action == RenewCertificates }) {
 		w.fail("%s would stop an API server that works, beside another renewal", step)
 	}
 	var acts []act
@@ -57,7 +57,7 @@ func TestCertificatesOfAnyAge(t *testing.T) {
 			}
 		}
 	}
-	if seen[Renew] == 0 || seen[Readmit] == 0 {
+	if seen[RenewCertificates] == 0 || seen[RenewKubeletCertificate] == 0 {
 		t.Errorf("the histories took only %v", seen)
 	}
 }
@@ -98,7 +98,7 @@ func TestPlanForCertificates(t *testing.T) {
 				change(s)
 			}
 			d := Decide(s.Spec, s.State)
-			if got := outline(d.Steps); got != c.first || !strings.Contains(fmt.Sprint(d.Holds, d.Waits, d.Notes), c.says) {
+			if got := outline(d.Steps); got != c.first || !strings.Contains(fmt.Sprint(d.Blockers, d.Waits, d.Warnings), c.says) {
 				t.Errorf("got %q and %+v", got, d)
 			}
 			if steps := Preview(s.Spec, s.State).Steps; len(steps) > 3 {

@@ -16,7 +16,7 @@ type RemovedAPI struct {
 }
 
 // incompatibilities lists what the declared release would not start with, so that it is known before any restart.
-func (s *survey) incompatibilities() []Problem {
+func (s *snapshot) incompatibilities() []Problem {
 	release, _ := versions.Lookup(s.spec.Version)
 	var problems groupedProblems
 	for _, m := range s.machines {
@@ -40,14 +40,14 @@ func (s *survey) incompatibilities() []Problem {
 	return slices.Concat(s.spec.Rejected, problems.list(), s.proxyModePath(), s.etcdPath())
 }
 
-func (s *survey) changesProxyMode() bool {
+func (s *snapshot) changesProxyMode() bool {
 	running := s.state.Revisions[KubeProxy][ProxyModeKey]
 	return running != "" && s.spec.ProxyMode != "" && running != s.spec.ProxyMode
 }
 
 // proxyModePath refuses a change after which the old mode's rules would stay: kube-proxy removes them only
 // on the way to or from nftables.
-func (s *survey) proxyModePath() []Problem {
+func (s *snapshot) proxyModePath() []Problem {
 	running := s.state.Revisions[KubeProxy][ProxyModeKey]
 	if !s.changesProxyMode() || running == "nftables" || s.spec.ProxyMode == "nftables" {
 		return nil
@@ -59,7 +59,7 @@ func (s *survey) proxyModePath() []Problem {
 }
 
 // nextEtcd returns the tag that a control plane's etcd is to have, or "" if it stays as it is.
-func (s *survey) nextEtcd(m *machine) string {
+func (s *snapshot) nextEtcd(m *machine) string {
 	if len(s.outdated(m, Etcd)) == 0 {
 		return ""
 	}
@@ -67,7 +67,7 @@ func (s *survey) nextEtcd(m *machine) string {
 	return cmp.Or(s.spec.Revisions[Etcd][TagKey], m.UnpinnedEtcd, release.Components.Etcd)
 }
 
-func (s *survey) etcdPath() []Problem {
+func (s *snapshot) etcdPath() []Problem {
 	for _, m := range s.machines {
 		if err := versions.CheckEtcdPath(m.EtcdTag, s.nextEtcd(m)); err != nil {
 			return []Problem{{Reason: err.Error()}}
@@ -89,7 +89,7 @@ func (s Spec) Notes(now time.Time) []Problem {
 }
 
 // versionNotes warns of the declared release, and of what an upgrade to it puts at risk.
-func (s *survey) versionNotes() []Problem {
+func (s *snapshot) versionNotes() []Problem {
 	release, _ := versions.Lookup(s.spec.Version)
 	notes := s.spec.Notes(s.state.Now)
 	if i := slices.IndexFunc(s.machines, s.risksEtcd); i >= 0 {
@@ -114,7 +114,7 @@ func (s *survey) versionNotes() []Problem {
 }
 
 // risksEtcd reports whether the host's etcd is about to be upgraded from a version that etcd's guide advises against.
-func (s *survey) risksEtcd(m *machine) bool {
+func (s *snapshot) risksEtcd(m *machine) bool {
 	target, upgrade := versions.EtcdUpgrade(m.EtcdTag, s.nextEtcd(m))
 	return upgrade && versions.Older(m.EtcdTag, target.Advised) && !versions.Older(m.EtcdTag, target.Floor)
 }

@@ -29,14 +29,14 @@ func TestBlockersAndNotes(t *testing.T) {
 			s.set(KubeProxy, ProxyModeKey, to)
 			s.ProxyMode = to
 			s.everyHost(func(h *HostState) {
-				h.Mark.Settings = Settings{"spec.network.podCIDR": DefaultPodCIDR, proxyModeField: from}
+				h.Record.Settings = Settings{"spec.network.podCIDR": DefaultPodCIDR, proxyModeField: from}
 			})
 		}
 	}
 	gate := func(name string) func(*scene) {
 		return func(s *scene) {
 			s.everyHost(func(h *HostState) {
-				h.Mark.Settings = Settings{"spec.network.podCIDR": DefaultPodCIDR, KubeadmGatesField + "." + name: "true"}
+				h.Record.Settings = Settings{"spec.network.podCIDR": DefaultPodCIDR, KubeadmGatesField + "." + name: "true"}
 			})
 		}
 	}
@@ -60,7 +60,7 @@ func TestBlockersAndNotes(t *testing.T) {
 			})
 		}},
 		{name: "a restore may take etcd back", change: func(s *scene) {
-			s.Restoration = &Restoration{ID: "a", CA: s.State.Hosts["h1"].CA, Nodes: []string{"h1", "h2"}}
+			s.Restoration = &RestoreRequest{ID: "a", CA: s.State.Hosts["h1"].CA, Nodes: []string{"h1", "h2"}}
 			s.host("h1", func(h *HostState) {
 				h.Revisions, h.EtcdTag = h.Revisions.with(Revisions{Etcd: {VersionKey: "v1.37.3"}}), "3.7.3-0"
 			})
@@ -107,10 +107,10 @@ func TestBlockersAndNotes(t *testing.T) {
 			s := running(t, "cw")
 			tt.change(s)
 			plan := Preview(s.Spec, s.State)
-			if tt.blocker != "" && (len(plan.Steps) > 0 || len(plan.Holds) != 1) {
-				t.Errorf("want one blocker and no step before it, got %v and %s", plan.Holds, outline(plan.Steps))
+			if tt.blocker != "" && (len(plan.Steps) > 0 || len(plan.Blockers) != 1) {
+				t.Errorf("want one blocker and no step before it, got %v and %s", plan.Blockers, outline(plan.Steps))
 			}
-			for want, problems := range map[*string][]Problem{&tt.blocker: plan.Holds, &tt.note: plan.Notes} {
+			for want, problems := range map[*string][]Problem{&tt.blocker: plan.Blockers, &tt.note: plan.Warnings} {
 				if got := fmt.Sprint(problems); !strings.Contains(got, *want) || *want == "" && len(problems) > 0 {
 					t.Errorf("got %s, want %q", got, *want)
 				}
@@ -163,10 +163,10 @@ func TestAPodNetworkFromElsewhereIsObserved(t *testing.T) {
 
 func TestPreviewEndsAtAStepThatItCannotPredict(t *testing.T) {
 	s := running(t, "c")
-	for _, action := range []Action{"new-action", Snapshot} {
+	for _, action := range []Action{"new-action", SnapshotEtcd} {
 		forever := func(Spec, State) Decision { return Decision{Steps: []Step{{Action: action, Host: "h1"}}} }
-		if plan := preview(s.Spec, s.State, forever); !strings.Contains(fmt.Sprint(plan.Holds), string(action)+" h1 cannot be predicted") {
-			t.Errorf("%s: the blockers are %v", action, plan.Holds)
+		if plan := preview(s.Spec, s.State, forever); !strings.Contains(fmt.Sprint(plan.Blockers), string(action)+" h1 cannot be predicted") {
+			t.Errorf("%s: the blockers are %v", action, plan.Blockers)
 		}
 	}
 }

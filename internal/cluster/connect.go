@@ -12,7 +12,7 @@ import (
 )
 
 // connect keeps each node's proxy, routes, labels and certificate names in step with the rest.
-func (s *survey) connect() Decision {
+func (s *snapshot) connect() Decision {
 	var d Decision
 	var routes *RouteTable
 	if s.spec.Bridge {
@@ -31,9 +31,9 @@ func (s *survey) connect() Decision {
 	return d
 }
 
-func (s *survey) connection(m *machine, routes *RouteTable) (step Step, needed bool) {
+func (s *snapshot) connection(m *machine, routes *RouteTable) (step Step, needed bool) {
 	if routes != nil && (m.Subnet != m.node.PodCIDR || m.Routes != routes.Digest) {
-		step = m.step(Route, "its routes do not match the cluster's nodes")
+		step = m.step(UpdateRoutes, "its routes do not match the cluster's nodes")
 		if !m.Subnet.IsValid() {
 			step.Reason = "it has no pod network yet"
 		}
@@ -41,16 +41,16 @@ func (s *survey) connection(m *machine, routes *RouteTable) (step Step, needed b
 		return step, true
 	}
 	if !slices.Equal(m.Backends, s.backends) {
-		step = m.step(Balance, "its proxy does not list the cluster's control planes")
+		step = m.step(UpdateProxyBackends, "its proxy does not list the cluster's control planes")
 		step.Backends = s.backends
 		return step, true
 	}
 	if changes := labelChanges(m.Host, m.node); len(changes) > 0 {
-		return m.step(Label, shorten.List(changes)), true
+		return m.step(UpdateLabels, shorten.List(changes)), true
 	}
 	changes := slices.Concat(m.namesBeyond("add ", m.Host.ServingNames, m.HostState.ServingNames),
 		m.namesBeyond("remove ", m.HostState.ServingNames, m.Host.ServingNames))
-	return m.step(Certify, "the names of its API server have changed: "+shorten.List(changes)), len(changes) > 0
+	return m.step(ReissueAPIServerCertificate, "the names of its API server have changed: "+shorten.List(changes)), len(changes) > 0
 }
 
 // namesBeyond lists the names that others lacks. The node's own name and address are in its certificate anyway.
@@ -66,12 +66,12 @@ func (m *machine) namesBeyond(prefix string, names, others []string) []string {
 
 // apiServers lists the control planes that belong behind each node's proxy, sorted. Those yet to join are
 // among them, since the proxy checks health. Those marked absent go once every host has joined.
-func (s *survey) apiServers() []netip.Addr {
-	relieved := s.any(func(m *machine) bool { return m.wanted() && m.joined() && m.Mark.ControlPlane }) &&
+func (s *snapshot) apiServers() []netip.Addr {
+	relieved := s.any(func(m *machine) bool { return m.wanted() && m.joined() && m.Record.ControlPlane }) &&
 		!s.any(func(m *machine) bool { return m.wanted() && m.reached() && !m.joined() })
 	var servers []netip.Addr
 	for _, m := range s.machines {
-		if m.wanted() && m.ControlPlane || !relieved && m.joined() && m.Mark.ControlPlane {
+		if m.wanted() && m.ControlPlane || !relieved && m.joined() && m.Record.ControlPlane {
 			servers = append(servers, m.address())
 		}
 	}
@@ -95,7 +95,7 @@ type RouteTable struct {
 
 // routeTable returns the routes that nodes should have, or what is not known yet.
 // Nodes on their way out keep theirs until the last of them is drained.
-func (s *survey) routeTable() (*RouteTable, []Problem) {
+func (s *snapshot) routeTable() (*RouteTable, []Problem) {
 	var lines []string
 	var waits []Problem
 	add := func(node Node) bool {

@@ -15,16 +15,16 @@ type stage struct {
 func Decide(spec Spec, state State) Decision {
 	s := newSurvey(spec, state)
 	decision := s.decide()
-	if len(decision.Holds) > 0 {
+	if len(decision.Blockers) > 0 {
 		decision.Steps, decision.Waits = nil, nil
 	}
-	decision.Notes = s.notes()
+	decision.Warnings = s.notes()
 	return decision
 }
 
-func (s *survey) decide() Decision {
+func (s *snapshot) decide() Decision {
 	if holds := s.refusals(); len(holds) > 0 {
-		return Decision{Holds: holds}
+		return Decision{Blockers: holds}
 	}
 	switch {
 	case s.spec.Delete:
@@ -37,14 +37,14 @@ func (s *survey) decide() Decision {
 		return s.found()
 	}
 	for _, stage := range []stage{
-		{s.rescue, []Action{Readmit, Renew}},
+		{s.rescue, []Action{RenewKubeletCertificate, RenewCertificates}},
 		{s.configure, []Action{Configure}},
 		{s.resumeTrials, []Action{UpdateControlPlane}},
 		{s.awaitAPI, nil},
-		{s.clearAway, []Action{Undo, RemoveMember, Reset, DeleteNode}},
-		{s.update, []Action{Stage, Snapshot, Publish, UpdateNode, RollOut}},
-		{s.grow, []Action{Install, JoinControlPlane, JoinWorker, Register}},
-		{s.connect, []Action{Balance, Route, Label, Certify}},
+		{s.clearAway, []Action{UndoJoin, RemoveMember, Reset, DeleteNode}},
+		{s.update, []Action{Stage, SnapshotEtcd, UploadConfig, UpdateNode, RollOut}},
+		{s.grow, []Action{Install, JoinControlPlane, JoinWorker, RegisterNode}},
+		{s.connect, []Action{UpdateProxyBackends, UpdateRoutes, UpdateLabels, ReissueAPIServerCertificate}},
 		{s.renew, nil},
 		{s.applyAddons, []Action{ApplyAddon}},
 		{func() Decision { return s.updateShared(RollOut, CoreDNS) }, nil},
@@ -59,7 +59,7 @@ func (s *survey) decide() Decision {
 }
 
 // notes lists what the user should know, though it stops nothing.
-func (s *survey) notes() []Problem {
+func (s *snapshot) notes() []Problem {
 	notes := s.certificateNotes()
 	if !s.spec.Delete {
 		notes = slices.Concat(notes, s.versionNotes(), s.programNotes(), s.hostNotes())

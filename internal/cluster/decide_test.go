@@ -46,11 +46,11 @@ func TestPlanOfAChange(t *testing.T) {
 			steps: "balance h3, drain h2!, route h3", hold: "would lose quorum, with 1 of 2 members healthy (down: h1)", note: "h1"},
 		{name: "a wiped control plane joins afresh", roles: "ccc", change: func(s *scene) { s.wipe("h2") },
 			steps: "remove-member h2!, delete-node h2!, install h2, join-control-plane h2, route h1, route h2, route h3"},
-		{name: "a lost control plane is never made anew", roles: "cw", change: func(s *scene) { s.wipe("h1"); s.State.Visible = false },
+		{name: "a lost control plane is never made anew", roles: "cw", change: func(s *scene) { s.wipe("h1"); s.State.Available = false },
 			hold: "has existed (on h2)"},
 		{name: "nor while the host that had it does not answer", roles: "c",
-			change: func(s *scene) { s.powerOff("h1"); s.remove(1); s.add('c'); s.State.Visible = false }, hold: "this one may"},
-		{name: "quorum is lost", roles: "ccc", change: func(s *scene) { s.powerOff("h1"); s.powerOff("h2"); s.State.Visible = false },
+			change: func(s *scene) { s.powerOff("h1"); s.remove(1); s.add('c'); s.State.Available = false }, hold: "this one may"},
+		{name: "quorum is lost", roles: "ccc", change: func(s *scene) { s.powerOff("h1"); s.powerOff("h2"); s.State.Available = false },
 			hold: "bring back h1, h2"},
 		{name: "a node missing from the file is left alone", roles: "ccw", change: func(s *scene) { s.Hosts = s.Hosts[:1] },
 			note: "h2: left alone"},
@@ -63,7 +63,7 @@ func TestPlanOfAChange(t *testing.T) {
 		{name: "a new name for a control plane", roles: "c", change: func(s *scene) { s.Hosts[0].ServingNames = []string{"h1", "api.example"} }, steps: "certify h1"},
 		{name: "a changed file", roles: "cw", change: func(s *scene) {
 			s.host("h2", func(h *HostState) {
-				h.Stale, h.Restarts = []string{"/etc/containerd/config.toml"}, []string{"containerd"}
+				h.StaleFiles, h.Restarts = []string{"/etc/containerd/config.toml"}, []string{"containerd"}
 			})
 		}, steps: "configure h2~"},
 		{name: "an addon that drops objects", roles: "c", change: func(s *scene) {
@@ -84,14 +84,14 @@ func TestPlanOfAChange(t *testing.T) {
 		{name: "an adoption is finished", roles: "cw", change: func(s *scene) { s.unadopt("h2") }, steps: "adopt h2!, configure h2~"},
 		{name: "an objection of many hosts is told once", roles: "cww", change: func(s *scene) {
 			s.unadopt("h1", "h2", "h3")
-			s.State.Hosts["h2"].Adoption.Objections, s.State.Hosts["h3"].Adoption.Objections = []Problem{{Reason: "it runs Docker"}}, []Problem{{Reason: "it runs Docker"}}
+			s.State.Hosts["h2"].Adoption.Blockers, s.State.Hosts["h3"].Adoption.Blockers = []Problem{{Reason: "it runs Docker"}}, []Problem{{Reason: "it runs Docker"}}
 		}, hold: "h2, h3: it runs Docker"},
 		{name: "no adoption under another name", roles: "cw", change: func(s *scene) { s.unadopt("h2"); delete(s.State.Nodes, "h2") }, hold: "no Node of this name"},
 		{name: "nor with another role", roles: "cc", change: func(s *scene) { s.unadopt("h2"); s.Hosts[1].ControlPlane = false }, hold: "add control-plane to its roles"},
 		{name: "nor without a control plane", roles: "cc", change: func(s *scene) { s.unadopt("h1"); s.Hosts = s.Hosts[:1] }, hold: "h2: it is a control plane", note: "h2"},
 		{name: "nor of two clusters as one", roles: "cw", change: func(s *scene) { s.unadopt("h2"); s.host("h2", func(h *HostState) { h.CA = "other" }) },
 			hold: "different CAs"},
-		{name: "nor of a cluster that is down", roles: "c", change: func(s *scene) { s.unadopt("h1"); s.State.Visible = false }, hold: "only one that works"},
+		{name: "nor of a cluster that is down", roles: "c", change: func(s *scene) { s.unadopt("h1"); s.State.Available = false }, hold: "only one that works"},
 		{name: "a skipped minor", roles: "c", change: func(s *scene) { s.setVersion("v1.36.0") }, hold: "apply a release of v1.35 first"},
 		{name: "a downgrade", roles: "c", change: func(s *scene) { s.setVersion("v1.34.2") }, hold: "cannot be downgraded; set it to v1.34.3"},
 		{name: "a downgrade of etcd", roles: "c", change: func(s *scene) {
@@ -107,15 +107,15 @@ func TestPlanOfAChange(t *testing.T) {
 		{name: "an edited manifest", roles: "cc", change: func(s *scene) { s.host("h2", func(h *HostState) { h.Drifted = []Component{APIServer} }) },
 			steps: "update-control-plane h2~"},
 		{name: "a missing manifest needs no API", roles: "c", change: func(s *scene) {
-			s.State.Visible = false
+			s.State.Available = false
 			s.host("h1", func(h *HostState) { h.Drifted, h.Serving = []Component{APIServer}, false })
 		}, steps: "configure h1~"},
 		{name: "a kubelet without its configuration is mended before its Node shows it", roles: "cw", change: func(s *scene) {
 			s.host("h2", func(h *HostState) { h.Drifted, h.KubeletConfigLost = []Component{Kubelet}, true })
 		}, steps: "configure h2~"},
 		{name: "a lost etcd is never made anew", roles: "c", change: func(s *scene) {
-			s.State.Visible = false
-			s.host("h1", func(h *HostState) { h.EtcdLost, h.Stopped = true, []string{"kubelet"} })
+			s.State.Available = false
+			s.host("h1", func(h *HostState) { h.EtcdLost, h.StoppedServices = true, []string{"kubelet"} })
 		}, hold: "restore"},
 		{name: "a role that cannot change", roles: "cw", change: func(s *scene) { s.Hosts[1].ControlPlane = true }, hold: "control-plane role"},
 		{name: "an address that cannot change", roles: "cw", change: func(s *scene) { s.host("h2", func(h *HostState) { h.IP = addressOf(9) }) },
@@ -124,11 +124,11 @@ func TestPlanOfAChange(t *testing.T) {
 			hold: "on another machine, at 10.77.0.2"},
 		{name: "a changed host key is not a dead host", roles: "cw",
 			change: func(s *scene) { s.State.Hosts["h2"] = HostState{Reach: Refused, Error: "the host key has changed"} }, hold: "host key"},
-		{name: "another cluster's host", roles: "cw", change: func(s *scene) { s.host("h2", func(h *HostState) { h.Mark.Cluster = "core" }) },
+		{name: "another cluster's host", roles: "cw", change: func(s *scene) { s.host("h2", func(h *HostState) { h.Record.Cluster = "core" }) },
 			hold: `another cluster, "core"`},
 		{name: "another cluster of the same name", roles: "cw", change: func(s *scene) { s.host("h2", func(h *HostState) { h.CA = "other" }) },
 			hold: "different CAs: [h1], [h2]"},
-		{name: "a mark of a later format", roles: "cw", change: func(s *scene) { s.host("h2", func(h *HostState) { h.Mark = Mark{Format: 2} }) },
+		{name: "a mark of a later format", roles: "cw", change: func(s *scene) { s.host("h2", func(h *HostState) { h.Record = HostRecord{Format: 2} }) },
 			hold: "a newer Pando"},
 		{name: "an absent host that another cluster has taken", roles: "c", change: func(s *scene) {
 			s.add('w')
@@ -139,7 +139,7 @@ func TestPlanOfAChange(t *testing.T) {
 		{name: "delete with a host down", roles: "cw", change: func(s *scene) { s.Delete = true; s.powerOff("h2") }, hold: "mark it state: absent"},
 		{name: "delete with another cluster's host", roles: "cw", change: func(s *scene) {
 			s.Delete = true
-			s.host("h2", func(h *HostState) { h.Mark = Mark{} })
+			s.host("h2", func(h *HostState) { h.Record = HostRecord{} })
 		}, hold: "which Pando did not make"},
 	}
 	for _, tt := range tests {
@@ -151,7 +151,7 @@ func TestPlanOfAChange(t *testing.T) {
 			if got := outline(plan.Steps); got != tt.steps {
 				t.Errorf("steps:\n got %s\nwant %s", got, tt.steps)
 			}
-			for want, problems := range map[*string][]Problem{&tt.hold: plan.Holds, &tt.note: plan.Notes} {
+			for want, problems := range map[*string][]Problem{&tt.hold: plan.Blockers, &tt.note: plan.Warnings} {
 				if got := fmt.Sprint(problems); !strings.Contains(got, *want) || *want == "" && len(problems) > 0 {
 					t.Errorf("got %s, want %q", got, *want)
 				}
@@ -182,7 +182,7 @@ func TestEtcdIsAdvisedToMendItsMembersBefore36(t *testing.T) {
 		s.host("h1", func(h *HostState) {
 			h.EtcdTag, h.Revisions = tt.running, h.Revisions.with(Revisions{Etcd: {VersionKey: "v1.33.1"}})
 		})
-		if notes := fmt.Sprint(Decide(s.Spec, s.State).Notes); strings.Contains(notes, "first apply spec.etcd.version 3.5.34-0") != tt.advised {
+		if notes := fmt.Sprint(Decide(s.Spec, s.State).Warnings); strings.Contains(notes, "first apply spec.etcd.version 3.5.34-0") != tt.advised {
 			t.Errorf("%+v: the notes are %s", tt, notes)
 		}
 	}
@@ -192,8 +192,8 @@ func TestPredictLeavesItsInput(t *testing.T) {
 	spec := specOf("c")
 	state := bareHosts(spec)
 	after := Predict(state, Decide(spec, state).Steps[0])
-	if got := outline(Decide(spec, after).Steps); got != "init h1" || state.Hosts["h1"].Mark.Phase != Unmarked {
-		t.Errorf("next comes %s, and the input is %q", got, state.Hosts["h1"].Mark.Phase)
+	if got := outline(Decide(spec, after).Steps); got != "init h1" || state.Hosts["h1"].Record.Phase != NoRecord {
+		t.Errorf("next comes %s, and the input is %q", got, state.Hosts["h1"].Record.Phase)
 	}
 }
 
@@ -225,10 +225,10 @@ func TestPreflightReportsEverythingAtOnce(t *testing.T) {
 		"h3: it is the same machine as h1", "h4: the bridge plugin needs all hosts on one network",
 	}
 	plan := Preview(s.Spec, s.State)
-	if len(plan.Steps) > 0 || len(plan.Holds) != len(want) {
-		t.Fatalf("got steps %q and holds %q", plan.Steps, plan.Holds)
+	if len(plan.Steps) > 0 || len(plan.Blockers) != len(want) {
+		t.Fatalf("got steps %q and holds %q", plan.Steps, plan.Blockers)
 	}
-	for i, hold := range plan.Holds {
+	for i, hold := range plan.Blockers {
 		if !strings.HasPrefix(hold.String(), want[i]) {
 			t.Errorf("got %q, want %q", hold, want[i])
 		}
@@ -290,8 +290,8 @@ func BenchmarkPreview(b *testing.B) {
 					spec.setVersion("v1.34.4")
 				}
 				for b.Loop() {
-					if plan := Preview(spec, state); len(plan.Steps) < 2*hosts || len(plan.Holds) > 0 {
-						b.Fatalf("%d steps, and holds %v", len(plan.Steps), plan.Holds)
+					if plan := Preview(spec, state); len(plan.Steps) < 2*hosts || len(plan.Blockers) > 0 {
+						b.Fatalf("%d steps, and holds %v", len(plan.Steps), plan.Blockers)
 					}
 				}
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*hosts), "ns/host")

@@ -37,7 +37,7 @@ func specOf(roles string) Spec {
 // setVersion changes the version of every component, and keeps their other settings.
 func (s *Spec) setVersion(version string) {
 	s.Version = version
-	for _, c := range append(StaticPods(), Kubelet, Published, KubeProxy, CoreDNS) {
+	for _, c := range append(StaticPods(), Kubelet, KubeadmConfig, KubeProxy, CoreDNS) {
 		s.set(c, VersionKey, version)
 	}
 }
@@ -101,7 +101,7 @@ func (s *scene) add(role rune) {
 func (s *scene) unadopt(names ...string) {
 	for _, name := range names {
 		s.host(name, func(h *HostState) {
-			h.Adoption, h.Stale, h.Restarts = &Adoption{}, []string{"units"}, []string{"kubelet"}
+			h.Adoption, h.StaleFiles, h.Restarts = &Adoption{}, []string{"units"}, []string{"kubelet"}
 		})
 		s.node(name, func(n *Node) { n.Version = s.Version })
 	}

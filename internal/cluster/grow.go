@@ -7,9 +7,9 @@ import (
 )
 
 // found makes the cluster, unless anything shows that it has been made before.
-func (s *survey) found() Decision {
-	if witnesses := s.names(func(m *machine) bool { return m.sawCluster() || m.Mark.Restore != "" }); len(witnesses) > 0 && !s.running[Init] {
-		return Decision{Holds: []Problem{{
+func (s *snapshot) found() Decision {
+	if witnesses := s.names(func(m *machine) bool { return m.sawCluster() || m.Record.Restore != "" }); len(witnesses) > 0 && !s.running[Init] {
+		return Decision{Blockers: []Problem{{
 			Reason: "cluster " + s.spec.Name + " has existed (on " + shorten.List(witnesses) +
 				"), but no host of its control plane can be found, and a new one would be another cluster",
 			Remedy: "bring a control plane back and list it in the file, or run `pando cluster restore`; to start afresh, run `pando cluster delete` first",
@@ -17,11 +17,11 @@ func (s *survey) found() Decision {
 	}
 	var d Decision
 	for _, m := range s.machines {
-		if m.Mark.Phase == Founding && !m.busy() {
-			d.Steps = append(d.Steps, m.step(Undo, "an earlier init did not finish"))
+		if m.Record.Phase == Initializing && !m.busy() {
+			d.Steps = append(d.Steps, m.step(UndoJoin, "an earlier init did not finish"))
 		}
 	}
-	if len(d.Steps) > 0 || s.running[Undo] {
+	if len(d.Steps) > 0 || s.running[UndoJoin] {
 		return d
 	}
 	if !s.running[Init] {
@@ -44,11 +44,11 @@ func (s *survey) found() Decision {
 }
 
 func (m *machine) sawCluster() bool {
-	return m.Mark.Phase == Joining || m.Mark.Phase == Joined || m.Mark.Phase == Leaving
+	return m.Record.Phase == Joining || m.Record.Phase == Joined || m.Record.Phase == Leaving
 }
 
 // founder picks the control plane that has come furthest. A valid spec has at least one.
-func (s *survey) founder() *machine {
+func (s *snapshot) founder() *machine {
 	var first *machine
 	for _, m := range s.machines {
 		if !m.wanted() || !m.ControlPlane {
@@ -65,14 +65,14 @@ func (s *survey) founder() *machine {
 }
 
 // grow brings in the hosts that are not nodes yet: workers all at once, control planes one at a time.
-func (s *survey) grow() Decision {
+func (s *snapshot) grow() Decision {
 	var d Decision
 	changingEtcd := s.changingEtcd()
 	for _, m := range s.machines {
 		switch {
 		case !m.wanted() || m.busy():
 		case m.joined() && m.node == nil:
-			step := m.step(Register, "its Node is missing")
+			step := m.step(RegisterNode, "its Node is missing")
 			step.Restarts = []string{"kubelet"}
 			d.Steps = append(d.Steps, step)
 		case !m.fresh():
@@ -90,44 +90,44 @@ func (s *survey) grow() Decision {
 	return d
 }
 
-func (s *survey) installed(m *machine) bool {
-	return m.Mark.Phase == Claimed && len(m.defects()) == 0 && slices.Equal(m.Backends, s.backends)
+func (s *snapshot) installed(m *machine) bool {
+	return m.Record.Phase == Claimed && len(m.defects()) == 0 && slices.Equal(m.Backends, s.backends)
 }
 
 func (m *machine) defects() []string {
 	var defects []string
-	if len(m.Lacks) > 0 {
-		defects = append(defects, "it lacks "+shorten.List(m.Lacks))
+	if len(m.MissingArtifacts) > 0 {
+		defects = append(defects, "it lacks "+shorten.List(m.MissingArtifacts))
 	}
-	if len(m.Stale) > 0 {
-		defects = append(defects, "not as declared: "+shorten.List(m.Stale))
+	if len(m.StaleFiles) > 0 {
+		defects = append(defects, "not as declared: "+shorten.List(m.StaleFiles))
 	}
-	if len(m.Stopped) > 0 {
-		defects = append(defects, "not running: "+shorten.List(m.Stopped))
+	if len(m.StoppedServices) > 0 {
+		defects = append(defects, "not running: "+shorten.List(m.StoppedServices))
 	}
 	return defects
 }
 
-func (s *survey) install(m *machine) Step {
+func (s *snapshot) install(m *machine) Step {
 	step := m.step(Install, "it lacks Kubernetes "+s.spec.Version)
-	if m.Mark.Phase == Claimed {
+	if m.Record.Phase == Claimed {
 		step.Reason = "an earlier install did not finish, or was for another spec"
 	}
 	step.Backends = s.backends
-	step.Mark = Mark{Format: MarkFormat, Cluster: s.spec.Name, Node: m.Name, Phase: Claimed}
+	step.Record = HostRecord{Format: HostRecordFormat, Cluster: s.spec.Name, Node: m.Name, Phase: Claimed}
 	return step
 }
 
 // enter returns a step that makes the host a node.
-func (s *survey) enter(m *machine, action Action, reason string) Step {
+func (s *snapshot) enter(m *machine, action Action, reason string) Step {
 	step := m.step(action, reason)
-	step.Mark = Mark{
-		Format: MarkFormat, Cluster: s.spec.Name, Node: m.Name, Phase: Joined,
+	step.Record = HostRecord{
+		Format: HostRecordFormat, Cluster: s.spec.Name, Node: m.Name, Phase: Joined,
 		ControlPlane: m.ControlPlane, IP: m.IP, Settings: s.spec.Settings,
 	}
 	step.Revisions = s.spec.Revisions.Of(Kubelet)
 	if m.ControlPlane {
-		step.Mark.EtcdDir, step.Revisions = s.spec.EtcdDir, s.spec.Revisions.Of(append(StaticPods(), Kubelet)...)
+		step.Record.EtcdDir, step.Revisions = s.spec.EtcdDir, s.spec.Revisions.Of(append(StaticPods(), Kubelet)...)
 	}
 	if action == Init {
 		step.Revisions = s.spec.Revisions
@@ -135,7 +135,7 @@ func (s *survey) enter(m *machine, action Action, reason string) Step {
 	return step
 }
 
-func (s *survey) applyAddons() Decision {
+func (s *snapshot) applyAddons() Decision {
 	if s.state.Applying != "" {
 		return Decision{}
 	}

@@ -18,10 +18,10 @@ import (
 
 // The actions of healing, beside Configure. None destroys anything.
 const (
-	Restart Action = "restart"      // restart the node's services; its containers keep running
-	Taint   Action = "taint"        // keep new pods off the Node
-	Untaint Action = "untaint"      // let them back
-	Enlist  Action = "enlist-spare" // only an entry in the record, for which the engine then joins the spare
+	Restart     Action = "restart"      // restart the node's services; its containers keep running
+	Taint       Action = "taint"        // keep new pods off the Node
+	Untaint     Action = "untaint"      // let them back
+	EnlistSpare Action = "enlist-spare" // only an entry in the record, for which the engine then joins the spare
 )
 
 // UnhealthyTaint is on the Node of a host that healing could not mend. It evicts nothing.
@@ -37,7 +37,7 @@ type Healing struct {
 	Step   *Step
 	Intent v1alpha1.HealingStatus
 	// Waits are the nodes that healing has more in store for. Holds need a person.
-	Waits, Holds []Problem
+	Waits, Blockers []Problem
 
 	enlisted []string
 }
@@ -60,15 +60,15 @@ func newPolicy(h v1alpha1.Healing) policy {
 
 // healer is one decision in the making.
 type healer struct {
-	*survey
+	*snapshot
 	policy
 	Healing
 	now    metav1.Time
 	byName map[string]*machine
 }
 
-func (s *survey) heal(p policy, record v1alpha1.HealingStatus) Healing {
-	h := &healer{survey: s, policy: p, now: metav1.NewTime(s.state.Now.Truncate(time.Second)), byName: map[string]*machine{}}
+func (s *snapshot) heal(p policy, record v1alpha1.HealingStatus) Healing {
+	h := &healer{snapshot: s, policy: p, now: metav1.NewTime(s.state.Now.Truncate(time.Second)), byName: map[string]*machine{}}
 	for _, m := range s.machines {
 		h.byName[m.Name] = m
 	}
@@ -77,13 +77,13 @@ func (s *survey) heal(p policy, record v1alpha1.HealingStatus) Healing {
 		for i := range h.Record.Hosts {
 			h.Record.Hosts[i].UnhealthySince = nil
 		}
-		h.Holds = []Problem{*outage}
+		h.Blockers = []Problem{*outage}
 		return h.Healing
 	}
 	for _, m := range s.machines {
 		switch ailment := s.ailment(m); {
 		case ailment != "" && !p.enabled:
-			h.Holds = append(h.Holds, m.problem(ailment, "mend it, or run `pando cluster apply`, or set spec.healing.enabled"))
+			h.Blockers = append(h.Blockers, m.problem(ailment, "mend it, or run `pando cluster apply`, or set spec.healing.enabled"))
 		case ailment != "":
 			h.treat(m, ailment)
 		case m.tainted() && m.node.Ready:
@@ -100,8 +100,8 @@ func (s *survey) heal(p policy, record v1alpha1.HealingStatus) Healing {
 
 // outage says why nothing at all should be done, if so.
 func (h *healer) outage() *Problem {
-	if !h.state.Visible && len(h.names(func(m *machine) bool { return m.wanted() && m.ControlPlane })) > 1 {
-		return &Problem{Reason: "healing holds back, since the cluster does not answer: " + h.state.Obstacle,
+	if !h.state.Available && len(h.names(func(m *machine) bool { return m.wanted() && m.ControlPlane })) > 1 {
+		return &Problem{Reason: "healing holds back, since the cluster does not answer: " + h.state.UnavailableReason,
 			Remedy: "bring most control planes back, or run `pando cluster apply`; if they are lost, `pando cluster restore`"}
 	}
 	// A host for which a spare stands in has been dealt with.
@@ -122,7 +122,7 @@ func (h *healer) outage() *Problem {
 func (h *healer) treat(m *machine, ailment string) {
 	step, hold := h.nextRung(m, ailment)
 	if hold != nil {
-		h.Holds = append(h.Holds, *hold)
+		h.Blockers = append(h.Blockers, *hold)
 		return
 	}
 	if due := h.due(m); h.now.Time.Before(due) {
@@ -131,7 +131,7 @@ func (h *healer) treat(m *machine, ailment string) {
 	}
 	if spent := h.spent(); budgeted(step.Action) && len(spent) >= h.budget {
 		again := spent[len(spent)-h.budget].Time.Add(h.window).UTC().Format(time.RFC3339)
-		h.Holds = append(h.Holds, m.problem(fmt.Sprintf("%s, and healing has used its %s until %s", ailment, count(h.budget, "action"), again),
+		h.Blockers = append(h.Blockers, m.problem(fmt.Sprintf("%s, and healing has used its %s until %s", ailment, count(h.budget, "action"), again),
 			"mend it, or raise spec.healing.maxActions"))
 		return
 	}
@@ -164,10 +164,10 @@ func (h *healer) nextRung(m *machine, ailment string) (Step, *Problem) {
 		return hold(", and spare "+entry.Spare+" takes its place", giveUp)
 	case !m.Worker:
 		return hold(", and healing never changes etcd's members", giveUp)
-	case spare == nil || !h.state.Visible:
+	case spare == nil || !h.state.Available:
 		return hold(", and no spare worker can join", giveUp)
 	default:
-		step := m.step(Enlist, "spare "+spare.Name+" takes its place, since "+ailment)
+		step := m.step(EnlistSpare, "spare "+spare.Name+" takes its place, since "+ailment)
 		step.Machine = spare.Host
 		return step, nil
 	}
@@ -175,7 +175,7 @@ func (h *healer) nextRung(m *machine, ailment string) (Step, *Problem) {
 
 // repairs returns the engine's own step for the host's files, if it has one.
 func (h *healer) repairs(m *machine) []Step {
-	alone := *h.survey
+	alone := *h.snapshot
 	alone.machines = []*machine{m}
 	return alone.configure().Steps
 }

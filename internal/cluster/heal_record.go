@@ -21,14 +21,14 @@ func (h *healer) remember(last v1alpha1.HealingStatus) {
 		case unhealthy && h.enabled:
 			entry.UnhealthySince = cmp.Or(entry.UnhealthySince, &h.now)
 		case m.busy(): // perhaps with the last action
-		case !h.state.Visible: // nothing shows that it has recovered
+		case !h.state.Available: // nothing shows that it has recovered
 			entry.UnhealthySince = nil
 		default:
 			entry.UnhealthySince, entry.Tried = nil, nil
 		}
 		// A spare that has joined stays the host's, so that one that comes and goes does not use them all up.
 		spare := h.byName[entry.Spare]
-		if spare == nil || spare.absent() || h.state.Visible && !spare.wanted() && (!spare.reached() || !unhealthy && !m.absent()) {
+		if spare == nil || spare.absent() || h.state.Available && !spare.wanted() && (!spare.reached() || !unhealthy && !m.absent()) {
 			entry.Spare = ""
 		}
 		if entry.UnhealthySince != nil || len(entry.Tried) > 0 || entry.Spare != "" {
@@ -80,7 +80,7 @@ func (h *healer) propose(step Step) {
 	}
 	h.Intent.Actions = append(h.spent(), v1alpha1.HealingAction{Time: h.now, Host: step.Host, Action: string(step.Action)})
 	entry := &h.Intent.Hosts[slices.IndexFunc(h.Intent.Hosts, func(e v1alpha1.HostHealing) bool { return e.Name == step.Host })]
-	if step.Action == Enlist {
+	if step.Action == EnlistSpare {
 		entry.Spare = step.Machine.Name
 	} else {
 		entry.Tried = append(entry.Tried, string(step.Action))

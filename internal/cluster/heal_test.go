@@ -17,15 +17,15 @@ import (
 // ward is a healthy cluster in a keeper's charge, with healing at its defaults.
 type ward struct {
 	*scene
-	Charge
+	OperatorState
 	t       *testing.T
 	began   time.Time
 	history []string
-	care    Care
+	care    OperatorDecision
 }
 
 func newWard(t *testing.T, roles, spares string) *ward {
-	w := &ward{scene: running(t, roles), Charge: Charge{Established: true, Applied: true, Healing: v1alpha1.Healing{Enabled: true}}, t: t}
+	w := &ward{scene: running(t, roles), OperatorState: OperatorState{Established: true, Applied: true, Healing: v1alpha1.Healing{Enabled: true}}, t: t}
 	w.began = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	w.State.Now = w.began
 	for _, role := range spares {
@@ -39,7 +39,7 @@ func (w *ward) setReady(name string, ready bool) { w.node(name, func(n *Node) { 
 func (w *ward) sicken(name string)               { w.setReady(name, false) }
 func (w *ward) kill(name string)                 { w.powerOff(name); w.sicken(name) }
 func (w *ward) stop(name string) {
-	w.host(name, func(h *HostState) { h.Stopped = []string{"kubelet"} })
+	w.host(name, func(h *HostState) { h.StoppedServices = []string{"kubelet"} })
 }
 
 // wait is a keeper that looks once a minute, and remembers nothing but the record, as text.
@@ -52,11 +52,11 @@ func (w *ward) wait(minutes int) {
 }
 
 func (w *ward) look() (acted bool) {
-	w.care = Tend(w.Spec, w.State, w.Charge)
+	w.care = Reconcile(w.Spec, w.State, w.OperatorState)
 	record, steps := w.care.Healing.Record, w.care.Plan.Steps
 	if step := w.care.Healing.Step; step != nil {
 		record, steps = w.care.Healing.Intent, []Step{*step}
-	} else if len(w.care.Plan.Holds) > 0 {
+	} else if len(w.care.Plan.Blockers) > 0 {
 		steps = nil
 	}
 	text, err := yaml.Marshal(record)
@@ -67,7 +67,7 @@ func (w *ward) look() (acted bool) {
 		if step.Destroys != "" && step.Machine.State != v1alpha1.StateAbsent {
 			w.t.Errorf("%s destroys %s", step, step.Destroys)
 		}
-		if step.Action != Route && step.Action != Install {
+		if step.Action != UpdateRoutes && step.Action != Install {
 			w.history = append(w.history, fmt.Sprintf("%.0f %s", w.State.Now.Sub(w.began).Minutes(), step))
 		}
 		w.take(step)
@@ -79,7 +79,7 @@ func (w *ward) take(step Step) {
 	w.State = Predict(w.State, step)
 	switch step.Action {
 	case Restart:
-		w.host(step.Host, func(h *HostState) { h.Stopped = nil })
+		w.host(step.Host, func(h *HostState) { h.StoppedServices = nil })
 	case Taint:
 		w.node(step.Host, func(n *Node) {
 			n.Taints = append(slices.Clip(n.Taints), v1alpha1.Taint{Key: UnhealthyTaint, Effect: corev1.TaintEffectNoSchedule})
@@ -106,7 +106,7 @@ func TestHealing(t *testing.T) {
 		"the only node":     {"c", "", func(w *ward) { w.stop("h1") }, "5 restart h1", ""},
 		"a short fault":     {"cww", "w", func(w *ward) { w.sicken("h2"); w.wait(4); w.setReady("h2", true) }, "", ""},
 		"only SSH is down":  {"cww", "w", func(w *ward) { w.powerOff("h2") }, "", ""},
-		"without the opt-in": {"cww", "w", func(w *ward) { w.Charge.Healing.Enabled = false; w.stop("h2") },
+		"without the opt-in": {"cww", "w", func(w *ward) { w.OperatorState.Healing.Enabled = false; w.stop("h2") },
 			"", "h2: it is unhealthy (not running: kubelet); mend it"},
 		"a new spec is applied in full": {"cww", "", func(w *ward) { w.Applied = false; w.stop("h2") }, "0 configure h2", ""},
 		"a cluster that never worked":   {"cww", "w", func(w *ward) { w.Applied, w.Established = false, false; w.sicken("h2") }, "", ""},
@@ -138,7 +138,7 @@ func TestHealing(t *testing.T) {
 			"", "2 of 4 nodes are down together (h2, h3)"},
 		"hosts out of reach count as down": {"cwww", "w", func(w *ward) { w.powerOff("h2"); w.stop("h3") }, "", "2 of 4"},
 		"a higher limit": {"cwww", "", func(w *ward) {
-			w.Charge.Healing.MaxUnhealthy = new(intstr.FromInt32(2))
+			w.OperatorState.Healing.MaxUnhealthy = new(intstr.FromInt32(2))
 			w.powerOff("h2")
 			w.stop("h3")
 		},
@@ -153,14 +153,14 @@ func TestHealing(t *testing.T) {
 		"a replaced host no longer counts": {"cww", "w", func(w *ward) { w.kill("h2"); w.wait(20); w.stop("h3") },
 			"5 taint h2, 5 enlist-spare h2, 5 join-worker h4, 25 restart h3", "spare h4"},
 		"the budget": {"cww", "", func(w *ward) {
-			w.Charge.Healing.MaxActions = 2
+			w.OperatorState.Healing.MaxActions = 2
 			for range 3 {
 				w.stop("h2")
 				w.wait(10)
 			}
 		}, "5 restart h2, 15 restart h2", "has used its 2 actions until 2030-01-02T00:05:00Z"},
 		"the budget comes back": {"cww", "", func(w *ward) {
-			w.Charge.Healing.MaxActions = 1
+			w.OperatorState.Healing.MaxActions = 1
 			w.stop("h2")
 			w.wait(10)
 			w.stop("h2")
@@ -172,9 +172,9 @@ func TestHealing(t *testing.T) {
 			"5 taint h1", "h2: it is unhealthy (not running: kubelet), but etcd's quorum rests on it; first bring back h1"},
 		"quorum can spare it": {"cccww", "", func(w *ward) { w.stop("h2") }, "5 restart h2", ""},
 		"lost etcd data": {"cccw", "", func(w *ward) {
-			w.host("h2", func(h *HostState) { h.EtcdLost, h.Stopped = true, []string{"kubelet"} })
+			w.host("h2", func(h *HostState) { h.EtcdLost, h.StoppedServices = true, []string{"kubelet"} })
 		}, "", "its etcd data is gone"},
-		"lost quorum":        {"cccwwwwwww", "w", func(w *ward) { w.kill("h1"); w.kill("h2"); w.State.Visible = false }, "", "pando cluster restore"},
+		"lost quorum":        {"cccwwwwwww", "w", func(w *ward) { w.kill("h1"); w.kill("h2"); w.State.Available = false }, "", "pando cluster restore"},
 		"beside another run": {"cww", "", func(w *ward) { w.stop("h2"); w.host("h3", func(h *HostState) { h.Running = Drain }) }, "", ""},
 		"a node that only lacks its routes": {"cww", "", func(w *ward) {
 			w.sicken("h2")
@@ -190,7 +190,7 @@ func TestHealing(t *testing.T) {
 			if got := strings.Join(w.history, ", "); got != tt.want {
 				t.Errorf("got  %s\nwant %s", got, tt.want)
 			}
-			if holds := w.care.Healing.Holds; (len(holds) == 0) != (tt.hold == "") || !strings.Contains(fmt.Sprint(holds), tt.hold) {
+			if holds := w.care.Healing.Blockers; (len(holds) == 0) != (tt.hold == "") || !strings.Contains(fmt.Sprint(holds), tt.hold) {
 				t.Errorf("the holds are %v, want %q", holds, tt.hold)
 			}
 		})
@@ -211,9 +211,9 @@ func TestUnasked(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := running(t, "cccw")
 			tt.edit(s)
-			plan := Tend(s.Spec, s.State, Charge{Established: true}).Plan
-			if len(plan.Destructive()) == 0 || len(plan.Holds) != min(len(tt.want), 1) || !strings.Contains(fmt.Sprint(plan.Holds), tt.want) {
-				t.Errorf("the plan is %s, with the holds %v", outline(plan.Steps), plan.Holds)
+			plan := Reconcile(s.Spec, s.State, OperatorState{Established: true}).Plan
+			if len(plan.Destructive()) == 0 || len(plan.Blockers) != min(len(tt.want), 1) || !strings.Contains(fmt.Sprint(plan.Blockers), tt.want) {
+				t.Errorf("the plan is %s, with the holds %v", outline(plan.Steps), plan.Blockers)
 			}
 		})
 	}

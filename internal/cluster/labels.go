@@ -14,8 +14,8 @@ const OwnedFormat = 1
 func TaintID(t v1alpha1.Taint) string { return t.Key + ":" + string(t.Effect) }
 
 // Owned returns the record that goes with the host's labels and taints.
-func (h *Host) Owned() Owned {
-	owned := Owned{Format: OwnedFormat, Labels: slices.Sorted(maps.Keys(h.Labels))}
+func (h *Host) Owned() ManagedLabels {
+	owned := ManagedLabels{Format: OwnedFormat, Labels: slices.Sorted(maps.Keys(h.Labels))}
 	for _, taint := range h.Taints {
 		owned.Taints = append(owned.Taints, TaintID(taint))
 	}

@@ -52,7 +52,7 @@ func PortChecks(spec Spec, state State) []PortCheck {
 	return checks
 }
 
-func (s *survey) portsBetween(from, to *machine) []uint16 {
+func (s *snapshot) portsBetween(from, to *machine) []uint16 {
 	switch {
 	case !to.ControlPlane:
 		return []uint16{KubeletPort}
@@ -66,7 +66,7 @@ func (s *survey) portsBetween(from, to *machine) []uint16 {
 
 // blockedPorts reports the connections of new hosts that fail. A cluster works without those between two
 // workers, unless the firewall drops pod traffic too, so they only get notes.
-func (s *survey) blockedPorts() (blockers, notes []Problem) {
+func (s *snapshot) blockedPorts() (blockers, notes []Problem) {
 	if len(s.state.Ports.Blocked) == 0 {
 		return nil, nil
 	}
@@ -124,7 +124,7 @@ func (r PortReport) likelyFirewall(to, from string, port uint16) string {
 }
 
 // hostNotes warns of what may go wrong on new hosts, and cannot be tried before they are nodes.
-func (s *survey) hostNotes() []Problem {
+func (s *snapshot) hostNotes() []Problem {
 	_, notes := s.blockedPorts()
 	var grouped groupedProblems
 	for _, m := range s.machines {

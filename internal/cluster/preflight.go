@@ -22,7 +22,7 @@ const (
 )
 
 // preflight lists all that keeps a host from becoming a node.
-func (s *survey) preflight(m *machine) []Problem {
+func (s *snapshot) preflight(m *machine) []Problem {
 	var problems []Problem
 	check := func(failed bool, remedy, format string, args ...any) {
 		if failed {
@@ -54,7 +54,7 @@ func (s *survey) preflight(m *machine) []Problem {
 	check(len(f.MissingFeatures) > 0, f.OS.howToGetModules(), "its kernel lacks %s", shorten.List(f.MissingFeatures))
 	check(len(f.MissingTools) > 0, f.OS.howToInstall(f.MissingTools), "it lacks programs: %s", shorten.List(f.MissingTools))
 	check(s.lacksNftables(m), "set spec.network.proxyMode to iptables", "%s", nftablesTooOld(m))
-	check(m.Mark.Phase == Unmarked && f.DiskBytes < minDiskBytes, "make room",
+	check(m.Record.Phase == NoRecord && f.DiskBytes < minDiskBytes, "make room",
 		"it has %d MiB of disk free under /var/lib, and needs %d", f.DiskBytes>>20, minDiskBytes>>20)
 	check(m.ControlPlane && f.MemoryBytes < minControlPlaneMemory, "use a larger host",
 		"it has %d MiB of memory, and a control plane needs %d", f.MemoryBytes>>20, minControlPlaneMemory>>20)
@@ -78,7 +78,7 @@ func (m *machine) noAddress() Problem {
 		"set internalAddress to the one over which nodes talk")
 }
 
-func (s *survey) lacksNftables(m *machine) bool {
+func (s *snapshot) lacksNftables(m *machine) bool {
 	return s.spec.ProxyMode == "nftables" && versions.Older(m.Facts.Kernel, minNftablesKernel)
 }
 
@@ -86,14 +86,14 @@ func nftablesTooOld(m *machine) string {
 	return fmt.Sprintf("kube-proxy's nftables mode needs Linux %s, and it runs %s", minNftablesKernel, m.Facts.Kernel)
 }
 
-func (s *survey) takenPorts(m *machine) []string {
+func (s *snapshot) takenPorts(m *machine) []string {
 	const kubeletHealth, controllerManager, scheduler, etcdMetrics = 10248, 10257, 10259, 2381
 	const kubeProxyMetrics, kubeProxyHealth = 10249, 10256
 	needed := []uint16{kubeletHealth, KubeletPort}
 	if s.spec.ProxyMode != "" {
 		needed = append(needed, kubeProxyMetrics, kubeProxyHealth)
 	}
-	if s.spec.LocalProxy && m.Mark.Phase == Unmarked {
+	if s.spec.LocalProxy && m.Record.Phase == NoRecord {
 		needed = append(needed, LocalProxyPort)
 	}
 	if m.ControlPlane {
@@ -112,7 +112,7 @@ func (s *survey) takenPorts(m *machine) []string {
 }
 
 // duplicates finds new hosts that are another host over again: listed twice, or cloned.
-func (s *survey) duplicates() []Problem {
+func (s *snapshot) duplicates() []Problem {
 	var problems []Problem
 	byID, byIP := map[string]*machine{}, map[netip.Addr]*machine{}
 	for _, m := range s.machines {
@@ -132,7 +132,7 @@ func (s *survey) duplicates() []Problem {
 }
 
 // splitNetwork finds new hosts that the bridge network cannot route to, since a host route needs a neighbour.
-func (s *survey) splitNetwork() []Problem {
+func (s *snapshot) splitNetwork() []Problem {
 	if !s.spec.Bridge {
 		return nil
 	}

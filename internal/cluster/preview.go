@@ -9,11 +9,11 @@ import (
 // Plan is all that a run would do, in order.
 type Plan struct {
 	Steps []Step `json:"steps"`
-	// Holds need a person. A run that would come to one does not start.
-	Holds []Problem `json:"holds,omitempty"`
+	// Blockers need a person. A run that would come to one does not start.
+	Blockers []Problem `json:"holds,omitempty"`
 	// Waits are what is wrong now, and should pass by itself.
-	Waits []Problem `json:"waits,omitempty"`
-	Notes []Problem `json:"notes,omitempty"`
+	Waits    []Problem `json:"waits,omitempty"`
+	Warnings []Problem `json:"notes,omitempty"`
 	// Partial says that the cluster does not answer, so that more steps may follow once it does.
 	Partial bool `json:"partial,omitempty"`
 }
@@ -34,27 +34,27 @@ func preview(spec Spec, state State, decide func(Spec, State) Decision) Plan {
 	// Batches change neither the steps nor their order, and a round for each would make large plans slow.
 	state, spec.MaxUnavailable = state.clone(), len(spec.Hosts)
 	decision := decide(spec, state)
-	plan := Plan{Steps: []Step{}, Notes: decision.Notes, Waits: decision.Waits}
+	plan := Plan{Steps: []Step{}, Warnings: decision.Warnings, Waits: decision.Waits}
 	repeats := map[string]int{}
 	for settled := false; ; decision = decide(spec, state) {
 		switch {
 		case len(decision.Steps) > 0:
 			for _, step := range decision.Steps {
 				if repeats[step.String()]++; !state.apply(step) || repeats[step.String()] > maxPlannedRepeats {
-					plan.Holds = []Problem{{Reason: "the effect of the step " + step.String() + " cannot be predicted",
+					plan.Blockers = []Problem{{Reason: "the effect of the step " + step.String() + " cannot be predicted",
 						Remedy: "this is a bug in Pando; please report it"}}
 					return plan
 				}
 			}
 			plan.Steps, settled = append(plan.Steps, decision.Steps...), false
-		case len(decision.Waits) > 0 && state.Visible && !settled:
+		case len(decision.Waits) > 0 && state.Available && !settled:
 			state.settle()
 			settled = true
 		default:
-			if plan.Holds, plan.Partial = decision.Holds, len(decision.Waits) > 0; plan.Partial {
+			if plan.Blockers, plan.Partial = decision.Blockers, len(decision.Waits) > 0; plan.Partial {
 				plan.Waits = decision.Waits
 			}
-			plan.Notes = append(plan.Notes, budgetNotes(state, plan.Steps)...)
+			plan.Warnings = append(plan.Warnings, budgetNotes(state, plan.Steps)...)
 			return plan
 		}
 	}
@@ -72,30 +72,30 @@ func (s *State) apply(step Step) bool {
 	host := s.Hosts[step.Host]
 	switch step.Action {
 	case Install:
-		host.Mark, host.Installed = step.Mark, nil // the bundle brings the wanted versions
+		host.Record, host.Installed = step.Record, nil // the bundle brings the wanted versions
 		fallthrough
 	case Configure:
-		host.Lacks, host.Stale, host.Stopped, host.Restarts, host.Backends = nil, nil, nil, nil, step.Backends
+		host.MissingArtifacts, host.StaleFiles, host.StoppedServices, host.Restarts, host.Backends = nil, nil, nil, nil, step.Backends
 		host.Drifted = without(host.Drifted, step.Components)
 	case Adopt:
 		host.Adoption = nil
 	case Init, JoinControlPlane, JoinWorker:
 		s.enter(&host, step)
-	case Register:
-		s.Nodes[step.Host] = Node{IP: host.IP, ControlPlane: host.Mark.ControlPlane}
+	case RegisterNode:
+		s.Nodes[step.Host] = Node{IP: host.IP, ControlPlane: host.Record.ControlPlane}
 		s.label(step)
-	case Balance:
+	case UpdateProxyBackends:
 		host.Backends = step.Backends
-	case Route:
+	case UpdateRoutes:
 		host.Subnet, host.Routes = step.Subnet, step.Routes.Digest
-	case Label:
+	case UpdateLabels:
 		s.label(step)
-	case Certify:
+	case ReissueAPIServerCertificate:
 		host.ServingNames = step.Machine.ServingNames
-	case Renew:
+	case RenewCertificates:
 		s.reissue(&host, ComponentCertificate, step.Life)
-	case Readmit:
-		s.reissue(&host, KubeletCertificate, ReadmittedLife)
+	case RenewKubeletCertificate:
+		s.reissue(&host, KubeletCertificate, TemporaryKubeletCertificateLife)
 	case SetAside:
 		s.setAside(&host, step)
 	case Restore:
@@ -105,10 +105,10 @@ func (s *State) apply(step Step) bool {
 		return true
 	case Stage:
 		host.Staged, host.StagedVersions = step.Version, step.Versions
-	case Snapshot:
+	case SnapshotEtcd:
 		host.Snapshot = step.Version
 	case UpdateControlPlane, UpdateNode:
-		host.Revisions, host.Drifted, host.Trial = host.Revisions.with(step.Revisions), without(host.Drifted, step.Components), Trial{}
+		host.Revisions, host.Drifted, host.Update = host.Revisions.with(step.Revisions), without(host.Drifted, step.Components), UpdateInProgress{}
 		if step.Action == UpdateControlPlane {
 			break
 		}
@@ -116,7 +116,7 @@ func (s *State) apply(step Step) bool {
 		if _, exists := s.Nodes[step.Host]; exists {
 			s.label(step)
 		}
-	case Publish, RollOut:
+	case UploadConfig, RollOut:
 		s.Revisions = s.Revisions.with(step.Revisions)
 	case Drain:
 		node := s.Nodes[step.Host]
@@ -125,11 +125,11 @@ func (s *State) apply(step Step) bool {
 	case RemoveMember:
 		s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return m.ID == step.Member })
 		host.Serving = false
-	case Undo:
-		host.vacate(Mark{Format: MarkFormat, Cluster: host.Mark.Cluster, Node: host.Mark.Node, Phase: Claimed})
+	case UndoJoin:
+		host.vacate(HostRecord{Format: HostRecordFormat, Cluster: host.Record.Cluster, Node: host.Record.Node, Phase: Claimed})
 		delete(s.Nodes, step.Host)
 	case Reset:
-		host.vacate(Mark{})
+		host.vacate(HostRecord{})
 		host.Backends, host.Facts.DiskBytes = nil, max(host.Facts.DiskBytes, minDiskBytes)
 	case DeleteNode:
 		delete(s.Nodes, step.Host)
@@ -142,16 +142,16 @@ func (s *State) apply(step Step) bool {
 }
 
 func (s *State) enter(host *HostState, step Step) {
-	host.Mark, host.Staged, host.Revisions = step.Mark, step.Version, step.Revisions
+	host.Record, host.Staged, host.Revisions = step.Record, step.Version, step.Revisions
 	if step.Action == Init {
-		s.Visible, s.Revisions = true, step.Revisions
+		s.Available, s.Revisions = true, step.Revisions
 	}
-	s.Nodes[step.Host] = Node{IP: host.IP, ControlPlane: step.Mark.ControlPlane}
+	s.Nodes[step.Host] = Node{IP: host.IP, ControlPlane: step.Record.ControlPlane}
 	s.label(step)
-	if step.Mark.ControlPlane {
+	if step.Record.ControlPlane {
 		host.Serving, host.ServingNames = true, step.Machine.ServingNames
 	}
-	if step.Mark.EtcdDir != "" {
+	if step.Record.EtcdDir != "" {
 		// The real ID is etcd's to choose. The address tells members apart just as well.
 		ip := host.IP.As16()
 		s.Members = append(s.Members, Member{ID: binary.BigEndian.Uint64(ip[8:]), Name: step.Host, IP: host.IP, Healthy: true})
@@ -170,9 +170,9 @@ func without(components, removed []Component) []Component {
 }
 
 // vacate takes Kubernetes off the host, with the ports and the networks that it used.
-func (h *HostState) vacate(mark Mark) {
-	h.Mark, h.CA, h.Serving, h.Subnet, h.Routes = mark, "", false, netip.Prefix{}, ""
-	h.Revisions, h.Drifted, h.Trial, h.EtcdTag, h.EtcdLost = nil, nil, Trial{}, "", false
+func (h *HostState) vacate(mark HostRecord) {
+	h.Record, h.CA, h.Serving, h.Subnet, h.Routes = mark, "", false, netip.Prefix{}, ""
+	h.Revisions, h.Drifted, h.Update, h.EtcdTag, h.EtcdLost = nil, nil, UpdateInProgress{}, "", false
 	h.Facts.Listening, h.Facts.Occupied, h.Certificates, h.KubeletFlags = nil, nil, nil, nil
 	h.Facts.Networks = slices.DeleteFunc(slices.Clone(h.Facts.Networks), func(n netip.Prefix) bool { return n.Addr() != h.IP })
 }
@@ -180,10 +180,10 @@ func (h *HostState) vacate(mark Mark) {
 // settle lets time pass: what is starting on a running node comes up, and Nodes get their pod ranges.
 func (s *State) settle() {
 	for name, host := range s.Hosts {
-		if host.Reach != Reached || host.Mark.Phase != Joined {
+		if host.Reach != Reached || host.Record.Phase != Joined {
 			continue
 		}
-		host.Serving = host.Mark.ControlPlane
+		host.Serving = host.Record.ControlPlane
 		s.Hosts[name] = host
 		if node, ok := s.Nodes[name]; ok {
 			node.Ready, node.IP = true, host.IP

@@ -38,9 +38,9 @@ func (m *machine) upgrading() bool { return m.Revisions[Kubelet][VersionKey] != 
 
 // wantedVersions returns what the host's programs should be. A pin always wins. Otherwise a program only
 // moves forward, and only to what the user's bundle or an upgrade brings: a newer Pando alone changes nothing.
-func (s *survey) wantedVersions(m *machine) Versions {
-	if m.Trial.Versions != nil {
-		return m.Trial.Versions // an update that has begun is seen through first
+func (s *snapshot) wantedVersions(m *machine) Versions {
+	if m.Update.Versions != nil {
+		return m.Update.Versions // an update that has begun is seen through first
 	}
 	wanted := maps.Clone(m.Installed)
 	for c, installed := range m.Installed {
@@ -53,7 +53,7 @@ func (s *survey) wantedVersions(m *machine) Versions {
 	return wanted
 }
 
-func (s *survey) offeredVersion(m *machine, c Component) string {
+func (s *snapshot) offeredVersion(m *machine, c Component) string {
 	switch {
 	case !m.upgrading() && s.incomplete:
 		return "" // a newer bundle must not stand in the way of a repair, which a host that is down would make it
@@ -70,23 +70,23 @@ func (s *survey) offeredVersion(m *machine, c Component) string {
 }
 
 // outdatedPrograms lists the host's programs that have to change, or whose change has not been seen through.
-func (s *survey) outdatedPrograms(m *machine) []Component {
+func (s *snapshot) outdatedPrograms(m *machine) []Component {
 	if !m.wanted() || !m.joined() {
 		return nil
 	}
 	wanted := s.wantedVersions(m)
 	return slices.DeleteFunc(HostPrograms(), func(c Component) bool {
-		return wanted[c] == m.Installed[c] && !slices.Contains(m.Trial.Components, c)
+		return wanted[c] == m.Installed[c] && !slices.Contains(m.Update.Components, c)
 	})
 }
 
 // stagingReason says what the host must be sent before it can be updated, or returns "".
-func (s *survey) stagingReason(m *machine) string {
+func (s *snapshot) stagingReason(m *machine) string {
 	if m.Staged != m.version {
 		return "it lacks the programs and images of " + m.version
 	}
 	wanted := s.wantedVersions(m)
-	if m.Trial.Versions != nil || !m.upgrading() && maps.Equal(wanted, m.Installed) {
+	if m.Update.Versions != nil || !m.upgrading() && maps.Equal(wanted, m.Installed) {
 		return ""
 	}
 	var lacks []string
@@ -102,7 +102,7 @@ func (s *survey) stagingReason(m *machine) string {
 }
 
 // addPrograms adds the changes of the host's programs to a step that updates its node.
-func (s *survey) addPrograms(m *machine, step *Step) {
+func (s *snapshot) addPrograms(m *machine, step *Step) {
 	step.Versions = s.wantedVersions(m)
 	for _, c := range s.outdatedPrograms(m) {
 		step.Components = append(step.Components, c)
@@ -132,7 +132,7 @@ func (s *survey) addPrograms(m *machine, step *Step) {
 }
 
 // programNotes warns of programs that are unsafe or out of date, and of pins that Pando cannot honour.
-func (s *survey) programNotes() []Problem {
+func (s *snapshot) programNotes() []Problem {
 	var notes groupedProblems
 	for _, m := range s.machines {
 		if !m.wanted() || !m.joined() {

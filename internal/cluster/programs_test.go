@@ -45,11 +45,11 @@ func TestProgramsAreUpdatedAlone(t *testing.T) {
 		{"an interrupted update is shown as it was begun, without its bundle", func(s *scene) {
 			s.host("h2", func(h *HostState) {
 				h.StagedVersions = NewVersions("2.3.8", "1.3.4", "1.8.0", "3.2.9")
-				h.Trial = Trial{Version: s.Version, Components: []Component{Containerd}, Versions: h.StagedVersions, RestartsPods: true}
+				h.Update = UpdateInProgress{Version: s.Version, Components: []Component{Containerd}, Versions: h.StagedVersions, RestartsPods: true}
 			})
 		}, "update-node h2!~", "containerd: version: 2.1.5 -> 2.3.8"},
 		{"an interrupted update is finished", func(s *scene) {
-			s.host("h2", func(h *HostState) { h.Trial = Trial{Version: s.Version, Components: []Component{Runc}} })
+			s.host("h2", func(h *HostState) { h.Update = UpdateInProgress{Version: s.Version, Components: []Component{Runc}} })
 		}, "update-node h2", ""},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -59,8 +59,8 @@ func TestProgramsAreUpdatedAlone(t *testing.T) {
 			s.everyHost(func(h *HostState) { h.Installed, h.StagedVersions = installed, installed })
 			tt.change(s)
 			plan := Preview(s.Spec, s.State)
-			if got := outline(plan.Steps); got != tt.steps || len(plan.Holds) > 0 {
-				t.Fatalf("got %q and %v, want %q", got, plan.Holds, tt.steps)
+			if got := outline(plan.Steps); got != tt.steps || len(plan.Blockers) > 0 {
+				t.Fatalf("got %q and %v, want %q", got, plan.Blockers, tt.steps)
 			}
 			if n := len(plan.Steps); n > 0 && strings.Join(plan.Steps[n-1].Changes, "; ") != tt.changes {
 				t.Errorf("the changes are %q, want %q", plan.Steps[n-1].Changes, tt.changes)
@@ -90,9 +90,9 @@ func TestAnUpgradeDowngradesNoProgram(t *testing.T) {
 
 func TestAControlPlaneThatLostItsPodsToAnUpdateNeedsNoAPI(t *testing.T) {
 	s := running(t, "c")
-	s.State.Visible = false
+	s.State.Available = false
 	s.host("h1", func(h *HostState) {
-		h.Serving, h.Trial = false, Trial{Version: s.Version, Components: []Component{Containerd}, Versions: h.Installed, RestartsPods: true}
+		h.Serving, h.Update = false, UpdateInProgress{Version: s.Version, Components: []Component{Containerd}, Versions: h.Installed, RestartsPods: true}
 	})
 	if steps := Decide(s.Spec, s.State).Steps; outline(steps) != "update-node h1~" || !steps[0].RestartsPods {
 		t.Errorf("got %q", outline(steps))

@@ -35,8 +35,8 @@ func TestAnyHistoryConverges(t *testing.T) {
 		})
 	}
 	for _, action := range []Action{
-		Install, Init, JoinControlPlane, JoinWorker, Undo, Configure, Register, Balance, Route, Label, ApplyAddon, Drain, RemoveMember, Reset, DeleteNode,
-		Stage, Snapshot, UpdateControlPlane, Publish, UpdateNode, RollOut,
+		Install, Init, JoinControlPlane, JoinWorker, UndoJoin, Configure, RegisterNode, UpdateProxyBackends, UpdateRoutes, UpdateLabels, ApplyAddon, Drain, RemoveMember, Reset, DeleteNode,
+		Stage, SnapshotEtcd, UpdateControlPlane, UploadConfig, UpdateNode, RollOut,
 	} {
 		if allSeeds := seen[Init] > 50; allSeeds && seen[action] == 0 {
 			t.Errorf("no history led to %s", action)
@@ -74,7 +74,7 @@ func (w *world) edit(spec *Spec, pool int) {
 	case choice == 1:
 		components := append(StaticPods(), Kubelet, KubeProxy, CoreDNS)
 		spec.set(components[w.rand.IntN(len(components))], "setting", fmt.Sprint(w.serial))
-		spec.set(Published, "digest", fmt.Sprint(w.serial))
+		spec.set(KubeadmConfig, "digest", fmt.Sprint(w.serial))
 	}
 	if !leaving && w.rand.IntN(3) == 0 {
 		spec.Pins = Versions{Containerd: fmt.Sprintf("2.%d.%d", w.rand.IntN(2), w.rand.IntN(2))}
@@ -114,7 +114,7 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 		w.advance()
 	}
 	plan := Preview(spec, w.observe(spec))
-	if problems := append(plan.Holds, w.run(spec, nil)...); len(problems) > 0 {
+	if problems := append(plan.Blockers, w.run(spec, nil)...); len(problems) > 0 {
 		w.fail("it does not converge: %v", problems)
 	}
 	sorted := func(steps []Step) string {
@@ -126,7 +126,7 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 	for _, step := range w.taken {
 		seen[step.Action]++
 	}
-	if again := Preview(spec, w.observe(spec)); len(again.Steps)+len(again.Holds)+len(again.Waits) > 0 {
+	if again := Preview(spec, w.observe(spec)); len(again.Steps)+len(again.Blockers)+len(again.Waits) > 0 {
 		w.fail("the second plan is not empty: %+v", again)
 	}
 	for _, declared := range spec.Hosts {
@@ -134,8 +134,8 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 		node, isNode := w.nodes[declared.Name]
 		isMember := slices.ContainsFunc(w.members, func(m Member) bool { return m.IP == host.IP })
 		switch {
-		case !host.off && (host.Mark.Phase == Joined) != want, !host.off && !want && host.Mark.Phase != Unmarked:
-			w.fail("%s ends as %q", declared.Name, host.Mark.Phase)
+		case !host.off && (host.Record.Phase == Joined) != want, !host.off && !want && host.Record.Phase != NoRecord:
+			w.fail("%s ends as %q", declared.Name, host.Record.Phase)
 		case want && !maps.Equal(host.Revisions[Kubelet], spec.Revisions[Kubelet]):
 			w.fail("%s ends at %v", declared.Name, host.Revisions)
 		case want && !maps.Equal(host.Installed, w.bundle()):
@@ -168,7 +168,7 @@ func (w *world) breakOne(spec *Spec, seen map[Action]int) {
 		victim.State = v1alpha1.StateAbsent
 	case 2:
 		w.log("the kubelet of %s stops", victim.Name)
-		host.Stopped = []string{"kubelet"}
+		host.StoppedServices = []string{"kubelet"}
 	case 3:
 		w.log("the Node of %s is deleted", victim.Name)
 		delete(w.nodes, victim.Name)

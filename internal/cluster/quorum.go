@@ -10,11 +10,11 @@ import (
 )
 
 // changingEtcd reports whether a change of membership is under way. There is never more than one.
-func (s *survey) changingEtcd() bool { return s.anyRunning(JoinControlPlane, RemoveMember) }
+func (s *snapshot) changingEtcd() bool { return s.anyRunning(JoinControlPlane, RemoveMember) }
 
 // mayAddMember reports whether etcd can take a member, which needs all others to be healthy voters.
 // If not, it adds the cause to d.
-func (s *survey) mayAddMember(joiner *machine, d *Decision) bool {
+func (s *snapshot) mayAddMember(joiner *machine, d *Decision) bool {
 	ailing, lasting := s.ailing(nil)
 	if len(ailing) == 0 {
 		return true
@@ -26,7 +26,7 @@ func (s *survey) mayAddMember(joiner *machine, d *Decision) bool {
 }
 
 // mayRemoveMember reports whether etcd keeps quorum without the host. If not, it adds the cause to d.
-func (s *survey) mayRemoveMember(leaver *machine, d *Decision) bool {
+func (s *snapshot) mayRemoveMember(leaver *machine, d *Decision) bool {
 	voters, healthy := 0, 0
 	for _, member := range s.state.Members {
 		if member.ID != leaver.member.ID && !member.Learner {
@@ -49,7 +49,7 @@ func (s *survey) mayRemoveMember(leaver *machine, d *Decision) bool {
 
 // ailing names the members, but for one, that are not healthy voters.
 // It also says whether that will last: a member on a running node may only be starting.
-func (s *survey) ailing(except *Member) (names []string, lasting bool) {
+func (s *snapshot) ailing(except *Member) (names []string, lasting bool) {
 	for i := range s.state.Members {
 		member := &s.state.Members[i]
 		if member == except || member.Healthy && !member.Learner {
@@ -65,20 +65,20 @@ func (s *survey) ailing(except *Member) (names []string, lasting bool) {
 // object records a problem: as a hold if it will last, and as a wait if not.
 func (d *Decision) object(lasting bool, problem Problem) {
 	if lasting {
-		d.Holds = append(d.Holds, problem)
+		d.Blockers = append(d.Blockers, problem)
 	} else {
 		d.Waits = append(d.Waits, problem)
 	}
 }
 
 // awaitAPI stops everything that needs to see the cluster, for as long as it cannot be seen.
-func (s *survey) awaitAPI() Decision {
+func (s *snapshot) awaitAPI() Decision {
 	var d Decision
-	if s.state.Visible {
+	if s.state.Available {
 		return d
 	}
 	up := s.names(func(m *machine) bool {
-		return m.Mark.ControlPlane && (m.joined() || m.Mark.Phase == Joining) && !m.EtcdLost
+		return m.Record.ControlPlane && (m.joined() || m.Record.Phase == Joining) && !m.EtcdLost
 	})
 	// A fresh host that the others' proxies list was a member, and has been wiped.
 	var known []netip.Addr
@@ -86,10 +86,10 @@ func (s *survey) awaitAPI() Decision {
 		known = s.machines[i].Backends
 	}
 	down := s.names(func(m *machine) bool {
-		return m.ControlPlane && m.wanted() && (!m.reached() || m.Mark.Phase == Leaving || m.EtcdLost || m.fresh() && slices.Contains(known, m.IP))
+		return m.ControlPlane && m.wanted() && (!m.reached() || m.Record.Phase == Leaving || m.EtcdLost || m.fresh() && slices.Contains(known, m.IP))
 	})
 	problem := Problem{
-		Reason: "the cluster does not answer: " + s.state.Obstacle,
+		Reason: "the cluster does not answer: " + s.state.UnavailableReason,
 		Remedy: "see `journalctl -u kubelet` and /var/log/pods on " + shorten.List(up),
 	}
 	if len(down) > 0 {
@@ -100,7 +100,7 @@ func (s *survey) awaitAPI() Decision {
 }
 
 // awaitHealth waits for every node that can be reached to work.
-func (s *survey) awaitHealth() Decision {
+func (s *snapshot) awaitHealth() Decision {
 	var d Decision
 	for _, m := range s.machines {
 		switch {
@@ -121,7 +121,7 @@ func (m *machine) notServing() Problem {
 }
 
 func (m *machine) notReady() Problem {
-	return m.problem("its Node is not Ready: "+m.node.Trouble, "see `journalctl -u kubelet` there")
+	return m.problem("its Node is not Ready: "+m.node.NotReadyReason, "see `journalctl -u kubelet` there")
 }
 
 func count(n int, noun string) string {

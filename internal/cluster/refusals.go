@@ -10,14 +10,14 @@ import (
 )
 
 // refusals lists, for every host at once, all that forbids any change.
-func (s *survey) refusals() []Problem {
+func (s *snapshot) refusals() []Problem {
 	var problems []Problem
 	restoring := s.restoring()
 	for _, m := range s.machines {
 		switch {
 		case restoring && !m.reached():
 			problems = append(problems, m.neededForRestore()...)
-		case restoring && m.Mark.ControlPlane: // it is about to be set aside
+		case restoring && m.Record.ControlPlane: // it is about to be set aside
 		case !m.reached():
 			problems = append(problems, s.outOfReach(m)...)
 		case m.foreign && m.wanted():
@@ -46,7 +46,7 @@ func (s *survey) refusals() []Problem {
 }
 
 // outOfReach refuses to go on without a host, unless the cluster itself can say what that host is.
-func (s *survey) outOfReach(m *machine) []Problem {
+func (s *snapshot) outOfReach(m *machine) []Problem {
 	var remedy string
 	switch {
 	case m.absent() && !s.founded && !s.spec.Delete:
@@ -56,18 +56,18 @@ func (s *survey) outOfReach(m *machine) []Problem {
 	case m.Reach == Refused:
 	case s.spec.Delete:
 		remedy = "bring it back, or mark it state: absent to delete the cluster without it"
-	case s.founded && (m.node != nil || !s.state.Visible):
+	case s.founded && (m.node != nil || !s.state.Available):
 		return nil
 	}
 	return []Problem{m.problem(m.Error, remedy)}
 }
 
 // owner says whose a foreign host is.
-func (s *survey) owner(m *machine) string {
+func (s *snapshot) owner(m *machine) string {
 	switch {
 	case m.claim.Format == 0:
 		return "it belongs to another cluster, which Pando did not make (see /etc/kubernetes there)"
-	case m.claim.Format > MarkFormat:
+	case m.claim.Format > HostRecordFormat:
 		return fmt.Sprintf("a newer Pando manages it (its mark has format %d)", m.claim.Format)
 	case m.claim.Cluster != s.spec.Name:
 		return fmt.Sprintf("it belongs to another cluster, %q", m.claim.Cluster)
@@ -76,7 +76,7 @@ func (s *survey) owner(m *machine) string {
 }
 
 // mixedClusters finds hosts of two clusters that share a name. A cluster's identity is its CA.
-func (s *survey) mixedClusters() []Problem {
+func (s *snapshot) mixedClusters() []Problem {
 	var order []string
 	hosts := map[string][]string{}
 	for _, m := range s.machines {
@@ -104,27 +104,27 @@ func (s *survey) mixedClusters() []Problem {
 func (m *machine) fixedChanges() []Problem {
 	const remedy = "undo the change; or remove the host with state: absent, and then add it again"
 	var problems []Problem
-	if m.Mark.ControlPlane != m.ControlPlane {
+	if m.Record.ControlPlane != m.ControlPlane {
 		problems = append(problems, m.problem("a node cannot gain or lose the control-plane role", remedy))
 	}
 	if !m.IP.IsValid() {
 		return append(problems, m.noAddress())
 	}
-	if m.Mark.IP != m.IP {
-		problems = append(problems, m.problem(fmt.Sprintf("it joined as %s, and cannot move to %s", m.Mark.IP, m.IP), remedy))
+	if m.Record.IP != m.IP {
+		problems = append(problems, m.problem(fmt.Sprintf("it joined as %s, and cannot move to %s", m.Record.IP, m.IP), remedy))
 	}
 	return problems
 }
 
 // changedSettings refuses the changes to the spec that no step can carry out on a running cluster.
-func (s *survey) changedSettings() []Problem {
+func (s *snapshot) changedSettings() []Problem {
 	var problems []Problem
 	var seen []string
 	for _, m := range s.machines {
 		if !m.joined() {
 			continue
 		}
-		for _, field := range s.spec.Settings.changedFrom(m.Mark.Settings) {
+		for _, field := range s.spec.Settings.changedFrom(m.Record.Settings) {
 			if slices.Contains(seen, field) || s.mayChange(field) {
 				continue
 			}
@@ -133,7 +133,7 @@ func (s *survey) changedSettings() []Problem {
 				Reason: field + " differs from what the cluster was made with, and Pando cannot change it on a running cluster",
 				Remedy: "set it back, or make a new cluster",
 			}
-			if was := m.Mark.Settings[field]; was != "" && !isDigest(was) {
+			if was := m.Record.Settings[field]; was != "" && !isDigest(was) {
 				problem.Remedy = "set it back to " + was + ", or make a new cluster"
 			}
 			problems = append(problems, problem)
@@ -152,7 +152,7 @@ const (
 
 // mayChange reports whether a setting in a host's mark may differ from the spec after all. One of kubeadm's
 // feature gates may be dropped if kubeadm removes it, since the cluster could not be upgraded otherwise.
-func (s *survey) mayChange(field string) bool {
+func (s *snapshot) mayChange(field string) bool {
 	gate, isGate := strings.CutPrefix(field, KubeadmGatesField+".")
 	_, declared := s.spec.Settings[field]
 	removed := isGate && versions.Newest().RejectsKubeadmGate(gate) != ""

@@ -7,12 +7,12 @@ import (
 
 // configure mends the programs, files and services of nodes. It needs no API, since it may be what brings that back.
 // What is broken is mended all at once, as quorum may take that. What has to restart goes in batches.
-func (s *survey) configure() Decision {
+func (s *snapshot) configure() Decision {
 	var d Decision
 	restarting := len(s.names(func(m *machine) bool { return m.Running == Configure }))
 	for _, m := range s.machines {
 		// A control plane on its way out still counts towards quorum. One without its data would start an empty etcd.
-		needed := (m.wanted() || m.Mark.ControlPlane && !s.state.Visible) && !m.EtcdLost
+		needed := (m.wanted() || m.Record.ControlPlane && !s.state.Available) && !m.EtcdLost
 		if !needed || !m.joined() || m.busy() {
 			continue
 		}
@@ -21,7 +21,7 @@ func (s *survey) configure() Decision {
 		if len(step.Backends) == 0 {
 			step.Backends = s.backends
 		}
-		if down := m.Mark.ControlPlane && !m.Serving || m.node == nil || !m.node.Ready || m.KubeletConfigLost; down && len(m.Trial.Components) == 0 {
+		if down := m.Record.ControlPlane && !m.Serving || m.node == nil || !m.node.Ready || m.KubeletConfigLost; down && len(m.Update.Components) == 0 {
 			// On a node that works, drift is left to an update, which waits its turn and checks health.
 			for _, c := range m.Drifted {
 				if c != Etcd || m.member == nil || !m.member.Healthy {
@@ -31,7 +31,7 @@ func (s *survey) configure() Decision {
 				}
 			}
 		}
-		if inTurn := len(m.Restarts) > 0 && s.state.Visible; len(defects) > 0 && (!inTurn || restarting < s.spec.MaxUnavailable) {
+		if inTurn := len(m.Restarts) > 0 && s.state.Available; len(defects) > 0 && (!inTurn || restarting < s.spec.MaxUnavailable) {
 			if inTurn {
 				restarting++
 			}

@@ -15,8 +15,8 @@ const (
 	Restore  Action = "restore"   // as Init, with the backup's keys and data
 )
 
-// Restoration asks for the cluster to be put back as a backup has it.
-type Restoration struct {
+// RestoreRequest asks for the cluster to be put back as a backup has it.
+type RestoreRequest struct {
 	// ID goes into the marks of the hosts, and so tells whether this restore has been done.
 	ID    string
 	CA    string
@@ -26,8 +26,8 @@ type Restoration struct {
 }
 
 // restoring reports whether a restore is asked for and has not brought a control plane back yet.
-func (s *survey) restoring() bool {
-	done := func(m *machine) bool { return m.joined() && m.Mark.Restore == s.spec.Restoration.ID }
+func (s *snapshot) restoring() bool {
+	done := func(m *machine) bool { return m.joined() && m.Record.Restore == s.spec.Restoration.ID }
 	return s.spec.Restoration != nil && (s.running[Restore] || !s.any(done))
 }
 
@@ -43,10 +43,10 @@ func (m *machine) neededForRestore() []Problem {
 }
 
 // newerWorkers refuses to go back to a version that a worker has left behind. Control planes are installed anew.
-func (s *survey) newerWorkers() []Problem {
+func (s *snapshot) newerWorkers() []Problem {
 	newer := s.names(func(m *machine) bool {
 		has, err := version.ParseSemantic(m.Revisions[Kubelet][VersionKey])
-		return m.joined() && !m.Mark.ControlPlane && err == nil && has.GreaterThan(version.MustParseSemantic(s.spec.Version))
+		return m.joined() && !m.Record.ControlPlane && err == nil && has.GreaterThan(version.MustParseSemantic(s.spec.Version))
 	})
 	if len(newer) == 0 {
 		return nil
@@ -57,11 +57,11 @@ func (s *survey) newerWorkers() []Problem {
 	}}
 }
 
-func (s *survey) restore() Decision {
+func (s *snapshot) restore() Decision {
 	var d Decision
 	wanted := s.spec.Restoration
 	if others := s.names(func(m *machine) bool { return m.sawCluster() && m.CA != "" && m.CA != wanted.CA }); len(others) > 0 {
-		d.Holds = append(d.Holds, Problem{
+		d.Blockers = append(d.Blockers, Problem{
 			Reason: "the backup is of another cluster: its CA is not the one on " + shorten.List(others),
 			Remedy: "use a backup of this cluster; or, to replace the cluster, run `pando cluster delete` first",
 		})
@@ -71,14 +71,14 @@ func (s *survey) restore() Decision {
 		return d
 	}
 	for _, m := range s.machines {
-		if m.reached() && m.Mark.ControlPlane && !m.busy() {
-			step := m.step(SetAside, "a backup takes the place of its etcd data, which is kept in "+m.Mark.EtcdDir)
+		if m.reached() && m.Record.ControlPlane && !m.busy() {
+			step := m.step(SetAside, "a backup takes the place of its etcd data, which is kept in "+m.Record.EtcdDir)
 			step.Destroys = "its containers, with their emptyDir volumes"
-			step.Mark = Mark{Format: MarkFormat, Cluster: s.spec.Name, Node: m.Name, Phase: Claimed, Restore: wanted.ID}
+			step.Record = HostRecord{Format: HostRecordFormat, Cluster: s.spec.Name, Node: m.Name, Phase: Claimed, Restore: wanted.ID}
 			d.Steps = append(d.Steps, step)
 		}
 	}
-	if len(d.Steps) > 0 || s.any(func(m *machine) bool { return m.Mark.ControlPlane && m.busy() }) {
+	if len(d.Steps) > 0 || s.any(func(m *machine) bool { return m.Record.ControlPlane && m.busy() }) {
 		return d
 	}
 	founder := s.founder()
@@ -90,12 +90,12 @@ func (s *survey) restore() Decision {
 		step = s.enter(founder, Restore, "from the backup of "+wanted.Taken.UTC().Format(time.RFC3339))
 		step.Destroys, step.Nodes, step.Revisions = "all changes to the cluster since then", s.restoredNodes(), s.spec.Revisions
 	}
-	step.Mark.Restore = wanted.ID
+	step.Record.Restore = wanted.ID
 	return Decision{Steps: []Step{step}}
 }
 
 // restoredNodes foresees the Nodes in the backup. Those of running hosts are taken to be as they should.
-func (s *survey) restoredNodes() map[string]Node {
+func (s *snapshot) restoredNodes() map[string]Node {
 	had := map[string]bool{}
 	for _, name := range s.spec.Restoration.Nodes {
 		had[name] = true
@@ -113,12 +113,12 @@ func (s *survey) restoredNodes() map[string]Node {
 }
 
 func (s *State) setAside(host *HostState, step Step) {
-	host.vacate(step.Mark)
-	host.Stopped, s.Visible, s.Members = nil, false, nil
+	host.vacate(step.Record)
+	host.StoppedServices, s.Available, s.Members = nil, false, nil
 }
 
 func (s *State) restore(host *HostState, step Step) {
 	s.Nodes, s.Members, s.Addons = cloneMap(step.Nodes), nil, map[string]AddonState{}
-	s.Visible, s.Revisions = true, step.Revisions
+	s.Available, s.Revisions = true, step.Revisions
 	s.enter(host, step)
 }

@@ -15,18 +15,18 @@ type simBackup struct {
 	nodes map[string]Node
 }
 
-func (w *world) takeBackup() *Restoration {
+func (w *world) takeBackup() *RestoreRequest {
 	w.backup = simBackup{w.hosts["h1"].CA, maps.Clone(w.nodes)}
-	return &Restoration{CA: w.backup.ca, Nodes: slices.Collect(maps.Keys(w.nodes))}
+	return &RestoreRequest{CA: w.backup.ca, Nodes: slices.Collect(maps.Keys(w.nodes))}
 }
 
 func (w *world) restoreActs(step Step, register, label act) []act {
 	h := w.hosts[step.Host]
 	if step.Action == SetAside {
 		return []act{
-			inUnit(func() { h.kubelet, h.etcd, h.Stopped = false, 0, []string{"containerd"} }),
-			inUnit(func() { h.CA, h.Subnet, h.Routes, h.Stopped, h.Revisions = "", netip.Prefix{}, "", nil, nil }),
-			inUnit(func() { h.Mark = step.Mark }),
+			inUnit(func() { h.kubelet, h.etcd, h.StoppedServices = false, 0, []string{"containerd"} }),
+			inUnit(func() { h.CA, h.Subnet, h.Routes, h.StoppedServices, h.Revisions = "", netip.Prefix{}, "", nil, nil }),
+			inUnit(func() { h.Record = step.Record }),
 		}
 	}
 	for name, other := range w.hosts {
@@ -34,16 +34,16 @@ func (w *world) restoreActs(step Step, register, label act) []act {
 			w.fail("%s began while the old etcd runs on %s", step, name)
 		}
 	}
-	intent := step.Mark
-	intent.Phase = Founding
+	intent := step.Record
+	intent.Phase = Initializing
 	w.serial++
 	member := Member{ID: uint64(w.serial), Name: step.Host, IP: h.IP}
 	return []act{
-		local(func() { h.Mark = intent }),
+		local(func() { h.Record = intent }),
 		local(func() { h.CA = w.backup.ca }),
 		inUnit(func() { w.members, w.nodes, h.etcd = []Member{member}, maps.Clone(w.backup.nodes), member.ID }),
 		register,
-		inUnit(func() { h.Mark, h.Staged, h.Revisions = step.Mark, step.Version, step.Revisions }),
+		inUnit(func() { h.Record, h.Staged, h.Revisions = step.Record, step.Version, step.Revisions }),
 		label,
 	}
 }
@@ -98,11 +98,11 @@ func TestPlanOfARestore(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := running(t, "ccw")
-			s.Restoration = &Restoration{ID: "1", CA: s.State.Hosts["h1"].CA, Nodes: []string{"h1", "h2", "h3"}}
+			s.Restoration = &RestoreRequest{ID: "1", CA: s.State.Hosts["h1"].CA, Nodes: []string{"h1", "h2", "h3"}}
 			c.change(s)
 			plan := Preview(s.Spec, s.State)
-			if got := outline(plan.Steps); got != c.steps || !strings.Contains(fmt.Sprint(plan.Holds), c.hold) || (c.hold == "") != (len(plan.Holds) == 0) {
-				t.Errorf("got %s\nholding for %v", got, plan.Holds)
+			if got := outline(plan.Steps); got != c.steps || !strings.Contains(fmt.Sprint(plan.Blockers), c.hold) || (c.hold == "") != (len(plan.Blockers) == 0) {
+				t.Errorf("got %s\nholding for %v", got, plan.Blockers)
 			}
 		})
 	}

@@ -20,10 +20,10 @@ const (
 	Scheduler         Component = "kube-scheduler"
 	Kubelet           Component = "kubelet"
 
-	// Published is the configuration in the cluster that joins and kubelet updates go by. Nothing runs it.
-	Published Component = "kubeadm-config"
-	KubeProxy Component = "kube-proxy"
-	CoreDNS   Component = "coredns"
+	// KubeadmConfig is the configuration in the cluster that joins and kubelet updates go by. Nothing runs it.
+	KubeadmConfig Component = "kubeadm-config"
+	KubeProxy     Component = "kube-proxy"
+	CoreDNS       Component = "coredns"
 )
 
 // StaticPods lists the components of a control plane, in the order in which they start.
@@ -72,8 +72,8 @@ func (r Revisions) differs(have Revisions, c Component) bool {
 	return exists && !maps.Equal(want, have[c])
 }
 
-// Trial is an update of a host that has begun, and has been neither kept nor rolled back.
-type Trial struct {
+// UpdateInProgress is an update of a host that has begun, and has been neither kept nor rolled back.
+type UpdateInProgress struct {
 	Format     int         `json:"format"`
 	Version    string      `json:"version"`
 	Components []Component `json:"components"`
@@ -106,13 +106,13 @@ func diff(c Component, was, now Settings) []string {
 }
 
 // versionPath refuses a version that the nodes cannot go to in one upgrade, and names the way there.
-func (s *survey) versionPath() []Problem {
+func (s *snapshot) versionPath() []Problem {
 	var oldest, newest *version.Version
 	for _, m := range s.machines {
 		if !m.joined() {
 			continue
 		}
-		for _, text := range []string{m.Revisions[Kubelet][VersionKey], m.Revisions[APIServer][VersionKey], m.Trial.Version} {
+		for _, text := range []string{m.Revisions[Kubelet][VersionKey], m.Revisions[APIServer][VersionKey], m.Update.Version} {
 			if v, err := version.ParseSemantic(text); err == nil {
 				if oldest == nil || v.LessThan(oldest) {
 					oldest = v
@@ -140,12 +140,12 @@ func (s *survey) versionPath() []Problem {
 }
 
 // outdated lists those of the host's components that are not as declared.
-func (s *survey) outdated(m *machine, components ...Component) []Component {
+func (s *snapshot) outdated(m *machine, components ...Component) []Component {
 	if !m.wanted() || !m.joined() {
 		return nil
 	}
 	return slices.DeleteFunc(components, func(c Component) bool {
-		return c != Kubelet && !m.Mark.ControlPlane ||
-			!s.spec.Revisions.differs(m.Revisions, c) && !slices.Contains(m.Drifted, c) && !slices.Contains(m.Trial.Components, c)
+		return c != Kubelet && !m.Record.ControlPlane ||
+			!s.spec.Revisions.differs(m.Revisions, c) && !slices.Contains(m.Drifted, c) && !slices.Contains(m.Update.Components, c)
 	})
 }

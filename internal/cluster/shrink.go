@@ -5,7 +5,7 @@ const evicted = "its pods, with their emptyDir volumes"
 
 // clearAway removes what stands in the way of growing: dead hosts that are marked absent, joins that
 // did not finish, and what the cluster remembers of hosts that have been wiped.
-func (s *survey) clearAway() Decision {
+func (s *snapshot) clearAway() Decision {
 	var d Decision
 	changingEtcd := s.changingEtcd()
 	for _, m := range s.machines {
@@ -13,7 +13,7 @@ func (s *survey) clearAway() Decision {
 		if reason == "" || m.busy() {
 			continue
 		}
-		unfinished := m.Mark.Phase == Joining || m.Mark.Phase == Founding
+		unfinished := m.Record.Phase == Joining || m.Record.Phase == Initializing
 		switch {
 		case m.member != nil:
 			if !changingEtcd && s.mayRemoveMember(m, &d) {
@@ -21,7 +21,7 @@ func (s *survey) clearAway() Decision {
 				d.Steps = append(d.Steps, m.removeMember(reason, unfinished))
 			}
 		case unfinished:
-			d.Steps = append(d.Steps, m.step(Undo, reason))
+			d.Steps = append(d.Steps, m.step(UndoJoin, reason))
 		case m.sawCluster():
 			d.Steps = append(d.Steps, m.reset(reason))
 		case m.node != nil:
@@ -30,16 +30,16 @@ func (s *survey) clearAway() Decision {
 	}
 	if len(d.Steps) > 0 || changingEtcd {
 		// Removing one member may be what makes it safe to remove the next.
-		d.Waits, d.Holds = nil, nil
+		d.Waits, d.Blockers = nil, nil
 	}
 	return d
 }
 
 // debris says why the host has to be cleared away before anything joins, or returns "".
-func (s *survey) debris(m *machine) string {
+func (s *snapshot) debris(m *machine) string {
 	ailing := m.member != nil && !m.member.Healthy
 	switch {
-	case m.Mark.Phase == Joining || m.Mark.Phase == Founding:
+	case m.Record.Phase == Joining || m.Record.Phase == Initializing:
 		return "an earlier join did not finish"
 	case m.absent() && m.Reach == Unreachable && (ailing || m.member == nil):
 		return "it is marked absent, and does not answer"
@@ -47,9 +47,9 @@ func (s *survey) debris(m *machine) string {
 		return "it is marked absent, and its etcd member is down"
 	case !m.wanted():
 		return ""
-	case m.Mark.Phase == Leaving:
+	case m.Record.Phase == Leaving:
 		return "it was being removed, and has to join afresh"
-	case m.joined() && m.Mark.ControlPlane && s.spec.StackedEtcd() && m.member == nil:
+	case m.joined() && m.Record.ControlPlane && s.spec.StackedEtcd() && m.member == nil:
 		return "it was removed from etcd, and has to join afresh"
 	case m.joined() && m.EtcdLost:
 		return "its etcd data is gone, so it has to join afresh"
@@ -60,11 +60,11 @@ func (s *survey) debris(m *machine) string {
 }
 
 // shrink takes out the hosts that are marked absent: drain, etcd member, reset, Node.
-func (s *survey) shrink() Decision {
+func (s *snapshot) shrink() Decision {
 	const reason = "it is marked absent"
 	var d Decision
 	leaving := func(m *machine) bool {
-		return m.absent() && (m.node != nil || m.member != nil || m.Mark.Phase != Unmarked)
+		return m.absent() && (m.node != nil || m.member != nil || m.Record.Phase != NoRecord)
 	}
 	if !s.any(leaving) || !s.mayShrink(&d) {
 		return d
@@ -88,7 +88,7 @@ func (s *survey) shrink() Decision {
 				d.Steps = append(d.Steps, m.removeMember(reason, false))
 			}
 			changingEtcd = true
-		case m.Mark.Phase != Unmarked:
+		case m.Record.Phase != NoRecord:
 			d.Steps = append(d.Steps, m.reset(reason))
 		default:
 			d.Steps = append(d.Steps, m.deleteNode(reason))
@@ -103,11 +103,11 @@ func (m *machine) needsDrain() bool {
 }
 
 // mayShrink reports whether what stays can take over. If not, it adds the cause to d.
-func (s *survey) mayShrink(d *Decision) bool {
-	stays := func(m *machine) bool { return m.wanted() && m.joined() && m.Mark.ControlPlane }
+func (s *snapshot) mayShrink(d *Decision) bool {
+	stays := func(m *machine) bool { return m.wanted() && m.joined() && m.Record.ControlPlane }
 	switch {
 	case !s.any(stays):
-		d.Holds = append(d.Holds, Problem{Reason: "no control plane that stays can be reached",
+		d.Blockers = append(d.Blockers, Problem{Reason: "no control plane that stays can be reached",
 			Remedy: "bring one back, or add one, before removing hosts"})
 	case !s.any(func(m *machine) bool { return stays(m) && m.Serving }):
 		d.Waits = append(d.Waits, Problem{Reason: "no API server that stays is ready"})
@@ -132,7 +132,7 @@ func (m *machine) removeMember(reason string, unfinished bool) Step {
 func (m *machine) reset(reason string) Step {
 	step := m.step(Reset, reason)
 	step.Destroys = "its containers, images and credentials"
-	if m.Mark.EtcdDir != "" {
+	if m.Record.EtcdDir != "" {
 		step.Destroys = "its etcd data, containers, images and credentials"
 	}
 	return step
@@ -145,12 +145,12 @@ func (m *machine) deleteNode(reason string) Step {
 }
 
 // tearDown resets every host. Control planes go last, so that a run cut short leaves no worker without its cluster.
-func (s *survey) tearDown() Decision {
+func (s *snapshot) tearDown() Decision {
 	for _, controlPlanes := range []bool{false, true} {
 		var d Decision
 		pending := false
 		for _, m := range s.machines {
-			if m.Mark.Phase == Unmarked || m.Mark.ControlPlane != controlPlanes {
+			if m.Record.Phase == NoRecord || m.Record.ControlPlane != controlPlanes {
 				continue
 			}
 			pending = true

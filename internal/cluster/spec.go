@@ -70,7 +70,7 @@ type Spec struct {
 	// Adopt asks for nodes that plain kubeadm made to be taken over.
 	Adopt bool
 	// Restoration, if set, asks for a backup to be put back.
-	Restoration *Restoration
+	Restoration *RestoreRequest
 
 	// CertificateLife is how long a new certificate of a control plane is valid.
 	CertificateLife time.Duration

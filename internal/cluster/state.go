@@ -18,12 +18,12 @@ type State struct {
 	// Now is the time of the look.
 	Now time.Time
 
-	// Visible says that the API, and a stacked etcd, answered. Only then do the fields below mean anything.
-	Visible bool
-	// Obstacle says why the cluster is not visible.
-	Obstacle string
-	Nodes    map[string]Node
-	Members  []Member
+	// Available says that the API, and a stacked etcd, answered. Only then do the fields below mean anything.
+	Available bool
+	// UnavailableReason says why the cluster is not visible.
+	UnavailableReason string
+	Nodes             map[string]Node
+	Members           []Member
 	// Revisions are those of the components that live in the cluster.
 	Revisions Revisions
 	// TightBudgets names the disruption budgets that allow no eviction.
@@ -31,8 +31,8 @@ type State struct {
 	Addons       map[string]AddonState
 	// AddonError says why the addons could not be compared.
 	AddonError string
-	// Objections are what in the cluster itself forbids its adoption.
-	Objections []Problem
+	// AdoptionBlockers are what in the cluster itself forbids its adoption.
+	AdoptionBlockers []Problem
 	// RemovedAPIs are looked up only before an upgrade to another minor version.
 	RemovedAPIs      []RemovedAPI
 	RemovedAPIsError string
@@ -73,22 +73,22 @@ type HostState struct {
 	// Running is the step under way on the host. While there is one, the other fields may be out of date.
 	Running Action
 
-	Mark Mark
+	Record HostRecord
 	// CA is the fingerprint of the cluster CA that the host trusts, if it has one.
 	CA string
 	// IP is the host's address on the nodes' network.
 	IP    netip.Addr
 	Facts Facts
 
-	// Lacks lists missing programs and images; Stale, managed files that differ; Stopped, services.
-	Lacks, Stale, Stopped []string
+	// MissingArtifacts lists missing programs and images; Stale, managed files that differ; Stopped, services.
+	MissingArtifacts, StaleFiles, StoppedServices []string
 	// Restarts lists the running services that read a stale file.
 	Restarts []string
 
 	// Revisions are what the host's components last worked with. Drifted lists those whose files differ from then.
 	Revisions Revisions
 	Drifted   []Component
-	Trial     Trial
+	Update    UpdateInProgress
 	// KubeletConfigLost says that the kubelet cannot start, however Ready its Node still looks.
 	KubeletConfigLost bool
 	// Staged is the latest Kubernetes version whose programs and images the host has, in use or not.
@@ -149,11 +149,11 @@ type Facts struct {
 	Occupied []string
 }
 
-// MarkFormat is the version of the marks that this release writes, and the newest that it reads.
-const MarkFormat = 1
+// HostRecordFormat is the version of the marks that this release writes, and the newest that it reads.
+const HostRecordFormat = 1
 
-// Mark is the record that Pando keeps on each host. It is written before the act that it announces.
-type Mark struct {
+// HostRecord is the record that Pando keeps on each host. It is written before the act that it announces.
+type HostRecord struct {
 	Format  int    `json:"format"`
 	Cluster string `json:"cluster"`
 	Node    string `json:"node"`
@@ -173,12 +173,12 @@ type Phase string
 
 // A host goes from Unmarked through Claimed, and Founding or Joining, to Joined; and through Leaving back.
 const (
-	Unmarked Phase = ""
-	Claimed  Phase = "claimed"
-	Founding Phase = "founding"
-	Joining  Phase = "joining"
-	Joined   Phase = "joined"
-	Leaving  Phase = "leaving"
+	NoRecord     Phase = ""
+	Claimed      Phase = "claimed"
+	Initializing Phase = "founding"
+	Joining      Phase = "joining"
+	Joined       Phase = "joined"
+	Leaving      Phase = "leaving"
 )
 
 // Node is a Kubernetes Node.
@@ -188,8 +188,8 @@ type Node struct {
 	Version      string
 	ControlPlane bool
 	Ready        bool
-	// Trouble says why the Node is not Ready.
-	Trouble string
+	// NotReadyReason says why the Node is not Ready.
+	NotReadyReason string
 	// Young Nodes registered in the last few minutes.
 	Young bool
 	// Cordoned and Drained are set only where Pando did it.
@@ -198,11 +198,11 @@ type Node struct {
 	Labels map[string]string
 	Taints []v1alpha1.Taint
 	// Owned is what Pando put among them.
-	Owned Owned
+	Owned ManagedLabels
 }
 
-// Owned records the labels and taints that Pando put on a Node, so that it removes no others.
-type Owned struct {
+// ManagedLabels records the labels and taints that Pando put on a Node, so that it removes no others.
+type ManagedLabels struct {
 	Format int      `json:"format"`
 	Labels []string `json:"labels,omitempty"`
 	Taints []string `json:"taints,omitempty"` // key:effect

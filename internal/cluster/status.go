@@ -17,10 +17,10 @@ type Status struct {
 	Ready bool         `json:"ready"`
 	Hosts []HostStatus `json:"hosts"`
 	// Pending counts the steps of the plan.
-	Pending int       `json:"pending"`
-	Holds   []Problem `json:"holds,omitempty"`
-	Waits   []Problem `json:"waits,omitempty"`
-	Notes   []Problem `json:"notes,omitempty"`
+	Pending  int       `json:"pending"`
+	Blockers []Problem `json:"holds,omitempty"`
+	Waits    []Problem `json:"waits,omitempty"`
+	Warnings []Problem `json:"notes,omitempty"`
 }
 
 // HostStatus is one host, or one Node that the spec does not list.
@@ -44,8 +44,8 @@ func Describe(spec Spec, state State) Status {
 	s, plan := newSurvey(spec, state), Preview(spec, state)
 	status := Status{
 		Name: spec.Name, Version: spec.Version, Reached: len(s.names((*machine).reached)), Exists: s.any((*machine).sawCluster),
-		Ready:   state.Visible && len(plan.Steps)+len(plan.Holds)+len(plan.Waits) == 0,
-		Pending: len(plan.Steps), Holds: plan.Holds, Waits: plan.Waits, Notes: plan.Notes,
+		Ready:   state.Available && len(plan.Steps)+len(plan.Blockers)+len(plan.Waits) == 0,
+		Pending: len(plan.Steps), Blockers: plan.Blockers, Waits: plan.Waits, Warnings: plan.Warnings,
 	}
 	for _, m := range s.machines {
 		host := m.status()
@@ -82,7 +82,7 @@ func (m *machine) status() HostStatus {
 }
 
 func (m *machine) condition() string {
-	switch outside := m.node == nil && m.Mark.Phase == Unmarked; {
+	switch outside := m.node == nil && m.Record.Phase == NoRecord; {
 	case outside && m.absent():
 		return "Absent"
 	case m.Reach == Unreachable:
@@ -93,17 +93,17 @@ func (m *machine) condition() string {
 		return "Foreign"
 	case !m.wanted() && !m.absent():
 		return "Spare"
-	case m.Mark.Phase == Unmarked:
+	case m.Record.Phase == NoRecord:
 		return "New"
-	case m.Mark.Phase == Claimed:
+	case m.Record.Phase == Claimed:
 		return "Installed"
-	case m.Mark.Phase == Founding || m.Mark.Phase == Joining:
+	case m.Record.Phase == Initializing || m.Record.Phase == Joining:
 		return "Joining"
-	case m.Mark.Phase == Leaving:
+	case m.Record.Phase == Leaving:
 		return "Leaving"
 	case m.node == nil:
 		return "Unknown"
-	case m.node.Ready && len(m.Stopped) == 0:
+	case m.node.Ready && len(m.StoppedServices) == 0:
 		return "Ready"
 	}
 	return "NotReady"

@@ -10,28 +10,28 @@ type Action string
 
 // The actions, in about the order of a cluster's life.
 const (
-	Install            Action = "install"            // programs, images, files and services, on a host that has not joined
-	Init               Action = "init"               // found the cluster
-	JoinControlPlane   Action = "join-control-plane" // with its etcd member
-	JoinWorker         Action = "join-worker"
-	Undo               Action = "undo"      // take back an init or a join that did not finish
-	Configure          Action = "configure" // as Install, on a host that has joined
-	Register           Action = "register"  // restart a kubelet whose Node is gone
-	Balance            Action = "balance"   // set the API servers behind the host's proxy
-	Route              Action = "route"     // set the host's pod range and routes
-	Label              Action = "label"     // set the Node's labels and taints
-	Certify            Action = "certify"   // issue the API server's certificate again
-	ApplyAddon         Action = "apply-addon"
-	Stage              Action = "stage"                // put a new version's programs and images on a node, unused
-	Snapshot           Action = "snapshot"             // save etcd's data on a control plane
-	UpdateControlPlane Action = "update-control-plane" // restart static pods as declared, or roll them back
-	Publish            Action = "publish"              // put the configuration that nodes go by in the cluster
-	UpdateNode         Action = "update-node"          // the same for the kubelet and the host's other programs
-	RollOut            Action = "roll-out"             // the same for kube-proxy or CoreDNS
-	Drain              Action = "drain"
-	RemoveMember       Action = "remove-member"
-	Reset              Action = "reset" // take everything of Pando's off the host
-	DeleteNode         Action = "delete-node"
+	Install                     Action = "install"            // programs, images, files and services, on a host that has not joined
+	Init                        Action = "init"               // found the cluster
+	JoinControlPlane            Action = "join-control-plane" // with its etcd member
+	JoinWorker                  Action = "join-worker"
+	UndoJoin                    Action = "undo"      // take back an init or a join that did not finish
+	Configure                   Action = "configure" // as Install, on a host that has joined
+	RegisterNode                Action = "register"  // restart a kubelet whose Node is gone
+	UpdateProxyBackends         Action = "balance"   // set the API servers behind the host's proxy
+	UpdateRoutes                Action = "route"     // set the host's pod range and routes
+	UpdateLabels                Action = "label"     // set the Node's labels and taints
+	ReissueAPIServerCertificate Action = "certify"   // issue the API server's certificate again
+	ApplyAddon                  Action = "apply-addon"
+	Stage                       Action = "stage"                // put a new version's programs and images on a node, unused
+	SnapshotEtcd                Action = "snapshot"             // save etcd's data on a control plane
+	UpdateControlPlane          Action = "update-control-plane" // restart static pods as declared, or roll them back
+	UploadConfig                Action = "publish"              // put the configuration that nodes go by in the cluster
+	UpdateNode                  Action = "update-node"          // the same for the kubelet and the host's other programs
+	RollOut                     Action = "roll-out"             // the same for kube-proxy or CoreDNS
+	Drain                       Action = "drain"
+	RemoveMember                Action = "remove-member"
+	Reset                       Action = "reset" // take everything of Pando's off the host
+	DeleteNode                  Action = "delete-node"
 )
 
 // Step is one thing to do. It can be killed at any point, and Decide then finds the way on.
@@ -60,7 +60,7 @@ type Step struct {
 	Nodes        map[string]Node `json:"-"` // Restore
 	Life         time.Duration   `json:"-"` // Renew
 	Machine      *Host           `json:"-"` // the host's spec
-	Mark         Mark            `json:"-"` // what the host's mark says afterwards: Install, Init and the joins
+	Record       HostRecord      `json:"-"` // what the host's mark says afterwards: Install, Init and the joins
 }
 
 // Subject names the host or the addon that the step is about.
@@ -97,10 +97,10 @@ type Decision struct {
 	Steps []Step
 	// Waits should pass by themselves.
 	Waits []Problem
-	// Holds need a person. With any, there are no steps.
-	Holds []Problem
-	// Notes stand in nobody's way.
-	Notes []Problem
+	// Blockers need a person. With any, there are no steps.
+	Blockers []Problem
+	// Warnings stand in nobody's way.
+	Warnings []Problem
 }
 
-func (d Decision) empty() bool { return len(d.Steps)+len(d.Waits)+len(d.Holds) == 0 }
+func (d Decision) empty() bool { return len(d.Steps)+len(d.Waits)+len(d.Blockers) == 0 }

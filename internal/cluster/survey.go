@@ -7,8 +7,8 @@ import (
 	"github.com/pando-k8s/pando/api/v1alpha1"
 )
 
-// survey is a Spec and a State, matched up host by host.
-type survey struct {
+// snapshot is a Spec and a State, matched up host by host.
+type snapshot struct {
 	spec     Spec
 	state    State
 	machines []*machine
@@ -33,11 +33,11 @@ type machine struct {
 	member  *Member
 	// foreign hosts belong to someone else. Their Mark is blanked, and kept in claim.
 	foreign bool
-	claim   Mark
+	claim   HostRecord
 }
 
-func newSurvey(spec Spec, state State) *survey {
-	s := &survey{spec: spec, state: state, running: map[Action]bool{ApplyAddon: state.Applying != ""}}
+func newSurvey(spec Spec, state State) *snapshot {
+	s := &snapshot{spec: spec, state: state, running: map[Action]bool{ApplyAddon: state.Applying != ""}}
 	listed := make(map[string]bool, len(spec.Hosts))
 	for i := range spec.Hosts {
 		m := s.match(&spec.Hosts[i])
@@ -46,10 +46,10 @@ func newSurvey(spec Spec, state State) *survey {
 		if m.busy() {
 			s.running[m.Running] = true
 		}
-		s.founded = s.founded || m.joined() && m.Mark.ControlPlane
+		s.founded = s.founded || m.joined() && m.Record.ControlPlane
 	}
 	for name := range state.Nodes {
-		if state.Visible && !listed[name] {
+		if state.Available && !listed[name] {
 			s.unlisted = append(s.unlisted, name)
 		}
 	}
@@ -65,7 +65,7 @@ func newSurvey(spec Spec, state State) *survey {
 func HasPodNetwork(spec Spec, state State) bool {
 	found := spec.Bridge || slices.ContainsFunc(spec.Addons, func(a Addon) bool { return a.PodNetwork })
 	for _, host := range state.Hosts {
-		found = found || host.PodNetwork && host.Mark.Phase == Joined
+		found = found || host.PodNetwork && host.Record.Phase == Joined
 	}
 	for _, node := range state.Nodes {
 		found = found || node.Ready
@@ -73,12 +73,12 @@ func HasPodNetwork(spec Spec, state State) bool {
 	return found
 }
 
-func (s *survey) match(host *Host) *machine {
+func (s *snapshot) match(host *Host) *machine {
 	m := &machine{Host: host, HostState: s.state.Hosts[host.Name], version: s.spec.Version}
 	if m.foreign = m.BelongsElsewhere(s.spec.Name, host.Name); m.foreign {
-		m.claim, m.Mark, m.Running = m.Mark, Mark{}, ""
+		m.claim, m.Record, m.Running = m.Record, HostRecord{}, ""
 	}
-	if !s.state.Visible {
+	if !s.state.Available {
 		return m
 	}
 	if node, ok := s.state.Nodes[host.Name]; ok {
@@ -95,28 +95,28 @@ func (s *survey) match(host *Host) *machine {
 
 // BelongsElsewhere reports whether the host is something other than this node of this cluster, or free.
 func (h HostState) BelongsElsewhere(cluster, node string) bool {
-	if h.Mark.Format == 0 {
+	if h.Record.Format == 0 {
 		return h.CA != ""
 	}
-	return h.Mark.Format > MarkFormat || h.Mark.Cluster != cluster || h.Mark.Node != node
+	return h.Record.Format > HostRecordFormat || h.Record.Cluster != cluster || h.Record.Node != node
 }
 
 func (m *machine) reached() bool { return m.Reach == Reached }
 func (m *machine) busy() bool    { return m.Running != "" }
-func (m *machine) joined() bool  { return m.reached() && m.Mark.Phase == Joined }
+func (m *machine) joined() bool  { return m.reached() && m.Record.Phase == Joined }
 func (m *machine) absent() bool  { return m.State == v1alpha1.StateAbsent }
 
 // wanted reports whether the host should be a node. A spare should, once something has brought it in.
 func (m *machine) wanted() bool {
 	if m.State == v1alpha1.StateSpare {
-		return m.node != nil || m.Mark.Phase == Joining || m.Mark.Phase == Joined
+		return m.node != nil || m.Record.Phase == Joining || m.Record.Phase == Joined
 	}
 	return !m.absent()
 }
 
 // fresh reports whether the host was reached and has not begun to join.
 func (m *machine) fresh() bool {
-	return m.reached() && !m.foreign && (m.Mark.Phase == Unmarked || m.Mark.Phase == Claimed)
+	return m.reached() && !m.foreign && (m.Record.Phase == NoRecord || m.Record.Phase == Claimed)
 }
 
 // settled reports whether the host is a node that should stay, with no step under way.
@@ -125,8 +125,8 @@ func (m *machine) settled() bool { return m.wanted() && m.joined() && !m.busy() 
 // address is the host's address on the nodes' network, as far as anything tells it.
 func (m *machine) address() netip.Addr {
 	switch {
-	case m.Mark.IP.IsValid():
-		return m.Mark.IP
+	case m.Record.IP.IsValid():
+		return m.Record.IP
 	case m.node != nil && m.node.IP.IsValid():
 		return m.node.IP
 	case m.IP.IsValid():
@@ -147,13 +147,13 @@ func (m *machine) problem(reason, remedy string) Problem {
 	return Problem{Host: m.Name, Reason: reason, Remedy: remedy}
 }
 
-func (s *survey) anyRunning(actions ...Action) bool {
+func (s *snapshot) anyRunning(actions ...Action) bool {
 	return slices.ContainsFunc(actions, func(a Action) bool { return s.running[a] })
 }
 
-func (s *survey) any(test func(*machine) bool) bool { return slices.ContainsFunc(s.machines, test) }
+func (s *snapshot) any(test func(*machine) bool) bool { return slices.ContainsFunc(s.machines, test) }
 
-func (s *survey) names(test func(*machine) bool) []string {
+func (s *snapshot) names(test func(*machine) bool) []string {
 	var names []string
 	for _, m := range s.machines {
 		if test(m) {

@@ -10,16 +10,16 @@ import (
 	"github.com/pando-k8s/pando/api/v1alpha1"
 )
 
-// Charge is what a keeper that nobody watches knows beyond the Spec.
-type Charge struct {
+// OperatorState is what a keeper that nobody watches knows beyond the Spec.
+type OperatorState struct {
 	// Established says that some spec has been carried out in full, and Applied that this one has.
 	Established, Applied bool
 	Healing              v1alpha1.Healing
 	Record               v1alpha1.HealingStatus
 }
 
-// Care is what such a keeper should do.
-type Care struct {
+// OperatorDecision is what such a keeper should do.
+type OperatorDecision struct {
 	// Spec has the spares that healing has enlisted as present.
 	Spec Spec
 	// Untouched are the nodes that Plan treats as out of reach.
@@ -31,12 +31,12 @@ type Care struct {
 	Healing Healing
 }
 
-// Tend divides the work between the engine and healing. A new spec is carried out as `pando cluster apply` would,
+// Reconcile divides the work between the engine and healing. A new spec is carried out as `pando cluster apply` would,
 // repairs included. From then on the engine keeps off unhealthy nodes: somebody may be at work there,
 // and whether and how often to step in is for healing to say.
-func Tend(spec Spec, state State, charge Charge) Care {
+func Reconcile(spec Spec, state State, charge OperatorState) OperatorDecision {
 	s := newSurvey(spec, state)
-	care := Care{Spec: spec}
+	care := OperatorDecision{Spec: spec}
 	if charge.Established && !spec.Delete {
 		care.Healing = s.heal(newPolicy(charge.Healing), charge.Record)
 	}
@@ -61,12 +61,12 @@ func Tend(spec Spec, state State, charge Charge) Care {
 		state.Hosts[node.Host] = HostState{Error: node.Reason}
 	}
 	care.Plan = Preview(care.Spec, state)
-	care.Plan.Holds = append(care.Plan.Holds, Unasked(care.Spec, care.Plan)...)
+	care.Plan.Blockers = append(care.Plan.Blockers, UnrequestedDestruction(care.Spec, care.Plan)...)
 	return care
 }
 
-// Unasked returns a hold for each host on which the plan would destroy something that the spec does not ask it to.
-func Unasked(spec Spec, plan Plan) []Problem {
+// UnrequestedDestruction returns a hold for each host on which the plan would destroy something that the spec does not ask it to.
+func UnrequestedDestruction(spec Spec, plan Plan) []Problem {
 	var holds []Problem
 	for _, step := range plan.Destructive() {
 		asked := spec.Delete || step.Addon != "" || step.Action == UpdateNode || step.Machine.State == v1alpha1.StateAbsent
@@ -81,7 +81,7 @@ const rejoin = "mark it state: absent, and present again once it has gone; or ru
 
 // ailment says why a node is unhealthy, or returns "". A node is not while the engine has unfinished business
 // that explains it, nor merely because SSH does not reach it.
-func (s *survey) ailment(m *machine) string {
+func (s *snapshot) ailment(m *machine) string {
 	if !m.wanted() || m.busy() || s.unfinished(m) {
 		return ""
 	}
@@ -91,12 +91,12 @@ func (s *survey) ailment(m *machine) string {
 			signs = append(signs, text)
 		}
 	}
-	sign(m.joined() && len(m.Stopped) > 0, "not running: "+shorten.List(m.Stopped))
+	sign(m.joined() && len(m.StoppedServices) > 0, "not running: "+shorten.List(m.StoppedServices))
 	sign(m.joined() && m.KubeletConfigLost, "its kubelet's configuration is gone")
 	sign(m.node != nil && !m.node.Ready, "its Node is not Ready")
 	sign(m.joined() && m.EtcdLost, "its etcd data is gone")
 	sign(m.member != nil && !m.member.Healthy, "its etcd member is down")
-	sign(m.joined() && m.Mark.ControlPlane && !m.Serving, "its API server is not ready")
+	sign(m.joined() && m.Record.ControlPlane && !m.Serving, "its API server is not ready")
 	if len(signs) == 0 {
 		return ""
 	}
@@ -105,9 +105,9 @@ func (s *survey) ailment(m *machine) string {
 }
 
 // unfinished reports whether the host is part of the way through a join or an update, or has a certificate that has expired.
-func (s *survey) unfinished(m *machine) bool {
+func (s *snapshot) unfinished(m *machine) bool {
 	_, kubelet := s.within(m, KubeletCertificate, 0)
 	_, component := s.within(m, ComponentCertificate, 0)
-	return m.Mark.Phase == Founding || m.Mark.Phase == Joining || len(m.Trial.Components) > 0 || kubelet || component ||
-		m.joined() && (s.spec.Bridge && !m.Subnet.IsValid() || s.state.Visible && m.node == nil)
+	return m.Record.Phase == Initializing || m.Record.Phase == Joining || len(m.Update.Components) > 0 || kubelet || component ||
+		m.joined() && (s.spec.Bridge && !m.Subnet.IsValid() || s.state.Available && m.node == nil)
 }

@@ -9,19 +9,19 @@ import (
 
 // update brings running components to their declared versions and settings, which is all that an upgrade is.
 // The order is Kubernetes': control planes, the published configuration, kubelets, kube-proxy.
-func (s *survey) update() Decision {
-	if s.anyRunning(Snapshot, Publish, RollOut) {
+func (s *snapshot) update() Decision {
+	if s.anyRunning(SnapshotEtcd, UploadConfig, RollOut) {
 		return Decision{}
 	}
 	for _, part := range []stage{
 		{s.stage, []Action{Stage}},
 		{s.updateControlPlanes, nil},
-		{func() Decision { return s.updateShared(Publish, Published) }, nil},
+		{func() Decision { return s.updateShared(UploadConfig, KubeadmConfig) }, nil},
 		{s.updateNodes, []Action{UpdateNode}},
 		{func() Decision { return s.updateShared(RollOut, KubeProxy) }, nil},
 	} {
 		if d := part.decide(); !d.empty() || s.anyRunning(part.actions...) {
-			d.Holds = append(d.Holds, s.absentees()...)
+			d.Blockers = append(d.Blockers, s.absentees()...)
 			return d
 		}
 	}
@@ -29,9 +29,9 @@ func (s *survey) update() Decision {
 }
 
 // absentees refuses to update a cluster of which a part cannot be seen, or would be left behind.
-func (s *survey) absentees() []Problem {
+func (s *snapshot) absentees() []Problem {
 	var problems []Problem
-	stays := s.any(func(m *machine) bool { return m.wanted() && m.joined() && m.Mark.ControlPlane })
+	stays := s.any(func(m *machine) bool { return m.wanted() && m.joined() && m.Record.ControlPlane })
 	for _, m := range s.machines {
 		switch {
 		case m.wanted() && !m.reached():
@@ -51,7 +51,7 @@ func (s *survey) absentees() []Problem {
 }
 
 // stage puts new programs and images on every node before anything stops.
-func (s *survey) stage() Decision {
+func (s *snapshot) stage() Decision {
 	var d Decision
 	for _, m := range s.machines {
 		if !m.settled() {
@@ -68,12 +68,12 @@ func (s *survey) stage() Decision {
 
 // resumeTrials sees through the updates of control planes that a run left undecided.
 // It needs no API, since a trial may be why there is none.
-func (s *survey) resumeTrials() Decision {
+func (s *snapshot) resumeTrials() Decision {
 	for _, m := range s.machines {
-		if m.settled() && slices.ContainsFunc(m.Trial.Components, Component.IsStaticPod) && m.Staged == s.spec.Version {
+		if m.settled() && slices.ContainsFunc(m.Update.Components, Component.IsStaticPod) && m.Staged == s.spec.Version {
 			return Decision{Steps: []Step{s.updateControlPlane(m)}}
 		}
-		if m.settled() && m.Trial.RestartsPods && m.Mark.ControlPlane && !s.state.Visible && !s.incomplete && !s.running[UpdateNode] {
+		if m.settled() && m.Update.RestartsPods && m.Record.ControlPlane && !s.state.Available && !s.incomplete && !s.running[UpdateNode] {
 			return Decision{Steps: []Step{s.updateNode(m)}}
 		}
 	}
@@ -81,7 +81,7 @@ func (s *survey) resumeTrials() Decision {
 }
 
 // updateControlPlanes takes one at a time, and only while the others can stand in for it.
-func (s *survey) updateControlPlanes() Decision {
+func (s *snapshot) updateControlPlanes() Decision {
 	var next *machine
 	for _, m := range s.machines {
 		if len(s.outdated(m, StaticPods()...)) > 0 && (next == nil || next.Serving && !m.Serving) {
@@ -96,7 +96,7 @@ func (s *survey) updateControlPlanes() Decision {
 	switch {
 	case !d.empty():
 	case s.needsSnapshot(next):
-		d.Steps = []Step{next.step(Snapshot, "the data should be safe before the upgrade")}
+		d.Steps = []Step{next.step(SnapshotEtcd, "the data should be safe before the upgrade")}
 	default:
 		d.Steps = []Step{step}
 	}
@@ -104,7 +104,7 @@ func (s *survey) updateControlPlanes() Decision {
 }
 
 // mayRestartControlPlane says why the others cannot stand in for a control plane, if they cannot.
-func (s *survey) mayRestartControlPlane(next *machine, withEtcd bool) Decision {
+func (s *snapshot) mayRestartControlPlane(next *machine, withEtcd bool) Decision {
 	var d Decision
 	// What is down already costs nothing to restart, and the update may be what mends it.
 	if !next.Serving && (!withEtcd || next.member == nil || !next.member.Healthy) {
@@ -115,7 +115,7 @@ func (s *survey) mayRestartControlPlane(next *machine, withEtcd bool) Decision {
 			"bring that host back, or remove it with state: absent"))
 	}
 	for _, m := range s.machines {
-		if m != next && m.settled() && m.Mark.ControlPlane && !m.Serving && next.Serving {
+		if m != next && m.settled() && m.Record.ControlPlane && !m.Serving && next.Serving {
 			d.Waits = append(d.Waits, m.notServing())
 		}
 	}
@@ -123,18 +123,18 @@ func (s *survey) mayRestartControlPlane(next *machine, withEtcd bool) Decision {
 }
 
 // needsSnapshot reports whether the host would be the first to get a new version, with no fresh snapshot anywhere.
-func (s *survey) needsSnapshot(next *machine) bool {
+func (s *snapshot) needsSnapshot(next *machine) bool {
 	behind := func(m *machine) bool {
 		etcd := s.spec.Revisions[Etcd]
 		return m.Revisions[APIServer][VersionKey] != s.spec.Version || m.Revisions[Etcd][TagKey] != etcd[TagKey]
 	}
 	begun := func(m *machine) bool {
-		return m.joined() && m.Mark.ControlPlane && (!behind(m) || m.Snapshot == s.spec.Version)
+		return m.joined() && m.Record.ControlPlane && (!behind(m) || m.Snapshot == s.spec.Version)
 	}
 	return s.spec.StackedEtcd() && behind(next) && !s.any(begun)
 }
 
-func (s *survey) updateControlPlane(m *machine) Step {
+func (s *snapshot) updateControlPlane(m *machine) Step {
 	step := s.revise(m, UpdateControlPlane, s.outdated(m, StaticPods()...), m.Revisions)
 	if next := s.nextEtcd(m); m.EtcdTag != "" && next != "" && next != m.EtcdTag && s.spec.Revisions[Etcd][TagKey] == "" {
 		step.Changes = slices.Insert(step.Changes, 0, "etcd: image: "+m.EtcdTag+" -> "+next)
@@ -147,12 +147,12 @@ func (s *survey) updateControlPlane(m *machine) Step {
 }
 
 // revise returns a step that takes components from the revisions that they have to the declared ones.
-func (s *survey) revise(m *machine, action Action, components []Component, have Revisions) Step {
+func (s *snapshot) revise(m *machine, action Action, components []Component, have Revisions) Step {
 	step := m.step(action, "an earlier change did not finish")
 	step.Components, step.Revisions = components, s.spec.Revisions.Of(components...)
 	var was string
 	for _, c := range components {
-		if c != Published {
+		if c != KubeadmConfig {
 			step.Restarts = append(step.Restarts, string(c))
 		}
 		if have[c] == nil {
@@ -169,14 +169,14 @@ func (s *survey) revise(m *machine, action Action, components []Component, have 
 		step.Reason = "upgrade from " + was + " to " + s.spec.Version
 	case len(step.Changes) > 0:
 		step.Reason = "settings have changed"
-	case drifted >= 0 && len(m.Trial.Components) == 0:
+	case drifted >= 0 && len(m.Update.Components) == 0:
 		step.Reason = "drift: the configuration of " + string(components[drifted]) + " was edited on the host"
 	}
 	return step
 }
 
 // updateShared updates a component that lives in the cluster, from any control plane.
-func (s *survey) updateShared(action Action, c Component) Decision {
+func (s *snapshot) updateShared(action Action, c Component) Decision {
 	if !s.spec.Revisions.differs(s.state.Revisions, c) {
 		return Decision{}
 	}
@@ -189,7 +189,7 @@ func (s *survey) updateShared(action Action, c Component) Decision {
 }
 
 // updateNodes takes control planes one at a time, and then workers in batches, each once the rest are Ready.
-func (s *survey) updateNodes() Decision {
+func (s *snapshot) updateNodes() Decision {
 	var d Decision
 	var underWay, first, controlPlanes, workers []*machine
 	for _, m := range s.machines {
@@ -197,14 +197,14 @@ func (s *survey) updateNodes() Decision {
 		case m.Running == UpdateNode:
 			underWay = append(underWay, m)
 		case !m.settled() || m.node == nil && !outdated:
-		case outdated && (m.node == nil || m.node.Cordoned || len(m.Trial.Components) > 0 || s.notReady(m)):
+		case outdated && (m.node == nil || m.node.Cordoned || len(m.Update.Components) > 0 || s.notReady(m)):
 			first = append(first, m) // out of service already
-		case outdated && m.Mark.ControlPlane:
+		case outdated && m.Record.ControlPlane:
 			controlPlanes = append(controlPlanes, m)
 		case outdated:
 			workers = append(workers, m)
 		case m.node.Cordoned:
-			d.Steps = append(d.Steps, m.step(Label, shorten.List(labelChanges(m.Host, m.node))))
+			d.Steps = append(d.Steps, m.step(UpdateLabels, shorten.List(labelChanges(m.Host, m.node))))
 		case s.notReady(m):
 			d.Waits = append(d.Waits, m.notReady())
 		}
@@ -219,18 +219,18 @@ func (s *survey) updateNodes() Decision {
 		batch = first
 	case !d.empty():
 		return d
-	case len(controlPlanes) > 0 || slices.ContainsFunc(underWay, func(m *machine) bool { return m.Mark.ControlPlane }):
+	case len(controlPlanes) > 0 || slices.ContainsFunc(underWay, func(m *machine) bool { return m.Record.ControlPlane }):
 		batch, size = controlPlanes, 1
 	}
 	return s.updateBatch(batch[:max(0, min(len(batch), size-len(underWay)))], underWay)
 }
 
 // updateBatch updates nodes together, but restarts a control plane only alone, and while the others are healthy.
-func (s *survey) updateBatch(batch, underWay []*machine) Decision {
+func (s *snapshot) updateBatch(batch, underWay []*machine) Decision {
 	var d Decision
 	for _, m := range batch {
 		step := s.updateNode(m)
-		if !step.RestartsPods || !m.Mark.ControlPlane {
+		if !step.RestartsPods || !m.Record.ControlPlane {
 			d.Steps = append(d.Steps, step)
 			continue
 		}
@@ -244,11 +244,11 @@ func (s *survey) updateBatch(batch, underWay []*machine) Decision {
 	return d
 }
 
-func (s *survey) updateNode(m *machine) Step {
+func (s *snapshot) updateNode(m *machine) Step {
 	step := s.revise(m, UpdateNode, s.outdated(m, Kubelet), m.Revisions)
 	s.addPrograms(m, &step)
 	// containerd promises to take over running containers only from some earlier minor versions.
-	step.RestartsPods = m.Trial.RestartsPods || versions.Minor(m.Installed[Containerd]) != versions.Minor(step.Versions[Containerd])
+	step.RestartsPods = m.Update.RestartsPods || versions.Minor(m.Installed[Containerd]) != versions.Minor(step.Versions[Containerd])
 	if step.RestartsPods {
 		step.Restarts = append(step.Restarts, "all its pods")
 	}
@@ -261,7 +261,7 @@ func (s *survey) updateNode(m *machine) Step {
 }
 
 // notReady reports whether the host's Node is not Ready, though it has the pod network that it takes.
-func (s *survey) notReady(m *machine) bool {
+func (s *snapshot) notReady(m *machine) bool {
 	return !m.node.Ready && (m.Subnet.IsValid() || !s.spec.Bridge && s.podNetwork)
 }
 

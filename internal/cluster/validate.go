@@ -47,21 +47,21 @@ func (p Path) String() string {
 	return text.String()
 }
 
-// Fault is a mistake in a Cluster.
-type Fault struct {
+// ValidationError is a mistake in a Cluster.
+type ValidationError struct {
 	Path    Path
 	Message string
 }
 
-// Faults are all the mistakes in a Cluster.
-type Faults []Fault
+// ValidationErrors are all the mistakes in a Cluster.
+type ValidationErrors []ValidationError
 
 // Add records a mistake.
-func (f *Faults) Add(at Path, format string, args ...any) {
-	*f = append(*f, Fault{at, fmt.Sprintf(format, args...)})
+func (f *ValidationErrors) Add(at Path, format string, args ...any) {
+	*f = append(*f, ValidationError{at, fmt.Sprintf(format, args...)})
 }
 
-func (f Faults) Error() string {
+func (f ValidationErrors) Error() string {
 	lines := make([]string, len(f))
 	for i, fault := range f {
 		lines[i] = fault.Path.String() + ": " + fault.Message
@@ -70,8 +70,8 @@ func (f Faults) Error() string {
 }
 
 // Validate returns every mistake in c, but for those inside spec.kubeadm.
-func Validate(c *v1alpha1.Cluster) Faults {
-	var f Faults
+func Validate(c *v1alpha1.Cluster) ValidationErrors {
+	var f ValidationErrors
 	if want := v1alpha1.GroupVersion.String(); c.APIVersion != want {
 		f.Add(Path{"apiVersion"}, "must be %s", want)
 	}
@@ -106,7 +106,7 @@ func Validate(c *v1alpha1.Cluster) Faults {
 	return f
 }
 
-func (f *Faults) version(at Path, text string) {
+func (f *ValidationErrors) version(at Path, text string) {
 	v, err := version.ParseSemantic(text)
 	switch _, supported := versions.Lookup(text); {
 	case err != nil || "v"+v.String() != text || v.BuildMetadata() != "":
@@ -116,7 +116,7 @@ func (f *Faults) version(at Path, text string) {
 	}
 }
 
-func (f *Faults) components(at Path, pins v1alpha1.Components) {
+func (f *ValidationErrors) components(at Path, pins v1alpha1.Components) {
 	examples := versions.Newest().Components
 	for _, pin := range []struct{ field, value, example string }{
 		{"containerd", pins.Containerd, examples.Containerd}, {"runc", pins.Runc, examples.Runc},
@@ -128,7 +128,7 @@ func (f *Faults) components(at Path, pins v1alpha1.Components) {
 	}
 }
 
-func (f *Faults) network(at Path, network v1alpha1.Network) {
+func (f *ValidationErrors) network(at Path, network v1alpha1.Network) {
 	oneOf(f, at.To("plugin"), network.Plugin, v1alpha1.NetworkBridge, v1alpha1.NetworkNone)
 	oneOf(f, at.To("proxyMode"), network.ProxyMode, "nftables", "iptables", "ipvs")
 	pods := f.cidr(at.To("podCIDR"), cmp.Or(network.PodCIDR, DefaultPodCIDR))
@@ -141,7 +141,7 @@ func (f *Faults) network(at Path, network v1alpha1.Network) {
 	}
 }
 
-func (f *Faults) cidr(at Path, text string) netip.Prefix {
+func (f *ValidationErrors) cidr(at Path, text string) netip.Prefix {
 	prefix, err := netip.ParsePrefix(text)
 	switch {
 	case err != nil || !prefix.Addr().Is4():
@@ -154,7 +154,7 @@ func (f *Faults) cidr(at Path, text string) netip.Prefix {
 }
 
 // ExternalEtcd checks the settings of an external etcd.
-func (f *Faults) ExternalEtcd(at Path, etcd *v1alpha1.ExternalEtcd) {
+func (f *ValidationErrors) ExternalEtcd(at Path, etcd *v1alpha1.ExternalEtcd) {
 	if len(etcd.Endpoints) == 0 {
 		f.Add(at.To("endpoints"), "needs at least one URL")
 	}
@@ -171,14 +171,14 @@ func (f *Faults) ExternalEtcd(at Path, etcd *v1alpha1.ExternalEtcd) {
 	}
 }
 
-func (f *Faults) name(at Path, name string) {
+func (f *ValidationErrors) name(at Path, name string) {
 	if len(validation.IsDNS1123Subdomain(name)) > 0 || len(name) > validation.DNS1123LabelMaxLength {
 		f.Add(at, "%q is not a name: use 1 to 63 lower-case letters, digits, '-' and '.'", name)
 	}
 }
 
 // url does not repeat the text, which may hold a password.
-func (f *Faults) url(at Path, text string) {
+func (f *ValidationErrors) url(at Path, text string) {
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || !printable(text) {
 		f.Add(at, "must be an http:// or https:// URL")
@@ -191,14 +191,14 @@ func printable(text string) bool {
 }
 
 // oneOf accepts the choices, and the empty value that stands for a default.
-func oneOf[T ~string](f *Faults, at Path, value T, choices ...T) {
+func oneOf[T ~string](f *ValidationErrors, at Path, value T, choices ...T) {
 	if value != "" && !slices.Contains(choices, value) {
 		f.Add(at, "%q is not one of %q", value, choices)
 	}
 }
 
 // once refuses a key that an earlier item of the list has.
-func (f *Faults) once(seen map[string]bool, at Path, key string) {
+func (f *ValidationErrors) once(seen map[string]bool, at Path, key string) {
 	if seen[key] && key != "" {
 		f.Add(at, "%s is listed twice", key)
 	}

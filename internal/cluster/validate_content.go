@@ -20,7 +20,7 @@ var (
 	sha256Pattern   = regexp.MustCompile(`^[0-9a-f]{64}$`)
 )
 
-func (f *Faults) registries(at Path, registries []v1alpha1.Registry) {
+func (f *ValidationErrors) registries(at Path, registries []v1alpha1.Registry) {
 	seen := map[string]bool{}
 	for i, registry := range registries {
 		at := at.Index(i)
@@ -37,7 +37,7 @@ func (f *Faults) registries(at Path, registries []v1alpha1.Registry) {
 	}
 }
 
-func (f *Faults) proxy(at Path, proxy v1alpha1.Proxy) {
+func (f *ValidationErrors) proxy(at Path, proxy v1alpha1.Proxy) {
 	if proxy.HTTP != "" {
 		f.url(at.To("http"), proxy.HTTP)
 	}
@@ -51,7 +51,7 @@ func (f *Faults) proxy(at Path, proxy v1alpha1.Proxy) {
 	}
 }
 
-func (f *Faults) files(at Path, files []v1alpha1.File) {
+func (f *ValidationErrors) files(at Path, files []v1alpha1.File) {
 	seen := map[string]bool{}
 	for i, file := range files {
 		at := at.Index(i)
@@ -65,13 +65,13 @@ func (f *Faults) files(at Path, files []v1alpha1.File) {
 }
 
 // AbsolutePath checks a path on the hosts.
-func (f *Faults) AbsolutePath(at Path, name string) {
+func (f *ValidationErrors) AbsolutePath(at Path, name string) {
 	if !path.IsAbs(name) || path.Clean(name) != name || name == "/" || strings.ContainsFunc(name, unicode.IsControl) {
 		f.Add(at, "%q is not a plain absolute path", name)
 	}
 }
 
-func (f *Faults) addons(at Path, addons []v1alpha1.ClusterAddon) {
+func (f *ValidationErrors) addons(at Path, addons []v1alpha1.ClusterAddon) {
 	seen := map[string]bool{}
 	for i, addon := range addons {
 		at := at.Index(i)

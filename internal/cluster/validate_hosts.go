@@ -20,7 +20,7 @@ var (
 	dottedPattern   = regexp.MustCompile(`^[0-9]*\.[0-9.]*$`)
 )
 
-func (f *Faults) hosts(at Path, spec v1alpha1.ClusterSpec) {
+func (f *ValidationErrors) hosts(at Path, spec v1alpha1.ClusterSpec) {
 	names, addresses := map[string]bool{}, map[string]bool{}
 	controlPlane := false
 	for i, host := range spec.Hosts {
@@ -40,7 +40,7 @@ func (f *Faults) hosts(at Path, spec v1alpha1.ClusterSpec) {
 	}
 }
 
-func (f *Faults) host(at Path, host v1alpha1.Host) {
+func (f *ValidationErrors) host(at Path, host v1alpha1.Host) {
 	f.name(at.To("name"), host.Name)
 	f.address(at.To("address"), host.Address)
 	if host.InternalAddress != "" {
@@ -68,13 +68,13 @@ func (f *Faults) host(at Path, host v1alpha1.Host) {
 	}
 }
 
-func (f *Faults) roles(at Path, roles []v1alpha1.Role) {
+func (f *ValidationErrors) roles(at Path, roles []v1alpha1.Role) {
 	for i, role := range roles {
 		oneOf(f, at.Index(i), cmp.Or(role, "(none)"), v1alpha1.RoleControlPlane, v1alpha1.RoleWorker)
 	}
 }
 
-func (f *Faults) label(at Path, key, value string) {
+func (f *ValidationErrors) label(at Path, key, value string) {
 	if faults := validation.IsQualifiedName(key); len(faults) > 0 {
 		f.Add(at, "key %q: %s", key, strings.Join(faults, "; "))
 	}
@@ -83,7 +83,7 @@ func (f *Faults) label(at Path, key, value string) {
 	}
 }
 
-func (f *Faults) address(at Path, address string) {
+func (f *ValidationErrors) address(at Path, address string) {
 	if _, err := netip.ParseAddr(address); err == nil && !strings.Contains(address, "%") {
 		return
 	}
@@ -92,7 +92,7 @@ func (f *Faults) address(at Path, address string) {
 	}
 }
 
-func (f *Faults) ssh(at Path, ssh v1alpha1.SSH) {
+func (f *ValidationErrors) ssh(at Path, ssh v1alpha1.SSH) {
 	f.login(at, ssh.User, ssh.Port)
 	if bastion := ssh.Bastion; bastion != nil {
 		f.address(at.To("bastion", "address"), bastion.Address)
@@ -100,14 +100,14 @@ func (f *Faults) ssh(at Path, ssh v1alpha1.SSH) {
 	}
 }
 
-func (f *Faults) login(at Path, user string, port int32) {
+func (f *ValidationErrors) login(at Path, user string, port int32) {
 	if !printable(user) {
 		f.Add(at.To("user"), "%q is not a user name", user)
 	}
 	f.port(at.To("port"), port)
 }
 
-func (f *Faults) port(at Path, port int32) {
+func (f *ValidationErrors) port(at Path, port int32) {
 	if port < 0 || port > 65535 {
 		f.Add(at, "%d is not a port", port)
 	}

@@ -18,7 +18,7 @@ import (
 var percentPattern = regexp.MustCompile(`^([1-9][0-9]?|100)%$`)
 
 // operation checks the fields that only the operator acts on.
-func (f *Faults) operation(at Path, spec v1alpha1.ClusterSpec) {
+func (f *ValidationErrors) operation(at Path, spec v1alpha1.ClusterSpec) {
 	f.duration(at.To("interval"), spec.Interval)
 	oneOf(f, at.To("deletionPolicy"), spec.DeletionPolicy, v1alpha1.ClusterRetain, v1alpha1.ClusterReset)
 	f.healing(at.To("healing"), spec.Healing)
@@ -30,13 +30,13 @@ func (f *Faults) operation(at Path, spec v1alpha1.ClusterSpec) {
 	}
 }
 
-func (f *Faults) duration(at Path, d *metav1.Duration) {
+func (f *ValidationErrors) duration(at Path, d *metav1.Duration) {
 	if d != nil && d.Duration < time.Second {
 		f.Add(at, "must be a duration of at least 1s")
 	}
 }
 
-func (f *Faults) healing(at Path, healing v1alpha1.Healing) {
+func (f *ValidationErrors) healing(at Path, healing v1alpha1.Healing) {
 	f.duration(at.To("after"), healing.After)
 	f.duration(at.To("window"), healing.Window)
 	if p := newPolicy(healing); p.window < p.after {
@@ -50,7 +50,7 @@ func (f *Faults) healing(at Path, healing v1alpha1.Healing) {
 	}
 }
 
-func (f *Faults) backup(at Path, backup *v1alpha1.Backup) {
+func (f *ValidationErrors) backup(at Path, backup *v1alpha1.Backup) {
 	if _, err := NextBackup(backup.Schedule, time.Unix(0, 0)); err != nil {
 		f.Add(at.To("schedule"), "%q is not a schedule such as \"0 3 * * *\" or \"@every 6h\": %v", backup.Schedule, err)
 	}

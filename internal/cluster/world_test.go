@@ -99,15 +99,15 @@ func (w *world) serving(name string) bool {
 }
 
 func (w *world) observe(spec Spec) State {
-	state := State{Hosts: map[string]HostState{}, Obstacle: "no quorum", Now: w.now}
+	state := State{Hosts: map[string]HostState{}, UnavailableReason: "no quorum", Now: w.now}
 	for _, declared := range spec.Hosts {
 		host := w.hosts[declared.Name]
 		seen := host.HostState
-		if seen.Serving = seen.Mark.Phase == Joined && w.serving(declared.Name); host.off {
+		if seen.Serving = seen.Record.Phase == Joined && w.serving(declared.Name); host.off {
 			seen = HostState{Error: "no route to host"}
 		}
 		state.Hosts[declared.Name] = seen
-		state.Visible = state.Visible || seen.Serving
+		state.Available = state.Available || seen.Serving
 	}
 	for _, task := range w.tasks {
 		if host, ok := state.Hosts[task.step.Host]; ok {
@@ -116,7 +116,7 @@ func (w *world) observe(spec Spec) State {
 		}
 		state.Applying += task.step.Addon
 	}
-	if state.Visible {
+	if state.Available {
 		state.Nodes, state.Addons, state.Revisions = maps.Clone(w.nodes), maps.Clone(w.addons), w.shared
 		for _, member := range w.members {
 			member.Healthy = w.alive(member)
@@ -151,7 +151,7 @@ func (w *world) run(spec Spec, disturb func() (killed bool)) []Problem {
 		}
 		if len(w.tasks) == 0 {
 			if idle++; len(decision.Waits) == 0 || idle > 2 {
-				return append(decision.Holds, decision.Waits...)
+				return append(decision.Blockers, decision.Waits...)
 			}
 			w.tick()
 			continue

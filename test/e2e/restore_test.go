@@ -99,7 +99,7 @@ func TestRestoreOntoWipedHosts(t *testing.T) {
 	was := podRange()
 	s.must(s.lab.Host(1).Wipe())
 	s.applyButFor(func(step cluster.Step) bool {
-		return step.Action == cluster.Route && step.Host != "h1" && podRange() == was // the controller may hand out the same again
+		return step.Action == cluster.UpdateRoutes && step.Host != "h1" && podRange() == was // the controller may hand out the same again
 	})
 	s.checkMembers(1, "h1", "h2", "h3")
 	s.checkNodes("h1", "h2", "h3", "h4", "h5")

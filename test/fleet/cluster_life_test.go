@@ -46,7 +46,7 @@ func (h *clusterHub) life(t *testing.T) {
 
 	// Drift is put right without an edit. Drains and resets that the spec asks for need no other consent.
 	s.machines(func(m *fakehosts.Machines) {
-		m.Host("h2", func(h *cluster.HostState) { h.Stale = []string{"/etc/x"} })
+		m.Host("h2", func(h *cluster.HostState) { h.StaleFiles = []string{"/etc/x"} })
 	})
 	s.passes(2)
 	s.began("configure h2")

@@ -11,7 +11,7 @@ import (
 )
 
 // Do carries out one step. The error of one that fails on its host ends with the host's relevant logs.
-func (s *Site) Do(ctx context.Context, step cluster.Step) error {
+func (s *Connection) Do(ctx context.Context, step cluster.Step) error {
 	if step.Action == cluster.ApplyAddon {
 		return s.applyAddon(ctx, step.Addon)
 	}
@@ -28,7 +28,7 @@ func (s *Site) Do(ctx context.Context, step cluster.Step) error {
 		}
 	}
 	switch step.Action {
-	case cluster.Label:
+	case cluster.UpdateLabels:
 		return s.withAPI(ctx, func(ctx context.Context, api *api) error { return api.label(ctx, h.Host) })
 	case cluster.Drain:
 		return s.withAPI(ctx, func(ctx context.Context, api *api) error { return api.drain(ctx, step.Host) })
@@ -43,7 +43,7 @@ func (s *Site) Do(ctx context.Context, step cluster.Step) error {
 	}
 }
 
-func (s *Site) doOnHost(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation, payload *bundle.Bundle) error {
+func (s *Connection) doOnHost(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation, payload *bundle.Bundle) error {
 	if h.lock == nil {
 		return errors.New("the host is not locked by this run; run the command again")
 	}
@@ -56,37 +56,37 @@ func (s *Site) doOnHost(ctx context.Context, h *hostConn, step cluster.Step, see
 		return s.found(ctx, h, step, seen)
 	case cluster.JoinControlPlane, cluster.JoinWorker:
 		return s.join(ctx, h, step, seen)
-	case cluster.Register:
+	case cluster.RegisterNode:
 		if err := h.Register(ctx); err != nil {
 			return err
 		}
 		return s.withAPI(ctx, func(ctx context.Context, api *api) error { return api.label(ctx, h.Host) })
-	case cluster.Balance:
+	case cluster.UpdateProxyBackends:
 		return h.Balance(ctx, step)
-	case cluster.Route:
+	case cluster.UpdateRoutes:
 		return h.Route(ctx, step, seen)
-	case cluster.Certify:
+	case cluster.ReissueAPIServerCertificate:
 		return h.Certify(ctx, seen)
 	case cluster.Stage:
 		return h.Stage(ctx, step, seen, payload)
-	case cluster.Snapshot:
+	case cluster.SnapshotEtcd:
 		return s.snapshot(ctx, h)
 	case cluster.UpdateControlPlane:
 		return s.updateControlPlane(ctx, h, step, seen)
 	case cluster.UpdateNode:
 		return s.updateNode(ctx, h, step, seen)
-	case cluster.Publish:
+	case cluster.UploadConfig:
 		return s.publish(ctx, h, step, seen)
 	case cluster.RollOut:
 		return s.rollOut(ctx, h, step, seen)
-	case cluster.Undo:
-		if err := h.Undo(ctx, seen); err != nil || seen.State.Mark.Phase == cluster.Founding {
+	case cluster.UndoJoin:
+		if err := h.Undo(ctx, seen); err != nil || seen.State.Record.Phase == cluster.Initializing {
 			return err
 		}
 		return s.deleteNode(ctx, step.Host)
-	case cluster.Renew:
+	case cluster.RenewCertificates:
 		return s.renew(ctx, h, step, seen)
-	case cluster.Readmit:
+	case cluster.RenewKubeletCertificate:
 		return s.readmit(ctx, h)
 	case cluster.SetAside:
 		return h.SetAside(ctx, step, seen)
@@ -99,13 +99,13 @@ func (s *Site) doOnHost(ctx context.Context, h *hostConn, step cluster.Step, see
 	}
 }
 
-func (s *Site) setActing(h *hostConn, acting bool) {
+func (s *Connection) setActing(h *hostConn, acting bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	h.acting, h.current = acting, false
 }
 
-func (s *Site) withLogs(ctx context.Context, h *hostConn, err error) error {
+func (s *Connection) withLogs(ctx context.Context, h *hostConn, err error) error {
 	if err == nil || ctx.Err() != nil || h.Conn == nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (s *Site) withLogs(ctx context.Context, h *hostConn, err error) error {
 	return err
 }
 
-func (s *Site) found(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
+func (s *Connection) found(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
 	if err := h.Init(ctx, step, seen); err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (s *Site) found(ctx context.Context, h *hostConn, step cluster.Step, seen *
 		return err
 	}
 	return s.withAPI(ctx, func(ctx context.Context, api *api) error {
-		if err := api.record(ctx, step.Revisions.Of(cluster.Published, cluster.KubeProxy, cluster.CoreDNS)); err != nil {
+		if err := api.record(ctx, step.Revisions.Of(cluster.KubeadmConfig, cluster.KubeProxy, cluster.CoreDNS)); err != nil {
 			return err
 		}
 		return api.label(ctx, h.Host)
@@ -131,7 +131,7 @@ func (s *Site) found(ctx context.Context, h *hostConn, step cluster.Step, seen *
 }
 
 // makeGateway turns to a host that has just founded the cluster.
-func (s *Site) makeGateway(ctx context.Context, h *hostConn) error {
+func (s *Connection) makeGateway(ctx context.Context, h *hostConn) error {
 	if err := s.look(ctx, h); err != nil {
 		return err
 	}
@@ -141,11 +141,11 @@ func (s *Site) makeGateway(ctx context.Context, h *hostConn) error {
 	return nil
 }
 
-func (s *Site) join(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
+func (s *Connection) join(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
 	var discovery []byte
 	var revoke func()
 	err := s.withAPI(ctx, func(bounded context.Context, api *api) error {
-		return persist(bounded, func() (err error) {
+		return retryUntilDone(bounded, func() (err error) {
 			discovery, revoke, err = api.invite(ctx, step.Host, s.Kubeadm.Endpoint, s.StepLimit())
 			return err
 		})
@@ -161,34 +161,34 @@ func (s *Site) join(ctx context.Context, h *hostConn, step cluster.Step, seen *h
 	return s.withAPI(ctx, func(ctx context.Context, api *api) error { return api.label(ctx, h.Host) })
 }
 
-func (s *Site) deleteNode(ctx context.Context, name string) error {
+func (s *Connection) deleteNode(ctx context.Context, name string) error {
 	return s.withAPI(ctx, func(ctx context.Context, api *api) error { return api.deleteNode(ctx, name) })
 }
 
-func (s *Site) removeMember(ctx context.Context, id uint64) error {
+func (s *Connection) removeMember(ctx context.Context, id uint64) error {
 	client, err := s.etcdOf(s.currentGateway())
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.options.Patience)
+	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
 	defer cancel()
 	// etcd refuses a change of membership for some seconds after any member has connected.
-	return persist(ctx, func() error { return client.Remove(ctx, id) })
+	return retryUntilDone(ctx, func() error { return client.Remove(ctx, id) })
 }
 
-func (s *Site) currentGateway() *hostConn {
+func (s *Connection) currentGateway() *hostConn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.gateway
 }
 
 // withAPI calls use with the API server that was last seen to work, and a context that ends with the Site's patience.
-func (s *Site) withAPI(ctx context.Context, use func(context.Context, *api) error) error {
+func (s *Connection) withAPI(ctx context.Context, use func(context.Context, *api) error) error {
 	api, err := s.apiOf(s.currentGateway())
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.options.Patience)
+	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
 	defer cancel()
 	return use(ctx, api)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // LoadAddons reads the spec's addons. Until then Observe does not look at them, and none can be applied.
-func (s *Site) LoadAddons(ctx context.Context) (err error) {
+func (s *Connection) LoadAddons(ctx context.Context) (err error) {
 	if s.addons != nil || s.Spec.Delete {
 		return nil
 	}
@@ -22,7 +22,7 @@ func (s *Site) LoadAddons(ctx context.Context) (err error) {
 }
 
 // observeAddons compares the addons with the cluster: once, and again after one has been applied.
-func (s *Site) observeAddons(ctx context.Context, api *api, state *cluster.State) {
+func (s *Connection) observeAddons(ctx context.Context, api *api, state *cluster.State) {
 	s.mu.Lock()
 	known, applying := s.addonStates, s.applying
 	s.mu.Unlock()
@@ -45,13 +45,13 @@ func (s *Site) observeAddons(ctx context.Context, api *api, state *cluster.State
 	}
 }
 
-func (s *Site) applyAddon(ctx context.Context, name string) error {
+func (s *Connection) applyAddon(ctx context.Context, name string) error {
 	s.forgetAddons(true)
 	defer s.forgetAddons(false)
 	return s.withAPI(ctx, func(ctx context.Context, api *api) error { return s.addons.Apply(ctx, api.config, name) })
 }
 
-func (s *Site) forgetAddons(applying bool) {
+func (s *Connection) forgetAddons(applying bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.addonStates, s.applying = nil, applying

@@ -12,7 +12,7 @@ import (
 )
 
 // inspectCluster works out the revisions of what lives in a cluster that has no record of Pando's yet.
-func (s *Site) inspectCluster(ctx context.Context, api *api, seen *host.Observation, state *cluster.State) error {
+func (s *Connection) inspectCluster(ctx context.Context, api *api, seen *host.Observation, state *cluster.State) error {
 	var proxyConfig []byte
 	_, err := api.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
 	if err == nil {
@@ -25,15 +25,15 @@ func (s *Site) inspectCluster(ctx context.Context, api *api, seen *host.Observat
 		return fmt.Errorf("look for kube-proxy: %w", err)
 	}
 	proxy := s.Kubeadm.FindKubeProxy(s.Spec.Revisions[cluster.KubeProxy], proxyConfig, seen.KubeadmDefaults())
-	state.Revisions, state.Objections = s.Spec.Revisions.Of(cluster.CoreDNS), proxy.Objections
-	state.Revisions[cluster.Published] = cluster.Settings{cluster.VersionKey: s.Spec.Version}
+	state.Revisions, state.AdoptionBlockers = s.Spec.Revisions.Of(cluster.CoreDNS), proxy.Objections
+	state.Revisions[cluster.KubeadmConfig] = cluster.Settings{cluster.VersionKey: s.Spec.Version}
 	if s.Spec.ProxyMode != "" {
 		state.Revisions[cluster.KubeProxy] = proxy.Settings
 	}
 
 	_, err = api.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
 	if apierrors.IsNotFound(err) && s.Kubeadm.DNSAddress.IsValid() {
-		state.Objections = append(state.Objections, cluster.Problem{
+		state.AdoptionBlockers = append(state.AdoptionBlockers, cluster.Problem{
 			Reason: "the cluster has no CoreDNS of kubeadm's", Remedy: "set spec.kubeadm.clusterConfiguration.dns.disabled to true",
 		})
 	} else if err != nil && !apierrors.IsNotFound(err) {
@@ -43,7 +43,7 @@ func (s *Site) inspectCluster(ctx context.Context, api *api, seen *host.Observat
 }
 
 // adopt records what lives in the cluster first: once a control plane is Pando's, nobody inspects that again.
-func (s *Site) adopt(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
+func (s *Connection) adopt(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
 	if err := s.withAPI(ctx, func(ctx context.Context, api *api) error { return api.record(ctx, step.Revisions) }); err != nil {
 		return err
 	}

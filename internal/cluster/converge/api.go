@@ -37,7 +37,7 @@ type api struct {
 	kubeconfig []byte
 }
 
-func (s *Site) apiOf(h *hostConn) (*api, error) {
+func (s *Connection) apiOf(h *hostConn) (*api, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	credentials := h.seen.Credentials
@@ -49,7 +49,7 @@ func (s *Site) apiOf(h *hostConn) (*api, error) {
 		return nil, fmt.Errorf("/etc/kubernetes/admin.conf: %w", err)
 	}
 	config := &rest.Config{
-		Host:            "https://" + netip.AddrPortFrom(h.seen.State.Mark.IP, cluster.APIPort).String(),
+		Host:            "https://" + netip.AddrPortFrom(h.seen.State.Record.IP, cluster.APIPort).String(),
 		TLSClientConfig: rest.TLSClientConfig{CAData: credentials.CA, CertData: user.ClientCertificateData, KeyData: user.ClientKeyData},
 		Dial:            h.Conn.DialContext,
 		Proxy:           noProxy,
@@ -144,11 +144,11 @@ func (a *api) invite(ctx context.Context, node, endpoint string, life time.Durat
 	return kubeconfig, func() { _ = secrets.Delete(ctx, name, metav1.DeleteOptions{}) }, err
 }
 
-// hopeless is an error after which another attempt is of no use.
-type hopeless struct{ error }
+// permanentError is an error after which another attempt is of no use.
+type permanentError struct{ error }
 
-// persist tries until attempt succeeds or ctx ends, and then returns the last error that says something.
-func persist(ctx context.Context, attempt func() error) error {
+// retryUntilDone tries until attempt succeeds or ctx ends, and then returns the last error that says something.
+func retryUntilDone(ctx context.Context, attempt func() error) error {
 	var last error
 	for {
 		err := attempt()
@@ -158,7 +158,7 @@ func persist(ctx context.Context, attempt func() error) error {
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
-		if _, final := errors.AsType[hopeless](err); final || errors.Is(err, ssh.ErrUnreachable) || sleep(ctx) != nil {
+		if _, final := errors.AsType[permanentError](err); final || errors.Is(err, ssh.ErrUnreachable) || sleep(ctx) != nil {
 			return last
 		}
 	}

@@ -20,7 +20,7 @@ var errExternalEtcd = errors.New("backups are of a stacked etcd; back up and res
 
 // Backup takes a verified snapshot and the cluster's keys from one control plane. It takes no lock, and
 // changes nothing. With no member that has quorum it takes what one without has, and says so in the header.
-func (s *Site) Backup(ctx context.Context) (*backup.Backup, error) {
+func (s *Connection) Backup(ctx context.Context) (*backup.Backup, error) {
 	if !s.Spec.StackedEtcd() {
 		return nil, errExternalEtcd
 	}
@@ -53,7 +53,7 @@ func (s *Site) Backup(ctx context.Context) (*backup.Backup, error) {
 
 var errNoQuorum = errors.New("no quorum")
 
-func (s *Site) fill(ctx context.Context, b *backup.Backup, h *hostConn) error {
+func (s *Connection) fill(ctx context.Context, b *backup.Backup, h *hostConn) error {
 	client, err := s.etcdOf(h)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoQuorum, err)

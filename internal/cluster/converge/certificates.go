@@ -12,7 +12,7 @@ import (
 )
 
 // RenewNow makes the next Apply renew every control plane's certificates, due or not.
-func (s *Site) RenewNow(ctx context.Context) error {
+func (s *Connection) RenewNow(ctx context.Context) error {
 	state, err := s.Observe(ctx)
 	if err != nil {
 		return err
@@ -30,7 +30,7 @@ func (s *Site) RenewNow(ctx context.Context) error {
 
 // renew returns when the host's API server is back, unless it was down for want of certificates:
 // then it may need others to be renewed too.
-func (s *Site) renew(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
+func (s *Connection) renew(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
 	if err := h.Renew(ctx, step, seen); err != nil || slices.Contains(step.Restarts, "kubelet") {
 		return err
 	}
@@ -41,12 +41,12 @@ func (s *Site) renew(ctx context.Context, h *hostConn, step cluster.Step, seen *
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.options.Patience)
+	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
 	defer cancel()
-	return persist(ctx, func() error { return api.ready(ctx) })
+	return retryUntilDone(ctx, func() error { return api.ready(ctx) })
 }
 
-func (s *Site) readmit(ctx context.Context, h *hostConn) error {
+func (s *Connection) readmit(ctx context.Context, h *hostConn) error {
 	issuers := s.controlPlanes()
 	if len(issuers) == 0 {
 		return errors.New("no control plane can be reached to sign a certificate")

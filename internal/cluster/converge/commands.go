@@ -10,7 +10,7 @@ import (
 )
 
 // Plan returns what Apply would do. It takes no lock, and changes nothing.
-func (s *Site) Plan(ctx context.Context, progress Progress) (cluster.Plan, error) {
+func (s *Connection) Plan(ctx context.Context, progress Progress) (cluster.Plan, error) {
 	if err := s.LoadAddons(ctx); err != nil {
 		return cluster.Plan{}, err
 	}
@@ -19,14 +19,14 @@ func (s *Site) Plan(ctx context.Context, progress Progress) (cluster.Plan, error
 		return cluster.Plan{}, err
 	}
 	plan := cluster.Preview(s.Spec, state)
-	if len(plan.Holds) > 0 {
+	if len(plan.Blockers) > 0 {
 		return plan, nil
 	}
 	return plan, s.checkBundle(ctx, plan, state, false)
 }
 
 // Status returns the cluster as it is. It takes no lock, and changes nothing.
-func (s *Site) Status(ctx context.Context) (cluster.Status, error) {
+func (s *Connection) Status(ctx context.Context) (cluster.Status, error) {
 	unread := s.LoadAddons(ctx)
 	state, err := s.Observe(ctx)
 	if unread != nil {
@@ -36,7 +36,7 @@ func (s *Site) Status(ctx context.Context) (cluster.Status, error) {
 }
 
 // observeAtRest waits for the steps that other runs have left under way. Their units have a time limit.
-func (s *Site) observeAtRest(ctx context.Context, progress Progress) (cluster.State, error) {
+func (s *Connection) observeAtRest(ctx context.Context, progress Progress) (cluster.State, error) {
 	defer progress.Waiting(nil)
 	for {
 		state, err := s.Observe(ctx)
@@ -64,7 +64,7 @@ type ApplyOptions struct {
 
 // Apply brings the hosts to the spec, and returns when the cluster works.
 // Whatever can be known to stop it does so before the first change.
-func (s *Site) Apply(ctx context.Context, options ApplyOptions) error {
+func (s *Connection) Apply(ctx context.Context, options ApplyOptions) error {
 	if err := s.LoadAddons(ctx); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (s *Site) Apply(ctx context.Context, options ApplyOptions) error {
 		consent := func(step cluster.Step) bool {
 			return options.Unattended || slices.ContainsFunc(plan.Destructive(), func(p cluster.Step) bool { return p.String() == step.String() })
 		}
-		err = Run(ctx, s.Spec, s, RunOptions{Consent: consent, Patience: s.options.Patience, Progress: options.Progress})
+		err = Run(ctx, s.Spec, s, RunOptions{Consent: consent, Timeout: s.options.Timeout, Progress: options.Progress})
 	}
 	if err == nil && !s.Spec.Delete {
 		err = s.verify(ctx, options.Progress)
@@ -102,16 +102,16 @@ func (s *Site) Apply(ctx context.Context, options ApplyOptions) error {
 	return s.explainTimeout(ctx, err)
 }
 
-func (s *Site) feasiblePlan(ctx context.Context, state cluster.State) (cluster.Plan, error) {
+func (s *Connection) feasiblePlan(ctx context.Context, state cluster.State) (cluster.Plan, error) {
 	plan := cluster.Preview(s.Spec, state)
-	if len(plan.Holds) > 0 {
-		return plan, fmt.Errorf("%w\nnothing was changed", &HoldError{plan.Holds})
+	if len(plan.Blockers) > 0 {
+		return plan, fmt.Errorf("%w\nnothing was changed", &BlockedError{plan.Blockers})
 	}
 	return plan, s.checkBundle(ctx, plan, state, true)
 }
 
 // explainTimeout adds the logs of the first host that was waited for in vain.
-func (s *Site) explainTimeout(ctx context.Context, err error) error {
+func (s *Connection) explainTimeout(ctx context.Context, err error) error {
 	timeout, ok := errors.AsType[*TimeoutError](err)
 	if !ok {
 		return err

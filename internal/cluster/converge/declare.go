@@ -14,13 +14,13 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
-// Declare checks a Cluster, and works out what it asks of its hosts. Its error is a cluster.Faults.
-func Declare(c *v1alpha1.Cluster) (*host.Blueprint, error) {
+// Resolve checks a Cluster, and works out what it asks of its hosts. Its error is a cluster.Faults.
+func Resolve(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
 	config, kubeadmFaults := kubeadm.New(c)
 	faults := append(cluster.Validate(c), kubeadmFaults...)
-	blueprint := &host.Blueprint{Declared: c.Spec, Kubeadm: config, Spec: newSpec(c, config)}
+	resolved := &host.ResolvedSpec{Declared: c.Spec, Kubeadm: config, Spec: newSpec(c, config)}
 	for i, file := range c.Spec.Files {
-		if blueprint.Reserved(file.Path) {
+		if resolved.Reserved(file.Path) {
 			faults.Add(cluster.Path{"spec", "files"}.Index(i).To("path"), "Pando or kubeadm writes %s itself", file.Path)
 		}
 	}
@@ -32,14 +32,14 @@ func Declare(c *v1alpha1.Cluster) (*host.Blueprint, error) {
 	if len(faults) > 0 {
 		return nil, faults
 	}
-	return blueprint, nil
+	return resolved, nil
 }
 
 // Lint is Declare, and also finds the errors that only a plan would report: settings that the release rejects,
 // and those in the addons' own manifests. They must not keep a running cluster from being backed up or deleted.
-func Lint(c *v1alpha1.Cluster) (*host.Blueprint, error) {
-	blueprint, err := Declare(c)
-	faults, _ := errors.AsType[cluster.Faults](err)
+func Lint(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
+	resolved, err := Resolve(c)
+	faults, _ := errors.AsType[cluster.ValidationErrors](err)
 	config, _ := kubeadm.New(c)
 	faults = append(faults, config.Rejected()...)
 	for i, a := range c.Spec.Addons {
@@ -53,7 +53,7 @@ func Lint(c *v1alpha1.Cluster) (*host.Blueprint, error) {
 	if len(faults) > 0 {
 		return nil, faults
 	}
-	return blueprint, nil
+	return resolved, nil
 }
 
 func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
@@ -79,7 +79,7 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 		MaxUnavailable:  int(max(1, c.Spec.Upgrade.MaxUnavailable)),
 	}
 	for _, fault := range config.Rejected() {
-		spec.Rejected = append(spec.Rejected, cluster.Problem{Reason: cluster.Faults{fault}.Error()})
+		spec.Rejected = append(spec.Rejected, cluster.Problem{Reason: cluster.ValidationErrors{fault}.Error()})
 	}
 	if versions.Older(spec.Version, release.LowestSafe) {
 		spec.Warnings = append(spec.Warnings, cluster.Problem{

@@ -17,7 +17,7 @@ import (
 )
 
 // declare reads a small valid Cluster, with the fields of text laid over its spec.
-func declare(t *testing.T, text string) (*host.Blueprint, error) {
+func declare(t *testing.T, text string) (*host.ResolvedSpec, error) {
 	t.Helper()
 	var c v1alpha1.Cluster
 	const base = `{apiVersion: pando.dev/v1alpha1, kind: Cluster, metadata: {name: edge},
@@ -31,7 +31,7 @@ func declare(t *testing.T, text string) (*host.Blueprint, error) {
 	if err := yaml.UnmarshalStrict([]byte(text), &c.Spec); err != nil {
 		t.Fatal(err)
 	}
-	return Declare(&c)
+	return Resolve(&c)
 }
 
 func TestBadSpecs(t *testing.T) {
@@ -128,7 +128,7 @@ func TestTheExampleIsValid(t *testing.T) {
 	if err := yaml.UnmarshalStrict(data, &c); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Declare(&c); err != nil {
+	if _, err := Resolve(&c); err != nil {
 		t.Error(err)
 	}
 }

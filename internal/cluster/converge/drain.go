@@ -38,7 +38,7 @@ func (a *api) drain(ctx context.Context, name string) error {
 	if !ready {
 		helper.SkipWaitForDeleteTimeoutSeconds = 1 // no kubelet will confirm that they have stopped
 	}
-	if err := persist(ctx, func() error { return drain.RunNodeDrain(helper, name) }); err != nil {
+	if err := retryUntilDone(ctx, func() error { return drain.RunNodeDrain(helper, name) }); err != nil {
 		return a.explainDrain(ctx, *helper, name, err)
 	}
 	return a.changeNode(ctx, name, func(node *corev1.Node) error {

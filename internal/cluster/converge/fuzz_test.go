@@ -25,14 +25,14 @@ func FuzzDeclare(f *testing.F) {
 		if manifest.Decode("cluster.yaml", text, &declared) != nil {
 			return
 		}
-		blueprint, err := Declare(&declared)
+		resolved, err := Resolve(&declared)
 		if err == nil {
-			if plan := cluster.Preview(blueprint.Spec, cluster.State{}); len(plan.Steps) > 0 || len(plan.Holds) == 0 {
+			if plan := cluster.Preview(resolved.Spec, cluster.State{}); len(plan.Steps) > 0 || len(plan.Blockers) == 0 {
 				t.Fatalf("with no host in reach, the plan is %+v", plan)
 			}
 			return
 		}
-		faults, _ := errors.AsType[cluster.Faults](err)
+		faults, _ := errors.AsType[cluster.ValidationErrors](err)
 		for _, fault := range faults {
 			if len(fault.Path) == 0 || manifest.Locate("cluster.yaml", text, fault.Path...).File == "" {
 				t.Fatalf("%v has no place", fault)

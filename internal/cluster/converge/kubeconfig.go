@@ -15,7 +15,7 @@ import (
 
 // Kubeconfig issues an administrator's credential that expires. Its current context, named after the cluster,
 // leads to the outside endpoint, or else to a control plane that is ready; each other control plane has one too.
-func (s *Site) Kubeconfig(ctx context.Context, user string, validity time.Duration) (*clientcmdapi.Config, error) {
+func (s *Connection) Kubeconfig(ctx context.Context, user string, validity time.Duration) (*clientcmdapi.Config, error) {
 	state, err := s.Observe(ctx)
 	if err != nil {
 		return nil, err
@@ -56,8 +56,8 @@ func (s *Site) Kubeconfig(ctx context.Context, user string, validity time.Durati
 
 // publicAddress returns where a client should look for a host's API server: where SSH finds the host, unless
 // the certificate lacks that name or this machine cannot resolve it, as with an alias in the SSH config.
-func (s *Site) publicAddress(ctx context.Context, h *hostConn) string {
-	address := h.seen.State.Mark.IP.String()
+func (s *Connection) publicAddress(ctx context.Context, h *hostConn) string {
+	address := h.seen.State.Record.IP.String()
 	if names := s.Kubeadm.ExtraNames([]string{h.Host.Address}); len(names) == 1 && slices.Contains(h.seen.State.ServingNames, names[0]) {
 		if _, err := net.DefaultResolver.LookupHost(ctx, names[0]); err == nil {
 			address = names[0]
@@ -66,9 +66,9 @@ func (s *Site) publicAddress(ctx context.Context, h *hostConn) string {
 	return net.JoinHostPort(address, strconv.Itoa(cluster.APIPort))
 }
 
-func (s *Site) noIssuer(state cluster.State) error {
-	if holds := cluster.Decide(s.Spec, state).Holds; len(holds) > 0 {
-		return &HoldError{holds}
+func (s *Connection) noIssuer(state cluster.State) error {
+	if holds := cluster.Decide(s.Spec, state).Blockers; len(holds) > 0 {
+		return &BlockedError{holds}
 	}
 	return fmt.Errorf("cluster %s does not exist yet; make it with `pando cluster apply`", s.Spec.Name)
 }

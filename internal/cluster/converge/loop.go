@@ -30,15 +30,15 @@ type Progress interface {
 type RunOptions struct {
 	// Consent is asked before each step that destroys something.
 	Consent func(cluster.Step) bool
-	// Patience is how long to wait for the cluster when there is nothing to do but wait.
-	Patience time.Duration
+	// Timeout is how long to wait for the cluster when there is nothing to do but wait.
+	Timeout  time.Duration
 	Progress Progress
 }
 
-// HoldError reports problems that need a person.
-type HoldError struct{ Problems []cluster.Problem }
+// BlockedError reports problems that need a person.
+type BlockedError struct{ Problems []cluster.Problem }
 
-func (e *HoldError) Error() string { return listProblems("cannot go on", e.Problems) }
+func (e *BlockedError) Error() string { return listProblems("cannot go on", e.Problems) }
 
 // TimeoutError reports what did not pass by itself.
 type TimeoutError struct {
@@ -127,12 +127,12 @@ func (l *loop) turn(ctx context.Context) (done bool, err error) {
 	switch {
 	case len(l.running)+len(others) > 0:
 		l.moved = time.Now()
-	case len(decision.Holds) > 0:
-		return false, &HoldError{decision.Holds}
+	case len(decision.Blockers) > 0:
+		return false, &BlockedError{decision.Blockers}
 	case len(decision.Waits) == 0:
 		return true, nil
-	case time.Since(l.moved) > l.Patience:
-		return false, &TimeoutError{l.Patience, decision.Waits}
+	case time.Since(l.moved) > l.Timeout:
+		return false, &TimeoutError{l.Timeout, decision.Waits}
 	}
 	waits := append(others, decision.Waits...)
 	l.Progress.Waiting(waits)

@@ -76,7 +76,7 @@ func newTimedWorld(t *testing.T) (cluster.Spec, *timedWorld) {
 }
 
 func runOn(t *testing.T, spec cluster.Spec, w *timedWorld) error {
-	return Run(t.Context(), spec, w, RunOptions{Consent: func(cluster.Step) bool { return false }, Patience: time.Minute, Progress: silent{}})
+	return Run(t.Context(), spec, w, RunOptions{Consent: func(cluster.Step) bool { return false }, Timeout: time.Minute, Progress: silent{}})
 }
 
 func TestHostsOverlap(t *testing.T) {
@@ -106,7 +106,7 @@ func TestRunStops(t *testing.T) {
 		"before destruction without consent": {func(spec *cluster.Spec, w *timedWorld) {
 			spec.Delete = true
 			w.state = cluster.Predict(w.state, cluster.Step{Action: cluster.Install, Host: "h1",
-				Mark: cluster.Mark{Format: 1, Cluster: "edge", Node: "h1", Phase: cluster.Claimed}})
+				Record: cluster.HostRecord{Format: 1, Cluster: "edge", Node: "h1", Phase: cluster.Claimed}})
 		}, "reset h1 would destroy", "", "reset h1"},
 	}
 	for name, tt := range tests {

@@ -47,13 +47,13 @@ func (a *api) nodes(ctx context.Context) (map[string]cluster.Node, error) {
 
 func describeNode(n *corev1.Node) cluster.Node {
 	node := cluster.Node{
-		Version:  n.Status.NodeInfo.KubeletVersion,
-		Trouble:  "its kubelet has not reported yet",
-		Young:    time.Since(n.CreationTimestamp.Time) < youngFor,
-		Cordoned: n.Annotations[drainAnnotation] != "",
-		Drained:  n.Annotations[drainAnnotation] == drainDone && n.Spec.Unschedulable,
-		Labels:   n.Labels,
-		Owned:    ownedOn(n),
+		Version:        n.Status.NodeInfo.KubeletVersion,
+		NotReadyReason: "its kubelet has not reported yet",
+		Young:          time.Since(n.CreationTimestamp.Time) < youngFor,
+		Cordoned:       n.Annotations[drainAnnotation] != "",
+		Drained:        n.Annotations[drainAnnotation] == drainDone && n.Spec.Unschedulable,
+		Labels:         n.Labels,
+		Owned:          ownedOn(n),
 	}
 	_, node.ControlPlane = n.Labels[cluster.ControlPlaneRole]
 	node.PodCIDR, _ = netip.ParsePrefix(n.Spec.PodCIDR)
@@ -64,7 +64,7 @@ func describeNode(n *corev1.Node) cluster.Node {
 	}
 	for _, condition := range n.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
-			node.Ready, node.Trouble = condition.Status == corev1.ConditionTrue, condition.Message
+			node.Ready, node.NotReadyReason = condition.Status == corev1.ConditionTrue, condition.Message
 		}
 	}
 	for _, taint := range n.Spec.Taints {
@@ -73,24 +73,24 @@ func describeNode(n *corev1.Node) cluster.Node {
 	return node
 }
 
-func ownedOn(n *corev1.Node) cluster.Owned {
-	var owned cluster.Owned
+func ownedOn(n *corev1.Node) cluster.ManagedLabels {
+	var owned cluster.ManagedLabels
 	if _, controlPlane := n.Labels[cluster.ControlPlaneRole]; controlPlane && n.Annotations[ownedAnnotation] == "" {
 		// Pando answers for what kubeadm put there, which a control plane that is also a worker must not have.
-		return cluster.Owned{
+		return cluster.ManagedLabels{
 			Labels: []string{corev1.LabelNodeExcludeBalancers},
 			Taints: []string{cluster.TaintID(v1alpha1.Taint{Key: cluster.ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule})},
 		}
 	}
 	if json.Unmarshal([]byte(n.Annotations[ownedAnnotation]), &owned) != nil {
-		return cluster.Owned{} // nothing is then known to be Pando's, so nothing is removed
+		return cluster.ManagedLabels{} // nothing is then known to be Pando's, so nothing is removed
 	}
 	return owned
 }
 
 // changeNode edits a Node, waiting for it to exist and trying again if someone else writes it first.
 func (a *api) changeNode(ctx context.Context, name string, edit func(*corev1.Node) error) error {
-	return persist(ctx, func() error {
+	return retryUntilDone(ctx, func() error {
 		node, err := a.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
@@ -133,7 +133,7 @@ func (a *api) label(ctx context.Context, host *cluster.Host) error {
 }
 
 func (a *api) deleteNode(ctx context.Context, name string) error {
-	return persist(ctx, func() error {
+	return retryUntilDone(ctx, func() error {
 		if err := a.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
 			return err
 		}

@@ -20,7 +20,7 @@ import (
 
 // Observe looks at the cluster, and at each host that may have changed since the last look.
 // The hosts come first, so that the cluster is never seen as older than their marks.
-func (s *Site) Observe(ctx context.Context) (cluster.State, error) {
+func (s *Connection) Observe(ctx context.Context) (cluster.State, error) {
 	outdated := s.matching(func(h *hostConn) bool {
 		return h.Conn != nil && !h.acting && (!h.current || h.seen.State.Reach == cluster.Reached && isClosed(h.Conn.Done()))
 	})
@@ -34,7 +34,7 @@ func (s *Site) Observe(ctx context.Context) (cluster.State, error) {
 	}
 	s.mu.Unlock()
 	if err := s.observeCluster(ctx, &state); err != nil {
-		state.Obstacle = err.Error()
+		state.UnavailableReason = err.Error()
 	}
 	state.Ports = s.observePorts(ctx, state)
 	s.mu.Lock()
@@ -52,9 +52,9 @@ func isClosed(done <-chan struct{}) bool {
 	}
 }
 
-func (s *Site) look(ctx context.Context, h *hostConn) error {
+func (s *Connection) look(ctx context.Context, h *hostConn) error {
 	seen, err := h.Observe(ctx, s.payload.bundle.Load())
-	if err == nil && h.Host.ControlPlane && !s.Spec.Delete && seen.State.Mark.Phase == cluster.Unmarked {
+	if err == nil && h.Host.ControlPlane && !s.Spec.Delete && seen.State.Record.Phase == cluster.NoRecord {
 		err = checkForwarding(ctx, h)
 	}
 	if ctx.Err() != nil {
@@ -86,10 +86,10 @@ func checkForwarding(ctx context.Context, h *hostConn) error {
 }
 
 // controlPlanes returns the reached control planes of this cluster, with those that are to stay first.
-func (s *Site) controlPlanes() []*hostConn {
+func (s *Connection) controlPlanes() []*hostConn {
 	hosts := s.matching(func(h *hostConn) bool {
 		state := h.seen.State
-		return state.Mark.Phase == cluster.Joined && state.Mark.ControlPlane && !state.BelongsElsewhere(s.Spec.Name, h.Host.Name)
+		return state.Record.Phase == cluster.Joined && state.Record.ControlPlane && !state.BelongsElsewhere(s.Spec.Name, h.Host.Name)
 	})
 	leaving := func(h *hostConn) int {
 		if h.Host.State == v1alpha1.StateAbsent {
@@ -102,7 +102,7 @@ func (s *Site) controlPlanes() []*hostConn {
 }
 
 // observeCluster asks every API server whether it is ready, and the first that is for the rest.
-func (s *Site) observeCluster(ctx context.Context, state *cluster.State) error {
+func (s *Connection) observeCluster(ctx context.Context, state *cluster.State) error {
 	hosts := s.controlPlanes()
 	if len(hosts) == 0 {
 		return errors.New("no control plane can be reached")
@@ -113,7 +113,7 @@ func (s *Site) observeCluster(ctx context.Context, state *cluster.State) error {
 		host := state.Hosts[h.Host.Name]
 		host.Serving = failures[i] == nil
 		state.Hosts[h.Host.Name] = host
-		if host.Serving && !state.Visible {
+		if host.Serving && !state.Available {
 			failures[i] = s.observeThrough(ctx, h, apis[i], state)
 		}
 		if host.Serving && failures[i] == nil {
@@ -123,14 +123,14 @@ func (s *Site) observeCluster(ctx context.Context, state *cluster.State) error {
 			obstacles = append(obstacles, fmt.Sprintf("%s: %v", h.Host.Name, failures[i]))
 		}
 	}
-	if !state.Visible {
+	if !state.Available {
 		return errors.New(strings.Join(obstacles, "; "))
 	}
 	return nil
 }
 
 // probeAPIs says of each host's API server why it is not ready. Once one is, those that hang get little more time.
-func (s *Site) probeAPIs(ctx context.Context, hosts []*hostConn) ([]*api, []error) {
+func (s *Connection) probeAPIs(ctx context.Context, hosts []*hostConn) ([]*api, []error) {
 	const grace = 3 * time.Second
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -150,7 +150,7 @@ func (s *Site) probeAPIs(ctx context.Context, hosts []*hostConn) ([]*api, []erro
 	return apis, failures
 }
 
-func (s *Site) observeThrough(ctx context.Context, h *hostConn, api *api, state *cluster.State) (err error) {
+func (s *Connection) observeThrough(ctx context.Context, h *hostConn, api *api, state *cluster.State) (err error) {
 	if s.Spec.StackedEtcd() {
 		client, err := s.etcdOf(h)
 		if err != nil {
@@ -174,7 +174,7 @@ func (s *Site) observeThrough(ctx context.Context, h *hostConn, api *api, state 
 	if state.TightBudgets, err = api.tightBudgets(ctx); err != nil {
 		return err
 	}
-	state.Visible = true
+	state.Available = true
 	s.observeAddons(ctx, api, state)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -182,16 +182,16 @@ func (s *Site) observeThrough(ctx context.Context, h *hostConn, api *api, state 
 	return nil
 }
 
-func (s *Site) lastSeen(h *hostConn) *host.Observation {
+func (s *Connection) lastSeen(h *hostConn) *host.Observation {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return h.seen
 }
 
-func (s *Site) etcdOf(h *hostConn) (etcd.Client, error) {
+func (s *Connection) etcdOf(h *hostConn) (etcd.Client, error) {
 	seen := s.lastSeen(h)
 	config, err := etcd.TLSConfig(seen.Credentials.EtcdCA, seen.Credentials.EtcdCert, seen.Credentials.EtcdKey)
-	address := netip.AddrPortFrom(seen.State.Mark.IP, cluster.EtcdClientPort)
+	address := netip.AddrPortFrom(seen.State.Record.IP, cluster.EtcdClientPort)
 	return etcd.Client{Address: address.String(), Dial: h.Conn.DialContext, TLS: config}, err
 }
 

@@ -20,11 +20,11 @@ type payload struct {
 
 // needsBundle reports whether a step takes anything from the bundle.
 func needsBundle(step cluster.Step, host cluster.HostState) bool {
-	return step.Action == cluster.Install || step.Action == cluster.Stage || step.Action == cluster.Configure && len(host.Lacks) > 0
+	return step.Action == cluster.Install || step.Action == cluster.Stage || step.Action == cluster.Configure && len(host.MissingArtifacts) > 0
 }
 
 // bundleFor returns a sound bundle that serves the steps.
-func (s *Site) bundleFor(ctx context.Context, steps ...cluster.Step) (*bundle.Bundle, error) {
+func (s *Connection) bundleFor(ctx context.Context, steps ...cluster.Step) (*bundle.Bundle, error) {
 	s.payload.preparing.Lock()
 	defer s.payload.preparing.Unlock()
 	b := s.payload.bundle.Load()
@@ -46,7 +46,7 @@ func (s *Site) bundleFor(ctx context.Context, steps ...cluster.Step) (*bundle.Bu
 	return b, b.Verify(ctx)
 }
 
-func (s *Site) architectures() []string {
+func (s *Connection) architectures() []string {
 	var archs []string
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -60,7 +60,7 @@ func (s *Site) architectures() []string {
 }
 
 // checkBundle refuses a bundle that could not serve the plan. With build set, it makes one if there is none.
-func (s *Site) checkBundle(ctx context.Context, plan cluster.Plan, state cluster.State, build bool) error {
+func (s *Connection) checkBundle(ctx context.Context, plan cluster.Plan, state cluster.State, build bool) error {
 	served := slices.DeleteFunc(slices.Clone(plan.Steps), func(step cluster.Step) bool { return !needsBundle(step, state.Hosts[step.Host]) })
 	if len(served) == 0 || !build && s.options.Bundle == nil {
 		return nil

@@ -21,7 +21,7 @@ const (
 )
 
 // observePorts tries the ports between new hosts and the rest, once for the Site, and only while no step runs.
-func (s *Site) observePorts(ctx context.Context, state cluster.State) cluster.PortReport {
+func (s *Connection) observePorts(ctx context.Context, state cluster.State) cluster.PortReport {
 	s.mu.Lock()
 	known := s.ports
 	s.mu.Unlock()
@@ -48,11 +48,11 @@ func (s *Site) observePorts(ctx context.Context, state cluster.State) cluster.Po
 
 // tryPorts returns the checks that fail for certain, and notes the firewalls of their hosts.
 // A host that stops answering meanwhile is left to the next observation.
-func (s *Site) tryPorts(ctx context.Context, checks []cluster.PortCheck, state cluster.State, firewalls map[string]string) []cluster.BlockedPort {
+func (s *Connection) tryPorts(ctx context.Context, checks []cluster.PortCheck, state cluster.State, firewalls map[string]string) []cluster.BlockedPort {
 	listenAt := map[string][]netip.AddrPort{}
 	for _, check := range checks {
 		target, addresses := state.Hosts[check.To], listenAt[check.To]
-		if target.Mark.Phase != cluster.Joined && !slices.Contains(target.Facts.Listening, check.Address.Port()) && !slices.Contains(addresses, check.Address) {
+		if target.Record.Phase != cluster.Joined && !slices.Contains(target.Facts.Listening, check.Address.Port()) && !slices.Contains(addresses, check.Address) {
 			addresses = append(addresses, check.Address)
 		}
 		listenAt[check.To] = addresses
@@ -91,7 +91,7 @@ func (s *Site) tryPorts(ctx context.Context, checks []cluster.PortCheck, state c
 	})
 	var blocked []cluster.BlockedPort
 	for i, check := range checks {
-		inUse := state.Hosts[check.To].Mark.Phase != cluster.Joined && !slices.Contains(listenAt[check.To], check.Address)
+		inUse := state.Hosts[check.To].Record.Phase != cluster.Joined && !slices.Contains(listenAt[check.To], check.Address)
 		// A refusal says nothing if nothing listened, or something of the host's own that preflight reports anyway.
 		if symptoms[i] != "" && (symptoms[i] != refused || !inUse && slices.Contains(listening[check.To], check.Address.Port())) {
 			blocked = append(blocked, cluster.BlockedPort{PortCheck: check, Symptom: symptoms[i]})

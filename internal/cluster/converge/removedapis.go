@@ -13,7 +13,7 @@ import (
 )
 
 // observeRemovedAPIs asks an API server that is to get a new minor version, once, which deprecated APIs it has served.
-func (s *Site) observeRemovedAPIs(ctx context.Context, h *hostConn, api *api, state *cluster.State) {
+func (s *Connection) observeRemovedAPIs(ctx context.Context, h *hostConn, api *api, state *cluster.State) {
 	running := state.Hosts[h.Host.Name].Revisions[cluster.APIServer][cluster.VersionKey]
 	if !versions.Older(versions.Minor(running), versions.Minor(s.Spec.Version)) {
 		return

@@ -19,8 +19,8 @@ import (
 
 // RestoreFrom makes the next Apply put the cluster back as b has it. A cluster that already
 // runs from b is not put back a second time, unless again is set; resumed then says so.
-func (s *Site) RestoreFrom(ctx context.Context, b *backup.Backup, again bool) (resumed bool, err error) {
-	restoration, err := restorationOf(s.Blueprint, b)
+func (s *Connection) RestoreFrom(ctx context.Context, b *backup.Backup, again bool) (resumed bool, err error) {
+	restoration, err := restorationOf(s.ResolvedSpec, b)
 	if err != nil {
 		return false, err
 	}
@@ -32,9 +32,9 @@ func (s *Site) RestoreFrom(ctx context.Context, b *backup.Backup, again bool) (r
 	restoration.ID = source + rand.Text()[:8]
 	for _, host := range state.Hosts {
 		// A restore that a killed run left under way is this one, if it succeeds.
-		live := host.Mark.Phase == cluster.Joined && state.Visible || host.Running == cluster.Restore
-		if live && !again && strings.HasPrefix(host.Mark.Restore, source) {
-			restoration.ID, resumed = host.Mark.Restore, true
+		live := host.Record.Phase == cluster.Joined && state.Available || host.Running == cluster.Restore
+		if live && !again && strings.HasPrefix(host.Record.Restore, source) {
+			restoration.ID, resumed = host.Record.Restore, true
 		}
 	}
 	s.Spec.Restoration, s.restoring = restoration, b
@@ -42,7 +42,7 @@ func (s *Site) RestoreFrom(ctx context.Context, b *backup.Backup, again bool) (r
 }
 
 // restorationOf checks that the declared cluster can run on a backup's data.
-func restorationOf(declared *host.Blueprint, b *backup.Backup) (*cluster.Restoration, error) {
+func restorationOf(declared *host.ResolvedSpec, b *backup.Backup) (*cluster.RestoreRequest, error) {
 	var was v1alpha1.Cluster
 	switch {
 	case !declared.Spec.StackedEtcd():
@@ -71,7 +71,7 @@ func restorationOf(declared *host.Blueprint, b *backup.Backup) (*cluster.Restora
 	if i := slices.IndexFunc(declared.Kubeadm.SharedFiles(), func(path string) bool { return len(b.Files[path]) == 0 }); i >= 0 {
 		return nil, fmt.Errorf("the backup is damaged: it lacks %s", declared.Kubeadm.SharedFiles()[i])
 	}
-	restoration := &cluster.Restoration{CA: host.Fingerprint(b.Files[kubeadm.PKIDir+"/ca.crt"]), Taken: b.Taken}
+	restoration := &cluster.RestoreRequest{CA: host.Fingerprint(b.Files[kubeadm.PKIDir+"/ca.crt"]), Taken: b.Taken}
 	for _, host := range was.Spec.Hosts {
 		if host.State == "" || host.State == v1alpha1.StatePresent {
 			restoration.Nodes = append(restoration.Nodes, host.Name)
@@ -87,7 +87,7 @@ func describeEndpoint(spec v1alpha1.ClusterSpec) string {
 	return "null"
 }
 
-func (s *Site) restore(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
+func (s *Connection) restore(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
 	if err := h.Restore(ctx, step, seen, s.restoring); err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func (a *api) revisions(ctx context.Context) (cluster.Revisions, error) {
 
 // record notes the revisions of some components. The hosts' lock keeps other writers away.
 func (a *api) record(ctx context.Context, changed cluster.Revisions) error {
-	return persist(ctx, func() error {
+	return retryUntilDone(ctx, func() error {
 		revisions, err := a.revisions(ctx)
 		if err != nil {
 			return err
@@ -78,7 +78,7 @@ func (a *api) readRecord(ctx context.Context, name, key string, into any) error 
 
 // change records that a component in the cluster is being changed, changes it, and records the outcome.
 // If the component has pods, they are saved first, unless an earlier change did not finish: they are then not known to work.
-func (s *Site) change(ctx context.Context, step cluster.Step, pods workload, act func(*api) (rolledBack bool, err error)) error {
+func (s *Connection) change(ctx context.Context, step cluster.Step, pods workload, act func(*api) (rolledBack bool, err error)) error {
 	c := step.Components[0]
 	var before cluster.Settings
 	var client *api
@@ -112,14 +112,14 @@ func (s *Site) change(ctx context.Context, step cluster.Step, pods workload, act
 }
 
 // publish uploads kubeadm's and the kubelet's configuration, and brings the rules for joining up to date.
-func (s *Site) publish(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
+func (s *Connection) publish(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
 	return s.change(ctx, step, nil, func(*api) (bool, error) {
 		return false, h.RunPhases(ctx, step, seen, "upload-config all", "bootstrap-token --skip-token-print")
 	})
 }
 
 // rollOut updates kube-proxy or CoreDNS a pod at a time, and puts the old pods back if a new one does not work.
-func (s *Site) rollOut(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
+func (s *Connection) rollOut(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
 	c := step.Components[0]
 	var w workload = kubeProxy{revision: cluster.Digest(step.Revisions), render: func() ([]byte, error) { return h.KubeProxyManifests(ctx, seen) }}
 	if c == cluster.CoreDNS {
@@ -141,7 +141,7 @@ func (s *Site) rollOut(ctx context.Context, h *hostConn, step cluster.Step, seen
 }
 
 // awaitRollout gives up when no pod has come further for a while, or a new one keeps crashing.
-func (s *Site) awaitRollout(ctx context.Context, api *api, w workload) error {
+func (s *Connection) awaitRollout(ctx context.Context, api *api, w workload) error {
 	for moved, furthest := time.Now(), int32(0); ; {
 		p, err := w.progress(ctx, api)
 		if err == nil && p.done {
@@ -153,7 +153,7 @@ func (s *Site) awaitRollout(ctx context.Context, api *api, w workload) error {
 		if err := api.crashingPod(ctx, w.selector(), p.template); err != nil {
 			return err
 		}
-		if time.Since(moved) > s.options.Patience {
+		if time.Since(moved) > s.options.Timeout {
 			return errors.Join(fmt.Errorf("the rollout is stuck with %d pods new and %d available; see the pods with label %s in kube-system",
 				p.updated, p.available, w.selector()), err)
 		}

@@ -32,14 +32,14 @@ type Options struct {
 	// Bundle holds the programs and images. Without one, Source builds one when a host needs it.
 	Bundle *bundle.Bundle
 	Source bundle.Source
-	// Patience bounds each wait for the cluster: for a drain, a Node, an API server.
-	Patience time.Duration
+	// Timeout bounds each wait for the cluster: for a drain, a Node, an API server.
+	Timeout time.Duration
 }
 
-// Site is the real World: a cluster's hosts, and the cluster on them. A host that cannot be reached
+// Connection is the real World: a cluster's hosts, and the cluster on them. A host that cannot be reached
 // stays so for the Site's life, since its lock would have gone with its connection.
-type Site struct {
-	*host.Blueprint
+type Connection struct {
+	*host.ResolvedSpec
 	options Options
 	hosts   []*hostConn
 	byName  map[string]*hostConn
@@ -76,21 +76,21 @@ type hostConn struct {
 }
 
 // Connect logs in to every host. One that cannot be reached is no error, but part of the state.
-func Connect(ctx context.Context, blueprint *host.Blueprint, options Options) (*Site, error) {
-	s := &Site{Blueprint: blueprint, options: options, byName: map[string]*hostConn{}}
+func Connect(ctx context.Context, resolved *host.ResolvedSpec, options Options) (*Connection, error) {
+	s := &Connection{ResolvedSpec: resolved, options: options, byName: map[string]*hostConn{}}
 	s.payload.bundle.Store(options.Bundle)
-	s.Kubeadm.Timeout = options.Patience
+	s.Kubeadm.Timeout = options.Timeout
 	if b := options.Bundle; b != nil && b.Kubernetes != s.Spec.Version {
 		return nil, fmt.Errorf("the bundle holds Kubernetes %s, and spec.version is %s; build one with `pando bundle build --version %[2]s`",
 			b.Kubernetes, s.Spec.Version)
 	}
 	var group errgroup.Group
 	group.SetLimit(maxLogins)
-	for i, declared := range blueprint.Declared.Hosts {
-		h := &hostConn{Node: host.Node{Blueprint: blueprint, Host: &blueprint.Spec.Hosts[i]}}
+	for i, declared := range resolved.Declared.Hosts {
+		h := &hostConn{Node: host.Node{ResolvedSpec: resolved, Host: &resolved.Spec.Hosts[i]}}
 		s.hosts, s.byName[declared.Name] = append(s.hosts, h), h
 		group.Go(func() (err error) {
-			if h.Conn, err = cmp.Or(options.Dialers[declared.Name], options.Dialer).Dial(ctx, target(blueprint.Declared.SSH, declared)); err != nil {
+			if h.Conn, err = cmp.Or(options.Dialers[declared.Name], options.Dialer).Dial(ctx, target(resolved.Declared.SSH, declared)); err != nil {
 				h.seen, h.current = outOfReach(err), true
 			}
 			return ctx.Err()
@@ -120,7 +120,7 @@ func outOfReach(err error) *host.Observation {
 }
 
 // Close gives up the locks and the connections.
-func (s *Site) Close() {
+func (s *Connection) Close() {
 	var group sync.WaitGroup
 	for _, h := range s.hosts {
 		group.Go(func() {
@@ -140,7 +140,7 @@ func (s *Site) Close() {
 
 // Lock keeps other runs off the cluster's hosts until Close, or until this process or its connections die.
 // It comes after a first look, since hosts that belong elsewhere are not touched even for this.
-func (s *Site) Lock(ctx context.Context, holder string) error {
+func (s *Connection) Lock(ctx context.Context, holder string) error {
 	ours := s.matching(func(h *hostConn) bool {
 		return h.seen.State.Reach == cluster.Reached && !h.seen.State.BelongsElsewhere(s.Spec.Name, h.Host.Name)
 	})
@@ -154,7 +154,7 @@ func (s *Site) Lock(ctx context.Context, holder string) error {
 	return each(ctx, ours[first:], lock)
 }
 
-func (s *Site) lock(ctx context.Context, h *hostConn, holder string) error {
+func (s *Connection) lock(ctx context.Context, h *hostConn, holder string) error {
 	lock, err := h.Conn.Lock(ctx, host.LockFile, holder)
 	if held, ok := errors.AsType[*ssh.HeldError](err); ok {
 		return &LockedError{Host: h.Host.Name, Holder: held.Holder}
@@ -173,7 +173,7 @@ func (s *Site) lock(ctx context.Context, h *hostConn, holder string) error {
 }
 
 // matching returns the hosts that pass a test, which may read their changing fields.
-func (s *Site) matching(test func(*hostConn) bool) []*hostConn {
+func (s *Connection) matching(test func(*hostConn) bool) []*hostConn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(s.hosts), func(h *hostConn) bool { return !test(h) })

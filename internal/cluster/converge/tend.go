@@ -20,7 +20,7 @@ func (e *LockedError) Error() string {
 
 // Follow has Apply carry out care's plan: it takes in the enlisted spares, and for the rest
 // of the Site's life treats the untouched nodes as out of reach.
-func (s *Site) Follow(care cluster.Care) {
+func (s *Connection) Follow(care cluster.OperatorDecision) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, declared := range care.Spec.Hosts {
@@ -37,9 +37,9 @@ func (s *Site) Follow(care cluster.Care) {
 }
 
 // Heal takes one step of healing. The Site must be locked.
-func (s *Site) Heal(ctx context.Context, step cluster.Step) error {
+func (s *Connection) Heal(ctx context.Context, step cluster.Step) error {
 	switch h := s.byName[step.Host]; step.Action {
-	case cluster.Enlist:
+	case cluster.EnlistSpare:
 		return nil
 	case cluster.Taint, cluster.Untaint:
 		return s.withAPI(ctx, func(ctx context.Context, api *api) error {

@@ -25,7 +25,7 @@ const (
 	kubeletProbation = 4 * time.Second
 )
 
-func (s *Site) snapshot(ctx context.Context, h *hostConn) error {
+func (s *Connection) snapshot(ctx context.Context, h *hostConn) error {
 	client, err := s.etcdOf(s.currentGateway())
 	if err != nil {
 		return err
@@ -34,7 +34,7 @@ func (s *Site) snapshot(ctx context.Context, h *hostConn) error {
 }
 
 // updateControlPlane restarts static pods as declared, and rolls them back unless they become healthy.
-func (s *Site) updateControlPlane(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
+func (s *Connection) updateControlPlane(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
 	trial, err := h.TryControlPlane(ctx, step, seen)
 	if trial == nil {
 		return err
@@ -52,7 +52,7 @@ func (s *Site) updateControlPlane(ctx context.Context, h *hostConn, step cluster
 }
 
 // conclude keeps a trial that went well, and rolls back one that did not. One that was cut short stays for the next run.
-func (s *Site) conclude(ctx context.Context, h *hostConn, trial *host.Trial, failure error, healthy func(context.Context) error) error {
+func (s *Connection) conclude(ctx context.Context, h *hostConn, trial *host.Update, failure error, healthy func(context.Context) error) error {
 	switch {
 	case failure == nil:
 		return trial.Keep(ctx)
@@ -61,9 +61,9 @@ func (s *Site) conclude(ctx context.Context, h *hostConn, trial *host.Trial, fai
 	}
 	err := trial.RollBack(ctx)
 	if err == nil {
-		ctx, cancel := context.WithTimeout(ctx, s.options.Patience)
+		ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
 		defer cancel()
-		err = persist(ctx, func() error { return healthy(ctx) })
+		err = retryUntilDone(ctx, func() error { return healthy(ctx) })
 	}
 	if err != nil {
 		return fmt.Errorf("%w\nrolling %s back did not help either: %w", failure, h.Host.Name, err)
@@ -72,11 +72,11 @@ func (s *Site) conclude(ctx context.Context, h *hostConn, trial *host.Trial, fai
 }
 
 // awaitPod waits until a static pod is healthy, or keeps crashing. Its error ends with the pod's log.
-func (s *Site) awaitPod(ctx context.Context, h *hostConn, trial *host.Trial, c cluster.Component) error {
-	bounded, cancel := context.WithTimeout(ctx, s.options.Patience)
+func (s *Connection) awaitPod(ctx context.Context, h *hostConn, trial *host.Update, c cluster.Component) error {
+	bounded, cancel := context.WithTimeout(ctx, s.options.Timeout)
 	defer cancel()
 	var logs []string // one for each start
-	err := persist(bounded, func() error {
+	err := retryUntilDone(bounded, func() error {
 		unhealthy := s.probe(bounded, h, c)
 		if unhealthy == nil {
 			return nil
@@ -88,7 +88,7 @@ func (s *Site) awaitPod(ctx context.Context, h *hostConn, trial *host.Trial, c c
 			}
 		}
 		if len(logs) > crashesToFail {
-			return hopeless{errors.New("it keeps crashing")}
+			return permanentError{errors.New("it keeps crashing")}
 		}
 		return errors.Join(unhealthy, err)
 	})
@@ -104,7 +104,7 @@ func (s *Site) awaitPod(ctx context.Context, h *hostConn, trial *host.Trial, c c
 }
 
 // probe says why a component of a host is not healthy, if it is not.
-func (s *Site) probe(ctx context.Context, h *hostConn, c cluster.Component) error {
+func (s *Connection) probe(ctx context.Context, h *hostConn, c cluster.Component) error {
 	switch c {
 	case cluster.Etcd:
 		client, err := s.etcdOf(h)
@@ -155,7 +155,7 @@ func healthz(ctx context.Context, h *hostConn, url string) error {
 }
 
 // updateNode drains a node if the step says so, and updates its kubelet and its other programs, or rolls that back.
-func (s *Site) updateNode(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
+func (s *Connection) updateNode(ctx context.Context, h *hostConn, step cluster.Step, seen *host.Observation) error {
 	s.mu.Lock()
 	s.gateway = cmp.Or(s.gateway, h) // with no API server up, this is a control plane that resumes its own update
 	s.mu.Unlock()
@@ -193,27 +193,27 @@ func (s *Site) updateNode(ctx context.Context, h *hostConn, step cluster.Step, s
 	return errors.Join(err, s.withAPI(ctx, func(ctx context.Context, api *api) error { return api.label(ctx, h.Host) }))
 }
 
-func (s *Site) awaitHealthy(ctx context.Context, h *hostConn, components ...cluster.Component) error {
-	ctx, cancel := context.WithTimeout(ctx, s.options.Patience)
+func (s *Connection) awaitHealthy(ctx context.Context, h *hostConn, components ...cluster.Component) error {
+	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
 	defer cancel()
 	for _, c := range components {
-		if err := persist(ctx, func() error { return s.probe(ctx, h, c) }); err != nil {
+		if err := retryUntilDone(ctx, func() error { return s.probe(ctx, h, c) }); err != nil {
 			return fmt.Errorf("%s did not become healthy: %w", c, err)
 		}
 	}
 	return nil
 }
 
-func (s *Site) awaitKubelet(ctx context.Context, h *hostConn, trial *host.Trial, wasReady bool) error {
+func (s *Connection) awaitKubelet(ctx context.Context, h *hostConn, trial *host.Update, wasReady bool) error {
 	return s.withAPI(ctx, func(ctx context.Context, api *api) error {
 		upSince, crashes := time.Now(), 0
-		return persist(ctx, func() error {
+		return retryUntilDone(ctx, func() error {
 			count, err := trial.KubeletCrashes(ctx)
 			if err != nil {
 				return err
 			}
 			if count > crashesToFail {
-				return hopeless{errors.New("the kubelet keeps crashing")}
+				return permanentError{errors.New("the kubelet keeps crashing")}
 			}
 			if err := s.probe(ctx, h, cluster.Kubelet); err != nil || count > crashes {
 				upSince, crashes = time.Now(), count
@@ -225,7 +225,7 @@ func (s *Site) awaitKubelet(ctx context.Context, h *hostConn, trial *host.Trial,
 			}
 			switch node := describeNode(current); {
 			case wasReady && !node.Ready:
-				return fmt.Errorf("its Node is not Ready: %s", node.Trouble)
+				return fmt.Errorf("its Node is not Ready: %s", node.NotReadyReason)
 			case node.Version != s.Spec.Version:
 				return fmt.Errorf("its kubelet is still at %s", node.Version)
 			case time.Since(upSince) < kubeletProbation:

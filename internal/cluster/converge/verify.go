@@ -22,7 +22,7 @@ import (
 
 // verify waits until every node gets an answer from the cluster's DNS Service. That takes kube-proxy,
 // the pod network between nodes, CoreDNS, and its own way to the API through a Service.
-func (s *Site) verify(ctx context.Context, progress Progress) error {
+func (s *Connection) verify(ctx context.Context, progress Progress) error {
 	down := s.matching(func(h *hostConn) bool {
 		return h.Host.State == v1alpha1.StatePresent && h.seen.State.Reach != cluster.Reached
 	})
@@ -35,7 +35,7 @@ func (s *Site) verify(ctx context.Context, progress Progress) error {
 	}
 	defer progress.Waiting(nil)
 	pending := s.matching(func(h *hostConn) bool {
-		return h.Host.State != v1alpha1.StateAbsent && h.seen.State.Mark.Phase == cluster.Joined &&
+		return h.Host.State != v1alpha1.StateAbsent && h.seen.State.Record.Phase == cluster.Joined &&
 			!h.seen.State.BelongsElsewhere(s.Spec.Name, h.Host.Name)
 	})
 	if s.founded {
@@ -48,8 +48,8 @@ func (s *Site) verify(ctx context.Context, progress Progress) error {
 		if pending, waits = s.askDNS(ctx, pending, patience); len(pending) == 0 {
 			return ctx.Err()
 		}
-		if time.Since(began) > s.options.Patience {
-			return &TimeoutError{s.options.Patience, waits}
+		if time.Since(began) > s.options.Timeout {
+			return &TimeoutError{s.options.Timeout, waits}
 		}
 		progress.Waiting(waits)
 		if err := sleep(ctx); err != nil {
@@ -59,7 +59,7 @@ func (s *Site) verify(ctx context.Context, progress Progress) error {
 }
 
 // askDNS returns the hosts that got no answer, and why.
-func (s *Site) askDNS(ctx context.Context, hosts []*hostConn, patience time.Duration) (failed []*hostConn, waits []cluster.Problem) {
+func (s *Connection) askDNS(ctx context.Context, hosts []*hostConn, patience time.Duration) (failed []*hostConn, waits []cluster.Problem) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	failures := make([]error, len(hosts))
@@ -131,7 +131,7 @@ func (a *api) spreadDNS(ctx context.Context, hosts []cluster.Host) error {
 		return nil
 	}
 	pods := a.CoreV1().Pods(metav1.NamespaceSystem)
-	return persist(ctx, func() error {
+	return retryUntilDone(ctx, func() error {
 		nodes, err := a.nodes(ctx)
 		if err != nil {
 			return err

@@ -36,7 +36,7 @@ func (o *Observation) KubeadmDefaults() []byte { return o.inspection.blob("defau
 
 // Adopt records the node as Pando's, and puts Pando's units in the place of its own. Configure then restarts them.
 func (n *Node) Adopt(ctx context.Context, step cluster.Step, seen *Observation) error {
-	files := []file{jsonFile(stateDir+"/mark.next", step.Mark), jsonFile(receiptFile, seen.receipt), revisionsFile(seen.State.Revisions)}
+	files := []file{jsonFile(stateDir+"/mark.next", step.Record), jsonFile(receiptFile, seen.receipt), revisionsFile(seen.State.Revisions)}
 	var claims, programs []string
 	for _, service := range []string{containerdService, kubeletService} {
 		f := unit(service)

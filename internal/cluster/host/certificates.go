@@ -53,7 +53,7 @@ func (r report) certificates(stackedEtcd bool) []cluster.Certificate {
 
 // Renew issues a control plane's certificates again, and returns when the step's components have stopped.
 func (n *Node) Renew(ctx context.Context, step cluster.Step, seen *Observation) error {
-	config := file{path: certificatesFile, content: string(n.Kubeadm.Certificates(n.Host, seen.State.Mark.IP, kubeadm.PKIDir))}
+	config := file{path: certificatesFile, content: string(n.Kubeadm.Certificates(n.Host, seen.State.Record.IP, kubeadm.PKIDir))}
 	if err := n.write(ctx, config); err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (n *Node) Renew(ctx context.Context, step cluster.Step, seen *Observation) 
 
 // IssueForKubelet has a control plane sign a kubeconfig for a node. The CA's key stays on the host.
 func (n *Node) IssueForKubelet(ctx context.Context, seen *Observation, node string) ([]byte, error) {
-	return n.issue(ctx, seen, "system:nodes", "system:node:"+node, cluster.ReadmittedLife)
+	return n.issue(ctx, seen, "system:nodes", "system:node:"+node, cluster.TemporaryKubeletCertificateLife)
 }
 
 // Readmit gives the kubelet a client certificate and its key, in PEM.
@@ -71,5 +71,5 @@ func (n *Node) Readmit(ctx context.Context, certificate, key []byte) error {
 	if err := n.write(ctx, pair); err != nil {
 		return err
 	}
-	return n.runStep(ctx, cluster.Readmit, readmitScript)
+	return n.runStep(ctx, cluster.RenewKubeletCertificate, readmitScript)
 }

@@ -18,8 +18,8 @@ import (
 // A record that is damaged counts as missing, which leads to the step that writes it again.
 func (o *Observation) readRecords(version string) error {
 	r, state := o.report, &o.State
-	o.receipt, o.staged, state.Trial = record[receipt](r.blob("receipt")), record[receipt](r.blob("staged")), record[cluster.Trial](r.blob("trial"))
-	newest := max(o.receipt.Format, o.staged.Format, state.Trial.Format)
+	o.receipt, o.staged, state.Update = record[installRecord](r.blob("receipt")), record[installRecord](r.blob("staged")), record[cluster.UpdateInProgress](r.blob("trial"))
+	newest := max(o.receipt.Format, o.staged.Format, state.Update.Format)
 	if state.Staged = o.receipt.Kubernetes; o.staged.Kubernetes == version {
 		state.Staged = version
 	}
@@ -35,7 +35,7 @@ func (o *Observation) readRecords(version string) error {
 	state.KubeletConfigLost = r.has("kubelet-config-lost")
 	image := r.field("etcd-image", 1)
 	state.EtcdTag = image[strings.LastIndex(image, ":")+1:]
-	state.EtcdLost = state.Mark.Phase == cluster.Joined && state.Mark.EtcdDir != "" && r.has("no-etcd-data")
+	state.EtcdLost = state.Record.Phase == cluster.Joined && state.Record.EtcdDir != "" && r.has("no-etcd-data")
 	if r.has("snapshot") {
 		state.Snapshot = strings.TrimSuffix(strings.TrimPrefix(path.Base(r.field("snapshot", 0)), "before-"), ".db")
 	}
@@ -54,32 +54,32 @@ func record[T any](data []byte) T {
 }
 
 // findDefects holds a marked host against the blueprint.
-func (b *Blueprint) findDefects(host *cluster.Host, o *Observation, payload *bundle.Bundle) {
+func (b *ResolvedSpec) findDefects(host *cluster.Host, o *Observation, payload *bundle.Bundle) {
 	state, units := &o.State, o.report.units()
-	state.Lacks = b.lacks(host, o, payload)
+	state.MissingArtifacts = b.lacks(host, o, payload)
 	restarts := slices.Clone(o.report["restart"])
 	if o.receipt.Format > 0 {
 		stale, obsolete := b.filesToMend(host, o, o.receipt)
 		for _, f := range slices.Concat(stale, obsolete) {
-			state.Stale = append(state.Stale, f.path)
+			state.StaleFiles = append(state.StaleFiles, f.path)
 			restarts = append(restarts, f.reader)
 		}
 	}
-	if slices.ContainsFunc(state.Lacks, runByContainerd) {
+	if slices.ContainsFunc(state.MissingArtifacts, runByContainerd) {
 		restarts = append(restarts, containerdService)
 	}
-	if slices.Contains(state.Lacks, lacksHAProxy) {
+	if slices.Contains(state.MissingArtifacts, lacksHAProxy) {
 		restarts = append(restarts, proxyService)
 	}
 	if b.Spec.LocalProxy && !o.proxyIntact() {
-		state.Stale = append(state.Stale, haproxyFile)
+		state.StaleFiles = append(state.StaleFiles, haproxyFile)
 	}
-	if len(state.Stale) == 0 && o.report.has("restart") {
-		state.Stale = []string{"the running " + strings.Join(o.report["restart"], ", ")}
+	if len(state.StaleFiles) == 0 && o.report.has("restart") {
+		state.StaleFiles = []string{"the running " + strings.Join(o.report["restart"], ", ")}
 	}
 	for _, service := range b.services(o) {
 		if unit := units[service]; !unit.running || !unit.enabled {
-			state.Stopped = append(state.Stopped, service)
+			state.StoppedServices = append(state.StoppedServices, service)
 		}
 		if units[service].running && slices.Contains(restarts, service) {
 			state.Restarts = append(state.Restarts, service)
@@ -89,18 +89,18 @@ func (b *Blueprint) findDefects(host *cluster.Host, o *Observation, payload *bun
 
 // filesToMend is compareFiles without the files that have to wait for an update:
 // those that a static pod reads, and that it has not worked with in their declared form.
-func (b *Blueprint) filesToMend(host *cluster.Host, o *Observation, given receipt) (stale, obsolete []file) {
+func (b *ResolvedSpec) filesToMend(host *cluster.Host, o *Observation, given installRecord) (stale, obsolete []file) {
 	stale, obsolete = b.compareFiles(host, o, given)
 	awaitsUpdate := func(f file) bool {
 		key := kubeadm.FileKey(f.path)
-		return slices.Contains(o.State.Trial.Paths, f.path) || o.State.Mark.Phase == cluster.Joined && o.State.Mark.ControlPlane &&
+		return slices.Contains(o.State.Update.Paths, f.path) || o.State.Record.Phase == cluster.Joined && o.State.Record.ControlPlane &&
 			slices.ContainsFunc(cluster.StaticPods(), func(c cluster.Component) bool { return o.State.Revisions[c][key] != b.Spec.Revisions[c][key] })
 	}
 	return slices.DeleteFunc(stale, awaitsUpdate), slices.DeleteFunc(obsolete, awaitsUpdate)
 }
 
 // compareFiles returns the files to write, and those to remove.
-func (b *Blueprint) compareFiles(host *cluster.Host, o *Observation, given receipt) (stale, obsolete []file) {
+func (b *ResolvedSpec) compareFiles(host *cluster.Host, o *Observation, given installRecord) (stale, obsolete []file) {
 	wanted := b.files(host, b.traitsOf(o, given))
 	existing := o.report.files()
 	for _, f := range wanted {
@@ -117,7 +117,7 @@ func (b *Blueprint) compareFiles(host *cluster.Host, o *Observation, given recei
 }
 
 // services lists what should be running on the host, as far as it has come.
-func (b *Blueprint) services(o *Observation) []string {
+func (b *ResolvedSpec) services(o *Observation) []string {
 	services := []string{containerdService}
 	if b.Spec.LocalProxy {
 		services = append(services, proxyService)
@@ -128,7 +128,7 @@ func (b *Blueprint) services(o *Observation) []string {
 	if o.State.Subnet.IsValid() {
 		services = append(services, networkService)
 	}
-	if o.State.Mark.Phase == cluster.Joined {
+	if o.State.Record.Phase == cluster.Joined {
 		services = append(services, kubeletService)
 	}
 	return services

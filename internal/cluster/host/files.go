@@ -41,14 +41,14 @@ const (
 )
 
 // traitsOf describes a host that has been given what the receipt says.
-func (b *Blueprint) traitsOf(o *Observation, given receipt) traits {
+func (b *ResolvedSpec) traitsOf(o *Observation, given installRecord) traits {
 	r := o.report
 	owned := func(path string) bool { return slices.Contains(r["owned-files"], path) }
 	_, crictl := given.Programs[binDir+"crictl"]
 	_, configured := r.files()[crictlConfig]
 	declared := slices.ContainsFunc(b.Declared.Files, func(f v1alpha1.File) bool { return f.Path == crictlConfig })
 	// The operator would also see a node in the moment after it has lost a DHCP lease.
-	mayBeBrief := b.Spec.Unattended && o.State.Mark.Phase == cluster.Joined
+	mayBeBrief := b.Spec.Unattended && o.State.Record.Phase == cluster.Joined
 	return traits{
 		ip: o.State.IP, containerdMajor: given.ContainerdMajor, pauseImage: given.PauseImage, confined: r.confined(),
 		haproxyRoot: given.HAProxyRoot,
@@ -60,12 +60,12 @@ func (b *Blueprint) traitsOf(o *Observation, given receipt) traits {
 }
 
 // possibleFiles returns the files that the host has under any traits.
-func (b *Blueprint) possibleFiles(host *cluster.Host) []file {
+func (b *ResolvedSpec) possibleFiles(host *cluster.Host) []file {
 	return b.files(host, traits{noDefaultRoute: true, noNameserver: true, crictl: true})
 }
 
 // files returns every file that Pando keeps on the host, but for those that follow the cluster's membership.
-func (b *Blueprint) files(host *cluster.Host, t traits) []file {
+func (b *ResolvedSpec) files(host *cluster.Host, t traits) []file {
 	files := append(b.systemFiles(t), b.registryFiles()...)
 	for _, declared := range b.Declared.Files {
 		if len(declared.Roles) == 0 ||
@@ -81,7 +81,7 @@ func (b *Blueprint) files(host *cluster.Host, t traits) []file {
 	return files
 }
 
-func (b *Blueprint) systemFiles(t traits) []file {
+func (b *ResolvedSpec) systemFiles(t traits) []file {
 	kubelet := unit(kubeletService)
 	if t.noNameserver {
 		const flags = "$KUBELET_KUBEADM_ARGS"
@@ -136,10 +136,10 @@ func readerOf(path string) string {
 }
 
 // Reserved reports whether Pando or kubeadm writes path, so that spec.files must not.
-func (b *Blueprint) Reserved(path string) bool {
+func (b *ResolvedSpec) Reserved(path string) bool {
 	own := slices.ContainsFunc(append(b.systemFiles(traits{noDefaultRoute: true}), b.registryFiles()...), func(f file) bool { return f.path == path })
 	within := func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
-	written := kubeadmFiles(cluster.Mark{ControlPlane: true, EtcdDir: b.Spec.EtcdDir})
+	written := kubeadmFiles(cluster.HostRecord{ControlPlane: true, EtcdDir: b.Spec.EtcdDir})
 	return own || slices.Contains(written, path) && (path != kubeadm.EncryptionFile || b.Kubeadm.OwnEncryption) ||
 		slices.ContainsFunc([]string{stateDir, runDir, "/etc/pando", haproxyDir, "/var/lib/kubelet", "/var/lib/containerd"}, within)
 }
@@ -181,7 +181,7 @@ SystemdCgroup = true
 
 // registryFiles returns containerd's hosts.toml files, which it reads at each pull.
 // Valid names and URLs are printable ASCII, which Go and TOML quote alike.
-func (b *Blueprint) registryFiles() []file {
+func (b *ResolvedSpec) registryFiles() []file {
 	var files []file
 	for _, registry := range b.Declared.Registries {
 		dir, trust := registriesDir+"/"+registry.Name, ""
@@ -204,7 +204,7 @@ func (b *Blueprint) registryFiles() []file {
 	return files
 }
 
-func (b *Blueprint) proxyEnvironment() string {
+func (b *ResolvedSpec) proxyEnvironment() string {
 	proxy := b.Declared.Proxy
 	direct := append([]string{"localhost", "127.0.0.1", b.Spec.PodCIDR.String(), b.Spec.ServiceCIDR.String(), ".svc", "." + b.Kubeadm.DNSDomain},
 		proxy.NoProxy...)

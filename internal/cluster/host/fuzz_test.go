@@ -16,7 +16,7 @@ func FuzzReport(f *testing.F) {
 	if len(faults) > 0 {
 		f.Fatal(faults)
 	}
-	b := &Blueprint{Kubeadm: config, Spec: cluster.Spec{Name: "edge", Version: "v1.34.3", Bridge: true, LocalProxy: true, Revisions: config.Revisions(nil)}}
+	b := &ResolvedSpec{Kubeadm: config, Spec: cluster.Spec{Name: "edge", Version: "v1.34.3", Bridge: true, LocalProxy: true, Revisions: config.Revisions(nil)}}
 	f.Add("unit Id=kubelet.service\nunit ActiveState=active\nunit \naddress 2: eth0 inet 10.0.0.5/24\nlistener 0: 00000000:192B\n"+
 		"file abc 644 /etc/x\nrevision etcd {\"format\":1}\netcd-image image: etcd:3.6\nsnapshot /before-v1.db\nkubelet-argument --v=1\n",
 		`{"format":1,"cluster":"edge","node":"h1","phase":"joined","controlPlane":true}`)
@@ -26,8 +26,8 @@ func FuzzReport(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if parsed, err := parseMark([]byte(mark)); err != nil || parsed.Phase != o.State.Mark.Phase {
-			t.Fatalf("the mark %q gave %+v", mark, o.State.Mark)
+		if parsed, err := parseMark([]byte(mark)); err != nil || parsed.Phase != o.State.Record.Phase {
+			t.Fatalf("the mark %q gave %+v", mark, o.State.Record)
 		}
 		o.inspection = o.report
 		b.asAdopted(host, o)

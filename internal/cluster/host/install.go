@@ -22,8 +22,8 @@ type installation struct {
 	step    cluster.Step
 	seen    *Observation
 	bundle  *bundle.Bundle
-	share   share
-	receipt receipt
+	share   artifacts
+	receipt installRecord
 }
 
 // Install gives the host the programs, images, files and services that it lacks, and nothing that it has.
@@ -31,7 +31,7 @@ type installation struct {
 func (n *Node) Install(ctx context.Context, step cluster.Step, seen *Observation, b *bundle.Bundle) error {
 	in := &installation{Node: n, step: step, seen: seen, bundle: b, receipt: seen.receipt}
 	if step.Action == cluster.Install {
-		if err := n.write(ctx, jsonFile(markFile, step.Mark)); err != nil {
+		if err := n.write(ctx, jsonFile(markFile, step.Record)); err != nil {
 			return err
 		}
 	}
@@ -84,14 +84,14 @@ func (in *installation) pick() error {
 	if err != nil {
 		return err
 	}
-	in.share = in.Blueprint.share(in.Host, platform)
+	in.share = in.ResolvedSpec.share(in.Host, platform)
 	maps.DeleteFunc(in.share.programs, func(path string, _ bundle.File) bool { return in.seen.othersProgram(path) })
 	return nil
 }
 
 // choose picks the host's share of the bundle, and claims and returns the paths of the programs to send.
 func (in *installation) choose(ctx context.Context) ([]string, error) {
-	if in.step.Action == cluster.Configure && len(in.seen.State.Lacks) == 0 {
+	if in.step.Action == cluster.Configure && len(in.seen.State.MissingArtifacts) == 0 {
 		return nil, nil
 	}
 	if err := in.pick(); err != nil {
@@ -146,7 +146,7 @@ func (in *installation) chooseRepairs() (send []string) {
 		in.receipt, in.share.haproxy = in.receipt.with(cluster.HAProxy, given), bundle.Image{}
 	}
 	// containerd and its shim must be of one build.
-	wholeContainerd := slices.ContainsFunc(in.seen.State.Lacks, runByContainerd)
+	wholeContainerd := slices.ContainsFunc(in.seen.State.MissingArtifacts, runByContainerd)
 	for path := range in.share.programs {
 		if !slices.Contains(present, path) || wholeContainerd && componentOf(path) == cluster.Containerd {
 			send = append(send, path)

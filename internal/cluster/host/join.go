@@ -21,12 +21,12 @@ const (
 
 // Init founds the cluster on this host.
 func (n *Node) Init(ctx context.Context, step cluster.Step, seen *Observation) error {
-	config := n.Kubeadm.Init(n.Host, step.Mark.IP, seen.receipt.Tags)
+	config := n.Kubeadm.Init(n.Host, step.Record.IP, seen.receipt.Tags)
 	files := []file{{path: kubeadmFile, content: string(config)}}
 	if n.Kubeadm.OwnEncryption {
 		files = append(files, file{path: kubeadm.EncryptionFile, content: string(kubeadm.NewEncryption())})
 	}
-	return n.enter(ctx, step, cluster.Founding, files, "init", "--skip-token-print")
+	return n.enter(ctx, step, cluster.Initializing, files, "init", "--skip-token-print")
 }
 
 // Join makes the host a node, given a kubeconfig with a bootstrap token.
@@ -47,21 +47,21 @@ func (n *Node) Join(ctx context.Context, step cluster.Step, seen *Observation, d
 		}
 	}
 	files = append(files,
-		file{path: kubeadmFile, content: string(n.Kubeadm.Join(n.Host, step.Mark.IP, discoveryFile, patches))},
+		file{path: kubeadmFile, content: string(n.Kubeadm.Join(n.Host, step.Record.IP, discoveryFile, patches))},
 		file{path: discoveryFile, content: string(discovery)})
 	return n.enter(ctx, step, cluster.Joining, files, "join")
 }
 
 // enter marks the intent, and runs kubeadm in a unit that marks the outcome.
 func (n *Node) enter(ctx context.Context, step cluster.Step, phase cluster.Phase, files []file, command ...string) error {
-	intent := step.Mark
+	intent := step.Record
 	intent.Phase = phase
 	if err := n.write(ctx, jsonFile(markFile, intent)); err != nil {
 		return err
 	}
-	files = append(files, jsonFile(stateDir+"/mark.next", step.Mark), revisionsFile(step.Revisions))
+	files = append(files, jsonFile(stateDir+"/mark.next", step.Record), revisionsFile(step.Revisions))
 	if n.Host.ControlPlane {
-		files = append(files, file{path: certificatesFile, content: string(n.Kubeadm.Certificates(n.Host, step.Mark.IP, kubeadm.PKIDir))})
+		files = append(files, file{path: certificatesFile, content: string(n.Kubeadm.Certificates(n.Host, step.Record.IP, kubeadm.PKIDir))})
 	}
 	if err := n.write(ctx, files...); err != nil {
 		return err
@@ -95,7 +95,7 @@ func (n *Node) Certify(ctx context.Context, seen *Observation) error {
 	if err := n.write(ctx, config); err != nil {
 		return err
 	}
-	return n.runStep(ctx, cluster.Certify, certifyScript, dir)
+	return n.runStep(ctx, cluster.ReissueAPIServerCertificate, certifyScript, dir)
 }
 
 // IssueKubeconfig has a control plane sign a credential for an administrator. The CA's key stays on the host.

@@ -14,28 +14,28 @@ import (
 
 // layout judges how a node that Pando did not make is set up, by what inspect.sh printed.
 type layout struct {
-	*Blueprint
+	*ResolvedSpec
 	report
 	cluster.Adoption
 }
 
 func (l *layout) check(failed bool, remedy, format string, args ...any) {
 	if failed {
-		l.Objections = append(l.Objections, cluster.Problem{Reason: fmt.Sprintf(format, args...), Remedy: remedy})
+		l.Blockers = append(l.Blockers, cluster.Problem{Reason: fmt.Sprintf(format, args...), Remedy: remedy})
 	}
 }
 
 // asAdopted turns the observation of an inspected node into that which would follow its adoption.
-func (b *Blueprint) asAdopted(host *cluster.Host, o *Observation) {
-	l, state := &layout{Blueprint: b, report: o.inspection}, &o.State
-	state.Mark = cluster.Mark{
-		Format: cluster.MarkFormat, Cluster: b.Spec.Name, Node: host.Name, Phase: cluster.Joined,
+func (b *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
+	l, state := &layout{ResolvedSpec: b, report: o.inspection}, &o.State
+	state.Record = cluster.HostRecord{
+		Format: cluster.HostRecordFormat, Cluster: b.Spec.Name, Node: host.Name, Phase: cluster.Joined,
 		ControlPlane: len(o.Credentials.Kubeconfig) > 0 && l.has("live-kube-apiserver"), IP: state.IP, Settings: b.Spec.Settings,
 	}
-	if state.Mark.ControlPlane && l.has("live-etcd") {
-		state.Mark.EtcdDir = b.Spec.EtcdDir
+	if state.Record.ControlPlane && l.has("live-etcd") {
+		state.Record.EtcdDir = b.Spec.EtcdDir
 	}
-	o.receipt = receipt{Format: recordFormat, Kubernetes: b.Spec.Version, Programs: map[string]string{}}
+	o.receipt = installRecord{Format: recordFormat, Kubernetes: b.Spec.Version, Programs: map[string]string{}}
 	l.checkPrograms(&o.receipt)
 	l.checkContainerd(&o.receipt)
 	l.checkKubelet()
@@ -43,10 +43,10 @@ func (b *Blueprint) asAdopted(host *cluster.Host, o *Observation) {
 
 	state.Revisions = cluster.Revisions{}
 	add := func(c cluster.Component, found kubeadm.Found) {
-		state.Revisions[c], l.Objections = found.Settings, append(l.Objections, found.Objections...)
+		state.Revisions[c], l.Blockers = found.Settings, append(l.Blockers, found.Objections...)
 	}
 	add(cluster.Kubelet, b.Kubeadm.FindKubelet(b.Spec.Revisions[cluster.Kubelet], l.blob("kubelet-config"), l.blob("defaults")))
-	if state.Mark.ControlPlane && l.checkControlPlane(o) {
+	if state.Record.ControlPlane && l.checkControlPlane(o) {
 		for _, c := range cluster.StaticPods() {
 			if declared, runs := b.Spec.Revisions[c]; runs && (c != cluster.Etcd || l.has("rendered-etcd")) {
 				add(c, kubeadm.FindPod(c, declared, l.blob("live-"+string(c)), l.blob("rendered-"+string(c))))
@@ -56,18 +56,18 @@ func (b *Blueprint) asAdopted(host *cluster.Host, o *Observation) {
 		state.EtcdTag = kubeadm.ImageTag(l.blob("live-etcd"))
 		o.receipt.Tags.Etcd = state.EtcdTag
 	}
-	state.Staged, state.Certificates, state.Adoption = b.Spec.Version, o.report.certificates(state.Mark.EtcdDir != ""), &l.Adoption
+	state.Staged, state.Certificates, state.Adoption = b.Spec.Version, o.report.certificates(state.Record.EtcdDir != ""), &l.Adoption
 	state.KubeletFlags = flagNames(strings.Join(kubeletArguments(o.inspection), " "))
 	b.readVersions(o)
 	b.findDefects(host, o, nil)
-	state.Lacks, state.Restarts = nil, []string{containerdService, kubeletService}
-	if len(state.Stale) == 0 {
-		state.Stale = []string{"the running containerd, kubelet"}
+	state.MissingArtifacts, state.Restarts = nil, []string{containerdService, kubeletService}
+	if len(state.StaleFiles) == 0 {
+		state.StaleFiles = []string{"the running containerd, kubelet"}
 	}
 }
 
 // noteChangedFiles makes a component's settings differ from the declared ones if a file that it reads does.
-func (b *Blueprint) noteChangedFiles(settings cluster.Settings, existing map[string]fileState) {
+func (b *ResolvedSpec) noteChangedFiles(settings cluster.Settings, existing map[string]fileState) {
 	for _, f := range b.Declared.Files {
 		if key := kubeadm.FileKey(f.Path); settings[key] != "" && existing[f.Path].digest != fmt.Sprintf("%x", sha256.Sum256([]byte(f.Content))) {
 			settings[key] = "as found"
@@ -76,7 +76,7 @@ func (b *Blueprint) noteChangedFiles(settings cluster.Settings, existing map[str
 }
 
 // checkPrograms puts them in the receipt without digests, so that the next upgrade replaces every one.
-func (l *layout) checkPrograms(r *receipt) {
+func (l *layout) checkPrograms(r *installRecord) {
 	for _, name := range l.report["found"] {
 		r.Programs[binDir+name] = ""
 	}
@@ -96,7 +96,7 @@ var tomlSetting = regexp.MustCompile(`(?m)^\s*([\w.-]+) = (.*)$`)
 
 // checkContainerd lists the settings that Pando's configuration would drop, and objects if containers depend on one.
 // It gives no values, since those of registries may be passwords.
-func (l *layout) checkContainerd(r *receipt) {
+func (l *layout) checkContainerd(r *installRecord) {
 	r.ContainerdMajor = major(strings.Join(l.report["containerd-version"], ""))
 	defaults := string(l.blob("containerd-defaults"))
 	var lost []string
@@ -114,7 +114,7 @@ func (l *layout) checkContainerd(r *receipt) {
 	for _, key := range lost {
 		vital := []string{"root", "state", "address", "snapshotter", "default_runtime_name", "runtime_type", "BinaryName", "bin_dir", "bin_dirs", "conf_dir"}
 		l.check(slices.Contains(vital, key), "Pando runs containerd with its default", "its containerd has its own %s", key)
-		l.Losses = append(l.Losses, "containerd: "+key+" goes back to its default")
+		l.LostSettings = append(l.LostSettings, "containerd: "+key+" goes back to its default")
 	}
 	l.check(l.has("containerd-argument"), "move them to /etc/containerd/config.toml", "its containerd is started with flags")
 }

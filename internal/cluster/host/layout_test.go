@@ -23,9 +23,9 @@ func TestLayoutOfContainerd(t *testing.T) {
 				"containerd-version":  {"containerd github.com/containerd/containerd/v2 v2.1.4 abc"},
 				"containerd-defaults": encode(defaults), "containerd-config": encode(strings.Replace(defaults, test.old, test.new, 1)),
 			}}
-			var r receipt
+			var r installRecord
 			l.checkContainerd(&r)
-			if losses, objections := fmt.Sprint(l.Losses), fmt.Sprint(l.Objections); losses != test.losses || objections != test.objections {
+			if losses, objections := fmt.Sprint(l.LostSettings), fmt.Sprint(l.Blockers); losses != test.losses || objections != test.objections {
 				t.Errorf("losses %s, objections %s", losses, objections)
 			}
 			if r.ContainerdMajor != 2 || r.PauseImage != "pause:3.6" {
@@ -42,8 +42,8 @@ func TestLayoutOfTheKubelet(t *testing.T) {
 		`--node-labels=a="b"`: true,
 	} {
 		l := &layout{report: report{"kubelet-argument": {argument}}}
-		if l.checkKubelet(); refused != (len(l.Objections) > 0) {
-			t.Errorf("%s: the objections are %v", argument, l.Objections)
+		if l.checkKubelet(); refused != (len(l.Blockers) > 0) {
+			t.Errorf("%s: the objections are %v", argument, l.Blockers)
 		}
 	}
 }

@@ -43,8 +43,8 @@ const (
 	stepService       = "pando-step"
 )
 
-// Blueprint is what a cluster asks of its hosts.
-type Blueprint struct {
+// ResolvedSpec is what a cluster asks of its hosts.
+type ResolvedSpec struct {
 	Declared v1alpha1.ClusterSpec
 	Spec     cluster.Spec
 	Kubeadm  *kubeadm.Config
@@ -52,7 +52,7 @@ type Blueprint struct {
 
 // Node is one host of a cluster, with a connection to it.
 type Node struct {
-	*Blueprint
+	*ResolvedSpec
 	Host *cluster.Host
 	Conn *ssh.Host
 }
@@ -77,7 +77,7 @@ func (n *Node) runStep(ctx context.Context, action cluster.Action, script string
 }
 
 // StepLimit is how long a step may run on a host. kubeadm waits for several things in a row.
-func (b *Blueprint) StepLimit() time.Duration { return max(20*time.Minute, 4*b.Kubeadm.Timeout) }
+func (b *ResolvedSpec) StepLimit() time.Duration { return max(20*time.Minute, 4*b.Kubeadm.Timeout) }
 
 // Diagnose returns the log lines that most likely say why the host does not work.
 func (n *Node) Diagnose(ctx context.Context) string {
@@ -98,7 +98,7 @@ func (n *Node) write(ctx context.Context, files ...file) error {
 }
 
 // jsonFile holds one of this package's records, which JSON can always express.
-func jsonFile[T cluster.Mark | cluster.Trial | receipt](path string, record T) file {
+func jsonFile[T cluster.HostRecord | cluster.UpdateInProgress | installRecord](path string, record T) file {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")

@@ -29,7 +29,7 @@ type Observation struct {
 	// inspection is there only for a host that is yet to be adopted.
 	report, inspection report
 	// receipt is for what the host runs; staged, for what waits beside it.
-	receipt, staged receipt
+	receipt, staged installRecord
 }
 
 // Credentials reach a cluster's API and its etcd. All are PEM but for the kubeconfig.
@@ -73,7 +73,7 @@ func (n *Node) Observe(ctx context.Context, b *bundle.Bundle) (*Observation, err
 	return o, nil
 }
 
-func (b *Blueprint) interpret(host *cluster.Host, r report, dialled netip.Addr, payload *bundle.Bundle) (*Observation, error) {
+func (b *ResolvedSpec) interpret(host *cluster.Host, r report, dialled netip.Addr, payload *bundle.Bundle) (*Observation, error) {
 	o := &Observation{report: r, Credentials: Credentials{
 		CA: r.blob("ca"), Kubeconfig: r.blob("admin"), EtcdCA: r.blob("etcd-ca"), EtcdCert: r.blob("etcd-cert"), EtcdKey: r.blob("etcd-key"),
 	}}
@@ -81,7 +81,7 @@ func (b *Blueprint) interpret(host *cluster.Host, r report, dialled netip.Addr, 
 	*state = cluster.HostState{Reach: cluster.Reached, Facts: r.facts(b.Spec.Bridge)}
 	if r.has("mark") {
 		var err error
-		if state.Mark, err = parseMark(r.blob("mark")); err != nil {
+		if state.Record, err = parseMark(r.blob("mark")); err != nil {
 			return nil, err
 		}
 	}
@@ -90,11 +90,11 @@ func (b *Blueprint) interpret(host *cluster.Host, r report, dialled netip.Addr, 
 	}
 	b.readVersions(o)
 	state.KubeletFlags, state.PodNetwork = flagNames(string(r.blob("kubelet-flags"))), r.has("cni-config")
-	state.IP = r.nodeIP(host, dialled, state.Mark.IP)
+	state.IP = r.nodeIP(host, dialled, state.Record.IP)
 	if step := r.units()[stepService]; step.running {
 		state.Running = cluster.Action(strings.TrimPrefix(step.description, "pando "))
 	}
-	state.Certificates = r.certificates(state.Mark.EtcdDir != "")
+	state.Certificates = r.certificates(state.Record.EtcdDir != "")
 	if state.CA = Fingerprint(o.Credentials.CA); state.CA == "" && r.has("ca") && !r.has("mark") {
 		state.CA = "unreadable" // but someone's
 	}
@@ -107,20 +107,20 @@ func (b *Blueprint) interpret(host *cluster.Host, r report, dialled netip.Addr, 
 	}
 	o.readNetwork()
 	state.Facts.Occupied = b.occupied(host, o)
-	if state.Mark.Phase != cluster.Unmarked {
+	if state.Record.Phase != cluster.NoRecord {
 		b.findDefects(host, o, payload)
 	}
 	return o, nil
 }
 
 // parseMark reads a mark. Of one in a later format, it reads just that.
-func parseMark(data []byte) (cluster.Mark, error) {
-	var mark cluster.Mark
+func parseMark(data []byte) (cluster.HostRecord, error) {
+	var mark cluster.HostRecord
 	err := json.Unmarshal(data, &mark)
-	if mark.Format > cluster.MarkFormat {
-		return cluster.Mark{Format: mark.Format}, nil
+	if mark.Format > cluster.HostRecordFormat {
+		return cluster.HostRecord{Format: mark.Format}, nil
 	}
-	phases := []cluster.Phase{cluster.Claimed, cluster.Founding, cluster.Joining, cluster.Joined, cluster.Leaving}
+	phases := []cluster.Phase{cluster.Claimed, cluster.Initializing, cluster.Joining, cluster.Joined, cluster.Leaving}
 	if err != nil || mark.Format < 1 || !slices.Contains(phases, mark.Phase) {
 		return mark, fmt.Errorf("%s is damaged, so Pando cannot tell what the host is: put it right, or wipe the host", markFile)
 	}
@@ -136,7 +136,7 @@ func firstCertificate(pem []byte) *x509.Certificate {
 }
 
 // occupied lists what is in the way of an install, and is not Pando's.
-func (b *Blueprint) occupied(host *cluster.Host, o *Observation) []string {
+func (b *ResolvedSpec) occupied(host *cluster.Host, o *Observation) []string {
 	r := o.report
 	occupied := slices.Clone(r["occupied"])
 	if r.has("etcd-data") {
@@ -148,7 +148,7 @@ func (b *Blueprint) occupied(host *cluster.Host, o *Observation) []string {
 			occupied = append(occupied, f.path)
 		}
 	}
-	if o.State.Mark.Phase != cluster.Unmarked {
+	if o.State.Record.Phase != cluster.NoRecord {
 		return occupied
 	}
 	units := r.units()

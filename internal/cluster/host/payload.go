@@ -12,8 +12,8 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
 )
 
-// receipt records what a host was given, so that it can be checked without a bundle.
-type receipt struct {
+// installRecord records what a host was given, so that it can be checked without a bundle.
+type installRecord struct {
 	Format     int    `json:"format"`
 	Kubernetes string `json:"kubernetes"`
 	// Programs and Images hold digests, by path and by name.
@@ -27,8 +27,8 @@ type receipt struct {
 	HAProxyRoot string           `json:"haproxyRoot,omitempty"`
 }
 
-// share is the part of a bundle that one host needs.
-type share struct {
+// artifacts is the part of a bundle that one host needs.
+type artifacts struct {
 	programs map[string]bundle.File // by path on the host
 	images   []bundle.Image
 	pause    string
@@ -37,8 +37,8 @@ type share struct {
 	versions cluster.Versions
 }
 
-func (s share) receipt(version string) receipt {
-	r := receipt{
+func (s artifacts) receipt(version string) installRecord {
+	r := installRecord{
 		Format: recordFormat, Kubernetes: version, PauseImage: s.pause, Tags: s.tags,
 		Programs: map[string]string{}, Images: map[string]string{}, Versions: copyMap(s.versions),
 	}
@@ -54,10 +54,10 @@ func (s share) receipt(version string) receipt {
 	return r
 }
 
-func (b *Blueprint) share(host *cluster.Host, platform *bundle.Platform) share {
+func (b *ResolvedSpec) share(host *cluster.Host, platform *bundle.Platform) artifacts {
 	etcd, _ := platform.Image(bundle.Etcd)
 	dns, _ := platform.Image(bundle.CoreDNS)
-	s := share{programs: map[string]bundle.File{}, tags: kubeadm.Tags{Etcd: etcd.Tag(), CoreDNS: dns.Tag()}}
+	s := artifacts{programs: map[string]bundle.File{}, tags: kubeadm.Tags{Etcd: etcd.Tag(), CoreDNS: dns.Tag()}}
 	for _, f := range platform.Files {
 		switch dir, name := path.Split(f.Name); {
 		case dir == "cni/":
@@ -95,8 +95,8 @@ func (b *Blueprint) share(host *cluster.Host, platform *bundle.Platform) share {
 }
 
 // lacks names the programs and the images that a marked host should have, and has not.
-func (b *Blueprint) lacks(host *cluster.Host, o *Observation, payload *bundle.Bundle) []string {
-	given, joined := o.receipt, o.State.Mark.Phase == cluster.Joined
+func (b *ResolvedSpec) lacks(host *cluster.Host, o *Observation, payload *bundle.Bundle) []string {
+	given, joined := o.receipt, o.State.Record.Phase == cluster.Joined
 	switch {
 	case given.Kubernetes == b.Spec.Version:
 	case joined && given.Format > 0:
@@ -140,7 +140,7 @@ func (o *Observation) hasHAProxy() bool {
 }
 
 // missingEtcdImage names the image that the spec pins etcd to, if the host should get it from a bundle.
-func (b *Blueprint) missingEtcdImage(host *cluster.Host, o *Observation) string {
+func (b *ResolvedSpec) missingEtcdImage(host *cluster.Host, o *Observation) string {
 	tag := b.Kubeadm.PinnedTags().Etcd
 	image := kubeadm.EtcdImage(tag)
 	if tag == "" || !host.ControlPlane || tag == o.State.EtcdTag || pinnedImages(o.report["image"])[image] != "" {
@@ -151,9 +151,9 @@ func (b *Blueprint) missingEtcdImage(host *cluster.Host, o *Observation) string 
 
 // lacksOf holds a host against its share of a bundle. A node keeps the builds that it runs until it is updated,
 // and takes only the images that addons and a pinned CoreDNS need.
-func (b *Blueprint) lacksOf(s share, o *Observation, missing func(image string) bool) []string {
+func (b *ResolvedSpec) lacksOf(s artifacts, o *Observation, missing func(image string) bool) []string {
 	var lacks []string
-	joined := o.State.Mark.Phase == cluster.Joined
+	joined := o.State.Record.Phase == cluster.Joined
 	for _, image := range s.images {
 		added := image.Role == bundle.Addon || image.Role == bundle.CoreDNS && image.Tag() == b.Kubeadm.PinnedTags().CoreDNS
 		if added && missing(image.Name) || !joined && o.receipt.Images[image.Name] != image.Digest {

@@ -47,7 +47,7 @@ func partOfRuntime(program string) bool {
 }
 
 // with returns a copy of r that has a component as other has it.
-func (r receipt) with(c cluster.Component, other receipt) receipt {
+func (r installRecord) with(c cluster.Component, other installRecord) installRecord {
 	r.Programs, r.Versions = copyMap(r.Programs), copyMap(r.Versions)
 	maps.DeleteFunc(r.Programs, func(program, _ string) bool { return componentOf(program) == c })
 	for program, digest := range other.Programs {
@@ -73,7 +73,7 @@ func copyMap[M ~map[K]V, K comparable, V any](m M) M {
 }
 
 // managedVersions returns the versions of the components that the receipt makes Pando's to update.
-func (b *Blueprint) managedVersions(r receipt) cluster.Versions {
+func (b *ResolvedSpec) managedVersions(r installRecord) cluster.Versions {
 	if r.Format == 0 {
 		return nil
 	}
@@ -87,7 +87,7 @@ func (b *Blueprint) managedVersions(r receipt) cluster.Versions {
 }
 
 // readVersions says which versions the host runs, and which it has been sent for the declared release.
-func (b *Blueprint) readVersions(o *Observation) {
+func (b *ResolvedSpec) readVersions(o *Observation) {
 	if o.receipt.Versions == nil { // adopted, or set up by an earlier release: observe.sh has asked the programs
 		o.receipt.Versions = cluster.Versions{}
 		for _, line := range o.report["version"] {
@@ -152,8 +152,8 @@ func (n *Node) CheckBundle(step cluster.Step, seen *Observation, b *bundle.Bundl
 }
 
 // checkRepair refuses to replace what a node has lost with a version that only an update may bring.
-func (n *Node) checkRepair(state cluster.HostState, s share, path string) error {
-	for _, lost := range state.Lacks {
+func (n *Node) checkRepair(state cluster.HostState, s artifacts, path string) error {
+	for _, lost := range state.MissingArtifacts {
 		if lost == kubeadm.EtcdImage(state.EtcdTag) && !s.hasImage(lost) {
 			return fmt.Errorf("it has lost %s, which bundle %s does not hold; set spec.etcd.version to %s, and use a bundle with it",
 				lost, path, state.EtcdTag)
@@ -176,7 +176,7 @@ func (n *Node) checkRepair(state cluster.HostState, s share, path string) error 
 	return nil
 }
 
-func (s share) hasImage(name string) bool {
+func (s artifacts) hasImage(name string) bool {
 	return slices.ContainsFunc(s.images, func(i bundle.Image) bool { return i.Name == name })
 }
 

@@ -42,11 +42,11 @@ func recorded(t *testing.T, name string, index int) *recordedHost {
 	if err != nil || outputErr != nil || len(faults) > 0 {
 		t.Fatal(err, outputErr, faults)
 	}
-	blueprint := &Blueprint{Declared: declared.Spec, Kubeadm: config, Spec: cluster.Spec{
+	blueprint := &ResolvedSpec{Declared: declared.Spec, Kubeadm: config, Spec: cluster.Spec{
 		Name: declared.Name, Version: declared.Spec.Version, Bridge: true, LocalProxy: true, EtcdDir: config.EtcdDir,
 		PodCIDR: config.PodCIDR, ServiceCIDR: config.ServiceCIDR, Revisions: config.Revisions(nil),
 	}}
-	return &recordedHost{t, Node{Blueprint: blueprint, Host: new(cluster.NewHost(declared.Spec.Hosts[index]))}, string(output)}
+	return &recordedHost{t, Node{ResolvedSpec: blueprint, Host: new(cluster.NewHost(declared.Spec.Hosts[index]))}, string(output)}
 }
 
 // without drops the lines that match a pattern, of which there must be one.
@@ -77,7 +77,7 @@ func (h *recordedHost) observe() *Observation {
 func (h *recordedHost) wantDefects(want string) {
 	h.Helper()
 	s := h.observe().State
-	if got := fmt.Sprintf("lacks %v, stale %v, stopped %v, restarts %v", s.Lacks, s.Stale, s.Stopped, s.Restarts); got != want {
+	if got := fmt.Sprintf("lacks %v, stale %v, stopped %v, restarts %v", s.MissingArtifacts, s.StaleFiles, s.StoppedServices, s.Restarts); got != want {
 		h.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -90,7 +90,7 @@ func TestHostsOfTheFirstReleaseNeedNothing(t *testing.T) {
 		if got := fmt.Sprint(state.Installed); got != "map[cni-plugins: containerd:1.6.20 haproxy:2.6.12 runc:1.1.5]" {
 			t.Errorf("%s runs %s", name, got)
 		}
-		if len(state.Revisions) != 5-4*i || state.Mark.Phase != cluster.Joined || !state.PodNetwork || !slices.Contains(state.KubeletFlags, "node-ip") {
+		if len(state.Revisions) != 5-4*i || state.Record.Phase != cluster.Joined || !state.PodNetwork || !slices.Contains(state.KubeletFlags, "node-ip") {
 			t.Errorf("%s is %+v", name, state)
 		}
 		for c, settings := range state.Revisions {

@@ -10,18 +10,18 @@ import (
 
 // Undo takes back an init or a join that did not finish. The programs and the images stay.
 func (n *Node) Undo(ctx context.Context, seen *Observation) error {
-	mark := seen.State.Mark
-	undone := cluster.Mark{Format: cluster.MarkFormat, Cluster: mark.Cluster, Node: mark.Node, Phase: cluster.Claimed}
+	mark := seen.State.Record
+	undone := cluster.HostRecord{Format: cluster.HostRecordFormat, Cluster: mark.Cluster, Node: mark.Node, Phase: cluster.Claimed}
 	if err := n.write(ctx, jsonFile(stateDir+"/mark.undone", undone)); err != nil {
 		return err
 	}
-	return n.scrub(ctx, cluster.Undo, seen, undoScript)
+	return n.scrub(ctx, cluster.UndoJoin, seen, undoScript)
 }
 
 // Reset takes off the host all that Pando and the cluster put there. It does without `kubeadm reset`,
 // which deletes through a volume that it fails to unmount.
 func (n *Node) Reset(ctx context.Context, seen *Observation) error {
-	if mark := seen.State.Mark; mark.Phase == cluster.Joined || mark.Phase == cluster.Joining {
+	if mark := seen.State.Record; mark.Phase == cluster.Joined || mark.Phase == cluster.Joining {
 		mark.Phase = cluster.Leaving
 		if err := n.write(ctx, jsonFile(markFile, mark)); err != nil {
 			return err
@@ -32,7 +32,7 @@ func (n *Node) Reset(ctx context.Context, seen *Observation) error {
 
 // scrub goes by the host's mark, not by the spec, which may have changed since.
 func (n *Node) scrub(ctx context.Context, action cluster.Action, seen *Observation, script string) error {
-	mark := seen.State.Mark
+	mark := seen.State.Record
 	args := []string{mark.EtcdDir}
 	if mark.Phase != cluster.Claimed {
 		declared := func(path string) bool { return slices.Contains(seen.report["owned-files"], path) }
@@ -42,7 +42,7 @@ func (n *Node) scrub(ctx context.Context, action cluster.Action, seen *Observati
 }
 
 // kubeadmFiles lists what an init or a join leaves under /etc/kubernetes. Anything else there is someone else's.
-func kubeadmFiles(mark cluster.Mark) []string {
+func kubeadmFiles(mark cluster.HostRecord) []string {
 	var paths []string
 	add := func(dir string, names []string, suffixes ...string) {
 		for _, name := range names {

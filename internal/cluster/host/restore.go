@@ -25,36 +25,36 @@ func (n *Node) SharedFiles(ctx context.Context) (map[string][]byte, error) {
 
 // SetAside takes a control plane out of its cluster as Undo does, but keeps its etcd data.
 func (n *Node) SetAside(ctx context.Context, step cluster.Step, seen *Observation) error {
-	if err := n.write(ctx, jsonFile(stateDir+"/mark.undone", step.Mark)); err != nil {
+	if err := n.write(ctx, jsonFile(stateDir+"/mark.undone", step.Record)); err != nil {
 		return err
 	}
-	mark := seen.State.Mark
+	mark := seen.State.Record
 	declared := func(path string) bool { return slices.Contains(seen.report["owned-files"], path) }
 	return n.runStep(ctx, step.Action, setAsideScript, append([]string{mark.EtcdDir, ""}, slices.DeleteFunc(kubeadmFiles(mark), declared)...)...)
 }
 
 // Restore founds the cluster again on this host, with a backup's keys, and its data in an etcd of one member.
 func (n *Node) Restore(ctx context.Context, step cluster.Step, seen *Observation, b *backup.Backup) error {
-	intent := step.Mark
-	intent.Phase = cluster.Founding
+	intent := step.Record
+	intent.Phase = cluster.Initializing
 	if err := n.write(ctx, jsonFile(markFile, intent)); err != nil {
 		return err
 	}
-	dir := step.Mark.EtcdDir
+	dir := step.Record.EtcdDir
 	if _, err := n.Conn.Run(ctx, ssh.Script(`mkdir -p -- "$1"; chmod 700 -- "$1"; mkdir -m 700 -- "$1/member"`, dir)); err != nil {
 		return err
 	}
-	peerURL := "https://" + netip.AddrPortFrom(step.Mark.IP, cluster.EtcdPeerPort).String()
+	peerURL := "https://" + netip.AddrPortFrom(step.Record.IP, cluster.EtcdPeerPort).String()
 	err := b.MemberFiles(n.Host.Name, peerURL, time.Now(), func(name string, content io.Reader, size int64) error {
 		return n.Conn.WriteFile(ctx, path.Join(dir, name), 0o600, content, size)
 	})
 	if err != nil {
 		return err
 	}
-	files := []file{{path: kubeadmFile, content: string(n.Kubeadm.Init(n.Host, step.Mark.IP, seen.receipt.Tags))}}
+	files := []file{{path: kubeadmFile, content: string(n.Kubeadm.Init(n.Host, step.Record.IP, seen.receipt.Tags))}}
 	for _, path := range n.Kubeadm.SharedFiles() {
 		files = append(files, file{path: path, content: string(b.Files[path])})
 	}
 	// CoreDNS and kube-proxy are in the backup, as their users left them.
-	return n.enter(ctx, step, cluster.Founding, files, "init", "--skip-token-print", "--skip-phases=preflight,addon,show-join-command")
+	return n.enter(ctx, step, cluster.Initializing, files, "init", "--skip-token-print", "--skip-phases=preflight,addon,show-join-command")
 }

@@ -45,19 +45,19 @@ func revisionsFile(revisions cluster.Revisions) file {
 func successor(name string) string { return path.Dir(name) + "/." + path.Base(name) + ".pando-next" }
 
 // target returns the receipt of the declared version, staged or in use, and the path of its kubeadm.
-func (n *Node) target(seen *Observation) (receipt, string) {
+func (n *Node) target(seen *Observation) (installRecord, string) {
 	if seen.receipt.Kubernetes != n.Spec.Version && seen.staged.Kubernetes == n.Spec.Version {
 		return seen.staged, successor(kubeadmPath)
 	}
 	return seen.receipt, kubeadmPath
 }
 
-// Trial is an update of a host that is yet to be kept or rolled back.
+// Update is an update of a host that is yet to be kept or rolled back.
 // Its record on the host lets a later run take it up.
-type Trial struct {
+type Update struct {
 	node   *Node
 	step   cluster.Step
-	record cluster.Trial
+	record cluster.UpdateInProgress
 	// obsolete files and oldImages are needed only to roll back.
 	obsolete, oldImages []string
 	// haproxyRoot is set if the trial makes the other copies of HAProxy needless.
@@ -67,14 +67,14 @@ type Trial struct {
 }
 
 // begin records a trial, and puts the successors of its files beside them.
-func (n *Node) begin(ctx context.Context, step cluster.Step, seen *Observation, files []file, paths ...string) (*Trial, error) {
+func (n *Node) begin(ctx context.Context, step cluster.Step, seen *Observation, files []file, paths ...string) (*Update, error) {
 	var claims []string
 	for i, f := range files {
 		paths, claims = append(paths, f.path), append(claims, "files", f.path)
 		files[i].path = successor(f.path)
 	}
-	paths = slices.Compact(slices.Sorted(slices.Values(append(paths, seen.State.Trial.Paths...))))
-	trial := &Trial{node: n, step: step, record: cluster.Trial{
+	paths = slices.Compact(slices.Sorted(slices.Values(append(paths, seen.State.Update.Paths...))))
+	trial := &Update{node: n, step: step, record: cluster.UpdateInProgress{
 		Format: recordFormat, Version: n.Spec.Version, Components: step.Components, Paths: paths,
 		Versions: step.Versions, RestartsPods: step.RestartsPods,
 	}}
@@ -88,7 +88,7 @@ func (n *Node) begin(ctx context.Context, step cluster.Step, seen *Observation, 
 }
 
 // TryControlPlane restarts the step's static pods as declared. If it returns a Trial, that must be ended, error or not.
-func (n *Node) TryControlPlane(ctx context.Context, step cluster.Step, seen *Observation) (*Trial, error) {
+func (n *Node) TryControlPlane(ctx context.Context, step cluster.Step, seen *Observation) (*Update, error) {
 	target, program := n.target(seen)
 	if slices.Contains(step.Components, cluster.Etcd) {
 		if err := versions.CheckEtcdPath(seen.State.EtcdTag, n.Kubeadm.EtcdTag(target.Tags)); err != nil {
@@ -116,7 +116,7 @@ func (n *Node) TryControlPlane(ctx context.Context, step cluster.Step, seen *Obs
 
 // TryNode puts the node's staged programs in place, and restarts the step's services as declared.
 // If it returns a Trial, that must be ended, error or not.
-func (n *Node) TryNode(ctx context.Context, step cluster.Step, seen *Observation) (*Trial, error) {
+func (n *Node) TryNode(ctx context.Context, step cluster.Step, seen *Observation) (*Update, error) {
 	var files []file
 	var paths, oldImages []string
 	target := seen.receipt
@@ -159,7 +159,7 @@ func (n *Node) TryNode(ctx context.Context, step cluster.Step, seen *Observation
 }
 
 // Keep ends the trial, and records all its components as good.
-func (t *Trial) Keep(ctx context.Context) error {
+func (t *Update) Keep(ctx context.Context) error {
 	err := t.keep(ctx, t.step.Revisions, append([]string{"end"}, t.record.Paths...)...)
 	if err == nil && len(t.obsolete) > 0 {
 		_, err = t.node.Conn.Run(ctx, ssh.Cmd(append([]string{"rm", "-f", "--"}, t.obsolete...)...))
@@ -176,12 +176,12 @@ func (t *Trial) Keep(ctx context.Context) error {
 }
 
 // KeepEtcd takes etcd out of the trial. Once it works it stays, since its data may no longer suit the old version.
-func (t *Trial) KeepEtcd(ctx context.Context) error {
+func (t *Update) KeepEtcd(ctx context.Context) error {
 	t.record.Components = slices.DeleteFunc(slices.Clone(t.record.Components), func(c cluster.Component) bool { return c == cluster.Etcd })
 	return t.keep(ctx, t.step.Revisions.Of(cluster.Etcd))
 }
 
-func (t *Trial) keep(ctx context.Context, revisions cluster.Revisions, args ...string) error {
+func (t *Update) keep(ctx context.Context, revisions cluster.Revisions, args ...string) error {
 	if err := t.node.write(ctx, revisionsFile(revisions)); err != nil {
 		return err
 	}
@@ -189,7 +189,7 @@ func (t *Trial) keep(ctx context.Context, revisions cluster.Revisions, args ...s
 }
 
 // RollBack ends the trial, and puts back what last worked.
-func (t *Trial) RollBack(ctx context.Context) error {
+func (t *Update) RollBack(ctx context.Context) error {
 	components := slices.DeleteFunc(slices.Clone(t.record.Components), func(c cluster.Component) bool {
 		return slices.Contains(cluster.HostPrograms(), c) // these go back with their files
 	})
@@ -209,21 +209,21 @@ func (n *Node) restore(ctx context.Context, step cluster.Step, components []clus
 }
 
 // Logs lists the log files that a static pod has written since the trial restarted it: one for each start.
-func (t *Trial) Logs(ctx context.Context, c cluster.Component) ([]string, error) {
+func (t *Update) Logs(ctx context.Context, c cluster.Component) ([]string, error) {
 	const script = `find /var/log/pods/kube-system_"$1-$2"_* -name '*.log' -newer /run/pando/tried 2>/dev/null | sort -V`
 	output, err := t.node.Conn.Run(ctx, ssh.Script(script, string(c), t.node.Host.Name))
 	return strings.Fields(string(output)), err
 }
 
 // Tail returns the end of a container's log, made fit to show.
-func (t *Trial) Tail(ctx context.Context, log string) string {
+func (t *Update) Tail(ctx context.Context, log string) string {
 	// The lines only add to an error, so a failure to get them is not one of its own.
 	output, _ := t.node.Conn.Run(ctx, ssh.Script(`tail -n 12 -- "$1" | cut -d' ' -f4- | cut -c-400`, log))
 	return indent(redact(string(output)))
 }
 
 // KubeletCrashes counts how often systemd has had to start the kubelet again during the trial.
-func (t *Trial) KubeletCrashes(ctx context.Context) (int, error) {
+func (t *Update) KubeletCrashes(ctx context.Context) (int, error) {
 	crashes, err := t.node.kubeletCrashes(ctx)
 	return crashes - t.earlierCrashes, err
 }

@@ -71,8 +71,8 @@ type Config struct {
 }
 
 // New checks spec.kubeadm strictly and merges it over the defaults. The Config is of use only without faults.
-func New(c *v1alpha1.Cluster) (*Config, cluster.Faults) {
-	var faults cluster.Faults
+func New(c *v1alpha1.Cluster) (*Config, cluster.ValidationErrors) {
+	var faults cluster.ValidationErrors
 	config := &Config{gates: map[string]map[string]bool{}}
 	config.release, _ = versions.Lookup(c.Spec.Version) // cluster.Validate reports one that is not supported
 	// A bad range is a fault that cluster.Validate reports.
@@ -88,7 +88,7 @@ func New(c *v1alpha1.Cluster) (*Config, cluster.Faults) {
 	return config, faults
 }
 
-func (c *Config) mergeCluster(declared *v1alpha1.Cluster, faults *cluster.Faults) {
+func (c *Config) mergeCluster(declared *v1alpha1.Cluster, faults *cluster.ValidationErrors) {
 	at, spec, cc := cluster.Path{"spec", "kubeadm", "clusterConfiguration"}, declared.Spec, &c.cluster
 	decode(at, spec.Kubeadm.ClusterConfiguration, apiVersion, "ClusterConfiguration", cc, faults)
 	cc.APIVersion, cc.Kind = apiVersion, "ClusterConfiguration"
@@ -122,7 +122,7 @@ func (c *Config) mergeCluster(declared *v1alpha1.Cluster, faults *cluster.Faults
 	}
 }
 
-func (c *Config) mergeEtcd(at cluster.Path, declared v1alpha1.Etcd, faults *cluster.Faults) {
+func (c *Config) mergeEtcd(at cluster.Path, declared v1alpha1.Etcd, faults *cluster.ValidationErrors) {
 	etcd, external := &c.cluster.Etcd, declared.External
 	if external != nil && etcd.External != nil {
 		faults.Add(at.To("external"), "spec.etcd.external is set too; keep one")
@@ -168,7 +168,7 @@ func within(dir, path string) bool {
 	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
 }
 
-func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, faults *cluster.Faults) {
+func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, faults *cluster.ValidationErrors) {
 	at := cluster.Path{"spec", "kubeadm", "kubeletConfiguration"}
 	var typed kubeletv1beta1.KubeletConfiguration
 	c.kubelet = decode(at, spec.Kubeadm.KubeletConfiguration, kubeletv1beta1.SchemeGroupVersion.String(), "KubeletConfiguration", &typed, faults)
@@ -186,7 +186,7 @@ func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, faults *cluster.Faults)
 	c.OwnResolvConf, c.gates["kubeletConfiguration"] = typed.ResolverConfig != nil, typed.FeatureGates
 }
 
-func (c *Config) mergeKubeProxy(spec v1alpha1.ClusterSpec, faults *cluster.Faults) {
+func (c *Config) mergeKubeProxy(spec v1alpha1.ClusterSpec, faults *cluster.ValidationErrors) {
 	at := cluster.Path{"spec", "kubeadm", "kubeProxyConfiguration"}
 	var typed proxyv1alpha1.KubeProxyConfiguration
 	c.kubeProxy = decode(at, spec.Kubeadm.KubeProxyConfiguration, proxyv1alpha1.SchemeGroupVersion.String(), "KubeProxyConfiguration", &typed, faults)

@@ -12,8 +12,8 @@ import (
 )
 
 // Rejected lists the flags and feature gates in the spec that its release of Kubernetes or etcd does not start with.
-func (c *Config) Rejected() cluster.Faults {
-	var faults cluster.Faults
+func (c *Config) Rejected() cluster.ValidationErrors {
+	var faults cluster.ValidationErrors
 	reject := func(at cluster.Path, reason string) {
 		if reason != "" {
 			faults.Add(at, "%s; remove it", reason)

@@ -77,7 +77,7 @@ func (c *Config) Revisions(files []v1alpha1.File) cluster.Revisions {
 	if !cc.DNS.Disabled {
 		add(cluster.CoreDNS, cc.DNS.image)
 	}
-	revisions[cluster.Published] = cluster.Settings{
+	revisions[cluster.KubeadmConfig] = cluster.Settings{
 		cluster.VersionKey: cc.KubernetesVersion, "clusterConfiguration": cluster.Digest(cc), "kubeletConfiguration": cluster.Digest(c.kubelet),
 	}
 	return revisions

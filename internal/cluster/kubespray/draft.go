@@ -54,7 +54,7 @@ func (d *draft) cluster() *v1alpha1.Cluster {
 	return &c
 }
 
-func (d *draft) faults() cluster.Faults {
+func (d *draft) faults() cluster.ValidationErrors {
 	c := d.cluster()
 	_, faults := kubeadm.New(c)
 	return append(cluster.Validate(c), faults...)

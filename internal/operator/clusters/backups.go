@@ -85,7 +85,7 @@ func (p *pass) backUp(ctx context.Context) error {
 		return err
 	}
 	// Backups that may lack writes would push out those that do not.
-	if !p.state.Visible {
+	if !p.state.Available {
 		return errors.New("the cluster does not answer; `pando cluster backup` can save what a surviving member has")
 	}
 	b, err := p.site.Backup(ctx)

@@ -36,7 +36,7 @@ type Options struct {
 	// Egress bounds downloads and uploads.
 	Egress egress.Policy
 	// Connect defaults to logging in to the hosts.
-	Connect func(context.Context, *host.Blueprint, converge.Options) (Site, error)
+	Connect func(context.Context, *host.ResolvedSpec, converge.Options) (Site, error)
 }
 
 // Controller reconciles Clusters.

@@ -29,7 +29,7 @@ const (
 
 // keepKubeconfig keeps a working kubeconfig in a Secret, as Cluster API has it.
 func (p *pass) keepKubeconfig(ctx context.Context) error {
-	if !p.state.Visible {
+	if !p.state.Available {
 		return nil
 	}
 	name := cmp.Or(ownerOf(p.declared), p.declared.Name)
@@ -112,7 +112,7 @@ func (p *pass) bestServer(address string) bool {
 	better := false
 	for _, host := range p.spec.Hosts {
 		if seen := p.state.Hosts[host.Name]; seen.Serving && host.State != v1alpha1.StateAbsent {
-			if strings.EqualFold(address, host.Address) || address == seen.Mark.IP.String() {
+			if strings.EqualFold(address, host.Address) || address == seen.Record.IP.String() {
 				return true
 			}
 			better = true

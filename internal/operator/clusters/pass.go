@@ -42,7 +42,7 @@ type pass struct {
 	unusable []cluster.Problem
 	spec     cluster.Spec
 	state    cluster.State
-	care     cluster.Care
+	care     cluster.OperatorDecision
 	summary  cluster.Status
 }
 
@@ -89,14 +89,14 @@ func (p *pass) run(ctx context.Context) verdict {
 	if v, blocked := p.awaitsOwner(); blocked {
 		return v
 	}
-	blueprint, err := converge.Declare(p.declared.DeepCopy())
+	resolved, err := converge.Resolve(p.declared.DeepCopy())
 	if err != nil {
 		return verdict{state: stalled, reason: reasonInvalidSpec, message: err.Error()}
 	}
-	blueprint.Spec.Delete = deleted
-	p.spec = blueprint.Spec
+	resolved.Spec.Delete = deleted
+	p.spec = resolved.Spec
 	p.spec.Hosts = slices.Clone(p.spec.Hosts) // the site's own will have the enlisted spares as present
-	disconnect, err := p.connect(ctx, blueprint)
+	disconnect, err := p.connect(ctx, resolved)
 	if err != nil {
 		return waiting(reasonWaitingForSecret, err.Error())
 	}
@@ -124,7 +124,7 @@ func (p *pass) look(ctx context.Context) (err error) {
 	if unread != nil {
 		p.state.AddonError = unread.Error()
 	}
-	p.care = cluster.Tend(p.spec, p.state, cluster.Charge{
+	p.care = cluster.Reconcile(p.spec, p.state, cluster.OperatorState{
 		Established: p.status.AppliedGeneration > 0, Applied: p.applied(), Healing: p.declared.Spec.Healing, Record: p.status.Healing,
 	})
 	p.describe()
@@ -135,12 +135,12 @@ func (p *pass) applied() bool { return p.status.AppliedGeneration == p.declared.
 
 // due reports whether the engine has work. A new spec always is, since only a run shows that the cluster works.
 func (p *pass) due() bool {
-	return len(p.care.Busy)+len(p.care.Plan.Holds) == 0 && (len(p.care.Plan.Steps) > 0 || !p.applied())
+	return len(p.care.Busy)+len(p.care.Plan.Blockers) == 0 && (len(p.care.Plan.Steps) > 0 || !p.applied())
 }
 
 // act lets the engine or healing have its turn, if either has something to do.
 func (p *pass) act(ctx context.Context) (v verdict, acted bool) {
-	if p.memory.engine.err != nil && !p.due() && len(p.care.Busy)+len(p.care.Plan.Holds) == 0 {
+	if p.memory.engine.err != nil && !p.due() && len(p.care.Busy)+len(p.care.Plan.Blockers) == 0 {
 		p.memory.engine = backoff{} // somebody else has seen to it
 	}
 	runs := p.due() && !p.memory.engine.waiting()
@@ -169,8 +169,8 @@ func (p *pass) apply(ctx context.Context) error {
 	p.site.Follow(p.care)
 	progress := p.newProgress(ctx)
 	err := p.site.Apply(ctx, converge.ApplyOptions{Holder: p.holder(), Progress: progress, Review: func(plan cluster.Plan) error {
-		if holds := cluster.Unasked(p.care.Spec, plan); len(holds) > 0 {
-			return &converge.HoldError{Problems: holds}
+		if holds := cluster.UnrequestedDestruction(p.care.Spec, plan); len(holds) > 0 {
+			return &converge.BlockedError{Problems: holds}
 		}
 		progress.plan(plan.Steps)
 		return nil

@@ -36,7 +36,7 @@ type Site interface {
 	LoadAddons(context.Context) error
 	Observe(context.Context) (cluster.State, error)
 	Lock(ctx context.Context, holder string) error
-	Follow(cluster.Care)
+	Follow(cluster.OperatorDecision)
 	Apply(context.Context, converge.ApplyOptions) error
 	Heal(context.Context, cluster.Step) error
 	Kubeconfig(ctx context.Context, user string, validity time.Duration) (*clientcmdapi.Config, error)
@@ -44,14 +44,14 @@ type Site interface {
 	Close()
 }
 
-func connect(ctx context.Context, blueprint *host.Blueprint, options converge.Options) (Site, error) {
-	return converge.Connect(ctx, blueprint, options)
+func connect(ctx context.Context, resolved *host.ResolvedSpec, options converge.Options) (Site, error) {
+	return converge.Connect(ctx, resolved, options)
 }
 
 // connect logs in to the hosts, each with the key and the known hosts of its Secret and with nothing of this machine's.
-func (p *pass) connect(ctx context.Context, blueprint *host.Blueprint) (disconnect func(), err error) {
+func (p *pass) connect(ctx context.Context, resolved *host.ResolvedSpec) (disconnect func(), err error) {
 	options := converge.Options{
-		Patience: patience, Dialers: map[string]*ssh.Dialer{},
+		Timeout: patience, Dialers: map[string]*ssh.Dialer{},
 		Source: bundle.Source{CacheDir: p.opts.CacheDir, Transport: p.opts.Egress.Guard(http.DefaultTransport)},
 	}
 	bySecret := map[string]*ssh.Dialer{}
@@ -75,11 +75,11 @@ func (p *pass) connect(ctx context.Context, blueprint *host.Blueprint) (disconne
 		}
 		options.Dialers[host.Name] = bySecret[name]
 	}
-	if !blueprint.Spec.Delete {
-		blueprint.Spec.Unattended = true
-		options.Bundle = p.openBundle(blueprint.Spec)
+	if !resolved.Spec.Delete {
+		resolved.Spec.Unattended = true
+		options.Bundle = p.openBundle(resolved.Spec)
 	}
-	if p.site, err = p.opts.Connect(ctx, blueprint, options); err != nil {
+	if p.site, err = p.opts.Connect(ctx, resolved, options); err != nil {
 		release()
 		return nil, err
 	}

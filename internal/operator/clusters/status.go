@@ -57,19 +57,19 @@ func (p *pass) describe() {
 	}
 	s.ReadyHosts = fmt.Sprintf("%d/%d", working, nodes)
 	p.setPlan(p.care.Plan.Steps)
-	s.Notes = toProblems(slices.Concat(p.care.Plan.Notes, p.unusable, p.ownerNotes()))
-	if p.state.Visible {
+	s.Notes = toProblems(slices.Concat(p.care.Plan.Warnings, p.unusable, p.ownerNotes()))
+	if p.state.Available {
 		s.Initialization = v1alpha1.ClusterInitialization{ControlPlaneInitialized: true, Provisioned: s.Initialization.Provisioned || p.declared.Spec.ControlPlaneEndpoint != nil}
 		p.setCondition(conditionAvailable, metav1.ConditionTrue, conditionAvailable, "")
 	} else {
-		p.setCondition(conditionAvailable, metav1.ConditionFalse, "NotAvailable", "the cluster does not answer: "+p.state.Obstacle)
+		p.setCondition(conditionAvailable, metav1.ConditionFalse, "NotAvailable", "the cluster does not answer: "+p.state.UnavailableReason)
 	}
 }
 
 // isControlPlane reports whether a host was seen to be one of this cluster's.
 func (p *pass) isControlPlane(host string) bool {
 	seen := p.state.Hosts[host]
-	return seen.Mark.Phase == cluster.Joined && seen.Mark.ControlPlane && !seen.BelongsElsewhere(p.spec.Name, host)
+	return seen.Record.Phase == cluster.Joined && seen.Record.ControlPlane && !seen.BelongsElsewhere(p.spec.Name, host)
 }
 
 func shouldBeNode(state string) bool {

@@ -56,7 +56,7 @@ func failure(err error) verdict {
 	if _, locked := errors.AsType[*converge.LockedError](err); locked {
 		return waiting(reasonLocked, err.Error())
 	}
-	if hold, ok := errors.AsType[*converge.HoldError](err); ok {
+	if hold, ok := errors.AsType[*converge.BlockedError](err); ok {
 		return held(reasonHeld, hold.Problems)
 	}
 	return verdict{state: stalled, reason: reasonFailed, message: strings.Replace(err.Error(), "pass one with --bundle", "put one in the operator's --bundle-dir", 1)}
@@ -65,18 +65,18 @@ func failure(err error) verdict {
 // judge says where a cluster stands on which there is nothing to do just now. access is why it has no kubeconfig.
 func (p *pass) judge(access error) verdict {
 	plan, healing := p.care.Plan, p.care.Healing
-	holds := p.forOperator(plan.Holds)
+	holds := p.forOperator(plan.Blockers)
 	// With a control plane left untouched, the engine's holds only repeat that.
-	unhealthy := len(healing.Holds)+len(healing.Waits) > 0 && p.applied()
+	unhealthy := len(healing.Blockers)+len(healing.Waits) > 0 && p.applied()
 	switch {
 	case len(p.care.Busy) > 0:
 		return waiting(reasonWaiting, list(p.care.Busy))
 	case p.memory.engine.err != nil && len(holds) == 0:
 		return failure(p.memory.engine.err)
-	case unhealthy && len(healing.Holds) == 0:
+	case unhealthy && len(healing.Blockers) == 0:
 		return waiting(reasonHealing, list(healing.Waits))
 	case unhealthy:
-		return held(reasonUnhealthy, healing.Holds)
+		return held(reasonUnhealthy, healing.Blockers)
 	case len(holds) > 0:
 		return held(reasonHeld, holds)
 	case len(plan.Steps) > 0:

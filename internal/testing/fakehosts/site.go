@@ -26,7 +26,7 @@ type site struct {
 }
 
 // connect logs in to real hosts for a Cluster that the fleet does not have.
-func (f Fleet) connect(ctx context.Context, blueprint *host.Blueprint, options converge.Options) (clusters.Site, error) {
+func (f Fleet) connect(ctx context.Context, blueprint *host.ResolvedSpec, options converge.Options) (clusters.Site, error) {
 	if _, err := os.Stat(f.file(blueprint.Spec.Name)); err != nil {
 		return converge.Connect(ctx, blueprint, options)
 	}
@@ -41,9 +41,9 @@ func (s *site) edit(edit func(*Machines)) error {
 
 func (s *site) read() (Machines, error) { return s.fleet.Edit(s.spec.Name, nil) }
 
-func (*site) LoadAddons(context.Context) error { return nil }
-func (*site) Close()                           {}
-func (s *site) Follow(care cluster.Care)       { s.spec, s.untouched = care.Spec, care.Untouched }
+func (*site) LoadAddons(context.Context) error       { return nil }
+func (*site) Close()                                 {}
+func (s *site) Follow(care cluster.OperatorDecision) { s.spec, s.untouched = care.Spec, care.Untouched }
 
 func (s *site) Observe(ctx context.Context) (cluster.State, error) {
 	m, err := s.read()
@@ -51,21 +51,21 @@ func (s *site) Observe(ctx context.Context) (cluster.State, error) {
 		return cluster.State{}, err
 	}
 	state := m.State
-	state.Now, state.Visible = time.Now(), false
+	state.Now, state.Available = time.Now(), false
 	for name, hostState := range state.Hosts {
 		off := slices.Contains(m.Off, name)
 		if n, ok := state.Nodes[name]; ok {
-			n.Ready, n.PodCIDR = !off && !slices.Contains(m.Sick, name) && len(hostState.Stopped) == 0, netip.PrefixFrom(n.IP, 32)
+			n.Ready, n.PodCIDR = !off && !slices.Contains(m.Sick, name) && len(hostState.StoppedServices) == 0, netip.PrefixFrom(n.IP, 32)
 			n.Version = hostState.Revisions[cluster.Kubelet][cluster.VersionKey]
 			state.Nodes[name] = n
 		}
-		if hostState.Mark.Phase == cluster.Joined {
+		if hostState.Record.Phase == cluster.Joined {
 			hostState.CA = host.Fingerprint(m.CA)
 		}
 		if off || slices.ContainsFunc(s.untouched, func(p cluster.Problem) bool { return p.Host == name }) {
 			hostState = cluster.HostState{Error: "no route to host"}
 		}
-		state.Hosts[name], state.Visible = hostState, state.Visible || hostState.Serving
+		state.Hosts[name], state.Available = hostState, state.Available || hostState.Serving
 	}
 	for i, member := range state.Members {
 		state.Members[i].Healthy = !slices.Contains(m.Off, member.Name)
@@ -92,7 +92,7 @@ func (s *site) Apply(ctx context.Context, options converge.ApplyOptions) error {
 	if err := options.Review(cluster.Preview(s.spec, state)); err != nil {
 		return err
 	}
-	return converge.Run(ctx, s.spec, s, converge.RunOptions{Consent: func(cluster.Step) bool { return true }, Patience: time.Second, Progress: options.Progress})
+	return converge.Run(ctx, s.spec, s, converge.RunOptions{Consent: func(cluster.Step) bool { return true }, Timeout: time.Second, Progress: options.Progress})
 }
 
 func (s *site) Heal(ctx context.Context, step cluster.Step) error { return s.Do(ctx, step) }
@@ -115,7 +115,7 @@ func (s *site) Do(ctx context.Context, step cluster.Step) error {
 		taint := v1alpha1.Taint{Key: cluster.UnhealthyTaint, Effect: corev1.TaintEffectNoSchedule}
 		switch n := m.State.Nodes[step.Host]; step.Action {
 		case cluster.Restart:
-			m.Host(step.Host, func(h *cluster.HostState) { h.Stopped = nil })
+			m.Host(step.Host, func(h *cluster.HostState) { h.StoppedServices = nil })
 		case cluster.Taint, cluster.Untaint:
 			if n.Taints = slices.DeleteFunc(n.Taints, func(t v1alpha1.Taint) bool { return t == taint }); step.Action == cluster.Taint {
 				n.Taints = append(n.Taints, taint)
