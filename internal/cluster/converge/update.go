@@ -176,21 +176,33 @@ func (s *Connection) updateNode(ctx context.Context, h *hostConn, step cluster.S
 	if trial == nil {
 		return err
 	}
-	if err == nil && step.RestartsPods && h.Host.ControlPlane {
-		err = s.awaitHealthy(ctx, h, slices.DeleteFunc(cluster.StaticPods(), func(c cluster.Component) bool { return s.Spec.Revisions[c] == nil })...)
-	}
-	if err == nil && slices.Contains(step.Components, cluster.HAProxy) {
-		err = s.awaitHealthy(ctx, h, cluster.HAProxy)
+	restarted := restartedBesideKubelet(s.Spec, h.Host, step)
+	if err == nil {
+		err = s.awaitHealthy(ctx, h, restarted...)
 	}
 	if err == nil {
 		err = s.awaitKubelet(ctx, h, trial, wasReady)
 	}
-	err = s.conclude(ctx, h, trial, s.withLogs(ctx, h, err), func(ctx context.Context) error { return s.probe(ctx, h, cluster.Kubelet) })
+	err = s.conclude(ctx, h, trial, s.withLogs(ctx, h, err), func(ctx context.Context) error {
+		return s.awaitHealthy(ctx, h, append(restarted, cluster.Kubelet)...)
+	})
 	if ctx.Err() != nil || err != nil && s.probe(ctx, h, cluster.Kubelet) != nil {
 		return err
 	}
 	// Updated or rolled back, the node takes pods again.
 	return errors.Join(err, s.withAPI(ctx, func(ctx context.Context, api *api) error { return api.label(ctx, h.Host) }))
+}
+
+// restartedBesideKubelet lists what must be healthy again after the update of a node, or after its rollback.
+func restartedBesideKubelet(spec cluster.Spec, h *cluster.Host, step cluster.Step) []cluster.Component {
+	var restarted []cluster.Component
+	if step.RestartsPods && h.ControlPlane {
+		restarted = slices.DeleteFunc(cluster.StaticPods(), func(c cluster.Component) bool { return spec.Revisions[c] == nil })
+	}
+	if slices.Contains(step.Components, cluster.HAProxy) {
+		restarted = append(restarted, cluster.HAProxy)
+	}
+	return restarted
 }
 
 func (s *Connection) awaitHealthy(ctx context.Context, h *hostConn, components ...cluster.Component) error {
