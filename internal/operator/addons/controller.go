@@ -43,7 +43,7 @@ type Controller struct {
 	log        logr.Logger
 	deliveries *prometheus.CounterVec
 
-	addons *cache.Mirror[*v1alpha1.Addon] // indexed by namespace
+	addons *cache.Cache[*v1alpha1.Addon] // indexed by namespace
 	queue  workqueue.TypedRateLimitingInterface[client.ObjectKey]
 	runner controller.TypedController[client.ObjectKey]
 

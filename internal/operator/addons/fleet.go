@@ -69,15 +69,15 @@ func (s *sketch) cluster() string {
 // fleet is the clusters and the sources in one namespace. Only a namespace that has Addons is watched.
 type fleet struct {
 	namespace           string
-	secrets, configMaps *cache.Mirror[*sketch]
-	clusters            []*cache.Mirror[*sketch]
+	secrets, configMaps *cache.Cache[*sketch]
+	clusters            []*cache.Cache[*sketch]
 	stop                context.CancelFunc
 }
 
 // watchFleet calls changed whenever something in the namespace has changed that an Addon could depend on.
 func (c *Controller) watchFleet(ctx context.Context, namespace string, changed func()) *fleet {
 	ctx, stop := context.WithCancel(ctx)
-	watch := func(kind schema.GroupVersionKind) *cache.Mirror[*sketch] {
+	watch := func(kind schema.GroupVersionKind) *cache.Cache[*sketch] {
 		m := cache.New(c.clients, cache.Options[*sketch]{
 			Kind: kind, Namespace: namespace,
 			Summarize: sketchOf,
@@ -95,7 +95,7 @@ func (c *Controller) watchFleet(ctx context.Context, namespace string, changed f
 	return &fleet{
 		namespace: namespace, stop: stop,
 		secrets: watch(corev1.SchemeGroupVersion.WithKind("Secret")), configMaps: watch(corev1.SchemeGroupVersion.WithKind("ConfigMap")),
-		clusters: []*cache.Mirror[*sketch]{
+		clusters: []*cache.Cache[*sketch]{
 			watch(schema.GroupVersionKind{Group: "cluster.x-k8s.io", Kind: kindCluster}),
 			watch(v1alpha1.GroupVersion.WithKind(kindCluster)),
 		},
@@ -106,7 +106,7 @@ var errLoading = errors.New("the namespace is not listed yet")
 
 // known fails while anything is missing from the picture: a cluster would seem to have left the selection.
 func (f *fleet) known() error {
-	for _, m := range append([]*cache.Mirror[*sketch]{f.secrets, f.configMaps}, f.clusters...) {
+	for _, m := range append([]*cache.Cache[*sketch]{f.secrets, f.configMaps}, f.clusters...) {
 		switch state := m.State(); state.Phase {
 		case cache.Loading:
 			return errLoading

@@ -180,7 +180,7 @@ func (c *Controller) writeStatus(ctx context.Context, addon *v1alpha1.Addon, sta
 	if err != nil {
 		return nil, err
 	}
-	written, err := c.addons.Note(c.addons.Client(addon.Namespace).UpdateStatus(ctx, &unstructured.Unstructured{Object: body}, metav1.UpdateOptions{}))
+	written, err := c.addons.Record(c.addons.Client(addon.Namespace).UpdateStatus(ctx, &unstructured.Unstructured{Object: body}, metav1.UpdateOptions{}))
 	stalled := meta.FindStatusCondition(status.Conditions, conditionStalled)
 	before := meta.FindStatusCondition(addon.Status.Conditions, conditionStalled)
 	if err == nil && stalled != nil && (before == nil || before.Reason != stalled.Reason) {

@@ -48,37 +48,37 @@ type State struct {
 }
 
 // State returns the present state.
-func (m *Mirror[T]) State() State {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	return m.state
+func (c *Cache[T]) State() State {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.state
 }
 
 // Run keeps the mirror current until ctx ends.
-func (m *Mirror[T]) Run(ctx context.Context) {
-	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("kind", m.opts.Kind.Kind))
+func (c *Cache[T]) Run(ctx context.Context) {
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("kind", c.opts.Kind.Kind))
 	// The interval runs from the start of a try, so a kind that was long awaited is listed at once.
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
-		switch err := m.inform(ctx); {
+		switch err := c.inform(ctx); {
 		case ctx.Err() != nil:
 		case apierrors.IsNotFound(err):
-			m.setState(ctx, State{Phase: Absent}, nil)
-			m.awaitKind(ctx)
+			c.setState(ctx, State{Phase: Absent}, nil)
+			c.awaitKind(ctx)
 		default:
-			m.setState(ctx, State{Phase: Failed, Err: err}, nil)
+			c.setState(ctx, State{Phase: Failed, Err: err}, nil)
 		}
 	}, retryInterval)
 }
 
-func (m *Mirror[T]) setState(ctx context.Context, state State, store cache.Indexer) {
-	m.mu.Lock()
-	changed := m.state.Phase != state.Phase
+func (c *Cache[T]) setState(ctx context.Context, state State, store cache.Indexer) {
+	c.mu.Lock()
+	changed := c.state.Phase != state.Phase
 	if store == nil {
-		store = cache.NewIndexer(cache.MetaNamespaceKeyFunc, m.indexers())
-		m.ahead, m.seen = map[string]*entry[T]{}, ""
+		store = cache.NewIndexer(cache.MetaNamespaceKeyFunc, c.indexers())
+		c.written, c.watchVersion = map[string]*entry[T]{}, ""
 	}
-	m.state, m.store = state, store
-	m.mu.Unlock()
+	c.state, c.store = state, store
+	c.mu.Unlock()
 	if !changed {
 		return
 	}
@@ -89,7 +89,7 @@ func (m *Mirror[T]) setState(ctx context.Context, state State, store cache.Index
 		log.FromContext(ctx).Error(state.Err, "cannot watch this kind; retrying")
 	case Loading, Synced:
 	}
-	m.opts.OnState()
+	c.opts.OnState()
 }
 
 // resolve finds the resource of a kind. The error satisfies IsNotFound when the cluster does not serve it.
@@ -118,25 +118,25 @@ func resolve(ctx context.Context, server discovery.DiscoveryInterface, kind sche
 }
 
 // inform runs one informer, until its first list fails or the kind or the right to watch it is gone.
-func (m *Mirror[T]) inform(ctx context.Context) error {
-	resource, err := resolve(ctx, m.clients.Discovery, m.opts.Kind)
+func (c *Cache[T]) inform(ctx context.Context) error {
+	resource, err := resolve(ctx, c.clients.Discovery, c.opts.Kind)
 	if err != nil {
 		return err
 	}
-	m.mu.Lock()
-	m.resource = resource
-	m.mu.Unlock()
+	c.mu.Lock()
+	c.resource = resource
+	c.mu.Unlock()
 
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	source := listWatch{&cache.ListWatch{ListWithContextFunc: m.list, WatchFuncWithContext: m.watch}}
-	informer := cache.NewSharedIndexInformer(source, &entry[T]{}, 0, m.indexers())
+	source := listWatch{&cache.ListWatch{ListWithContextFunc: c.list, WatchFuncWithContext: c.watch}}
+	informer := cache.NewSharedIndexInformer(source, &entry[T]{}, 0, c.indexers())
 	_, err = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(obj any) { m.handle(nil, obj) },
-		UpdateFunc: m.handle,
-		DeleteFunc: func(obj any) { m.handle(obj, nil) },
+		AddFunc:    func(obj any) { c.handle(nil, obj) },
+		UpdateFunc: c.handle,
+		DeleteFunc: func(obj any) { c.handle(obj, nil) },
 	})
 	err = errors.Join(err, informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *cache.Reflector, err error) {
 		if r.LastSyncResourceVersion() == "" || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
@@ -151,7 +151,7 @@ func (m *Mirror[T]) inform(ctx context.Context) error {
 	running.Go(func() { informer.RunWithContext(ctx) })
 	select {
 	case <-informer.HasSyncedChecker().Done():
-		m.setState(ctx, State{Phase: Synced}, informer.GetIndexer())
+		c.setState(ctx, State{Phase: Synced}, informer.GetIndexer())
 	case <-ctx.Done():
 	}
 	<-ctx.Done()
@@ -164,15 +164,15 @@ type listWatch struct{ *cache.ListWatch }
 func (listWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
 // list ignores the informer's options, with which the server would send all objects in one answer.
-func (m *Mirror[T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+func (c *Cache[T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	all := &internalversion.List{}
 	for opts := (metav1.ListOptions{Limit: pageSize}); ; {
-		page, err := m.Client(m.opts.Namespace).List(ctx, opts)
+		page, err := c.Client(c.opts.Namespace).List(ctx, opts)
 		if err != nil {
 			return nil, err
 		}
 		for i := range page.Items {
-			e, err := m.summarize(&page.Items[i])
+			e, err := c.summarize(&page.Items[i])
 			if err != nil {
 				return nil, err
 			}
@@ -185,15 +185,15 @@ func (m *Mirror[T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Obj
 	}
 }
 
-func (m *Mirror[T]) watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
-	m.dropOvertaken(opts.ResourceVersion)
-	events, err := m.Client(m.opts.Namespace).Watch(ctx, opts)
+func (c *Cache[T]) watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+	c.dropOvertaken(opts.ResourceVersion)
+	events, err := c.Client(c.opts.Namespace).Watch(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
 	return watch.Filter(events, func(event watch.Event) (watch.Event, bool) {
 		if u, ok := event.Object.(*unstructured.Unstructured); ok && event.Type != watch.Error {
-			e, err := m.summarize(u)
+			e, err := c.summarize(u)
 			if err != nil {
 				return watch.Event{Type: watch.Error, Object: &apierrors.NewInternalError(err).ErrStatus}, true
 			}
@@ -205,40 +205,48 @@ func (m *Mirror[T]) watch(ctx context.Context, opts metav1.ListOptions) (watch.I
 
 // dropOvertaken forgets the answers for which a watch that starts at version will bring no event.
 // There are such only when an object came and went while the watch was broken.
-func (m *Mirror[T]) dropOvertaken(version string) {
-	m.mu.Lock()
-	before := len(m.ahead)
-	for key, e := range m.ahead {
+func (c *Cache[T]) dropOvertaken(version string) {
+	c.mu.Lock()
+	before := len(c.written)
+	for key, e := range c.written {
 		if !newer(e.ResourceVersion, version) {
-			delete(m.ahead, key)
+			delete(c.written, key)
 		}
 	}
-	dropped := len(m.ahead) < before
-	m.mu.Unlock()
+	dropped := len(c.written) < before
+	c.mu.Unlock()
 	if dropped {
-		m.opts.OnState()
+		c.opts.OnState()
 	}
 }
 
-func (m *Mirror[T]) handle(before, after any) {
+func (c *Cache[T]) handle(before, after any) {
 	if missed, ok := before.(cache.DeletedFinalStateUnknown); ok {
 		before = missed.Obj
 	}
 	var summaries [2]T
-	m.mu.Lock()
+	c.mu.Lock()
 	for i, obj := range []any{before, after} {
 		e, ok := obj.(*entry[T])
 		if !ok {
 			continue
 		}
 		summaries[i] = e.Summary
-		if newer(e.ResourceVersion, m.seen) {
-			m.seen = e.ResourceVersion
+		if newer(e.ResourceVersion, c.watchVersion) {
+			c.watchVersion = e.ResourceVersion
 		}
-		if ahead := m.ahead[e.key()]; ahead != nil && !newer(ahead.ResourceVersion, e.ResourceVersion) {
-			delete(m.ahead, e.key())
+		if written := c.written[e.key()]; written != nil && !newer(written.ResourceVersion, e.ResourceVersion) {
+			delete(c.written, e.key())
 		}
 	}
-	m.mu.Unlock()
-	m.opts.OnChange(summaries[0], summaries[1])
+	c.mu.Unlock()
+	c.opts.OnChange(summaries[0], summaries[1])
+}
+
+// Listed fails unless the cache has synced, or the cluster does not serve its kind.
+func (c *Cache[T]) Listed() error {
+	if state := c.State(); state.Phase != Synced && state.Phase != Absent {
+		return errors.Join(fmt.Errorf("%ss are not listed yet", c.opts.Kind.Kind), state.Err)
+	}
+	return nil
 }

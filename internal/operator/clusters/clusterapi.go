@@ -32,7 +32,7 @@ type owner struct {
 
 func (o *owner) DeepCopy() *owner { return new(*o) }
 
-func (c *Controller) watchOwners(clients cache.Clients) *cache.Mirror[*owner] {
+func (c *Controller) watchOwners(clients cache.Clients) *cache.Cache[*owner] {
 	return cache.New(clients, cache.Options[*owner]{
 		Kind: schema.GroupVersionKind{Group: clusterAPIGroup, Kind: "Cluster"},
 		Summarize: func(u *unstructured.Unstructured, _ *owner) (*owner, error) {

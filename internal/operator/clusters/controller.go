@@ -48,8 +48,8 @@ type Controller struct {
 	metrics  *collector
 	replica  string
 
-	clusters *cache.Mirror[*v1alpha1.Cluster] // indexed by their owner in Cluster API
-	owners   *cache.Mirror[*owner]
+	clusters *cache.Cache[*v1alpha1.Cluster] // indexed by their owner in Cluster API
+	owners   *cache.Cache[*owner]
 
 	// lifetime and running belong to Run.
 	lifetime context.Context

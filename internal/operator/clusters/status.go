@@ -155,7 +155,7 @@ type operation struct {
 func (p *pass) patch(ctx context.Context, subresource []string, operations ...operation) error {
 	body, err := json.Marshal(append([]operation{{"test", "/metadata/uid", p.declared.UID}}, operations...))
 	if err == nil {
-		_, err = p.clusters.Note(p.clusters.Client(p.declared.Namespace).Patch(ctx, p.declared.Name, types.JSONPatchType, body,
+		_, err = p.clusters.Record(p.clusters.Client(p.declared.Namespace).Patch(ctx, p.declared.Name, types.JSONPatchType, body,
 			metav1.PatchOptions{FieldManager: "pando-operator"}, subresource...))
 	}
 	return err

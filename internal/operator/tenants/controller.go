@@ -55,8 +55,8 @@ type Controller struct {
 	log      logr.Logger
 	metrics  *metrics
 
-	namespaces *cache.Mirror[*tenancy.Namespace] // indexed by upstream
-	claims     *cache.Mirror[*v2.SubNamespace]   // indexed by name
+	namespaces *cache.Cache[*tenancy.Namespace] // indexed by upstream
+	claims     *cache.Cache[*v2.SubNamespace]   // indexed by name
 	watched    atomic.Pointer[watched]
 	reload     chan *tenancy.Rules
 	generated  *generated // nil unless turned on
@@ -177,7 +177,7 @@ func (c *Controller) treeKnown() error {
 
 // forest is the mirrored namespaces as a tenancy.Forest.
 type forest struct {
-	*cache.Mirror[*tenancy.Namespace]
+	*cache.Cache[*tenancy.Namespace]
 }
 
 func (f forest) Namespace(name string) *tenancy.Namespace { return f.Get("", name) }

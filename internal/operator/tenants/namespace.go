@@ -104,7 +104,7 @@ func (p *pass) applyMetadata(ctx context.Context, ns *tenancy.Namespace, want te
 	if len(want.Annotations) > 0 {
 		u.SetAnnotations(want.Annotations)
 	}
-	_, err := p.namespaces.Note(p.namespaces.Client("").Apply(ctx, ns.Name, u, applyOptions()))
+	_, err := p.namespaces.Record(p.namespaces.Client("").Apply(ctx, ns.Name, u, applyOptions()))
 	return err
 }
 

@@ -70,7 +70,7 @@ func (p *pass) applyStatus(ctx context.Context, claim *v2.SubNamespace, status v
 	if err != nil {
 		return nil, err
 	}
-	return p.claims.Note(p.claims.Client(claim.Namespace).ApplyStatus(ctx, claim.Name, &unstructured.Unstructured{Object: body}, applyOptions()))
+	return p.claims.Record(p.claims.Client(claim.Namespace).ApplyStatus(ctx, claim.Name, &unstructured.Unstructured{Object: body}, applyOptions()))
 }
 
 // announce tells of the new problems of a namespace that has no SubNamespace to hold a status.

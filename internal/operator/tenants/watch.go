@@ -24,7 +24,7 @@ func (w *watched) loading() bool {
 
 // kind is the mirrored objects of one watched kind, as tenancy.Objects.
 type kind struct {
-	*cache.Mirror[*tenancy.Object]
+	*cache.Cache[*tenancy.Object]
 	gvk  schema.GroupVersionKind
 	stop context.CancelFunc
 }
@@ -76,7 +76,7 @@ func (c *Controller) watch(ctx context.Context, rules *tenancy.Rules, running *s
 
 func (c *Controller) newKind(gvk schema.GroupVersionKind, stop context.CancelFunc) *kind {
 	k := &kind{gvk: gvk, stop: stop}
-	k.Mirror = cache.New(c.clients, cache.Options[*tenancy.Object]{
+	k.Cache = cache.New(c.clients, cache.Options[*tenancy.Object]{
 		Kind: gvk,
 		Summarize: func(u *unstructured.Unstructured, previous *tenancy.Object) (*tenancy.Object, error) {
 			if c.generated != nil {

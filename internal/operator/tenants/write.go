@@ -48,7 +48,7 @@ func (p *pass) write(ctx context.Context, t task) error {
 // withLive reads the whole object, of which the mirror has only a summary, and checks that the step still stands.
 func (p *pass) withLive(ctx context.Context, t task, do func(context.Context, task, *unstructured.Unstructured) error) error {
 	live, err := t.objects.Client(t.Namespace).Get(ctx, t.Name, metav1.GetOptions{})
-	summary, err := t.objects.Note(live, err)
+	summary, err := t.objects.Record(live, err)
 	switch {
 	case apierrors.IsNotFound(err) && t.Action == tenancy.Delete:
 		return nil
@@ -68,7 +68,7 @@ func (p *pass) createCopy(ctx context.Context, t task) error {
 		return err
 	}
 	opts := metav1.CreateOptions{FieldManager: t.CopyManager()}
-	created, err := t.objects.Note(t.objects.Client(t.Namespace).Create(ctx, u, opts))
+	created, err := t.objects.Record(t.objects.Client(t.Namespace).Create(ctx, u, opts))
 	if err == nil {
 		p.wrote(ctx, t, tenancy.Create, created)
 	}
@@ -81,7 +81,7 @@ func (p *pass) updateCopy(ctx context.Context, t task, live *unstructured.Unstru
 		return err
 	}
 	opts := metav1.UpdateOptions{FieldManager: t.CopyManager()}
-	updated, err := t.objects.Note(t.objects.Client(t.Namespace).Update(ctx, u, opts))
+	updated, err := t.objects.Record(t.objects.Client(t.Namespace).Update(ctx, u, opts))
 	switch {
 	case tenancy.NeedsRecreation(err) && tenancy.HoldsData(t.Kind):
 		return &stuckError{"it cannot be changed in place, and recreating it would lose its data; delete it to get a new copy"}

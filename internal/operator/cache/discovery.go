@@ -18,33 +18,33 @@ import (
 const (
 	// discoveryLag is about how long discovery takes to show what a CRD has come to serve.
 	discoveryLag = 250 * time.Millisecond
-	// longestPause bounds the wait for a kind that no CRD announces, such as one of an aggregated API.
-	longestPause = 5 * time.Minute
+	// maxDiscoveryInterval bounds the wait for a kind that no CRD announces, such as one of an aggregated API.
+	maxDiscoveryInterval = 5 * time.Minute
 )
 
 // awaitKind returns once the cluster may serve the kind, or ctx ends. It asks discovery ever more rarely,
 // and starts over whenever a CRD of the kind's group changes.
-func (m *Mirror[T]) awaitKind(ctx context.Context) {
-	changed, unsubscribe := m.clients.definitions.subscribe(ctx, m.opts.Kind.Group)
+func (c *Cache[T]) awaitKind(ctx context.Context) {
+	changed, unsubscribe := c.clients.crds.subscribe(ctx, c.opts.Kind.Group)
 	defer unsubscribe()
-	for pause := m.clients.definitions.firstPause; ; {
+	for pause := c.clients.crds.firstPause; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-changed:
 			pause = discoveryLag
 		case <-time.After(pause):
-			pause = min(2*pause, longestPause)
+			pause = min(2*pause, maxDiscoveryInterval)
 		}
 		// A request that fails says nothing of the kind, but the mirror can no longer vouch that it is absent.
-		if _, err := resolve(ctx, m.clients.Discovery, m.opts.Kind); !apierrors.IsNotFound(err) {
+		if _, err := resolve(ctx, c.clients.Discovery, c.opts.Kind); !apierrors.IsNotFound(err) {
 			return
 		}
 	}
 }
 
-// definitionWatch is one watch of the CRDs' metadata for all mirrors, open only while one of them waits for its kind.
-type definitionWatch struct {
+// crdWatch is one watch of the CRDs' metadata for all mirrors, open only while one of them waits for its kind.
+type crdWatch struct {
 	crds metadata.ResourceInterface
 	// firstPause is how long a mirror waits before it asks again unprompted.
 	firstPause time.Duration
@@ -54,17 +54,17 @@ type definitionWatch struct {
 	stop   context.CancelFunc
 }
 
-func newDefinitionWatch(cfg *rest.Config) (*definitionWatch, error) {
+func newCRDWatch(cfg *rest.Config) (*crdWatch, error) {
 	client, err := metadata.NewForConfig(cfg)
 	if err != nil {
 		return nil, err
 	}
 	crds := client.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
-	return &definitionWatch{crds: crds, firstPause: retryInterval, groups: map[chan struct{}]string{}}, nil
+	return &crdWatch{crds: crds, firstPause: retryInterval, groups: map[chan struct{}]string{}}, nil
 }
 
 // subscribe signals each change of a CRD of group, until unsubscribe is called.
-func (w *definitionWatch) subscribe(ctx context.Context, group string) (changed <-chan struct{}, unsubscribe func()) {
+func (w *crdWatch) subscribe(ctx context.Context, group string) (changed <-chan struct{}, unsubscribe func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.groups) == 0 {
@@ -83,8 +83,8 @@ func (w *definitionWatch) subscribe(ctx context.Context, group string) (changed 
 }
 
 // run needs no list and no resource version: each new watch starts with an event for every CRD.
-func (w *definitionWatch) run(ctx context.Context) {
-	pauses := wait.Backoff{Duration: retryInterval, Factor: 2, Steps: 100, Cap: longestPause}
+func (w *crdWatch) run(ctx context.Context) {
+	pauses := wait.Backoff{Duration: retryInterval, Factor: 2, Steps: 100, Cap: maxDiscoveryInterval}
 	for pause := pauses.DelayFunc(); ; {
 		events, err := w.crds.Watch(ctx, metav1.ListOptions{})
 		if err == nil {
@@ -107,7 +107,7 @@ func (w *definitionWatch) run(ctx context.Context) {
 	}
 }
 
-func (w *definitionWatch) signal(crd string) {
+func (w *crdWatch) signal(crd string) {
 	_, changed, _ := strings.Cut(crd, ".") // PLURAL.GROUP
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -32,7 +32,7 @@ type Clients struct {
 	Dynamic   dynamic.Interface
 	Discovery discovery.DiscoveryInterface
 
-	definitions *definitionWatch
+	crds *crdWatch
 }
 
 // NewClients makes no request.
@@ -43,7 +43,7 @@ func NewClients(cfg *rest.Config) (clients Clients, err error) {
 	if clients.Discovery, err = discovery.NewDiscoveryClientForConfig(cfg); err != nil {
 		return clients, err
 	}
-	clients.definitions, err = newDefinitionWatch(cfg)
+	clients.crds, err = newCRDWatch(cfg)
 	return clients, err
 }
 
@@ -63,8 +63,8 @@ type Options[T any] struct {
 	OnState func()
 }
 
-// Mirror holds the summaries of one kind. It is empty until Run has listed them.
-type Mirror[T Summary[T]] struct {
+// Cache holds the summaries of one kind. It is empty until Run has listed them.
+type Cache[T Summary[T]] struct {
 	clients Clients
 	opts    Options[T]
 
@@ -72,16 +72,16 @@ type Mirror[T Summary[T]] struct {
 	state    State
 	resource schema.GroupVersionResource
 	store    cache.Indexer
-	// ahead holds answers from the server that are newer than seen, the newest event so far.
-	ahead map[string]*entry[T]
-	seen  string
+	// written holds answers from the server that are newer than seen, the newest event so far.
+	written      map[string]*entry[T]
+	watchVersion string
 }
 
 // New returns a mirror that does nothing until it is run.
-func New[T Summary[T]](clients Clients, opts Options[T]) *Mirror[T] {
-	m := &Mirror[T]{clients: clients, opts: opts, ahead: map[string]*entry[T]{}}
-	m.store = cache.NewIndexer(cache.MetaNamespaceKeyFunc, m.indexers())
-	return m
+func New[T Summary[T]](clients Clients, opts Options[T]) *Cache[T] {
+	c := &Cache[T]{clients: clients, opts: opts, written: map[string]*entry[T]{}}
+	c.store = cache.NewIndexer(cache.MetaNamespaceKeyFunc, c.indexers())
+	return c
 }
 
 // entry is a summary in the shape that an informer needs.
@@ -115,10 +115,10 @@ func newer(a, b string) bool {
 
 const indexName = "index"
 
-func (m *Mirror[T]) indexers() cache.Indexers {
+func (c *Cache[T]) indexers() cache.Indexers {
 	return cache.Indexers{indexName: func(obj any) ([]string, error) {
 		if e, ok := obj.(*entry[T]); ok {
-			if key := m.opts.Index(e.Summary); key != "" {
+			if key := c.opts.Index(e.Summary); key != "" {
 				return []string{key}, nil
 			}
 		}
@@ -127,37 +127,37 @@ func (m *Mirror[T]) indexers() cache.Indexers {
 }
 
 // Get returns nil when there is no such object.
-func (m *Mirror[T]) Get(namespace, name string) (summary T) {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	if e := m.newest(keyOf(namespace, name)); e != nil {
+func (c *Cache[T]) Get(namespace, name string) (summary T) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if e := c.newest(keyOf(namespace, name)); e != nil {
 		return e.Summary
 	}
 	return summary
 }
 
-func (m *Mirror[T]) newest(key string) *entry[T] {
-	obj, _, _ := m.store.GetByKey(key) // a store in memory does not fail
+func (c *Cache[T]) newest(key string) *entry[T] {
+	obj, _, _ := c.store.GetByKey(key) // a store in memory does not fail
 	stored, _ := obj.(*entry[T])
-	if ahead := m.ahead[key]; ahead != nil && (stored == nil || newer(ahead.ResourceVersion, stored.ResourceVersion)) {
-		return ahead
+	if written := c.written[key]; written != nil && (stored == nil || newer(written.ResourceVersion, stored.ResourceVersion)) {
+		return written
 	}
 	return stored
 }
 
 // Indexed returns the summaries for which Options.Index gave key, in no order.
-func (m *Mirror[T]) Indexed(key string) []T {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	stored, _ := m.store.ByIndex(indexName, key) // fails only on an unknown index
+func (c *Cache[T]) Indexed(key string) []T {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	stored, _ := c.store.ByIndex(indexName, key) // fails only on an unknown index
 	summaries := make([]T, 0, len(stored))
 	for _, obj := range stored {
-		if e, ok := obj.(*entry[T]); ok && (len(m.ahead) == 0 || m.ahead[e.key()] == nil) {
+		if e, ok := obj.(*entry[T]); ok && (len(c.written) == 0 || c.written[e.key()] == nil) {
 			summaries = append(summaries, e.Summary)
 		}
 	}
-	for name := range m.ahead {
-		if e := m.newest(name); m.opts.Index(e.Summary) == key {
+	for name := range c.written {
+		if e := c.newest(name); c.opts.Index(e.Summary) == key {
 			summaries = append(summaries, e.Summary)
 		}
 	}
@@ -165,11 +165,11 @@ func (m *Mirror[T]) Indexed(key string) []T {
 }
 
 // All returns the summaries that the watch has delivered, in no order.
-func (m *Mirror[T]) All() []T {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
+func (c *Cache[T]) All() []T {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
 	var summaries []T
-	for _, obj := range m.store.List() {
+	for _, obj := range c.store.List() {
 		if e, ok := obj.(*entry[T]); ok {
 			summaries = append(summaries, e.Summary)
 		}
@@ -178,37 +178,37 @@ func (m *Mirror[T]) All() []T {
 }
 
 // Client reaches the objects in a namespace. Pass what it returns to Note.
-func (m *Mirror[T]) Client(namespace string) dynamic.ResourceInterface {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	return m.clients.Dynamic.Resource(m.resource).Namespace(namespace)
+func (c *Cache[T]) Client(namespace string) dynamic.ResourceInterface {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.clients.Dynamic.Resource(c.resource).Namespace(namespace)
 }
 
-// Note takes in the server's answer to a request, ahead of the watch. A failed request's error is passed on.
-func (m *Mirror[T]) Note(u *unstructured.Unstructured, err error) (summary T, _ error) {
+// Record takes in the server's answer to a request, ahead of the watch. A failed request's error is passed on.
+func (c *Cache[T]) Record(u *unstructured.Unstructured, err error) (summary T, _ error) {
 	if err != nil {
 		return summary, err
 	}
-	e, err := m.summarize(u)
+	e, err := c.summarize(u)
 	if err != nil {
 		return summary, err
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	known := m.newest(e.key())
-	if newer(e.ResourceVersion, m.seen) && (known == nil || newer(e.ResourceVersion, known.ResourceVersion)) {
-		m.ahead[e.key()] = e
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known := c.newest(e.key())
+	if newer(e.ResourceVersion, c.watchVersion) && (known == nil || newer(e.ResourceVersion, known.ResourceVersion)) {
+		c.written[e.key()] = e
 	}
 	return e.Summary, nil
 }
 
 // Fetch asks the server for one object. It returns nil when there is none.
-func (m *Mirror[T]) Fetch(ctx context.Context, namespace, name string) (T, error) {
-	summary, err := m.Note(m.Client(namespace).Get(ctx, name, metav1.GetOptions{}))
+func (c *Cache[T]) Fetch(ctx context.Context, namespace, name string) (T, error) {
+	summary, err := c.Record(c.Client(namespace).Get(ctx, name, metav1.GetOptions{}))
 	return summary, client.IgnoreNotFound(err)
 }
 
-func (m *Mirror[T]) summarize(u *unstructured.Unstructured) (*entry[T], error) {
-	summary, err := m.opts.Summarize(u, m.Get(u.GetNamespace(), u.GetName()))
+func (c *Cache[T]) summarize(u *unstructured.Unstructured) (*entry[T], error) {
+	summary, err := c.opts.Summarize(u, c.Get(u.GetNamespace(), u.GetName()))
 	return &entry[T]{Namespace: u.GetNamespace(), Name: u.GetName(), ResourceVersion: u.GetResourceVersion(), Summary: summary}, err
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
-func TestMain(m *testing.M) { sandboxtest.Main(m) }
+func TestMain(c *testing.M) { sandboxtest.Main(c) }
 
 // The mirrors would not ask again for an hour, so only the watch can tell them of the kind.
 func TestAnAbsentKindIsAwaitedWithOneWatch(t *testing.T) {
@@ -25,24 +25,24 @@ func TestAnAbsentKindIsAwaitedWithOneWatch(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	clients.definitions.firstPause = time.Hour
+	clients.crds.firstPause = time.Hour
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	start := func(group string) *Mirror[*unstructured.Unstructured] {
-		m := New(clients, Options[*unstructured.Unstructured]{
+	start := func(group string) *Cache[*unstructured.Unstructured] {
+		c := New(clients, Options[*unstructured.Unstructured]{
 			Kind:      schema.GroupVersionKind{Group: group, Kind: "Widget"},
 			Summarize: func(u, _ *unstructured.Unstructured) (*unstructured.Unstructured, error) { return u, nil },
 			Index:     func(*unstructured.Unstructured) string { return "" },
 			OnChange:  func(_, _ *unstructured.Unstructured) {}, OnState: func() {},
 		})
-		running.Go(func() { m.Run(ctx) })
-		return m
+		running.Go(func() { c.Run(ctx) })
+		return c
 	}
-	awaitPhase := func(m *Mirror[*unstructured.Unstructured], want Phase) {
+	awaitPhase := func(c *Cache[*unstructured.Unstructured], want Phase) {
 		sandboxtest.Eventually(t, "the phase", func() error {
-			if state := m.State(); state.Phase != want {
+			if state := c.State(); state.Phase != want {
 				return fmt.Errorf("it is %v, want %v", state, want)
 			}
 			return nil
