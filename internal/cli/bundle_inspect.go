@@ -10,11 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
 )
 
 func newBundleInspectCommand(a *app) *cobra.Command {
-	var output string
+	var output outputFormat
 	cmd := &cobra.Command{
 		Use:   "inspect FILE",
 		Short: "Check a bundle against its checksums and list what it holds",
@@ -32,13 +33,13 @@ func newBundleInspectCommand(a *app) *cobra.Command {
 			if err := b.Verify(cmd.Context()); err != nil {
 				return err
 			}
-			if output == "json" {
-				return writeIndentedJSON(a.Out, b.Index)
+			if output == jsonOutput {
+				return ui.WriteJSON(a.Out, b.Index)
 			}
 			return printBundle(a.Out, b)
 		},
 	}
-	cmd.Flags().VarP(oneOf(&output, "", "json"), "output", "o", "Print the index in place of a table")
+	output.addTo(cmd)
 	return cmd
 }
 

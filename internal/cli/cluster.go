@@ -45,17 +45,17 @@ type clusterFlags struct {
 
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVarP(&f.file, "filename", "f", "", "The file that holds the Cluster, or - for standard input")
-	flags.StringVar(&f.bundle, "bundle", "", "The bundle of programs and images (default: download one into the cache when a host needs it)")
-	flags.StringArrayVar(&f.keys, "ssh-key", nil, "A private key to log in with, beside those of the agent and ~/.ssh")
-	flags.StringVar(&f.knownHosts, "known-hosts", "", "The file of trusted host keys (default ~/.ssh/known_hosts)")
-	flags.BoolVar(&f.acceptNewKeys, "accept-new-host-keys", false, "Trust and record the keys of hosts not seen before")
-	flags.BoolVarP(&f.yes, "yes", "y", false, "Do not ask before destroying anything")
-	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "How long to wait for any one thing, such as a drain, a Node, or kubeadm for an API server")
-	flags.DurationVar(&f.sshTimeout, "ssh-timeout", 15*time.Second, "How long a host has to answer before it counts as unreachable")
+	flags.StringVarP(&f.file, "filename", "f", "", "the file that holds the Cluster, or - for standard input")
+	flags.StringVar(&f.bundle, "bundle", "", "the bundle of programs and images (default: download one into the cache when a host needs it)")
+	flags.StringArrayVar(&f.keys, "ssh-key", nil, "a private key to log in with, beside those of the agent and ~/.ssh")
+	flags.StringVar(&f.knownHosts, "known-hosts", "", "the file of trusted host keys (default ~/.ssh/known_hosts)")
+	flags.BoolVar(&f.acceptNewKeys, "accept-new-host-keys", false, "trust and record the keys of hosts not seen before")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask before destroying anything")
+	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait for any one thing, such as a drain, a Node, or kubeadm for an API server")
+	flags.DurationVar(&f.sshTimeout, "ssh-timeout", 15*time.Second, "how long a host has to answer before it counts as unreachable")
 	cmd.Args = cobra.NoArgs
 	flags.StringArrayVar(&f.mirrors, "mirror", nil, "SITE=URL: without --bundle, use URL for dl.k8s.io, github.com or a registry")
-	flags.BoolVar(&f.adopt, "adopt", false, "Take over hosts that plain kubeadm has made nodes")
+	flags.BoolVar(&f.adopt, "adopt", false, "take over hosts that plain kubeadm has made nodes")
 	flags.Lookup("adopt").Hidden = !f.mayAdopt
 	if !f.usesBundle {
 		flags.Lookup("bundle").Hidden, flags.Lookup("mirror").Hidden = true, true

@@ -16,7 +16,7 @@ import (
 )
 
 func newClusterPlanCommand(a *app) *cobra.Command {
-	flags, output := clusterFlags{usesBundle: true, mayAdopt: true}, clusterOutput("")
+	flags, output := clusterFlags{usesBundle: true, mayAdopt: true}, textOutput
 	cmd := &cobra.Command{
 		Use:   "plan -f FILE",
 		Short: "Show what apply would do",
@@ -51,7 +51,7 @@ The exit code is 0 with nothing to do, 1 with steps to take, and 2 if apply woul
 }
 
 func newClusterApplyCommand(a *app) *cobra.Command {
-	flags, output := clusterFlags{usesBundle: true, mayAdopt: true}, clusterOutput("")
+	flags, output := clusterFlags{usesBundle: true, mayAdopt: true}, textOutput
 	cmd := &cobra.Command{
 		Use:   "apply -f FILE",
 		Short: "Bring the hosts to the declared cluster",
@@ -68,7 +68,7 @@ before it destroys anything. It is safe to stop at any point: run it again, and 
 }
 
 func newClusterDeleteCommand(a *app) *cobra.Command {
-	flags, output := clusterFlags{deletes: true}, clusterOutput("")
+	flags, output := clusterFlags{deletes: true}, textOutput
 	cmd := &cobra.Command{
 		Use:   "delete -f FILE",
 		Short: "Take the cluster off its hosts",
@@ -89,7 +89,7 @@ type clusterResult struct {
 	Notes []cluster.Problem `json:"notes,omitempty"`
 }
 
-func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output clusterOutput) error {
+func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output outputFormat) error {
 	ctx, began := cmd.Context(), time.Now()
 	return flags.withSite(ctx, a, func(site *converge.Connection, progress *clusterProgress) error {
 		result := clusterResult{Name: site.Spec.Name}

@@ -54,8 +54,8 @@ The file is encrypted with age: to the passphrase in ` + backup.PassphraseVariab
 		},
 	}
 	flags.addTo(cmd)
-	cmd.Flags().StringVarP(&output, "output", "o", "", "The file to write")
-	cmd.Flags().StringArrayVar(&keys, "recipient", nil, "An age public key, or a file of them, to encrypt to in place of a passphrase")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "the file to write")
+	cmd.Flags().StringArrayVar(&keys, "recipient", nil, "an age public key, or a file of them, to encrypt to in place of a passphrase")
 	return cmd
 }
 
@@ -67,7 +67,7 @@ func summarizeBackup(b *backup.Backup) string {
 func newClusterRestoreCommand(a *app) *cobra.Command {
 	var (
 		flags  = clusterFlags{usesBundle: true}
-		output clusterOutput
+		output = textOutput
 		from   string
 		keys   []string
 		again  bool
@@ -105,8 +105,8 @@ The backup is decrypted with the passphrase in ` + backup.PassphraseVariable + `
 	}
 	flags.addTo(cmd)
 	output.addTo(cmd)
-	cmd.Flags().StringVar(&from, "from", "", "The backup")
-	cmd.Flags().StringArrayVar(&keys, "identity", nil, "A file with an age private key, to decrypt with in place of a passphrase")
-	cmd.Flags().BoolVar(&again, "again", false, "Restore even if the cluster has been restored from this backup and works")
+	cmd.Flags().StringVar(&from, "from", "", "the backup")
+	cmd.Flags().StringArrayVar(&keys, "identity", nil, "a file with an age private key, to decrypt with in place of a passphrase")
+	cmd.Flags().BoolVar(&again, "again", false, "restore even if the cluster has been restored from this backup and works")
 	return cmd
 }

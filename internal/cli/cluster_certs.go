@@ -16,7 +16,7 @@ import (
 )
 
 func newClusterRenewCertsCommand(a *app) *cobra.Command {
-	var output clusterOutput
+	output := textOutput
 	flags := clusterFlags{prepare: func(ctx context.Context, site *converge.Connection) error { return site.RenewNow(ctx) }}
 	cmd := &cobra.Command{
 		Use:   "renew-certs -f FILE",

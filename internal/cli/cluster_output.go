@@ -7,26 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/internal/cluster"
 )
-
-// clusterOutput is the value of -o.
-type clusterOutput string
-
-func (o *clusterOutput) addTo(cmd *cobra.Command) {
-	cmd.Flags().VarP(oneOf(o, "text", "text", "json"), "output", "o", "The format of the result")
-}
-
-func (o *clusterOutput) print(out io.Writer, result any, text func()) error {
-	if *o == "text" {
-		text()
-		return nil
-	}
-	return writeIndentedJSON(out, result)
-}
 
 // printPlan leaves the holds to the command's error.
 func printPlan(out io.Writer, spec cluster.Spec, plan cluster.Plan) {

@@ -19,7 +19,7 @@ import (
 )
 
 func newClusterStatusCommand(a *app) *cobra.Command {
-	flags, output := clusterFlags{}, clusterOutput("")
+	flags, output := clusterFlags{}, textOutput
 	cmd := &cobra.Command{
 		Use:   "status -f FILE",
 		Short: "Show each host, and whether the cluster is as declared",
@@ -122,7 +122,7 @@ Its context is named after the cluster, and leads to an API server that is ready
 		},
 	}
 	flags.addTo(cmd)
-	cmd.Flags().BoolVar(&merge, "merge", false, "Merge it into the file that --kubeconfig or $KUBECONFIG names (default ~/.kube/config)")
-	cmd.Flags().DurationVar(&validity, "ttl", 12*time.Hour, "How long the credential is valid")
+	cmd.Flags().BoolVar(&merge, "merge", false, "merge it into the file that --kubeconfig or $KUBECONFIG names (default ~/.kube/config)")
+	cmd.Flags().DurationVar(&validity, "ttl", 12*time.Hour, "how long the credential is valid")
 	return cmd
 }

@@ -45,7 +45,7 @@ its release rejects, and errors in the manifests of its addons. No host is conta
 			return nil
 		},
 	}
-	cmd.Flags().StringVarP(&name, "filename", "f", "", "The file that holds the Cluster, or - for standard input")
+	cmd.Flags().StringVarP(&name, "filename", "f", "", "the file that holds the Cluster, or - for standard input")
 	return cmd
 }
 

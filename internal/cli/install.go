@@ -18,7 +18,7 @@ import (
 type installJob struct {
 	install.Options
 	operator operatorFlags
-	output   string
+	output   outputFormat
 	wait     bool
 }
 
@@ -43,7 +43,7 @@ its config file, its SubNamespaces and its copies as they are.`,
 			if err := job.complete(); err != nil {
 				return err
 			}
-			if job.output == "yaml" {
+			if job.output == yamlOutput {
 				return job.printManifests(a)
 			}
 			return job.run(a, func(cluster *install.Cluster) (*apply.Result, error) {
@@ -68,7 +68,8 @@ its config file, its SubNamespaces and its copies as they are.`,
 	flags.BoolVar(&job.DryRun, "dry-run", false, "only say what would change")
 	flags.BoolVar(&job.wait, "wait", false, "wait until the operator is ready")
 	flags.DurationVar(&job.Apply.Timeout, "timeout", 5*time.Minute, "how long to wait")
-	flags.VarP(oneOf(&job.output, "", "yaml", "json"), "output", "o", "yaml prints the manifests and connects nowhere; json prints the result for programs")
+	flags.VarP(oneOf(&job.output, "", textOutput, jsonOutput, yamlOutput), "output", "o",
+		"print the result as text or JSON; yaml prints the manifests instead, and connects nowhere")
 	return cmd
 }
 
@@ -93,7 +94,7 @@ so nothing waits for the operator, and deleting one no longer deletes its namesp
 	flags := cmd.Flags()
 	flags.BoolVar(&job.DryRun, "dry-run", false, "only say what would change")
 	flags.DurationVar(&job.Apply.Timeout, "timeout", 5*time.Minute, "how long to wait for the operator to stop")
-	flags.VarP(oneOf(&job.output, "", "json"), "output", "o", "print the result for programs")
+	job.output.addTo(cmd)
 	return cmd
 }
 
@@ -160,7 +161,7 @@ func (j *installJob) run(a *app, do func(*install.Cluster) (*apply.Result, error
 	switch report := (ui.Report{Preview: j.DryRun}); {
 	case err != nil && len(result.Changes) == 0:
 		return err
-	case j.output == "json":
+	case j.output == jsonOutput:
 		return errors.Join(err, report.WriteJSON(a.Out, result))
 	default:
 		return errors.Join(err, report.Write(a.Out, result))

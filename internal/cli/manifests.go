@@ -32,7 +32,7 @@ type manifestJob struct {
 	options apply.Options
 	dryRun  string
 	wait    bool
-	output  string
+	output  outputFormat
 	fields  bool
 	schemas bool
 	deletes bool // it is the delete command
@@ -60,7 +60,7 @@ func (j *manifestJob) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&j.options.FieldManager, "field-manager", "pando", "the owner that the server records for applied fields")
 	flags.BoolVar(&j.wait, "wait", false, "wait until applied objects are ready and deleted ones are gone")
 	flags.DurationVar(&j.options.Timeout, "timeout", 5*time.Minute, "how long to wait")
-	flags.VarP(oneOf(&j.output, "", "json"), "output", "o", "print the result for programs")
+	j.output.addTo(cmd)
 	if cmd.Annotations[previewAnnotation] != "" {
 		flags.BoolVar(&j.schemas, "show-schema", false, "list each change to the schema of a CRD, in place of a summary")
 	}
@@ -128,14 +128,14 @@ func (a *app) runManifestJobOn(ctx context.Context, client *kube.Client, job *ma
 	}
 
 	report := ui.Report{Preview: job.dryRun != dryRunNone, Fields: job.fields, Schemas: job.schemas}
-	if job.output == "" {
+	if job.output != jsonOutput {
 		progress.Clear()
 		err = errors.Join(err, report.Write(a.Out, result))
 	}
 	if (job.wait || job.options.WaitForJobs) && err == nil && !report.Preview {
 		err = applier.Wait(ctx, result)
 	}
-	if job.output != "" {
+	if job.output == jsonOutput {
 		progress.Stop()
 		err = errors.Join(err, report.WriteJSON(a.Out, result))
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/internal/tenancy/nsclient"
 )
 
@@ -38,7 +39,7 @@ func (a *app) namespaces() (*nsclient.Client, error) {
 }
 
 func newTreeCommand(a *app) *cobra.Command {
-	var output string
+	var output outputFormat
 	cmd := &cobra.Command{
 		Use:   "tree [NAMESPACE]",
 		Short: "Draw the trees of namespaces, with the state of each",
@@ -61,8 +62,8 @@ A tenant who may not list namespaces gets as much as they can see of the tree ar
 			switch {
 			case err != nil:
 				return err
-			case output == "json":
-				return writeIndentedJSON(a.Out, trees)
+			case output == jsonOutput:
+				return ui.WriteJSON(a.Out, trees)
 			case len(trees) == 0:
 				_, err = fmt.Fprintln(a.ErrOut, "There are no trees. Start one with: pando ns set-type NAMESPACE root")
 				return err
@@ -71,12 +72,12 @@ A tenant who may not list namespaces gets as much as they can see of the tree ar
 			}
 		},
 	}
-	cmd.Flags().VarP(oneOf(&output, "", "json"), "output", "o", "print the result for programs")
+	output.addTo(cmd)
 	return cmd
 }
 
 func newDescribeCommand(a *app) *cobra.Command {
-	var output string
+	var output outputFormat
 	cmd := &cobra.Command{
 		Use:     "describe NAMESPACE",
 		Short:   "Say what a namespace inherits, and from where",
@@ -91,13 +92,13 @@ func newDescribeCommand(a *app) *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case output == "json":
-				return writeIndentedJSON(a.Out, description)
+			case output == jsonOutput:
+				return ui.WriteJSON(a.Out, description)
 			default:
 				return writeDescription(a.Out, description)
 			}
 		},
 	}
-	cmd.Flags().VarP(oneOf(&output, "", "json"), "output", "o", "print the result for programs")
+	output.addTo(cmd)
 	return cmd
 }

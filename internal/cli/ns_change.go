@@ -18,7 +18,7 @@ import (
 type treeChange struct {
 	dryRun, yes, wait bool
 	timeout           time.Duration
-	output            string
+	output            outputFormat
 }
 
 type treePlanner func(ctx context.Context, client *nsclient.Client, args []string, job *treeChange) (*nsclient.Plan, error)
@@ -110,14 +110,14 @@ If it is interrupted, run it again to finish.`,
 	flags.BoolVarP(&job.yes, "yes", "y", false, "do not ask")
 	flags.BoolVar(&job.wait, "wait", true, "wait until the operator has followed")
 	flags.DurationVar(&job.timeout, "timeout", 2*time.Minute, "how long to wait")
-	flags.VarP(oneOf(&job.output, "", "json"), "output", "o", "print the result for programs")
+	job.output.addTo(cmd)
 	return cmd
 }
 
 func (j *treeChange) run(ctx context.Context, a *app, plan *nsclient.Plan) error {
 	var err error
-	if j.output == "json" {
-		err = writeIndentedJSON(a.Out, struct {
+	if j.output == jsonOutput {
+		err = ui.WriteJSON(a.Out, struct {
 			nsclient.Preview
 			DryRun  bool `json:"dryRun"`
 			Changed bool `json:"changed"`
@@ -147,7 +147,7 @@ func (j *treeChange) run(ctx context.Context, a *app, plan *nsclient.Plan) error
 	if plan.Unfinished() && (!j.dryRun || plan.Empty()) {
 		outcome = "in progress"
 	}
-	if j.output == "" {
+	if j.output != jsonOutput {
 		_, err = fmt.Fprintln(a.Out, ui.StyleFor(a.Out).Bold(outcome+": "+ui.Printable(plan.Summary)))
 	}
 	return err

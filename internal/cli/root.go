@@ -43,7 +43,7 @@ func NewCommand(streams Streams) *cobra.Command {
 	a.connection.warnings = streams.ErrOut
 	root := &cobra.Command{
 		Use:   "pando",
-		Short: "Declare a Kubernetes estate in YAML and keep it so",
+		Short: "Manage Kubernetes manifests, tenants and clusters from YAML",
 		Example: `  pando sandbox up
   pando diff -f manifests/
   pando apply -f manifests/ --wait`,

@@ -24,7 +24,7 @@ func sandboxCommands(a *app) []*cobra.Command {
 type sandboxDir struct{ named string }
 
 func (d *sandboxDir) addFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&d.named, "dir", "", "The sandbox's folder (default ~/.local/state/pando/sandbox)")
+	cmd.Flags().StringVar(&d.named, "dir", "", "the sandbox's folder (default ~/.local/state/pando/sandbox)")
 	_ = cmd.MarkFlagDirname("dir")
 }
 
@@ -88,10 +88,10 @@ A sandbox remembers its --version. A later minor restarts it with its data, and 
 		},
 	}
 	dir.addFlag(cmd)
-	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "Apply this file, folder (with its subfolders) or URL once the sandbox is ready")
+	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "apply this file, folder (with its subfolders) or URL once the sandbox is ready")
 	cmd.Flags().StringVar(&version, "version", "",
-		"The Kubernetes to run: a minor from "+versions.Supported()+", or one of its releases")
-	cmd.Flags().BoolVar(&noOperator, "no-operator", false, "Do not run Pando's operator")
+		"the Kubernetes to run: a minor from "+versions.Supported()+", or one of its releases")
+	cmd.Flags().BoolVar(&noOperator, "no-operator", false, "do not run Pando's operator")
 	return cmd
 }
 
@@ -126,7 +126,7 @@ func newSandboxDownCommand(a *app) *cobra.Command {
 		},
 	}
 	dir.addFlag(cmd)
-	cmd.Flags().BoolVar(&purge, "purge", false, "Also remove the sandbox's data; other files in its folder stay")
+	cmd.Flags().BoolVar(&purge, "purge", false, "also remove the sandbox's data; other files in its folder stay")
 	return cmd
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
@@ -33,7 +34,7 @@ func currentVersion() versionInfo {
 }
 
 func newVersionCommand(a *app) *cobra.Command {
-	var output string
+	var output outputFormat
 	cmd := &cobra.Command{
 		Use:   "version",
 		Short: "Print Pando's version, and the Kubernetes versions that it builds clusters of",
@@ -42,14 +43,14 @@ func newVersionCommand(a *app) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			v := currentVersion()
-			if output == "json" {
-				return writeIndentedJSON(a.Out, v)
+			if output == jsonOutput {
+				return ui.WriteJSON(a.Out, v)
 			}
 			_, err := fmt.Fprintf(a.Out, "pando %s (%s, %s), for clusters of Kubernetes %s to %s\n",
 				v.Version, v.Go, v.Platform, v.Kubernetes[0], v.Kubernetes[len(v.Kubernetes)-1])
 			return err
 		},
 	}
-	cmd.Flags().VarP(oneOf(&output, "", "json"), "output", "o", "print the result for programs")
+	output.addTo(cmd)
 	return cmd
 }

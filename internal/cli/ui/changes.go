@@ -2,7 +2,6 @@ package ui
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -156,8 +155,5 @@ func (r Report) WriteJSON(w io.Writer, result *apply.Result) error {
 	for _, warning := range result.Warnings {
 		doc.Warnings = append(doc.Warnings, jsonWarning{Source: warning.Position.String(), Message: warning.Message})
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(doc)
+	return WriteJSON(w, doc)
 }

@@ -1,11 +1,12 @@
-package cli
+package ui
 
 import (
 	"encoding/json"
 	"io"
 )
 
-func writeIndentedJSON[T any](w io.Writer, value T) error {
+// WriteJSON prints a value as one indented JSON document.
+func WriteJSON[T any](w io.Writer, value T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

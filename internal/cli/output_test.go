@@ -1,0 +1,31 @@
+package cli_test
+
+import (
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+func TestFlagsAreUniform(t *testing.T) {
+	var check func(*cobra.Command)
+	check = func(cmd *cobra.Command) {
+		cmd.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) {
+			if usage := flag.Usage; unicode.IsUpper(rune(usage[0])) && unicode.IsLower(rune(usage[1])) {
+				t.Errorf("%s: the help of --%s starts with a capital: %s", cmd.CommandPath(), flag.Name, usage)
+			}
+			// The importer prints a manifest, and not a report.
+			formats := flag.Value.Type()
+			if flag.Name == "output" && formats != "string" && cmd.Name() != "import" &&
+				!strings.HasPrefix(formats, "text|json") {
+				t.Errorf("%s: -o takes %s, want text and json", cmd.CommandPath(), formats)
+			}
+		})
+		for _, child := range cmd.Commands() {
+			check(child)
+		}
+	}
+	check(NewCommand(Streams{}))
+}
