@@ -16,7 +16,7 @@ func terminalInput(in io.Reader) (*os.File, bool) {
 	return file, ok && term.IsTerminal(int(file.Fd()))
 }
 
-// agrees asks a question, and reads the answer from standard input. Its end, as in a script, is a no.
+// agrees asks a yes-or-no question on standard input. The end of input, as in a script, counts as no.
 func (a *app) agrees(ctx context.Context, question string) (bool, error) {
 	fmt.Fprint(a.ErrOut, question)
 	answer := make(chan string, 1)

@@ -20,7 +20,8 @@ import (
 )
 
 func bundleCommands(a *app) []*cobra.Command {
-	return []*cobra.Command{newParentCommand("bundle", "Pack all that a cluster needs into one file, for hosts with no internet",
+	return []*cobra.Command{newParentCommand("bundle",
+		"Pack all that a cluster needs into one file, for hosts with no internet",
 		`  pando bundle build --version v1.37.3 -o v1.37.3.tar
   pando bundle inspect v1.37.3.tar`,
 		newBundleBuildCommand(a), newBundleInspectCommand(a))}
@@ -40,7 +41,7 @@ func newBundleBuildCommand(a *app) *cobra.Command {
 		Long: `Build one file with kubeadm, the kubelet, containerd, runc, the CNI plugins and the cluster's images.
 
 Every download is checked against its published SHA-256 and kept in the cache, so a build that was
-interrupted goes on where it stopped. Registries get the credentials of 'docker login'.
+interrupted resumes where it stopped. Registries get the credentials of 'docker login'.
 
 With --from no program or image is downloaded. The folder, in any layout, holds the programs or
 their official archives, and the images as written by 'docker save', 'ctr images export' or skopeo.`,
@@ -67,11 +68,14 @@ their official archives, and the images as written by 'docker save', 'ctr images
 	flags := cmd.Flags()
 	flags.StringVar(&f.request.Kubernetes, "version", "", "the Kubernetes version, such as v1.37.3")
 	flags.StringVarP(&f.file, "filename", "f", "", "a Cluster, whose version, pins and addons to include")
-	flags.StringSliceVar(&f.request.Archs, "arch", nil, "the hosts' architectures: amd64, arm64 or both (default amd64, or those in --from)")
+	flags.StringSliceVar(&f.request.Archs, "arch", nil,
+		"the hosts' architectures: amd64, arm64 or both (default amd64, or those in --from)")
 	flags.StringSliceVar(&f.request.Images, "image", nil, "a further image to include; may be repeated")
 	flags.StringVar(&f.from, "from", "", "take everything from this folder")
-	flags.StringArrayVar(&f.mirrors, "mirror", nil, "SITE=URL: use URL for dl.k8s.io, github.com or a registry; may be repeated")
-	flags.StringSliceVar(&f.components, "component", nil, "NAME=VERSION: another version of containerd, runc, cni-plugins, crictl, etcd, coredns, pause or haproxy")
+	flags.StringArrayVar(&f.mirrors, "mirror", nil,
+		"SITE=URL: use URL for dl.k8s.io, github.com or a registry; may be repeated")
+	flags.StringSliceVar(&f.components, "component", nil,
+		"NAME=VERSION: another version of containerd, runc, cni-plugins, crictl, etcd, coredns, pause or haproxy")
 	flags.StringVarP(&f.output, "output", "o", "", "the file to write")
 	_ = cmd.MarkFlagRequired("output")
 	_ = cmd.MarkFlagDirname("from")

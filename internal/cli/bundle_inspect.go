@@ -52,7 +52,8 @@ func printBundle(w io.Writer, b *bundle.Bundle) error {
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", p.Arch, file.Name, mebibytes(file.Size), file.SHA256)
 		}
 		for _, image := range p.Images {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", p.Arch, image.Name, mebibytes(image.Size()), strings.TrimPrefix(image.Digest, "sha256:"))
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", p.Arch, image.Name, mebibytes(image.Size()),
+				strings.TrimPrefix(image.Digest, "sha256:"))
 		}
 	}
 	for _, document := range b.Documents {
@@ -65,7 +66,8 @@ func printBundle(w io.Writer, b *bundle.Bundle) error {
 	for _, p := range b.Platforms {
 		const unknown = "of unknown version"
 		fmt.Fprintf(w, "For %s: containerd %s, runc %s, CNI plugins %s.\n", p.Arch,
-			cmp.Or(p.Versions.Containerd, unknown), cmp.Or(p.Versions.Runc, unknown), cmp.Or(p.Versions.CNIPlugins, unknown))
+			cmp.Or(p.Versions.Containerd, unknown), cmp.Or(p.Versions.Runc, unknown),
+			cmp.Or(p.Versions.CNIPlugins, unknown))
 	}
 	return nil
 }

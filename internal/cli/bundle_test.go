@@ -28,7 +28,8 @@ func bundleFolder(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	program := fmt.Sprintf("%-18s\x3e\x00%64s", "\x7fELF", "v1.34.3")
-	for file := range strings.FieldsSeq("kubeadm kubelet containerd containerd-shim-runc-v2 ctr runc bridge host-local loopback portmap") {
+	for file := range strings.FieldsSeq(
+		"kubeadm kubelet containerd containerd-shim-runc-v2 ctr runc bridge host-local loopback portmap") {
 		if err := os.WriteFile(filepath.Join(dir, file), []byte(program), 0o644); err != nil {
 			t.Fatal(err)
 		}
@@ -37,8 +38,11 @@ func bundleFolder(t *testing.T) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	images := map[name.Reference]v1.Image{name.MustParseReference("haproxy:3"): image, name.MustParseReference("net/agent:1"): image}
-	for repository := range strings.FieldsSeq("kube-apiserver kube-controller-manager kube-scheduler kube-proxy etcd coredns/coredns pause") {
+	images := map[name.Reference]v1.Image{
+		name.MustParseReference("haproxy:3"): image, name.MustParseReference("net/agent:1"): image,
+	}
+	for repository := range strings.FieldsSeq(
+		"kube-apiserver kube-controller-manager kube-scheduler kube-proxy etcd coredns/coredns pause") {
 		tag, _ := name.NewTag("registry.k8s.io/" + repository + ":v1.34.3")
 		images[tag] = image
 	}
@@ -55,10 +59,12 @@ func TestBundleHonoursAClustersPins(t *testing.T) {
 		if err := os.WriteFile(file, []byte("spec: {version: v1.34.3, "+spec+"}"), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		_, stderr, code := runPando(t, "", "", "bundle", "build", "-f", file, "--from", bundleFolder(t), "-o", dir+"/b.tar")
+		_, stderr, code := runPando(t, "", "", "bundle", "build", "-f", file,
+			"--from", bundleFolder(t), "-o", dir+"/b.tar")
 		return stderr, code
 	}
-	for _, pin := range []string{"etcd: {version: 3.6.11-0}", "kubeadm: {clusterConfiguration: {etcd: {local: {imageTag: 3.6.11-0}}}}"} {
+	for _, pin := range []string{"etcd: {version: 3.6.11-0}",
+		"kubeadm: {clusterConfiguration: {etcd: {local: {imageTag: 3.6.11-0}}}}"} {
 		if stderr, code := build(pin); code != 1 || !strings.Contains(stderr, "the tag 3.6.11-0 is asked for") {
 			t.Errorf("%s: exit %d: %s", pin, code, stderr)
 		}
@@ -72,12 +78,16 @@ func TestBundleHonoursAClustersPins(t *testing.T) {
 }
 
 func TestBundleCarriesAClustersAddons(t *testing.T) {
-	const manifests = "{apiVersion: v1, kind: Pod, metadata: {name: agent}, spec: {containers: [{name: a, image: 'net/agent:1'}]}}"
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, manifests) }))
+	const manifests = "{apiVersion: v1, kind: Pod, metadata: {name: agent}, spec: {containers: [{name: a, " +
+		"image: 'net/agent:1'}]}}"
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, manifests)
+	}))
 	defer server.Close()
 	dir := t.TempDir()
 	t.Setenv("XDG_CACHE_HOME", dir)
-	addons := []v1alpha1.ClusterAddon{{Name: "net", URL: server.URL, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(manifests)))}}
+	addons := []v1alpha1.ClusterAddon{{Name: "net", URL: server.URL,
+		SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(manifests)))}}
 	spec, _ := json.Marshal(v1alpha1.Cluster{Spec: v1alpha1.ClusterSpec{Version: "v1.34.3", Addons: addons}})
 	file, output := filepath.Join(dir, "cluster.yaml"), filepath.Join(dir, "out", "edge.tar")
 	if err := os.WriteFile(file, spec, 0o644); err != nil {
@@ -89,7 +99,8 @@ func TestBundleCarriesAClustersAddons(t *testing.T) {
 	}
 
 	stdout, _, _ = runPando(t, "", "", "bundle", "inspect", output)
-	for _, want := range []string{"All checksums match", "bin/kubeadm", "docker.io/net/agent:1", "addons/net", addons[0].SHA256} {
+	for _, want := range []string{"All checksums match", "bin/kubeadm", "docker.io/net/agent:1",
+		"addons/net", addons[0].SHA256} {
 		if !strings.Contains(stdout, want) {
 			t.Errorf("no %q in:\n%s", want, stdout)
 		}

@@ -38,10 +38,12 @@ func newCompletionCommand(a *app) *cobra.Command {
 	}
 }
 
-// completer lists the words that may follow args. One that cannot tell lists none.
+// completer lists the words that may follow args. It returns none if it cannot look them up.
 type completer func(ctx context.Context, cmd *cobra.Command, args []string) []string
 
-func (c completer) complete(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (c completer) complete(
+	cmd *cobra.Command, args []string, prefix string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
 	words := slices.DeleteFunc(c(ctx, cmd, args), func(word string) bool { return !strings.HasPrefix(word, prefix) })
@@ -49,7 +51,7 @@ func (c completer) complete(cmd *cobra.Command, args []string, prefix string) ([
 	return slices.Compact(words), cobra.ShellCompDirectiveNoFileComp
 }
 
-// addCompletions goes by what each command's usage line calls its arguments.
+// addCompletions adds shell completion to a command and its children, by the argument names in their usage lines.
 func (a *app) addCompletions(cmd *cobra.Command) {
 	if usage := strings.Fields(cmd.Use); len(usage) > 1 && usage[1] == "TYPE" {
 		cmd.ValidArgsFunction = completer(a.typesOrNames).complete
@@ -62,7 +64,9 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 		case isChoice:
 			words = func(context.Context, *cobra.Command, []string) []string { return choice.words() }
 		case flag.Name == "namespace":
-			words = func(ctx context.Context, _ *cobra.Command, _ []string) []string { return a.namesOf(ctx, "namespaces") }
+			words = func(ctx context.Context, _ *cobra.Command, _ []string) []string {
+				return a.namesOf(ctx, "namespaces")
+			}
 		case flag.Name == "context":
 			words = a.contexts
 		default:
@@ -83,8 +87,8 @@ func (a *app) typesOrNames(ctx context.Context, _ *cobra.Command, args []string)
 	if err != nil || len(args) > 1 {
 		return nil
 	}
-	offer, _ := client.Discover(ctx)
-	for _, r := range offer.Resources {
+	discovery, _ := client.Discover(ctx)
+	for _, r := range discovery.Resources {
 		if r.Subresource == "" {
 			types = append(types, r.String())
 		}
@@ -107,7 +111,8 @@ func (a *app) namesOf(ctx context.Context, kind string) (names []string) {
 	if err != nil {
 		return nil
 	}
-	for object, err := range t.client.List(ctx, t.Resource, kube.ListOptions{Namespace: t.Namespace, MetadataOnly: true}) {
+	options := kube.ListOptions{Namespace: t.Namespace, MetadataOnly: true}
+	for object, err := range t.client.List(ctx, t.Resource, options) {
 		if err != nil {
 			break
 		}

@@ -33,7 +33,8 @@ func TestCompletion(t *testing.T) {
 		"get --context ":                     strings.TrimSpace(server.Kubectl(t, "config", "current-context")),
 	} {
 		var out strings.Builder
-		cli.Run(t.Context(), strings.Split("pando __complete "+line, " "), cli.Streams{Out: &out, ErrOut: &strings.Builder{}})
+		cli.Run(t.Context(), strings.Split("pando __complete "+line, " "),
+			cli.Streams{Out: &out, ErrOut: &strings.Builder{}})
 		// The last line tells the shell to offer no files.
 		if got := strings.Join(strings.Fields(out.String()), " "); got != strings.TrimSpace(want+" :4") {
 			t.Errorf("pando %s<tab> offers %q, want %q", line, got, want)
@@ -57,7 +58,8 @@ func TestVersion(t *testing.T) {
 		Go         string
 		Kubernetes []string
 	}
-	if err := json.Unmarshal([]byte(stdout), &got); err != nil || got.Go != runtime.Version() || strings.Join(got.Kubernetes, " ") != "v1.33 v1.34 v1.35 v1.36 v1.37" {
+	if err := json.Unmarshal([]byte(stdout), &got); err != nil || got.Go != runtime.Version() ||
+		strings.Join(got.Kubernetes, " ") != "v1.33 v1.34 v1.35 v1.36 v1.37" {
 		t.Errorf("%v:\n%s", err, stdout)
 	}
 }

@@ -22,7 +22,8 @@ import (
 	"github.com/pando-k8s/pando/kube"
 )
 
-var errNoKubeconfig = errors.New("no kubeconfig names a cluster: set KUBECONFIG or pass --kubeconfig, or start a local one with 'pando sandbox up'")
+var errNoKubeconfig = errors.New(
+	"no kubeconfig names a cluster: set KUBECONFIG or pass --kubeconfig, or start a local one with 'pando sandbox up'")
 
 // connection holds kubectl's connection flags.
 type connection struct {

@@ -39,7 +39,8 @@ func TestNoKubeconfigIsNeverLocalhost8080(t *testing.T) {
 		if err := flags.Parse(strings.Fields(c.flags)); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := connection.restConfig(); (err == nil) != (c.wantErr == "") || err != nil && !strings.Contains(err.Error(), c.wantErr) {
+		if _, err := connection.restConfig(); (err == nil) != (c.wantErr == "") ||
+			err != nil && !strings.Contains(err.Error(), c.wantErr) {
 			t.Errorf("kubeconfig %q, flags %q: error %v, want %q", c.kubeconfig, c.flags, err, c.wantErr)
 		}
 	}

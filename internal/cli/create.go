@@ -38,6 +38,7 @@ kind. An answer that cannot be read again, such as a token, is printed as YAML.`
 		},
 	}
 	w.addFlags(cmd)
-	cmd.Flags().StringVarP(&file, "filename", "f", "", "YAML or JSON file with the body, or - for standard input; a subresource may need none")
+	cmd.Flags().StringVarP(&file, "filename", "f", "",
+		"YAML or JSON file with the body, or - for standard input; a subresource may need none")
 	return cmd
 }

@@ -14,12 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/pando-k8s/pando/internal/cli/printer"
 	"github.com/pando-k8s/pando/kube"
 )
 
 type getCommand struct {
 	*app
-	output         objectOutput
+	output         printer.Printer
 	list           kube.ListOptions
 	subresource    string
 	allNamespaces  bool
@@ -43,21 +44,25 @@ need be: deploy, deployments.apps, Deployment.v1.apps, deployments/scale.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return g.run(cmd.Context(), splitSlashedName(args)) },
 	}
 	flags := cmd.Flags()
-	g.output.addFlags(flags, "wide, json, yaml, name or jsonpath=TEMPLATE; the default is a table")
-	flags.BoolVar(&g.output.noHeaders, "no-headers", false, "leave out the table's heading")
-	flags.BoolVar(&g.output.events, "output-watch-events", false, "with --watch, say whether each object was added, modified or deleted")
+	g.output.AddFlags(flags, "wide, json, yaml, name or jsonpath=TEMPLATE; the default is a table")
+	flags.BoolVar(&g.output.NoHeaders, "no-headers", false, "leave out the table's heading")
+	flags.BoolVar(&g.output.WatchEvents, "output-watch-events", false,
+		"with --watch, say whether each object was added, modified or deleted")
 	flags.StringVar(&g.subresource, "subresource", "", "show this subresource, such as status or scale")
 	flags.BoolVarP(&g.allNamespaces, "all-namespaces", "A", false, "list across all namespaces")
-	flags.StringVarP(&g.list.LabelSelector, "selector", "l", "", "list only objects with these labels, such as app=web,tier!=db")
-	flags.StringVar(&g.list.FieldSelector, "field-selector", "", "list only objects with these fields, such as status.phase=Running")
+	flags.StringVarP(&g.list.LabelSelector, "selector", "l", "",
+		"list only objects with these labels, such as app=web,tier!=db")
+	flags.StringVar(&g.list.FieldSelector, "field-selector", "",
+		"list only objects with these fields, such as status.phase=Running")
 	flags.Int64Var(&g.list.PageSize, "chunk-size", 500, "objects to fetch in one request; 0 for all")
-	flags.BoolVarP(&g.watch, "watch", "w", false, "go on to show changes until interrupted")
-	flags.BoolVar(&g.ignoreNotFound, "ignore-not-found", false, "succeed, printing nothing, if the named object does not exist")
+	flags.BoolVarP(&g.watch, "watch", "w", false, "keep showing changes until interrupted")
+	flags.BoolVar(&g.ignoreNotFound, "ignore-not-found", false,
+		"succeed, printing nothing, if the named object does not exist")
 	return cmd
 }
 
 func (g *getCommand) run(ctx context.Context, args []string) error {
-	if err := g.output.parse(true); err != nil {
+	if err := g.output.Parse(true); err != nil {
 		return err
 	}
 	t, err := g.findObjectTarget(ctx, args, g.subresource)
@@ -69,12 +74,12 @@ func (g *getCommand) run(ctx context.Context, args []string) error {
 	}
 	g.list.Namespace = t.Namespace
 	if g.allNamespaces {
-		g.list.Namespace, g.output.withNamespace = "", t.Resource.Namespaced
+		g.list.Namespace, g.output.WithNamespace = "", t.Resource.Namespaced
 	}
 	if g.list.PageSize == 0 {
 		g.list.PageSize = -1
 	}
-	g.list.Table, g.list.MetadataOnly = g.output.isTable(), g.output.format == "name"
+	g.list.Table, g.list.MetadataOnly = g.output.IsTable(), g.output.Format == "name"
 
 	out := bufio.NewWriterSize(g.Out, 64<<10)
 	switch {
@@ -101,7 +106,7 @@ func (g *getCommand) check(t *objectTarget) error {
 		return fmt.Errorf("%s belongs to one object: give its name", t.Resource)
 	case t.Resource.Subresource != "" && g.watch:
 		return fmt.Errorf("%s cannot be watched: watch the object itself", t.Resource)
-	case g.output.events && !g.watch:
+	case g.output.WatchEvents && !g.watch:
 		return errors.New("--output-watch-events needs --watch")
 	default:
 		return nil
@@ -110,7 +115,7 @@ func (g *getCommand) check(t *objectTarget) error {
 
 func (g *getCommand) showOne(ctx context.Context, t *objectTarget, out io.Writer) error {
 	var opts kube.OpenOptions
-	if g.output.isTable() {
+	if g.output.IsTable() {
 		opts.Accept = "application/json;g=meta.k8s.io;v=v1;as=Table,application/json,*/*"
 	}
 	stream, err := t.client.Open(ctx, t.Ref, opts)
@@ -123,7 +128,7 @@ func (g *getCommand) showOne(ctx context.Context, t *objectTarget, out io.Writer
 	}
 	defer stream.Close()
 	if !strings.HasPrefix(stream.ContentType, "application/json") {
-		_, err := io.Copy(out, stream) // A log, say.
+		_, err := io.Copy(out, stream) // For example, a log.
 		return err
 	}
 
@@ -138,49 +143,49 @@ func (g *getCommand) showOne(ctx context.Context, t *objectTarget, out io.Writer
 		_, err := out.Write(data)
 		return err
 	}
-	return g.output.printOne(out, t.Ref, object)
+	return g.output.PrintOne(out, t.Ref, object)
 }
 
 func (g *getCommand) showAll(ctx context.Context, t *objectTarget, out io.Writer) error {
-	printer, found := g.output.listPrinter(out, t.Resource), false
+	list, found := g.output.List(out, t.Resource), false
 	for object, err := range t.client.List(ctx, t.Resource, g.list) {
 		if err != nil {
 			return err
 		}
-		if err := printer.add(object); err != nil {
+		if err := list.Add(object); err != nil {
 			return err
 		}
 		found = true
 	}
-	if !found && g.output.isTable() && !g.ignoreNotFound {
+	if !found && g.output.IsTable() && !g.ignoreNotFound {
 		where := ""
 		if t.Resource.Namespaced && !g.allNamespaces {
 			where = " in namespace " + t.Namespace
 		}
 		fmt.Fprintf(g.ErrOut, "No %s found%s.\n", t.Resource, where)
 	}
-	return printer.finish()
+	return list.Finish()
 }
 
 func (g *getCommand) showChanges(ctx context.Context, t *objectTarget, out *bufio.Writer) error {
 	if t.Name != "" {
 		g.list.FieldSelector = fields.OneTermEqualSelector("metadata.name", t.Name).String()
 	}
-	printer, synced := g.output.eventPrinter(out, t.Resource), false
+	watch, synced := g.output.Watch(out, t.Resource), false
 	for event, err := range t.client.Watch(ctx, t.Resource, g.list) {
 		switch {
 		case errors.Is(err, context.Canceled):
-			return printer.flush() // An interrupt is how a watch ends.
+			return watch.Flush() // An interrupt is how a watch ends.
 		case err != nil:
 			return err
 		case event.Type == kube.Synced:
 			synced = true
 		default:
-			err = printer.add(event)
+			err = watch.Add(event)
 		}
 		// What exists at the start is printed together, so that its columns line up.
 		if err == nil && synced {
-			if err = printer.flush(); err == nil {
+			if err = watch.Flush(); err == nil {
 				err = out.Flush()
 			}
 		}

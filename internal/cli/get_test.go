@@ -20,30 +20,37 @@ import (
 func TestGetPrintsWhatKubectlPrints(t *testing.T) {
 	r := newObjectsRig(t)
 	for _, name := range []string{"a", "a-much-longer-name", "b"} {
-		r.pando("create svc "+name+" -f -", "{metadata: {labels: {in: "+r.ns+"}}, spec: {ports: [{port: 80}], selector: {x: z}}}")
+		r.pando("create svc "+name+" -f -",
+			"{metadata: {labels: {in: "+r.ns+"}}, spec: {ports: [{port: 80}], selector: {x: z}}}")
 	}
 	r.pando("create deploy web -f -", objectsDeployment)
 	age := regexp.MustCompile(`\b\d+[sm](\d+s)?\b *`)
 	for _, line := range []string{
-		"get svc", "get svc -o wide", "get svc a", "get svc/a --no-headers", "get svc -A -l in=" + r.ns, "get svc -o name",
-		"get svc --field-selector metadata.name=b", "get svc a -o json", "get svc a -o yaml", "get svc a -o yaml --show-managed-fields",
-		"get svc -o jsonpath={.items[*].spec.clusterIP}", "get deploy web -o name", "get deploy web --subresource scale",
+		"get svc", "get svc -o wide", "get svc a", "get svc/a --no-headers",
+		"get svc -A -l in=" + r.ns, "get svc -o name",
+		"get svc --field-selector metadata.name=b", "get svc a -o json", "get svc a -o yaml",
+		"get svc a -o yaml --show-managed-fields",
+		"get svc -o jsonpath={.items[*].spec.clusterIP}", "get deploy web -o name",
+		"get deploy web --subresource scale",
 	} {
-		if diff := cmp.Diff(age.ReplaceAllString(r.kubectl(line), ""), age.ReplaceAllString(r.pando(line+" --chunk-size 2", ""), "")); diff != "" {
+		if diff := cmp.Diff(age.ReplaceAllString(r.kubectl(line), ""),
+			age.ReplaceAllString(r.pando(line+" --chunk-size 2", ""), "")); diff != "" {
 			t.Errorf("%s (-kubectl +pando):\n%s", line, diff)
 		}
 	}
 	for _, line := range []string{"get svc -o json", "get svc -o yaml", "get jobs -o json", "get jobs -o yaml"} {
 		var want, got map[string]any
 		printed := []byte(r.pando(line+" --chunk-size 2", ""))
-		if yaml.Unmarshal([]byte(r.kubectl(line)), &want) != nil || yaml.UnmarshalStrict(printed, &got) != nil || strings.HasSuffix(line, "json") && !json.Valid(printed) {
+		if yaml.Unmarshal([]byte(r.kubectl(line)), &want) != nil || yaml.UnmarshalStrict(printed, &got) != nil ||
+			strings.HasSuffix(line, "json") && !json.Valid(printed) {
 			t.Fatalf("%s printed:\n%s", line, printed)
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s (-kubectl +pando):\n%s", line, diff)
 		}
 	}
-	if stderr, code := r.run(t.Context(), "", io.Discard, "get", "jobs"); code != 0 || !strings.Contains(stderr, "No jobs.batch found in namespace "+r.ns) {
+	if stderr, code := r.run(t.Context(), "", io.Discard, "get", "jobs"); code != 0 ||
+		!strings.Contains(stderr, "No jobs.batch found in namespace "+r.ns) {
 		t.Errorf("an empty list: exit %d, %q", code, stderr)
 	}
 }
@@ -51,7 +58,8 @@ func TestGetPrintsWhatKubectlPrints(t *testing.T) {
 func TestGetWithAWarmCacheIsOneRequest(t *testing.T) {
 	r := newObjectsRig(t)
 	r.pando("get sa", "")
-	for _, line := range []string{"get sa default", "get sa/default -o json", "get ns " + r.ns + " --subresource status"} {
+	for _, line := range []string{"get sa default", "get sa/default -o json",
+		"get ns " + r.ns + " --subresource status"} {
 		r.proxy.Reset()
 		if r.pando(line, ""); len(r.proxy.Requests()) != 1 {
 			t.Errorf("%s sent %v", line, r.proxy.Requests())
@@ -90,9 +98,12 @@ func TestGetWithOddServers(t *testing.T) {
 
 	r.proxy.Intercept(nil)
 	r.pando("create cm d -f -", "{}")
-	r.proxy.Intercept(apiproxy.When(func(req *http.Request) bool { return req.URL.Query().Has("continue") }, apiproxy.Refuse(403, "no more")))
+	r.proxy.Intercept(apiproxy.When(func(req *http.Request) bool {
+		return req.URL.Query().Has("continue")
+	}, apiproxy.Refuse(403, "no more")))
 	var out strings.Builder
-	if _, code := r.run(t.Context(), "", &out, "get", "cm", "-o", "json", "--chunk-size", "1"); code != 1 || json.Valid([]byte(out.String())) {
+	if _, code := r.run(t.Context(), "", &out, "get", "cm", "-o", "json", "--chunk-size", "1"); code != 1 ||
+		json.Valid([]byte(out.String())) {
 		t.Errorf("a list that failed midway: exit %d, output %s", code, out.String())
 	}
 }
@@ -135,11 +146,13 @@ func TestServerWarningIsPrintedOnce(t *testing.T) {
 	server := sandboxtest.Shared(t)
 	ns := server.Namespace(t)
 	for _, name := range []string{"a", "b"} {
-		if _, stderr, code := runPando(t, server.Kubeconfig, "{}", "-n", ns, "create", "endpoints", name, "-f", "-"); code != 0 {
+		if _, stderr, code := runPando(t, server.Kubeconfig, "{}", "-n", ns, "create", "endpoints", name,
+			"-f", "-"); code != 0 {
 			t.Fatal(stderr)
 		}
 	}
-	stdout, stderr, _ := runPando(t, server.Kubeconfig, "", "-n", ns, "get", "endpoints", "-o", "name", "--chunk-size", "1")
+	stdout, stderr, _ := runPando(t, server.Kubeconfig, "", "-n", ns, "get", "endpoints", "-o", "name",
+		"--chunk-size", "1")
 	if stdout != "endpoints/a\nendpoints/b\n" || strings.Count(stderr, "warning: v1 Endpoints is deprecated") != 1 {
 		t.Fatalf("printed %q and %q", stdout, stderr)
 	}

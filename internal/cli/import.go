@@ -47,7 +47,8 @@ What could not be carried over is listed on standard error, and the exit code is
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.Name, "name", "", "the Cluster's name; it also picks one of several kubean Clusters (default: kubean's name, or the folder's)")
+	flags.StringVar(&options.Name, "name", "",
+		"the Cluster's name; it also picks one of several kubean Clusters (default: kubean's name, or the folder's)")
 	flags.StringVar(&options.Version, "version", "", "the Kubernetes version, in place of kube_version")
 	flags.VarP(oneOf(&format, "yaml", "yaml", "json"), "output", "o", "the Cluster's format")
 	return cmd

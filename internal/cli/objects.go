@@ -22,7 +22,8 @@ func typeAndName(cmd *cobra.Command, args []string) error {
 	case len(args) == 0 || args[0] == "":
 		return fmt.Errorf("name a type, such as deployments; see '%s --help'", cmd.CommandPath())
 	case len(args) > 2:
-		return fmt.Errorf("expected a type and at most one name, but got %d arguments; see '%s --help'", len(args), cmd.CommandPath())
+		return fmt.Errorf("expected a type and at most one name, but got %d arguments; see '%s --help'",
+			len(args), cmd.CommandPath())
 	case len(args) == 2 && args[1] == "":
 		return errors.New("the name is empty")
 	default:
@@ -35,7 +36,8 @@ var endsInVersion = regexp.MustCompile(`(^|/)v\d[^./]*$`)
 // splitSlashedName turns kubectl's single argument TYPE/NAME into two. It suits the commands
 // in which TYPE/SUBRESOURCE would need a name after it.
 func splitSlashedName(args []string) []string {
-	if i := strings.LastIndex(args[0], "/"); len(args) == 1 && i > 0 && i < len(args[0])-1 && !endsInVersion.MatchString(args[0][:i]) {
+	i := strings.LastIndex(args[0], "/")
+	if len(args) == 1 && i > 0 && i < len(args[0])-1 && !endsInVersion.MatchString(args[0][:i]) {
 		return []string{args[0][:i], args[0][i+1:]}
 	}
 	return args
@@ -68,13 +70,4 @@ func (a *app) findObjectTarget(ctx context.Context, args []string, subresource s
 	}
 	t.Resource, err = t.client.Resolve(ctx, name)
 	return &t, err
-}
-
-// qualifiedName spells an object as kubectl does: deployment.apps/web.
-func qualifiedName(r kube.Resource, name string) string {
-	kind := strings.ToLower(r.GroupVersionKind().GroupKind().String())
-	if r.Kind == "" {
-		kind = r.Plural + kind
-	}
-	return kind + "/" + name
 }

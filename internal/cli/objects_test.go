@@ -31,10 +31,14 @@ func newObjectsRig(t *testing.T) *objectsRig {
 	t.Helper()
 	t.Parallel()
 	server := sandboxtest.Shared(t)
-	return &objectsRig{T: t, server: server, proxy: apiproxy.Start(t, server.Config), ns: server.Namespace(t), cache: t.TempDir()}
+	return &objectsRig{
+		T: t, server: server, proxy: apiproxy.Start(t, server.Config), ns: server.Namespace(t), cache: t.TempDir(),
+	}
 }
 
-func (r *objectsRig) run(ctx context.Context, stdin string, stdout io.Writer, args ...string) (stderr string, code int) {
+func (r *objectsRig) run(
+	ctx context.Context, stdin string, stdout io.Writer, args ...string,
+) (stderr string, code int) {
 	var errOut bytes.Buffer
 	argv := append([]string{"pando", "--kubeconfig", r.proxy.Kubeconfig, "--cache-dir", r.cache, "-n", r.ns}, args...)
 	code = cli.Run(ctx, argv, cli.Streams{In: strings.NewReader(stdin), Out: stdout, ErrOut: &errOut})
@@ -100,7 +104,8 @@ spec:
 
 const (
 	objectsPod        = "spec: {containers: [{name: c, image: example.invalid/i}]}"
-	objectsDeployment = "spec: {replicas: 0, selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, " + objectsPod + "}}"
+	objectsDeployment = "spec: {replicas: 0, selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, " +
+		objectsPod + "}}"
 )
 
 func TestCreateReplacePatch(t *testing.T) {
@@ -116,8 +121,9 @@ func TestCreateReplacePatch(t *testing.T) {
 
 	r.refuses("patch cm c --type apply --patch-file -", "data: {k: apply}", "--force-conflicts")
 	for flags, patch := range map[string]string{
-		"merge": "data: {k: merge}", "strategic": `{"data":{"k":"strategic"}}`, "apply --force-conflicts": "data: {k: apply}",
-		"json": "[{op: replace, path: /data/k, value: json}]",
+		"merge": "data: {k: merge}", "strategic": `{"data":{"k":"strategic"}}`,
+		"apply --force-conflicts": "data: {k: apply}",
+		"json":                    "[{op: replace, path: /data/k, value: json}]",
 	} {
 		want, before := strings.Fields(flags)[0], r.pando(value, "")
 		r.prints("patch cm/c --dry-run=server -o jsonpath={.data.k} --patch-file - --type "+flags, patch, want)
@@ -125,7 +131,8 @@ func TestCreateReplacePatch(t *testing.T) {
 		r.prints("patch cm c --patch-file - --type "+flags, patch, "configmap/c patched")
 		r.prints(value, "", want)
 	}
-	if name := r.pando("create cm -f - -o name", "metadata: {generateName: g-}"); !strings.HasPrefix(name, "configmap/g-") {
+	if name := r.pando("create cm -f - -o name",
+		"metadata: {generateName: g-}"); !strings.HasPrefix(name, "configmap/g-") {
 		t.Fatalf("a generated name printed as %q", name)
 	}
 }
@@ -133,16 +140,20 @@ func TestCreateReplacePatch(t *testing.T) {
 func TestSubresourceCommands(t *testing.T) {
 	r := newObjectsRig(t)
 	r.pando("create deploy web -f -", objectsDeployment)
-	r.prints("replace deploy/scale -f -", "{metadata: {name: web}, spec: {replicas: 1}}", "deployment.apps/web scale replaced")
+	r.prints("replace deploy/scale -f -", "{metadata: {name: web}, spec: {replicas: 1}}",
+		"deployment.apps/web scale replaced")
 	r.pando(`patch deploy web --subresource scale -p {"spec":{"replicas":2}}`, "")
 	r.prints("get deploy web --subresource scale -o jsonpath={.kind}{.spec.replicas}", "", "Scale2")
-	r.refuses("replace deploy web --subresource scale -f -", "kind: Deployment", "takes a body of kind Scale (autoscaling/v1)")
+	r.refuses("replace deploy web --subresource scale -f -", "kind: Deployment",
+		"takes a body of kind Scale (autoscaling/v1)")
 
 	r.pando("create pod p -f -", objectsPod)
 	r.prints("get pod p --subresource log", "", "")
-	r.prints("create pod p --subresource binding -f - --dry-run", "target: {name: n1}", "pod/p binding created (server dry run)")
+	r.prints("create pod p --subresource binding -f - --dry-run", "target: {name: n1}",
+		"pod/p binding created (server dry run)")
 	r.refuses("get pod p --subresource eviction", "", "it supports create")
-	r.prints("create pod --subresource eviction -f -", "{apiVersion: policy/v1, kind: Eviction, metadata: {name: p}}", "pod/p eviction created")
+	r.prints("create pod --subresource eviction -f -", "{apiVersion: policy/v1, kind: Eviction, metadata: {name: p}}",
+		"pod/p eviction created")
 	r.prints("get pod p --ignore-not-found", "", "")
 
 	if answer := r.pando("create sa default --subresource token", ""); !strings.Contains(answer, "  token: ey") {
@@ -159,7 +170,8 @@ func TestCustomResourceCommands(t *testing.T) {
 	r.pando("replace "+widgets+" w --subresource status -f -", "status: {phase: Ready}")
 	r.prints("get "+widgets+" w", "", "NAME   SIZE      NOTE\nw      1000000   a\\x1b[2Jb...")
 	r.pando("patch "+widgets+" w --patch-file -", "spec: {note: merged}")
-	r.pando("patch "+widgets+" w --subresource scale --type apply --force-conflicts --patch-file -", "spec: {replicas: 3}")
+	r.pando("patch "+widgets+" w --subresource scale --type apply --force-conflicts --patch-file -",
+		"spec: {replicas: 3}")
 	r.prints("get "+widgets+" w -o jsonpath={.status.phase}{.spec.note}{.spec.replicas}", "", "Readymerged3")
 	r.refuses("patch "+widgets+" w --type strategic -p {}", "", "use --type merge")
 
@@ -218,9 +230,11 @@ spec:
   - expression: "!has(object.data) || !('weak' in object.data)"
     messageExpression: "'too weak: ' + string(object.data.weak) + ' beside ' + string(object.data.old)"`)
 	r.pando("create validatingadmissionpolicybinding "+r.ns+" -f -", fmt.Sprintf(
-		"spec: {policyName: %s, validationActions: [Deny], matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}}}", r.ns))
+		"spec: {policyName: %s, validationActions: [Deny], matchResources: {namespaceSelector: {matchLabels: "+
+			"{kubernetes.io/metadata.name: %[1]s}}}}", r.ns))
 	sandboxtest.Eventually(t, "the policy bites", func() error {
-		if _, code := r.run(t.Context(), "", io.Discard, "patch", "secret", "s", "--dry-run", "-p", "stringData: {weak: x}"); code == 0 {
+		if _, code := r.run(t.Context(), "", io.Discard, "patch", "secret", "s",
+			"--dry-run", "-p", "stringData: {weak: x}"); code == 0 {
 			return fmt.Errorf("the patch passed")
 		}
 		return nil
@@ -233,7 +247,8 @@ spec:
 		{"patch secret s --type merge --patch-file -", "stringdata: {k: hunter2}", "unknown field"},
 		{"patch secret s --patch-file -", "stringData: {k: 918273645}", "cannot"},
 		{"patch secret s --patch-file -", "immutable: perhaps", "secret/s"},
-		{"patch secret s --type json --patch-file -", `[{op: add, path: /data/k, value: "hunter2\n\"é"}]`, "illegal base64"},
+		{"patch secret s --type json --patch-file -",
+			`[{op: add, path: /data/k, value: "hunter2\n\"é"}]`, "illegal base64"},
 		{"patch secret s --type apply --patch-file -", "stringData: {k: 918273645}", "expected string"},
 		{"patch secret s --type apply --patch-file -", "stringData: [hunter2]", "expected map"},
 		{"patch secret s --patch-file -", "stringData: {k: *hunter2}", "stdin"},
@@ -252,10 +267,14 @@ spec:
 
 func TestDocumentedSubresourceCommands(t *testing.T) {
 	r := newObjectsRig(t)
-	r.pando("create pod p -f -", "spec: {containers: [{name: app, image: example.invalid/i, resources: {requests: {cpu: 100m}}}]}")
-	r.pando("patch pod p --subresource ephemeralcontainers --patch-file -", "spec: {ephemeralContainers: [{name: debug, image: busybox}]}")
-	r.pando("patch pod p --subresource resize --patch-file -", "spec: {containers: [{name: app, resources: {requests: {cpu: 200m}}}]}")
-	r.prints("get pod p -o jsonpath={.spec.ephemeralContainers[0].name}{.spec.containers[0].resources.requests.cpu}", "", "debug200m")
+	r.pando("create pod p -f -",
+		"spec: {containers: [{name: app, image: example.invalid/i, resources: {requests: {cpu: 100m}}}]}")
+	r.pando("patch pod p --subresource ephemeralcontainers --patch-file -",
+		"spec: {ephemeralContainers: [{name: debug, image: busybox}]}")
+	r.pando("patch pod p --subresource resize --patch-file -",
+		"spec: {containers: [{name: app, resources: {requests: {cpu: 200m}}}]}")
+	r.prints("get pod p -o jsonpath={.spec.ephemeralContainers[0].name}{.spec.containers[0].resources.requests.cpu}",
+		"", "debug200m")
 
 	_, key, err := ed25519.GenerateKey(rand.Reader)
 	if err != nil {
@@ -265,9 +284,12 @@ func TestDocumentedSubresourceCommands(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	request := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der}))
-	r.pando("create csr "+r.ns+" -f -", "spec: {signerName: example.com/s, usages: [client auth], request: "+request+"}")
-	r.pando("patch csr "+r.ns+" --subresource approval --patch-file -", `status: {conditions: [{type: Approved, status: "True"}]}`)
+	request := base64.StdEncoding.EncodeToString(
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der}))
+	r.pando("create csr "+r.ns+" -f -",
+		"spec: {signerName: example.com/s, usages: [client auth], request: "+request+"}")
+	r.pando("patch csr "+r.ns+" --subresource approval --patch-file -",
+		`status: {conditions: [{type: Approved, status: "True"}]}`)
 	r.prints("get csr "+r.ns+" -o jsonpath={.status.conditions[0].type}", "", "Approved")
 
 	r.prints("get ns "+r.ns+" -o jsonpath={.spec.finalizers[*]}", "", "kubernetes")

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/pando-k8s/pando/internal/cli/printer"
 	"github.com/pando-k8s/pando/kube"
 	"github.com/pando-k8s/pando/manifest"
 )
@@ -26,15 +27,16 @@ type objectWrite struct {
 	subresource  string
 	dryRun       string
 	fieldManager string
-	output       objectOutput
+	output       printer.Printer
 }
 
 func (w *objectWrite) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	w.output.addFlags(flags, "json, yaml, name or jsonpath=TEMPLATE")
+	w.output.AddFlags(flags, "json, yaml, name or jsonpath=TEMPLATE")
 	flags.StringVar(&w.subresource, "subresource", "", "write to this subresource, such as status or scale")
 	flags.StringVar(&w.fieldManager, "field-manager", "pando-"+w.verb, "name to record as the owner of the fields")
-	flags.Var(oneOf(&w.dryRun, "none", "none", "server"), "dry-run", "with server, have the server check the write and store nothing")
+	flags.Var(oneOf(&w.dryRun, "none", "none", "server"), "dry-run",
+		"with server, have the server check the write and store nothing")
 	flags.Lookup("dry-run").NoOptDefVal = "server"
 }
 
@@ -71,8 +73,10 @@ func decodeDocument(name string, data []byte) (any, error) {
 }
 
 // prepare reads the body at path, if there is one, and finds where it goes.
-func (w *objectWrite) prepare(ctx context.Context, args []string, path string) (*objectTarget, *unstructured.Unstructured, error) {
-	if err := w.output.parse(false); err != nil {
+func (w *objectWrite) prepare(
+	ctx context.Context, args []string, path string,
+) (*objectTarget, *unstructured.Unstructured, error) {
+	if err := w.output.Parse(false); err != nil {
 		return nil, nil, err
 	}
 	body := &unstructured.Unstructured{Object: map[string]any{}}
@@ -90,17 +94,18 @@ func (w *objectWrite) prepare(ctx context.Context, args []string, path string) (
 	if err != nil {
 		return nil, nil, err
 	}
-	return t, body, t.follow(ctx, body)
+	return t, body, t.defaultFrom(ctx, body)
 }
 
-// follow takes from body what the command line leaves open: the name, the namespace and the version.
-func (t *objectTarget) follow(ctx context.Context, body *unstructured.Unstructured) error {
+// defaultFrom takes from body what the command line does not give: the name, the namespace and the version.
+func (t *objectTarget) defaultFrom(ctx context.Context, body *unstructured.Unstructured) error {
 	t.Name = cmp.Or(t.Name, body.GetName())
 	if !t.namespaceIsExplicit {
 		t.Namespace = cmp.Or(body.GetNamespace(), t.Namespace)
 	}
 	r, written := t.Resource, body.GroupVersionKind()
-	if written.Version == "" || written.Version == r.Version || written.Group != r.Group || r.Body != r.GroupVersionKind() {
+	if written.Version == "" || written.Version == r.Version || written.Group != r.Group ||
+		r.Body != r.GroupVersionKind() {
 		return nil
 	}
 	r.Version = written.Version
@@ -114,7 +119,10 @@ func (t *objectTarget) follow(ctx context.Context, body *unstructured.Unstructur
 }
 
 // perform runs write, which sends document to t, and reports the outcome.
-func (w *objectWrite) perform(ctx context.Context, t *objectTarget, document any, write func(kube.WriteOptions) (*unstructured.Unstructured, error)) error {
+func (w *objectWrite) perform(
+	ctx context.Context, t *objectTarget, document any,
+	write func(kube.WriteOptions) (*unstructured.Unstructured, error),
+) error {
 	var warnings []string
 	answer, err := write(kube.WriteOptions{
 		DryRun: w.dryRun == "server", FieldManager: w.fieldManager, Strict: true,
@@ -142,12 +150,12 @@ func (w *objectWrite) perform(ctx context.Context, t *objectTarget, document any
 func (w *objectWrite) report(t *objectTarget, answer *unstructured.Unstructured) error {
 	t.Name = cmp.Or(t.Name, answer.GetName())
 	// What cannot be read again, such as a token or a review, exists only in the answer.
-	fleeting := w.verb == "create" && !slices.Contains(t.Resource.Verbs, "get") && answer.GetKind() != "Status"
-	if w.output.format == "" && fleeting {
-		w.output.format = "yaml"
+	answerOnly := w.verb == "create" && !slices.Contains(t.Resource.Verbs, "get") && answer.GetKind() != "Status"
+	if w.output.Format == "" && answerOnly {
+		w.output.Format = "yaml"
 	}
-	if w.output.format != "" {
-		return w.output.printOne(w.Out, t.Ref, answer)
+	if w.output.Format != "" {
+		return w.output.PrintOne(w.Out, t.Ref, answer)
 	}
 	suffix := ""
 	if w.dryRun == "server" {
@@ -159,7 +167,7 @@ func (w *objectWrite) report(t *objectTarget, answer *unstructured.Unstructured)
 
 func (t *objectTarget) label() string {
 	if t.Resource.Subresource != "" {
-		return qualifiedName(t.Resource, t.Name) + " " + t.Resource.Subresource
+		return printer.QualifiedName(t.Resource, t.Name) + " " + t.Resource.Subresource
 	}
-	return qualifiedName(t.Resource, t.Name)
+	return printer.QualifiedName(t.Resource, t.Name)
 }

@@ -19,7 +19,8 @@ const (
 
 // addTo adds -o to a command, with the current value as its default.
 func (o *outputFormat) addTo(cmd *cobra.Command) {
-	cmd.Flags().VarP(oneOf(o, *o, textOutput, jsonOutput), "output", "o", "print the result as text, or as JSON for programs")
+	cmd.Flags().VarP(oneOf(o, *o, textOutput, jsonOutput), "output", "o",
+		"print the result as text, or as JSON for programs")
 }
 
 // print writes result as JSON if that was asked for, and otherwise calls text.

@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/pando-k8s/pando/internal/cli"
 )
 
 func TestFlagsAreUniform(t *testing.T) {
@@ -27,5 +29,5 @@ func TestFlagsAreUniform(t *testing.T) {
 			check(child)
 		}
 	}
-	check(NewCommand(Streams{}))
+	check(cli.NewCommand(cli.Streams{}))
 }

@@ -34,7 +34,8 @@ func newPatchCommand(a *app) *cobra.Command {
 	}
 	p.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.Var(oneOf(&p.kind, "", "merge", "json", "strategic", "apply"), "type", "the default is strategic where the server has it, else merge")
+	flags.Var(oneOf(&p.kind, "", "merge", "json", "strategic", "apply"), "type",
+		"the default is strategic where the server has it, else merge")
 	flags.StringVarP(&p.text, "patch", "p", "", "the patch, as YAML or JSON")
 	flags.StringVar(&p.file, "patch-file", "", "file with the patch, or - for standard input")
 	flags.BoolVar(&p.force, "force-conflicts", false, "with --type apply, take fields from their other owners")
@@ -48,7 +49,7 @@ func (p *patchCommand) run(ctx context.Context, args []string) error {
 	if p.force && p.kind != "apply" {
 		return errors.New("--force-conflicts needs --type apply")
 	}
-	if err := p.output.parse(false); err != nil {
+	if err := p.output.Parse(false); err != nil {
 		return err
 	}
 	document, err := p.readPatch()
@@ -80,7 +81,7 @@ func (p *patchCommand) run(ctx context.Context, args []string) error {
 }
 
 func (p *patchCommand) apply(ctx context.Context, t *objectTarget, body *unstructured.Unstructured) error {
-	if err := t.follow(ctx, body); err != nil {
+	if err := t.defaultFrom(ctx, body); err != nil {
 		return err
 	}
 	return p.perform(ctx, t, body.Object, func(opts kube.WriteOptions) (*unstructured.Unstructured, error) {

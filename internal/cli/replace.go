@@ -46,9 +46,12 @@ write fails when the object has changed since.`,
 }
 
 // replaceObject supplies the current resourceVersion to the kinds that insist on one, custom ones among them.
-func replaceObject(ctx context.Context, t *objectTarget, body *unstructured.Unstructured, opts kube.WriteOptions) (*unstructured.Unstructured, error) {
+func replaceObject(
+	ctx context.Context, t *objectTarget, body *unstructured.Unstructured, opts kube.WriteOptions,
+) (*unstructured.Unstructured, error) {
 	answer, err := t.client.Update(ctx, t.Ref, body, opts)
-	if body.GetResourceVersion() != "" || !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), "metadata.resourceVersion") {
+	if body.GetResourceVersion() != "" || !apierrors.IsInvalid(err) ||
+		!strings.Contains(err.Error(), "metadata.resourceVersion") {
 		return answer, err
 	}
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {

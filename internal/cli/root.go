@@ -58,8 +58,10 @@ func NewCommand(streams Streams) *cobra.Command {
 	})
 	a.connection.addFlags(root.PersistentFlags())
 	// Twenty connection flags would push each command's own off the screen.
-	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), "{{.InheritedFlags.FlagUsages | trimTrailingWhitespaces}}",
-		"  --kubeconfig, --context, -n/--namespace, --as, --cache-dir and kubectl's others: see '{{.Root.DisplayName}} --help'", 1))
+	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(),
+		"{{.InheritedFlags.FlagUsages | trimTrailingWhitespaces}}",
+		"  --kubeconfig, --context, -n/--namespace, --as, --cache-dir and kubectl's others: "+
+			"see '{{.Root.DisplayName}} --help'", 1))
 
 	addGroup(root, "Manifests:", manifestCommands(a))
 	addGroup(root, "Single objects:", objectCommands(a))

@@ -14,7 +14,8 @@ import (
 )
 
 func sandboxCommands(a *app) []*cobra.Command {
-	return []*cobra.Command{newParentCommand("sandbox", "Run a real control plane on this machine, without Docker or root",
+	return []*cobra.Command{newParentCommand("sandbox",
+		"Run a real control plane on this machine, without Docker or root",
 		`  pando sandbox up
   pando sandbox down --purge`,
 		newSandboxUpCommand(a), newSandboxDownCommand(a), newSandboxSuperviseCommand())}
@@ -68,7 +69,8 @@ A sandbox remembers its --version. A later minor restarts it with its data, and 
 				return err
 			}
 			up.Supervisor = func(o sandbox.Options) []string {
-				return []string{up.Self, "sandbox", "supervise", "--", o.Dir, o.APIServer, o.ControllerManager, o.Operator}
+				return []string{up.Self, "sandbox", "supervise", "--", o.Dir, o.APIServer,
+					o.ControllerManager, o.Operator}
 			}
 			access, err := sandbox.Up(cmd.Context(), up)
 			if err != nil {
@@ -76,10 +78,11 @@ A sandbox remembers its --version. A later minor restarts it with its data, and 
 			}
 			if len(paths) > 0 {
 				// Standard output is for the shell to evaluate, so the report must stay off it.
-				aside := *a
-				aside.Out = a.ErrOut
-				if err = aside.applyPaths(cmd.Context(), access.Config, paths); err != nil {
-					return fmt.Errorf("%w\nthe sandbox itself is running, with the kubeconfig %s", err, access.Kubeconfig)
+				toStderr := *a
+				toStderr.Out = a.ErrOut
+				if err = toStderr.applyPaths(cmd.Context(), access.Config, paths); err != nil {
+					return fmt.Errorf("%w\nthe sandbox itself is running, with the kubeconfig %s",
+						err, access.Kubeconfig)
 				}
 			}
 			fmt.Fprintf(a.ErrOut, "The sandbox is ready at %s\n", access.Config.Host)
@@ -88,7 +91,8 @@ A sandbox remembers its --version. A later minor restarts it with its data, and 
 		},
 	}
 	dir.addFlag(cmd)
-	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "apply this file, folder (with its subfolders) or URL once the sandbox is ready")
+	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil,
+		"apply this file, folder (with its subfolders) or URL once the sandbox is ready")
 	cmd.Flags().StringVar(&version, "version", "",
 		"the Kubernetes to run: a minor from "+versions.Supported()+", or one of its releases")
 	cmd.Flags().BoolVar(&noOperator, "no-operator", false, "do not run Pando's operator")
@@ -133,7 +137,7 @@ func newSandboxDownCommand(a *app) *cobra.Command {
 func newSandboxSuperviseCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "supervise DIR APISERVER CONTROLLER-MANAGER OPERATOR",
-		Short:   "Be the background process that 'sandbox up' starts",
+		Short:   "Run the background process that 'sandbox up' starts",
 		Example: "  pando sandbox up",
 		Hidden:  true,
 		Args:    cobra.ExactArgs(4),

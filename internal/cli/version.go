@@ -11,7 +11,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
-// release is set by the linker in `make dist`. Other builds go by what Go has stamped.
+// release is set by the linker in `make dist`. Other builds use the version in their build info.
 var release string
 
 type versionInfo struct {

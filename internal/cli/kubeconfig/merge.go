@@ -67,7 +67,8 @@ func merge(config, add *clientcmdapi.Config) error {
 	for name, cluster := range add.Clusters {
 		if old, ok := config.Clusters[name]; ok {
 			if !bytes.Equal(old.CertificateAuthorityData, cluster.CertificateAuthorityData) {
-				return fmt.Errorf("its cluster %q is another one, with another CA; if that one is gone, run `kubectl config delete-cluster %[1]s`", name)
+				return fmt.Errorf("its cluster %q is another one, with another CA; if that one is gone, "+
+					"run `kubectl config delete-cluster %[1]s`", name)
 			}
 			cluster = cluster.DeepCopy()
 			cluster.ProxyURL, cluster.Extensions = old.ProxyURL, old.Extensions
@@ -79,7 +80,8 @@ func merge(config, add *clientcmdapi.Config) error {
 			continue
 		}
 		if add.Contexts[name] != nil || add.AuthInfos[context.AuthInfo] != nil {
-			return fmt.Errorf("its context %q, for the cluster %q, uses a name that this cluster needs; rename or delete it", name, context.Cluster)
+			return fmt.Errorf("its context %q, for the cluster %q, uses a name that this cluster needs; "+
+				"rename or delete it", name, context.Cluster)
 		}
 	}
 	for name, user := range add.AuthInfos {

@@ -14,7 +14,9 @@ import (
 
 func access(name, ca, token string) *clientcmdapi.Config {
 	return &clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + name, CertificateAuthorityData: []byte(ca)}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			name: {Server: "https://" + name, CertificateAuthorityData: []byte(ca)},
+		},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
@@ -59,8 +61,10 @@ func TestRenewingKeepsTheRest(t *testing.T) {
 	entries, err := os.ReadDir(dir)
 	check(t, err)
 	got := fmt.Sprintln(c.CurrentContext, c.Clusters["work"].CertificateAuthority, c.AuthInfos["me"].Exec.Command,
-		c.Clusters["edge"].Server, c.Clusters["edge"].ProxyURL, c.AuthInfos["edge"].Token, c.Contexts["edge"].Namespace, info.Mode(), entries)
-	if want := "work certs/ca.pem login https://edge socks5://localhost:1080 fresh shop -rw-r----- [L config - target]\n"; got != want {
+		c.Clusters["edge"].Server, c.Clusters["edge"].ProxyURL, c.AuthInfos["edge"].Token, c.Contexts["edge"].Namespace,
+		info.Mode(), entries)
+	if want := "work certs/ca.pem login https://edge socks5://localhost:1080 fresh shop -rw-r----- [L config - " +
+		"target]\n"; got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
 }
@@ -95,7 +99,8 @@ func TestOthersEntriesAreNeverReplaced(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "config")
 		check(t, os.WriteFile(path, []byte(c.file), 0o600))
-		if _, err := Merge(path, access(c.name, "other ca", "t")); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Merge(path, access(c.name, "other ca", "t")); err == nil ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.name, err, c.want)
 		}
 		if after, _ := os.ReadFile(path); string(after) != c.file {

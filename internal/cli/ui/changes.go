@@ -11,7 +11,7 @@ import (
 
 // Report says how to show a result.
 type Report struct {
-	// Preview words the result as what would happen.
+	// Preview reports what would happen, and not what has happened.
 	Preview bool
 	// Fields shows what differs under each object.
 	Fields bool
@@ -19,16 +19,16 @@ type Report struct {
 	Schemas bool
 }
 
-// actionWords is how one action is worded and marked.
-type actionWords struct {
+// actionLabel is the symbol and the verbs that show one action.
+type actionLabel struct {
 	action        apply.Action
-	mark          string
+	symbol        string
 	planned, done string
 	paint         func(Style, string) string
 }
 
-func vocabulary() []actionWords {
-	return []actionWords{
+func actionLabels() []actionLabel {
+	return []actionLabel{
 		{apply.Create, "+", "create", "created", Style.Green},
 		{apply.Update, "~", "update", "updated", Style.Yellow},
 		{apply.Recreate, "±", "recreate", "recreated", Style.Red},
@@ -46,8 +46,8 @@ func vocabulary() []actionWords {
 // Write prints a line for each object that is not unchanged, and the totals.
 func (r Report) Write(w io.Writer, result *apply.Result) error {
 	style, out := StyleFor(w), bufio.NewWriter(w)
-	words, counts, unverified := map[apply.Action]actionWords{}, map[apply.Action]int{}, 0
-	for _, each := range vocabulary() {
+	words, counts, unverified := map[apply.Action]actionLabel{}, map[apply.Action]int{}, 0
+	for _, each := range actionLabels() {
 		words[each.action] = each
 	}
 	summarized := false
@@ -73,12 +73,12 @@ func (r Report) Write(w io.Writer, result *apply.Result) error {
 	return out.Flush()
 }
 
-func (r Report) heading(style Style, words actionWords, change apply.Change) string {
+func (r Report) heading(style Style, words actionLabel, change apply.Change) string {
 	verb := words.done
 	if r.Preview && words.planned != "" {
 		verb = words.planned
 	}
-	line := words.paint(style, fmt.Sprintf("%s %-9s", words.mark, verb)) + " " + Printable(change.Object.String())
+	line := words.paint(style, fmt.Sprintf("%s %-9s", words.symbol, verb)) + " " + Printable(change.Object.String())
 	note := change.Note
 	switch {
 	case change.Unverified:
@@ -94,7 +94,7 @@ func (r Report) heading(style Style, words actionWords, change apply.Change) str
 
 func (r Report) totals(counts map[apply.Action]int, unverified int) string {
 	var parts []string
-	for _, words := range vocabulary() {
+	for _, words := range actionLabels() {
 		switch n := counts[words.action]; {
 		case n == 0:
 		case r.Preview && words.action == apply.Fail:

@@ -71,7 +71,7 @@ func writeLineDiff(w io.Writer, style Style, before, after string) {
 	lines := []string{"-" + before, "+" + after}
 	if strings.Contains(before, "\n") || strings.Contains(after, "\n") {
 		if !strings.HasSuffix(before, "\n") && !strings.HasSuffix(after, "\n") {
-			before, after = before+"\n", after+"\n" // a missing last line break is no news if both lack it
+			before, after = before+"\n", after+"\n" // a final line break that both lack is not a difference
 		}
 		lines = diffLines(before, after)
 	}

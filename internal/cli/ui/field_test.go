@@ -16,7 +16,8 @@ import (
 func wantReport(t *testing.T, report Report, id apply.ObjectID, want string, fields ...apply.FieldChange) {
 	t.Helper()
 	var out strings.Builder
-	if err := report.Write(&out, &apply.Result{Changes: []apply.Change{{Object: id, Action: apply.Update, Fields: fields}}}); err != nil {
+	if err := report.Write(&out,
+		&apply.Result{Changes: []apply.Change{{Object: id, Action: apply.Update, Fields: fields}}}); err != nil {
 		t.Fatal(err)
 	}
 	_, got, _ := strings.Cut(strings.TrimSuffix(out.String(), "1 updated\n"), "\n")
@@ -77,7 +78,8 @@ func TestExcerptsLeaveOutOnlyWhatIsShared(t *testing.T) {
 		}
 		was, is := excerpts(before, after)
 		for excerpt, whole := range map[string]string{was: before, is: after} {
-			if !utf8.ValidString(excerpt) || !regexp.MustCompile("^"+strings.ReplaceAll(excerpt, ellipsis, ".+")+"$").MatchString(whole) {
+			if !utf8.ValidString(excerpt) ||
+				!regexp.MustCompile("^"+strings.ReplaceAll(excerpt, ellipsis, ".+")+"$").MatchString(whole) {
 				t.Errorf("seed %d: %q is no excerpt of %q", seed, excerpt, whole)
 			}
 		}

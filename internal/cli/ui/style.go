@@ -1,4 +1,4 @@
-// Package ui draws what the commands show: colour, progress and changes.
+// Package ui renders the output of commands: colour, progress and changes.
 package ui
 
 import (
@@ -33,7 +33,7 @@ func (s Style) Yellow(text string) string { return s.paint("33", text) }
 // Bold is for headings.
 func (s Style) Bold(text string) string { return s.paint("1", text) }
 
-// Dim is for asides.
+// Dim is for secondary details.
 func (s Style) Dim(text string) string { return s.paint("2", text) }
 
 func (s Style) paint(code, text string) string {
@@ -54,7 +54,7 @@ func terminal(w io.Writer) (fd int, ok bool) {
 }
 
 // Printable escapes the control characters in text from a file, a server or a host,
-// so that it cannot steer the terminal. Line breaks and tabs stay.
+// so that it cannot inject terminal escape sequences. Line breaks and tabs stay.
 func Printable(text string) string {
 	unsafe := func(r rune) bool {
 		return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))

@@ -1,4 +1,4 @@
-package cli
+package printer
 
 import (
 	"fmt"
@@ -16,16 +16,16 @@ import (
 
 // serverTable lays out the rows that the server made, as kubectl does.
 type serverTable struct {
-	*objectOutput
-	out interface {
+	options *Printer
+	out     interface {
 		io.Writer
 		Flush() error
 	}
-	headed bool
+	wroteHeader bool
 }
 
-func newServerTable(out io.Writer, o *objectOutput) *serverTable {
-	return &serverTable{objectOutput: o, out: printers.GetNewTabWriter(out), headed: o.noHeaders}
+func newServerTable(out io.Writer, o *Printer) *serverTable {
+	return &serverTable{options: o, out: printers.GetNewTabWriter(out), wroteHeader: o.NoHeaders}
 }
 
 func (t *serverTable) flush() error { return t.out.Flush() }
@@ -49,17 +49,17 @@ func (t *serverTable) printAnswer(answer *unstructured.Unstructured) error {
 
 // add takes an object in the shape of kube.ListOptions.Table.
 func (t *serverTable) add(event kube.Event) error {
-	var heading, row []string
+	var header, row []string
 	put := func(name, cell string) {
 		row = append(row, cell)
-		if !t.headed {
-			heading = append(heading, strings.ToUpper(name))
+		if !t.wroteHeader {
+			header = append(header, strings.ToUpper(name))
 		}
 	}
-	if t.events {
+	if t.options.WatchEvents {
 		put("event", fmt.Sprintf("%-8s", event.Type))
 	}
-	if t.withNamespace {
+	if t.options.WithNamespace {
 		put("namespace", event.Object.GetNamespace())
 	}
 	columns, _ := event.Object.Object["columnDefinitions"].([]any)
@@ -67,7 +67,7 @@ func (t *serverTable) add(event kube.Event) error {
 	for i, column := range columns[:min(len(columns), len(cells))] {
 		definition, _ := column.(map[string]any)
 		name, _ := definition["name"].(string)
-		if priority, _ := definition["priority"].(int64); priority == 0 || t.format == "wide" {
+		if priority, _ := definition["priority"].(int64); priority == 0 || t.options.Format == "wide" {
 			put(cellText(name), cellText(cells[i]))
 		}
 	}
@@ -77,15 +77,15 @@ func (t *serverTable) add(event kube.Event) error {
 			put("age", duration.HumanDuration(time.Since(created.Time)))
 		}
 	}
-	if !t.headed {
-		t.headed = true
-		fmt.Fprintln(t.out, strings.Join(heading, "\t"))
+	if !t.wroteHeader {
+		t.wroteHeader = true
+		fmt.Fprintln(t.out, strings.Join(header, "\t"))
 	}
 	_, err := fmt.Fprintln(t.out, strings.Join(row, "\t"))
 	return err
 }
 
-// cellText keeps a value to one line, and keeps it from steering the terminal.
+// cellText keeps a value to one line, and escapes its control characters.
 func cellText(value any) string {
 	if value == nil {
 		return ""
