@@ -70,6 +70,7 @@ linters:
           allow:
             - github.com/pando-k8s/pando/internal/atomicfile
             - github.com/pando-k8s/pando/internal/download
+            - github.com/pando-k8s/pando/internal/poll
             - github.com/pando-k8s/pando/internal/redact
             - github.com/pando-k8s/pando/internal/text
           deny:
@@ -80,11 +81,16 @@ linters:
           files:
             - ${base-path}/internal/atomicfile/**
             - ${base-path}/internal/download/**
+            - ${base-path}/internal/poll/**
             - ${base-path}/internal/redact/**
             - ${base-path}/internal/text/**
             - "!$test"
           list-mode: lax
-          allow: [github.com/pando-k8s/pando/internal/redact, github.com/pando-k8s/pando/internal/text]
+          allow:
+            - github.com/pando-k8s/pando/internal/atomicfile
+            - github.com/pando-k8s/pando/internal/poll
+            - github.com/pando-k8s/pando/internal/redact
+            - github.com/pando-k8s/pando/internal/text
           deny:
             - {pkg: github.com/pando-k8s/pando, desc: a leaf imports nothing of Pando but other leaves}
         below-apply:

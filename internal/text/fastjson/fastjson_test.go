@@ -1,11 +1,14 @@
-package kube
+package fastjson
 
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"io"
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"testing/iotest"
 	"unicode/utf8"
@@ -21,11 +24,11 @@ func jsonSamples() []string {
 	}
 }
 
-// checkDecode holds the decoder to apimachinery's, on whole input and on input that trickles in.
+// checkDecode compares the decoder with apimachinery's, on whole input and on input that trickles in.
 // It reports whether data was an object to compare on; anything else only must not panic.
 func checkDecode(t *testing.T, data []byte) bool {
-	got, err := decodeObject(data)
-	streamed := readObject(newJSONStream(iotest.OneByteReader(bytes.NewReader(data))).Iterator)
+	got, ok := Object(data)
+	streamed := NewStream(iotest.OneByteReader(bytes.NewReader(data))).Object()
 	var want map[string]any
 	if !utf8.Valid(data) || utiljson.Unmarshal(data, &want) != nil || want == nil {
 		return false
@@ -34,12 +37,12 @@ func checkDecode(t *testing.T, data []byte) bool {
 	if canonical, _ := json.Marshal(want); bytes.Contains(canonical, []byte("\ufffd")) {
 		return false
 	}
-	if err != nil || !reflect.DeepEqual(want, got) || !reflect.DeepEqual(want, streamed) {
-		t.Fatalf("%q gives %#v (%v), streamed %#v; want %#v", data, got, err, streamed, want)
+	if !ok || !reflect.DeepEqual(want, got) || !reflect.DeepEqual(want, streamed) {
+		t.Fatalf("%q gives %#v (%v), streamed %#v; want %#v", data, got, ok, streamed, want)
 	}
 	whole := bytes.TrimSpace(data)
 	for cut := range min(len(whole), 200) {
-		if _, err := decodeObject(whole[:cut]); err == nil {
+		if _, ok := Object(whole[:cut]); ok {
 			t.Fatalf("%q passed for a whole object", whole[:cut])
 		}
 	}
@@ -66,4 +69,14 @@ func FuzzDecode(f *testing.F) {
 		f.Add([]byte(sample))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) { checkDecode(t, data) })
+}
+
+func TestStreamTellsTruncatedFromMalformed(t *testing.T) {
+	for text, want := range map[string]error{`{"a":[{},{`: io.ErrUnexpectedEOF, `{"a":[{},x]}`: nil} {
+		s := NewStream(strings.NewReader(text))
+		complete := s.Fields(func(string) bool { return s.Items(func() bool { return s.Object() != nil }) })
+		if complete || !errors.Is(s.ReadError(), want) {
+			t.Errorf("%s: complete is %v, and the error %v", text, complete, s.ReadError())
+		}
+	}
 }
