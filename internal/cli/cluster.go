@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
 	"github.com/pando-k8s/pando/internal/cluster/converge"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
@@ -75,10 +76,10 @@ func (f *clusterFlags) withSite(ctx context.Context, a *app, use func(*converge.
 	if err != nil {
 		return err
 	}
-	resolved.Spec.Delete, resolved.Spec.Adopt = f.deletes, f.adopt && f.mayAdopt
 	progress := newClusterProgress(a.ErrOut)
 	defer progress.Stop()
 	options := converge.Options{Timeout: f.timeout, Source: bundle.Source{CacheDir: bundleCacheDir(), OnProgress: showBundleProgress(progress.Progress)}}
+	options.Operation = cluster.Operation{Delete: f.deletes, Adopt: f.adopt && f.mayAdopt}
 	if options.Source.Mirrors, err = parseMirrors(f.mirrors); err != nil {
 		return err
 	}

@@ -134,9 +134,9 @@ func confirmDestruction(ctx context.Context, a *app) error {
 // conclusion says what came of a run, and how to use the cluster.
 func (f *clusterFlags) conclusion(spec cluster.Spec, result clusterResult, took time.Duration) string {
 	switch {
-	case spec.Delete && len(result.Steps) == 0:
+	case f.deletes && len(result.Steps) == 0:
 		return fmt.Sprintf("No host that can be reached has cluster %s. Nothing to do.\n", spec.Name)
-	case spec.Delete:
+	case f.deletes:
 		return fmt.Sprintf("Cluster %s is deleted.\n", spec.Name)
 	case len(result.Steps) == 0:
 		return fmt.Sprintf("Cluster %s is up to date. Nothing to do.\n", spec.Name)

@@ -66,10 +66,11 @@ func printStatus(out io.Writer, status cluster.Status) {
 		for i, role := range host.Roles {
 			roles[i] = string(role)
 		}
+		state := string(host.State)
 		if host.Running != "" {
-			host.State += " (running " + string(host.Running) + ")"
+			state += " (running " + string(host.Running) + ")"
 		}
-		cells := []string{host.Name, host.Address, strings.Join(roles, ","), host.State, host.Version, host.Etcd}
+		cells := []string{host.Name, host.Address, strings.Join(roles, ","), state, host.Version, string(host.Etcd)}
 		for i, cell := range cells {
 			cells[i] = ui.Printable(cmp.Or(cell, "-"))
 		}

@@ -36,7 +36,7 @@ func (s *snapshot) objections() []Problem {
 	}
 	for _, name := range s.unlisted {
 		if s.state.Nodes[name].ControlPlane {
-			causes = append(causes, Problem{name, "it is a control plane of the cluster, but not in the file", "list it"})
+			causes = append(causes, Problem{Host: name, Reason: "it is a control plane of the cluster, but not in the file", Remedy: "list it"})
 		}
 	}
 	return append(causes, s.state.AdoptionBlockers...)

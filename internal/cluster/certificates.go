@@ -97,7 +97,7 @@ func (s *snapshot) renew() Decision {
 	for _, m := range s.machines {
 		c, due := s.within(m, ComponentCertificate, s.spec.CertificateLife/3)
 		reason := s.expiry(c)
-		if before, asked := s.spec.RenewNow[m.Name]; asked && c.Expires.Equal(before) && !due {
+		if before, asked := s.op.RenewCertificates[m.Name]; asked && c.Expires.Equal(before) && !due {
 			due, reason = true, "it was asked for"
 		}
 		if !due || !m.settled() {

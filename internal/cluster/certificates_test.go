@@ -73,7 +73,9 @@ func TestPlanForCertificates(t *testing.T) {
 			}
 		}
 	}
-	askFor := func(s *scene) { s.RenewNow = map[string]time.Time{"h1": now.Add(90 * day), "h2": now.Add(90 * day)} }
+	askFor := func(s *scene) {
+		s.op.RenewCertificates = map[string]time.Time{"h1": now.Add(90 * day), "h2": now.Add(90 * day)}
+	}
 	notServing := func(s *scene) { s.host("h2", func(h *HostState) { h.Serving = false }) }
 	for _, c := range []struct {
 		name    string
@@ -97,11 +99,11 @@ func TestPlanForCertificates(t *testing.T) {
 			for _, change := range c.changes {
 				change(s)
 			}
-			d := Decide(s.Spec, s.State)
+			d := Decide(s.Spec, s.op, s.State)
 			if got := outline(d.Steps); got != c.first || !strings.Contains(fmt.Sprint(d.Blockers, d.Waits, d.Warnings), c.says) {
 				t.Errorf("got %q and %+v", got, d)
 			}
-			if steps := Preview(s.Spec, s.State).Steps; len(steps) > 3 {
+			if steps := Preview(s.Spec, s.op, s.State).Steps; len(steps) > 3 {
 				t.Errorf("the whole plan is %s", outline(steps))
 			}
 		})

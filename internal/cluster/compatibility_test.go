@@ -60,7 +60,7 @@ func TestBlockersAndNotes(t *testing.T) {
 			})
 		}},
 		{name: "a restore may take etcd back", change: func(s *scene) {
-			s.Restoration = &RestoreRequest{ID: "a", CA: s.State.Hosts["h1"].CA, Nodes: []string{"h1", "h2"}}
+			s.op.Restore = &RestoreRequest{ID: "a", CA: s.State.Hosts["h1"].CA, Nodes: []string{"h1", "h2"}}
 			s.host("h1", func(h *HostState) {
 				h.Revisions, h.EtcdTag = h.Revisions.with(Revisions{Etcd: {VersionKey: "v1.37.3"}}), "3.7.3-0"
 			})
@@ -106,7 +106,7 @@ func TestBlockersAndNotes(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			s := running(t, "cw")
 			tt.change(s)
-			plan := Preview(s.Spec, s.State)
+			plan := Preview(s.Spec, s.op, s.State)
 			if tt.blocker != "" && (len(plan.Steps) > 0 || len(plan.Blockers) != 1) {
 				t.Errorf("want one blocker and no step before it, got %v and %s", plan.Blockers, outline(plan.Steps))
 			}
@@ -121,17 +121,17 @@ func TestBlockersAndNotes(t *testing.T) {
 
 func TestPortChecks(t *testing.T) {
 	s := running(t, "cw")
-	if checks := PortChecks(s.Spec, s.State); len(checks) > 0 {
+	if checks := PortChecks(s.Spec, s.op, s.State); len(checks) > 0 {
 		t.Errorf("a cluster with no new host tries %v", checks)
 	}
 	s.add('c')
 	const want = "[{h1 h3 10.77.0.3:6443} {h1 h3 10.77.0.3:10250} {h1 h3 10.77.0.3:2379} {h1 h3 10.77.0.3:2380} {h2 h3 10.77.0.3:6443} " +
 		"{h3 h1 10.77.0.1:6443} {h3 h1 10.77.0.1:10250} {h3 h1 10.77.0.1:2379} {h3 h1 10.77.0.1:2380} {h3 h2 10.77.0.2:10250}]"
-	if got := fmt.Sprint(PortChecks(s.Spec, s.State)); got != want {
+	if got := fmt.Sprint(PortChecks(s.Spec, s.op, s.State)); got != want {
 		t.Errorf("got %s", got)
 	}
 	large := specOf("ccc" + strings.Repeat("w", 500))
-	if n := len(PortChecks(large, bareHosts(large))); n > 500*(6+workerPeers)+24 {
+	if n := len(PortChecks(large, Operation{}, bareHosts(large))); n > 500*(6+workerPeers)+24 {
 		t.Errorf("503 hosts take %d checks", n)
 	}
 }
@@ -146,17 +146,17 @@ func TestAPodNetworkFromElsewhereIsObserved(t *testing.T) {
 		s.host(name, func(h *HostState) { h.Revisions = h.Revisions.with(s.Revisions.Of(Kubelet)) })
 	}
 	s.node("h2", func(n *Node) { n.Ready = false })
-	if d := Decide(s.Spec, s.State); len(d.Steps) > 0 || !strings.Contains(fmt.Sprint(d.Waits), "h2: its Node is not Ready") {
+	if d := Decide(s.Spec, s.op, s.State); len(d.Steps) > 0 || !strings.Contains(fmt.Sprint(d.Waits), "h2: its Node is not Ready") {
 		t.Errorf("with an updated node down, it takes %q and waits for %v", outline(d.Steps), d.Waits)
 	}
 
 	s = running(t, "c")
 	s.Bridge, s.Addons, s.State.Addons = false, []Addon{{Name: "a"}}, map[string]AddonState{"a": {Current: true}}
 	s.node("h1", func(n *Node) { n.Ready = false })
-	if d := Decide(s.Spec, s.State); !d.empty() {
+	if d := Decide(s.Spec, s.op, s.State); !d.empty() {
 		t.Errorf("an addon that is no CNI leads to %+v", d)
 	}
-	if s.Addons[0].PodNetwork = true; len(Decide(s.Spec, s.State).Waits) != 1 {
+	if s.Addons[0].PodNetwork = true; len(Decide(s.Spec, s.op, s.State).Waits) != 1 {
 		t.Error("the Node is not waited for after a CNI addon")
 	}
 }
@@ -164,8 +164,8 @@ func TestAPodNetworkFromElsewhereIsObserved(t *testing.T) {
 func TestPreviewEndsAtAStepThatItCannotPredict(t *testing.T) {
 	s := running(t, "c")
 	for _, action := range []Action{"new-action", SnapshotEtcd} {
-		forever := func(Spec, State) Decision { return Decision{Steps: []Step{{Action: action, Host: "h1"}}} }
-		if plan := preview(s.Spec, s.State, forever); !strings.Contains(fmt.Sprint(plan.Blockers), string(action)+" h1 cannot be predicted") {
+		forever := func(Spec, Operation, State) Decision { return Decision{Steps: []Step{{Action: action, Host: "h1"}}} }
+		if plan := preview(s.Spec, s.op, s.State, forever); !strings.Contains(fmt.Sprint(plan.Blockers), string(action)+" h1 cannot be predicted") {
 			t.Errorf("%s: the blockers are %v", action, plan.Blockers)
 		}
 	}

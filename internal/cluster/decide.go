@@ -12,8 +12,8 @@ type stage struct {
 
 // Decide returns what to do next. It is the one place where the order of things is set:
 // a stage has its say only when every stage before it has nothing to do and nothing under way.
-func Decide(spec Spec, state State) Decision {
-	s := newSurvey(spec, state)
+func Decide(spec Spec, op Operation, state State) Decision {
+	s := newSurvey(spec, op, state)
 	decision := s.decide()
 	if len(decision.Blockers) > 0 {
 		decision.Steps, decision.Waits = nil, nil
@@ -27,7 +27,7 @@ func (s *snapshot) decide() Decision {
 		return Decision{Blockers: holds}
 	}
 	switch {
-	case s.spec.Delete:
+	case s.op.Delete:
 		return s.tearDown()
 	case s.running[Adopt] || s.any((*machine).unadopted):
 		return s.adopt()
@@ -61,15 +61,15 @@ func (s *snapshot) decide() Decision {
 // notes lists what the user should know, though it stops nothing.
 func (s *snapshot) notes() []Problem {
 	notes := s.certificateNotes()
-	if !s.spec.Delete {
+	if !s.op.Delete {
 		notes = slices.Concat(notes, s.versionNotes(), s.programNotes(), s.hostNotes())
 	}
 	for _, m := range s.machines {
 		switch {
-		case m.Reach == Unreachable && m.wanted() && m.node != nil && !s.spec.Delete:
+		case m.Reach == Unreachable && m.wanted() && m.node != nil && !s.op.Delete:
 			notes = append(notes, m.problem("left as it is: "+m.Error,
 				"apply again when it is back, or remove it with state: absent"))
-		case !m.reached() && m.absent() && (m.node != nil || s.spec.Delete):
+		case !m.reached() && m.absent() && (m.node != nil || s.op.Delete):
 			notes = append(notes, m.problem("cannot be reset: "+m.Error,
 				"it still holds the cluster's credentials, so wipe it, or run this again when it is back"))
 		case m.foreign && !m.wanted():
@@ -77,10 +77,10 @@ func (s *snapshot) notes() []Problem {
 		}
 	}
 	for _, name := range s.unlisted {
-		notes = append(notes, Problem{name, "left alone: it is a node of the cluster, but not in the file",
-			"list it, with state: absent if it should go"})
+		notes = append(notes, Problem{Host: name, Reason: "left alone: it is a node of the cluster, but not in the file",
+			Remedy: "list it, with state: absent if it should go"})
 	}
-	if !s.podNetwork && !s.spec.Delete {
+	if !s.podNetwork && !s.op.Delete {
 		notes = append(notes, Problem{Reason: "the spec brings no pod network, and nodes are not Ready without one",
 			Remedy: "put a CNI's manifests under spec.addons, or apply them yourself"})
 	}

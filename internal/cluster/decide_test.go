@@ -16,7 +16,7 @@ func TestPlanOfANewCluster(t *testing.T) {
 	spec.Addons = []Addon{{Name: "cni"}, {Name: "old", Absent: true}}
 	want := "install h1, init h1, install h2, install h3, install h4, join-control-plane h2, join-worker h4, join-control-plane h3, " +
 		"route h1, route h2, route h3, route h4, apply-addon cni"
-	if got := outline(Preview(spec, bareHosts(spec)).Steps); got != want {
+	if got := outline(Preview(spec, Operation{}, bareHosts(spec)).Steps); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -135,10 +135,10 @@ func TestPlanOfAChange(t *testing.T) {
 			s.remove(2)
 			s.host("h2", func(h *HostState) { h.CA = "other" })
 		}, note: "h2: left alone"},
-		{name: "delete", roles: "cw", change: func(s *scene) { s.Delete, s.Settings = true, nil }, steps: "reset h2!, reset h1!"},
-		{name: "delete with a host down", roles: "cw", change: func(s *scene) { s.Delete = true; s.powerOff("h2") }, hold: "mark it state: absent"},
+		{name: "delete", roles: "cw", change: func(s *scene) { s.op.Delete, s.Settings = true, nil }, steps: "reset h2!, reset h1!"},
+		{name: "delete with a host down", roles: "cw", change: func(s *scene) { s.op.Delete = true; s.powerOff("h2") }, hold: "mark it state: absent"},
 		{name: "delete with another cluster's host", roles: "cw", change: func(s *scene) {
-			s.Delete = true
+			s.op.Delete = true
 			s.host("h2", func(h *HostState) { h.Record = HostRecord{} })
 		}, hold: "which Pando did not make"},
 	}
@@ -147,7 +147,7 @@ func TestPlanOfAChange(t *testing.T) {
 			s := running(t, tt.roles)
 			tt.change(s)
 			before := s.State.clone()
-			plan := Preview(s.Spec, s.State)
+			plan := Preview(s.Spec, s.op, s.State)
 			if got := outline(plan.Steps); got != tt.steps {
 				t.Errorf("steps:\n got %s\nwant %s", got, tt.steps)
 			}
@@ -182,7 +182,7 @@ func TestEtcdIsAdvisedToMendItsMembersBefore36(t *testing.T) {
 		s.host("h1", func(h *HostState) {
 			h.EtcdTag, h.Revisions = tt.running, h.Revisions.with(Revisions{Etcd: {VersionKey: "v1.33.1"}})
 		})
-		if notes := fmt.Sprint(Decide(s.Spec, s.State).Warnings); strings.Contains(notes, "first apply spec.etcd.version 3.5.34-0") != tt.advised {
+		if notes := fmt.Sprint(Decide(s.Spec, s.op, s.State).Warnings); strings.Contains(notes, "first apply spec.etcd.version 3.5.34-0") != tt.advised {
 			t.Errorf("%+v: the notes are %s", tt, notes)
 		}
 	}
@@ -191,15 +191,15 @@ func TestEtcdIsAdvisedToMendItsMembersBefore36(t *testing.T) {
 func TestPredictLeavesItsInput(t *testing.T) {
 	spec := specOf("c")
 	state := bareHosts(spec)
-	after := Predict(state, Decide(spec, state).Steps[0])
-	if got := outline(Decide(spec, after).Steps); got != "init h1" || state.Hosts["h1"].Record.Phase != NoRecord {
+	after := Predict(state, Decide(spec, Operation{}, state).Steps[0])
+	if got := outline(Decide(spec, Operation{}, after).Steps); got != "init h1" || state.Hosts["h1"].Record.Phase != NoRecord {
 		t.Errorf("next comes %s, and the input is %q", got, state.Hosts["h1"].Record.Phase)
 	}
 }
 
 func TestPreflightReportsEverythingAtOnce(t *testing.T) {
 	spec := specOf("ccwwwww")
-	s := &scene{spec, bareHosts(spec)}
+	s := &scene{Spec: spec, State: bareHosts(spec)}
 	s.host("h1", func(h *HostState) {
 		h.Facts.Swap, h.Facts.Listening, h.Facts.MemoryBytes, h.Facts.ClockOffset = true, []uint16{22, 2379, 6443}, 1<<30, -time.Hour
 	})
@@ -224,7 +224,7 @@ func TestPreflightReportsEverythingAtOnce(t *testing.T) {
 		"h5: no route to host", "h6: cannot become root", "h7: 10.77.0.7 does not lead to an IPv4 address",
 		"h3: it is the same machine as h1", "h4: the bridge plugin needs all hosts on one network",
 	}
-	plan := Preview(s.Spec, s.State)
+	plan := Preview(s.Spec, s.op, s.State)
 	if len(plan.Steps) > 0 || len(plan.Blockers) != len(want) {
 		t.Fatalf("got steps %q and holds %q", plan.Steps, plan.Blockers)
 	}
@@ -237,16 +237,16 @@ func TestPreflightReportsEverythingAtOnce(t *testing.T) {
 
 func TestDescribe(t *testing.T) {
 	s := running(t, "cccww")
-	if status := Describe(s.Spec, s.State); !status.Ready || !status.Exists {
+	if status := Describe(s.Spec, s.op, s.State); !status.Ready || !status.Exists {
 		t.Errorf("a healthy cluster: %+v", status)
 	}
 	s.powerOff("h1")
 	s.node("h4", func(n *Node) { n.Ready = false })
 	s.Hosts = s.Hosts[:4]
-	status := Describe(s.Spec, s.State)
+	status := Describe(s.Spec, s.op, s.State)
 	var got []string
 	for _, host := range status.Hosts {
-		got = append(got, strings.TrimSpace(host.Name+" "+host.State+" "+host.Etcd))
+		got = append(got, strings.TrimSpace(fmt.Sprint(host.Name, " ", host.State, " ", host.Etcd)))
 	}
 	if want := "h1 Unreachable Down, h2 Ready Healthy, h3 Ready Healthy, h4 NotReady, h5 Unlisted"; status.Ready || strings.Join(got, ", ") != want {
 		t.Errorf("ready %t with %q", status.Ready, got)
@@ -258,7 +258,7 @@ func TestUpdatesTakeTurns(t *testing.T) {
 	s.set(Kubelet, "maxPods", "9")
 	s.MaxUnavailable = 2
 	for _, want := range []string{"update-node h1~", "update-node h2~", "update-node h3~, update-node h4~", "update-node h5~", ""} {
-		steps := Decide(s.Spec, s.State).Steps
+		steps := Decide(s.Spec, s.op, s.State).Steps
 		if got := outline(steps); got != want {
 			t.Fatalf("got %q, want %q", got, want)
 		}
@@ -267,7 +267,7 @@ func TestUpdatesTakeTurns(t *testing.T) {
 		}
 		if want == "update-node h2~" {
 			s.node("h2", func(n *Node) { n.Ready = false })
-			if d := Decide(s.Spec, s.State); len(d.Steps) > 0 || len(d.Waits) != 1 {
+			if d := Decide(s.Spec, s.op, s.State); len(d.Steps) > 0 || len(d.Waits) != 1 {
 				t.Errorf("with a node that is not back yet: %+v", d)
 			}
 			s.node("h2", func(n *Node) { n.Ready = true })
@@ -283,14 +283,14 @@ func BenchmarkPreview(b *testing.B) {
 				spec := specOf("ccc" + strings.Repeat("w", hosts-3))
 				state := bareHosts(spec).clone()
 				if operation == "upgrade" {
-					for _, step := range Preview(spec, state).Steps {
+					for _, step := range Preview(spec, Operation{}, state).Steps {
 						state.apply(step)
 					}
 					state.settle()
 					spec.setVersion("v1.34.4")
 				}
 				for b.Loop() {
-					if plan := Preview(spec, state); len(plan.Steps) < 2*hosts || len(plan.Blockers) > 0 {
+					if plan := Preview(spec, Operation{}, state); len(plan.Steps) < 2*hosts || len(plan.Blockers) > 0 {
 						b.Fatalf("%d steps, and holds %v", len(plan.Steps), plan.Blockers)
 					}
 				}

@@ -66,6 +66,7 @@ func bareHosts(spec Spec) State {
 // scene is a spec and a state that a test edits.
 type scene struct {
 	Spec
+	op    Operation
 	State State
 }
 
@@ -76,7 +77,7 @@ func running(t testing.TB, roles string) *scene {
 	if holds := w.run(spec, nil); len(holds) > 0 {
 		t.Fatal(holds)
 	}
-	return &scene{spec, w.observe(spec)}
+	return &scene{Spec: spec, State: w.observe(spec)}
 }
 
 func (s *scene) host(name string, edit func(*HostState)) {

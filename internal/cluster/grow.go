@@ -13,6 +13,7 @@ func (s *snapshot) found() Decision {
 			Reason: "cluster " + s.spec.Name + " has existed (on " + shorten.List(witnesses) +
 				"), but no host of its control plane can be found, and a new one would be another cluster",
 			Remedy: "bring a control plane back and list it in the file, or run `pando cluster restore`; to start afresh, run `pando cluster delete` first",
+			Code:   ControlPlaneLost,
 		}}}
 	}
 	var d Decision

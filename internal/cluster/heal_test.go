@@ -52,7 +52,7 @@ func (w *ward) wait(minutes int) {
 }
 
 func (w *ward) look() (acted bool) {
-	w.care = Reconcile(w.Spec, w.State, w.OperatorState)
+	w.care = Reconcile(w.Spec, w.op, w.State, w.OperatorState)
 	record, steps := w.care.Healing.Record, w.care.Plan.Steps
 	if step := w.care.Healing.Step; step != nil {
 		record, steps = w.care.Healing.Intent, []Step{*step}
@@ -204,14 +204,14 @@ func TestUnasked(t *testing.T) {
 	}{
 		"a removal":      {func(s *scene) { s.remove(3); s.remove(4) }, ""},
 		"an upgrade":     {func(s *scene) { s.setVersion("v1.34.4") }, ""},
-		"a deletion":     {func(s *scene) { s.Delete = true }, ""},
+		"a deletion":     {func(s *scene) { s.op.Delete = true }, ""},
 		"a wiped worker": {func(s *scene) { s.wipe("h4") }, "h4: the host has been wiped, and has to join afresh, which would destroy its Node"},
 		"lost etcd data": {func(s *scene) { s.host("h2", func(h *HostState) { h.EtcdLost = true }) }, "h2: its etcd data is gone"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := running(t, "cccw")
 			tt.edit(s)
-			plan := Reconcile(s.Spec, s.State, OperatorState{Established: true}).Plan
+			plan := Reconcile(s.Spec, s.op, s.State, OperatorState{Established: true}).Plan
 			if len(plan.Destructive()) == 0 || len(plan.Blockers) != min(len(tt.want), 1) || !strings.Contains(fmt.Sprint(plan.Blockers), tt.want) {
 				t.Errorf("the plan is %s, with the holds %v", outline(plan.Steps), plan.Blockers)
 			}

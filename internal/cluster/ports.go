@@ -32,10 +32,10 @@ type PortReport struct {
 }
 
 // PortChecks lists the connections to try before new hosts join: those to and from each of them.
-func PortChecks(spec Spec, state State) []PortCheck {
-	s := newSurvey(spec, state)
+func PortChecks(spec Spec, op Operation, state State) []PortCheck {
+	s := newSurvey(spec, op, state)
 	hosts := slices.DeleteFunc(slices.Clone(s.machines), func(m *machine) bool {
-		return spec.Delete || !m.wanted() || m.busy() || !m.IP.IsValid() || !m.fresh() && !m.joined()
+		return op.Delete || !m.wanted() || m.busy() || !m.IP.IsValid() || !m.fresh() && !m.joined()
 	})
 	var checks []PortCheck
 	for i, from := range hosts {

@@ -28,15 +28,15 @@ const maxPlannedRepeats = 16
 
 // Preview returns the plan that leads from state to spec if every step succeeds.
 // Steps under way must have ended: their outcome is not guessed.
-func Preview(spec Spec, state State) Plan { return preview(spec, state, Decide) }
+func Preview(spec Spec, op Operation, state State) Plan { return preview(spec, op, state, Decide) }
 
-func preview(spec Spec, state State, decide func(Spec, State) Decision) Plan {
+func preview(spec Spec, op Operation, state State, decide func(Spec, Operation, State) Decision) Plan {
 	// Batches change neither the steps nor their order, and a round for each would make large plans slow.
 	state, spec.MaxUnavailable = state.clone(), len(spec.Hosts)
-	decision := decide(spec, state)
+	decision := decide(spec, op, state)
 	plan := Plan{Steps: []Step{}, Warnings: decision.Warnings, Waits: decision.Waits}
 	repeats := map[string]int{}
-	for settled := false; ; decision = decide(spec, state) {
+	for settled := false; ; decision = decide(spec, op, state) {
 		switch {
 		case len(decision.Steps) > 0:
 			for _, step := range decision.Steps {

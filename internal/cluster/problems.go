@@ -2,6 +2,40 @@ package cluster
 
 import "github.com/pando-k8s/pando/internal/text/shorten"
 
+// Problem is a blocker, a wait or a warning.
+type Problem struct {
+	Host   string `json:"host,omitempty"`
+	Reason string `json:"reason"`
+	Remedy string `json:"remedy,omitempty"`
+	// Code is set where Remedy is worded for the command line, so that the operator can give its own.
+	Code ProblemCode `json:"-"`
+}
+
+func (p Problem) String() string {
+	text := p.Reason
+	if p.Host != "" {
+		text = p.Host + ": " + text
+	}
+	if p.Remedy != "" {
+		text += "; " + p.Remedy
+	}
+	return text
+}
+
+// ProblemCode identifies a problem whose remedy depends on the front end.
+type ProblemCode int
+
+const (
+	// LoginRefused is a host that answers, but whose host key, login or sudo fails. It has no Remedy.
+	LoginRefused ProblemCode = iota + 1
+	// NotAdopted is a host of a cluster that plain kubeadm created.
+	NotAdopted
+	// ControlPlaneLost is a cluster that has existed, of which no control plane can be found.
+	ControlPlaneLost
+	// ControlPlanesDown is a cluster that does not answer, and has control planes that are down or wiped.
+	ControlPlanesDown
+)
+
 // groupedProblems reports a problem that many hosts have once, with all their names.
 type groupedProblems struct {
 	order []Problem
@@ -22,7 +56,8 @@ func (g *groupedProblems) add(host, reason, remedy string) {
 func (g *groupedProblems) list() []Problem {
 	var problems []Problem
 	for _, problem := range g.order {
-		problems = append(problems, Problem{shorten.List(g.hosts[problem]), problem.Reason, problem.Remedy})
+		problem.Host = shorten.List(g.hosts[problem])
+		problems = append(problems, problem)
 	}
 	return problems
 }

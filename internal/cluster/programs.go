@@ -57,7 +57,7 @@ func (s *snapshot) offeredVersion(m *machine, c Component) string {
 	switch {
 	case !m.upgrading() && s.incomplete:
 		return "" // a newer bundle must not stand in the way of a repair, which a host that is down would make it
-	case !m.upgrading() && s.spec.Unattended && c == Containerd && versions.Minor(m.Bundled[c]) != versions.Minor(m.Installed[c]):
+	case !m.upgrading() && s.op.Unattended && c == Containerd && versions.Minor(m.Bundled[c]) != versions.Minor(m.Installed[c]):
 		return "" // it would take a drain
 	case !m.upgrading() || m.Bundled[c] != "":
 		return m.Bundled[c]

@@ -39,7 +39,7 @@ func TestProgramsAreUpdatedAlone(t *testing.T) {
 			s.powerOff("h2")
 		}, "", ""},
 		{"the operator drains no node for a bundle", func(s *scene) {
-			s.Unattended = true
+			s.op.Unattended = true
 			bundle(Versions{Containerd: "2.3.8"})(s)
 		}, "", ""},
 		{"an interrupted update is shown as it was begun, without its bundle", func(s *scene) {
@@ -58,7 +58,7 @@ func TestProgramsAreUpdatedAlone(t *testing.T) {
 			installed := NewVersions("2.1.5", "1.3.4", "1.8.0", "3.2.9-alpine")
 			s.everyHost(func(h *HostState) { h.Installed, h.StagedVersions = installed, installed })
 			tt.change(s)
-			plan := Preview(s.Spec, s.State)
+			plan := Preview(s.Spec, s.op, s.State)
 			if got := outline(plan.Steps); got != tt.steps || len(plan.Blockers) > 0 {
 				t.Fatalf("got %q and %v, want %q", got, plan.Blockers, tt.steps)
 			}
@@ -75,7 +75,7 @@ func TestAnUpgradeDowngradesNoProgram(t *testing.T) {
 	s.everyHost(func(h *HostState) { h.Installed = NewVersions("2.4.1", "1.3.4", "", "3.2.27") })
 	s.setVersion("v1.35.12")
 	want := NewVersions("2.4.1", "1.5.4", "1.10.0", "3.2.27")
-	if step := Decide(s.Spec, s.State).Steps[0]; step.Action != Stage || fmt.Sprint(step.Versions) != fmt.Sprint(want) {
+	if step := Decide(s.Spec, s.op, s.State).Steps[0]; step.Action != Stage || fmt.Sprint(step.Versions) != fmt.Sprint(want) {
 		t.Errorf("%s stages %v, want %v", step, step.Versions, want)
 	}
 
@@ -83,7 +83,7 @@ func TestAnUpgradeDowngradesNoProgram(t *testing.T) {
 	s.everyHost(func(h *HostState) {
 		h.Staged, h.StagedVersions = s.Version, NewVersions("2.4.1", "1.5.3", "1.9.1", "3.2.27")
 	})
-	if got := outline(Preview(s.Spec, s.State).Steps); strings.Contains(got, "stage") || !strings.Contains(got, "update-node") {
+	if got := outline(Preview(s.Spec, s.op, s.State).Steps); strings.Contains(got, "stage") || !strings.Contains(got, "update-node") {
 		t.Errorf("the plan is %s", got)
 	}
 }
@@ -94,7 +94,7 @@ func TestAControlPlaneThatLostItsPodsToAnUpdateNeedsNoAPI(t *testing.T) {
 	s.host("h1", func(h *HostState) {
 		h.Serving, h.Update = false, UpdateInProgress{Version: s.Version, Components: []Component{Containerd}, Versions: h.Installed, RestartsPods: true}
 	})
-	if steps := Decide(s.Spec, s.State).Steps; outline(steps) != "update-node h1~" || !steps[0].RestartsPods {
+	if steps := Decide(s.Spec, s.op, s.State).Steps; outline(steps) != "update-node h1~" || !steps[0].RestartsPods {
 		t.Errorf("got %q", outline(steps))
 	}
 }

@@ -28,7 +28,7 @@ func TestAnyHistoryConverges(t *testing.T) {
 				w.converge(spec, seen)
 				w.breakOne(&spec, seen)
 			}
-			spec.Delete = true
+			w.op.Delete = true
 			w.run(spec, w.disturb)
 			w.reboot()
 			w.converge(spec, seen)
@@ -113,7 +113,7 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 	for len(w.tasks) > 0 {
 		w.advance()
 	}
-	plan := Preview(spec, w.observe(spec))
+	plan := Preview(spec, w.op, w.observe(spec))
 	if problems := append(plan.Blockers, w.run(spec, nil)...); len(problems) > 0 {
 		w.fail("it does not converge: %v", problems)
 	}
@@ -126,11 +126,11 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 	for _, step := range w.taken {
 		seen[step.Action]++
 	}
-	if again := Preview(spec, w.observe(spec)); len(again.Steps)+len(again.Blockers)+len(again.Waits) > 0 {
+	if again := Preview(spec, w.op, w.observe(spec)); len(again.Steps)+len(again.Blockers)+len(again.Waits) > 0 {
 		w.fail("the second plan is not empty: %+v", again)
 	}
 	for _, declared := range spec.Hosts {
-		host, want := w.hosts[declared.Name], present(declared) && !spec.Delete
+		host, want := w.hosts[declared.Name], present(declared) && !w.op.Delete
 		node, isNode := w.nodes[declared.Name]
 		isMember := slices.ContainsFunc(w.members, func(m Member) bool { return m.IP == host.IP })
 		switch {
@@ -140,7 +140,7 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 			w.fail("%s ends at %v", declared.Name, host.Revisions)
 		case want && !maps.Equal(host.Installed, w.bundle()):
 			w.fail("%s ends with %v", declared.Name, host.Installed)
-		case !spec.Delete && (isNode != want || isMember != (want && declared.ControlPlane) || node.Cordoned):
+		case !w.op.Delete && (isNode != want || isMember != (want && declared.ControlPlane) || node.Cordoned):
 			w.fail("%s ends with node %t, member %t, cordoned %t", declared.Name, isNode, isMember, node.Cordoned)
 		}
 	}

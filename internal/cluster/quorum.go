@@ -94,6 +94,7 @@ func (s *snapshot) awaitAPI() Decision {
 	}
 	if len(down) > 0 {
 		problem.Remedy = "most control planes must be up: bring back " + shorten.List(down) + ", or else run `pando cluster restore`"
+		problem.Code = ControlPlanesDown
 	}
 	d.object(s.spec.StackedEtcd() && len(down) >= len(up), problem)
 	return d

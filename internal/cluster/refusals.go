@@ -21,12 +21,13 @@ func (s *snapshot) refusals() []Problem {
 		case !m.reached():
 			problems = append(problems, s.outOfReach(m)...)
 		case m.foreign && m.wanted():
-			remedy := "Pando leaves it alone: check its name and address, or take it out of the file"
-			if m.claim.Format == 0 && !s.spec.Delete {
-				remedy += "; to take that cluster over, use `pando cluster apply --adopt`"
+			problem := m.problem(s.owner(m), "Pando leaves it alone: check its name and address, or take it out of the file")
+			if m.claim.Format == 0 && !s.op.Delete {
+				problem.Remedy += "; to take that cluster over, use `pando cluster apply --adopt`"
+				problem.Code = NotAdopted
 			}
-			problems = append(problems, m.problem(s.owner(m), remedy))
-		case s.spec.Delete || !m.wanted() || m.busy() || m.unadopted():
+			problems = append(problems, problem)
+		case s.op.Delete || !m.wanted() || m.busy() || m.unadopted():
 		case m.fresh():
 			problems = append(problems, s.preflight(m)...)
 		case m.joined():
@@ -34,7 +35,7 @@ func (s *snapshot) refusals() []Problem {
 		}
 	}
 	problems = append(problems, s.mixedClusters()...)
-	if s.spec.Delete {
+	if s.op.Delete {
 		return problems
 	}
 	blocked, _ := s.blockedPorts()
@@ -49,12 +50,13 @@ func (s *snapshot) refusals() []Problem {
 func (s *snapshot) outOfReach(m *machine) []Problem {
 	var remedy string
 	switch {
-	case m.absent() && !s.founded && !s.spec.Delete:
+	case m.absent() && !s.founded && !s.op.Delete:
 		remedy = "no other host has the cluster, so this one may: bring it back, or take it out of the file"
 	case !m.wanted():
 		return nil
 	case m.Reach == Refused:
-	case s.spec.Delete:
+		return []Problem{{Host: m.Name, Reason: m.Error, Code: LoginRefused}}
+	case s.op.Delete:
 		remedy = "bring it back, or mark it state: absent to delete the cluster without it"
 	case s.founded && (m.node != nil || !s.state.Available):
 		return nil

@@ -15,20 +15,10 @@ const (
 	Restore  Action = "restore"   // as Init, with the backup's keys and data
 )
 
-// RestoreRequest asks for the cluster to be put back as a backup has it.
-type RestoreRequest struct {
-	// ID goes into the marks of the hosts, and so tells whether this restore has been done.
-	ID    string
-	CA    string
-	Taken time.Time
-	// Nodes names the hosts that the cluster had.
-	Nodes []string
-}
-
 // restoring reports whether a restore is asked for and has not brought a control plane back yet.
 func (s *snapshot) restoring() bool {
-	done := func(m *machine) bool { return m.joined() && m.Record.Restore == s.spec.Restoration.ID }
-	return s.spec.Restoration != nil && (s.running[Restore] || !s.any(done))
+	done := func(m *machine) bool { return m.joined() && m.Record.Restore == s.op.Restore.ID }
+	return s.op.Restore != nil && (s.running[Restore] || !s.any(done))
 }
 
 // neededForRestore refuses to restore beside a control plane that may still be running the old cluster.
@@ -59,7 +49,7 @@ func (s *snapshot) newerWorkers() []Problem {
 
 func (s *snapshot) restore() Decision {
 	var d Decision
-	wanted := s.spec.Restoration
+	wanted := s.op.Restore
 	if others := s.names(func(m *machine) bool { return m.sawCluster() && m.CA != "" && m.CA != wanted.CA }); len(others) > 0 {
 		d.Blockers = append(d.Blockers, Problem{
 			Reason: "the backup is of another cluster: its CA is not the one on " + shorten.List(others),
@@ -97,7 +87,7 @@ func (s *snapshot) restore() Decision {
 // restoredNodes foresees the Nodes in the backup. Those of running hosts are taken to be as they should.
 func (s *snapshot) restoredNodes() map[string]Node {
 	had := map[string]bool{}
-	for _, name := range s.spec.Restoration.Nodes {
+	for _, name := range s.op.Restore.Nodes {
 		had[name] = true
 	}
 	nodes := map[string]Node{}

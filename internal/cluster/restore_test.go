@@ -56,8 +56,7 @@ func TestAnyRestoreConverges(t *testing.T) {
 			roles := []string{"c", "cw", "ccc", "cccww"}[seed%4]
 			w, spec, seen := newWorld(t, seed, len(roles)), specOf(roles), map[Action]int{}
 			w.converge(spec, seen)
-			restoring := spec
-			restoring.Restoration = w.takeBackup()
+			w.op.Restore = w.takeBackup()
 			// With no host left that knew the cluster, nothing could tell a plain apply that it existed.
 			for _, name := range w.order[btoi(!strings.Contains(roles, "w")):strings.Count(roles, "c")] {
 				if w.rand.IntN(2) == 0 {
@@ -65,15 +64,16 @@ func TestAnyRestoreConverges(t *testing.T) {
 				}
 			}
 			for attempt := range w.rand.IntN(4) {
-				restoring.Restoration.ID = fmt.Sprint("attempt ", attempt)
-				w.run(restoring, w.disturb)
+				w.op.Restore.ID = fmt.Sprint("attempt ", attempt)
+				w.run(spec, w.disturb)
 				w.reboot()
-				if plan := Preview(spec, w.observe(spec)); len(w.tasks) == 0 && strings.Contains(outline(plan.Steps), "init ") {
+				if plan := Preview(spec, Operation{}, w.observe(spec)); len(w.tasks) == 0 && strings.Contains(outline(plan.Steps), "init ") {
 					w.fail("a plain apply would %s", outline(plan.Steps))
 				}
 			}
-			restoring.Restoration.ID = "last"
-			w.converge(restoring, seen)
+			w.op.Restore.ID = "last"
+			w.converge(spec, seen)
+			w.op = Operation{}
 			w.converge(spec, seen)
 			if seen[Restore] != 1 || seen[Init] != 1 || w.hosts["h1"].CA != w.backup.ca {
 				w.fail("the undisturbed runs took %v", seen)
@@ -94,13 +94,13 @@ func TestPlanOfARestore(t *testing.T) {
 			steps: "install h1, restore h1!, delete-node h2!, install h2, join-control-plane h2, route h1, route h2"},
 		{name: "a control plane that may be running", change: func(s *scene) { s.powerOff("h2") }, hold: "make sure that it stays off"},
 		{name: "back to before an upgrade", change: func(s *scene) { s.Version = "v1.33.4" }, hold: "the kubelet on h3 is newer"},
-		{name: "another cluster's backup", change: func(s *scene) { s.Restoration.CA = "other" }, hold: "of another cluster"},
+		{name: "another cluster's backup", change: func(s *scene) { s.op.Restore.CA = "other" }, hold: "of another cluster"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := running(t, "ccw")
-			s.Restoration = &RestoreRequest{ID: "1", CA: s.State.Hosts["h1"].CA, Nodes: []string{"h1", "h2", "h3"}}
+			s.op.Restore = &RestoreRequest{ID: "1", CA: s.State.Hosts["h1"].CA, Nodes: []string{"h1", "h2", "h3"}}
 			c.change(s)
-			plan := Preview(s.Spec, s.State)
+			plan := Preview(s.Spec, s.op, s.State)
 			if got := outline(plan.Steps); got != c.steps || !strings.Contains(fmt.Sprint(plan.Blockers), c.hold) || (c.hold == "") != (len(plan.Blockers) == 0) {
 				t.Errorf("got %s\nholding for %v", got, plan.Blockers)
 			}

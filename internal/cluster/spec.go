@@ -63,19 +63,8 @@ type Spec struct {
 	Revisions Revisions
 	// MaxUnavailable is how many workers may restart at once.
 	MaxUnavailable int
-	// Unattended says that the operator runs it, so that nobody reviews what the spec itself does not ask for.
-	Unattended bool
-	// Delete asks for the cluster to be taken off all its hosts.
-	Delete bool
-	// Adopt asks for nodes that plain kubeadm made to be taken over.
-	Adopt bool
-	// Restoration, if set, asks for a backup to be put back.
-	Restoration *RestoreRequest
-
 	// CertificateLife is how long a new certificate of a control plane is valid.
 	CertificateLife time.Duration
-	// RenewNow asks for the renewal of each host's certificates that expire at the time given.
-	RenewNow map[string]time.Time
 }
 
 // StackedEtcd reports whether etcd runs on the control planes.

@@ -29,19 +29,50 @@ type HostStatus struct {
 	Address string          `json:"address,omitempty"`
 	NodeIP  netip.Addr      `json:"nodeIP,omitzero"`
 	Roles   []v1alpha1.Role `json:"roles,omitempty"`
-	// State is Ready, NotReady, Unknown, Unreachable, Refused, Foreign, New, Installed, Joining, Leaving, Absent, Spare or Unlisted.
-	State   string `json:"state"`
-	Version string `json:"version,omitempty"` // the kubelet's
-	// Etcd is Healthy, Learner or Down for a member.
-	Etcd    string `json:"etcd,omitempty"`
-	Running Action `json:"running,omitempty"`
+	State   HostCondition   `json:"state"`
+	Version string          `json:"version,omitempty"` // the kubelet's
+	Etcd    MemberCondition `json:"etcd,omitempty"`
+	Running Action          `json:"running,omitempty"`
 
 	Certificates []Certificate `json:"certificates,omitempty"`
 }
 
+// HostCondition sums up a host in one word.
+type HostCondition string
+
+const (
+	HostReady       HostCondition = "Ready"
+	HostNotReady    HostCondition = "NotReady"
+	HostUnknown     HostCondition = "Unknown" // it has joined, but its Node cannot be seen
+	HostUnreachable HostCondition = "Unreachable"
+	HostRefused     HostCondition = "Refused"   // it answers, but the login fails
+	HostForeign     HostCondition = "Foreign"   // it belongs to another cluster
+	HostNew         HostCondition = "New"       // Pando has not touched it
+	HostInstalled   HostCondition = "Installed" // it has the programs, and has not begun to join
+	HostJoining     HostCondition = "Joining"
+	HostLeaving     HostCondition = "Leaving"
+	HostAbsent      HostCondition = "Absent"   // it is declared absent, and is gone
+	HostSpare       HostCondition = "Spare"    // a spare that has not joined
+	HostUnlisted    HostCondition = "Unlisted" // a Node that the spec does not list
+)
+
+// ShouldBeNode reports whether a host in this condition is meant to be a working node.
+func (c HostCondition) ShouldBeNode() bool {
+	return c != HostAbsent && c != HostSpare && c != HostUnlisted
+}
+
+// MemberCondition sums up a host's etcd member in one word. It is empty for a host without one.
+type MemberCondition string
+
+const (
+	MemberHealthy MemberCondition = "Healthy"
+	MemberLearner MemberCondition = "Learner"
+	MemberDown    MemberCondition = "Down"
+)
+
 // Describe returns the status of a cluster.
-func Describe(spec Spec, state State) Status {
-	s, plan := newSurvey(spec, state), Preview(spec, state)
+func Describe(spec Spec, op Operation, state State) Status {
+	s, plan := newSurvey(spec, op, state), Preview(spec, op, state)
 	status := Status{
 		Name: spec.Name, Version: spec.Version, Reached: len(s.names((*machine).reached)), Exists: s.any((*machine).sawCluster),
 		Ready:   state.Available && len(plan.Steps)+len(plan.Blockers)+len(plan.Waits) == 0,
@@ -50,10 +81,10 @@ func Describe(spec Spec, state State) Status {
 	for _, m := range s.machines {
 		host := m.status()
 		status.Hosts = append(status.Hosts, host)
-		status.Ready = status.Ready && !m.busy() && (!m.wanted() || host.State == "Ready")
+		status.Ready = status.Ready && !m.busy() && (!m.wanted() || host.State == HostReady)
 	}
 	for _, name := range s.unlisted {
-		status.Hosts = append(status.Hosts, HostStatus{Name: name, NodeIP: state.Nodes[name].IP, State: "Unlisted", Version: state.Nodes[name].Version})
+		status.Hosts = append(status.Hosts, HostStatus{Name: name, NodeIP: state.Nodes[name].IP, State: HostUnlisted, Version: state.Nodes[name].Version})
 	}
 	return status
 }
@@ -72,39 +103,39 @@ func (m *machine) status() HostStatus {
 	switch {
 	case m.member == nil:
 	case m.member.Learner:
-		status.Etcd = "Learner"
+		status.Etcd = MemberLearner
 	case m.member.Healthy:
-		status.Etcd = "Healthy"
+		status.Etcd = MemberHealthy
 	default:
-		status.Etcd = "Down"
+		status.Etcd = MemberDown
 	}
 	return status
 }
 
-func (m *machine) condition() string {
+func (m *machine) condition() HostCondition {
 	switch outside := m.node == nil && m.Record.Phase == NoRecord; {
 	case outside && m.absent():
-		return "Absent"
+		return HostAbsent
 	case m.Reach == Unreachable:
-		return "Unreachable"
+		return HostUnreachable
 	case m.Reach == Refused:
-		return "Refused"
+		return HostRefused
 	case m.foreign:
-		return "Foreign"
+		return HostForeign
 	case !m.wanted() && !m.absent():
-		return "Spare"
+		return HostSpare
 	case m.Record.Phase == NoRecord:
-		return "New"
+		return HostNew
 	case m.Record.Phase == Claimed:
-		return "Installed"
+		return HostInstalled
 	case m.Record.Phase == Initializing || m.Record.Phase == Joining:
-		return "Joining"
+		return HostJoining
 	case m.Record.Phase == Leaving:
-		return "Leaving"
+		return HostLeaving
 	case m.node == nil:
-		return "Unknown"
+		return HostUnknown
 	case m.node.Ready && len(m.StoppedServices) == 0:
-		return "Ready"
+		return HostReady
 	}
-	return "NotReady"
+	return HostNotReady
 }

@@ -73,24 +73,6 @@ func (s Step) Subject() string {
 
 func (s Step) String() string { return string(s.Action) + " " + s.Host + s.Addon }
 
-// Problem is something that Pando will not or cannot put right by itself.
-type Problem struct {
-	Host   string `json:"host,omitempty"`
-	Reason string `json:"reason"`
-	Remedy string `json:"remedy,omitempty"`
-}
-
-func (p Problem) String() string {
-	text := p.Reason
-	if p.Host != "" {
-		text = p.Host + ": " + text
-	}
-	if p.Remedy != "" {
-		text += "; " + p.Remedy
-	}
-	return text
-}
-
 // Decision is what to do next. With no steps, waits or holds, and nothing running, the cluster is as declared.
 type Decision struct {
 	// Steps are safe to run together, and beside those under way.

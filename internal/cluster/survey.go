@@ -10,6 +10,7 @@ import (
 // snapshot is a Spec and a State, matched up host by host.
 type snapshot struct {
 	spec     Spec
+	op       Operation
 	state    State
 	machines []*machine
 	// unlisted are the Nodes that the spec does not name, sorted.
@@ -36,8 +37,8 @@ type machine struct {
 	claim   HostRecord
 }
 
-func newSurvey(spec Spec, state State) *snapshot {
-	s := &snapshot{spec: spec, state: state, running: map[Action]bool{ApplyAddon: state.Applying != ""}}
+func newSurvey(spec Spec, op Operation, state State) *snapshot {
+	s := &snapshot{spec: spec, op: op, state: state, running: map[Action]bool{ApplyAddon: state.Applying != ""}}
 	listed := make(map[string]bool, len(spec.Hosts))
 	for i := range spec.Hosts {
 		m := s.match(&spec.Hosts[i])

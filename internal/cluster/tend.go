@@ -34,10 +34,10 @@ type OperatorDecision struct {
 // Reconcile divides the work between the engine and healing. A new spec is carried out as `pando cluster apply` would,
 // repairs included. From then on the engine keeps off unhealthy nodes: somebody may be at work there,
 // and whether and how often to step in is for healing to say.
-func Reconcile(spec Spec, state State, charge OperatorState) OperatorDecision {
-	s := newSurvey(spec, state)
+func Reconcile(spec Spec, op Operation, state State, charge OperatorState) OperatorDecision {
+	s := newSurvey(spec, op, state)
 	care := OperatorDecision{Spec: spec}
-	if charge.Established && !spec.Delete {
+	if charge.Established && !op.Delete {
 		care.Healing = s.heal(newPolicy(charge.Healing), charge.Record)
 	}
 	care.Spec.Hosts = slices.Clone(spec.Hosts)
@@ -48,7 +48,7 @@ func Reconcile(spec Spec, state State, charge OperatorState) OperatorDecision {
 		if slices.Contains(care.Healing.enlisted, m.Name) {
 			care.Spec.Hosts[i].State = v1alpha1.StatePresent
 		}
-		if ailment := s.ailment(m); ailment != "" && charge.Applied && !spec.Delete && m.Reach != Unreachable {
+		if ailment := s.ailment(m); ailment != "" && charge.Applied && !op.Delete && m.Reach != Unreachable {
 			care.Untouched = append(care.Untouched, m.problem(ailment, ""))
 		}
 	}
@@ -60,18 +60,18 @@ func Reconcile(spec Spec, state State, charge OperatorState) OperatorDecision {
 	for _, node := range care.Untouched {
 		state.Hosts[node.Host] = HostState{Error: node.Reason}
 	}
-	care.Plan = Preview(care.Spec, state)
-	care.Plan.Blockers = append(care.Plan.Blockers, UnrequestedDestruction(care.Spec, care.Plan)...)
+	care.Plan = Preview(care.Spec, op, state)
+	care.Plan.Blockers = append(care.Plan.Blockers, UnrequestedDestruction(op, care.Plan)...)
 	return care
 }
 
 // UnrequestedDestruction returns a hold for each host on which the plan would destroy something that the spec does not ask it to.
-func UnrequestedDestruction(spec Spec, plan Plan) []Problem {
+func UnrequestedDestruction(op Operation, plan Plan) []Problem {
 	var holds []Problem
 	for _, step := range plan.Destructive() {
-		asked := spec.Delete || step.Addon != "" || step.Action == UpdateNode || step.Machine.State == v1alpha1.StateAbsent
+		asked := op.Delete || step.Addon != "" || step.Action == UpdateNode || step.Machine.State == v1alpha1.StateAbsent
 		if !asked && !slices.ContainsFunc(holds, func(p Problem) bool { return p.Host == step.Host }) {
-			holds = append(holds, Problem{step.Host, step.Reason + ", which would destroy " + step.Destroys, rejoin})
+			holds = append(holds, Problem{Host: step.Host, Reason: step.Reason + ", which would destroy " + step.Destroys, Remedy: rejoin})
 		}
 	}
 	return holds

@@ -44,7 +44,7 @@ func (s *snapshot) absentees() []Problem {
 	}
 	for _, name := range s.unlisted {
 		if s.state.Nodes[name].ControlPlane {
-			problems = append(problems, Problem{name, "versions and settings cannot change while a control plane is missing from the file", "list it"})
+			problems = append(problems, Problem{Host: name, Reason: "versions and settings cannot change while a control plane is missing from the file", Remedy: "list it"})
 		}
 	}
 	return problems

@@ -21,7 +21,8 @@ type world struct {
 	nodes   map[string]Node
 	addons  map[string]AddonState
 	shared  Revisions
-	spec    Spec // of the latest run
+	spec    Spec      // of the latest run
+	op      Operation // of the next run
 	tasks   []*task
 	inits   int // those that finished
 	serial  int
@@ -145,7 +146,7 @@ func (w *world) tick() {
 func (w *world) run(spec Spec, disturb func() (killed bool)) []Problem {
 	w.taken, w.spec = nil, spec
 	for idle := 0; ; {
-		decision := Decide(spec, w.observe(spec))
+		decision := Decide(spec, w.op, w.observe(spec))
 		for _, step := range decision.Steps {
 			w.begin(step)
 		}

@@ -9,7 +9,7 @@ import (
 
 // LoadAddons reads the spec's addons. Until then Observe does not look at them, and none can be applied.
 func (s *Connection) LoadAddons(ctx context.Context) (err error) {
-	if s.addons != nil || s.Spec.Delete {
+	if s.addons != nil || s.options.Operation.Delete {
 		return nil
 	}
 	if s.addons, err = addon.Load(ctx, s.Declared.Addons, s.options.Source, s.options.Bundle); err != nil {

@@ -17,12 +17,12 @@ func (s *Connection) RenewNow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.Spec.RenewNow = map[string]time.Time{}
+	s.options.Operation.RenewCertificates = map[string]time.Time{}
 	for _, h := range s.controlPlanes() {
 		first, _ := h.seen.State.FirstToExpire(cluster.ComponentCertificate)
-		s.Spec.RenewNow[h.Host.Name] = first.Expires
+		s.options.Operation.RenewCertificates[h.Host.Name] = first.Expires
 	}
-	if len(s.Spec.RenewNow) == 0 {
+	if len(s.options.Operation.RenewCertificates) == 0 {
 		return s.noIssuer(state)
 	}
 	return nil

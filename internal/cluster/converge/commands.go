@@ -18,7 +18,7 @@ func (s *Connection) Plan(ctx context.Context, progress Progress) (cluster.Plan,
 	if err != nil {
 		return cluster.Plan{}, err
 	}
-	plan := cluster.Preview(s.Spec, state)
+	plan := cluster.Preview(s.Spec, s.options.Operation, state)
 	if len(plan.Blockers) > 0 {
 		return plan, nil
 	}
@@ -32,7 +32,7 @@ func (s *Connection) Status(ctx context.Context) (cluster.Status, error) {
 	if unread != nil {
 		state.AddonError = unread.Error()
 	}
-	return cluster.Describe(s.Spec, state), err
+	return cluster.Describe(s.Spec, s.options.Operation, state), err
 }
 
 // observeAtRest waits for the steps that other runs have left under way. Their units have a time limit.
@@ -94,16 +94,16 @@ func (s *Connection) Apply(ctx context.Context, options ApplyOptions) error {
 		consent := func(step cluster.Step) bool {
 			return options.Unattended || slices.ContainsFunc(plan.Destructive(), func(p cluster.Step) bool { return p.String() == step.String() })
 		}
-		err = Run(ctx, s.Spec, s, RunOptions{Consent: consent, Timeout: s.options.Timeout, Progress: options.Progress})
+		err = Run(ctx, s.Spec, s.options.Operation, s, RunOptions{Consent: consent, Timeout: s.options.Timeout, Progress: options.Progress})
 	}
-	if err == nil && !s.Spec.Delete {
+	if err == nil && !s.options.Operation.Delete {
 		err = s.verify(ctx, options.Progress)
 	}
 	return s.explainTimeout(ctx, err)
 }
 
 func (s *Connection) feasiblePlan(ctx context.Context, state cluster.State) (cluster.Plan, error) {
-	plan := cluster.Preview(s.Spec, state)
+	plan := cluster.Preview(s.Spec, s.options.Operation, state)
 	if len(plan.Blockers) > 0 {
 		return plan, fmt.Errorf("%w\nnothing was changed", &BlockedError{plan.Blockers})
 	}

@@ -67,7 +67,7 @@ func (s *Connection) publicAddress(ctx context.Context, h *hostConn) string {
 }
 
 func (s *Connection) noIssuer(state cluster.State) error {
-	if holds := cluster.Decide(s.Spec, state).Blockers; len(holds) > 0 {
+	if holds := cluster.Decide(s.Spec, s.options.Operation, state).Blockers; len(holds) > 0 {
 		return &BlockedError{holds}
 	}
 	return fmt.Errorf("cluster %s does not exist yet; make it with `pando cluster apply`", s.Spec.Name)

@@ -76,6 +76,7 @@ type outcome struct {
 type loop struct {
 	RunOptions
 	spec     cluster.Spec
+	op       cluster.Operation
 	world    World
 	running  map[string]cluster.Step // by subject
 	outcomes chan outcome
@@ -87,9 +88,9 @@ type loop struct {
 
 // Run takes steps until the world is as declared. Each starts as soon as it is safe, so hosts overlap.
 // After a failure no step starts, and those under way are waited for.
-func Run(ctx context.Context, spec cluster.Spec, world World, options RunOptions) error {
+func Run(ctx context.Context, spec cluster.Spec, op cluster.Operation, world World, options RunOptions) error {
 	l := &loop{
-		RunOptions: options, spec: spec, world: world, moved: time.Now(),
+		RunOptions: options, spec: spec, op: op, world: world, moved: time.Now(),
 		running: map[string]cluster.Step{}, outcomes: make(chan outcome, maxParallel), repeats: map[string]int{},
 	}
 	for done := false; !done && len(l.failures) == 0; {
@@ -115,7 +116,7 @@ func (l *loop) turn(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	others := underWay(state)
-	decision := cluster.Decide(l.spec, l.withRunning(state))
+	decision := cluster.Decide(l.spec, l.op, l.withRunning(state))
 	for _, step := range decision.Steps {
 		if len(l.running) == maxParallel {
 			break

@@ -23,6 +23,7 @@ type timedWorld struct {
 	// failing and futile are steps that return an error, and that change nothing.
 	failing, futile string
 	neverReady      bool
+	op              cluster.Operation
 }
 
 func (w *timedWorld) Observe(context.Context) (cluster.State, error) {
@@ -76,7 +77,7 @@ func newTimedWorld(t *testing.T) (cluster.Spec, *timedWorld) {
 }
 
 func runOn(t *testing.T, spec cluster.Spec, w *timedWorld) error {
-	return Run(t.Context(), spec, w, RunOptions{Consent: func(cluster.Step) bool { return false }, Timeout: time.Minute, Progress: silent{}})
+	return Run(t.Context(), spec, w.op, w, RunOptions{Consent: func(cluster.Step) bool { return false }, Timeout: time.Minute, Progress: silent{}})
 }
 
 func TestHostsOverlap(t *testing.T) {
@@ -92,19 +93,19 @@ func TestHostsOverlap(t *testing.T) {
 
 func TestRunStops(t *testing.T) {
 	tests := map[string]struct {
-		prepare func(*cluster.Spec, *timedWorld)
+		prepare func(*timedWorld)
 		want    string
 		// last is a step that must have finished, and never one that must not have.
 		last, never string
 	}{
 		"after a failure, once the steps under way have ended": {
-			func(_ *cluster.Spec, w *timedWorld) { w.failing = "install h4" }, "install h4: broken", "init h1", "join-control-plane h2"},
+			func(w *timedWorld) { w.failing = "install h4" }, "install h4: broken", "init h1", "join-control-plane h2"},
 		"at a step that has no effect": {
-			func(_ *cluster.Spec, w *timedWorld) { w.futile = "route h2" }, "route h2 does not last", "route h2", ""},
+			func(w *timedWorld) { w.futile = "route h2" }, "route h2 does not last", "route h2", ""},
 		"when patience runs out": {
-			func(_ *cluster.Spec, w *timedWorld) { w.neverReady = true }, "gave up waiting after 1m0s:\n  h1: its Node is not Ready", "route h4", ""},
-		"before destruction without consent": {func(spec *cluster.Spec, w *timedWorld) {
-			spec.Delete = true
+			func(w *timedWorld) { w.neverReady = true }, "gave up waiting after 1m0s:\n  h1: its Node is not Ready", "route h4", ""},
+		"before destruction without consent": {func(w *timedWorld) {
+			w.op.Delete = true
 			w.state = cluster.Predict(w.state, cluster.Step{Action: cluster.Install, Host: "h1",
 				Record: cluster.HostRecord{Format: 1, Cluster: "edge", Node: "h1", Phase: cluster.Claimed}})
 		}, "reset h1 would destroy", "", "reset h1"},
@@ -113,7 +114,7 @@ func TestRunStops(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				spec, w := newTimedWorld(t)
-				tt.prepare(&spec, w)
+				tt.prepare(w)
 				err := runOn(t, spec, w)
 				if !strings.Contains(fmt.Sprint(err), tt.want) || tt.last != "" && !slices.Contains(w.done, tt.last) || slices.Contains(w.done, tt.never) {
 					t.Errorf("%v after %q", err, w.done)

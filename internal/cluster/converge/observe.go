@@ -54,7 +54,7 @@ func isClosed(done <-chan struct{}) bool {
 
 func (s *Connection) look(ctx context.Context, h *hostConn) error {
 	seen, err := h.Observe(ctx, s.payload.bundle.Load())
-	if err == nil && h.Host.ControlPlane && !s.Spec.Delete && seen.State.Record.Phase == cluster.NoRecord {
+	if err == nil && h.Host.ControlPlane && !s.options.Operation.Delete && seen.State.Record.Phase == cluster.NoRecord {
 		err = checkForwarding(ctx, h)
 	}
 	if ctx.Err() != nil {

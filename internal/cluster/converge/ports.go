@@ -33,7 +33,7 @@ func (s *Connection) observePorts(ctx context.Context, state cluster.State) clus
 		return report
 	}
 	// What fails is tried again, since a busy host may be late, and another run may have ended a listener.
-	checks := cluster.PortChecks(s.Spec, state)
+	checks := cluster.PortChecks(s.Spec, s.options.Operation, state)
 	for range 2 {
 		report.Blocked, checks = s.tryPorts(ctx, checks, state, report.Firewalls), nil
 		for _, blocked := range report.Blocked {

@@ -37,7 +37,7 @@ func (s *Connection) RestoreFrom(ctx context.Context, b *backup.Backup, again bo
 			restoration.ID, resumed = host.Record.Restore, true
 		}
 	}
-	s.Spec.Restoration, s.restoring = restoration, b
+	s.options.Operation.Restore, s.restoring = restoration, b
 	return resumed, nil
 }
 

@@ -26,6 +26,9 @@ const maxLogins = 64
 
 // Options say how to reach a cluster's hosts, and what to give them.
 type Options struct {
+	// Operation is what the run is asked to do. RenewNow and RestoreFrom add to it.
+	Operation cluster.Operation
+
 	Dialer *ssh.Dialer
 	// Dialers take Dialer's place for the hosts that they name.
 	Dialers map[string]*ssh.Dialer
@@ -44,7 +47,7 @@ type Connection struct {
 	hosts   []*hostConn
 	byName  map[string]*hostConn
 	payload payload
-	// restoring is the backup that Spec.Restoration stands for.
+	// restoring is the backup that Operation.Restore stands for.
 	restoring *backup.Backup
 	addons    *addon.Set
 
@@ -87,7 +90,7 @@ func Connect(ctx context.Context, resolved *host.ResolvedSpec, options Options) 
 	var group errgroup.Group
 	group.SetLimit(maxLogins)
 	for i, declared := range resolved.Declared.Hosts {
-		h := &hostConn{Node: host.Node{ResolvedSpec: resolved, Host: &resolved.Spec.Hosts[i]}}
+		h := &hostConn{Node: host.Node{ResolvedSpec: resolved, Host: &resolved.Spec.Hosts[i], Operation: options.Operation}}
 		s.hosts, s.byName[declared.Name] = append(s.hosts, h), h
 		group.Go(func() (err error) {
 			if h.Conn, err = cmp.Or(options.Dialers[declared.Name], options.Dialer).Dial(ctx, target(resolved.Declared.SSH, declared)); err != nil {

@@ -48,7 +48,7 @@ func (b *ResolvedSpec) traitsOf(o *Observation, given installRecord) traits {
 	_, configured := r.files()[crictlConfig]
 	declared := slices.ContainsFunc(b.Declared.Files, func(f v1alpha1.File) bool { return f.Path == crictlConfig })
 	// The operator would also see a node in the moment after it has lost a DHCP lease.
-	mayBeBrief := b.Spec.Unattended && o.State.Record.Phase == cluster.Joined
+	mayBeBrief := o.unattended && o.State.Record.Phase == cluster.Joined
 	return traits{
 		ip: o.State.IP, containerdMajor: given.ContainerdMajor, pauseImage: given.PauseImage, confined: r.confined(),
 		haproxyRoot: given.HAProxyRoot,

@@ -22,7 +22,7 @@ func FuzzReport(f *testing.F) {
 		`{"format":1,"cluster":"edge","node":"h1","phase":"joined","controlPlane":true}`)
 	f.Fuzz(func(t *testing.T, output, mark string) {
 		host := &cluster.Host{Name: "h1", ControlPlane: true}
-		o, err := b.interpret(host, parseReport("mark "+base64.StdEncoding.EncodeToString([]byte(mark))+"\n"+output), netip.Addr{}, nil)
+		o, err := b.interpret(host, parseReport("mark "+base64.StdEncoding.EncodeToString([]byte(mark))+"\n"+output), netip.Addr{}, nil, false)
 		if err != nil {
 			return
 		}

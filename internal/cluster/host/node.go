@@ -55,6 +55,8 @@ type Node struct {
 	*ResolvedSpec
 	Host *cluster.Host
 	Conn *ssh.Host
+	// Operation says whether the run adopts, and whether it is unattended.
+	Operation cluster.Operation
 }
 
 // runStep runs a script in a systemd unit, which finishes even if this process or its connection dies.

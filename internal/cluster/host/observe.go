@@ -30,6 +30,8 @@ type Observation struct {
 	report, inspection report
 	// receipt is for what the host runs; staged, for what waits beside it.
 	receipt, staged installRecord
+	// unattended says that the operator made the observation.
+	unattended bool
 }
 
 // Credentials reach a cluster's API and its etcd. All are PEM but for the kubeconfig.
@@ -57,7 +59,7 @@ func (n *Node) Observe(ctx context.Context, b *bundle.Bundle) (*Observation, err
 		return nil, fmt.Errorf("observe: %w", err)
 	}
 	r := parseReport(string(output))
-	o, err := n.interpret(n.Host, r, n.Conn.RemoteIP(), b)
+	o, err := n.interpret(n.Host, r, n.Conn.RemoteIP(), b, n.Operation.Unattended)
 	if err != nil {
 		return nil, err
 	}
@@ -67,14 +69,14 @@ func (n *Node) Observe(ctx context.Context, b *bundle.Bundle) (*Observation, err
 	} else {
 		o.State.Facts.ClockOffset = max(time.Until(clock), 0)
 	}
-	if n.Spec.Adopt && n.Host.State == v1alpha1.StatePresent && !r.has("mark") && o.State.CA != "" {
+	if n.Operation.Adopt && n.Host.State == v1alpha1.StatePresent && !r.has("mark") && o.State.CA != "" {
 		return o, n.inspect(ctx, o)
 	}
 	return o, nil
 }
 
-func (b *ResolvedSpec) interpret(host *cluster.Host, r report, dialled netip.Addr, payload *bundle.Bundle) (*Observation, error) {
-	o := &Observation{report: r, Credentials: Credentials{
+func (b *ResolvedSpec) interpret(host *cluster.Host, r report, dialled netip.Addr, payload *bundle.Bundle, unattended bool) (*Observation, error) {
+	o := &Observation{report: r, unattended: unattended, Credentials: Credentials{
 		CA: r.blob("ca"), Kubeconfig: r.blob("admin"), EtcdCA: r.blob("etcd-ca"), EtcdCert: r.blob("etcd-cert"), EtcdKey: r.blob("etcd-key"),
 	}}
 	state := &o.State

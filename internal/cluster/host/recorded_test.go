@@ -67,7 +67,7 @@ func (h *recordedHost) withFile(key, content string) *recordedHost {
 
 func (h *recordedHost) observe() *Observation {
 	h.Helper()
-	o, err := h.interpret(h.Host, parseReport(h.output), netip.Addr{}, nil)
+	o, err := h.interpret(h.Host, parseReport(h.output), netip.Addr{}, nil, false)
 	if err != nil {
 		h.Fatal(err)
 	}

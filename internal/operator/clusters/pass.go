@@ -41,6 +41,7 @@ type pass struct {
 	// unusable are the files of --bundle-dir that might have been the bundle that is missing.
 	unusable []cluster.Problem
 	spec     cluster.Spec
+	op       cluster.Operation
 	state    cluster.State
 	care     cluster.OperatorDecision
 	summary  cluster.Status
@@ -93,7 +94,7 @@ func (p *pass) run(ctx context.Context) verdict {
 	if err != nil {
 		return verdict{state: stalled, reason: reasonInvalidSpec, message: err.Error()}
 	}
-	resolved.Spec.Delete = deleted
+	p.op = cluster.Operation{Delete: deleted, Unattended: !deleted}
 	p.spec = resolved.Spec
 	p.spec.Hosts = slices.Clone(p.spec.Hosts) // the site's own will have the enlisted spares as present
 	disconnect, err := p.connect(ctx, resolved)
@@ -124,7 +125,7 @@ func (p *pass) look(ctx context.Context) (err error) {
 	if unread != nil {
 		p.state.AddonError = unread.Error()
 	}
-	p.care = cluster.Reconcile(p.spec, p.state, cluster.OperatorState{
+	p.care = cluster.Reconcile(p.spec, p.op, p.state, cluster.OperatorState{
 		Established: p.status.AppliedGeneration > 0, Applied: p.applied(), Healing: p.declared.Spec.Healing, Record: p.status.Healing,
 	})
 	p.describe()
@@ -169,7 +170,7 @@ func (p *pass) apply(ctx context.Context) error {
 	p.site.Follow(p.care)
 	progress := p.newProgress(ctx)
 	err := p.site.Apply(ctx, converge.ApplyOptions{Holder: p.holder(), Progress: progress, Review: func(plan cluster.Plan) error {
-		if holds := cluster.UnrequestedDestruction(p.care.Spec, plan); len(holds) > 0 {
+		if holds := cluster.UnrequestedDestruction(p.op, plan); len(holds) > 0 {
 			return &converge.BlockedError{Problems: holds}
 		}
 		progress.plan(plan.Steps)

@@ -51,7 +51,7 @@ func connect(ctx context.Context, resolved *host.ResolvedSpec, options converge.
 // connect logs in to the hosts, each with the key and the known hosts of its Secret and with nothing of this machine's.
 func (p *pass) connect(ctx context.Context, resolved *host.ResolvedSpec) (disconnect func(), err error) {
 	options := converge.Options{
-		Timeout: patience, Dialers: map[string]*ssh.Dialer{},
+		Operation: p.op, Timeout: patience, Dialers: map[string]*ssh.Dialer{},
 		Source: bundle.Source{CacheDir: p.opts.CacheDir, Transport: p.opts.Egress.Guard(http.DefaultTransport)},
 	}
 	bySecret := map[string]*ssh.Dialer{}
@@ -75,8 +75,7 @@ func (p *pass) connect(ctx context.Context, resolved *host.ResolvedSpec) (discon
 		}
 		options.Dialers[host.Name] = bySecret[name]
 	}
-	if !resolved.Spec.Delete {
-		resolved.Spec.Unattended = true
+	if !p.op.Delete {
 		options.Bundle = p.openBundle(resolved.Spec)
 	}
 	if p.site, err = p.opts.Connect(ctx, resolved, options); err != nil {

@@ -30,17 +30,17 @@ const (
 // describe puts what was seen and decided in the status. What cannot be seen just now stays as it last was.
 func (p *pass) describe() {
 	s := &p.status
-	p.summary = cluster.Describe(p.care.Spec, p.state)
+	p.summary = cluster.Describe(p.care.Spec, p.op, p.state)
 	s.Hosts, s.Healing = nil, p.care.Healing.Record
 	var working, nodes int
 	var expiry *metav1.Time
 	var oldest *version.Version
 	for _, host := range p.summary.Hosts {
 		s.Hosts = append(s.Hosts, toHost(host))
-		if shouldBeNode(host.State) {
+		if host.State.ShouldBeNode() {
 			nodes++
 		}
-		if host.State == "Ready" {
+		if host.State == cluster.HostReady {
 			working++
 		}
 		if seen := p.state.Hosts[host.Name]; p.isControlPlane(host.Name) {
@@ -72,12 +72,8 @@ func (p *pass) isControlPlane(host string) bool {
 	return seen.Record.Phase == cluster.Joined && seen.Record.ControlPlane && !seen.BelongsElsewhere(p.spec.Name, host)
 }
 
-func shouldBeNode(state string) bool {
-	return state != "Absent" && state != "Spare" && state != "Unlisted"
-}
-
 func toHost(host cluster.HostStatus) v1alpha1.HostStatus {
-	status := v1alpha1.HostStatus{Name: host.Name, State: host.State, Version: host.Version, Address: host.Address, Etcd: host.Etcd}
+	status := v1alpha1.HostStatus{Name: host.Name, State: string(host.State), Version: host.Version, Address: host.Address, Etcd: string(host.Etcd)}
 	if host.NodeIP.IsValid() {
 		status.InternalAddress = host.NodeIP.String()
 	}

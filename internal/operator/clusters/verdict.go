@@ -94,8 +94,8 @@ func (p *pass) judge(access error) verdict {
 // outOfReach lists the hosts that should be nodes, and whose Nodes are Ready, but that cannot be looked at.
 func (p *pass) outOfReach() (problems []cluster.Problem) {
 	for _, host := range p.summary.Hosts {
-		if shouldBeNode(host.State) && host.State != "Ready" {
-			problems = append(problems, cluster.Problem{Host: host.Name, Reason: strings.TrimSuffix("it is "+host.State+": "+p.state.Hosts[host.Name].Error, ": "),
+		if host.State.ShouldBeNode() && host.State != cluster.HostReady {
+			problems = append(problems, cluster.Problem{Host: host.Name, Reason: strings.TrimSuffix("it is "+string(host.State)+": "+p.state.Hosts[host.Name].Error, ": "),
 				Remedy: "bring it back, or remove it with state: absent"})
 		}
 	}

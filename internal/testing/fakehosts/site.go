@@ -22,6 +22,7 @@ import (
 type site struct {
 	fleet     Fleet
 	spec      cluster.Spec
+	op        cluster.Operation
 	untouched []cluster.Problem
 }
 
@@ -30,7 +31,7 @@ func (f Fleet) connect(ctx context.Context, blueprint *host.ResolvedSpec, option
 	if _, err := os.Stat(f.file(blueprint.Spec.Name)); err != nil {
 		return converge.Connect(ctx, blueprint, options)
 	}
-	s := &site{fleet: f, spec: blueprint.Spec}
+	s := &site{fleet: f, spec: blueprint.Spec, op: options.Operation}
 	return s, s.edit(func(m *Machines) { m.Logins++ })
 }
 
@@ -89,10 +90,10 @@ func (s *site) Apply(ctx context.Context, options converge.ApplyOptions) error {
 	if err != nil {
 		return err
 	}
-	if err := options.Review(cluster.Preview(s.spec, state)); err != nil {
+	if err := options.Review(cluster.Preview(s.spec, s.op, state)); err != nil {
 		return err
 	}
-	return converge.Run(ctx, s.spec, s, converge.RunOptions{Consent: func(cluster.Step) bool { return true }, Timeout: time.Second, Progress: options.Progress})
+	return converge.Run(ctx, s.spec, s.op, s, converge.RunOptions{Consent: func(cluster.Step) bool { return true }, Timeout: time.Second, Progress: options.Progress})
 }
 
 func (s *site) Heal(ctx context.Context, step cluster.Step) error { return s.Do(ctx, step) }
