@@ -40,7 +40,7 @@ its release rejects, and errors in the manifests of its addons. No host is conta
 			if err != nil {
 				return err
 			}
-			printProblems(a.ErrOut, "note", resolved.Spec.Notes(time.Now()))
+			printProblems(a.ErrOut, "note", resolved.Spec.WarningsAt(time.Now()))
 			fmt.Fprintf(a.Out, "Cluster %s is valid.\n", resolved.Spec.Name)
 			return nil
 		},

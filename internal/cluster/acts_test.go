@@ -27,10 +27,10 @@ func (w *world) acts(step Step) []act {
 		}))
 	}
 	label := editNode(func(n *Node) {
-		n.Labels, n.Taints, n.Owned, n.Cordoned, n.Drained = step.Machine.Labels, step.Machine.Taints, step.Machine.Owned(), false, false
+		n.Labels, n.Taints, n.Managed, n.Cordoned, n.Drained = step.HostSpec.Labels, step.HostSpec.Taints, step.HostSpec.ManagedLabels(), false, false
 	})
 	register := w.needingQuorum(inUnit(func() {
-		h.kubelet, w.nodes[name] = true, Node{IP: h.IP, ControlPlane: h.Record.ControlPlane, Young: true}
+		h.kubelet, w.nodes[name] = true, Node{IP: h.IP, ControlPlane: h.Record.ControlPlane, RecentlyRegistered: true}
 	}))
 	deleteNode := w.needingQuorum(local(func() { delete(w.nodes, name) }))
 
@@ -47,10 +47,10 @@ func (w *world) acts(step Step) []act {
 		}
 	case Init:
 		return append(w.entry(step, register), w.needingQuorum(local(func() { w.shared = step.Revisions })), label)
-	case Stage:
+	case StageArtifacts:
 		return []act{local(func() { h.StagedVersions = nil }), local(func() { h.Staged, h.StagedVersions = step.Version, step.Versions })}
 	case SnapshotEtcd:
-		return []act{w.needingQuorum(local(func() { h.Snapshot = step.Version }))}
+		return []act{w.needingQuorum(local(func() { h.SnapshotVersion = step.Version }))}
 	case UpdateControlPlane:
 		w.maySpare(step)
 		return w.trial(step, inUnit(func() { h.restarting = true }), inUnit(func() { h.restarting = false }))
@@ -90,11 +90,11 @@ func (w *world) acts(step Step) []act {
 	case RemoveMember:
 		w.keepsQuorumWithout(step)
 		return []act{w.needingQuorum(local(func() {
-			w.members = slices.DeleteFunc(w.members, func(m Member) bool { return m.ID == step.Member })
+			w.members = slices.DeleteFunc(w.members, func(m Member) bool { return m.ID == step.MemberID })
 		}))}
 	case UndoJoin:
 		acts := append(w.scrub(step), inUnit(func() {
-			h.Record = HostRecord{Format: HostRecordFormat, Cluster: h.Record.Cluster, Node: name, Phase: Claimed}
+			h.Record = HostRecord{Format: HostRecordFormat, Cluster: h.Record.Cluster, Node: name, Phase: Reserved}
 		}))
 		if h.Record.Phase == Joining {
 			acts = append(acts, deleteNode)
@@ -179,7 +179,7 @@ func (w *world) scrub(step Step) []act {
 
 func (w *world) keepsQuorumWithout(step Step) {
 	before := w.members
-	w.members = slices.DeleteFunc(slices.Clone(before), func(m Member) bool { return m.ID == step.Member })
+	w.members = slices.DeleteFunc(slices.Clone(before), func(m Member) bool { return m.ID == step.MemberID })
 	if !w.quorum() {
 		w.fail("%s would cost etcd its quorum", step)
 	}
@@ -210,7 +210,7 @@ func (w *world) maySpare(step Step) {
 		if other != h && !w.alive(member) && w.alive(Member{ID: h.etcd, Name: step.Host}) && len(h.Update.Components) == 0 {
 			w.fail("%s while %s is down", step, member.Name)
 		}
-		safe = safe || other.Snapshot == step.Version || other.Revisions[APIServer][VersionKey] == step.Version || other.Update.Version == step.Version
+		safe = safe || other.SnapshotVersion == step.Version || other.Revisions[APIServer][VersionKey] == step.Version || other.Update.Version == step.Version
 	}
 	if !safe {
 		w.fail("%s without a snapshot", step)

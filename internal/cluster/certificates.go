@@ -103,7 +103,7 @@ func (s *snapshot) renew() Decision {
 		if !due || !m.settled() {
 			continue
 		}
-		if down := s.names(func(o *machine) bool { return o != m && o.settled() && o.ControlPlane && !o.Serving }); len(down) > 0 && m.Serving {
+		if down := s.names(func(o *machine) bool { return o != m && o.settled() && o.ControlPlane && !o.APIServerReady }); len(down) > 0 && m.APIServerReady {
 			return Decision{Waits: []Problem{m.problem("its certificates are renewed once the API server of "+shorten.List(down)+" is ready", "")}}
 		}
 		return Decision{Steps: []Step{s.renewal(m, reason)}}
@@ -115,7 +115,7 @@ func (s *snapshot) renew() Decision {
 func (s *snapshot) renewal(m *machine, reason string) Step {
 	step := m.step(RenewCertificates, reason)
 	step.Restarts = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
-	step.Life = s.spec.CertificateLife
+	step.CertificateLife = s.spec.CertificateLife
 	return step
 }
 

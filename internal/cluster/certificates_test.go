@@ -11,7 +11,7 @@ import (
 const day = 24 * time.Hour
 
 func (w *world) certificateActs(step Step) []act {
-	h, kind, life := w.hosts[step.Host], ComponentCertificate, step.Life
+	h, kind, life := w.hosts[step.Host], ComponentCertificate, step.CertificateLife
 	if step.Action == RenewKubeletCertificate {
 		kind, life = KubeletCertificate, day
 	}
@@ -76,7 +76,7 @@ func TestPlanForCertificates(t *testing.T) {
 	askFor := func(s *scene) {
 		s.op.RenewCertificates = map[string]time.Time{"h1": now.Add(90 * day), "h2": now.Add(90 * day)}
 	}
-	notServing := func(s *scene) { s.host("h2", func(h *HostState) { h.Serving = false }) }
+	notServing := func(s *scene) { s.host("h2", func(h *HostState) { h.APIServerReady = false }) }
 	for _, c := range []struct {
 		name    string
 		changes []func(*scene)

@@ -76,8 +76,8 @@ func (s *snapshot) etcdPath() []Problem {
 	return nil
 }
 
-// Notes lists the warnings that follow from the spec alone.
-func (s Spec) Notes(now time.Time) []Problem {
+// WarningsAt lists the warnings that follow from the spec alone.
+func (s Spec) WarningsAt(now time.Time) []Problem {
 	notes := slices.Clone(s.Warnings)
 	if release, supported := versions.Lookup(s.Version); supported && release.Ended(now) {
 		notes = append(notes, Problem{
@@ -91,7 +91,7 @@ func (s Spec) Notes(now time.Time) []Problem {
 // versionNotes warns of the declared release, and of what an upgrade to it puts at risk.
 func (s *snapshot) versionNotes() []Problem {
 	release, _ := versions.Lookup(s.spec.Version)
-	notes := s.spec.Notes(s.state.Now)
+	notes := s.spec.WarningsAt(s.state.Now)
 	if i := slices.IndexFunc(s.machines, s.risksEtcd); i >= 0 {
 		from, to := s.machines[i].EtcdTag, s.nextEtcd(s.machines[i])
 		notes = append(notes, Problem{

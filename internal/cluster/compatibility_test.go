@@ -83,7 +83,7 @@ func TestBlockersAndNotes(t *testing.T) {
 		}},
 		{name: "Flatcar", blocker: "h3: it runs Flatcar 4081, which Pando does not support: its /usr is read-only",
 			change: newHost(func(f *Facts) {
-				f.OS, f.Occupied = OS{ID: "flatcar", Name: "Flatcar 4081"}, []string{"containerd.service"}
+				f.OS, f.ConflictingPaths = OS{ID: "flatcar", Name: "Flatcar 4081"}, []string{"containerd.service"}
 			})},
 		{name: "Fedora CoreOS", blocker: "image-based", change: newHost(func(f *Facts) { f.OS = OS{ID: "fedora", Variant: "coreos", Version: "43"} })},
 		{name: "CentOS 7", blocker: "too old before version 8", change: newHost(func(f *Facts) { f.OS = OS{ID: "centos", Version: "7"} })},

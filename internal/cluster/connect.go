@@ -48,8 +48,8 @@ func (s *snapshot) connection(m *machine, routes *RouteTable) (step Step, needed
 	if changes := labelChanges(m.Host, m.node); len(changes) > 0 {
 		return m.step(UpdateLabels, shorten.List(changes)), true
 	}
-	changes := slices.Concat(m.namesBeyond("add ", m.Host.ServingNames, m.HostState.ServingNames),
-		m.namesBeyond("remove ", m.HostState.ServingNames, m.Host.ServingNames))
+	changes := slices.Concat(m.namesBeyond("add ", m.Host.CertSANs, m.HostState.CertSANs),
+		m.namesBeyond("remove ", m.HostState.CertSANs, m.Host.CertSANs))
 	return m.step(ReissueAPIServerCertificate, "the names of its API server have changed: "+shorten.List(changes)), len(changes) > 0
 }
 

@@ -42,7 +42,7 @@ func (s *snapshot) decide() Decision {
 		{s.resumeTrials, []Action{UpdateControlPlane}},
 		{s.awaitAPI, nil},
 		{s.clearAway, []Action{UndoJoin, RemoveMember, Reset, DeleteNode}},
-		{s.update, []Action{Stage, SnapshotEtcd, UploadConfig, UpdateNode, RollOut}},
+		{s.update, []Action{StageArtifacts, SnapshotEtcd, UploadConfig, UpdateNode, RollOut}},
 		{s.grow, []Action{Install, JoinControlPlane, JoinWorker, RegisterNode}},
 		{s.connect, []Action{UpdateProxyBackends, UpdateRoutes, UpdateLabels, ReissueAPIServerCertificate}},
 		{s.renew, nil},

@@ -60,7 +60,7 @@ func TestPlanOfAChange(t *testing.T) {
 		{name: "someone else's label stays", roles: "cw", change: func(s *scene) {
 			s.node("h2", func(n *Node) { n.Labels = map[string]string{WorkerRole: "", "theirs": "x"} })
 		}},
-		{name: "a new name for a control plane", roles: "c", change: func(s *scene) { s.Hosts[0].ServingNames = []string{"h1", "api.example"} }, steps: "certify h1"},
+		{name: "a new name for a control plane", roles: "c", change: func(s *scene) { s.Hosts[0].CertSANs = []string{"h1", "api.example"} }, steps: "certify h1"},
 		{name: "a changed file", roles: "cw", change: func(s *scene) {
 			s.host("h2", func(h *HostState) {
 				h.StaleFiles, h.Restarts = []string{"/etc/containerd/config.toml"}, []string{"containerd"}
@@ -71,7 +71,7 @@ func TestPlanOfAChange(t *testing.T) {
 		}, steps: "apply-addon a!"},
 		{name: "a setting that cannot change", roles: "cw", change: func(s *scene) { s.Settings = Settings{"spec.network.podCIDR": "10.1.0.0/16"} },
 			hold: "set it back to 10.244.0.0/16"},
-		{name: "an upgrade", roles: "ccww", change: func(s *scene) { s.setVersion("v1.35.1"); s.State.TightBudgets = []string{"shop/db"} },
+		{name: "an upgrade", roles: "ccww", change: func(s *scene) { s.setVersion("v1.35.1"); s.State.BlockingPDBs = []string{"shop/db"} },
 			steps: "stage h1, stage h2, stage h3, stage h4, snapshot h1, update-control-plane h1~, update-control-plane h2~, publish h1, " +
 				"update-node h1!~, update-node h2!~, update-node h3!~, update-node h4!~, roll-out h1~, roll-out h1~",
 			note: "disruption budget shop/db"},
@@ -108,7 +108,7 @@ func TestPlanOfAChange(t *testing.T) {
 			steps: "update-control-plane h2~"},
 		{name: "a missing manifest needs no API", roles: "c", change: func(s *scene) {
 			s.State.Available = false
-			s.host("h1", func(h *HostState) { h.Drifted, h.Serving = []Component{APIServer}, false })
+			s.host("h1", func(h *HostState) { h.Drifted, h.APIServerReady = []Component{APIServer}, false })
 		}, steps: "configure h1~"},
 		{name: "a kubelet without its configuration is mended before its Node shows it", roles: "cw", change: func(s *scene) {
 			s.host("h2", func(h *HostState) { h.Drifted, h.KubeletConfigLost = []Component{Kubelet}, true })
@@ -208,7 +208,7 @@ func TestPreflightReportsEverythingAtOnce(t *testing.T) {
 		h.Facts.MissingCgroups, h.Facts.MissingFeatures, h.Facts.MissingTools = []string{"memory"}, []string{"overlay"}, []string{"ip"}
 	})
 	s.host("h3", func(h *HostState) {
-		h.Facts.MachineID, h.Facts.Occupied, h.Facts.Listening = "10.77.0.1", []string{"containerd.service"}, []uint16{6443}
+		h.Facts.MachineID, h.Facts.ConflictingPaths, h.Facts.Listening = "10.77.0.1", []string{"containerd.service"}, []uint16{6443}
 		h.Facts.Networks = append(h.Facts.Networks, netip.MustParsePrefix("10.244.3.1/24"), netip.MustParsePrefix("10.100.0.7/16"))
 	})
 	s.State.Hosts["h4"] = bareHost(netip.MustParseAddr("192.168.0.4"))

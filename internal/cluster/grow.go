@@ -92,7 +92,7 @@ func (s *snapshot) grow() Decision {
 }
 
 func (s *snapshot) installed(m *machine) bool {
-	return m.Record.Phase == Claimed && len(m.defects()) == 0 && slices.Equal(m.Backends, s.backends)
+	return m.Record.Phase == Reserved && len(m.defects()) == 0 && slices.Equal(m.Backends, s.backends)
 }
 
 func (m *machine) defects() []string {
@@ -111,11 +111,11 @@ func (m *machine) defects() []string {
 
 func (s *snapshot) install(m *machine) Step {
 	step := m.step(Install, "it lacks Kubernetes "+s.spec.Version)
-	if m.Record.Phase == Claimed {
+	if m.Record.Phase == Reserved {
 		step.Reason = "an earlier install did not finish, or was for another spec"
 	}
 	step.Backends = s.backends
-	step.Record = HostRecord{Format: HostRecordFormat, Cluster: s.spec.Name, Node: m.Name, Phase: Claimed}
+	step.Record = HostRecord{Format: HostRecordFormat, Cluster: s.spec.Name, Node: m.Name, Phase: Reserved}
 	return step
 }
 
@@ -137,7 +137,7 @@ func (s *snapshot) enter(m *machine, action Action, reason string) Step {
 }
 
 func (s *snapshot) applyAddons() Decision {
-	if s.state.Applying != "" {
+	if s.state.ApplyingAddon != "" {
 		return Decision{}
 	}
 	if s.state.AddonError != "" {

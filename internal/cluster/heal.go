@@ -18,10 +18,10 @@ import (
 
 // The actions of healing, beside Configure. None destroys anything.
 const (
-	Restart     Action = "restart"      // restart the node's services; its containers keep running
-	Taint       Action = "taint"        // keep new pods off the Node
-	Untaint     Action = "untaint"      // let them back
-	EnlistSpare Action = "enlist-spare" // only an entry in the record, for which the engine then joins the spare
+	RestartServices Action = "restart"      // restart the node's services; its containers keep running
+	Taint           Action = "taint"        // keep new pods off the Node
+	Untaint         Action = "untaint"      // let them back
+	EnlistSpare     Action = "enlist-spare" // only an entry in the record, for which the engine then joins the spare
 )
 
 // UnhealthyTaint is on the Node of a host that healing could not mend. It evicts nothing.
@@ -29,13 +29,13 @@ const UnhealthyTaint = "pando.dev/unhealthy"
 
 const maxBudget = 100
 
-// Healing is what to do about unhealthy nodes.
-type Healing struct {
+// HealingDecision is what to do about unhealthy nodes.
+type HealingDecision struct {
 	// Record is to be stored, and passed to the next decision.
 	Record v1alpha1.HealingStatus
 	// Step is the one thing to do now, if any. Intent has to be stored in Record's place before it is taken.
-	Step   *Step
-	Intent v1alpha1.HealingStatus
+	Step           *Step
+	RecordWithStep v1alpha1.HealingStatus
 	// Waits are the nodes that healing has more in store for. Holds need a person.
 	Waits, Blockers []Problem
 
@@ -62,12 +62,12 @@ func newPolicy(h v1alpha1.Healing) policy {
 type healer struct {
 	*snapshot
 	policy
-	Healing
+	HealingDecision
 	now    metav1.Time
 	byName map[string]*machine
 }
 
-func (s *snapshot) heal(p policy, record v1alpha1.HealingStatus) Healing {
+func (s *snapshot) heal(p policy, record v1alpha1.HealingStatus) HealingDecision {
 	h := &healer{snapshot: s, policy: p, now: metav1.NewTime(s.state.Now.Truncate(time.Second)), byName: map[string]*machine{}}
 	for _, m := range s.machines {
 		h.byName[m.Name] = m
@@ -78,7 +78,7 @@ func (s *snapshot) heal(p policy, record v1alpha1.HealingStatus) Healing {
 			h.Record.Hosts[i].UnhealthySince = nil
 		}
 		h.Blockers = []Problem{*outage}
-		return h.Healing
+		return h.HealingDecision
 	}
 	for _, m := range s.machines {
 		switch ailment := s.ailment(m); {
@@ -95,7 +95,7 @@ func (s *snapshot) heal(p policy, record v1alpha1.HealingStatus) Healing {
 			h.enlisted = append(h.enlisted, spare.Name)
 		}
 	}
-	return h.Healing
+	return h.HealingDecision
 }
 
 // outage says why nothing at all should be done, if so.
@@ -147,14 +147,14 @@ func (h *healer) nextRung(m *machine, ailment string) (Step, *Problem) {
 	if m.joined() && m.EtcdLost { // its kubelet would start an empty etcd
 		return hold("", rejoin)
 	}
-	if repairs := h.repairs(m); m.joined() && (untried(Restart) || untried(Configure) && len(repairs) > 0) {
+	if repairs := h.repairs(m); m.joined() && (untried(RestartServices) || untried(Configure) && len(repairs) > 0) {
 		if ailing := h.carriesQuorum(m); len(ailing) > 0 {
 			return hold(", but etcd's quorum rests on it", "first bring back "+shorten.List(ailing))
 		}
-		if !untried(Restart) {
+		if !untried(RestartServices) {
 			return repairs[0], nil
 		}
-		return m.step(Restart, ailment), nil
+		return m.step(RestartServices, ailment), nil
 	}
 	const giveUp = "mend it; or make sure that it stays off, and mark it state: absent"
 	switch spare := h.spareFor(m); {
@@ -168,7 +168,7 @@ func (h *healer) nextRung(m *machine, ailment string) (Step, *Problem) {
 		return hold(", and no spare worker can join", giveUp)
 	default:
 		step := m.step(EnlistSpare, "spare "+spare.Name+" takes its place, since "+ailment)
-		step.Machine = spare.Host
+		step.HostSpec = spare.Host
 		return step, nil
 	}
 }

@@ -74,14 +74,14 @@ func (h *healer) propose(step Step) {
 	if h.Step != nil {
 		return
 	}
-	h.Step, h.Intent = &step, *h.Record.DeepCopy()
+	h.Step, h.RecordWithStep = &step, *h.Record.DeepCopy()
 	if !budgeted(step.Action) {
 		return
 	}
-	h.Intent.Actions = append(h.spent(), v1alpha1.HealingAction{Time: h.now, Host: step.Host, Action: string(step.Action)})
-	entry := &h.Intent.Hosts[slices.IndexFunc(h.Intent.Hosts, func(e v1alpha1.HostHealing) bool { return e.Name == step.Host })]
+	h.RecordWithStep.Actions = append(h.spent(), v1alpha1.HealingAction{Time: h.now, Host: step.Host, Action: string(step.Action)})
+	entry := &h.RecordWithStep.Hosts[slices.IndexFunc(h.RecordWithStep.Hosts, func(e v1alpha1.HostHealing) bool { return e.Name == step.Host })]
 	if step.Action == EnlistSpare {
-		entry.Spare = step.Machine.Name
+		entry.Spare = step.HostSpec.Name
 	} else {
 		entry.Tried = append(entry.Tried, string(step.Action))
 	}

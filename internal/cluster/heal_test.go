@@ -55,7 +55,7 @@ func (w *ward) look() (acted bool) {
 	w.care = Reconcile(w.Spec, w.op, w.State, w.OperatorState)
 	record, steps := w.care.Healing.Record, w.care.Plan.Steps
 	if step := w.care.Healing.Step; step != nil {
-		record, steps = w.care.Healing.Intent, []Step{*step}
+		record, steps = w.care.Healing.RecordWithStep, []Step{*step}
 	} else if len(w.care.Plan.Blockers) > 0 {
 		steps = nil
 	}
@@ -64,7 +64,7 @@ func (w *ward) look() (acted bool) {
 		w.t.Fatalf("%v after %q", err, w.history)
 	}
 	for _, step := range steps {
-		if step.Destroys != "" && step.Machine.State != v1alpha1.StateAbsent {
+		if step.Destroys != "" && step.HostSpec.State != v1alpha1.StateAbsent {
 			w.t.Errorf("%s destroys %s", step, step.Destroys)
 		}
 		if step.Action != UpdateRoutes && step.Action != Install {
@@ -78,7 +78,7 @@ func (w *ward) look() (acted bool) {
 func (w *ward) take(step Step) {
 	w.State = Predict(w.State, step)
 	switch step.Action {
-	case Restart:
+	case RestartServices:
 		w.host(step.Host, func(h *HostState) { h.StoppedServices = nil })
 	case Taint:
 		w.node(step.Host, func(n *Node) {

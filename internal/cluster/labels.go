@@ -7,15 +7,15 @@ import (
 	"github.com/pando-k8s/pando/api/v1alpha1"
 )
 
-// OwnedFormat is the version of the record of labels and taints on a Node.
-const OwnedFormat = 1
+// ManagedLabelsFormat is the version of the record of labels and taints on a Node.
+const ManagedLabelsFormat = 1
 
 // TaintID is what tells a Node's taints apart.
 func TaintID(t v1alpha1.Taint) string { return t.Key + ":" + string(t.Effect) }
 
-// Owned returns the record that goes with the host's labels and taints.
-func (h *Host) Owned() ManagedLabels {
-	owned := ManagedLabels{Format: OwnedFormat, Labels: slices.Sorted(maps.Keys(h.Labels))}
+// ManagedLabels returns the record that goes with the host's labels and taints.
+func (h *Host) ManagedLabels() ManagedLabels {
+	owned := ManagedLabels{Format: ManagedLabelsFormat, Labels: slices.Sorted(maps.Keys(h.Labels))}
 	for _, taint := range h.Taints {
 		owned.Taints = append(owned.Taints, TaintID(taint))
 	}
@@ -26,23 +26,23 @@ func (h *Host) Owned() ManagedLabels {
 // labelChanges describes what a Label step would do to the Node.
 func labelChanges(host *Host, node *Node) []string {
 	var changes []string
-	want := host.Owned()
+	want := host.ManagedLabels()
 	for _, key := range want.Labels {
-		if value, set := node.Labels[key]; !set || value != host.Labels[key] || !slices.Contains(node.Owned.Labels, key) {
+		if value, set := node.Labels[key]; !set || value != host.Labels[key] || !slices.Contains(node.Managed.Labels, key) {
 			changes = append(changes, "set label "+key+"="+host.Labels[key])
 		}
 	}
-	for _, key := range node.Owned.Labels {
+	for _, key := range node.Managed.Labels {
 		if !slices.Contains(want.Labels, key) {
 			changes = append(changes, "remove label "+key)
 		}
 	}
 	for _, taint := range host.Taints {
-		if !slices.Contains(node.Taints, taint) || !slices.Contains(node.Owned.Taints, TaintID(taint)) {
+		if !slices.Contains(node.Taints, taint) || !slices.Contains(node.Managed.Taints, TaintID(taint)) {
 			changes = append(changes, "set taint "+TaintID(taint))
 		}
 	}
-	for _, id := range node.Owned.Taints {
+	for _, id := range node.Managed.Taints {
 		if !slices.Contains(want.Taints, id) {
 			changes = append(changes, "remove taint "+id)
 		}

@@ -36,8 +36,8 @@ func (s *snapshot) preflight(m *machine) []Problem {
 	}
 	check(!f.Systemd, "use a host that boots with it", "it does not run systemd")
 	check(f.Arch != "amd64" && f.Arch != "arm64", "use an amd64 or arm64 host", "its architecture is %s", f.Arch)
-	check(len(f.Occupied) > 0, "remove that yourself, or use another host",
-		"it already has %s, which Pando did not put there", shorten.List(f.Occupied))
+	check(len(f.ConflictingPaths) > 0, "remove that yourself, or use another host",
+		"it already has %s, which Pando did not put there", shorten.List(f.ConflictingPaths))
 	taken := s.takenPorts(m)
 	check(len(taken) > 0, "stop what listens there", "ports are in use: %s", strings.Join(taken, ", "))
 	check(f.Swap && !s.spec.AllowSwap, "turn it off (swapoff -a, and in "+cmp.Or(f.SwapManager, "/etc/fstab")+

@@ -91,9 +91,9 @@ func (s *State) apply(step Step) bool {
 	case UpdateLabels:
 		s.label(step)
 	case ReissueAPIServerCertificate:
-		host.ServingNames = step.Machine.ServingNames
+		host.CertSANs = step.HostSpec.CertSANs
 	case RenewCertificates:
-		s.reissue(&host, ComponentCertificate, step.Life)
+		s.reissue(&host, ComponentCertificate, step.CertificateLife)
 	case RenewKubeletCertificate:
 		s.reissue(&host, KubeletCertificate, TemporaryKubeletCertificateLife)
 	case SetAside:
@@ -103,10 +103,10 @@ func (s *State) apply(step Step) bool {
 	case ApplyAddon:
 		s.Addons[step.Addon] = AddonState{Current: true}
 		return true
-	case Stage:
+	case StageArtifacts:
 		host.Staged, host.StagedVersions = step.Version, step.Versions
 	case SnapshotEtcd:
-		host.Snapshot = step.Version
+		host.SnapshotVersion = step.Version
 	case UpdateControlPlane, UpdateNode:
 		host.Revisions, host.Drifted, host.Update = host.Revisions.with(step.Revisions), without(host.Drifted, step.Components), UpdateInProgress{}
 		if step.Action == UpdateControlPlane {
@@ -123,10 +123,10 @@ func (s *State) apply(step Step) bool {
 		node.Cordoned, node.Drained = true, true
 		s.Nodes[step.Host] = node
 	case RemoveMember:
-		s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return m.ID == step.Member })
-		host.Serving = false
+		s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return m.ID == step.MemberID })
+		host.APIServerReady = false
 	case UndoJoin:
-		host.vacate(HostRecord{Format: HostRecordFormat, Cluster: host.Record.Cluster, Node: host.Record.Node, Phase: Claimed})
+		host.vacate(HostRecord{Format: HostRecordFormat, Cluster: host.Record.Cluster, Node: host.Record.Node, Phase: Reserved})
 		delete(s.Nodes, step.Host)
 	case Reset:
 		host.vacate(HostRecord{})
@@ -149,7 +149,7 @@ func (s *State) enter(host *HostState, step Step) {
 	s.Nodes[step.Host] = Node{IP: host.IP, ControlPlane: step.Record.ControlPlane}
 	s.label(step)
 	if step.Record.ControlPlane {
-		host.Serving, host.ServingNames = true, step.Machine.ServingNames
+		host.APIServerReady, host.CertSANs = true, step.HostSpec.CertSANs
 	}
 	if step.Record.EtcdDir != "" {
 		// The real ID is etcd's to choose. The address tells members apart just as well.
@@ -160,7 +160,7 @@ func (s *State) enter(host *HostState, step Step) {
 
 func (s *State) label(step Step) {
 	node := s.Nodes[step.Host]
-	node.Labels, node.Taints, node.Owned = step.Machine.Labels, step.Machine.Taints, step.Machine.Owned()
+	node.Labels, node.Taints, node.Managed = step.HostSpec.Labels, step.HostSpec.Taints, step.HostSpec.ManagedLabels()
 	node.Cordoned, node.Drained = false, false
 	s.Nodes[step.Host] = node
 }
@@ -171,9 +171,9 @@ func without(components, removed []Component) []Component {
 
 // vacate takes Kubernetes off the host, with the ports and the networks that it used.
 func (h *HostState) vacate(mark HostRecord) {
-	h.Record, h.CA, h.Serving, h.Subnet, h.Routes = mark, "", false, netip.Prefix{}, ""
+	h.Record, h.CA, h.APIServerReady, h.Subnet, h.Routes = mark, "", false, netip.Prefix{}, ""
 	h.Revisions, h.Drifted, h.Update, h.EtcdTag, h.EtcdLost = nil, nil, UpdateInProgress{}, "", false
-	h.Facts.Listening, h.Facts.Occupied, h.Certificates, h.KubeletFlags = nil, nil, nil, nil
+	h.Facts.Listening, h.Facts.ConflictingPaths, h.Certificates, h.KubeletFlags = nil, nil, nil, nil
 	h.Facts.Networks = slices.DeleteFunc(slices.Clone(h.Facts.Networks), func(n netip.Prefix) bool { return n.Addr() != h.IP })
 }
 
@@ -183,7 +183,7 @@ func (s *State) settle() {
 		if host.Reach != Reached || host.Record.Phase != Joined {
 			continue
 		}
-		host.Serving = host.Record.ControlPlane
+		host.APIServerReady = host.Record.ControlPlane
 		s.Hosts[name] = host
 		if node, ok := s.Nodes[name]; ok {
 			node.Ready, node.IP = true, host.IP
@@ -195,7 +195,7 @@ func (s *State) settle() {
 		}
 	}
 	for i, member := range s.Members {
-		if s.Hosts[member.Name].Serving {
+		if s.Hosts[member.Name].APIServerReady {
 			s.Members[i].Healthy = true
 		}
 	}

@@ -75,7 +75,7 @@ func TestAnUpgradeDowngradesNoProgram(t *testing.T) {
 	s.everyHost(func(h *HostState) { h.Installed = NewVersions("2.4.1", "1.3.4", "", "3.2.27") })
 	s.setVersion("v1.35.12")
 	want := NewVersions("2.4.1", "1.5.4", "1.10.0", "3.2.27")
-	if step := Decide(s.Spec, s.op, s.State).Steps[0]; step.Action != Stage || fmt.Sprint(step.Versions) != fmt.Sprint(want) {
+	if step := Decide(s.Spec, s.op, s.State).Steps[0]; step.Action != StageArtifacts || fmt.Sprint(step.Versions) != fmt.Sprint(want) {
 		t.Errorf("%s stages %v, want %v", step, step.Versions, want)
 	}
 
@@ -92,7 +92,7 @@ func TestAControlPlaneThatLostItsPodsToAnUpdateNeedsNoAPI(t *testing.T) {
 	s := running(t, "c")
 	s.State.Available = false
 	s.host("h1", func(h *HostState) {
-		h.Serving, h.Update = false, UpdateInProgress{Version: s.Version, Components: []Component{Containerd}, Versions: h.Installed, RestartsPods: true}
+		h.APIServerReady, h.Update = false, UpdateInProgress{Version: s.Version, Components: []Component{Containerd}, Versions: h.Installed, RestartsPods: true}
 	})
 	if steps := Decide(s.Spec, s.op, s.State).Steps; outline(steps) != "update-node h1~" || !steps[0].RestartsPods {
 		t.Errorf("got %q", outline(steps))

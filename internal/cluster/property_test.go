@@ -36,7 +36,7 @@ func TestAnyHistoryConverges(t *testing.T) {
 	}
 	for _, action := range []Action{
 		Install, Init, JoinControlPlane, JoinWorker, UndoJoin, Configure, RegisterNode, UpdateProxyBackends, UpdateRoutes, UpdateLabels, ApplyAddon, Drain, RemoveMember, Reset, DeleteNode,
-		Stage, SnapshotEtcd, UpdateControlPlane, UploadConfig, UpdateNode, RollOut,
+		StageArtifacts, SnapshotEtcd, UpdateControlPlane, UploadConfig, UpdateNode, RollOut,
 	} {
 		if allSeeds := seen[Init] > 50; allSeeds && seen[action] == 0 {
 			t.Errorf("no history led to %s", action)

@@ -108,7 +108,7 @@ func (s *snapshot) awaitHealth() Decision {
 		case !m.settled():
 		case m.member != nil && !m.member.Healthy:
 			d.Waits = append(d.Waits, m.problem("its etcd member is not healthy", "see /var/log/pods/kube-system_etcd-* there"))
-		case m.ControlPlane && !m.Serving:
+		case m.ControlPlane && !m.APIServerReady:
 			d.Waits = append(d.Waits, m.notServing())
 		case !m.node.Ready && s.podNetwork:
 			d.Waits = append(d.Waits, m.notReady())

@@ -21,7 +21,7 @@ func (s *snapshot) configure() Decision {
 		if len(step.Backends) == 0 {
 			step.Backends = s.backends
 		}
-		if down := m.Record.ControlPlane && !m.Serving || m.node == nil || !m.node.Ready || m.KubeletConfigLost; down && len(m.Update.Components) == 0 {
+		if down := m.Record.ControlPlane && !m.APIServerReady || m.node == nil || !m.node.Ready || m.KubeletConfigLost; down && len(m.Update.Components) == 0 {
 			// On a node that works, drift is left to an update, which waits its turn and checks health.
 			for _, c := range m.Drifted {
 				if c != Etcd || m.member == nil || !m.member.Healthy {

@@ -64,7 +64,7 @@ func (s *snapshot) restore() Decision {
 		if m.reached() && m.Record.ControlPlane && !m.busy() {
 			step := m.step(SetAside, "a backup takes the place of its etcd data, which is kept in "+m.Record.EtcdDir)
 			step.Destroys = "its containers, with their emptyDir volumes"
-			step.Record = HostRecord{Format: HostRecordFormat, Cluster: s.spec.Name, Node: m.Name, Phase: Claimed, Restore: wanted.ID}
+			step.Record = HostRecord{Format: HostRecordFormat, Cluster: s.spec.Name, Node: m.Name, Phase: Reserved, Restore: wanted.ID}
 			d.Steps = append(d.Steps, step)
 		}
 	}
@@ -78,7 +78,7 @@ func (s *snapshot) restore() Decision {
 	step := s.install(founder)
 	if s.installed(founder) {
 		step = s.enter(founder, Restore, "from the backup of "+wanted.Taken.UTC().Format(time.RFC3339))
-		step.Destroys, step.Nodes, step.Revisions = "all changes to the cluster since then", s.restoredNodes(), s.spec.Revisions
+		step.Destroys, step.RestoredNodes, step.Revisions = "all changes to the cluster since then", s.restoredNodes(), s.spec.Revisions
 	}
 	step.Record.Restore = wanted.ID
 	return Decision{Steps: []Step{step}}
@@ -95,7 +95,7 @@ func (s *snapshot) restoredNodes() map[string]Node {
 		if had[m.Name] {
 			nodes[m.Name] = Node{
 				IP: m.address(), PodCIDR: m.Subnet, ControlPlane: m.ControlPlane, Version: s.spec.Version,
-				Labels: m.Labels, Taints: m.Taints, Owned: m.Owned(),
+				Labels: m.Labels, Taints: m.Taints, Managed: m.ManagedLabels(),
 			}
 		}
 	}
@@ -108,7 +108,7 @@ func (s *State) setAside(host *HostState, step Step) {
 }
 
 func (s *State) restore(host *HostState, step Step) {
-	s.Nodes, s.Members, s.Addons = cloneMap(step.Nodes), nil, map[string]AddonState{}
+	s.Nodes, s.Members, s.Addons = cloneMap(step.RestoredNodes), nil, map[string]AddonState{}
 	s.Available, s.Revisions = true, step.Revisions
 	s.enter(host, step)
 }

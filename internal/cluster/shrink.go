@@ -109,11 +109,11 @@ func (s *snapshot) mayShrink(d *Decision) bool {
 	case !s.any(stays):
 		d.Blockers = append(d.Blockers, Problem{Reason: "no control plane that stays can be reached",
 			Remedy: "bring one back, or add one, before removing hosts"})
-	case !s.any(func(m *machine) bool { return stays(m) && m.Serving }):
+	case !s.any(func(m *machine) bool { return stays(m) && m.APIServerReady }):
 		d.Waits = append(d.Waits, Problem{Reason: "no API server that stays is ready"})
 	}
 	for _, m := range s.machines {
-		if m.settled() && m.node != nil && m.node.Young && !m.node.Ready && s.podNetwork {
+		if m.settled() && m.node != nil && m.node.RecentlyRegistered && !m.node.Ready && s.podNetwork {
 			d.Waits = append(d.Waits, m.notReady())
 		}
 	}
@@ -122,7 +122,7 @@ func (s *snapshot) mayShrink(d *Decision) bool {
 
 func (m *machine) removeMember(reason string, unfinished bool) Step {
 	step := m.step(RemoveMember, reason)
-	step.Member = m.member.ID
+	step.MemberID = m.member.ID
 	if !unfinished {
 		step.Destroys = "its membership of etcd"
 	}

@@ -89,8 +89,8 @@ type Host struct {
 	// Labels and Taints include those that follow from the roles.
 	Labels map[string]string
 	Taints []v1alpha1.Taint
-	// ServingNames are the names of the host's API server, beyond those that every one has.
-	ServingNames []string
+	// CertSANs are the names of the host's API server, beyond those that every one has.
+	CertSANs []string
 }
 
 // NewHost fills in what follows from a host's roles.

@@ -26,8 +26,8 @@ type State struct {
 	Members           []Member
 	// Revisions are those of the components that live in the cluster.
 	Revisions Revisions
-	// TightBudgets names the disruption budgets that allow no eviction.
-	TightBudgets []string
+	// BlockingPDBs names the disruption budgets that allow no eviction.
+	BlockingPDBs []string
 	Addons       map[string]AddonState
 	// AddonError says why the addons could not be compared.
 	AddonError string
@@ -36,8 +36,8 @@ type State struct {
 	// RemovedAPIs are looked up only before an upgrade to another minor version.
 	RemovedAPIs      []RemovedAPI
 	RemovedAPIsError string
-	// Applying names the addon whose step is under way.
-	Applying string
+	// ApplyingAddon names the addon whose step is under way.
+	ApplyingAddon string
 }
 
 func (s State) clone() State {
@@ -99,8 +99,8 @@ type HostState struct {
 	Bundled Versions
 	// KubeletFlags names the flags that the kubelet is started with.
 	KubeletFlags []string
-	// Snapshot is the version before an upgrade to which a snapshot was put on the host within the last hour.
-	Snapshot string
+	// SnapshotVersion is the version before an upgrade to which a snapshot was put on the host within the last hour.
+	SnapshotVersion string
 	// EtcdTag is that of the etcd image that the host runs. EtcdLost says that its member's data is gone.
 	EtcdTag  string
 	EtcdLost bool
@@ -115,9 +115,9 @@ type HostState struct {
 	// PodNetwork says that the host has a CNI configuration, whoever wrote it.
 	PodNetwork bool
 
-	// Serving says that the host's API server is ready. ServingNames are those in its certificate.
-	Serving      bool
-	ServingNames []string
+	// APIServerReady says that the host's API server is ready. ServingNames are those in its certificate.
+	APIServerReady bool
+	CertSANs       []string
 
 	Certificates []Certificate
 	Adoption     *Adoption
@@ -145,8 +145,8 @@ type Facts struct {
 	DiskBytes    int64 // free under /var/lib
 	// MissingCgroups, MissingFeatures and MissingTools are needed controllers, kernel features and programs.
 	MissingCgroups, MissingFeatures, MissingTools []string
-	// Occupied lists paths that Pando would use, and that hold something which it did not put there.
-	Occupied []string
+	// ConflictingPaths lists paths that Pando would use, and that hold something which it did not put there.
+	ConflictingPaths []string
 }
 
 // HostRecordFormat is the version of the marks that this release writes, and the newest that it reads.
@@ -174,7 +174,7 @@ type Phase string
 // A host goes from Unmarked through Claimed, and Founding or Joining, to Joined; and through Leaving back.
 const (
 	NoRecord     Phase = ""
-	Claimed      Phase = "claimed"
+	Reserved     Phase = "claimed"
 	Initializing Phase = "founding"
 	Joining      Phase = "joining"
 	Joined       Phase = "joined"
@@ -190,15 +190,15 @@ type Node struct {
 	Ready        bool
 	// NotReadyReason says why the Node is not Ready.
 	NotReadyReason string
-	// Young Nodes registered in the last few minutes.
-	Young bool
+	// RecentlyRegistered Nodes registered in the last few minutes.
+	RecentlyRegistered bool
 	// Cordoned and Drained are set only where Pando did it.
 	Cordoned, Drained bool
 
 	Labels map[string]string
 	Taints []v1alpha1.Taint
-	// Owned is what Pando put among them.
-	Owned ManagedLabels
+	// Managed is what Pando put among them.
+	Managed ManagedLabels
 }
 
 // ManagedLabels records the labels and taints that Pando put on a Node, so that it removes no others.

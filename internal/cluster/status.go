@@ -126,7 +126,7 @@ func (m *machine) condition() HostCondition {
 		return HostSpare
 	case m.Record.Phase == NoRecord:
 		return HostNew
-	case m.Record.Phase == Claimed:
+	case m.Record.Phase == Reserved:
 		return HostInstalled
 	case m.Record.Phase == Initializing || m.Record.Phase == Joining:
 		return HostJoining

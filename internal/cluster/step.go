@@ -22,7 +22,7 @@ const (
 	UpdateLabels                Action = "label"     // set the Node's labels and taints
 	ReissueAPIServerCertificate Action = "certify"   // issue the API server's certificate again
 	ApplyAddon                  Action = "apply-addon"
-	Stage                       Action = "stage"                // put a new version's programs and images on a node, unused
+	StageArtifacts              Action = "stage"                // put a new version's programs and images on a node, unused
 	SnapshotEtcd                Action = "snapshot"             // save etcd's data on a control plane
 	UpdateControlPlane          Action = "update-control-plane" // restart static pods as declared, or roll them back
 	UploadConfig                Action = "publish"              // put the configuration that nodes go by in the cluster
@@ -47,20 +47,20 @@ type Step struct {
 	// Destroys says what is lost for good. Such a step needs the user's consent.
 	Destroys string `json:"destroys,omitempty"`
 
-	Backends     []netip.Addr    `json:"-"` // Install, Configure, Balance
-	Subnet       netip.Prefix    `json:"-"` // Route
-	Routes       *RouteTable     `json:"-"` // Route
-	Member       uint64          `json:"-"` // RemoveMember
-	Components   []Component     `json:"-"` // the updates; for Configure, those to put back as they last worked
-	Revisions    Revisions       `json:"-"` // what components are at afterwards: the updates, Init and the joins
-	Drains       bool            `json:"-"` // UpdateNode
-	RestartsPods bool            `json:"-"` // UpdateNode: even those that a drain leaves, such as a control plane
-	Version      string          `json:"-"` // the declared one
-	Versions     Versions        `json:"-"` // Stage, UpdateNode: those of the host's programs afterwards
-	Nodes        map[string]Node `json:"-"` // Restore
-	Life         time.Duration   `json:"-"` // Renew
-	Machine      *Host           `json:"-"` // the host's spec
-	Record       HostRecord      `json:"-"` // what the host's mark says afterwards: Install, Init and the joins
+	Backends        []netip.Addr    `json:"-"` // Install, Configure, Balance
+	Subnet          netip.Prefix    `json:"-"` // Route
+	Routes          *RouteTable     `json:"-"` // Route
+	MemberID        uint64          `json:"-"` // RemoveMember
+	Components      []Component     `json:"-"` // the updates; for Configure, those to put back as they last worked
+	Revisions       Revisions       `json:"-"` // what components are at afterwards: the updates, Init and the joins
+	Drains          bool            `json:"-"` // UpdateNode
+	RestartsPods    bool            `json:"-"` // UpdateNode: even those that a drain leaves, such as a control plane
+	Version         string          `json:"-"` // the declared one
+	Versions        Versions        `json:"-"` // Stage, UpdateNode: those of the host's programs afterwards
+	RestoredNodes   map[string]Node `json:"-"` // Restore
+	CertificateLife time.Duration   `json:"-"` // Renew
+	HostSpec        *Host           `json:"-"` // the host's spec
+	Record          HostRecord      `json:"-"` // what the host's mark says afterwards: Install, Init and the joins
 }
 
 // Subject names the host or the addon that the step is about.

@@ -38,7 +38,7 @@ type machine struct {
 }
 
 func newSurvey(spec Spec, op Operation, state State) *snapshot {
-	s := &snapshot{spec: spec, op: op, state: state, running: map[Action]bool{ApplyAddon: state.Applying != ""}}
+	s := &snapshot{spec: spec, op: op, state: state, running: map[Action]bool{ApplyAddon: state.ApplyingAddon != ""}}
 	listed := make(map[string]bool, len(spec.Hosts))
 	for i := range spec.Hosts {
 		m := s.match(&spec.Hosts[i])
@@ -117,7 +117,7 @@ func (m *machine) wanted() bool {
 
 // fresh reports whether the host was reached and has not begun to join.
 func (m *machine) fresh() bool {
-	return m.reached() && !m.foreign && (m.Record.Phase == NoRecord || m.Record.Phase == Claimed)
+	return m.reached() && !m.foreign && (m.Record.Phase == NoRecord || m.Record.Phase == Reserved)
 }
 
 // settled reports whether the host is a node that should stay, with no step under way.
@@ -141,7 +141,7 @@ func (m *machine) address() netip.Addr {
 }
 
 func (m *machine) step(action Action, reason string) Step {
-	return Step{Action: action, Host: m.Name, Reason: reason, Machine: m.Host, Version: m.version}
+	return Step{Action: action, Host: m.Name, Reason: reason, HostSpec: m.Host, Version: m.version}
 }
 
 func (m *machine) problem(reason, remedy string) Problem {

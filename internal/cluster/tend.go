@@ -22,13 +22,13 @@ type OperatorState struct {
 type OperatorDecision struct {
 	// Spec has the spares that healing has enlisted as present.
 	Spec Spec
-	// Untouched are the nodes that Plan treats as out of reach.
-	Untouched []Problem
+	// Skipped are the nodes that Plan treats as out of reach.
+	Skipped []Problem
 	// Plan holds rather than destroy what the spec does not ask it to.
 	Plan Plan
 	// Busy names the steps of other runs. While there are any, Plan is empty and healing takes no step.
 	Busy    []Problem
-	Healing Healing
+	Healing HealingDecision
 }
 
 // Reconcile divides the work between the engine and healing. A new spec is carried out as `pando cluster apply` would,
@@ -49,7 +49,7 @@ func Reconcile(spec Spec, op Operation, state State, charge OperatorState) Opera
 			care.Spec.Hosts[i].State = v1alpha1.StatePresent
 		}
 		if ailment := s.ailment(m); ailment != "" && charge.Applied && !op.Delete && m.Reach != Unreachable {
-			care.Untouched = append(care.Untouched, m.problem(ailment, ""))
+			care.Skipped = append(care.Skipped, m.problem(ailment, ""))
 		}
 	}
 	if len(care.Busy) > 0 {
@@ -57,7 +57,7 @@ func Reconcile(spec Spec, op Operation, state State, charge OperatorState) Opera
 		return care
 	}
 	state.Hosts = maps.Clone(state.Hosts)
-	for _, node := range care.Untouched {
+	for _, node := range care.Skipped {
 		state.Hosts[node.Host] = HostState{Error: node.Reason}
 	}
 	care.Plan = Preview(care.Spec, op, state)
@@ -69,7 +69,7 @@ func Reconcile(spec Spec, op Operation, state State, charge OperatorState) Opera
 func UnrequestedDestruction(op Operation, plan Plan) []Problem {
 	var holds []Problem
 	for _, step := range plan.Destructive() {
-		asked := op.Delete || step.Addon != "" || step.Action == UpdateNode || step.Machine.State == v1alpha1.StateAbsent
+		asked := op.Delete || step.Addon != "" || step.Action == UpdateNode || step.HostSpec.State == v1alpha1.StateAbsent
 		if !asked && !slices.ContainsFunc(holds, func(p Problem) bool { return p.Host == step.Host }) {
 			holds = append(holds, Problem{Host: step.Host, Reason: step.Reason + ", which would destroy " + step.Destroys, Remedy: rejoin})
 		}
@@ -96,7 +96,7 @@ func (s *snapshot) ailment(m *machine) string {
 	sign(m.node != nil && !m.node.Ready, "its Node is not Ready")
 	sign(m.joined() && m.EtcdLost, "its etcd data is gone")
 	sign(m.member != nil && !m.member.Healthy, "its etcd member is down")
-	sign(m.joined() && m.Record.ControlPlane && !m.Serving, "its API server is not ready")
+	sign(m.joined() && m.Record.ControlPlane && !m.APIServerReady, "its API server is not ready")
 	if len(signs) == 0 {
 		return ""
 	}

@@ -14,7 +14,7 @@ func (s *snapshot) update() Decision {
 		return Decision{}
 	}
 	for _, part := range []stage{
-		{s.stage, []Action{Stage}},
+		{s.stage, []Action{StageArtifacts}},
 		{s.updateControlPlanes, nil},
 		{func() Decision { return s.updateShared(UploadConfig, KubeadmConfig) }, nil},
 		{s.updateNodes, []Action{UpdateNode}},
@@ -37,7 +37,7 @@ func (s *snapshot) absentees() []Problem {
 		case m.wanted() && !m.reached():
 			problems = append(problems, m.problem("versions and settings cannot change while it does not answer",
 				"bring it back, or remove it with state: absent"))
-		case m.absent() && m.Serving && (!stays || m.Revisions[APIServer][VersionKey] != s.spec.Version):
+		case m.absent() && m.APIServerReady && (!stays || m.Revisions[APIServer][VersionKey] != s.spec.Version):
 			problems = append(problems, m.problem("it would serve as it is while the rest of the cluster changes",
 				"keep it present for this change, and remove it afterwards"))
 		}
@@ -58,7 +58,7 @@ func (s *snapshot) stage() Decision {
 			continue
 		}
 		if reason := s.stagingReason(m); reason != "" {
-			step := m.step(Stage, reason)
+			step := m.step(StageArtifacts, reason)
 			step.Versions = s.wantedVersions(m)
 			d.Steps = append(d.Steps, step)
 		}
@@ -84,7 +84,7 @@ func (s *snapshot) resumeTrials() Decision {
 func (s *snapshot) updateControlPlanes() Decision {
 	var next *machine
 	for _, m := range s.machines {
-		if len(s.outdated(m, StaticPods()...)) > 0 && (next == nil || next.Serving && !m.Serving) {
+		if len(s.outdated(m, StaticPods()...)) > 0 && (next == nil || next.APIServerReady && !m.APIServerReady) {
 			next = m
 		}
 	}
@@ -107,7 +107,7 @@ func (s *snapshot) updateControlPlanes() Decision {
 func (s *snapshot) mayRestartControlPlane(next *machine, withEtcd bool) Decision {
 	var d Decision
 	// What is down already costs nothing to restart, and the update may be what mends it.
-	if !next.Serving && (!withEtcd || next.member == nil || !next.member.Healthy) {
+	if !next.APIServerReady && (!withEtcd || next.member == nil || !next.member.Healthy) {
 		return d
 	}
 	if ailing, lasting := s.ailing(next.member); len(ailing) > 0 {
@@ -115,7 +115,7 @@ func (s *snapshot) mayRestartControlPlane(next *machine, withEtcd bool) Decision
 			"bring that host back, or remove it with state: absent"))
 	}
 	for _, m := range s.machines {
-		if m != next && m.settled() && m.Record.ControlPlane && !m.Serving && next.Serving {
+		if m != next && m.settled() && m.Record.ControlPlane && !m.APIServerReady && next.APIServerReady {
 			d.Waits = append(d.Waits, m.notServing())
 		}
 	}
@@ -129,7 +129,7 @@ func (s *snapshot) needsSnapshot(next *machine) bool {
 		return m.Revisions[APIServer][VersionKey] != s.spec.Version || m.Revisions[Etcd][TagKey] != etcd[TagKey]
 	}
 	begun := func(m *machine) bool {
-		return m.joined() && m.Record.ControlPlane && (!behind(m) || m.Snapshot == s.spec.Version)
+		return m.joined() && m.Record.ControlPlane && (!behind(m) || m.SnapshotVersion == s.spec.Version)
 	}
 	return s.spec.StackedEtcd() && behind(next) && !s.any(begun)
 }
@@ -181,7 +181,7 @@ func (s *snapshot) updateShared(action Action, c Component) Decision {
 		return Decision{}
 	}
 	for _, m := range s.machines {
-		if m.settled() && m.Serving {
+		if m.settled() && m.APIServerReady {
 			return Decision{Steps: []Step{s.revise(m, action, []Component{c}, s.state.Revisions)}}
 		}
 	}
@@ -271,7 +271,7 @@ func budgetNotes(state State, steps []Step) []Problem {
 		return nil
 	}
 	var notes []Problem
-	for _, budget := range state.TightBudgets {
+	for _, budget := range state.BlockingPDBs {
 		notes = append(notes, Problem{Reason: "disruption budget " + budget + " allows no eviction now, and would block the drain of a node with its pods",
 			Remedy: "add a replica, or relax the budget"})
 	}

@@ -104,18 +104,18 @@ func (w *world) observe(spec Spec) State {
 	for _, declared := range spec.Hosts {
 		host := w.hosts[declared.Name]
 		seen := host.HostState
-		if seen.Serving = seen.Record.Phase == Joined && w.serving(declared.Name); host.off {
+		if seen.APIServerReady = seen.Record.Phase == Joined && w.serving(declared.Name); host.off {
 			seen = HostState{Error: "no route to host"}
 		}
 		state.Hosts[declared.Name] = seen
-		state.Available = state.Available || seen.Serving
+		state.Available = state.Available || seen.APIServerReady
 	}
 	for _, task := range w.tasks {
 		if host, ok := state.Hosts[task.step.Host]; ok {
 			host.Running = task.step.Action
 			state.Hosts[task.step.Host] = host
 		}
-		state.Applying += task.step.Addon
+		state.ApplyingAddon += task.step.Addon
 	}
 	if state.Available {
 		state.Nodes, state.Addons, state.Revisions = maps.Clone(w.nodes), maps.Clone(w.addons), w.shared
@@ -204,7 +204,7 @@ func (w *world) begin(step Step) {
 	w.log("  %s (%s)", step, step.Reason)
 	changesEtcd := func(s Step) bool {
 		return s.Action == Init || s.Action == JoinControlPlane || s.Action == RemoveMember || s.Action == UpdateControlPlane ||
-			s.RestartsPods && s.Machine.ControlPlane
+			s.RestartsPods && s.HostSpec.ControlPlane
 	}
 	for _, other := range w.tasks {
 		if other.step.Subject() == step.Subject() || changesEtcd(step) && changesEtcd(other.step) {

@@ -35,7 +35,7 @@ func (s *Connection) Do(ctx context.Context, step cluster.Step) error {
 	case cluster.DeleteNode:
 		return s.deleteNode(ctx, step.Host)
 	case cluster.RemoveMember:
-		return s.removeMember(ctx, step.Member)
+		return s.removeMember(ctx, step.MemberID)
 	case cluster.UpdateControlPlane, cluster.UpdateNode, cluster.RollOut:
 		return s.doOnHost(ctx, h, step, seen, payload) // these take the logs before they roll back
 	default:
@@ -67,7 +67,7 @@ func (s *Connection) doOnHost(ctx context.Context, h *hostConn, step cluster.Ste
 		return h.Route(ctx, step, seen)
 	case cluster.ReissueAPIServerCertificate:
 		return h.Certify(ctx, seen)
-	case cluster.Stage:
+	case cluster.StageArtifacts:
 		return h.Stage(ctx, step, seen, payload)
 	case cluster.SnapshotEtcd:
 		return s.snapshot(ctx, h)

@@ -83,7 +83,7 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 	}
 	if versions.Older(spec.Version, release.LowestSafe) {
 		spec.Warnings = append(spec.Warnings, cluster.Problem{
-			Reason: "before " + release.LowestSafe + ", " + release.Fault, Remedy: "use a later patch, such as " + release.Latest,
+			Reason: "before " + release.LowestSafe + ", " + release.KnownBugs, Remedy: "use a later patch, such as " + release.Latest,
 		})
 	}
 	if versions.Older(versions.Minor(pins.Containerd), release.OldestContainerd) {
@@ -101,7 +101,7 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 	for _, declared := range c.Spec.Hosts {
 		host := cluster.NewHost(declared)
 		if host.ControlPlane {
-			host.ServingNames = config.ServingNames(host)
+			host.CertSANs = config.ServingNames(host)
 		}
 		spec.Hosts = append(spec.Hosts, host)
 	}

@@ -114,7 +114,7 @@ kubeadm:
 			t.Errorf("no %s in\n%s", want, config)
 		}
 	}
-	if got := fmt.Sprint(host.ServingNames); got != "[10.0.0.1 extra.example]" || b.Spec.LocalProxy {
+	if got := fmt.Sprint(host.CertSANs); got != "[10.0.0.1 extra.example]" || b.Spec.LocalProxy {
 		t.Errorf("serving names %s, local proxy %t", got, b.Spec.LocalProxy)
 	}
 }

@@ -24,7 +24,7 @@ func (s *Connection) Kubeconfig(ctx context.Context, user string, validity time.
 	if len(hosts) == 0 || slices.ContainsFunc(hosts, func(h *hostConn) bool { return h.seen.State.CA != hosts[0].seen.State.CA }) {
 		return nil, s.noIssuer(state)
 	}
-	issuer := hosts[max(0, slices.IndexFunc(hosts, func(h *hostConn) bool { return state.Hosts[h.Host.Name].Serving }))]
+	issuer := hosts[max(0, slices.IndexFunc(hosts, func(h *hostConn) bool { return state.Hosts[h.Host.Name].APIServerReady }))]
 	issued, err := issuer.IssueKubeconfig(ctx, issuer.seen, user, validity)
 	if err != nil {
 		return nil, fmt.Errorf("issue a credential on %s: %w", issuer.Host.Name, err)
@@ -58,7 +58,7 @@ func (s *Connection) Kubeconfig(ctx context.Context, user string, validity time.
 // the certificate lacks that name or this machine cannot resolve it, as with an alias in the SSH config.
 func (s *Connection) publicAddress(ctx context.Context, h *hostConn) string {
 	address := h.seen.State.Record.IP.String()
-	if names := s.Kubeadm.ExtraNames([]string{h.Host.Address}); len(names) == 1 && slices.Contains(h.seen.State.ServingNames, names[0]) {
+	if names := s.Kubeadm.ExtraNames([]string{h.Host.Address}); len(names) == 1 && slices.Contains(h.seen.State.CertSANs, names[0]) {
 		if _, err := net.DefaultResolver.LookupHost(ctx, names[0]); err == nil {
 			address = names[0]
 		}

@@ -146,7 +146,7 @@ func (l *loop) withRunning(state cluster.State) cluster.State {
 	state.Hosts = maps.Clone(state.Hosts)
 	for _, step := range l.running {
 		if step.Addon != "" {
-			state.Applying = step.Addon
+			state.ApplyingAddon = step.Addon
 			continue
 		}
 		host := state.Hosts[step.Host]

@@ -107,7 +107,7 @@ func TestRunStops(t *testing.T) {
 		"before destruction without consent": {func(w *timedWorld) {
 			w.op.Delete = true
 			w.state = cluster.Predict(w.state, cluster.Step{Action: cluster.Install, Host: "h1",
-				Record: cluster.HostRecord{Format: 1, Cluster: "edge", Node: "h1", Phase: cluster.Claimed}})
+				Record: cluster.HostRecord{Format: 1, Cluster: "edge", Node: "h1", Phase: cluster.Reserved}})
 		}, "reset h1 would destroy", "", "reset h1"},
 	}
 	for name, tt := range tests {

@@ -47,13 +47,13 @@ func (a *api) nodes(ctx context.Context) (map[string]cluster.Node, error) {
 
 func describeNode(n *corev1.Node) cluster.Node {
 	node := cluster.Node{
-		Version:        n.Status.NodeInfo.KubeletVersion,
-		NotReadyReason: "its kubelet has not reported yet",
-		Young:          time.Since(n.CreationTimestamp.Time) < youngFor,
-		Cordoned:       n.Annotations[drainAnnotation] != "",
-		Drained:        n.Annotations[drainAnnotation] == drainDone && n.Spec.Unschedulable,
-		Labels:         n.Labels,
-		Owned:          ownedOn(n),
+		Version:            n.Status.NodeInfo.KubeletVersion,
+		NotReadyReason:     "its kubelet has not reported yet",
+		RecentlyRegistered: time.Since(n.CreationTimestamp.Time) < youngFor,
+		Cordoned:           n.Annotations[drainAnnotation] != "",
+		Drained:            n.Annotations[drainAnnotation] == drainDone && n.Spec.Unschedulable,
+		Labels:             n.Labels,
+		Managed:            ownedOn(n),
 	}
 	_, node.ControlPlane = n.Labels[cluster.ControlPlaneRole]
 	node.PodCIDR, _ = netip.ParsePrefix(n.Spec.PodCIDR)
@@ -106,7 +106,7 @@ func (a *api) changeNode(ctx context.Context, name string, edit func(*corev1.Nod
 // label gives a Node its host's labels and taints, and removes those that Pando gave it before.
 func (a *api) label(ctx context.Context, host *cluster.Host) error {
 	return a.changeNode(ctx, host.Name, func(node *corev1.Node) error {
-		was, now := ownedOn(node), host.Owned()
+		was, now := ownedOn(node), host.ManagedLabels()
 		for _, key := range was.Labels {
 			delete(node.Labels, key)
 		}

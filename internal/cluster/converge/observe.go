@@ -111,12 +111,12 @@ func (s *Connection) observeCluster(ctx context.Context, state *cluster.State) e
 	var obstacles []string
 	for i, h := range hosts {
 		host := state.Hosts[h.Host.Name]
-		host.Serving = failures[i] == nil
+		host.APIServerReady = failures[i] == nil
 		state.Hosts[h.Host.Name] = host
-		if host.Serving && !state.Available {
+		if host.APIServerReady && !state.Available {
 			failures[i] = s.observeThrough(ctx, h, apis[i], state)
 		}
-		if host.Serving && failures[i] == nil {
+		if host.APIServerReady && failures[i] == nil {
 			s.observeRemovedAPIs(ctx, h, apis[i], state)
 		}
 		if failures[i] != nil {
@@ -171,7 +171,7 @@ func (s *Connection) observeThrough(ctx context.Context, h *hostConn, api *api, 
 			return err
 		}
 	}
-	if state.TightBudgets, err = api.tightBudgets(ctx); err != nil {
+	if state.BlockingPDBs, err = api.tightBudgets(ctx); err != nil {
 		return err
 	}
 	state.Available = true

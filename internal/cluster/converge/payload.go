@@ -20,7 +20,7 @@ type payload struct {
 
 // needsBundle reports whether a step takes anything from the bundle.
 func needsBundle(step cluster.Step, host cluster.HostState) bool {
-	return step.Action == cluster.Install || step.Action == cluster.Stage || step.Action == cluster.Configure && len(host.MissingArtifacts) > 0
+	return step.Action == cluster.Install || step.Action == cluster.StageArtifacts || step.Action == cluster.Configure && len(host.MissingArtifacts) > 0
 }
 
 // bundleFor returns a sound bundle that serves the steps.

@@ -29,7 +29,7 @@ func (s *Connection) Follow(care cluster.OperatorDecision) {
 		}
 		s.byName[declared.Name].Host.State = declared.State
 	}
-	for _, node := range care.Untouched {
+	for _, node := range care.Skipped {
 		h := s.byName[node.Host]
 		h.seen, h.current = outOfReach(errors.New(node.Reason)), true
 		h.seen.State.Reach = cluster.Unreachable
@@ -45,7 +45,7 @@ func (s *Connection) Heal(ctx context.Context, step cluster.Step) error {
 		return s.withAPI(ctx, func(ctx context.Context, api *api) error {
 			return api.taint(ctx, step.Host, step.Action == cluster.Taint)
 		})
-	case cluster.Restart:
+	case cluster.RestartServices:
 		if h.lock == nil {
 			return errors.New("the host is not locked by this run")
 		}

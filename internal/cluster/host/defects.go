@@ -37,7 +37,7 @@ func (o *Observation) readRecords(version string) error {
 	state.EtcdTag = image[strings.LastIndex(image, ":")+1:]
 	state.EtcdLost = state.Record.Phase == cluster.Joined && state.Record.EtcdDir != "" && r.has("no-etcd-data")
 	if r.has("snapshot") {
-		state.Snapshot = strings.TrimSuffix(strings.TrimPrefix(path.Base(r.field("snapshot", 0)), "before-"), ".db")
+		state.SnapshotVersion = strings.TrimSuffix(strings.TrimPrefix(path.Base(r.field("snapshot", 0)), "before-"), ".db")
 	}
 	if newest > recordFormat {
 		return errors.New("a newer Pando has written its records in " + stateDir + "; use that one")

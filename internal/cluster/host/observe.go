@@ -105,10 +105,10 @@ func (b *ResolvedSpec) interpret(host *cluster.Host, r report, dialled netip.Add
 		for _, ip := range serving.IPAddresses {
 			names = append(names, ip.String())
 		}
-		state.ServingNames = b.Kubeadm.ExtraNames(names)
+		state.CertSANs = b.Kubeadm.ExtraNames(names)
 	}
 	o.readNetwork()
-	state.Facts.Occupied = b.occupied(host, o)
+	state.Facts.ConflictingPaths = b.occupied(host, o)
 	if state.Record.Phase != cluster.NoRecord {
 		b.findDefects(host, o, payload)
 	}
@@ -122,7 +122,7 @@ func parseMark(data []byte) (cluster.HostRecord, error) {
 	if mark.Format > cluster.HostRecordFormat {
 		return cluster.HostRecord{Format: mark.Format}, nil
 	}
-	phases := []cluster.Phase{cluster.Claimed, cluster.Initializing, cluster.Joining, cluster.Joined, cluster.Leaving}
+	phases := []cluster.Phase{cluster.Reserved, cluster.Initializing, cluster.Joining, cluster.Joined, cluster.Leaving}
 	if err != nil || mark.Format < 1 || !slices.Contains(phases, mark.Phase) {
 		return mark, fmt.Errorf("%s is damaged, so Pando cannot tell what the host is: put it right, or wipe the host", markFile)
 	}

@@ -139,7 +139,7 @@ func (n *Node) CheckBundle(step cluster.Step, seen *Observation, b *bundle.Bundl
 	}
 	for _, c := range cluster.HostPrograms() {
 		pin, have := n.Spec.Pins[c], s.versions[c]
-		needed := step.Action == cluster.Install || step.Action == cluster.Stage && step.Versions[c] != seen.State.Installed[c]
+		needed := step.Action == cluster.Install || step.Action == cluster.StageArtifacts && step.Versions[c] != seen.State.Installed[c]
 		if pin == "" || pin == have || !needed || c == cluster.HAProxy && !n.Spec.LocalProxy {
 			continue
 		}

@@ -128,7 +128,7 @@ func TestFactsOfRecordedHosts(t *testing.T) {
 		if got := fmt.Sprintf("%s %s, cgroup v1 %t, iptables %t", f.OS.ID, f.OS.Version, f.CgroupV1, !f.NoIptables); got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
-		problems := slices.Concat(f.MissingCgroups, f.MissingFeatures, f.MissingTools, f.Occupied, f.UnusableDirs)
+		problems := slices.Concat(f.MissingCgroups, f.MissingFeatures, f.MissingTools, f.ConflictingPaths, f.UnusableDirs)
 		if len(problems) > 0 || f.LoopbackResolver != "" || !f.Systemd || state.IP.String() != "10.77.0.11" {
 			t.Errorf("%s: a bare host is %+v", name, state)
 		}
@@ -162,7 +162,7 @@ func TestStagingTakesOnlyWhatChanges(t *testing.T) {
 		h.Spec.Version = version
 		wanted := h.observe().State.Installed
 		wanted[cluster.Runc] = "1.5.4"
-		in := h.offer(cluster.Step{Action: cluster.Stage, Versions: wanted}, offered)
+		in := h.offer(cluster.Step{Action: cluster.StageArtifacts, Versions: wanted}, offered)
 		in.chooseUpdates()
 		if got := fmt.Sprint(slices.Sorted(maps.Keys(in.share.programs)), in.receipt.Versions); got != want {
 			t.Errorf("%s: got %s, want %s", version, got, want)

@@ -11,7 +11,7 @@ import (
 // Undo takes back an init or a join that did not finish. The programs and the images stay.
 func (n *Node) Undo(ctx context.Context, seen *Observation) error {
 	mark := seen.State.Record
-	undone := cluster.HostRecord{Format: cluster.HostRecordFormat, Cluster: mark.Cluster, Node: mark.Node, Phase: cluster.Claimed}
+	undone := cluster.HostRecord{Format: cluster.HostRecordFormat, Cluster: mark.Cluster, Node: mark.Node, Phase: cluster.Reserved}
 	if err := n.write(ctx, jsonFile(stateDir+"/mark.undone", undone)); err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (n *Node) Reset(ctx context.Context, seen *Observation) error {
 func (n *Node) scrub(ctx context.Context, action cluster.Action, seen *Observation, script string) error {
 	mark := seen.State.Record
 	args := []string{mark.EtcdDir}
-	if mark.Phase != cluster.Claimed {
+	if mark.Phase != cluster.Reserved {
 		declared := func(path string) bool { return slices.Contains(seen.report["owned-files"], path) }
 		args = append(args, slices.DeleteFunc(kubeadmFiles(mark), declared)...)
 	}

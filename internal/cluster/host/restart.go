@@ -8,5 +8,5 @@ import (
 
 // Restart restarts all the host's services. Its containers keep running.
 func (n *Node) Restart(ctx context.Context, seen *Observation) error {
-	return n.runStep(ctx, cluster.Restart, restartScript, n.services(seen)...)
+	return n.runStep(ctx, cluster.RestartServices, restartScript, n.services(seen)...)
 }

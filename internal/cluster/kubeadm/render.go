@@ -110,7 +110,7 @@ func (c *Config) tagged(tags Tags) clusterConfiguration {
 // Their names differ from host to host, so they stay out of the configuration that the cluster shares.
 func (c *Config) Certificates(host *cluster.Host, ip netip.Addr, dir string) []byte {
 	cc := c.cluster
-	cc.APIServer.CertSANs, cc.CertificatesDir = host.ServingNames, dir
+	cc.APIServer.CertSANs, cc.CertificatesDir = host.CertSANs, dir
 	return documents(newInit(host, ip), cc)
 }
 

@@ -22,21 +22,21 @@ const (
 var releases = []Release{
 	{
 		Minor: 33, Latest: "v1.33.13", EndOfLife: "2026-06-28",
-		LowestSafe: "v1.33.11", Fault: nftCrash,
+		LowestSafe: "v1.33.11", KnownBugs: nftCrash,
 		Components:       Components{Crictl: "1.33.0", Etcd: "3.5.34-0", CoreDNS: "v1.12.0", Pause: "3.10"},
 		OldestContainerd: "1.6",
 		OldestEtcd:       "3.4", NewestEtcd: "3.6", CgroupV1: true, Removals: removals133,
 	},
 	{
 		Minor: 34, Latest: "v1.34.11", EndOfLife: "2026-10-27",
-		LowestSafe: "v1.34.7", Fault: nftCrash + ", and " + hostnameTrap,
+		LowestSafe: "v1.34.7", KnownBugs: nftCrash + ", and " + hostnameTrap,
 		Components:       Components{Crictl: "1.34.0", Etcd: "3.6.16-0", CoreDNS: "v1.12.1", Pause: "3.10.1"},
 		OldestContainerd: "1.6",
 		OldestEtcd:       "3.4", NewestEtcd: "3.7", CgroupV1: true, Removals: removals134,
 	},
 	{
 		Minor: 35, Latest: "v1.35.12", EndOfLife: "2027-02-28",
-		LowestSafe: "v1.35.4", Fault: nftCrash,
+		LowestSafe: "v1.35.4", KnownBugs: nftCrash,
 		Components:       Components{Crictl: "1.35.0", Etcd: "3.6.16-0", CoreDNS: "v1.13.1", Pause: "3.10.1"},
 		OldestContainerd: "1.7",
 		OldestEtcd:       "3.5", NewestEtcd: "3.7", Removals: removals135,

@@ -19,7 +19,7 @@ type Release struct {
 	// EndOfLife is the last day of upstream's support.
 	EndOfLife string
 	// LowestSafe is the first patch release without Fault.
-	LowestSafe, Fault string
+	LowestSafe, KnownBugs string
 	// Components are what a bundle of this release holds by default.
 	Components Components
 	// OldestEtcd and NewestEtcd are the minor versions of etcd that accept the flags which this kubeadm gives it.

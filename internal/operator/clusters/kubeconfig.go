@@ -111,7 +111,7 @@ func (p *pass) stale(data []byte) bool {
 func (p *pass) bestServer(address string) bool {
 	better := false
 	for _, host := range p.spec.Hosts {
-		if seen := p.state.Hosts[host.Name]; seen.Serving && host.State != v1alpha1.StateAbsent {
+		if seen := p.state.Hosts[host.Name]; seen.APIServerReady && host.State != v1alpha1.StateAbsent {
 			if strings.EqualFold(address, host.Address) || address == seen.Record.IP.String() {
 				return true
 			}

@@ -211,7 +211,7 @@ func (p *pass) heal(ctx context.Context) verdict {
 	}
 	v := waiting(reasonHealing, step.String()+": "+step.Reason)
 	// The budget is spent first, so that no crash can give an action back.
-	p.status.Healing, p.status.CurrentSteps = p.care.Healing.Intent, toSteps([]cluster.Step{*step})
+	p.status.Healing, p.status.CurrentSteps = p.care.Healing.RecordWithStep, toSteps([]cluster.Step{*step})
 	if err := p.report(ctx, v); err != nil {
 		p.status.Healing, p.status.CurrentSteps = p.care.Healing.Record, nil
 		return waiting(reasonWaiting, err.Error())

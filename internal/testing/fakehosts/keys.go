@@ -55,7 +55,9 @@ func (s *site) Kubeconfig(ctx context.Context, _ string, validity time.Duration)
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(s.spec.Hosts, func(h cluster.Host) bool { return state.Hosts[h.Name].Serving && h.State != v1alpha1.StateAbsent })
+	i := slices.IndexFunc(s.spec.Hosts, func(h cluster.Host) bool {
+		return state.Hosts[h.Name].APIServerReady && h.State != v1alpha1.StateAbsent
+	})
 	ca, err := tls.X509KeyPair(m.CA, m.CAKey)
 	if i < 0 || err != nil {
 		return nil, errors.Join(errors.New("no control plane can sign"), err)

@@ -44,7 +44,7 @@ func (s *site) read() (Machines, error) { return s.fleet.Edit(s.spec.Name, nil) 
 
 func (*site) LoadAddons(context.Context) error       { return nil }
 func (*site) Close()                                 {}
-func (s *site) Follow(care cluster.OperatorDecision) { s.spec, s.untouched = care.Spec, care.Untouched }
+func (s *site) Follow(care cluster.OperatorDecision) { s.spec, s.untouched = care.Spec, care.Skipped }
 
 func (s *site) Observe(ctx context.Context) (cluster.State, error) {
 	m, err := s.read()
@@ -66,7 +66,7 @@ func (s *site) Observe(ctx context.Context) (cluster.State, error) {
 		if off || slices.ContainsFunc(s.untouched, func(p cluster.Problem) bool { return p.Host == name }) {
 			hostState = cluster.HostState{Error: "no route to host"}
 		}
-		state.Hosts[name], state.Available = hostState, state.Available || hostState.Serving
+		state.Hosts[name], state.Available = hostState, state.Available || hostState.APIServerReady
 	}
 	for i, member := range state.Members {
 		state.Members[i].Healthy = !slices.Contains(m.Off, member.Name)
@@ -115,7 +115,7 @@ func (s *site) Do(ctx context.Context, step cluster.Step) error {
 	return s.edit(func(m *Machines) {
 		taint := v1alpha1.Taint{Key: cluster.UnhealthyTaint, Effect: corev1.TaintEffectNoSchedule}
 		switch n := m.State.Nodes[step.Host]; step.Action {
-		case cluster.Restart:
+		case cluster.RestartServices:
 			m.Host(step.Host, func(h *cluster.HostState) { h.StoppedServices = nil })
 		case cluster.Taint, cluster.Untaint:
 			if n.Taints = slices.DeleteFunc(n.Taints, func(t v1alpha1.Taint) bool { return t == taint }); step.Action == cluster.Taint {

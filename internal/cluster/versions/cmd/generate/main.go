@@ -57,7 +57,7 @@ func page() string {
 		if r.CgroupV1 {
 			cgroup = "yes"
 		}
-		row(r.String(), r.EndOfLife, r.LowestSafe, r.Fault, cgroup, r.OldestContainerd)
+		row(r.String(), r.EndOfLife, r.LowestSafe, r.KnownBugs, cgroup, r.OldestContainerd)
 	}
 
 	table("What a bundle holds", "These are the defaults. `spec.components` and `spec.etcd.version` pin others.",
