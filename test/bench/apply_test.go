@@ -35,8 +35,8 @@ func kubectlApplier(t *testing.T, flags ...string) applier {
 	return applier{sandboxtest.KubectlPath(t), flags}
 }
 
-// stage is a new control plane on which one tool applies the workload.
-type stage struct {
+// applyFixture is a new control plane on which one tool applies the workload.
+type applyFixture struct {
 	t          *testing.T
 	tool       applier
 	server     *sandboxtest.Server
@@ -47,13 +47,13 @@ type stage struct {
 	manifest   string
 }
 
-// onStage runs scene on a control plane that holds only the namespaces, and stops it afterwards.
+// withApplyFixture runs measure on a control plane that holds only the namespaces, and stops it afterwards.
 // etcd syncs to disk. No controllers run: their work on Deployments would share the cores with the tool.
-func onStage(t *testing.T, tool applier, namespaces int, scene func(*stage)) {
+func withApplyFixture(t *testing.T, tool applier, namespaces int, measure func(*applyFixture)) {
 	passed := t.Run("", func(t *testing.T) {
 		server := sandboxtest.StartWith(t, func(o *sandbox.Options) { o.ControllerManager, o.Disposable = "", false })
 		applyPrepared(t, server.Config, workloadNamespaces(namespaces))
-		scene(&stage{
+		measure(&applyFixture{
 			t: t, tool: tool, server: server, proxy: apiproxy.Start(t, server.Config), kubeconfig: server.Kubeconfig,
 			namespaces: namespaces, manifest: writeManifest(t, workload(namespaces, 0)),
 		})
@@ -63,34 +63,34 @@ func onStage(t *testing.T, tool applier, namespaces int, scene func(*stage)) {
 	}
 }
 
-func (s *stage) run(verb string, wantCode int) usage {
+func (s *applyFixture) run(verb string, wantCode int) usage {
 	args := append([]string{verb, "-f", s.manifest}, s.tool.flags...)
 	return measure(s.t, command(s.t, s.kubeconfig, s.tool.binary, args...), wantCode)
 }
 
-func (s *stage) apply() usage { return s.run("apply", 0) }
+func (s *applyFixture) apply() usage { return s.run("apply", 0) }
 
 // firstApply also makes sure that every object has arrived.
-func (s *stage) firstApply() usage {
+func (s *applyFixture) firstApply() usage {
 	u := s.apply()
 	s.expect("revision", 100*s.namespaces)
 	return u
 }
 
-func (s *stage) expect(selector string, want int) {
+func (s *applyFixture) expect(selector string, want int) {
 	table := s.server.Kubectl(s.t, "get", "configmaps,secrets,services,deployments,roles", "-A", "--no-headers", "-l", selector)
 	if got := strings.Count(table, "/app-"); got != want {
 		s.t.Fatalf("%d objects match %s, want %d", got, selector, want)
 	}
 }
 
-func (s *stage) changeOneObject() {
+func (s *applyFixture) changeOneObject() {
 	s.revision++
 	s.manifest = writeManifest(s.t, workload(s.namespaces, s.revision))
 }
 
 // count makes a run go through the proxy. Runs that are timed go straight to the server.
-func (s *stage) count(run func() usage) traffic {
+func (s *applyFixture) count(run func() usage) traffic {
 	s.kubeconfig = s.proxy.Kubeconfig
 	defer func() { s.kubeconfig = s.server.Kubeconfig }()
 	return countTraffic(s.proxy, func() { run() })
@@ -100,15 +100,15 @@ func (s *stage) count(run func() usage) traffic {
 type rerun struct {
 	name   string
 	writes float64
-	run    func(*stage) usage
+	run    func(*applyFixture) usage
 }
 
 func reruns() []rerun {
 	return []rerun{
-		{"Apply, nothing changed", 0, (*stage).apply},
-		{"Diff, nothing changed", 0, func(s *stage) usage { return s.run("diff", 0) }},
-		{"Diff, one object changed", 0, func(s *stage) usage { s.changeOneObject(); return s.run("diff", 1) }},
-		{"Apply, one object changed", 1, func(s *stage) usage { s.changeOneObject(); return s.apply() }},
+		{"Apply, nothing changed", 0, (*applyFixture).apply},
+		{"Diff, nothing changed", 0, func(s *applyFixture) usage { return s.run("diff", 0) }},
+		{"Diff, one object changed", 0, func(s *applyFixture) usage { s.changeOneObject(); return s.run("diff", 1) }},
+		{"Apply, one object changed", 1, func(s *applyFixture) usage { s.changeOneObject(); return s.apply() }},
 	}
 }
 
@@ -119,7 +119,7 @@ type applyFigures struct {
 }
 
 func measureApplier(t *testing.T, tool applier) (f applyFigures) {
-	onStage(t, tool, baseNamespaces, func(s *stage) {
+	withApplyFixture(t, tool, baseNamespaces, func(s *applyFixture) {
 		f.first = s.firstApply()
 		for _, r := range reruns() {
 			run := func() usage { return r.run(s) }
@@ -132,7 +132,7 @@ func measureApplier(t *testing.T, tool applier) (f applyFigures) {
 
 // applyFloor sends the workload as prepared requests, and then lists it, which is the least that a second apply must do.
 func applyFloor(t *testing.T, namespaces int) (first, again time.Duration) {
-	onStage(t, applier{}, namespaces, func(s *stage) {
+	withApplyFixture(t, applier{}, namespaces, func(s *applyFixture) {
 		first = applyPrepared(s.t, s.server.Config, workload(namespaces, 0))
 		again = median(func() usage { return usage{time: listPrepared(s.t, s.server.Config)} }).time
 	})
@@ -176,7 +176,7 @@ func TestApply(t *testing.T) {
 
 func TestApplyLatency(t *testing.T) {
 	delayed := func(tool applier) (u usage, c traffic) {
-		onStage(t, tool, baseNamespaces, func(s *stage) {
+		withApplyFixture(t, tool, baseNamespaces, func(s *applyFixture) {
 			s.proxy.Intercept(apiproxy.Delay(20 * time.Millisecond))
 			c = s.count(func() usage { u = s.firstApply(); return u })
 		})
@@ -192,7 +192,7 @@ func TestApplyLatency(t *testing.T) {
 
 // firstAndAgain measures a first apply, and one that changes nothing, on a server that already holds others.
 func firstAndAgain(t *testing.T, tool applier, namespaces int, others []document) (first, again usage) {
-	onStage(t, tool, namespaces, func(s *stage) {
+	withApplyFixture(t, tool, namespaces, func(s *applyFixture) {
 		applyPrepared(s.t, s.server.Config, others)
 		first, again = s.firstApply(), median(s.apply)
 	})

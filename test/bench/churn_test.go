@@ -22,7 +22,7 @@ import (
 // Every name is new, so that whatever is kept by name shows.
 func TestChurn(t *testing.T) {
 	const period, cycles, alive = 2 * time.Second, 300, 4
-	s := newFleetStage(t, sandboxtest.Start(t), "tenants,clusters,addons")
+	s := newFleetFixture(t, sandboxtest.Start(t), "tenants,clusters,addons")
 	s.prepareChurn()
 	var living [][]client.Object
 	var goroutines, heap, files []float64
@@ -52,7 +52,7 @@ func TestChurn(t *testing.T) {
 }
 
 // prepareChurn makes a root, and has the server stand as the one cluster of the Addons.
-func (s *fleetStage) prepareChurn() {
+func (s *fleetFixture) prepareChurn() {
 	sendPrepared(s.t, s.server.Config, []preparedRequest{namespaceRequest("root", `"accurate.cybozu.com/type":"root"`), namespaceRequest("fleet", "")})
 	sendPrepared(s.t, s.server.Config, sourceRequests("root"))
 	kubeconfig, err := os.ReadFile(s.server.Kubeconfig)
@@ -63,7 +63,7 @@ func (s *fleetStage) prepareChurn() {
 	}))
 }
 
-func (s *fleetStage) churn(name string) []client.Object {
+func (s *fleetFixture) churn(name string) []client.Object {
 	in := func(namespace string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
 	objects := []client.Object{
 		&v2.SubNamespace{ObjectMeta: in("root")},

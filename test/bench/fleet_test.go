@@ -21,7 +21,7 @@ type fleetCost struct{ build, round, writesAtRest, peakMiB float64 }
 
 func measureFleet(t *testing.T, count int) (cost fleetCost) {
 	const rounds = 3
-	s := newFleetStage(t, sandboxtest.StartWith(t, withoutControllers), "clusters")
+	s := newFleetFixture(t, sandboxtest.StartWith(t, withoutControllers), "clusters")
 	idle := s.metric(cpuSeconds)
 	for i := range count {
 		s.declare(fmt.Sprint("c", i), 5*time.Second)

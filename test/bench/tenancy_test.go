@@ -24,7 +24,7 @@ func (b burstRound) ratio() float64 { return ratio(b.burst, b.floor) }
 
 func measureBurstRound(t *testing.T) (b burstRound) {
 	passed := t.Run("floor", func(t *testing.T) { b.floor = tenancyFloor(t, subNamespaces) }) && t.Run("burst", func(t *testing.T) {
-		s := newTenancyStage(t)
+		s := newTenancyFixture(t)
 		before := writesTo(t, s.server)
 		b.burst, b.other = s.burst(subNamespaces)
 		b.writes, b.peakMiB = writesTo(t, s.server)-before, peakMiB(s.operator.Process.Pid)
@@ -54,7 +54,7 @@ func TestTenancy(t *testing.T) {
 	r.add("Memory after the burst", "", "", noTarget("%.0f MiB", middle.peakMiB))
 
 	t.Run("rest", func(t *testing.T) {
-		s := newTenancyStage(t)
+		s := newTenancyFixture(t)
 		s.burst(subNamespaces)
 		before := writesTo(t, s.server)
 		s.restart()
@@ -62,7 +62,7 @@ func TestTenancy(t *testing.T) {
 		r.add("Writes on a restart, and for 15 s at rest", "", "", atMost("%.0f", writesTo(t, s.server)-before, 0))
 	})
 	t.Run("secrets", func(t *testing.T) {
-		s := newTenancyStage(t)
+		s := newTenancyFixture(t)
 		without := peakMiB(s.operator.Process.Pid)
 		s.addSecrets(5000)
 		watched := peakMiB(s.operator.Process.Pid)
@@ -78,7 +78,7 @@ func TestTenancyScale(t *testing.T) {
 	var small, large usage
 	for count, result := range map[int]*usage{subNamespaces: &small, 10 * subNamespaces: &large} {
 		t.Run(fmt.Sprint(count), func(t *testing.T) {
-			s := newTenancyStage(t)
+			s := newTenancyFixture(t)
 			result.time, _ = s.burst(count)
 			result.peakMiB = peakMiB(s.operator.Process.Pid)
 		})

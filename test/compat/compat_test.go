@@ -1,4 +1,4 @@
-// Package compat_test holds the public Go API, the commands and the resources against a baseline.
+// Package compat_test compares the public Go API, the commands and the resources with a baseline.
 // Each line of a file in testdata is a promise to users. `make promises` adds lines, and never removes one.
 package compat_test
 
@@ -43,7 +43,7 @@ func TestPromises(t *testing.T) {
 			all := slices.Sorted(slices.Values(beyond(append(promised, fresh...), nil)))
 			must(t, os.WriteFile(path, []byte(strings.Join(all, "\n")+"\n"), 0o644))
 		} else if len(fresh) > 0 {
-			t.Errorf("these are new; if they are to hold for good, run `make promises`:\n%s", strings.Join(fresh, "\n"))
+			t.Errorf("these are new; if they are to be supported for good, run `make promises`:\n%s", strings.Join(fresh, "\n"))
 		}
 	}
 }

@@ -56,8 +56,8 @@ func TestAdoptAndUpgrade(t *testing.T) {
 }
 
 // adopt takes over the cluster that the benchmark's plain script builds.
-func adopt(t *testing.T, version string) *site {
-	s := newSiteAt(t, version, 2, 1)
+func adopt(t *testing.T, version string) *testCluster {
+	s := newClusterAt(t, version, 2, 1)
 	plain, err := s.lab.PlainKubeadm(t.Context(), version, 2, 1)
 	s.must(err)
 	_, err = parts.Output(plain)

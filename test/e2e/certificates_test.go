@@ -13,7 +13,7 @@ import (
 )
 
 // servedUntil returns the expiry of the certificate that host n serves on a port.
-func (s *site) servedUntil(n int, port string) time.Time {
+func (s *testCluster) servedUntil(n int, port string) time.Time {
 	s.Helper()
 	conn, err := s.lab.DialContext(s.Context(), "tcp", net.JoinHostPort(s.lab.Host(n).Address, port))
 	s.must(err)
@@ -25,7 +25,7 @@ func (s *site) servedUntil(n int, port string) time.Time {
 
 // TestCertificates renews certificates under a working API, and then lets them all expire.
 func TestCertificates(t *testing.T) {
-	s := newReadySite(t, 3, 2)
+	s := newReadyCluster(t, 3, 2)
 	cas, etcd := s.on(1, authorities), s.on(1, "pgrep -x etcd")
 	s.contains(s.run(0, "status").stdout, "EXPIRES", "apiserver-kubelet-client", "scheduler.conf", "etcd/peer", "kubelet")
 
@@ -71,7 +71,7 @@ func TestCertificates(t *testing.T) {
 }
 
 // expireEverything gives every component and kubelet a certificate that has just expired, and boots all hosts with those.
-func (s *site) expireEverything() {
+func (s *testCluster) expireEverything() {
 	config := `printf 'apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: ` +
 		s.Spec.Version + `\ncertificateValidityPeriod: 1s\n' >/tmp/short.yaml; `
 	for n := 1; n <= len(s.Spec.Hosts); n++ {

@@ -17,14 +17,14 @@ import (
 const authorities = "cd /etc/kubernetes/pki; sha256sum ca.* front-proxy-ca.* etcd/ca.* sa.*"
 
 // login has Pando issue the kubeconfig that kubectl then uses.
-func (s *site) login() {
+func (s *testCluster) login() {
 	s.Helper()
 	s.must(os.WriteFile(s.kubeconfig(), []byte(s.run(0, "kubeconfig").stdout), 0o600))
 }
 
-func (s *site) kubeconfig() string { return filepath.Join(s.dir, "kubeconfig") }
+func (s *testCluster) kubeconfig() string { return filepath.Join(s.dir, "kubeconfig") }
 
-func (s *site) tryKubectl(stdin string, args ...string) (string, error) {
+func (s *testCluster) tryKubectl(stdin string, args ...string) (string, error) {
 	args = append([]string{"--kubeconfig", s.kubeconfig(), "--cache-dir", filepath.Join(s.dir, "kubectl"), "--request-timeout", "30s"}, args...)
 	cmd := s.lab.Command(s.Context(), s.kubectlPath, args...)
 	var stderr strings.Builder
@@ -36,7 +36,7 @@ func (s *site) tryKubectl(stdin string, args ...string) (string, error) {
 	return strings.TrimSpace(string(output)), err
 }
 
-func (s *site) kubectl(args ...string) string {
+func (s *testCluster) kubectl(args ...string) string {
 	s.Helper()
 	output, err := s.tryKubectl("", args...)
 	s.must(err)
@@ -44,7 +44,7 @@ func (s *site) kubectl(args ...string) string {
 }
 
 // pandoOn runs a command against the cluster, which must succeed, and returns its standard output.
-func (s *site) pandoOn(args ...string) string {
+func (s *testCluster) pandoOn(args ...string) string {
 	s.Helper()
 	output, err := parts.Output(s.lab.Command(s.Context(), s.pando, append(args, "--kubeconfig", s.kubeconfig(), "--cache-dir", s.TempDir())...))
 	s.must(err)
@@ -52,7 +52,7 @@ func (s *site) pandoOn(args ...string) string {
 }
 
 // create applies manifests, in which IMAGE stands for an image with /bin/busybox that every node has.
-func (s *site) create(manifests string) {
+func (s *testCluster) create(manifests string) {
 	s.Helper()
 	manifests = strings.ReplaceAll(manifests, "IMAGE", parts.PauseImage(s.Spec.Version))
 	s.eventually("create objects", func() error {
@@ -62,7 +62,7 @@ func (s *site) create(manifests string) {
 }
 
 // checkNodes requires the cluster to have just these Nodes, and all of them Ready now.
-func (s *site) checkNodes(want ...string) {
+func (s *testCluster) checkNodes(want ...string) {
 	s.Helper()
 	got := s.kubectl("get", "nodes", "-o", `jsonpath={range .items[*]}{.metadata.name}={.status.conditions[?(@.type=="Ready")].status}{.spec.unschedulable} {end}`)
 	if got != strings.Join(want, "=True ")+"=True" {
@@ -71,7 +71,7 @@ func (s *site) checkNodes(want ...string) {
 }
 
 // checkMembers requires etcd to have just these members, as host n's own etcd tells it.
-func (s *site) checkMembers(n int, want ...string) {
+func (s *testCluster) checkMembers(n int, want ...string) {
 	s.Helper()
 	list := s.on(n, `cd /etc/kubernetes/pki/etcd && curl -sS --cacert ca.crt --cert healthcheck-client.crt --key healthcheck-client.key \
 		-d '{}' https://127.0.0.1:2379/v3/cluster/member/list`)
@@ -102,7 +102,7 @@ spec: {selector: {web: NODE}, ports: [{port: 80, targetPort: 8080}]}
 `
 
 // checkTraffic requires a pod on each node to reach a pod on the next, by the name of its Service.
-func (s *site) checkTraffic(nodes ...string) {
+func (s *testCluster) checkTraffic(nodes ...string) {
 	s.Helper()
 	var manifests string
 	for _, node := range nodes {
@@ -124,7 +124,7 @@ func (s *site) checkTraffic(nodes ...string) {
 }
 
 // processes lists the long-lived processes of host n with their IDs, which a restart changes.
-func (s *site) processes(n int) string {
+func (s *testCluster) processes(n int) string {
 	s.Helper()
 	// A child has its parent's name until it becomes nft or the like. HAProxy's is its worker.
 	return s.on(n, `ps -o comm=,pid=,ppid= -C containerd,kubelet,haproxy,etcd,kube-apiserver,kube-controller-manager,kube-scheduler,kube-proxy |
@@ -132,13 +132,13 @@ func (s *site) processes(n int) string {
 }
 
 // footprint describes all that Pando manages on host n, down to when each file was written.
-func (s *site) footprint(n int) string {
+func (s *testCluster) footprint(n int) string {
 	s.Helper()
 	return s.on(n, `find /etc /opt /usr/local /var/lib/pando -type f -printf '%p %T@ %i\n' 2>/dev/null | sort | sha256sum`) + "\n" + s.processes(n)
 }
 
 // checkBare requires host n to have nothing of a cluster left.
-func (s *site) checkBare(n int) {
+func (s *testCluster) checkBare(n int) {
 	s.Helper()
 	left := s.processes(n) + s.on(n, `set +e; ls -d /etc/kubernetes /etc/pando /etc/containerd /etc/cni /var/lib/pando /var/lib/etcd /var/lib/containerd \
 		/usr/local/bin/* /opt/cni /opt/pando /etc/systemd/system/*/kubelet* 2>/dev/null

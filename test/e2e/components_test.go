@@ -12,7 +12,7 @@ import (
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
-func (s *site) useBundleWith(replaced map[string]string) {
+func (s *testCluster) useBundleWith(replaced map[string]string) {
 	s.Helper()
 	var err error
 	s.bundle, err = parts.BundleWith(s.Context(), s.Spec.Version, replaced)
@@ -20,13 +20,13 @@ func (s *site) useBundleWith(replaced map[string]string) {
 }
 
 // containers lists every container in the cluster by its ID, which a restart changes.
-func (s *site) containers() string {
+func (s *testCluster) containers() string {
 	return s.kubectl("get", "pods", "-A", "-o", "jsonpath={..containerStatuses[*].containerID}")
 }
 
 // TestComponentsAreUpdatedAlone starts from a cluster whose records are the released Pando's, which hold no versions.
 func TestComponentsAreUpdatedAlone(t *testing.T) {
-	s := newReadySiteAt(t, parts.V134, 1, 1, builtByRelease)
+	s := newReadyClusterAt(t, parts.V134, 1, 1, builtByRelease)
 	s.checkTraffic("h2")
 	released, containers := s.bundle, s.containers()
 	apply := func(want ...string) func() {

@@ -14,7 +14,7 @@ import (
 // downloads hold: containerd 2, compressed layers, and an addon's image that is named by its digest.
 // Its kube-proxy is in iptables mode.
 func TestAccess(t *testing.T) {
-	s := newSite(t, 1, 1)
+	s := newCluster(t, 1, 1)
 	bastion := s.lab.Host(3)
 	s.must(bastion.Start())
 	s.Spec.SSH = v1alpha1.SSH{User: "ops", Bastion: &v1alpha1.Bastion{Address: bastion.Address, User: "ops"}}

@@ -16,7 +16,7 @@ import (
 // TestExternalEtcdAndOwnNetwork leaves to others what Pando can do without: etcd runs on
 // a host of its own, and the pod network is an addon that sets up each node from a DaemonSet.
 func TestExternalEtcdAndOwnNetwork(t *testing.T) {
-	s := newSite(t, 2, 0)
+	s := newCluster(t, 2, 0)
 	s.useEtcdOn(3)
 	s.Spec.Network.Plugin = v1alpha1.NetworkNone
 	s.Spec.Addons = []v1alpha1.ClusterAddon{{Name: "network", Manifests: strings.ReplaceAll(ownNetwork, "IMAGE", parts.PauseImage(s.Spec.Version))}}
@@ -39,7 +39,7 @@ func TestExternalEtcdAndOwnNetwork(t *testing.T) {
 }
 
 // useEtcdOn starts an etcd with client certificates on host n, and points the Cluster at it.
-func (s *site) useEtcdOn(n int) {
+func (s *testCluster) useEtcdOn(n int) {
 	h := s.lab.Host(n)
 	s.must(h.Start())
 	path, err := parts.Etcd(s.Context(), s.Spec.Version)

@@ -9,7 +9,7 @@ import (
 
 // TestSmoke takes a control plane and a worker through a cluster's life.
 func TestSmoke(t *testing.T) {
-	s := newSite(t, 1, 1)
+	s := newCluster(t, 1, 1)
 	s.apply()
 	s.login()
 	s.checkNodes("h1", "h2")

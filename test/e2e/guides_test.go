@@ -17,7 +17,7 @@ import (
 )
 
 func TestGuides(t *testing.T) {
-	s := newSiteAt(t, parts.Newest, 1, 1)
+	s := newClusterAt(t, parts.Newest, 1, 1)
 	s.Cluster.Name, s.Spec.Hosts[0].Name, s.Spec.Hosts[1].Name = "edge", "cp1", "w1"
 	s.followGuides("clusters", "certificates", "backups", "offline")
 	s.login()
@@ -60,7 +60,7 @@ echo yes | "$PANDO" "$@"
 `
 
 // followGuides runs the pages' lab commands as a user whose key is in ~/.ssh.
-func (s *site) followGuides(pages ...string) {
+func (s *testCluster) followGuides(pages ...string) {
 	home := s.TempDir()
 	folder, err := parts.Folder(s.Context(), s.Spec.Version)
 	s.must(err)

@@ -24,8 +24,8 @@ import (
 	"github.com/pando-k8s/pando/test/lab"
 )
 
-// site is a lab, a Cluster that a test edits, and the command that applies it.
-type site struct {
+// testCluster is a lab, a Cluster that a test edits, and the command that applies it.
+type testCluster struct {
 	*testing.T
 	lab *lab.Lab
 	v1alpha1.Cluster
@@ -36,23 +36,23 @@ type site struct {
 	pando, kubectlPath string
 }
 
-// newSite boots the hosts of a cluster, and applies nothing yet. Without workers, the control planes take pods.
-func newSite(t *testing.T, controlPlanes, workers int) *site {
-	return newSiteAt(t, lab.Version(t), controlPlanes, workers)
+// newCluster boots the hosts of a cluster, and applies nothing yet. Without workers, the control planes take pods.
+func newCluster(t *testing.T, controlPlanes, workers int) *testCluster {
+	return newClusterAt(t, lab.Version(t), controlPlanes, workers)
 }
 
-func newSiteAt(t *testing.T, version string, controlPlanes, workers int) *site {
-	return newSiteOn(t, lab.Namespaces, version, controlPlanes, workers)
+func newClusterAt(t *testing.T, version string, controlPlanes, workers int) *testCluster {
+	return newClusterOn(t, lab.Namespaces, version, controlPlanes, workers)
 }
 
-func newSiteOn(t *testing.T, kind lab.Kind, version string, controlPlanes, workers int) *site {
-	s := unbootedSite(t, kind, version, controlPlanes, workers)
+func newClusterOn(t *testing.T, kind lab.Kind, version string, controlPlanes, workers int) *testCluster {
+	s := unbootedCluster(t, kind, version, controlPlanes, workers)
 	s.must(s.lab.Up(t.Context(), controlPlanes+workers))
 	return s
 }
 
-func unbootedSite(t *testing.T, kind lab.Kind, version string, controlPlanes, workers int) *site {
-	s := &site{
+func unbootedCluster(t *testing.T, kind lab.Kind, version string, controlPlanes, workers int) *testCluster {
+	s := &testCluster{
 		T: t, dir: t.TempDir(), lab: lab.New(t, kind),
 		pando: pandoUnderTest(t), bundle: lab.Bundle(t, version), kubectlPath: lab.Kubectl(t, version),
 	}
@@ -73,7 +73,7 @@ func pandoUnderTest(t *testing.T) string {
 	return lab.Pando(t)
 }
 
-func (s *site) must(err error) {
+func (s *testCluster) must(err error) {
 	s.Helper()
 	if err != nil {
 		s.Fatal(err)
@@ -81,12 +81,12 @@ func (s *site) must(err error) {
 }
 
 // host returns the spec of host n, counted from 1.
-func (s *site) host(n int) *v1alpha1.Host {
+func (s *testCluster) host(n int) *v1alpha1.Host {
 	return &s.Spec.Hosts[slices.IndexFunc(s.Spec.Hosts, func(h v1alpha1.Host) bool { return h.Name == s.lab.Host(n).Name })]
 }
 
 // add boots host n, and lists it.
-func (s *site) add(n int, roles ...v1alpha1.Role) {
+func (s *testCluster) add(n int, roles ...v1alpha1.Role) {
 	s.Helper()
 	h := s.lab.Host(n)
 	s.must(h.Start())
@@ -94,7 +94,7 @@ func (s *site) add(n int, roles ...v1alpha1.Role) {
 }
 
 // merged returns a part of spec.kubeadm with the top-level fields of text set.
-func (s *site) merged(raw *runtime.RawExtension, text string) *runtime.RawExtension {
+func (s *testCluster) merged(raw *runtime.RawExtension, text string) *runtime.RawExtension {
 	s.Helper()
 	fields := map[string]json.RawMessage{}
 	if raw != nil {
@@ -107,7 +107,7 @@ func (s *site) merged(raw *runtime.RawExtension, text string) *runtime.RawExtens
 }
 
 // on runs a script on host n, and returns what it printed.
-func (s *site) on(n int, script string) string {
+func (s *testCluster) on(n int, script string) string {
 	s.Helper()
 	output, err := s.lab.Host(n).Run(script)
 	s.must(err)
@@ -115,13 +115,13 @@ func (s *site) on(n int, script string) string {
 }
 
 // untilOn waits for a script to succeed on host n. It polls there, so as to catch a short moment.
-func (s *site) untilOn(n int, limit time.Duration, script string) {
+func (s *testCluster) untilOn(n int, limit time.Duration, script string) {
 	s.Helper()
 	s.on(n, fmt.Sprintf("for i in $(seq %d); do if %s; then exit; fi; sleep .05; done; exit 1", limit/(50*time.Millisecond), script))
 }
 
 // command returns `pando cluster VERB` for the Cluster as it now is.
-func (s *site) command(verb string, args ...string) *exec.Cmd {
+func (s *testCluster) command(verb string, args ...string) *exec.Cmd {
 	s.Helper()
 	data, err := yaml.Marshal(s.Cluster)
 	s.must(err)
@@ -145,7 +145,7 @@ func (s *site) command(verb string, args ...string) *exec.Cmd {
 
 // process is a command that is running.
 type process struct {
-	*site
+	*testCluster
 	cmd            *exec.Cmd
 	stdout, stderr bytes.Buffer
 	lines          *bufio.Scanner
@@ -158,9 +158,9 @@ type result struct {
 	code           int
 }
 
-func (s *site) start(cmd *exec.Cmd) *process {
+func (s *testCluster) start(cmd *exec.Cmd) *process {
 	s.Helper()
-	p := &process{site: s, cmd: cmd, began: time.Now()}
+	p := &process{testCluster: s, cmd: cmd, began: time.Now()}
 	s.Logf("$ pando %s", strings.Join(cmd.Args[slices.Index(cmd.Args, "cluster"):][:2], " "))
 	cmd.Stdout = &p.stdout
 	pipe, err := cmd.StderrPipe()
@@ -189,7 +189,7 @@ func (p *process) wait() result {
 }
 
 // run runs `pando cluster VERB`, which must end with the exit code.
-func (s *site) run(code int, verb string, args ...string) result {
+func (s *testCluster) run(code int, verb string, args ...string) result {
 	s.Helper()
 	r := s.start(s.command(verb, args...)).wait()
 	if r.code != code {
@@ -199,14 +199,14 @@ func (s *site) run(code int, verb string, args ...string) result {
 }
 
 // refused runs a command that must fail and say all of texts.
-func (s *site) refused(verb string, texts ...string) result {
+func (s *testCluster) refused(verb string, texts ...string) result {
 	s.Helper()
 	r := s.run(1, verb, "--yes")
 	s.contains(r.stderr, texts...)
 	return r
 }
 
-func (s *site) contains(text string, parts ...string) {
+func (s *testCluster) contains(text string, parts ...string) {
 	s.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -216,7 +216,7 @@ func (s *site) contains(text string, parts ...string) {
 }
 
 // plan returns the plan, which must have steps.
-func (s *site) plan(args ...string) cluster.Plan {
+func (s *testCluster) plan(args ...string) cluster.Plan {
 	s.Helper()
 	var plan cluster.Plan
 	s.must(json.Unmarshal([]byte(s.run(1, "plan", append(args, "-o", "json")...).stdout), &plan))
@@ -224,13 +224,13 @@ func (s *site) plan(args ...string) cluster.Plan {
 }
 
 // apply applies the Cluster. The run must take just the steps that its plan predicted, and leave an empty plan.
-func (s *site) apply(args ...string) []cluster.Step {
+func (s *testCluster) apply(args ...string) []cluster.Step {
 	s.Helper()
 	return s.applyButFor(func(cluster.Step) bool { return false }, args...)
 }
 
 // applyButFor is apply for a plan with steps that may turn out needless, which is asked of each after the run.
-func (s *site) applyButFor(needless func(cluster.Step) bool, args ...string) []cluster.Step {
+func (s *testCluster) applyButFor(needless func(cluster.Step) bool, args ...string) []cluster.Step {
 	s.Helper()
 	planned := s.plan(args...).Steps
 	var taken cluster.Plan
@@ -251,7 +251,7 @@ func stepNames(steps []cluster.Step) []string {
 	return list
 }
 
-func (s *site) status() cluster.Status {
+func (s *testCluster) status() cluster.Status {
 	s.Helper()
 	var status cluster.Status
 	s.must(json.Unmarshal([]byte(s.run(0, "status", "-o", "json").stdout), &status))
@@ -259,7 +259,7 @@ func (s *site) status() cluster.Status {
 }
 
 // eventually waits for a condition.
-func (s *site) eventually(what string, condition func() error) {
+func (s *testCluster) eventually(what string, condition func() error) {
 	s.Helper()
 	for deadline := time.Now().Add(s.lab.Kind.Scale(3 * time.Minute)); ; time.Sleep(300 * time.Millisecond) {
 		err := condition()

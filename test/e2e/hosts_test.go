@@ -9,7 +9,7 @@ import (
 
 // TestIsolatedHosts builds a cluster on hosts with no default route and no nameserver, once their firewall is open.
 func TestIsolatedHosts(t *testing.T) {
-	s := newSite(t, 1, 1)
+	s := newCluster(t, 1, 1)
 	s.on(1, "ip route delete default; echo 'search lab' >/etc/resolv.conf")
 	s.on(2, "ip route delete default; rm /etc/resolv.conf")
 

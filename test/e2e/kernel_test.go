@@ -32,8 +32,8 @@ func TestOwnKernelWithSELinux(t *testing.T) {
 }
 
 // createOnOwnKernel makes a cluster of one host that is Ready, resolves names and has an empty plan.
-func createOnOwnKernel(t *testing.T, kind lab.Kind) *site {
-	s := newSiteOn(t, kind, lab.Version(t), 1, 0)
+func createOnOwnKernel(t *testing.T, kind lab.Kind) *testCluster {
+	s := newClusterOn(t, kind, lab.Version(t), 1, 0)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(s.lab.Host(1).Run(`journalctl -o cat --grep 'avc: +denied|apparmor="DENIED"' | tail -n 60`))
@@ -51,7 +51,7 @@ func createOnOwnKernel(t *testing.T, kind lab.Kind) *site {
 }
 
 // checkPowerCut requires the cluster on h1 to work again after it has lost all unsynced writes, with no help.
-func (s *site) checkPowerCut() {
+func (s *testCluster) checkPowerCut() {
 	s.Helper()
 	s.kubectl("create", "configmap", "acknowledged")
 	s.must(s.lab.Host(1).Stop())
@@ -79,7 +79,7 @@ spec:
 `
 
 // checkHostPort requires a hostPort on h1 to take the traffic for that node, and none that only passes through it.
-func (s *site) checkHostPort() {
+func (s *testCluster) checkHostPort() {
 	s.Helper()
 	s.create(hostPortPod)
 	client := http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DialContext: s.lab.DialContext}}

@@ -67,7 +67,7 @@ func TestOperatorUnderClusterAPI(t *testing.T) {
 
 // pickUp makes a cluster with the command, and then declares it to an operator, which must change nothing.
 func pickUp(t *testing.T) *hub {
-	s := newReadySite(t, 1, 0, func(s *site) {
+	s := newReadyCluster(t, 1, 0, func(s *testCluster) {
 		s.Spec.ControlPlaneEndpoint = &v1alpha1.Endpoint{Host: s.lab.Host(1).Address}
 	})
 	before := s.footprint(1)

@@ -31,9 +31,9 @@ import (
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
-// hub is a sandbox that manages a site. Programs on the lab's network reach it at its usual address.
+// hub is a sandbox that manages a testCluster. Programs on the lab's network reach it at its usual address.
 type hub struct {
-	*site
+	*testCluster
 	server *sandboxtest.Server
 	client client.Client
 	// seen is the resource as it was last read.
@@ -46,8 +46,8 @@ type hub struct {
 // storeAddress is on the lab's own loopback.
 const storeAddress = "127.0.0.1:9000"
 
-func newHub(s *site) *hub {
-	h := &hub{site: s, server: sandboxtest.Start(s.T), bundles: s.TempDir(), backups: s.TempDir(), config: filepath.Join(s.dir, "config.yaml"), began: time.Now()}
+func newHub(s *testCluster) *hub {
+	h := &hub{testCluster: s, server: sandboxtest.Start(s.T), bundles: s.TempDir(), backups: s.TempDir(), config: filepath.Join(s.dir, "config.yaml"), began: time.Now()}
 	clients, err := install.Connect(h.server.Config)
 	s.must(err)
 	h.client = clients.Typed
@@ -159,7 +159,7 @@ func (h *hub) read() error {
 	return h.client.Get(h.Context(), client.ObjectKeyFromObject(&h.Cluster), &h.seen)
 }
 
-// declare writes the site's Cluster to the hub.
+// declare writes the test's Cluster to the hub.
 func (h *hub) declare() {
 	h.Helper()
 	h.must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {

@@ -18,7 +18,7 @@ const operatorImage = "registry.lab/pando:test"
 
 // TestOperatorImage runs the operator in pods: first by `pando install`, and then as an Addon of the fleet example.
 func TestOperatorImage(t *testing.T) {
-	s := newReadySite(t, 1, 0)
+	s := newReadyCluster(t, 1, 0)
 	var image bytes.Buffer
 	s.must(release.WriteImage(&image, operatorImage, map[string]string{"amd64": s.pando}))
 	load := s.lab.Host(1).Command(t.Context(), "ctr", "-n", "k8s.io", "images", "import", "-")
@@ -34,7 +34,7 @@ func TestOperatorImage(t *testing.T) {
 	newHub(s).carryTenants()
 }
 
-func (s *site) serveTenants() {
+func (s *testCluster) serveTenants() {
 	s.pandoOn("install", "--image", operatorImage, "--controllers=tenants,clusters,addons", "--wait")
 	s.kubectl("create", "namespace", "blue")
 	s.eventually("the webhooks", func() error {

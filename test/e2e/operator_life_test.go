@@ -19,7 +19,7 @@ import (
 
 // TestOperator takes a cluster through its life by editing only its resource.
 func TestOperator(t *testing.T) {
-	h := newHub(newSite(t, 1, 1))
+	h := newHub(newCluster(t, 1, 1))
 	h.Spec.Kubeadm.ClusterConfiguration = h.merged(h.Spec.Kubeadm.ClusterConfiguration,
 		`controllerManager: {extraArgs: [{name: node-monitor-grace-period, value: 15s}]}`)
 	h.Spec.Kubeadm.KubeletConfiguration = h.merged(h.Spec.Kubeadm.KubeletConfiguration, `nodeLeaseDurationSeconds: 8`)

@@ -13,7 +13,7 @@ import (
 
 // TestRefusalsTouchNothing gives every host a problem, and then the bundle.
 func TestRefusalsTouchNothing(t *testing.T) {
-	s := newSite(t, 1, 4)
+	s := newCluster(t, 1, 4)
 	sound := s.Spec.DeepCopy()
 	s.on(1, "mkdir -p /run/sshd && /usr/sbin/sshd -o PidFile=none -o ListenAddress=127.0.0.1:6443 && ip addr add 10.244.9.1/24 dev eth1")
 	s.on(2, "mkdir -p /etc/kubernetes/pki && echo theirs >/etc/kubernetes/pki/ca.crt")
@@ -45,7 +45,7 @@ func TestRefusalsTouchNothing(t *testing.T) {
 }
 
 // corrupted returns a copy of a file with some bytes in its middle changed.
-func (s *site) corrupted(path string) string {
+func (s *testCluster) corrupted(path string) string {
 	from, err := os.Open(path)
 	s.must(err)
 	defer from.Close()

@@ -14,14 +14,14 @@ import (
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
-// newReadySite returns a cluster that works, logged in, for a scenario that is not about creating one. Its hosts have
+// newReadyCluster returns a cluster that works, logged in, for a scenario that is not about creating one. Its hosts have
 // just booted from saved disks. The edits may change the spec, the bundle and the command that build it, but no host.
-func newReadySite(t *testing.T, controlPlanes, workers int, edits ...func(*site)) *site {
-	return newReadySiteAt(t, lab.Version(t), controlPlanes, workers, edits...)
+func newReadyCluster(t *testing.T, controlPlanes, workers int, edits ...func(*testCluster)) *testCluster {
+	return newReadyClusterAt(t, lab.Version(t), controlPlanes, workers, edits...)
 }
 
-func newReadySiteAt(t *testing.T, version string, controlPlanes, workers int, edits ...func(*site)) *site {
-	s := unbootedSite(t, lab.Namespaces, version, controlPlanes, workers)
+func newReadyClusterAt(t *testing.T, version string, controlPlanes, workers int, edits ...func(*testCluster)) *testCluster {
+	s := unbootedCluster(t, lab.Namespaces, version, controlPlanes, workers)
 	underTest := s.pando
 	for _, edit := range edits {
 		edit(s)
@@ -41,7 +41,7 @@ func newReadySiteAt(t *testing.T, version string, controlPlanes, workers int, ed
 }
 
 // builtByRelease is an edit that has the released Pando build a cluster of parts.V134, from a bundle of its own.
-func builtByRelease(s *site) {
+func builtByRelease(s *testCluster) {
 	var err error
 	s.pando, err = parts.ReleasedPando(s.Context())
 	s.must(err)
@@ -51,7 +51,7 @@ func builtByRelease(s *site) {
 
 // awaitBoot logs in, and waits until a cluster whose hosts have all booted since a time works again without Pando's
 // help. At first the API still reports what was true before.
-func (s *site) awaitBoot(since time.Time) {
+func (s *testCluster) awaitBoot(since time.Time) {
 	s.Helper()
 	s.eventually("the API server answers", func() error {
 		_, err := s.lab.Host(1).Run(
@@ -99,14 +99,14 @@ func readySince(pod corev1.Pod, since time.Time) bool {
 }
 
 // checkLeases requires each node's kubelet to report after a time: a Node's condition may be from before.
-func (s *site) checkLeases(after time.Time, nodes ...string) {
+func (s *testCluster) checkLeases(after time.Time, nodes ...string) {
 	s.Helper()
 	for _, node := range nodes {
 		s.checkLease(after, "kube-node-lease", node)
 	}
 }
 
-func (s *site) checkLease(after time.Time, namespace, name string) {
+func (s *testCluster) checkLease(after time.Time, namespace, name string) {
 	s.Helper()
 	s.eventually("the lease "+namespace+"/"+name+" is renewed", func() error {
 		text, err := s.tryKubectl("", "-n", namespace, "get", "lease", name, "-o", "jsonpath={.spec.renewTime}")

@@ -11,7 +11,7 @@ import (
 )
 
 // restarts runs change, which must restart just these programs of host n.
-func (s *site) restarts(n int, change func(), want ...string) {
+func (s *testCluster) restarts(n int, change func(), want ...string) {
 	s.Helper()
 	before := strings.Split(s.processes(n), "\n")
 	change()
@@ -28,14 +28,14 @@ func (s *site) restarts(n int, change func(), want ...string) {
 }
 
 // emptyChains takes the rules out of the chains that kube-proxy on host n keeps for a Service's endpoints.
-func (s *site) emptyChains(n int, service string) {
+func (s *testCluster) emptyChains(n int, service string) {
 	s.Helper()
 	s.on(n, `for chain in $(nft list chains ip | grep -o 'endpoint-[A-Z0-9]*-`+service+`/[^ ]*'); do nft flush chain ip kube-proxy $chain; done
 		test -n "$chain"`)
 }
 
 func TestReconfigureAndRepair(t *testing.T) {
-	s := newSite(t, 1, 0)
+	s := newCluster(t, 1, 0)
 	apply := func() { s.apply() }
 	s.apply()
 	s.login()

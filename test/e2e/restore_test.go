@@ -18,14 +18,14 @@ import (
 
 const passphrase = "correct horse"
 
-func (s *site) withPassphrase(passphrase, verb string, args ...string) *process {
+func (s *testCluster) withPassphrase(passphrase, verb string, args ...string) *process {
 	s.Helper()
 	cmd := s.command(verb, args...)
 	cmd.Env = append(cmd.Env, backup.PassphraseVariable+"="+passphrase)
 	return s.start(cmd)
 }
 
-func (s *site) backUp() string {
+func (s *testCluster) backUp() string {
 	s.Helper()
 	file := filepath.Join(s.dir, "lab.backup")
 	if r := s.withPassphrase(passphrase, "backup", "-o", file).wait(); r.code != 0 || strings.Contains(r.stderr, "warning") {
@@ -34,7 +34,7 @@ func (s *site) backUp() string {
 	return file
 }
 
-func (s *site) restore(file string, args ...string) result {
+func (s *testCluster) restore(file string, args ...string) result {
 	s.Helper()
 	r := s.withPassphrase(passphrase, "restore", append(args, "--from", file, "--yes")...).wait()
 	if r.code != 0 {
@@ -44,7 +44,7 @@ func (s *site) restore(file string, args ...string) result {
 }
 
 // objects lists what no controller makes or replaces by itself, with the UIDs.
-func (s *site) objects() []string {
+func (s *testCluster) objects() []string {
 	s.Helper()
 	return strings.Fields(s.kubectl("get", "namespaces,secrets,configmaps,services,serviceaccounts,deployments,daemonsets,clusterroles,rolebindings", "-A",
 		"-o", `jsonpath={range .items[*]}{.kind}/{.metadata.namespace}/{.metadata.name}/{.metadata.uid} {end}`))
@@ -52,7 +52,7 @@ func (s *site) objects() []string {
 
 // TestRestoreOntoWipedHosts loses all three control planes.
 func TestRestoreOntoWipedHosts(t *testing.T) {
-	s := newReadySite(t, 3, 2)
+	s := newReadyCluster(t, 3, 2)
 	s.checkTraffic("h4", "h5")
 	s.kubectl("create", "secret", "generic", "kept", "--from-literal", "key=value")
 	saved := slices.DeleteFunc(s.objects(), func(o string) bool { return strings.Contains(o, "/bootstrap-token-") })
@@ -112,7 +112,7 @@ func TestRestoreInPlace(t *testing.T) { restoreInPlace(t, lab.Version(t)) }
 func TestRestoreInPlaceWithEtcd35(t *testing.T) { restoreInPlace(t, parts.V133) }
 
 func restoreInPlace(t *testing.T, version string) {
-	s := newReadySiteAt(t, version, 1, 0)
+	s := newReadyClusterAt(t, version, 1, 0)
 	s.kubectl("create", "configmap", "before")
 	file := s.backUp()
 	s.kubectl("create", "configmap", "written-after-the-backup")

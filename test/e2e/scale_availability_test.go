@@ -13,7 +13,7 @@ import (
 
 // TestNoHostIsSpecial loses the control plane that founded the cluster, and carries on.
 func TestNoHostIsSpecial(t *testing.T) {
-	s := newSite(t, 3, 1)
+	s := newCluster(t, 3, 1)
 	s.apply()
 	s.checkMembers(2, "h1", "h2", "h3")
 

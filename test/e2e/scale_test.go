@@ -26,7 +26,7 @@ spec: {minAvailable: 1, selector: {matchLabels: {app: guarded}}}
 // TestScaleAndKeepInStep grows one node to two, edits what can be edited, reboots, and shrinks again.
 func TestScaleAndKeepInStep(t *testing.T) {
 	const hostile = `/etc/audit/it's $(touch pwned) "x".yaml`
-	s := newSite(t, 1, 0)
+	s := newCluster(t, 1, 0)
 	s.Spec.Files = []v1alpha1.File{
 		{Path: "/etc/kubernetes/audit.yaml", Content: "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, verbs: [create]}]\n"},
 		{Path: hostile, Content: "`touch /pwned`\n", Mode: "0644"},

@@ -13,14 +13,14 @@ import (
 )
 
 // killWhen starts a run, and kills it as soon as it has printed line and the script succeeds on host n.
-func (s *site) killWhen(verb, line string, n int, script string) result {
+func (s *testCluster) killWhen(verb, line string, n int, script string) result {
 	s.Helper()
 	p := s.startUntil(verb, line, n, script)
 	s.must(p.cmd.Process.Kill())
 	return p.wait()
 }
 
-func (s *site) startUntil(verb, line string, n int, script string) *process {
+func (s *testCluster) startUntil(verb, line string, n int, script string) *process {
 	s.Helper()
 	p := s.start(s.command(verb, "--yes"))
 	if !p.until(line) {
@@ -32,7 +32,7 @@ func (s *site) startUntil(verb, line string, n int, script string) *process {
 
 // TestInterruptedRuns kills runs, drops their connections and cuts power, in the steps where that hurts most.
 func TestInterruptedRuns(t *testing.T) {
-	s := newSite(t, 2, 0)
+	s := newCluster(t, 2, 0)
 	s.killWhen("apply", "h1: install ...", 1, "pgrep -f 'ctr .*impor[t]'")
 
 	t.Log("a second run is refused, and told who holds the lock")
@@ -81,7 +81,7 @@ func TestInterruptedRuns(t *testing.T) {
 
 // TestFailureShowsItsCause has a kubelet refuse its configuration.
 func TestFailureShowsItsCause(t *testing.T) {
-	s := newSite(t, 1, 0)
+	s := newCluster(t, 1, 0)
 	sound := s.Spec.Kubeadm.KubeletConfiguration
 	s.Spec.Kubeadm.KubeletConfiguration = s.merged(sound, "featureGates: {NoSuchGate: true}")
 	s.refused("apply", "init h1: it failed on the host", "kubelet is not healthy", "journalctl -u kubelet", "unrecognized feature gate: NoSuchGate")

@@ -17,7 +17,7 @@ import (
 
 // TestStressHost has each attempt to make one cluster meet another fault, and then fills the disk under its backup.
 func TestStressHost(t *testing.T) {
-	s := newSite(t, 1, 0)
+	s := newCluster(t, 1, 0)
 	s.Spec.SSH.User = "ops"
 	s.on(1, "mount -t tmpfs -o size=30m full /usr/local/bin")
 	s.refused("apply", "install h1", "/usr/local/bin/", "No space left on device", "again")
@@ -50,7 +50,7 @@ func TestStressHost(t *testing.T) {
 
 // TestStressBundle fills the disk under a build, and stops another.
 func TestStressBundle(t *testing.T) {
-	s, version := &site{T: t}, lab.Version(t)
+	s, version := &testCluster{T: t}, lab.Version(t)
 	folder, err := parts.Folder(t.Context(), version)
 	s.must(err)
 	pando, err := parts.Pando(t.Context())
@@ -75,7 +75,7 @@ func TestStressBundle(t *testing.T) {
 	s.checkAlone(file, []byte("old"))
 }
 
-func (s *site) smallDisk(size int) string {
+func (s *testCluster) smallDisk(size int) string {
 	dir := s.TempDir()
 	s.must(syscall.Mount("small", dir, "tmpfs", 0, "size="+strconv.Itoa(size)))
 	s.Cleanup(func() { s.must(syscall.Unmount(dir, 0)) })
@@ -83,7 +83,7 @@ func (s *site) smallDisk(size int) string {
 }
 
 // checkAlone requires a file to be as it was, with nothing left beside it.
-func (s *site) checkAlone(file string, want []byte) {
+func (s *testCluster) checkAlone(file string, want []byte) {
 	s.Helper()
 	got, _ := os.ReadFile(file)
 	if entries, _ := os.ReadDir(filepath.Dir(file)); !bytes.Equal(got, want) || len(entries) != 1 {

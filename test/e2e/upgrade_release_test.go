@@ -17,7 +17,7 @@ func TestUpgradeFromTheFirstRelease(t *testing.T) {
 featureGates: {WaitForAllControlPlaneComponents: true}
 apiServer: {extraArgs: [{name: runtime-config, value: networking.k8s.io/v1beta1=true}]}
 scheduler: {extraArgs: [{name: feature-gates, value: ComponentSLIs=true}]}`
-	s := newReadySiteAt(t, parts.V134, 3, 1, builtByRelease, func(s *site) {
+	s := newReadyClusterAt(t, parts.V134, 3, 1, builtByRelease, func(s *testCluster) {
 		s.Spec.Kubeadm.ClusterConfiguration = s.merged(nil, gates)
 	})
 	nodes := []string{"h1", "h2", "h3", "h4"}

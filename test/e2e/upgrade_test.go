@@ -55,7 +55,7 @@ spec: {minAvailable: 1, selector: {matchLabels: {app: shop}}}
 `
 
 // through returns a way to connect from host n, as its own programs do.
-func (s *site) through(n int) func(context.Context, string, string) (net.Conn, error) {
+func (s *testCluster) through(n int) func(context.Context, string, string) (net.Conn, error) {
 	s.Helper()
 	dialer, err := ssh.NewDialer(ssh.Options{KeyFiles: []string{s.lab.KeyFile}, KnownHostsFile: s.lab.KnownHostsFile, DialContext: s.lab.DialContext})
 	s.must(err)
@@ -66,7 +66,7 @@ func (s *site) through(n int) func(context.Context, string, string) (net.Conn, e
 }
 
 // clientOn returns a client that goes through the local proxy of host n.
-func (s *site) clientOn(n int) kubernetes.Interface {
+func (s *testCluster) clientOn(n int) kubernetes.Interface {
 	s.Helper()
 	config, err := clientcmd.BuildConfigFromFlags("https://127.0.0.1:7443", s.kubeconfig())
 	s.must(err)
@@ -97,7 +97,7 @@ func watchOutages(ctx context.Context, request func(context.Context) error) (sto
 }
 
 // checkUpgraded requires every part of the cluster to be at the declared version, and no node to be cordoned.
-func (s *site) checkUpgraded(nodes ...string) {
+func (s *testCluster) checkUpgraded(nodes ...string) {
 	s.Helper()
 	s.checkNodes(nodes...)
 	release, _ := versions.Lookup(s.Spec.Version)
@@ -118,7 +118,7 @@ func (s *site) checkUpgraded(nodes ...string) {
 
 // keepWriting creates ConfigMaps through the proxy of host n. Its stop requires every acknowledged one to be stored,
 // and returns the longest time without a successful write.
-func (s *site) keepWriting(n int) (stop func() time.Duration) {
+func (s *testCluster) keepWriting(n int) (stop func() time.Duration) {
 	configMaps := s.clientOn(n).CoreV1().ConfigMaps("default")
 	var acknowledged []string
 	stopWriter := watchOutages(s.Context(), func(ctx context.Context) error {
@@ -146,7 +146,7 @@ func (s *site) keepWriting(n int) (stop func() time.Duration) {
 }
 
 func TestUpgradeUnderLoad(t *testing.T) {
-	s := newSiteAt(t, parts.V133, 3, 2)
+	s := newClusterAt(t, parts.V133, 3, 2)
 	s.apply()
 	s.login()
 	s.create(guardedService)
@@ -191,7 +191,7 @@ func TestUpgradeUnderLoad(t *testing.T) {
 
 // TestUpgradeKilled kills an upgrade at a random moment of three steps, and has a disruption budget stop it once more.
 func TestUpgradeKilled(t *testing.T) {
-	s := newSiteAt(t, parts.V133, 3, 2)
+	s := newClusterAt(t, parts.V133, 3, 2)
 	s.Spec.Upgrade.MaxUnavailable = 2
 	s.run(0, "apply")
 	s.login()

@@ -14,16 +14,16 @@ import (
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
-// stage is a server, and a proxy through which a user reaches it with rights that can be revoked.
-type stage struct {
+// fixture is a server, and a proxy through which a user reaches it with rights that can be revoked.
+type fixture struct {
 	*sandboxtest.Server
 	proxy *apiproxy.Proxy
 	// terminate sends SIGTERM to the process under test.
 	terminate func()
 }
 
-func newStage(t *testing.T) *stage {
-	s := &stage{Server: sandboxtest.Start(t)}
+func newFixture(t *testing.T) *fixture {
+	s := &fixture{Server: sandboxtest.Start(t)}
 	s.Kubectl(t, "create", "serviceaccount", "user")
 	user := rest.AnonymousClientConfig(s.Config)
 	user.BearerToken = strings.TrimSpace(s.Kubectl(t, "create", "token", "user"))
@@ -32,7 +32,7 @@ func newStage(t *testing.T) *stage {
 	return s
 }
 
-func (s *stage) grant(t *testing.T) {
+func (s *fixture) grant(t *testing.T) {
 	_, err := s.TryKubectl(t, `{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding", "metadata": {"name": "user"},
 		"roleRef": {"kind": "ClusterRole", "name": "cluster-admin"}, "subjects": [{"kind": "ServiceAccount", "name": "user", "namespace": "default"}]}`,
 		"apply", "-f", "-")
@@ -58,7 +58,7 @@ type fault struct {
 	says []string
 }
 
-func (s *stage) faults(t *testing.T) []fault {
+func (s *fixture) faults(t *testing.T) []fault {
 	writes := func(r *http.Request) bool {
 		return r.Method != http.MethodGet && !strings.Contains(r.URL.Path, "/leases/")
 	}
@@ -80,7 +80,7 @@ func (s *stage) faults(t *testing.T) []fault {
 
 // arm has the fault strike at the tenth write of a ConfigMap with one of the methods, and holds all others meanwhile.
 // The channel is closed once it has struck.
-func (s *stage) arm(t *testing.T, f fault, methods string) <-chan struct{} {
+func (s *fixture) arm(t *testing.T, f fault, methods string) <-chan struct{} {
 	var count atomic.Int32
 	struck := make(chan struct{})
 	s.proxy.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -99,7 +99,7 @@ func (s *stage) arm(t *testing.T, f fault, methods string) <-chan struct{} {
 	return struck
 }
 
-func (s *stage) lift(t *testing.T) {
+func (s *fixture) lift(t *testing.T) {
 	s.proxy.Intercept(nil)
 	sandboxtest.Eventually(t, "the API server", func() error {
 		_, err := s.TryKubectl(t, "", "get", "--raw", "/readyz")

@@ -19,7 +19,7 @@ import (
 )
 
 // pando starts the command as the user. The function waits for it, and returns what it printed.
-func (s *stage) pando(t *testing.T, binary, stdin string, args ...string) func() (string, error) {
+func (s *fixture) pando(t *testing.T, binary, stdin string, args ...string) func() (string, error) {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(cancel)
 	var output strings.Builder
@@ -47,7 +47,7 @@ func configMaps(namespace, prefix string, count int, metadata string) (text stri
 func TestStressApply(t *testing.T) {
 	binary, err := parts.Pando(t.Context())
 	must(t, err)
-	s := newStage(t)
+	s := newFixture(t)
 	args := []string{"apply", "-f", "-", "--applyset", "set", "--prune", "--wait"}
 	for i, f := range s.faults(t) {
 		for j, methods := range []string{"POST PATCH", "DELETE"} {
@@ -86,7 +86,7 @@ func TestStressApply(t *testing.T) {
 func TestStressOperator(t *testing.T) {
 	binary, err := parts.Pando(t.Context())
 	must(t, err)
-	s := newStage(t)
+	s := newFixture(t)
 	kubeconfig, err := os.ReadFile(s.proxy.Kubeconfig)
 	must(t, err)
 	s.Kubectl(t, "create", "secret", "generic", "self-kubeconfig", "--from-literal=value="+string(kubeconfig))
@@ -134,7 +134,7 @@ func TestStressOperator(t *testing.T) {
 }
 
 // keepOperator runs the operator, and as a kubelet would starts it again when it ends. It returns once that is ready.
-func (s *stage) keepOperator(t *testing.T, binary string) (stop func()) {
+func (s *fixture) keepOperator(t *testing.T, binary string) (stop func()) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	probe := listener.Addr().String()

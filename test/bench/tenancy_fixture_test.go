@@ -58,16 +58,16 @@ func sourceRequests(namespace string) (requests []preparedRequest) {
 	return requests
 }
 
-// tenancyStage is a server with two roots, and the operator running under its installed RBAC.
-type tenancyStage struct {
+// tenancyFixture is a server with two roots, and the operator running under its installed RBAC.
+type tenancyFixture struct {
 	t                           *testing.T
 	server                      *sandboxtest.Server
 	operator                    *exec.Cmd
 	kubeconfig, webhooks, probe string
 }
 
-func newTenancyStage(t *testing.T) *tenancyStage {
-	s := &tenancyStage{t: t, server: sandboxtest.StartWith(t, withoutControllers), kubeconfig: t.TempDir() + "/kubeconfig"}
+func newTenancyFixture(t *testing.T) *tenancyFixture {
+	s := &tenancyFixture{t: t, server: sandboxtest.StartWith(t, withoutControllers), kubeconfig: t.TempDir() + "/kubeconfig"}
 	measure(t, command(t, s.server.Kubeconfig, pandoPath(t), "install"), 0)
 	config, err := clientcmd.LoadFromFile(s.server.Kubeconfig)
 	must(s.t, err)
@@ -87,20 +87,20 @@ func newTenancyStage(t *testing.T) *tenancyStage {
 	return s
 }
 
-func (s *tenancyStage) start() {
+func (s *tenancyFixture) start() {
 	s.operator = command(s.t, s.kubeconfig, pandoPath(s.t), "operator", "--webhook-addr", s.webhooks, "--health-probe-addr", s.probe, "--metrics-addr", "0")
 	must(s.t, s.operator.Start())
 	awaitReady(s.t, s.probe)
 }
 
-func (s *tenancyStage) restart() {
+func (s *tenancyFixture) restart() {
 	must(s.t, s.operator.Process.Signal(syscall.SIGTERM))
 	must(s.t, s.operator.Wait())
 	s.start()
 }
 
 // watchReady sends the name of each SubNamespace in parent that becomes ready from now on.
-func (s *tenancyStage) watchReady(parent string, count int) <-chan string {
+func (s *tenancyFixture) watchReady(parent string, count int) <-chan string {
 	subs := dynamic.NewForConfigOrDie(s.server.Config).Resource(v2.GroupVersion.WithResource("subnamespaces")).Namespace(parent)
 	list, err := subs.List(s.t.Context(), metav1.ListOptions{})
 	must(s.t, err)
@@ -127,7 +127,7 @@ func (s *tenancyStage) watchReady(parent string, count int) <-chan string {
 	return ready
 }
 
-func (s *tenancyStage) await(ready <-chan string, count int) {
+func (s *tenancyFixture) await(ready <-chan string, count int) {
 	for range count {
 		if _, ok := <-ready; !ok {
 			s.t.Fatal("the watch of SubNamespaces ended early")
@@ -136,7 +136,7 @@ func (s *tenancyStage) await(ready <-chan string, count int) {
 }
 
 // ask returns the time from the request for one sub-namespace until it is ready.
-func (s *tenancyStage) ask(parent, name string) time.Duration {
+func (s *tenancyFixture) ask(parent, name string) time.Duration {
 	ready, start := s.watchReady(parent, 1), time.Now()
 	sendPrepared(s.t, s.server.Config, []preparedRequest{subNamespaceRequest(parent, name)})
 	s.await(ready, 1)
@@ -144,7 +144,7 @@ func (s *tenancyStage) ask(parent, name string) time.Duration {
 }
 
 // burst asks for count sub-namespaces of one root and, when they are all queued, for one of the other.
-func (s *tenancyStage) burst(count int) (all, other time.Duration) {
+func (s *tenancyFixture) burst(count int) (all, other time.Duration) {
 	var requests []preparedRequest
 	for i := range count {
 		requests = append(requests, subNamespaceRequest("busy", fmt.Sprint("busy-", i)))
@@ -165,7 +165,7 @@ func (s *tenancyStage) burst(count int) (all, other time.Duration) {
 }
 
 // addSecrets returns once the operator has seen them. They hold their data twice, as `kubectl apply` leaves them.
-func (s *tenancyStage) addSecrets(count int) {
+func (s *tenancyFixture) addSecrets(count int) {
 	data := base64.StdEncoding.EncodeToString(make([]byte, 10<<10))
 	var requests []preparedRequest
 	for i := range count {

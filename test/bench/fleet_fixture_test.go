@@ -29,8 +29,8 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// fleetStage is a server, and the operator in a process of its own, with simulated hosts.
-type fleetStage struct {
+// fleetFixture is a server, and the operator in a process of its own, with simulated hosts.
+type fleetFixture struct {
 	t        *testing.T
 	server   *sandboxtest.Server
 	client   client.Client
@@ -39,8 +39,8 @@ type fleetStage struct {
 	metrics  string
 }
 
-func newFleetStage(t *testing.T, server *sandboxtest.Server, controllers string) *fleetStage {
-	s := &fleetStage{t: t, server: server, fleet: fakehosts.Fleet(t.TempDir()), metrics: freeAddress(t)}
+func newFleetFixture(t *testing.T, server *sandboxtest.Server, controllers string) *fleetFixture {
+	s := &fleetFixture{t: t, server: server, fleet: fakehosts.Fleet(t.TempDir()), metrics: freeAddress(t)}
 	probe := freeAddress(t)
 	s.operator = command(t, "", os.Args[0], "operator", fakehosts.Flag, string(s.fleet), "--controllers", controllers, "--kubeconfig", server.Kubeconfig,
 		"--webhook-addr", "127.0.0.1:0", "--metrics-addr", s.metrics, "--health-probe-addr", probe)
@@ -75,7 +75,7 @@ func fetch(url string) ([]byte, error) {
 }
 
 // declare adds a Cluster of three control planes and seven workers, and returns it with its Secret.
-func (s *fleetStage) declare(name string, interval time.Duration) []client.Object {
+func (s *fleetFixture) declare(name string, interval time.Duration) []client.Object {
 	declared, secret, err := s.fleet.Add("default", name, "cccwwwwwww")
 	must(s.t, err)
 	declared.Spec.Interval = &metav1.Duration{Duration: interval}
@@ -85,7 +85,7 @@ func (s *fleetStage) declare(name string, interval time.Duration) []client.Objec
 }
 
 // metric sums the operator's series that match a pattern.
-func (s *fleetStage) metric(pattern string) (sum float64) {
+func (s *fleetFixture) metric(pattern string) (sum float64) {
 	text, err := fetch("http://" + s.metrics + "/metrics")
 	must(s.t, err)
 	for _, match := range regexp.MustCompile(`(?m)^`+pattern+` (\S+)$`).FindAllSubmatch(text, -1) {
@@ -97,7 +97,7 @@ func (s *fleetStage) metric(pattern string) (sum float64) {
 }
 
 // awaitMetric looks once a second, since each look costs the operator time too.
-func (s *fleetStage) awaitMetric(pattern string, least float64) {
+func (s *fleetFixture) awaitMetric(pattern string, least float64) {
 	for deadline := time.Now().Add(5 * time.Minute); s.metric(pattern) < least; time.Sleep(time.Second) {
 		if time.Now().After(deadline) {
 			s.t.Fatalf("%s is %v, want %v", pattern, s.metric(pattern), least)
