@@ -74,7 +74,7 @@ func makerOf(live *object, manager string) string {
 func (r *run) release(ctx context.Context, it *item) error {
 	for range attempts {
 		if err := r.releaseOnce(ctx, it); !isStale(err) {
-			return explain(err, it)
+			return explain(err, it, &r.opts)
 		}
 	}
 	return errStale

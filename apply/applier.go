@@ -60,14 +60,17 @@ type Options struct {
 	Timeout time.Duration
 	// OnProgress, if set, hears how far a run has come. Calls do not overlap and must not block.
 	OnProgress func(Progress)
+	// Remedy, if set, says what the user can do about a problem with an object. Its answer, unless empty, is
+	// appended to the error, note, warning or leftover. Calls may overlap.
+	Remedy func(Reason, ObjectID) string
 }
 
 func (o Options) validate() error {
 	switch {
 	case o.Prune && o.ApplySet == "":
-		return errors.New("--prune needs --applyset NAME: only members of a set are pruned")
+		return errors.New("pruning needs an ApplySet: only members of a set are pruned")
 	case o.Timeout < 0:
-		return errors.New("--timeout cannot be negative")
+		return errors.New("the timeout cannot be negative")
 	}
 	return validateMaxPrune(o.MaxPrune)
 }

@@ -83,11 +83,11 @@ func parseSet(name, namespace string) (*applySet, error) {
 		case "configmap", "configmaps", "cm":
 			resource = parentResource(true)
 		default:
-			return nil, fmt.Errorf("--applyset: a set's parent is a secret or a configmap, not %q", kind)
+			return nil, fmt.Errorf("a set's parent is a secret or a configmap, not %q", kind)
 		}
 	}
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return nil, fmt.Errorf("--applyset: %q cannot name an object; use lower-case letters, digits, '-' and '.'", name)
+		return nil, fmt.Errorf("%q cannot name a set; use lower-case letters, digits, '-' and '.'", name)
 	}
 	sum := sha256.Sum256([]byte(name + "." + namespace + "." + resource.Kind + "."))
 	return &applySet{
@@ -138,19 +138,21 @@ func (s *applySet) annotations(e extent) map[string]string {
 }
 
 // checkParent refuses a parent that is not this set's, or not in a format that this release knows.
-func (s *applySet) checkParent(takeOver bool) error {
+func (s *applySet) checkParent(opts *Options) error {
 	if s.parent == nil {
 		return nil
 	}
 	madeBy := s.parent.GetAnnotations()[toolingAnnotation]
 	switch {
 	case s.parent.GetLabels()[setIDLabel] != s.id:
-		return fmt.Errorf("%s exists and is not the parent of this set; choose another name for --applyset", s.objectID())
+		return fmt.Errorf("%s exists and is not the parent of this set%s",
+			s.objectID(), opts.advice(ReasonSetName, s.objectID()))
 	case madeBy == tooling:
 	case strings.HasPrefix(madeBy, "pando/"):
 		return fmt.Errorf("%s is in format %s, which needs a newer Pando", s.objectID(), madeBy)
-	case !takeOver:
-		return fmt.Errorf("the set in %s belongs to %q; apply once with --force-conflicts to take it over", s.objectID(), madeBy)
+	case !opts.ForceConflicts && !opts.TakeOver:
+		return fmt.Errorf("the set in %s belongs to %q%s",
+			s.objectID(), madeBy, opts.advice(ReasonForeignSet, s.objectID()))
 	}
 	return nil
 }
@@ -202,10 +204,11 @@ func (r *run) openSet(ctx context.Context) (err error) {
 		return nil
 	}
 	if r.set, err = parseSet(r.opts.ApplySet, r.opts.Namespace); err != nil {
-		return err
+		return fmt.Errorf("%w%s", err, r.opts.advice(ReasonSetName, ObjectID{Name: r.opts.ApplySet}))
 	}
 	if it := r.byKey[r.set.key()]; it != nil {
-		return it.change.describe(fmt.Errorf("it cannot be both a member and the parent of set %q; choose another name for --applyset", r.opts.ApplySet))
+		return it.change.describe(fmt.Errorf("it cannot be both a member and the parent of set %q%s",
+			r.opts.ApplySet, r.opts.advice(ReasonSetName, r.set.objectID())))
 	}
 	for _, it := range r.items {
 		if namespaceMadeBy(it) == r.set.ref.Namespace && (r.set.home == nil || it.key.kind == kindNamespace) {
@@ -222,7 +225,7 @@ func (r *run) readParent(ctx context.Context) (err error) {
 	if r.set.parent, err = r.get(ctx, r.set.ref); err != nil {
 		return fmt.Errorf("read the set's parent, %s: %w", r.set.objectID(), err)
 	}
-	return r.set.checkParent(r.opts.ForceConflicts || r.opts.TakeOver)
+	return r.set.checkParent(&r.opts)
 }
 
 func (r *run) inputExtent() extent {

@@ -7,11 +7,10 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/agnivade/levenshtein"
-
+	"github.com/pando-k8s/pando/internal/text/fieldpath"
 	"github.com/pando-k8s/pando/internal/text/shorten"
+	"github.com/pando-k8s/pando/internal/text/suggest"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -88,7 +87,7 @@ func (c *checker) check(n node, value any) {
 		if want == "string" && have != "object" && have != "array" {
 			hint = "; put the value in quotes"
 		}
-		c.fault("%s must be %s, not %s%s", pathString(c.path), describeType(want), describeType(have), hint)
+		c.fault("%s must be %s, not %s%s", fieldpath.Join(c.path...), describeType(want), describeType(have), hint)
 		return
 	}
 	switch v := value.(type) {
@@ -104,10 +103,10 @@ func (c *checker) checkFields(n node, fields map[string]any) {
 		c.path = append(c.path, name)
 		if child, allowed := n.field(name); allowed {
 			c.check(child, value)
-		} else if near := nearest(name, sortedKeys(n.schema.Properties)); near != "" {
-			c.fault("unknown field %s; did you mean %q?", pathString(c.path), near)
+		} else if near := suggest.Closest(name, sortedKeys(n.schema.Properties)); near != "" {
+			c.fault("unknown field %s; did you mean %q?", fieldpath.Join(c.path...), near)
 		} else {
-			c.fault("unknown field %s; check its spelling and its indentation", pathString(c.path))
+			c.fault("unknown field %s; check its spelling and its indentation", fieldpath.Join(c.path...))
 		}
 		c.path = c.path[:len(c.path)-1]
 	}
@@ -121,7 +120,7 @@ func (c *checker) checkElements(n node, list []any) {
 		if c.uniqueKeys && len(list) > 1 && len(n.listKeys()) > 0 {
 			id := n.identify(element)
 			if first, repeats := seen[id]; repeats {
-				c.fault("%s repeats entry %d (%s); keep one", pathString(c.path), first, id)
+				c.fault("%s repeats entry %d (%s); keep one", fieldpath.Join(c.path...), first, id)
 			} else {
 				seen[id] = i
 			}
@@ -160,17 +159,8 @@ func describeType(jsonType string) string {
 		return "a list"
 	case "integer":
 		return "a whole number"
+	case "boolean":
+		return "true or false"
 	}
 	return "a " + jsonType
-}
-
-// nearest returns the candidate that name is likely a slip for, or "".
-func nearest(name string, candidates []string) (best string) {
-	limit := 2 + len(name)/8
-	for _, candidate := range candidates {
-		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); distance <= limit {
-			best, limit = candidate, distance-1
-		}
-	}
-	return best
 }

@@ -85,7 +85,7 @@ func lastApplied(live *object) *object {
 
 // recordLastApplied puts the manifest into body's annotation as kubectl would write it,
 // so that each tool finds the other's work unchanged. live may be nil.
-func recordLastApplied(body *object, it *item, live *object) error {
+func recordLastApplied(body *object, it *item, live *object, opts *Options) error {
 	written := editableCopy(it.source.Unstructured)
 	written.SetNamespace(it.key.namespace)
 	dropServerMetadata(written)
@@ -104,8 +104,8 @@ func recordLastApplied(body *object, it *item, live *object) error {
 	}
 	setAt(body.Object, record, "metadata", "annotations", lastAppliedAnnotation)
 	if apivalidation.ValidateAnnotationsSize(body.GetAnnotations()) != nil {
-		return fmt.Errorf("at %d KiB it is too big for the last-applied annotation, which holds %d KiB; "+
-			"drop --server-side=false to apply it server-side", len(record)>>10, apivalidation.TotalAnnotationSizeLimitB>>10)
+		return fmt.Errorf("at %d KiB it is too big for the last-applied annotation, which holds %d KiB%s",
+			len(record)>>10, apivalidation.TotalAnnotationSizeLimitB>>10, opts.advice(ReasonTooBig, it.change.Object))
 	}
 	return nil
 }

@@ -8,6 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pando-k8s/pando/internal/text/apierror"
 )
 
 // conflict is a field that an apply wants to change and someone else owns.
@@ -18,7 +20,7 @@ type conflict struct {
 // conflictsIn reads the causes of an apply's 409.
 func conflictsIn(err error) []conflict {
 	var conflicts []conflict
-	for _, cause := range causesOf(err) {
+	for _, cause := range apierror.Causes(err) {
 		if cause.Type != metav1.CauseTypeFieldManagerConflict {
 			continue
 		}
@@ -51,7 +53,7 @@ func (o *ownership) conflicts(applied fieldSet, want, before, after *object) (fo
 
 // conflictError words conflicts, which the server or ownership.conflicts has found, and is one to apierrors.
 // owners may be nil.
-func conflictError(conflicts []conflict, owners *ownership) error {
+func conflictError(conflicts []conflict, owners *ownership, id ObjectID, opts *Options) error {
 	fields := map[string][]string{}
 	var causes []metav1.StatusCause
 	for _, c := range conflicts {
@@ -65,12 +67,11 @@ func conflictError(conflicts []conflict, owners *ownership) error {
 	for _, manager := range sortedKeys(fields) {
 		parts = append(parts, fmt.Sprintf("%q owns %s", manager, strings.Join(fields[manager], ", ")))
 	}
-	message := "conflict: " + strings.Join(parts, "; ") +
-		"; remove that from the manifest, or take it over with --force-conflicts"
+	message := "conflict: " + strings.Join(parts, "; ") + opts.advice(ReasonConflict, id)
 	if owners != nil && slices.ContainsFunc(owners.others, func(o *owner) bool {
 		return o.role == roleTool && fields[o.manager()] != nil
 	}) {
-		message += "; to succeed that tool altogether, add --take-over"
+		message += opts.advice(ReasonToolConflict, id)
 	}
 	return &reworded{message, apierrors.NewApplyConflict(causes, message)}
 }

@@ -53,7 +53,7 @@ func (r *run) sendNew(ctx context.Context, it *item, dryRun bool) (*object, erro
 	body, opts := r.body(it, it.live), r.writeOptions(it, dryRun)
 	deleteAt(body.Object, "metadata", "annotations", adoptedAnnotation)
 	if r.opts.ClientSide {
-		if err := recordLastApplied(body, it, nil); err != nil {
+		if err := recordLastApplied(body, it, nil, &r.opts); err != nil {
 			return nil, err
 		}
 		return r.post(ctx, it, body, opts)

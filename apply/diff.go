@@ -3,10 +3,10 @@ package apply
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/pando-k8s/pando/internal/text/fieldpath"
 )
 
 // diff lists how after differs from before, which is nil for a new object. Of what is added it
@@ -62,9 +62,9 @@ func (d *differ) compare(path string, before, after, want any) {
 			was, wasSet := beforeMap[name]
 			is, isSet := afterMap[name]
 			if d.storesNulls && was == nil && is == nil && wasSet != isSet {
-				d.changes = append(d.changes, FieldChange{Path: fieldPath(path, name)})
+				d.changes = append(d.changes, FieldChange{Path: fieldpath.Child(path, name)})
 			}
-			d.compare(fieldPath(path, name), was, is, valueAt(want, name))
+			d.compare(fieldpath.Child(path, name), was, is, valueAt(want, name))
 		}
 	case beforeList != nil && afterList != nil:
 		wantList, _ := want.([]any)
@@ -230,28 +230,4 @@ func isDefault(name string, value any) bool {
 		return value == int64(30)
 	}
 	return false
-}
-
-var plainName = regexp.MustCompile(`^[\w-]+$`)
-
-func fieldPath(parent, name string) string {
-	switch {
-	case !plainName.MatchString(name):
-		return parent + "[" + strconv.Quote(name) + "]"
-	case parent == "":
-		return name
-	}
-	return parent + "." + name
-}
-
-// pathString spells the steps that manifest.Object.At takes.
-func pathString(steps []string) (path string) {
-	for _, step := range steps {
-		if _, err := strconv.Atoi(step); err == nil && path != "" {
-			path += "[" + step + "]"
-		} else {
-			path = fieldPath(path, step)
-		}
-	}
-	return path
 }

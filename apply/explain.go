@@ -10,6 +10,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pando-k8s/pando/internal/text/apierror"
 )
 
 // reworded is an error with a message of its own, which errors.As still sees through.
@@ -22,7 +24,7 @@ func (e *reworded) Error() string { return e.message }
 func (e *reworded) Unwrap() error { return e.cause }
 
 // explain puts a server's refusal plainly, with the way out where there is one.
-func explain(err error, it *item) error {
+func explain(err error, it *item, opts *Options) error {
 	var done *reworded
 	var status *apierrors.StatusError
 	if errors.As(err, &done) || !errors.As(err, &status) {
@@ -31,10 +33,10 @@ func explain(err error, it *item) error {
 	details := status.Status().Details
 	switch {
 	case len(conflictsIn(err)) > 0:
-		return conflictError(conflictsIn(err), nil)
-	case apierrors.IsInvalid(err) && len(causesOf(err)) > 0:
+		return conflictError(conflictsIn(err), nil, it.change.Object, opts)
+	case apierrors.IsInvalid(err) && len(apierror.Causes(err)) > 0:
 		var problems []string
-		for _, cause := range causesOf(err) {
+		for _, cause := range apierror.Causes(err) {
 			problems = append(problems, briefCause(cause))
 		}
 		return &reworded{strings.Join(slices.Compact(problems), "; "), err}
@@ -44,25 +46,12 @@ func explain(err error, it *item) error {
 	return err
 }
 
-// briefCause leaves out a value too long to read, such as the whole pod template of a Job.
+// briefCause puts the field before the message of a cause.
 func briefCause(cause metav1.StatusCause) string {
-	const longest = 200
-	message, _, _ := strings.Cut(cause.Message, "\n")
-	if end := strings.LastIndex(message, "}: "); len(message) > longest && end > 0 && strings.HasPrefix(message, "Invalid value: ") {
-		message = message[end+len("}: "):]
-	}
 	if cause.Field == "" || cause.Field == "<nil>" {
-		return message
+		return apierror.CauseMessage(cause)
 	}
-	return cause.Field + ": " + message
-}
-
-func causesOf(err error) []metav1.StatusCause {
-	var status *apierrors.StatusError
-	if errors.As(err, &status) && status.Status().Details != nil {
-		return status.Status().Details.Causes
-	}
-	return nil
+	return cause.Field + ": " + apierror.CauseMessage(cause)
 }
 
 // isValidationError reports whether the server, or a webhook or policy of its admission, has judged the object itself.
@@ -92,21 +81,6 @@ func isVersionFault(err error) bool {
 
 func containsAny(s string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
-}
-
-// saysImmutable reports whether a refusal is worded as one of a change. Many are not: see handleRefusal.
-func saysImmutable(err error) bool {
-	phrases := []string{
-		"immutable", "may not change", "cannot change", "may not be changed", "cannot be changed", "can not be changed",
-		"may not be updated", "updates to", "oldself",
-	}
-	return apierrors.IsInvalid(err) && slices.ContainsFunc(causesOf(err), func(cause metav1.StatusCause) bool {
-		message := strings.ToLower(briefCause(metav1.StatusCause{Message: cause.Message}))
-		if _, afterValue, quoted := strings.Cut(message, `": `); quoted && strings.HasPrefix(message, `invalid value: "`) {
-			message = afterValue // the user's own text proves nothing
-		}
-		return containsAny(message, phrases...)
-	})
 }
 
 // isSchemaRefusal reports whether the server does not know a field of the object.

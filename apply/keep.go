@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pando-k8s/pando/kube"
+
+	tenancy "github.com/pando-k8s/pando/api/tenancy/v2"
 )
 
 // This file keeps the prune candidates that are marked to stay, and those that something which stays depends on.
@@ -84,8 +86,8 @@ func (r *run) spareOwnersOfClaims(ctx context.Context, candidates []*item) error
 	}
 	claims, err := r.claimsCollectedWith(ctx, candidates)
 	for owner, claim := range claims {
-		owner.keep(fmt.Sprintf("deleting it would destroy the data of %s, which it owns; add --prune-data to prune it",
-			claim))
+		owner.keep(fmt.Sprintf("deleting it would destroy the data of %s, which it owns%s",
+			claim, r.opts.advice(ReasonDataLoss, owner.change.Object)))
 	}
 	return err
 }
@@ -173,13 +175,13 @@ func (r *run) spareAncestors(ctx context.Context, candidates []*item) error {
 		return nil
 	}
 	namespaces := kube.Resource{Version: "v1", Kind: "Namespace", Plural: "namespaces"}
-	for _, label := range []string{parentLabel, templateLabel} {
+	for _, label := range []string{tenancy.LabelParent, tenancy.LabelTemplate} {
 		opts := kube.ListOptions{LabelSelector: label, MetadataOnly: true}
 		err := r.list(ctx, namespaces, nil, opts, func(child *object) error {
 			if above := child.GetLabels()[label]; doomed[child.GetName()] == nil && child.GetDeletionTimestamp() == nil {
 				for _, it := range doomed[above] {
-					it.keep(fmt.Sprintf("namespace %s inherits from it; 'pando ns delete %s --recursive' deletes a whole tree",
-						child.GetName(), above))
+					it.keep(fmt.Sprintf("namespace %s inherits from it%s",
+						child.GetName(), r.opts.advice(ReasonHasChildren, it.change.Object)))
 				}
 			}
 			return nil
@@ -193,7 +195,7 @@ func (r *run) spareAncestors(ctx context.Context, candidates []*item) error {
 
 func isInTree(namespace *object) bool {
 	labels := namespace.GetLabels()
-	return labels[typeLabel] != "" || labels[parentLabel] != "" || labels[templateLabel] != ""
+	return labels[tenancy.LabelType] != "" || labels[tenancy.LabelParent] != "" || labels[tenancy.LabelTemplate] != ""
 }
 
 // namespaceMadeBy returns the name of the namespace that exists for as long as the item's object does, or "".
@@ -210,7 +212,7 @@ func isPolicy(it *item) bool {
 	case kindQuota, kindLimitRange, kindNetworkPolicy, "SubtreeQuota.pando.dev":
 		return true
 	}
-	return it.key.kind != kindSubNamespace && text(it.metadata(), "annotations", propagateAnnotation) != ""
+	return it.key.kind != kindSubNamespace && text(it.metadata(), "annotations", tenancy.AnnotationPropagate) != ""
 }
 
 // sparePolicy keeps the policy of namespaces that the input has dropped but that stay. Where the
@@ -220,7 +222,7 @@ func (r *run) sparePolicy(candidates []*item) {
 	for _, it := range candidates {
 		if name := namespaceMadeBy(it); name != "" && it.change.Action == Keep {
 			labels := mapAt(it.metadata(), "labels")
-			for _, governing := range []string{name, it.key.namespace, text(labels, parentLabel), text(labels, templateLabel)} {
+			for _, governing := range []string{name, it.key.namespace, text(labels, tenancy.LabelParent), text(labels, tenancy.LabelTemplate)} {
 				if staying[governing] == nil || governing == name {
 					staying[governing] = it
 				}

@@ -31,7 +31,7 @@ func (r *run) findLeftovers(ctx context.Context, it *item, m *merger, after *obj
 			return nil, err
 		}
 	}
-	return append(attribute(m, target, paths), lasting...), nil
+	return append(attribute(m, target, paths, r.opts.advice(ReasonLeftover, it.change.Object)), lasting...), nil
 }
 
 func differingPaths(m *merger, a, b *object) []string {
@@ -48,7 +48,7 @@ func pathsOf(changes []FieldChange) []string {
 }
 
 // attribute names, for each path, the earlier owners without whose fields it would differ from target.
-func attribute(m *merger, target *object, paths []string) (leftovers []Leftover) {
+func attribute(m *merger, target *object, paths []string, advice string) (leftovers []Leftover) {
 	keep := m.applied.union(m.pinned).union(m.owners.fieldsOf(func(other *owner) bool { return !other.isEarlier() }))
 	managers := map[string][]string{}
 	for _, other := range m.owners.others {
@@ -63,27 +63,21 @@ func attribute(m *merger, target *object, paths []string) (leftovers []Leftover)
 		if names := slices.Compact(managers[path]); len(names) > 0 {
 			reason = "set by " + strings.Join(names, " and ")
 		}
-		leftovers = append(leftovers, Leftover{Path: path, Reason: reason + takeOverAdvice})
+		leftovers = append(leftovers, Leftover{Path: path, Reason: reason + advice})
 	}
 	return leftovers
 }
 
-const (
-	takeOverAdvice = "; add --take-over to remove it"
-	recreateAdvice = "; add --recreate to delete it and create it anew"
-)
-
 // lastingLeftovers lists what not even --take-over puts right in obj, a version of the merger's object.
 func (r *run) lastingLeftovers(it *item, m *merger, obj *object) (leftovers []Leftover) {
 	add := func(fields fieldSet, reason string) {
-		if fields == nil {
-			return
-		}
-		for _, path := range fields.outside(m.owners.fieldsOf(hasRole(roleController))).paths("") {
+		for _, path := range m.uncontrolledPaths(fields) {
 			leftovers = append(leftovers, Leftover{Path: path, Reason: reason})
 		}
 	}
-	add(fixedAtCreation(m.live, m.body), "it cannot be changed in place"+recreateAdvice)
+	if fixed := fixedAtCreation(m.live, m.body); fixed != nil {
+		add(fixed, "it cannot be changed in place"+r.opts.advice(ReasonImmutable, it.change.Object))
+	}
 	if it.key.kind == kindPod {
 		add(stalePullPolicies(mapAt(obj.Object, "spec"), mapAt(m.body.Object, "spec"), true).under("spec"),
 			"a Pod keeps the one it was created with")
@@ -116,14 +110,20 @@ func scaleTargets(items []*item) map[key]bool {
 	return targets
 }
 
-// needsRecreation reports whether only a new object would be rid of one of the leftovers.
-func needsRecreation(leftovers []Leftover) (path string, needed bool) {
-	for _, leftover := range leftovers {
-		if strings.HasSuffix(leftover.Reason, recreateAdvice) {
-			return leftover.Path, true
-		}
+// needsRecreation returns a leftover that only a new object would be rid of, if there is one.
+func (m *merger) needsRecreation() (path string, needed bool) {
+	if paths := m.uncontrolledPaths(fixedAtCreation(m.live, m.body)); len(paths) > 0 {
+		return paths[0], true
 	}
 	return "", false
+}
+
+// uncontrolledPaths returns the paths of those fields that no controller owns.
+func (m *merger) uncontrolledPaths(fields fieldSet) []string {
+	if fields == nil {
+		return nil
+	}
+	return fields.outside(m.owners.fieldsOf(hasRole(roleController))).paths("")
 }
 
 // blamesLeftovers reports whether the server would take an update that it has refused,

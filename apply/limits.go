@@ -19,7 +19,7 @@ func validateMaxPrune(limit *intstr.IntOrString) error {
 	}
 	n, err := intstr.GetScaledValueFromIntOrPercent(limit, 100, false)
 	if err != nil || n < 0 || (limit.Type == intstr.String && n > 100) {
-		return fmt.Errorf("--max-prune takes a number of objects or a percentage, such as 10 or 25%%, not %q", limit)
+		return fmt.Errorf("the prune limit must be a number or a percentage, such as 10 or 25%%, not %q", limit)
 	}
 	return nil
 }
@@ -53,9 +53,9 @@ func (r *run) checkMaxPrune(candidates []*item) error {
 	if err != nil || len(doomed) <= limit {
 		return err
 	}
-	return fmt.Errorf("set %s would lose %d of its %d members (%s), so nothing is pruned; "+
-		"--max-prune allows %s; check the input, or raise the limit",
-		r.set.name(), len(doomed), members, listObjects(doomed), r.opts.MaxPrune)
+	return fmt.Errorf("set %s would lose %d of its %d members (%s), and the limit is %s, so nothing is pruned%s",
+		r.set.name(), len(doomed), members, listObjects(doomed), r.opts.MaxPrune,
+		r.opts.advice(ReasonPruneLimit, r.set.objectID()))
 }
 
 // checkSamePlace refuses an input that would replace most of a set with objects in another namespace,
@@ -69,10 +69,9 @@ func (r *run) checkSamePlace(candidates []*item) error {
 	if len(deserted) <= len(staying) || !r.entersNamespace(candidates) {
 		return nil
 	}
-	return fmt.Errorf("set %s has its members in namespace %s, and this input is for %s, so pruning would delete %s; "+
-		"give each its own set, with -n or another --applyset name; add --allow-empty if the set is to move",
+	return fmt.Errorf("set %s has its members in namespace %s, and this input is for %s, so pruning would delete %s%s",
 		r.set.name(), strings.Join(sets.List(namespacesIn(deserted)), ", "),
-		strings.Join(sets.List(wanted), ", "), listObjects(deserted))
+		strings.Join(sets.List(wanted), ", "), listObjects(deserted), r.opts.advice(ReasonSetMoves, r.set.objectID()))
 }
 
 // retained returns the items that were members before the run.

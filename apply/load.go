@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/pando-k8s/pando/internal/text/shorten"
 	"github.com/pando-k8s/pando/kube"
@@ -70,7 +68,7 @@ func (l *loader) add(ctx context.Context, source manifest.Object) error {
 	it := &item{source: source, resource: kind.resource, definition: kind.definition}
 	it.resolveLate = kind.err != nil && kind.aggregated && !l.deleting
 	if isUnknown && !it.resolveLate && !l.deleting {
-		l.fault(source.At("kind"), unknownKind(gvk, kind.err))
+		l.fault(source.At("kind"), l.unknownKind(source.Unstructured, kind.err))
 		return nil
 	}
 	if !l.shape(ctx, it) {
@@ -107,6 +105,9 @@ func (l *loader) shape(ctx context.Context, it *item) bool {
 	sound := true
 	for _, remark := range normalize(it.desired, statusIsSeparate) {
 		at := source.At(remark.path...)
+		if remark.subresource {
+			remark.message += l.opts.advice(ReasonSubresource, it.change.Object)
+		}
 		if remark.fatal {
 			l.fault(at, fmt.Errorf("%s: %s", it.change.Object, remark.message))
 			sound = false
@@ -158,7 +159,8 @@ func (r *run) place(it *item) error {
 	case obj.GetNamespace() == "":
 		obj.SetNamespace(r.opts.Namespace)
 	case r.opts.EnforceNamespace && obj.GetNamespace() != r.opts.Namespace:
-		return fmt.Errorf("its namespace is %q, but -n says %q; drop one of them", obj.GetNamespace(), r.opts.Namespace)
+		return fmt.Errorf("its namespace is %q, but %q was asked for%s",
+			obj.GetNamespace(), r.opts.Namespace, r.opts.advice(ReasonOtherNamespace, idOf(obj)))
 	}
 	return nil
 }
@@ -179,17 +181,11 @@ func (l *loader) fault(at manifest.Position, err error) {
 	l.faults = append(l.faults, &manifest.Error{Position: at, Err: err})
 }
 
-// unknownKind adds the way out to an error about a kind that is not a resource.
-func unknownKind(gvk schema.GroupVersionKind, err error) error {
-	var command string
-	switch gvk.GroupKind().String() {
-	case "Scale.autoscaling":
-		command = "replace TYPE"
-	case "Eviction.policy":
-		command = "create pods"
-	default:
+// unknownKind rewords the error about a kind that is only the body of a subresource.
+func (l *loader) unknownKind(obj *object, err error) error {
+	if kind := kindOf(obj); kind != "Scale.autoscaling" && kind != "Eviction.policy" {
 		return err
 	}
-	return fmt.Errorf("%s is the body of a subresource, not an object; send it with 'pando %s --subresource %s -f FILE'",
-		gvk.Kind, command, strings.ToLower(gvk.Kind))
+	return fmt.Errorf("%s is the body of a subresource, not an object%s",
+		obj.GetKind(), l.opts.advice(ReasonSubresource, idOf(obj)))
 }

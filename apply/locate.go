@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pando-k8s/pando/internal/text/fieldpath"
 )
 
 // This file follows a fieldSet through an object. It needs no schema, since a name holds its element's key.
@@ -210,7 +212,7 @@ func (s fieldSet) paths(parent string) (paths []string) {
 		case isElement(name):
 			paths = append(paths, s[name].paths(parent+"["+name[2:]+"]")...)
 		default:
-			paths = append(paths, s[name].paths(fieldPath(parent, strings.TrimPrefix(name, "f:")))...)
+			paths = append(paths, s[name].paths(fieldpath.Child(parent, strings.TrimPrefix(name, "f:")))...)
 		}
 	}
 	return paths

@@ -223,11 +223,11 @@ func TestMaxPrune(t *testing.T) {
 	fewer := b.parse(manyConfigMaps([]string{b.ns}, 6, "b")...)
 	for _, limit := range []string{"0", "2", "29%"} {
 		b.opts.MaxPrune = new(intstr.Parse(limit))
-		b.fails(fewer, "would lose 3 of its 10 members", "ConfigMap $NS/c6", "--max-prune allows "+limit)
+		b.fails(fewer, "would lose 3 of its 10 members", "ConfigMap $NS/c6", "the limit is "+limit, "--max-prune")
 	}
 	for _, limit := range []string{"-1", "many", "101%"} {
 		b.opts.MaxPrune = new(intstr.Parse(limit))
-		b.fails(fewer, "--max-prune takes")
+		b.fails(fewer, "the prune limit must be")
 	}
 	b.wantNoWrites("a refused run")
 	b.opts.MaxPrune = new(intstr.Parse("30%"))

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/util/jsonpath"
 
 	"github.com/pando-k8s/pando/apply"
+	"github.com/pando-k8s/pando/internal/cli/remedy"
 	"github.com/pando-k8s/pando/internal/testing/apiproxy"
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 	"github.com/pando-k8s/pando/kube"
@@ -47,7 +48,7 @@ func newBenchOn(t *testing.T, server *sandboxtest.Server) *bench {
 	t.Helper()
 	b := &bench{t: t, server: server, proxy: apiproxy.Start(t, server.Config), ns: server.Namespace(t)}
 	b.direct, b.proxied = b.client(server.Config), b.client(b.proxy.Config)
-	b.opts = apply.Options{Namespace: b.ns, Timeout: 2 * time.Minute}
+	b.opts = apply.Options{Namespace: b.ns, Timeout: 2 * time.Minute, Remedy: remedy.Flags}
 	return b
 }
 

@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pando-k8s/pando/internal/text/apierror"
+	"github.com/pando-k8s/pando/internal/text/fieldpath"
 )
 
 // merger computes what one existing object should become, so that it equals a fresh install of its manifest
@@ -151,8 +154,8 @@ func (m *merger) relaxations(refusal error) []func() {
 		func() { m.dropWhole = true },
 		// A port that was renumbered by hand has the same name as ours.
 		func() {
-			if !saysImmutable(refusal) {
-				m.owners.ours = m.owners.ours.union(beside(m.owners.fieldsOf(hasRole(roleHand)), causesOf(refusal)))
+			if !apierror.IsImmutable(refusal) {
+				m.owners.ours = m.owners.ours.union(beside(m.owners.fieldsOf(hasRole(roleHand)), apierror.Causes(refusal)))
 			}
 		},
 		func() { m.keepSchemaDefaults = true },
@@ -166,8 +169,8 @@ func beside(fields fieldSet, causes []metav1.StatusCause) (found fieldSet) {
 	parents := map[string]bool{}
 	for _, cause := range causes {
 		path := strings.Split(listPosition.ReplaceAllString(cause.Field, ""), ".")
-		if parent := path[:len(path)-1]; len(parent) > 1 && !parents[pathString(parent)] { // all of spec is too wide
-			parents[pathString(parent)] = true
+		if parent := path[:len(path)-1]; len(parent) > 1 && !parents[fieldpath.Join(parent...)] { // all of spec is too wide
+			parents[fieldpath.Join(parent...)] = true
 			found = found.union(fields.named(parent))
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pando-k8s/pando/internal/text/fieldpath"
 )
 
 const (
@@ -22,6 +24,8 @@ type remark struct {
 	path    []string
 	message string
 	fatal   bool
+	// subresource is set if the field has to be written through a subresource.
+	subresource bool
 }
 
 // normalize rewrites an editableCopy into the form that the server can merge and that compares
@@ -38,7 +42,7 @@ func normalize(obj *object, statusIsSeparate func() bool) []remark {
 		delete(obj.Object, "status")
 		if !isBlank(status) {
 			remarks = append(remarks, remark{path: []string{"status"},
-				message: "status is ignored; write it with 'pando patch --subresource status'"})
+				message: "status is ignored", subresource: true})
 		}
 	}
 	switch kindOf(obj) {
@@ -123,7 +127,7 @@ func dropBookkeeping(obj *object) {
 func foldStringData(secret *object) []remark {
 	var remarks []remark
 	fault := func(message string, path ...string) {
-		remarks = append(remarks, remark{path: path, message: pathString(path) + " " + message, fatal: true})
+		remarks = append(remarks, remark{path: path, message: fieldpath.Join(path...) + " " + message, fatal: true})
 	}
 	data := map[string]any{}
 	for _, field := range []string{"data", "stringData"} {

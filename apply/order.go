@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/pando-k8s/pando/manifest"
+
+	tenancy "github.com/pando-k8s/pando/api/tenancy/v2"
 )
 
 // tier is a kind's place in the order of installing. Deleting goes the other way.
@@ -38,22 +40,13 @@ func tierOf(kind kindName) tier {
 	return tierMain
 }
 
-// The marks by which tenancy ties namespaces and objects together.
-const (
-	typeLabel               = "accurate.cybozu.com/type"
-	parentLabel             = "accurate.cybozu.com/parent"
-	templateLabel           = "accurate.cybozu.com/template"
-	propagateAnnotation     = "accurate.cybozu.com/propagate"
-	inheritedFromAnnotation = "accurate.cybozu.com/from"
-)
-
 // link gives each item the items that it cannot exist without, and its rank.
 func link(items []*item, byKey map[key]*item) {
 	namespaces, inherited := map[string]*item{}, map[string][]*item{}
 	for _, it := range items {
 		if it.key.kind == kindNamespace || (it.key.kind == kindSubNamespace && namespaces[it.key.name] == nil) {
 			namespaces[it.key.name] = it
-		} else if it.key.kind != kindSubNamespace && text(it.metadata(), "annotations", propagateAnnotation) != "" {
+		} else if it.key.kind != kindSubNamespace && text(it.metadata(), "annotations", tenancy.AnnotationPropagate) != "" {
 			inherited[it.key.namespace] = append(inherited[it.key.namespace], it)
 		}
 		it.needs, it.rank = nil, 0
@@ -62,7 +55,7 @@ func link(items []*item, byKey map[key]*item) {
 		providers := []*item{namespaces[it.key.namespace]}
 		if it.key.kind == kindNamespace {
 			marks := mapAt(it.metadata(), "labels")
-			providers = append(providers, namespaces[text(marks, parentLabel)], namespaces[text(marks, templateLabel)])
+			providers = append(providers, namespaces[text(marks, tenancy.LabelParent)], namespaces[text(marks, tenancy.LabelTemplate)])
 		}
 		if it.definition != nil {
 			providers = append(providers, byKey[key{kind: kindCRD, name: it.definition.crdName}])

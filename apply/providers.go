@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/pando-k8s/pando/internal/text/apierror"
 	"github.com/pando-k8s/pando/kube"
 )
 
@@ -57,7 +58,7 @@ func (r *run) whyUncheckable(it *item, err error) string {
 // mayComeFrom reports whether a refusal of the item may be due to the present state of its provider.
 func mayComeFrom(err error, it, provider *item) bool {
 	if provider.key.kind == kindCRD {
-		return !saysImmutable(err) && (apierrors.IsInvalid(err) || apierrors.IsNotFound(err) || isSchemaRefusal(err))
+		return !apierror.IsImmutable(err) && (apierrors.IsInvalid(err) || apierrors.IsNotFound(err) || isSchemaRefusal(err))
 	}
 	return isTreeRefusal(err, it)
 }

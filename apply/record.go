@@ -68,8 +68,8 @@ func (r *run) widen(ctx context.Context, e extent) (err error) {
 		}
 	}
 	if apierrors.IsNotFound(err) && r.set.parent == nil {
-		return &reworded{fmt.Sprintf("record the set: namespace %q does not exist; create it, or choose another with -n",
-			r.set.ref.Namespace), err}
+		return &reworded{fmt.Sprintf("record the set: namespace %q does not exist%s",
+			r.set.ref.Namespace, r.opts.advice(ReasonSetNamespace, r.set.objectID())), err}
 	}
 	if err != nil {
 		return fmt.Errorf("record the set in %s: %w", r.set.objectID(), err)

@@ -28,10 +28,10 @@ func (r *run) recreate(ctx context.Context, it *item, m *merger, cause, replacem
 			"undo the change, or remove that ownerReference first", cause, claim)
 	}
 	if !r.opts.Recreate {
-		return fmt.Errorf("%w%s", cause, recreateAdvice)
+		return fmt.Errorf("%w%s", cause, r.opts.advice(ReasonImmutable, it.change.Object))
 	}
 	if replacementErr != nil {
-		return fmt.Errorf("left as it is, since its replacement would be refused: %w", explain(replacementErr, it))
+		return fmt.Errorf("left as it is, since its replacement would be refused: %w", explain(replacementErr, it, &r.opts))
 	}
 	if err := r.client.Delete(ctx, it.ref(), r.deleteOptions(it.live)); err != nil && !apierrors.IsNotFound(err) {
 		return err
@@ -59,9 +59,9 @@ func (r *run) recreate(ctx context.Context, it *item, m *merger, cause, replacem
 	}
 	if backErr := r.putBack(ctx, it, it.live); backErr != nil {
 		return fmt.Errorf("deleted, but not created again: %w; nor could the old one be put back: %w",
-			explain(err, it), explain(backErr, it))
+			explain(err, it, &r.opts), explain(backErr, it, &r.opts))
 	}
-	return fmt.Errorf("the old one was put back, since its replacement was refused: %w", explain(err, it))
+	return fmt.Errorf("the old one was put back, since its replacement was refused: %w", explain(err, it, &r.opts))
 }
 
 // putBack creates a deleted object again as it was, with its managedFields.

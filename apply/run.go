@@ -61,8 +61,8 @@ func (r *run) apply(ctx context.Context, objects []manifest.Object) (*Result, er
 	r.quotas = newQuotaLedger(r.items)
 	r.autoscaled = sync.OnceValue(func() map[key]bool { return scaleTargets(r.items) })
 	if inputErr == nil && len(r.items) == 0 && r.opts.Prune && !r.opts.AllowEmpty {
-		return nil, fmt.Errorf("the input holds no objects, so --prune would delete all of set %q; "+
-			"add --allow-empty if that is what you want", r.opts.ApplySet)
+		return nil, fmt.Errorf("the input holds no objects, so pruning would delete all of set %q%s",
+			r.opts.ApplySet, r.opts.advice(ReasonEmptyInput, ObjectID{Name: r.opts.ApplySet}))
 	}
 	if err := r.openSet(ctx); err != nil {
 		return nil, errors.Join(inputErr, err)

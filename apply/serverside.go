@@ -61,7 +61,7 @@ func (s *serverSide) dryRunApply(ctx context.Context) (*object, error) {
 		return after, err
 	}
 	if foreign := slices.DeleteFunc(conflicts, s.merger.owners.overrules); len(foreign) > 0 {
-		return nil, conflictError(foreign, s.merger.owners)
+		return nil, conflictError(foreign, s.merger.owners, s.it.change.Object, &s.opts)
 	}
 	s.force = true
 	return s.client.Apply(ctx, s.it.ref(), s.merger.body, s.options(true))
@@ -71,7 +71,7 @@ func (s *serverSide) dryRunApply(ctx context.Context) (*object, error) {
 func (s *serverSide) checkConflicts(before, after *object) error {
 	m := s.merger
 	if conflicts := m.owners.conflicts(m.applied, m.body, before, after); len(conflicts) > 0 && !s.opts.ForceConflicts {
-		return conflictError(conflicts, m.owners)
+		return conflictError(conflicts, m.owners, s.it.change.Object, &s.opts)
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func (r *run) spareForItself(it *item, input contentIndex) {
 	// A Namespace or a CRD is judged by what it holds.
 	if loss := lossOnDelete(it.live); loss != "" && !r.opts.PruneData &&
 		it.key.kind != kindCRD && it.key.kind != kindNamespace {
-		it.keep("deleting it would destroy " + loss + "; add --prune-data to prune it")
+		it.keep("deleting it would destroy " + loss + r.opts.advice(ReasonDataLoss, it.change.Object))
 	}
 	if user := input.inside(it); user != nil {
 		it.keep(fmt.Sprintf("the input still has %s", user.change.Object))

@@ -12,7 +12,7 @@ import (
 // attempts is how often an object is read and planned anew while others keep writing it.
 const attempts = 10
 
-var errStale = errors.New("others kept changing it during the apply; run the command again")
+var errStale = errors.New("others kept changing it during the apply; try again")
 
 // applyItem settles one item or returns why it could not.
 func (r *run) applyItem(ctx context.Context, it *item) error {
@@ -31,7 +31,7 @@ func (r *run) applyItem(ctx context.Context, it *item) error {
 		return errStale
 	})
 	if err != nil {
-		return explain(err, it)
+		return explain(err, it, &r.opts)
 	}
 	if it.doubt != "" && it.written() && !it.change.Unverified {
 		it.change.Unverified, it.change.Note = true, it.doubt

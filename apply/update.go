@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	tenancy "github.com/pando-k8s/pando/api/tenancy/v2"
+	"github.com/pando-k8s/pando/internal/text/apierror"
 )
 
 // updater changes one existing object, by one of the two kinds of apply.
@@ -57,7 +60,7 @@ func (r *run) update(ctx context.Context, it *item) error {
 	if err != nil {
 		return err
 	}
-	if path, needed := needsRecreation(leftovers); needed && r.opts.Recreate {
+	if path, needed := m.needsRecreation(); needed && r.opts.Recreate {
 		return r.recreate(ctx, it, m, errors.New(path+" cannot be changed in place"), r.checkReplacement(ctx, it))
 	}
 	if r.mode == modeWrite && action != Unchanged {
@@ -83,7 +86,7 @@ func (r *run) mergerFor(ctx context.Context, it *item, live *object) (*merger, e
 			return nil, errors.New("the server shows no schema for this kind, which a client-side merge needs; " +
 				"apply server-side")
 		}
-		if err := recordLastApplied(body, it, live); err != nil {
+		if err := recordLastApplied(body, it, live, &r.opts); err != nil {
 			return nil, err
 		}
 	}
@@ -117,10 +120,11 @@ func (r *run) handleRefusal(ctx context.Context, it *item, m *merger, refusal er
 				managers = append(managers, strconv.Quote(other.manager()))
 			}
 		}
-		return &reworded{fmt.Sprintf("%v; it clashes with fields that were set before by %s; add --take-over to remove them",
-			explain(refusal, it), strings.Join(slices.Compact(managers), " and ")), refusal}
+		return &reworded{fmt.Sprintf("%v; it clashes with what was set before by %s%s",
+			explain(refusal, it, &r.opts), strings.Join(slices.Compact(managers), " and "),
+			r.opts.advice(ReasonLeftover, it.change.Object)), refusal}
 	}
-	cause, immutable := explain(refusal, it), saysImmutable(refusal)
+	cause, immutable := explain(refusal, it, &r.opts), apierror.IsImmutable(refusal)
 	if changesAddress(m.live, m.body) { // the server may complain of what follows from that instead
 		cause, immutable = &reworded{"spec.clusterIP: may not change once set", refusal}, true
 	}
@@ -173,10 +177,10 @@ func (it *item) report(leftovers []Leftover) {
 func copiedFrom(live *object) string {
 	marks := mapAt(live.Object, "metadata", "annotations")
 	isCopied := func(entry map[string]any) bool { return isCopyManager(text(entry, "manager")) }
-	if marks[propagateAnnotation] != "update" || !slices.ContainsFunc(managedFieldsOf(live), isCopied) {
+	if marks[tenancy.AnnotationPropagate] != tenancy.PropagateUpdate || !slices.ContainsFunc(managedFieldsOf(live), isCopied) {
 		return ""
 	}
-	return text(marks, inheritedFromAnnotation)
+	return text(marks, tenancy.AnnotationFrom)
 }
 
 // originOf returns the namespace of a copy's source, or the nearest to it that the user may read.
@@ -220,12 +224,13 @@ func (r *run) proveUnchanged(ctx context.Context, it *item, live *object) bool {
 	} else if m = r.proveApplied(it, live); m == nil {
 		return false
 	}
-	leftovers := r.lastingLeftovers(it, m, live)
-	if _, needed := needsRecreation(leftovers); needed && r.opts.Recreate {
-		return false
+	if r.opts.Recreate {
+		if _, needed := m.needsRecreation(); needed {
+			return false
+		}
 	}
 	it.settle(Unchanged, live)
-	it.report(leftovers)
+	it.report(r.lastingLeftovers(it, m, live))
 	return true
 }
 

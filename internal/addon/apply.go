@@ -82,5 +82,23 @@ func (s *Set) Apply(ctx context.Context, config *rest.Config, name string) error
 
 // The ApplySet's name is stored in clusters, so it is fixed for good.
 func (a addon) applier(client *kube.Client) *apply.Applier {
-	return apply.New(client, apply.Options{Namespace: metav1.NamespaceSystem, ApplySet: "pando-addon-" + a.name, Prune: true})
+	return apply.New(client, apply.Options{
+		Namespace: metav1.NamespaceSystem, ApplySet: "pando-addon-" + a.name, Prune: true, Remedy: remedy,
+	})
+}
+
+// remedy says what the author of a Cluster can do about a problem that the apply engine reports.
+func remedy(reason apply.Reason, _ apply.ObjectID) string {
+	switch reason {
+	case apply.ReasonImmutable:
+		return "undo the change, or delete the object on the cluster so that it is created anew"
+	case apply.ReasonConflict:
+		return "remove that from the addon's manifests"
+	case apply.ReasonDataLoss:
+		return "an addon never prunes data, so delete it on the cluster if it is no longer needed"
+	case apply.ReasonSetName, apply.ReasonForeignSet, apply.ReasonSetMoves:
+		return "give the addon another name"
+	default:
+		return ""
+	}
 }

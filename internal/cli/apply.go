@@ -88,6 +88,9 @@ func (j *applyJob) run(cmd *cobra.Command, a *app) (*apply.Result, error) {
 	if !cmd.Flags().Changed("filename") && !cmd.Flags().Changed("kustomize") {
 		return nil, errors.New("name the manifests with -f PATH or -k DIR")
 	}
+	if j.options.Prune && j.options.ApplySet == "" {
+		return nil, errors.New("--prune needs --applyset NAME: only members of a set are pruned")
+	}
 	if j.options.PruneData && !j.options.Prune {
 		return nil, errors.New("--prune-data needs --prune")
 	}

@@ -138,7 +138,7 @@ func TestApplyReadsURLsAndKustomizations(t *testing.T) {
 func TestOnlyASetMayReachBeyondTheNamedNamespace(t *testing.T) {
 	s := newManifestSession(t)
 	elsewhere := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c, namespace: " + s.server.Namespace(t) + "}\n"
-	if _, errOut := s.run(1, elsewhere, "apply", "-f", "-"); !strings.Contains(errOut, `-n says "NS"`) {
+	if _, errOut := s.run(1, elsewhere, "apply", "-f", "-"); !strings.Contains(errOut, `"NS" was asked for; drop -n`) {
 		t.Errorf("the refusal was: %s", errOut)
 	}
 	s.run(0, elsewhere, "apply", "-f", "-", "--applyset", "wide")
@@ -236,7 +236,7 @@ func TestPruningSaysWhereAndKeepsToItsLimit(t *testing.T) {
 		want []string
 	}{
 		{"apply --max-prune 0", 1, []string{"would lose 1 of its 2 members (Secret NS/login)"}},
-		{"diff --max-prune 49%", 2, []string{"--max-prune allows 49%"}},
+		{"diff --max-prune 49%", 2, []string{"the limit is 49%", "raise --max-prune"}},
 		{"diff --max-prune 50%", 1, []string{"Would delete" + place, s.server.Config.Host}},
 		{"apply --max-prune 1", 0, []string{"Deleted" + place, s.server.Config.Host}},
 	} {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/pando-k8s/pando/apply"
+	"github.com/pando-k8s/pando/internal/cli/remedy"
 	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/kube"
 	"github.com/pando-k8s/pando/manifest"
@@ -103,6 +104,7 @@ func (a *app) applyPaths(ctx context.Context, cfg *rest.Config, paths []string) 
 }
 
 func (a *app) runManifestJobOn(ctx context.Context, client *kube.Client, job *manifestJob, do operation) (*apply.Result, error) {
+	job.options.Remedy = remedy.Flags
 	objects, warnings, err := a.readManifests(ctx, client, job)
 	if err != nil {
 		return nil, err

@@ -43,7 +43,9 @@ func (a *app) readManifests(ctx context.Context, client *kube.Client, job *manif
 	loaded, err := manifest.Load(ctx, job.input)
 	if err != nil {
 		// What was readable may have errors that only the cluster can tell. One report should have them all.
-		options := apply.Options{Namespace: job.options.Namespace, EnforceNamespace: job.options.EnforceNamespace}
+		options := apply.Options{
+			Namespace: job.options.Namespace, EnforceNamespace: job.options.EnforceNamespace, Remedy: job.options.Remedy,
+		}
 		if result, more := apply.New(client, options).Estimate(ctx, loaded.Objects); result == nil {
 			err = errors.Join(err, more)
 		}

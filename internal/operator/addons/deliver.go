@@ -42,6 +42,19 @@ func (d *delivery) options() apply.Options {
 		Namespace: metav1.NamespaceSystem, ApplySet: "pando-fleet-" + d.addon.Namespace + "." + d.addon.Name, Prune: true,
 		AllowEmpty:   true, // the sources never are, but all their objects may be Jobs that have run
 		FieldManager: "pando-addon", ForceConflicts: true, Recreate: d.addon.Spec.Recreate, Timeout: d.addon.Spec.Rollout.Timeout.Duration,
+		Remedy: remedy,
+	}
+}
+
+// remedy says what the author of an Addon can do about a problem that the apply engine reports.
+func remedy(reason apply.Reason, _ apply.ObjectID) string {
+	switch reason {
+	case apply.ReasonImmutable:
+		return "set spec.recreate: true to delete it and create it anew"
+	case apply.ReasonDataLoss:
+		return "an Addon never prunes data, so delete it on the cluster if it is no longer needed"
+	default:
+		return ""
 	}
 }
 
@@ -149,7 +162,7 @@ func kept(result *apply.Result) string {
 	var names []string
 	for _, change := range result.Changes {
 		if change.Action == apply.Keep {
-			names = append(names, fmt.Sprintf("%s (%s)", change.Object, adviseForAddon(change.Note)))
+			names = append(names, fmt.Sprintf("%s (%s)", change.Object, change.Note))
 		}
 	}
 	if len(names) == 0 {

@@ -3,7 +3,6 @@ package addons
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -153,9 +152,6 @@ func (c *Controller) start(addon *v1alpha1.Addon, content *content, status v1alp
 			r.report, r.err = d.remove(limited)
 		default:
 			r.report, r.err = d.apply(limited, content)
-		}
-		if r.err != nil {
-			r.err = errors.New(adviseForAddon(r.err.Error()))
 		}
 		if r.jobs = sets.List(d.jobs); ctx.Err() == nil { // one that was stopped has no verdict
 			r.ended = time.Now()

@@ -53,7 +53,7 @@ func summarize(
 	case errors.As(fault, new(*emptySelectionError)):
 		abnormal, reason, message = conditionStalled, reasonEmptySelection, fault.Error()
 	case fault != nil:
-		abnormal, reason, message = conditionStalled, "InvalidInput", adviseForAddon(fault.Error())
+		abnormal, reason, message = conditionStalled, "InvalidInput", fault.Error()
 	case overBudget(addon.Spec, clusters):
 		abnormal, reason = conditionStalled, "FailureBudgetSpent"
 		message = fmt.Sprintf("failed on %s, and maxFailures is %d, so no further wave starts; %s: %s",
