@@ -16,9 +16,9 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/converge"
 	"github.com/pando-k8s/pando/internal/cluster/host"
+	"github.com/pando-k8s/pando/internal/cluster/validate"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -80,14 +80,14 @@ func (f clusterFile) declare(check func(*v1alpha1.Cluster) (*host.ResolvedSpec, 
 		return nil, fmt.Errorf("%s is empty; it must hold a Cluster", f.name)
 	}
 	resolved, err := check(&declared)
-	faults, _ := errors.AsType[cluster.ValidationErrors](err)
-	line := func(fault cluster.ValidationError) int { return manifest.Locate(f.name, f.data, fault.Path...).Line }
-	slices.SortStableFunc(faults, func(a, b cluster.ValidationError) int { return line(a) - line(b) })
+	faults, _ := errors.AsType[validate.Errors](err)
+	line := func(fault validate.Error) int { return manifest.Locate(f.name, f.data, fault.Path...).Line }
+	slices.SortStableFunc(faults, func(a, b validate.Error) int { return line(a) - line(b) })
 	errs := []error{undecoded}
 	for _, fault := range faults {
 		// A value that is misspelled or did not fit has been left out, and would be reported again as missing.
 		if at := manifest.Locate(f.name, f.data, fault.Path...); !hasErrorAt(undecoded, at) || isText(whole, fault.Path) {
-			errs = append(errs, &manifest.Error{Position: at, Err: cluster.ValidationErrors{fault}})
+			errs = append(errs, &manifest.Error{Position: at, Err: validate.Errors{fault}})
 		}
 	}
 	return resolved, errors.Join(errs...)
@@ -119,7 +119,7 @@ func hasErrorAt(err error, at manifest.Position) bool {
 }
 
 // isText reports whether a JSON document has a string at path.
-func isText(value json.RawMessage, path cluster.Path) bool {
+func isText(value json.RawMessage, path validate.Path) bool {
 	for _, key := range path {
 		var fields map[string]json.RawMessage
 		var items []json.RawMessage

@@ -27,8 +27,6 @@ const (
 // UnhealthyTaint is on the Node of a host that healing could not mend. It evicts nothing.
 const UnhealthyTaint = "pando.dev/unhealthy"
 
-const maxBudget = 100
-
 // HealingDecision is what to do about unhealthy nodes.
 type HealingDecision struct {
 	// Record is to be stored, and passed to the next decision.
@@ -42,38 +40,41 @@ type HealingDecision struct {
 	enlisted []string
 }
 
-// policy is a Healing with its defaults filled in.
-type policy struct {
-	enabled       bool
-	after, window time.Duration
-	budget        int
-	maxUnhealthy  *intstr.IntOrString
+// HealingPolicy is spec.healing with its defaults filled in.
+type HealingPolicy struct {
+	Enabled       bool
+	After, Window time.Duration
+	MaxActions    int
+	MaxUnhealthy  *intstr.IntOrString
 }
 
-func newPolicy(h v1alpha1.Healing) policy {
-	return policy{
-		enabled: h.Enabled, budget: int(cmp.Or(h.MaxActions, 6)), maxUnhealthy: cmp.Or(h.MaxUnhealthy, new(intstr.FromString("40%"))),
-		after:  cmp.Or(h.After, &metav1.Duration{Duration: 5 * time.Minute}).Duration,
-		window: cmp.Or(h.Window, &metav1.Duration{Duration: 24 * time.Hour}).Duration,
+// NewHealingPolicy fills in the defaults.
+func NewHealingPolicy(h v1alpha1.Healing) HealingPolicy {
+	return HealingPolicy{
+		Enabled:      h.Enabled,
+		After:        cmp.Or(h.After, &metav1.Duration{Duration: 5 * time.Minute}).Duration,
+		Window:       cmp.Or(h.Window, &metav1.Duration{Duration: 24 * time.Hour}).Duration,
+		MaxActions:   int(cmp.Or(h.MaxActions, 6)),
+		MaxUnhealthy: cmp.Or(h.MaxUnhealthy, new(intstr.FromString("40%"))),
 	}
 }
 
 // healer is one decision in the making.
 type healer struct {
 	*snapshot
-	policy
+	HealingPolicy
 	HealingDecision
 	now    metav1.Time
 	byName map[string]*machine
 }
 
-func (s *snapshot) heal(p policy, record v1alpha1.HealingStatus) HealingDecision {
-	h := &healer{snapshot: s, policy: p, now: metav1.NewTime(s.state.Now.Truncate(time.Second)), byName: map[string]*machine{}}
+func (s *snapshot) heal(p HealingPolicy, record v1alpha1.HealingStatus) HealingDecision {
+	h := &healer{snapshot: s, HealingPolicy: p, now: metav1.NewTime(s.state.Now.Truncate(time.Second)), byName: map[string]*machine{}}
 	for _, m := range s.machines {
 		h.byName[m.Name] = m
 	}
 	h.remember(record)
-	if outage := h.outage(); p.enabled && outage != nil {
+	if outage := h.outage(); p.Enabled && outage != nil {
 		for i := range h.Record.Hosts {
 			h.Record.Hosts[i].UnhealthySince = nil
 		}
@@ -82,7 +83,7 @@ func (s *snapshot) heal(p policy, record v1alpha1.HealingStatus) HealingDecision
 	}
 	for _, m := range s.machines {
 		switch ailment := s.ailment(m); {
-		case ailment != "" && !p.enabled:
+		case ailment != "" && !p.Enabled:
 			h.Blockers = append(h.Blockers, m.problem(ailment, "mend it, or run `pando cluster apply`, or set spec.healing.enabled"))
 		case ailment != "":
 			h.treat(m, ailment)
@@ -91,7 +92,7 @@ func (s *snapshot) heal(p policy, record v1alpha1.HealingStatus) HealingDecision
 		}
 	}
 	for _, entry := range h.Record.Hosts {
-		if spare := h.byName[entry.Spare]; p.enabled && spare != nil && spare.fresh() && len(s.preflight(spare)) == 0 {
+		if spare := h.byName[entry.Spare]; p.Enabled && spare != nil && spare.fresh() && len(s.preflight(spare)) == 0 {
 			h.enlisted = append(h.enlisted, spare.Name)
 		}
 	}
@@ -108,7 +109,7 @@ func (h *healer) outage() *Problem {
 	counts := func(m *machine) bool { return m.wanted() && !h.replaced(m) }
 	down := h.names(func(m *machine) bool { return counts(m) && (!m.reached() || h.ailment(m) != "") })
 	nodes := len(h.names(counts))
-	limit, _ := intstr.GetScaledValueFromIntOrPercent(h.maxUnhealthy, nodes, false) // the spec is valid
+	limit, _ := intstr.GetScaledValueFromIntOrPercent(h.MaxUnhealthy, nodes, false) // the spec is valid
 	if limit = max(limit, 1); len(down) <= limit {
 		return nil
 	}
@@ -129,9 +130,9 @@ func (h *healer) treat(m *machine, ailment string) {
 		h.Waits = append(h.Waits, m.problem(fmt.Sprintf("%s; %s follows at %s", ailment, step.Action, due.UTC().Format(time.RFC3339)), ""))
 		return
 	}
-	if spent := h.spent(); budgeted(step.Action) && len(spent) >= h.budget {
-		again := spent[len(spent)-h.budget].Time.Add(h.window).UTC().Format(time.RFC3339)
-		h.Blockers = append(h.Blockers, m.problem(fmt.Sprintf("%s, and healing has used its %s until %s", ailment, count(h.budget, "action"), again),
+	if spent := h.spent(); budgeted(step.Action) && len(spent) >= h.MaxActions {
+		again := spent[len(spent)-h.MaxActions].Time.Add(h.Window).UTC().Format(time.RFC3339)
+		h.Blockers = append(h.Blockers, m.problem(fmt.Sprintf("%s, and healing has used its %s until %s", ailment, count(h.MaxActions, "action"), again),
 			"mend it, or raise spec.healing.maxActions"))
 		return
 	}

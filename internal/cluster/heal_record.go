@@ -18,7 +18,7 @@ func (h *healer) remember(last v1alpha1.HealingStatus) {
 		}
 		unhealthy := h.ailment(m) != ""
 		switch {
-		case unhealthy && h.enabled:
+		case unhealthy && h.Enabled:
 			entry.UnhealthySince = cmp.Or(entry.UnhealthySince, &h.now)
 		case m.busy(): // perhaps with the last action
 		case !h.state.Available: // nothing shows that it has recovered
@@ -59,14 +59,14 @@ func (h *healer) due(m *machine) time.Time {
 	if n := len(h.Record.Actions); n > 0 && h.Record.Actions[n-1].Time.After(since) {
 		since = h.Record.Actions[n-1].Time.Time
 	}
-	return since.Add(h.after)
+	return since.Add(h.After)
 }
 
 func budgeted(action Action) bool { return action != Taint && action != Untaint }
 
 // spent returns the actions that count towards the budget now.
 func (h *healer) spent() []v1alpha1.HealingAction {
-	return slices.DeleteFunc(slices.Clone(h.Record.Actions), func(a v1alpha1.HealingAction) bool { return h.now.Sub(a.Time.Time) >= h.window })
+	return slices.DeleteFunc(slices.Clone(h.Record.Actions), func(a v1alpha1.HealingAction) bool { return h.now.Sub(a.Time.Time) >= h.Window })
 }
 
 // propose makes step the one to take, unless there is one.

@@ -29,6 +29,13 @@ const (
 	KubeletPort    = 10250
 )
 
+// The network's defaults.
+const (
+	DefaultPodCIDR     = "10.244.0.0/16"
+	DefaultServiceCIDR = "10.96.0.0/12"
+	DefaultProxyMode   = "nftables"
+)
+
 // The labels and the taint that follow from a host's roles.
 const (
 	ControlPlaneRole = "node-role.kubernetes.io/control-plane"

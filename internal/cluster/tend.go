@@ -38,7 +38,7 @@ func Reconcile(spec Spec, op Operation, state State, charge OperatorState) Opera
 	s := newSurvey(spec, op, state)
 	care := OperatorDecision{Spec: spec}
 	if charge.Established && !op.Delete {
-		care.Healing = s.heal(newPolicy(charge.Healing), charge.Record)
+		care.Healing = s.heal(NewHealingPolicy(charge.Healing), charge.Record)
 	}
 	care.Spec.Hosts = slices.Clone(spec.Hosts)
 	for i, m := range s.machines {

@@ -11,22 +11,23 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/host"
 	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
+	"github.com/pando-k8s/pando/internal/cluster/validate"
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
 // Resolve checks a Cluster, and works out what it asks of its hosts. Its error is a cluster.Faults.
 func Resolve(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
 	config, kubeadmFaults := kubeadm.New(c)
-	faults := append(cluster.Validate(c), kubeadmFaults...)
+	faults := append(validate.Cluster(c), kubeadmFaults...)
 	resolved := &host.ResolvedSpec{Declared: c.Spec, Kubeadm: config, Spec: newSpec(c, config)}
 	for i, file := range c.Spec.Files {
 		if resolved.Reserved(file.Path) {
-			faults.Add(cluster.Path{"spec", "files"}.Index(i).To("path"), "Pando or kubeadm writes %s itself", file.Path)
+			faults.Add(validate.Path{"spec", "files"}.Index(i).To("path"), "Pando or kubeadm writes %s itself", file.Path)
 		}
 	}
 	staying := slices.DeleteFunc(slices.Clone(c.Spec.Hosts), func(h v1alpha1.Host) bool { return h.State == v1alpha1.StateAbsent })
 	if config.PodCIDR.Addr().Is4() && len(staying) > config.MaxNodes {
-		faults.Add(cluster.Path{"spec", "network", "podCIDR"}, "%s has room for the pods of %d nodes, and there are %d",
+		faults.Add(validate.Path{"spec", "network", "podCIDR"}, "%s has room for the pods of %d nodes, and there are %d",
 			config.PodCIDR, config.MaxNodes, len(staying))
 	}
 	if len(faults) > 0 {
@@ -39,7 +40,7 @@ func Resolve(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
 // and those in the addons' own manifests. They must not keep a running cluster from being backed up or deleted.
 func Lint(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
 	resolved, err := Resolve(c)
-	faults, _ := errors.AsType[cluster.ValidationErrors](err)
+	faults, _ := errors.AsType[validate.Errors](err)
 	config, _ := kubeadm.New(c)
 	faults = append(faults, config.Rejected()...)
 	for i, a := range c.Spec.Addons {
@@ -47,7 +48,7 @@ func Lint(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
 			continue
 		}
 		if _, err := addon.Parse(a.Name, []byte(a.Manifests)); err != nil {
-			faults.Add(cluster.Path{"spec", "addons"}.Index(i).To("manifests"), "%v", err)
+			faults.Add(validate.Path{"spec", "addons"}.Index(i).To("manifests"), "%v", err)
 		}
 	}
 	if len(faults) > 0 {
@@ -79,7 +80,7 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 		MaxUnavailable:  int(max(1, c.Spec.Upgrade.MaxUnavailable)),
 	}
 	for _, fault := range config.Rejected() {
-		spec.Rejected = append(spec.Rejected, cluster.Problem{Reason: cluster.ValidationErrors{fault}.Error()})
+		spec.Rejected = append(spec.Rejected, cluster.Problem{Reason: validate.Errors{fault}.Error()})
 	}
 	if versions.Older(spec.Version, release.LowestSafe) {
 		spec.Warnings = append(spec.Warnings, cluster.Problem{

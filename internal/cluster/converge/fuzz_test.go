@@ -7,6 +7,7 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/validate"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -32,7 +33,7 @@ func FuzzDeclare(f *testing.F) {
 			}
 			return
 		}
-		faults, _ := errors.AsType[cluster.ValidationErrors](err)
+		faults, _ := errors.AsType[validate.Errors](err)
 		for _, fault := range faults {
 			if len(fault.Path) == 0 || manifest.Locate("cluster.yaml", text, fault.Path...).File == "" {
 				t.Fatalf("%v has no place", fault)

@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	kjson "sigs.k8s.io/json"
 
-	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/validate"
 )
 
 // decode reads raw strictly into its upstream type, and returns it as written, with its apiVersion and kind.
-func decode(at cluster.Path, raw *runtime.RawExtension, apiVersion, kind string, into any, faults *cluster.ValidationErrors) document {
+func decode(at validate.Path, raw *runtime.RawExtension, apiVersion, kind string, into any, faults *validate.Errors) document {
 	doc := document{}
 	if raw != nil && len(raw.Raw) > 0 && string(raw.Raw) != "null" {
 		if err := json.Unmarshal(raw.Raw, &doc); err != nil {
@@ -35,7 +35,7 @@ func decode(at cluster.Path, raw *runtime.RawExtension, apiVersion, kind string,
 }
 
 // decodeFields takes one field at a time, so that a bad value hides no other fault, and has a place.
-func decodeFields(at cluster.Path, doc document, kind string, into any, faults *cluster.ValidationErrors) {
+func decodeFields(at validate.Path, doc document, kind string, into any, faults *validate.Errors) {
 	first := len(*faults)
 	for field, value := range doc {
 		unknown, err := kjson.UnmarshalStrict(mustJSON(document{field: value}), into)
@@ -53,7 +53,7 @@ func decodeFields(at cluster.Path, doc document, kind string, into any, faults *
 			}
 		}
 	}
-	slices.SortFunc((*faults)[first:], func(a, b cluster.ValidationError) int { return slices.Compare(a.Path, b.Path) })
+	slices.SortFunc((*faults)[first:], func(a, b validate.Error) int { return slices.Compare(a.Path, b.Path) })
 }
 
 // splitPath splits "a.b[0].c", and drops the names of embedded types, which the decoder puts in.
@@ -81,14 +81,14 @@ func describe(t reflect.Type) string {
 }
 
 // fix sets a field that is Pando's to set, and refuses another value.
-func fix(faults *cluster.ValidationErrors, at cluster.Path, field *string, value, remedy string) {
+func fix(faults *validate.Errors, at validate.Path, field *string, value, remedy string) {
 	if *field != "" && *field != value {
 		faults.Add(at, "cannot be %q: %s", *field, remedy)
 	}
 	*field = value
 }
 
-func checkCluster(at cluster.Path, cc *clusterConfiguration, faults *cluster.ValidationErrors) {
+func checkCluster(at validate.Path, cc *clusterConfiguration, faults *validate.Errors) {
 	for i, name := range cc.APIServer.CertSANs {
 		if _, ok := certificateName(name); !ok {
 			faults.Add(at.To("apiServer", "certSANs").Index(i), "%q is not an IP address or a DNS name", name)
@@ -109,7 +109,7 @@ func checkCluster(at cluster.Path, cc *clusterConfiguration, faults *cluster.Val
 	}
 }
 
-func checkArgs(at cluster.Path, args []arg, faults *cluster.ValidationErrors, reserved ...string) {
+func checkArgs(at validate.Path, args []arg, faults *validate.Errors, reserved ...string) {
 	for i, a := range args {
 		switch at := at.To("extraArgs").Index(i).To("name"); {
 		case a.Name == "" || strings.HasPrefix(a.Name, "-"):

@@ -19,6 +19,7 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/validate"
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
@@ -71,8 +72,8 @@ type Config struct {
 }
 
 // New checks spec.kubeadm strictly and merges it over the defaults. The Config is of use only without faults.
-func New(c *v1alpha1.Cluster) (*Config, cluster.ValidationErrors) {
-	var faults cluster.ValidationErrors
+func New(c *v1alpha1.Cluster) (*Config, validate.Errors) {
+	var faults validate.Errors
 	config := &Config{gates: map[string]map[string]bool{}}
 	config.release, _ = versions.Lookup(c.Spec.Version) // cluster.Validate reports one that is not supported
 	// A bad range is a fault that cluster.Validate reports.
@@ -88,8 +89,8 @@ func New(c *v1alpha1.Cluster) (*Config, cluster.ValidationErrors) {
 	return config, faults
 }
 
-func (c *Config) mergeCluster(declared *v1alpha1.Cluster, faults *cluster.ValidationErrors) {
-	at, spec, cc := cluster.Path{"spec", "kubeadm", "clusterConfiguration"}, declared.Spec, &c.cluster
+func (c *Config) mergeCluster(declared *v1alpha1.Cluster, faults *validate.Errors) {
+	at, spec, cc := validate.Path{"spec", "kubeadm", "clusterConfiguration"}, declared.Spec, &c.cluster
 	decode(at, spec.Kubeadm.ClusterConfiguration, apiVersion, "ClusterConfiguration", cc, faults)
 	cc.APIVersion, cc.Kind = apiVersion, "ClusterConfiguration"
 	checkCluster(at, cc, faults)
@@ -122,7 +123,7 @@ func (c *Config) mergeCluster(declared *v1alpha1.Cluster, faults *cluster.Valida
 	}
 }
 
-func (c *Config) mergeEtcd(at cluster.Path, declared v1alpha1.Etcd, faults *cluster.ValidationErrors) {
+func (c *Config) mergeEtcd(at validate.Path, declared v1alpha1.Etcd, faults *validate.Errors) {
 	etcd, external := &c.cluster.Etcd, declared.External
 	if external != nil && etcd.External != nil {
 		faults.Add(at.To("external"), "spec.etcd.external is set too; keep one")
@@ -143,7 +144,7 @@ func (c *Config) mergeEtcd(at cluster.Path, declared v1alpha1.Etcd, faults *clus
 	c.EtcdDir = etcd.Local.DataDir
 	if minor := versions.Minor(etcd.Local.ImageTag); versions.Older(minor, c.release.OldestEtcd) || versions.Older(c.release.NewestEtcd, minor) {
 		if at = at.To("local", "imageTag"); declared.Version != "" {
-			at = cluster.Path{"spec", "etcd", "version"}
+			at = validate.Path{"spec", "etcd", "version"}
 		}
 		faults.Add(at, "etcd %s does not start with the flags that the kubeadm of %s gives it; use %s to %s",
 			minor, c.release, c.release.OldestEtcd, c.release.NewestEtcd)
@@ -168,8 +169,8 @@ func within(dir, path string) bool {
 	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
 }
 
-func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, faults *cluster.ValidationErrors) {
-	at := cluster.Path{"spec", "kubeadm", "kubeletConfiguration"}
+func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, faults *validate.Errors) {
+	at := validate.Path{"spec", "kubeadm", "kubeletConfiguration"}
 	var typed kubeletv1beta1.KubeletConfiguration
 	c.kubelet = decode(at, spec.Kubeadm.KubeletConfiguration, kubeletv1beta1.SchemeGroupVersion.String(), "KubeletConfiguration", &typed, faults)
 	fix(faults, at.To("cgroupDriver"), &typed.CgroupDriver, "systemd", "it must be systemd")
@@ -186,8 +187,8 @@ func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, faults *cluster.Validat
 	c.OwnResolvConf, c.gates["kubeletConfiguration"] = typed.ResolverConfig != nil, typed.FeatureGates
 }
 
-func (c *Config) mergeKubeProxy(spec v1alpha1.ClusterSpec, faults *cluster.ValidationErrors) {
-	at := cluster.Path{"spec", "kubeadm", "kubeProxyConfiguration"}
+func (c *Config) mergeKubeProxy(spec v1alpha1.ClusterSpec, faults *validate.Errors) {
+	at := validate.Path{"spec", "kubeadm", "kubeProxyConfiguration"}
 	var typed proxyv1alpha1.KubeProxyConfiguration
 	c.kubeProxy = decode(at, spec.Kubeadm.KubeProxyConfiguration, proxyv1alpha1.SchemeGroupVersion.String(), "KubeProxyConfiguration", &typed, faults)
 	mode := string(typed.Mode)

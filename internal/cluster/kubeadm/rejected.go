@@ -8,18 +8,19 @@ import (
 	"strings"
 
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/validate"
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
 // Rejected lists the flags and feature gates in the spec that its release of Kubernetes or etcd does not start with.
-func (c *Config) Rejected() cluster.ValidationErrors {
-	var faults cluster.ValidationErrors
-	reject := func(at cluster.Path, reason string) {
+func (c *Config) Rejected() validate.Errors {
+	var faults validate.Errors
+	reject := func(at validate.Path, reason string) {
 		if reason != "" {
 			faults.Add(at, "%s; remove it", reason)
 		}
 	}
-	top, cc := cluster.Path{"spec", "kubeadm"}, c.cluster
+	top, cc := validate.Path{"spec", "kubeadm"}, c.cluster
 	at := top.To("clusterConfiguration")
 	for _, gate := range slices.Sorted(maps.Keys(cc.FeatureGates)) {
 		reject(at.To("featureGates", gate), c.release.RejectsKubeadmGate(gate))

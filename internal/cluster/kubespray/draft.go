@@ -7,9 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
 	"github.com/pando-k8s/pando/internal/cluster/kubespray/ansible"
+	"github.com/pando-k8s/pando/internal/cluster/validate"
 )
 
 // draft is a Cluster in the making. A change is tried on a shallow copy,
@@ -54,10 +54,10 @@ func (d *draft) cluster() *v1alpha1.Cluster {
 	return &c
 }
 
-func (d *draft) faults() cluster.ValidationErrors {
+func (d *draft) faults() validate.Errors {
 	c := d.cluster()
 	_, faults := kubeadm.New(c)
-	return append(cluster.Validate(c), faults...)
+	return append(validate.Cluster(c), faults...)
 }
 
 func (d *draft) set(doc document, value ansible.Value, path ...string) {

@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/kubespray/ansible"
+	"github.com/pando-k8s/pando/internal/cluster/validate"
 )
 
 // tryOnHost makes a change, unless the host would not be valid with it.
@@ -24,7 +24,7 @@ func tryOnHost(host *v1alpha1.Host, change func(*v1alpha1.Host) error) error {
 	if err := change(changed); err != nil {
 		return err
 	}
-	if faults := cluster.Validate(&trial); len(faults) > 0 {
+	if faults := validate.Cluster(&trial); len(faults) > 0 {
 		return errors.New("is refused: " + faults[0].Message)
 	}
 	changed.Roles = host.Roles

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
 	"github.com/pando-k8s/pando/internal/cluster/kubespray/ansible"
+	"github.com/pando-k8s/pando/internal/cluster/validate"
 )
 
 // namesRead lists every variable that a conversion looks at.
@@ -37,7 +37,7 @@ func convertWith(t *testing.T, name, value string) *Result {
 		t.Fatalf("%s: %s: %v", name, value, err)
 	}
 	_, faults := kubeadm.New(result.Cluster)
-	if faults = append(faults, cluster.Validate(result.Cluster)...); len(faults) > 0 {
+	if faults = append(faults, validate.Cluster(result.Cluster)...); len(faults) > 0 {
 		t.Errorf("%s: %s: %v", name, value, faults)
 	}
 	return result

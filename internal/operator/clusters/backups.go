@@ -19,8 +19,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/backup/store"
+	"github.com/pando-k8s/pando/internal/cluster/schedule"
 )
 
 const (
@@ -38,7 +38,7 @@ const (
 // nextBackup is zero if there has been none. One that was missed is made up for, once.
 func (p *pass) nextBackup() (next time.Time) {
 	if spec, last := p.declared.Spec.Backup, p.status.LastBackup; spec != nil && last != nil {
-		next, _ = cluster.NextBackup(spec.Schedule, last.Time.Time) // a bad schedule has stalled the Cluster
+		next, _ = schedule.Next(spec.Schedule, last.Time.Time) // a bad schedule has stalled the Cluster
 	}
 	return next
 }

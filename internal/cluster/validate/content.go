@@ -1,4 +1,4 @@
-package cluster
+package validate
 
 import (
 	"crypto/x509"
@@ -20,77 +20,77 @@ var (
 	sha256Pattern   = regexp.MustCompile(`^[0-9a-f]{64}$`)
 )
 
-func (f *ValidationErrors) registries(at Path, registries []v1alpha1.Registry) {
+func (e *Errors) registries(at Path, registries []v1alpha1.Registry) {
 	seen := map[string]bool{}
 	for i, registry := range registries {
 		at := at.Index(i)
 		if !registryPattern.MatchString(registry.Name) {
-			f.Add(at.To("name"), "%q is not a registry such as docker.io", registry.Name)
+			e.Add(at.To("name"), "%q is not a registry such as docker.io", registry.Name)
 		}
-		f.once(seen, at.To("name"), registry.Name)
+		e.unique(seen, at.To("name"), registry.Name)
 		for j, mirror := range registry.Mirrors {
-			f.url(at.To("mirrors").Index(j), mirror)
+			e.url(at.To("mirrors").Index(j), mirror)
 		}
 		if registry.CA != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(registry.CA)) {
-			f.Add(at.To("ca"), "holds no PEM certificate")
+			e.Add(at.To("ca"), "holds no PEM certificate")
 		}
 	}
 }
 
-func (f *ValidationErrors) proxy(at Path, proxy v1alpha1.Proxy) {
+func (e *Errors) proxy(at Path, proxy v1alpha1.Proxy) {
 	if proxy.HTTP != "" {
-		f.url(at.To("http"), proxy.HTTP)
+		e.url(at.To("http"), proxy.HTTP)
 	}
 	if proxy.HTTPS != "" {
-		f.url(at.To("https"), proxy.HTTPS)
+		e.url(at.To("https"), proxy.HTTPS)
 	}
 	for i, name := range proxy.NoProxy {
 		if name == "" || !printable(name) {
-			f.Add(at.To("noProxy").Index(i), "%q is not a name or a range", name)
+			e.Add(at.To("noProxy").Index(i), "%q is not a name or a range", name)
 		}
 	}
 }
 
-func (f *ValidationErrors) files(at Path, files []v1alpha1.File) {
+func (e *Errors) files(at Path, files []v1alpha1.File) {
 	seen := map[string]bool{}
 	for i, file := range files {
 		at := at.Index(i)
-		f.AbsolutePath(at.To("path"), file.Path)
-		f.once(seen, at.To("path"), file.Path)
+		e.AbsolutePath(at.To("path"), file.Path)
+		e.unique(seen, at.To("path"), file.Path)
 		if file.Mode != "" && !modePattern.MatchString(file.Mode) {
-			f.Add(at.To("mode"), `%q is not a mode such as "0644"`, file.Mode)
+			e.Add(at.To("mode"), `%q is not a mode such as "0644"`, file.Mode)
 		}
-		f.roles(at.To("roles"), file.Roles)
+		e.roles(at.To("roles"), file.Roles)
 	}
 }
 
 // AbsolutePath checks a path on the hosts.
-func (f *ValidationErrors) AbsolutePath(at Path, name string) {
+func (e *Errors) AbsolutePath(at Path, name string) {
 	if !path.IsAbs(name) || path.Clean(name) != name || name == "/" || strings.ContainsFunc(name, unicode.IsControl) {
-		f.Add(at, "%q is not a plain absolute path", name)
+		e.Add(at, "%q is not a plain absolute path", name)
 	}
 }
 
-func (f *ValidationErrors) addons(at Path, addons []v1alpha1.ClusterAddon) {
+func (e *Errors) addons(at Path, addons []v1alpha1.ClusterAddon) {
 	seen := map[string]bool{}
 	for i, addon := range addons {
 		at := at.Index(i)
 		if len(validation.IsDNS1123Label(addon.Name)) > 0 {
-			f.Add(at.To("name"), "%q is not a name: use 1 to 63 lower-case letters, digits and '-'", addon.Name)
+			e.Add(at.To("name"), "%q is not a name: use 1 to 63 lower-case letters, digits and '-'", addon.Name)
 		}
-		f.once(seen, at.To("name"), addon.Name)
-		oneOf(f, at.To("state"), addon.State, v1alpha1.StatePresent, v1alpha1.StateAbsent)
+		e.unique(seen, at.To("name"), addon.Name)
+		oneOf(e, at.To("state"), addon.State, v1alpha1.StatePresent, v1alpha1.StateAbsent)
 		switch {
 		case addon.State == v1alpha1.StateAbsent:
 		case (addon.Manifests == "") == (addon.URL == ""):
-			f.Add(at, "needs either manifests or url")
+			e.Add(at, "needs either manifests or url")
 		case addon.URL != "":
-			f.url(at.To("url"), addon.URL)
+			e.url(at.To("url"), addon.URL)
 			if !sha256Pattern.MatchString(addon.SHA256) {
-				f.Add(at.To("sha256"), "a url needs the SHA-256 of its content, as 64 hex digits")
+				e.Add(at.To("sha256"), "a url needs the SHA-256 of its content, as 64 hex digits")
 			}
 		case addon.SHA256 != "":
-			f.Add(at.To("sha256"), "goes with url only")
+			e.Add(at.To("sha256"), "goes with url only")
 		}
 	}
 }
