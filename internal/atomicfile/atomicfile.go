@@ -19,9 +19,9 @@ func Write(path string, write func(*os.File) error) error {
 }
 
 // WriteVia is Write with a fixed name for the temporary file, so that the next write reuses what a killed
-// process left behind. There must be only one writer at a time.
+// process left behind. A file that exists keeps its mode. There must be only one writer at a time.
 func WriteVia(temp, path string, write func(*os.File) error) error {
-	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := os.OpenFile(temp, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}

@@ -84,7 +84,7 @@ their official archives, and the images as written by 'docker save', 'ctr images
 }
 
 func (f *bundleBuildFlags) resolve(cmd *cobra.Command) (bundle.Request, bundle.Source, error) {
-	request, source := f.request, bundle.Source{Dir: f.from, CacheDir: bundleCacheDir()}
+	request, source := f.request, bundle.Source{Dir: f.from, CacheDir: bundleCacheDir(), Remedy: remedyFor}
 	switch {
 	case f.output == "" || f.output == "-":
 		return request, source, errors.New("-o takes the name of a file to write")

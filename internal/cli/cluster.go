@@ -78,7 +78,7 @@ func (f *clusterFlags) withSite(ctx context.Context, a *app, use func(*converge.
 	}
 	progress := newClusterProgress(a.ErrOut)
 	defer progress.Stop()
-	options := converge.Options{Timeout: f.timeout, Source: bundle.Source{CacheDir: bundleCacheDir(), OnProgress: showBundleProgress(progress.Progress)}}
+	options := converge.Options{Timeout: f.timeout, Source: bundle.Source{CacheDir: bundleCacheDir(), Remedy: remedyFor, OnProgress: showBundleProgress(progress.Progress)}}
 	options.Operation = cluster.Operation{Delete: f.deletes, Adopt: f.adopt && f.mayAdopt}
 	if options.Source.Mirrors, err = parseMirrors(f.mirrors); err != nil {
 		return err
@@ -109,6 +109,7 @@ func (f *clusterFlags) withSite(ctx context.Context, a *app, use func(*converge.
 func (f *clusterFlags) sshOptions(ctx context.Context, a *app) ssh.Options {
 	options := ssh.Options{
 		ConnectTimeout: f.sshTimeout,
+		Remedy:         remedyFor,
 		KeyFiles:       f.keys, KnownHostsFile: f.knownHosts, AcceptNewHostKeys: f.acceptNewKeys, AgentSocket: os.Getenv("SSH_AUTH_SOCK"),
 	}
 	options.Home, _ = os.UserHomeDir() // without a home there is no ~/.ssh to read

@@ -40,6 +40,8 @@ type Source struct {
 	Transport http.RoundTripper
 	// OnProgress, if set, is called often and from several goroutines.
 	OnProgress func(Progress)
+	// Remedy, if set, returns the front end's advice for an error, such as a flag to pass, or "".
+	Remedy func(error) string
 }
 
 // Progress tells how far one download, or the writing of the bundle, has come.
@@ -80,7 +82,7 @@ func Build(ctx context.Context, request Request, source Source, path string) err
 	if err != nil {
 		return err
 	}
-	index, err := contents.index(request)
+	index, err := contents.index(request, source)
 	if err != nil {
 		return fmt.Errorf("build from %s: %w", cmp.Or(source.Dir, "the downloads"), err)
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pando-k8s/pando/internal/atomicfile"
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
@@ -65,7 +66,7 @@ func (c *contents) addImage(name string, found foundImage) error {
 }
 
 // index lists what was gathered for the request's architectures, and checks that it is all there.
-func (c *contents) index(request Request) (Index, error) {
+func (c *contents) index(request Request, source Source) (Index, error) {
 	index := Index{FormatVersion: FormatVersion, Kubernetes: request.Kubernetes}
 	for _, document := range request.Documents {
 		p := pieceOf(document.Text)
@@ -80,7 +81,8 @@ func (c *contents) index(request Request) (Index, error) {
 		slices.SortFunc(p.Files, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
 		slices.SortFunc(p.Images, func(a, b Image) int { return cmp.Compare(a.Name, b.Name) })
 		for _, role := range requiredRoles() {
-			faults = append(faults, p.cast(role, components.image(role, request.Kubernetes)), p.confirmTag(role, request.Components))
+			err := p.cast(role, components.image(role, request.Kubernetes))
+			faults = append(faults, source.withRemedy(err), p.confirmTag(role, request.Components))
 		}
 		if _, found := p.Image(HAProxy); !found && !request.WithoutHAProxy {
 			faults = append(faults, fmt.Errorf("for %s it lacks an image of %s", arch, HAProxy.repository()))
@@ -111,7 +113,7 @@ func (p *Platform) cast(role Role, preferred string) error {
 		}
 	}
 	if len(candidates) > 1 {
-		return fmt.Errorf("for %s it has both %s and %s; choose with --component %s=TAG", p.Arch, candidates[0].Name, candidates[1].Name, role)
+		return &AmbiguousImageError{Arch: p.Arch, Role: role, First: candidates[0].Name, Second: candidates[1].Name}
 	}
 	if len(candidates) == 1 {
 		candidates[0].Role = role
@@ -129,21 +131,16 @@ func (p *Platform) confirmTag(role Role, asked Components) error {
 }
 
 func (c *contents) write(ctx context.Context, index Index, path string, source Source) error {
-	file, err := os.Create(filepath.Join(c.work, "bundle"))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if err := c.writeTar(ctx, file, index, func(p Progress) {
+	report := func(p Progress) {
 		p.Name, p.Writing = filepath.Base(path), true
 		source.report(p)
-	}); err != nil {
+	}
+	// A bundle has no secrets, so the umask alone decides who may read it.
+	temp := filepath.Join(c.work, "bundle")
+	if err := os.WriteFile(temp, nil, 0o666); err != nil {
 		return err
 	}
-	if err := errors.Join(file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return atomicfile.WriteVia(temp, path, func(file *os.File) error { return c.writeTar(ctx, file, index, report) })
 }
 
 func (c *contents) writeTar(ctx context.Context, w io.Writer, index Index, report func(Progress)) error {

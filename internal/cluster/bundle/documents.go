@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"os"
 	"slices"
+
+	"github.com/pando-k8s/pando/internal/download"
 )
 
 // NamedText is an addon's manifests, for a bundle to carry to where their URL cannot be reached.
@@ -51,9 +53,9 @@ func Fetch(ctx context.Context, source Source, address, sha256 string) ([]byte, 
 	if d.mirrors[u.Host] != nil {
 		u = d.mirrored("https://" + u.Host + u.Path)
 	}
-	p, err := d.blob(ctx, d.client, u, sha256, maxManifests, func(int64, int64) {})
+	p, err := d.cached(ctx, d.client, download.File{URL: u, SHA256: sha256, MaxBytes: maxManifests})
 	if err != nil {
-		return nil, err
+		return nil, source.withRemedy(err)
 	}
 	return os.ReadFile(p.path)
 }

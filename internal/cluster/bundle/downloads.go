@@ -5,18 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/pando-k8s/pando/internal/download"
 )
 
 const (
 	defaultArch       = "amd64"
 	parallelDownloads = 4
+	// maxDownload limits a file whose size is not known beforehand.
+	maxDownload = 2 << 30
 )
 
 // addDownloads adds the official programs and images.
@@ -61,27 +63,25 @@ func (c *contents) addDownloads(ctx context.Context, request *Request, source So
 			return nil
 		})
 	}
-	return group.Wait()
+	return source.withRemedy(group.Wait())
 }
 
 func (c *contents) addArtifact(ctx context.Context, d *downloader, a artifact, arch, kubernetes string) error {
 	name := path.Base(a.url)
-	list, err := d.document(ctx, d.mirrored(a.checksums))
+	sum, err := d.client.PublishedChecksum(ctx, d.mirrored(a.checksums), name)
 	if err != nil {
 		return err
-	}
-	sum, ok := checksumIn(list, name)
-	if !ok {
-		return fmt.Errorf("download %s: it holds no SHA-256 for %s", shown(d.mirrored(a.checksums)), name)
 	}
 	progress := Progress{Name: name}
 	if !strings.Contains(name, arch) {
 		progress.Name += " (" + arch + ")"
 	}
-	p, err := d.blob(ctx, d.client, d.mirrored(a.url), sum, maxDownload, func(done, total int64) {
+	file := download.File{URL: d.mirrored(a.url), SHA256: sum, MaxBytes: maxDownload}
+	file.OnProgress = func(done, total int64) {
 		progress.Done, progress.Total = done, total
 		d.report(progress)
-	})
+	}
+	p, err := d.cached(ctx, d.client, file)
 	if err != nil {
 		return err
 	}
@@ -91,43 +91,8 @@ func (c *contents) addArtifact(ctx context.Context, d *downloader, a artifact, a
 		err = c.addProgram(programName(name), "", p, kubernetes)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", shown(d.mirrored(a.url)), err)
+		return fmt.Errorf("%s: %w", download.Name(file.URL), err)
 	}
 	d.report(Progress{Name: progress.Name, Done: p.Size, Total: p.Size, Finished: true})
 	return nil
-}
-
-// downloader fetches from the official sites or their mirrors into the cache.
-type downloader struct {
-	Source
-	client  *http.Client
-	mirrors map[string]*url.URL
-}
-
-func newDownloader(source Source) (*downloader, error) {
-	if source.Transport == nil {
-		source.Transport = http.DefaultTransport
-	}
-	d := &downloader{Source: source, client: &http.Client{Transport: source.Transport}, mirrors: map[string]*url.URL{}}
-	for site, mirror := range source.Mirrors {
-		if !strings.Contains(mirror, "://") {
-			mirror = "https://" + mirror
-		}
-		u, err := url.Parse(mirror)
-		// The URL may hold a password, so it is not repeated.
-		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(site, "/") {
-			return nil, fmt.Errorf("the mirror of %q is not of the form dl.k8s.io=https://mirror.example/path", site)
-		}
-		d.mirrors[site] = u
-	}
-	return d, nil
-}
-
-// mirrored returns where to get an official URL from.
-func (d *downloader) mirrored(official string) *url.URL {
-	site, file, _ := strings.Cut(strings.TrimPrefix(official, "https://"), "/")
-	if mirror := d.mirrors[site]; mirror != nil {
-		return mirror.JoinPath(file)
-	}
-	return &url.URL{Scheme: "https", Host: site, Path: "/" + file}
 }

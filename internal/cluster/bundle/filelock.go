@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/pando-k8s/pando/internal/poll"
 )
 
 // openLocked opens or creates path for this caller alone, who may rename or remove it before closing it.
@@ -24,7 +26,7 @@ func openLocked(ctx context.Context, path string) (*os.File, error) {
 			return file, nil
 		}
 		_ = file.Close()
-		if err := sleep(ctx, 50*time.Millisecond); err != nil {
+		if err := poll.Sleep(ctx, 50*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}
@@ -37,13 +39,4 @@ func stillAt(file *os.File, path string) bool {
 	}
 	named, err := os.Stat(path)
 	return err == nil && os.SameFile(opened, named)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/pando-k8s/pando/internal/download"
 )
 
 // addFolder adds whatever it recognises below dir. Programs are known by their names, and
@@ -86,7 +88,7 @@ func (c *contents) addLocal(ctx context.Context, dir, name, kubernetes string) e
 func checksumBeside(file string) (string, bool) {
 	for _, list := range []string{file + ".sha256", file + ".sha256sum", strings.TrimSuffix(file, filepath.Ext(file)) + ".sha256sum"} {
 		if text, err := os.ReadFile(list); err == nil {
-			if sum, ok := checksumIn(text, filepath.Base(file)); ok {
+			if sum, ok := download.FindChecksum(text, filepath.Base(file)); ok {
 				return sum, true
 			}
 		}

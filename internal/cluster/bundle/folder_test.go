@@ -114,7 +114,7 @@ func TestBadFoldersAreRefused(t *testing.T) {
 		{"a damaged OCI archive", Request{}, "x.tar", tarOf(damagedOCI), "x.tar is damaged"},
 		{"a damaged Docker archive", Request{}, "x.tar", tarOf(damagedDocker), "x.tar: it is damaged"},
 		{"half an archive", Request{}, "crictl-1.tgz", gzipped(tarOf(map[string][]byte{"crictl": program("amd64", "")}))[:60], "unexpected EOF"},
-		{"two etcds", Request{Components: Components{Etcd: "0"}}, "x.tar", tarOf(dockerArchive([]string{"registry.k8s.io/etcd:3.5.0"}, nil)), "--component etcd="},
+		{"two etcds", Request{Components: Components{Etcd: "0"}}, "x.tar", tarOf(dockerArchive([]string{"registry.k8s.io/etcd:3.5.0"}, nil)), "it has both registry.k8s.io/etcd:"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			dir := testFolder(t, "amd64")

@@ -3,49 +3,30 @@ package bundle
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/distribution/reference"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-var imageReference = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*(?::\d+)?/)?([a-z0-9][a-z0-9._-]*(?:/[a-z0-9][a-z0-9._-]*)*)(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?$`)
-
 // NormalizeImage returns the name under which containerd looks an image up:
 // with its registry, and with its digest or else its tag.
-func NormalizeImage(reference string) (string, error) {
-	match := imageReference.FindStringSubmatch(reference)
-	if match == nil {
-		return "", fmt.Errorf("%q is not an image name such as registry.example/app:1.2", reference)
+func NormalizeImage(image string) (string, error) {
+	named, err := reference.ParseDockerRef(image)
+	if err != nil || strings.Contains(image, "@") && !strings.Contains(image, "@sha256:") {
+		return "", fmt.Errorf("%q is not an image name such as registry.example/app:1.2", image)
 	}
-	registry, repository, version := match[1], match[2], match[3]
-	if !strings.ContainsAny(registry, ".:") && registry != "localhost/" {
-		registry, repository = "docker.io/", registry+repository
-	}
-	if registry == "index.docker.io/" {
-		registry = "docker.io/"
-	}
-	if registry == "docker.io/" && !strings.Contains(repository, "/") {
-		repository = "library/" + repository
-	}
-	if match[4] != "" {
-		version = match[4]
-	} else if version == "" {
-		version = ":latest"
-	}
-	return registry + repository + version, nil
+	return named.String(), nil
 }
 
-// splitImage takes a normalized name apart. The tag is empty for a name with a digest.
-func splitImage(name string) (repository, tag string) {
-	if repository, _, ok := strings.Cut(name, "@"); ok {
-		return repository, ""
+// Tag is the tag in the image's name, or empty for an image named by digest.
+func (i Image) Tag() string {
+	parsed, _ := reference.Parse(i.Name)
+	if tagged, ok := parsed.(reference.Tagged); ok {
+		return tagged.Tag()
 	}
-	if i := strings.LastIndex(name, ":"); i >= 0 {
-		return name[:i], name[i+1:]
-	}
-	return name, ""
+	return ""
 }
 
 // ImagesIn lists the images of the containers in objects, wherever a pod's spec is nested.

@@ -61,12 +61,6 @@ type Image struct {
 	Blobs []Blob `json:"blobs"`
 }
 
-// Tag is the tag in the image's name, or empty for an image named by digest.
-func (i Image) Tag() string {
-	_, tag := splitImage(i.Name)
-	return tag
-}
-
 // Size is the number of bytes stored for the image.
 func (i Image) Size() int64 {
 	var size int64

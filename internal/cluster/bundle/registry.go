@@ -16,6 +16,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/pando-k8s/pando/internal/download"
 )
 
 const manifestTypes = string(types.OCIManifestSchema1 + ", " + types.OCIImageIndex + ", " +
@@ -35,8 +37,7 @@ func (d *downloader) pull(ctx context.Context, image string, archs []string) ([]
 	found, err := d.pullAs(ctx, image, ref, auth, archs)
 	switch status := httpStatus(err); {
 	case status == http.StatusTooManyRequests:
-		err = fmt.Errorf("%w; the registry limits pulls: try again later, raise the limit with `docker login`, "+
-			"or use --mirror %s=URL", err, site)
+		err = &RateLimitError{Registry: site, Err: err}
 	case authErr != nil && status >= http.StatusBadRequest && status < http.StatusInternalServerError:
 		err = fmt.Errorf("%w; the pull was anonymous, since Docker's credentials could not be read: %w", err, authErr)
 	}
@@ -48,7 +49,7 @@ func httpStatus(err error) int {
 	if refusal, ok := errors.AsType[*transport.Error](err); ok {
 		return refusal.StatusCode
 	}
-	status, _ := errors.AsType[statusError](err)
+	status, _ := errors.AsType[download.StatusError](err)
 	return int(status)
 }
 
@@ -57,18 +58,19 @@ func (d *downloader) pullAs(ctx context.Context, image string, ref name.Referenc
 	archs []string,
 ) ([]foundImage, error) {
 	repository := ref.Context()
-	finding, cancel := context.WithTimeout(ctx, 2*maxStall)
+	finding, cancel := context.WithTimeout(ctx, 2*download.StallTimeout)
 	defer cancel()
-	loggedIn, err := transport.NewWithContext(finding, repository.Registry, auth, d.Transport, []string{repository.Scope(transport.PullScope)})
+	scopes := []string{repository.Scope(transport.PullScope)}
+	loggedIn, err := transport.NewWithContext(finding, repository.Registry, auth, d.Transport, scopes)
 	if err != nil {
-		return nil, withRemedy(err)
+		return nil, err
 	}
 	root, err := remote.Get(ref, remote.WithContext(finding), remote.WithTransport(loggedIn))
 	if err != nil {
 		return nil, err
 	}
 
-	client := &http.Client{Transport: loggedIn}
+	client := download.Client{Transport: loggedIn, Accept: manifestTypes + ", */*"}
 	progress := Progress{Name: image}
 	store := imageStore(func(part v1.Descriptor) (piece, error) {
 		if part.Digest == root.Digest {
@@ -78,13 +80,16 @@ func (d *downloader) pullAs(ctx context.Context, image string, ref name.Referenc
 		if part.MediaType.IsImage() || part.MediaType.IsIndex() {
 			kind = "manifests"
 		}
-		u := &url.URL{Scheme: repository.Scheme(), Host: repository.RegistryStr(), Path: path.Join("/v2", repository.RepositoryStr(), kind, part.Digest.String())}
+		u := &url.URL{Scheme: repository.Scheme(), Host: repository.RegistryStr()}
+		u.Path = path.Join("/v2", repository.RepositoryStr(), kind, part.Digest.String())
+		file := download.File{URL: u, SHA256: part.Digest.Hex, MaxBytes: part.Size}
 		before := progress.Total
 		progress.Total += part.Size
-		return d.blob(ctx, client, u, part.Digest.Hex, part.Size, func(done, _ int64) {
+		file.OnProgress = func(done, _ int64) {
 			progress.Done = before + done
 			d.report(progress)
-		})
+		}
+		return d.cached(ctx, client, file)
 	})
 	found, err := store.find(root.Descriptor, archs, 0)
 	if err != nil {

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"errors"
 	"io"
 	"log"
 	"net/http"
@@ -65,6 +66,10 @@ func TestARateLimitNamesTheWayOut(t *testing.T) {
 	for _, part := range []string{"/v2/", "/manifests/", "/blobs/"} {
 		p := startPublicRegistry(t)
 		p.refusal.Store(&refusal{part, http.StatusTooManyRequests})
-		wantError(t, p.pull(t), "429", "docker login", "--mirror 127.0.0.1")
+		err := p.pull(t)
+		wantError(t, err, "429", "try again later")
+		if limited, ok := errors.AsType[*RateLimitError](err); !ok || !strings.HasPrefix(p.image, limited.Registry+"/") {
+			t.Errorf("%v does not name the registry", err)
+		}
 	}
 }

@@ -3,7 +3,6 @@ package bundle
 import (
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -76,19 +75,4 @@ func (c Components) artifacts(kubernetes, arch string) []artifact {
 		artifact{plugins, plugins + ".sha256"},
 		artifact{crictl, crictl + ".sha256"},
 	)
-}
-
-// checksumIn finds name's SHA-256 in a list as sha256sum prints it, or in a file that holds a bare sum.
-func checksumIn(list []byte, name string) (string, bool) {
-	lines := strings.Split(strings.TrimSpace(strings.TrimPrefix(string(list), "\ufeff")), "\n")
-	for _, line := range lines {
-		fields := strings.Fields(line)
-		if len(fields) == 0 || !validSHA256.MatchString(strings.ToLower(fields[0])) {
-			continue
-		}
-		if len(lines) == 1 || len(fields) == 2 && path.Base(strings.TrimPrefix(fields[1], "*")) == name {
-			return strings.ToLower(fields[0]), true
-		}
-	}
-	return "", false
 }

@@ -3,9 +3,10 @@ package ssh
 import (
 	"bytes"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pando-k8s/pando/internal/text/shell"
 )
 
 // Command is a program to run as root, with a fixed PATH and the C locale.
@@ -32,13 +33,13 @@ func Script(script string, args ...string) Command {
 // String abridges the command for messages.
 func (c Command) String() string {
 	const limit = 160
-	text := join(c.Args)
+	text := shell.Join(c.Args...)
 	if len(c.Args) >= 4 && c.Args[0] == "sh" && c.Args[1] == "-euc" {
 		script := strings.TrimSpace(c.Args[2])
 		if first, _, more := strings.Cut(script, "\n"); more {
 			script = first + " ..."
 		}
-		text = strings.TrimSpace("sh -c " + quote(script) + " " + join(c.Args[4:]))
+		text = strings.TrimSpace("sh -c " + shell.Quote(script) + " " + shell.Join(c.Args[4:]...))
 	}
 	if len(text) > limit {
 		text = strings.ToValidUTF8(text[:limit], "") + "..."
@@ -63,7 +64,8 @@ func (c Command) line(sudo []string) string {
 	if len(c.Env) > 0 {
 		args = slices.Concat([]string{"env", "--"}, c.Env, args)
 	}
-	return "exec " + join(slices.Concat(sudo, []string{"/bin/sh", "-c", launcher, "pando"}, splitLines(args)))
+	words := slices.Concat(sudo, []string{"/bin/sh", "-c", launcher, "pando"}, splitLines(args))
+	return "exec " + shell.Join(words...)
 }
 
 // splitLines makes a word of each line of an argument, since no way to quote a line break suits both csh and sh.
@@ -81,25 +83,6 @@ func splitLines(args []string) (words []string) {
 		words = append(words, last)
 	}
 	return words
-}
-
-func join(args []string) string {
-	quoted := make([]string, len(args))
-	for i, arg := range args {
-		quoted[i] = quote(arg)
-	}
-	return strings.Join(quoted, " ")
-}
-
-var plainWord = regexp.MustCompile(`^[\w./-][\w./:=,+@-]*$`)
-
-// quote makes a line one word for a POSIX shell, for fish, where a backslash escapes even inside quotes,
-// and for csh, which expands an exclamation mark there.
-func quote(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`, `!`, `'\!'`).Replace(text) + "'"
 }
 
 // afterMark passes on what follows startMark.

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/pando-k8s/pando/internal/poll"
 )
 
 // Options say how to reach hosts and whom to trust.
@@ -34,6 +36,8 @@ type Options struct {
 	AgentSocket string
 	// Ask gets a key's passphrase or a sudo password, one call at a time. Nil means that nobody can be asked.
 	Ask func(prompt string) ([]byte, error)
+	// Remedy, if set, returns the front end's advice for an error of Dial, such as a flag to pass, or "".
+	Remedy func(error) string
 	// ConnectTimeout bounds connecting and logging in. The default is 15 seconds.
 	ConnectTimeout time.Duration
 	// KeepAlive is the time between keepalives. The default is a fifth of ConnectTimeout, and at least 3 seconds,
@@ -94,6 +98,9 @@ func (d *Dialer) Dial(ctx context.Context, target Target) (*Host, error) {
 	}
 	link, err := d.connect(ctx, route)
 	if err != nil {
+		if remedy := d.options.Remedy; remedy != nil && remedy(err) != "" {
+			err = fmt.Errorf("%w; %s", err, remedy(err))
+		}
 		return nil, fmt.Errorf("connect to %s: %w", route, err)
 	}
 	host := newHost(link, d.options.KeepAlive)
@@ -120,7 +127,7 @@ func (d *Dialer) connect(ctx context.Context, r *route) (*link, error) {
 			locked.key.unlock(d.prompter)
 		case errors.Is(err, errDropped) && drops < maxDrops:
 			drops++
-			if err := sleep(ctx, time.Duration(drops)*200*time.Millisecond); err != nil {
+			if err := poll.Sleep(ctx, time.Duration(drops)*200*time.Millisecond); err != nil {
 				return nil, err
 			}
 		default:
@@ -190,7 +197,7 @@ func explainHandshake(err error, conn net.Conn, offer offer) error {
 		return offer.refusal()
 	}
 	if strings.Contains(strings.ToLower(text), "too many authentication failures") {
-		return fmt.Errorf("%w: the server hung up after too many wrong keys; name the right one with --ssh-key", ErrAuth)
+		return fmt.Errorf("%w: the server hung up after too many wrong keys", ErrAuth)
 	}
 	if proxy, ok := conn.(*proxyConn); ok {
 		return fmt.Errorf("%w: ProxyCommand ended: %s", ErrUnreachable, cmp.Or(proxy.stderr.String(), text))
@@ -199,13 +206,4 @@ func explainHandshake(err error, conn net.Conn, offer offer) error {
 		return fmt.Errorf("%w: %w", ErrUnreachable, errDropped)
 	}
 	return fmt.Errorf("%w: %s", ErrUnreachable, text)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -138,6 +138,7 @@ func TestAgent(t *testing.T) {
 		add(key)
 	}
 	s.authorize(last)
+	options.Remedy = func(err error) string { return map[bool]string{true: "pass --ssh-key"}[errors.Is(err, ErrAuth)] }
 	_, err = dial(t, newDialer(t, options), s.target(""))
 	wantError(t, err, ErrAuth, "--ssh-key")
 	options.KeyFiles = []string{write(t, s.path("key.pub"), string(ssh.MarshalAuthorizedKey(last)), 0o600)}

@@ -18,6 +18,13 @@ var (
 	ErrNoForwarding   = errors.New("sshd forbids forwarding; set AllowTcpForwarding to yes or local on the host")
 )
 
+// StaleHostKeyError is an ErrChangedHostKey whose old key is a plain line of a known_hosts file.
+// Once that line is removed, the host counts as new.
+type StaleHostKeyError struct{ Err error }
+
+func (e *StaleHostKeyError) Error() string { return e.Err.Error() }
+func (e *StaleHostKeyError) Unwrap() error { return e.Err }
+
 // ExitError reports a command that ran and failed.
 type ExitError struct {
 	Command string

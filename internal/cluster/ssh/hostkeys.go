@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/pando-k8s/pando/internal/text/shell"
 )
 
 // hostKeys decides which hosts are who they claim to be.
@@ -64,20 +66,24 @@ func (h *hostKeys) check(known *knownHosts, r *route, name string, key ssh.Publi
 	case !ok:
 		return fmt.Errorf("%w: %s is revoked", ErrChangedHostKey, shown)
 	case len(mismatch.Want) > 0:
-		at := known.lines[mismatch.Want[0].Line-1]
-		remedy := "replace that line"
-		if at.file != givenLines && !at.authority {
-			remedy = fmt.Sprintf("run `ssh-keygen -f %s -R %s`, then pass --accept-new-host-keys", quote(at.file), quote(knownhosts.Normalize(name)))
-		}
-		return fmt.Errorf("%w: it is now %s, not that of %s:%d. Someone may be intercepting the connection; if the host was reinstalled, %s",
-			ErrChangedHostKey, shown, at.file, at.number, remedy)
+		return changedKeyError(name, shown, known.lines[mismatch.Want[0].Line-1])
 	case !h.acceptNew:
-		return fmt.Errorf("%w %s; add it to the known hosts, or check it and pass --accept-new-host-keys", ErrUnknownHostKey, shown)
+		return fmt.Errorf("%w %s; add it to the known hosts", ErrUnknownHostKey, shown)
 	}
 	if err := h.record(r.knownHostsFiles, knownhosts.Line([]string{name}, key)+"\n"); err != nil {
 		return fmt.Errorf("record the new host key: %w", err)
 	}
 	return nil
+}
+
+func changedKeyError(name, key string, at knownLine) error {
+	err := fmt.Errorf("%w: it is now %s, not that of %s:%d. Someone may be intercepting the connection",
+		ErrChangedHostKey, key, at.file, at.number)
+	if at.file == givenLines || at.authority {
+		return fmt.Errorf("%w; if the host was reinstalled, replace that line", err)
+	}
+	remove := shell.Join("ssh-keygen", "-f", at.file, "-R", knownhosts.Normalize(name))
+	return &StaleHostKeyError{Err: fmt.Errorf("%w; if the host was reinstalled, run `%s`", err, remove)}
 }
 
 func (h *hostKeys) record(files []string, line string) error {

@@ -191,5 +191,5 @@ func (o *offer) refusal() error {
 	if len(reasons) == 0 {
 		reasons = []string{"found no key to offer"}
 	}
-	return fmt.Errorf("%w: %s; check the user, and name a key with --ssh-key or add one to the agent", ErrAuth, strings.Join(reasons, "; "))
+	return fmt.Errorf("%w: %s; check the user", ErrAuth, strings.Join(reasons, "; "))
 }

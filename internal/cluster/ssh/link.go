@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/pando-k8s/pando/internal/poll"
 )
 
 // silentBeats is how many keepalives may go unanswered before a connection counts as lost.
@@ -47,7 +49,7 @@ func newLink(client *ssh.Client, conn *watchedConn, keepAlive time.Duration) *li
 
 // every calls f at intervals until the connection ends.
 func (l *link) every(interval time.Duration, f func()) {
-	for sleep(l.alive, interval) == nil {
+	for poll.Sleep(l.alive, interval) == nil {
 		f()
 	}
 }

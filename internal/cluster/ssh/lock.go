@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/pando-k8s/pando/internal/poll"
 )
 
 // The shell holds the lock while bytes keep coming, and stamps a file at each. The end of its
@@ -93,7 +95,7 @@ type heartbeat struct {
 }
 
 func (h *heartbeat) Read(p []byte) (int, error) {
-	if sleep(h.held, h.interval) != nil {
+	if poll.Sleep(h.held, h.interval) != nil {
 		return 0, io.EOF
 	}
 	return copy(p, "."), nil
