@@ -60,9 +60,13 @@ func (c Client) get(ctx context.Context, u *url.URL, header http.Header,
 	if c.Accept != "" {
 		header.Set("Accept", c.Accept)
 	}
-	request := &http.Request{Method: http.MethodGet, URL: u, Header: header}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return errors.New("the URL is not valid") // The parser's error would quote its password.
+	}
+	request.Header = header
 	client := &http.Client{Transport: c.Transport, CheckRedirect: checkRedirect}
-	response, err := client.Do(request.WithContext(ctx))
+	response, err := client.Do(request)
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		return urlErr.Err // Its URL may be a redirect's, with a token in it.
 	} else if err != nil {

@@ -95,6 +95,13 @@ func TestBytesRetriesAndLimitsTheSize(t *testing.T) {
 	wantError(t, err, "/file: the server answered 404 Not Found")
 }
 
+func TestAPathJoinedToABareHost(t *testing.T) {
+	mirror := &url.URL{Scheme: "http", Host: serve(t, serveContent).Host}
+	if got, err := (Client{}).Bytes(t.Context(), mirror.JoinPath("file"), 1024); string(got) != content {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestRedirectToPlainHTTPIsRefused(t *testing.T) {
 	plain := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") })
 	secure := httptest.NewTLSServer(http.RedirectHandler(plain.String(), http.StatusFound))
