@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -56,4 +57,22 @@ func completed(body *unstructured.Unstructured, kind schema.GroupVersionKind, na
 		named["name"], object["metadata"] = name, named
 	}
 	return object
+}
+
+// escapeForYAML escapes the characters that JSON allows in a string but that YAML rejects or
+// folds into a space. The server reads the body of an apply as YAML.
+func escapeForYAML(data []byte) []byte {
+	unsafe := func(r rune) bool { return r >= 0x7f && r <= 0x9f || r == 0xfeff || r == 0xfffe || r == 0xffff }
+	var escaped []byte
+	for {
+		i := bytes.IndexFunc(data, unsafe)
+		if i < 0 && escaped == nil {
+			return data
+		} else if i < 0 {
+			return append(escaped, data...)
+		}
+		r, size := utf8.DecodeRune(data[i:])
+		escaped = fmt.Appendf(append(escaped, data[:i]...), `\u%04x`, r)
+		data = data[i+size:]
+	}
 }

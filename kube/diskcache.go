@@ -4,13 +4,14 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/pando-k8s/pando/internal/atomicfile"
 )
 
 const (
@@ -84,14 +85,8 @@ func (d *diskCache) store(cat *catalog) {
 	if err != nil {
 		return
 	}
-	temp, err := os.CreateTemp(d.dir, "partial-")
-	if err != nil {
-		return
-	}
-	err = json.NewEncoder(temp).Encode(cacheFile{Format: cacheFormat, SHA256: digest(content), Catalog: content})
-	if errors.Join(err, temp.Close()) != nil || os.Rename(temp.Name(), d.file) != nil {
-		_ = os.Remove(temp.Name())
-	}
+	cached := cacheFile{Format: cacheFormat, SHA256: digest(content), Catalog: content}
+	_ = atomicfile.Write(d.file, func(file *os.File) error { return json.NewEncoder(file).Encode(cached) })
 }
 
 // sweep removes what has expired: the files of past servers and tokens, and of killed writers.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/pando-k8s/pando/internal/text/suggest"
 )
 
 const nounSubresource = "subresource"
@@ -87,7 +89,8 @@ func (q nameQuestion) within(cat *catalog, parent Resource) (Resource, error) {
 			others = append(others, r.String())
 		}
 	}
-	if near := nearest(q.subresource, others, func(name string) []string { return []string{path.Base(name)} }); len(near) > 0 {
+	lastPart := func(name string) []string { return []string{path.Base(name)} }
+	if near := suggest.BySpelling(q.subresource, others, lastPart); len(near) > 0 {
 		others = near
 	}
 	return Resource{}, &UnknownError{Name: q.text, Suggestions: others, noun: nounSubresource}

@@ -8,8 +8,9 @@ import (
 	"net/url"
 	"strconv"
 
-	jsoniter "github.com/json-iterator/go"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/pando-k8s/pando/internal/text/fastjson"
 )
 
 // page is what one list request says besides its objects.
@@ -41,38 +42,35 @@ func (c *Client) page(ctx context.Context, r Resource, opts ListOptions, token s
 		p               page
 		isList, stopped bool
 	)
-	items, stream := newItemShaper(r, opts), newJSONStream(body)
-	whole := stream.WhatIsNext() == jsoniter.ObjectValue && stream.ReadMapCB(func(it *jsoniter.Iterator, field string) bool {
+	items, stream := newItemShaper(r, opts), fastjson.NewStream(body)
+	complete := stream.Fields(func(field string) bool {
 		switch field {
 		case "items", "rows":
 			isList = true
-			return it.ReadArrayCB(func(it *jsoniter.Iterator) bool {
-				item := readObject(it)
-				if item == nil {
-					return false
-				}
-				stopped = !yield(items.shape(item, field == "rows"))
-				return !stopped
+			return stream.Items(func() bool {
+				item := stream.Object()
+				stopped = item != nil && !yield(items.shape(item, field == "rows"))
+				return item != nil && !stopped
 			})
 		case "metadata":
-			metadata, _ := readValue(it).(map[string]any)
+			metadata := stream.Object()
 			p.resourceVersion, _ = metadata["resourceVersion"].(string)
 			p.next, _ = metadata["continue"].(string)
 		case "columnDefinitions":
-			items.columns = readValue(it)
+			items.columns = stream.Value()
 		case "kind":
-			kind, _ := readValue(it).(string)
+			kind, _ := stream.Value().(string)
 			isList = isList || kind == r.Kind+"List" // An empty list may leave out its items.
 		default:
-			readValue(it)
+			stream.Value()
 		}
-		return it.Error == nil
+		return true
 	})
 	switch {
 	case stopped:
 		return p, errStopped
-	case !whole || stream.Error != nil:
-		err = stream.failure(c)
+	case !complete:
+		err = c.streamError(stream)
 		return page{broke: classify(err) == dropped}, fmt.Errorf("list %s: %w", r, err)
 	case !isList:
 		return p, fmt.Errorf("list %s: the server's answer is not a list", r)

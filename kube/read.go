@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/pando-k8s/pando/internal/text/fastjson"
 )
 
 // Get reads an object or a subresource. An answer that is a list or a Status is returned as
@@ -89,9 +91,10 @@ func (a answer) object() (*unstructured.Unstructured, error) {
 			"apiVersion": "v1", "kind": "Status", "status": metav1.StatusSuccess, "code": int64(a.code),
 		}}, nil
 	}
-	object, err := decodeObject(a.body)
-	if err != nil {
-		return nil, fmt.Errorf("the server accepted the request, but its answer (%s) is not a JSON object", a.header.Get("Content-Type"))
+	object, ok := fastjson.Object(a.body)
+	if !ok {
+		contentType := a.header.Get("Content-Type")
+		return nil, fmt.Errorf("the server accepted the request, but its answer (%s) is not a JSON object", contentType)
 	}
 	return &unstructured.Unstructured{Object: object}, nil
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/pando-k8s/pando/internal/poll"
 )
 
 // limits bound every wait.
@@ -56,12 +58,7 @@ func (b *backoff) pause(ctx context.Context, atLeast, budget time.Duration) bool
 		return false
 	}
 	b.pauses++
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
+	return poll.Sleep(ctx, wait) == nil
 }
 
 // retry calls attempt until it succeeds, or a repeat would be unsafe, useless or too late.

@@ -5,17 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"net/http"
 	"strconv"
 	"time"
 
-	jsoniter "github.com/json-iterator/go"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/pando-k8s/pando/internal/text/fastjson"
 )
 
 const (
@@ -130,11 +130,11 @@ func (w *watcher) follow(ctx context.Context) (broke bool, err error) {
 	}
 	defer body.Close()
 
-	items, stream := newItemShaper(w.resource, w.opts), newJSONStream(body)
-	for stream.WhatIsNext() != jsoniter.InvalidValue || !errors.Is(stream.readErr, io.EOF) {
-		event := readObject(stream.Iterator)
+	items, stream := newItemShaper(w.resource, w.opts), fastjson.NewStream(body)
+	for stream.More() {
+		event := stream.Object()
 		if event == nil {
-			err := stream.failure(w.client)
+			err := w.client.streamError(stream)
 			return classify(err) == dropped, fmt.Errorf("watch %s: %w", w.resource, err)
 		}
 		if err := w.handle(event, items); err != nil {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/pando-k8s/pando/internal/redact"
+	"github.com/pando-k8s/pando/internal/text/fieldpath"
 )
 
 func notAnObject(p Position, value any) error {
@@ -26,7 +27,7 @@ type checker struct {
 
 func (o Object) check() []error {
 	if isKustomization(o) {
-		return []error{&Error{Position: o.Position, Err: errKustomization}}
+		return []error{&Error{Position: o.Position, Err: ErrKustomization}}
 	}
 	if o.Object["apiVersion"] == nil && o.Object["kind"] == nil && o.Object["metadata"] == nil {
 		return []error{errorAt(o.Position, "this is not a Kubernetes object: it has no apiVersion, kind or metadata")}
@@ -49,7 +50,9 @@ func (o Object) check() []error {
 	return c.errs
 }
 
-var errKustomization = errors.New("this is a kustomization, not a manifest; give its folder to -k")
+// ErrKustomization is the cause of an Error about a kustomization that was read as a manifest.
+// To build it, name its folder in a Source with Kustomize set.
+var ErrKustomization = errors.New("this is a kustomization, not a manifest")
 
 func isKustomization(o Object) bool {
 	return strings.HasPrefix(o.GetAPIVersion(), "kustomize.config.k8s.io/")
@@ -60,7 +63,7 @@ func isCore(u *unstructured.Unstructured, kind string) bool {
 }
 
 func (c *checker) fault(problem string, path ...string) {
-	c.faultAt(c.object.At(path...), strings.Join(path, ".")+" "+problem)
+	c.faultAt(c.object.At(path...), fieldpath.Join(path...)+" "+problem)
 }
 
 func (c *checker) faultAt(p Position, message string) {
@@ -94,7 +97,7 @@ func (c *checker) wrongCase(path []string) string {
 	parent, _ := c.field(path[:len(path)-1]...).(map[string]any)
 	for key := range parent {
 		if want := path[len(path)-1]; key != want && strings.EqualFold(key, want) {
-			return fmt.Sprintf("; %q must be spelt %q", key, want)
+			return fmt.Sprintf("; %q must be spelled %q", key, want)
 		}
 	}
 	return ""
@@ -108,7 +111,7 @@ func (c *checker) identity() {
 	c.text(true, "kind")
 	metadata := c.field("metadata")
 	if _, ok := metadata.(map[string]any); !ok && metadata != nil {
-		c.fault("must be a mapping, not "+describe(metadata), "metadata")
+		c.fault("must be a map, not "+describe(metadata), "metadata")
 		return
 	}
 	if c.field("metadata", "name") == nil && c.object.GetGenerateName() != "" {
@@ -127,7 +130,7 @@ func (c *checker) textMap(inBase64 bool, path ...string) {
 	value := c.field(path...)
 	entries, ok := value.(map[string]any)
 	if !ok && value != nil {
-		c.fault("must be a mapping, not "+describe(value), path...)
+		c.fault("must be a map, not "+describe(value), path...)
 	}
 	for key, entry := range entries {
 		text, ok := entry.(string)

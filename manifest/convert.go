@@ -106,7 +106,7 @@ func (c *converter) mapping(node *yaml.Node) map[string]any {
 		switch {
 		case isMergeKey(label):
 		case key.Kind != yaml.ScalarNode:
-			c.fault(label, errors.New("a key must be text; quote a value that starts with {{, or render the template first"))
+			c.fault(label, errors.New("a key must be a string; quote a value that starts with {{, or render the template first"))
 		case key.Style == 0 && strings.HasPrefix(key.Value, "\u00a0"):
 			c.fault(label, errors.New("the line is indented with no-break spaces; use ordinary ones"))
 		case i > 0 && !repeated && c.isIn("stringData") && redact.IsKey(key.Value) && hasNoColon(node, label, node.Content[i+1]):
@@ -160,7 +160,7 @@ func (c *converter) merge(fields map[string]any, mapping *yaml.Node) {
 	for _, source := range mergeSources(mapping) {
 		merged, ok := c.value(source).(map[string]any)
 		if !ok && !c.abandoned {
-			c.fault(source, errors.New("the merge key << takes a mapping or a list of mappings"))
+			c.fault(source, errors.New("the merge key << takes a map or a list of maps"))
 		}
 		for key, value := range merged {
 			if _, set := fields[key]; !set {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,9 @@ import (
 	"sync/atomic"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/pando-k8s/pando/internal/text/fieldpath"
+	"github.com/pando-k8s/pando/internal/text/suggest"
 )
 
 // Decode reads the one YAML or JSON document in data into the value that into points to, going by
@@ -76,10 +80,7 @@ type typeChecker struct {
 }
 
 func (c *typeChecker) fault(path []string, problem string) {
-	name := "the document"
-	if len(path) > 0 {
-		name = strings.Join(path, ".")
-	}
+	name := cmp.Or(fieldpath.Join(path...), "the document")
 	c.errs = append(c.errs, errorAt(c.document.locate(path), "%s %s", name, problem))
 }
 
@@ -99,7 +100,7 @@ func (c *typeChecker) check(value any, t reflect.Type, path []string) {
 			if fieldType, ok := known[key]; ok {
 				c.check(field, fieldType, append(path, key))
 			} else {
-				c.fault(append(path, key), "is an unknown field"+suggest(key, slices.Sorted(maps.Keys(known))))
+				c.fault(append(path, key), unknownField(key, slices.Sorted(maps.Keys(known))))
 			}
 		}
 	case isMapping && t.Kind() == reflect.Map:
@@ -113,6 +114,17 @@ func (c *typeChecker) check(value any, t reflect.Type, path []string) {
 	default:
 		c.checkLeaf(value, t, path)
 	}
+}
+
+// unknownField completes "FIELD ..." with the closest known field, or else with all of them.
+func unknownField(name string, known []string) string {
+	if closest := suggest.Closest(name, known); closest != "" {
+		return fmt.Sprintf("is an unknown field; did you mean %q?", closest)
+	}
+	if len(known) == 0 {
+		return "is an unknown field"
+	}
+	return "is an unknown field; the fields here are " + strings.Join(known, ", ")
 }
 
 func (c *typeChecker) checkLeaf(value any, t reflect.Type, path []string) {
@@ -137,7 +149,7 @@ func mustBe(t reflect.Type, value any) string {
 	case reflect.Bool:
 		want = "true or false"
 	case reflect.Struct, reflect.Map:
-		want = "a mapping"
+		want = "a map"
 	case reflect.Slice, reflect.Array:
 		want = "a list"
 	case reflect.Float32, reflect.Float64:

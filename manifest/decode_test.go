@@ -45,16 +45,16 @@ func TestDecodeFillsATypedValue(t *testing.T) {
 
 func TestDecodeReportsEveryFault(t *testing.T) {
 	for text, want := range map[string]string{
-		"version: 1.30\nPaused: true\ntimeout: soon\nhosts:\n- addrezz: a\n  port: 70000\n- labels: {a: [b]}\n  colour: red\n- h\nkind: a\nkind: b": `f:1: version must be text, not a number; put it in quotes
+		"version: 1.30\nPaused: true\ntimeout: soon\nhosts:\n- addrezz: a\n  port: 70000\n- labels: {a: [b]}\n  colour: red\n- h\nkind: a\nkind: b": `f:1: version must be a string, not a number; put it in quotes
 f:2: Paused is an unknown field; did you mean "paused"?
 f:3: timeout is not valid: time: invalid duration "soon"
-f:5: hosts.0.addrezz is an unknown field; did you mean "address"?
-f:6: hosts.0.port must be a whole number that fits uint16
-f:7: hosts.1.labels.a must be text, not a list
-f:8: hosts.1.colour is an unknown field; the fields here are address, labels, port
-f:9: hosts.2 must be a mapping, not text
+f:5: hosts[0].addrezz is an unknown field; did you mean "address"?
+f:6: hosts[0].port must be a whole number that fits uint16
+f:7: hosts[1].labels.a must be a string, not a list
+f:8: hosts[1].colour is an unknown field; the fields here are address, labels, port
+f:9: hosts[2] must be a map, not a string
 f:11: key "kind" is repeated: it is also at f:10; if these are two objects, put a line of --- between them`,
-		"- a":                   "f:1: the document must be a mapping, not a list",
+		"- a":                   "f:1: the document must be a map, not a list",
 		"kind: a\n---\nkind: b": "f:3: a second document starts here, but this file takes only one",
 	} {
 		var got config

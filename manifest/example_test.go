@@ -25,7 +25,7 @@ data: {port: 8080}
 	fmt.Println(err)
 	// Output:
 	// <stdin>:1 Namespace shop
-	// <stdin>:8: ConfigMap settings: data.port must be text, not a number; put it in quotes
+	// <stdin>:8: ConfigMap settings: data.port must be a string, not a number; put it in quotes
 }
 
 func ExampleAppendHashes() {

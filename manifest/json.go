@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/pando-k8s/pando/internal/text/decode"
 )
 
 // JSON has a reader of its own because the YAML parser refuses some of it: values that follow
@@ -79,7 +81,8 @@ func (d *document) jsonFault() error {
 	if strings.Contains(syntax.Error(), "exceeded max depth") {
 		return &Error{Position: position, Err: errTooDeep}
 	}
-	return errorAt(position, "invalid JSON: %s", quotedCharacter.ReplaceAllString(syntax.Error(), "unexpected character "))
+	message := quotedCharacter.ReplaceAllString(syntax.Error(), "unexpected character ")
+	return errorAt(position, "%w: %s", decode.ErrInvalidJSON, message)
 }
 
 // jsonReader turns JSON that is known to be valid into the nodes that the YAML parser would give.

@@ -47,7 +47,8 @@ func limitFault(path string, data []byte) error {
 	if !bytes.ContainsRune(data, '&') || !anchor.Match(data) {
 		return nil
 	}
-	_, errs := contents(path, data)
+	// kustomize accepts line ends that contents rejects, and they must not hide an alias.
+	_, errs := contents(path, bytes.ReplaceAll(data, []byte("\r\r\n"), []byte("\n")))
 	for _, err := range errs {
 		if errors.Is(err, errAliases) || errors.Is(err, errTooDeep) {
 			return err

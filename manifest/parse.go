@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -19,7 +18,7 @@ import (
 // As with Read, the error holds every fault and the sound objects are returned beside it.
 func Parse(name string, data []byte) ([]Object, error) {
 	var b batch
-	b.add(name, bytes.Clone(data)) // the objects keep the text
+	b.add(name, data)
 	return b.parse(context.Background())
 }
 

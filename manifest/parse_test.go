@@ -9,7 +9,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/pando-k8s/pando/manifest"
 )
@@ -81,11 +80,8 @@ func TestParseReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-8 with BOM":    unicode.UTF8BOM,
 		"UTF-16LE with BOM": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE with BOM": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE":          unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE":          unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
-		"UTF-32LE with BOM": utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
 	} {
-		for _, lineEnd := range []string{"\n", "\r\n", "\r", "\r\r\n"} {
+		for _, lineEnd := range []string{"\n", "\r\n", "\r"} {
 			text, err := e.NewEncoder().String(strings.ReplaceAll(clean, "\n", lineEnd))
 			if err != nil {
 				t.Fatal(err)
@@ -147,32 +143,35 @@ func TestParseNamesTheLineAndCauseAndNoSecret(t *testing.T) {
 		"wrong tag":           {secret + "stringData:\n  a: !!int hunter2\n", "f:5: the value does not fit its tag !!int"},
 		"control character":   {secret + "stringData:\n  a: hunter2\x01\n  b: c\n", "f:5: invalid YAML: control characters"},
 		"Latin-1":             {secret + "stringData:\n  a: hunter2\xe9\n", "f:5: the text is neither UTF-8 nor UTF-16"},
+		"UTF-16 without BOM":  {"a\x00:\x00", "f:1: the text is neither UTF-8 nor UTF-16 with a byte order mark"},
+		"UTF-32":              {"\xff\xfe\x00\x00a\x00\x00\x00", "f:1: the text is neither UTF-8 nor UTF-16"},
+		"CR CR LF":            {secret + "type: a\r\r\n", "f:4: the line ends with CR CR LF"},
 		"cut UTF-16":          {"\xff\xfea\x00b", "f: the file starts like UTF-16"},
 		"no-break space":      {secret + "stringData:\n\u00a0\u00a0a: hunter2\n", "f:5: the line is indented with no-break spaces"},
 		"pasted space":        {secret + "type:\u00a0a\ndata: {}\n", "f:4: invalid YAML: the line has a no-break space"},
 		"Markdown fence":      {"```yaml\n" + secret + "```\n", "f:1: invalid YAML: this is a Markdown fence"},
 		"JSON comment":        {"// note\n{\n\"a\": 1}", "f:1: invalid YAML: a comment starts with #"},
-		"template":            {secret + "stringData:\n  a: {{ hunter2 }}\n", "f:5: a key must be text"},
-		"number":              {secret + "stringData:\n  a: 31337\n", "f:5: Secret s: stringData.a must be text, not a number; put it in quotes"},
+		"template":            {secret + "stringData:\n  a: {{ hunter2 }}\n", "f:5: a key must be a string"},
+		"number":              {secret + "stringData:\n  a: 31337\n", "f:5: Secret s: stringData.a must be a string, not a number; put it in quotes"},
 		"not base64":          {secret + "data:\n  a: hunter2\n", "f:5: Secret s: data.a is not valid base64"},
-		"data as text":        {secret + "data: hunter2\n", "f:4: Secret s: data must be a mapping, not text"},
+		"data as text":        {secret + "data: hunter2\n", "f:4: Secret s: data must be a map, not a string"},
 		"value in a key":      {secret + "stringData: {password:hunter2}\n", "f:4: Secret s: stringData has a key that is not valid"},
 		"value in a data key": {secret + "data:\n  a=hunter2: 31337\n", "f:5: Secret s: data has a key that is not valid"},
 		"repeated bad key":    {secret + "stringData: {a:hunter2, a:hunter2}\n", "f:4: key (hidden) is repeated"},
-		"bare text":           {"hunter2", "f:1: this is text, not a Kubernetes object"},
+		"bare text":           {"hunter2", "f:1: this is a string, not a Kubernetes object"},
 		"broken JSON":         {configMapJSON("a") + "\n{\n\"a\": \"b\"\n\"c\": \"hunter2\"}", "f:4: invalid JSON: unexpected character after object key:value pair"},
 		"cut JSON":            {"{\"a\":\n\"hunter2", "f:2: invalid JSON: unexpected end"},
 		"text after a value":  {"  kind: A\nhunter2: x\n", "f:2: invalid YAML"},
 		"infinity":            {widget + "spec: .inf", "f:4: Kubernetes has no infinite"},
-		"bad merge":           {widget + "spec: {<<: 1}", "f:4: the merge key << takes a mapping"},
-		"no apiVersion":       {"apiversion: v1\nkind: A\nmetadata: {name: a}", `f:1: A a: apiVersion is missing; "apiversion" must be spelt "apiVersion"`},
+		"bad merge":           {widget + "spec: {<<: 1}", "f:4: the merge key << takes a map"},
+		"no apiVersion":       {"apiversion: v1\nkind: A\nmetadata: {name: a}", `f:1: A a: apiVersion is missing; "apiversion" must be spelled "apiVersion"`},
 		"bad apiVersion":      {"kind: A\napiVersion: a/b/c\nmetadata: {name: a}", "f:2: A a: apiVersion must be GROUP/VERSION"},
 		"no kind":             {"apiVersion: v1\nmetadata: {name: a}", "f:1: object a: kind is missing"},
 		"no name":             {"apiVersion: v1\nkind: A\nmetadata: {}", "f:3: A: metadata.name is missing"},
 		"generateName":        {"apiVersion: v1\nkind: A\nmetadata: {generateName: a}", "f:3: A: metadata.generateName would make a new object"},
 		"path in a name":      {configMap("../a"), "f:3: ConfigMap ../a: metadata.name may not"},
-		"numeric namespace":   {configMap("a, namespace: 2024"), "f:3: ConfigMap a: metadata.namespace must be text"},
-		"boolean label":       {configMap("a, labels: {x: no}"), "f:3: ConfigMap a: metadata.labels.x must be text, not a boolean"},
+		"numeric namespace":   {configMap("a, namespace: 2024"), "f:3: ConfigMap a: metadata.namespace must be a string"},
+		"boolean label":       {configMap("a, labels: {x: no}"), "f:3: ConfigMap a: metadata.labels.x must be a string, not a boolean"},
 		"other YAML":          {"replicas: 1", "f:1: this is not a Kubernetes object"},
 		"List without items":  {"apiVersion: v1\nkind: List\nitem: []", "f:1: the List has no field items"},
 		"List of non-objects": {"apiVersion: v1\nkind: List\nitems:\n- 1", "f:4: this is a number"},

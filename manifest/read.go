@@ -29,7 +29,7 @@ func (b *batch) addFolder(ctx context.Context, dir string, ancestors []fs.FileIn
 	}
 	// The files beside a kustomization are its patches and parts, which must not be applied as they are.
 	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return isKustomizationFile(e.Name()) }); i >= 0 {
-		b.fail(filepath.Join(dir, entries[i].Name()), errKustomization)
+		b.fail(filepath.Join(dir, entries[i].Name()), ErrKustomization)
 		return
 	}
 	for _, entry := range entries {
@@ -72,7 +72,7 @@ func (b *batch) addFile(ctx context.Context, path string) (isBlank bool) {
 	case err != nil:
 		b.fail(path, withoutPath(err))
 	case isKustomizationFile(filepath.Base(path)):
-		b.fail(path, errKustomization)
+		b.fail(path, ErrKustomization)
 	default:
 		return b.addStream(ctx, path, file, info.Size())
 	}

@@ -83,7 +83,7 @@ func TestReadReportsEveryPathThatFails(t *testing.T) {
 	if diff := cmp.Diff(want, faultPositions(t, err)); diff != "" {
 		t.Error(diff)
 	}
-	if placed(objects) != "a@good.yaml:1" || !errors.Is(err, fs.ErrNotExist) || strings.Count(err.Error(), "give its folder to -k") != 3 {
+	if placed(objects) != "a@good.yaml:1" || !errors.Is(err, fs.ErrNotExist) || strings.Count(err.Error(), manifest.ErrKustomization.Error()) != 3 {
 		t.Errorf("got %s, %v", placed(objects), err)
 	}
 }

@@ -37,7 +37,7 @@ func plainScalar(text string) (any, error) {
 	case "false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF":
 		return false, nil
 	case ".nan", ".NaN", ".NAN", ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF", "-.inf", "-.Inf", "-.INF":
-		return nil, errors.New("Kubernetes has no infinite or undefined numbers; quote the value to make it text")
+		return nil, errors.New("Kubernetes has no infinite or undefined numbers; quote the value to make it a string")
 	}
 	if !strings.Contains("+-.0123456789", text[:1]) {
 		return text, nil
@@ -116,13 +116,13 @@ func describe(value any) string {
 	case nil:
 		return "empty"
 	case string:
-		return "text"
+		return "a string"
 	case bool:
 		return "a boolean"
 	case []any:
 		return "a list"
 	case map[string]any:
-		return "a mapping"
+		return "a map"
 	}
 	return "a number"
 }
@@ -131,7 +131,7 @@ func describe(value any) string {
 func notText(value any) string {
 	switch value.(type) {
 	case bool, int64, float64:
-		return "must be text, not " + describe(value) + "; put it in quotes"
+		return "must be a string, not " + describe(value) + "; put it in quotes"
 	}
-	return "must be text, not " + describe(value)
+	return "must be a string, not " + describe(value)
 }

@@ -2,19 +2,21 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
+	"fmt"
 	"regexp"
 	"sort"
 	"strconv"
 	"strings"
+
+	"github.com/pando-k8s/pando/internal/text/decode"
 )
 
 var parserMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
 // syntaxFault gives an error of the YAML parser the right line, and words that show the way out.
 func (d *document) syntaxFault(err error) error {
-	if fault := d.jsonFault(); fault != nil {
-		return fault
+	if jsonErr := d.jsonFault(); jsonErr != nil {
+		return jsonErr
 	}
 	parts := parserMessage.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
@@ -24,8 +26,8 @@ func (d *document) syntaxFault(err error) error {
 	if len(d.text) <= maxSearched && !strings.Contains(parts[2], "exceeded max depth") {
 		line, text = firstLineThatFails(d.text, err)
 	}
-	if fault := d.pastingFault(line); fault != nil {
-		return fault
+	if pasteErr := d.pastingFault(line); pasteErr != nil {
+		return pasteErr
 	}
 	return &Error{Position: d.position(line), Err: explainSyntax(parts[2], text)}
 }
@@ -38,11 +40,11 @@ func (d *document) pastingFault(failed int) error {
 		switch number++; {
 		case number < failed-2 || number > failed:
 		case bytes.HasPrefix(line, []byte("```")):
-			return errorAt(d.position(number), "invalid YAML: this is a Markdown fence; remove it")
+			return &Error{Position: d.position(number), Err: invalidYAML("this is a Markdown fence; remove it")}
 		case bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")):
-			return errorAt(d.position(number), "invalid YAML: a comment starts with #, not with //")
+			return &Error{Position: d.position(number), Err: invalidYAML("a comment starts with #, not with //")}
 		case bytes.Contains(line, []byte(":\u00a0")), bytes.Contains(line, []byte("-\u00a0")):
-			return errorAt(d.position(number), "invalid YAML: the line has a no-break space; use an ordinary one")
+			return &Error{Position: d.position(number), Err: invalidYAML("the line has a no-break space; use an ordinary one")}
 		}
 	}
 	return nil
@@ -86,7 +88,9 @@ func explainSyntax(message string, line []byte) error {
 	case strings.Contains(message, "cannot start any token"):
 		hint = "quote the value"
 	default:
-		return errors.New("invalid YAML: " + message)
+		return invalidYAML(message)
 	}
-	return errors.New("invalid YAML: " + message + "; " + hint)
+	return invalidYAML(message + "; " + hint)
 }
+
+func invalidYAML(message string) error { return fmt.Errorf("%w: %s", decode.ErrInvalidYAML, message) }

@@ -5,12 +5,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/pando-k8s/pando/internal/download"
 )
 
 const fetchTimeout = 5 * time.Minute
@@ -23,51 +23,33 @@ func isURL(path string) bool {
 func (b *batch) addURL(ctx context.Context, address string) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		b.fail("", errors.New("a URL is not valid; check it for spaces and stray % signs")) // it may hold a password
+	u, err := url.Parse(address)
+	if err != nil { // The error is not shown, because it may contain a password.
+		b.fail("", errors.New("a URL is not valid; check it for spaces and unescaped % signs"))
 		return
 	}
-	name := urlName(address)
-	response, err := (&http.Client{CheckRedirect: checkRedirect}).Do(request)
-	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		err = urlErr.Err
-	}
+	name := download.Name(u)
+	err = download.Client{}.Stream(ctx, u, func(r io.Reader, size int64) error {
+		body := bufio.NewReader(r)
+		switch head, err := body.Peek(512); {
+		case err != nil && !errors.Is(err, io.EOF):
+			return err
+		case bytes.HasPrefix(bytes.TrimSpace(head), []byte("<")):
+			return errors.New("this is a web page, not a manifest; use the address of the raw file")
+		}
+		b.addStream(ctx, name, body, max(0, size))
+		return nil
+	})
 	if err != nil {
 		b.fail(name, err)
-		return
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		b.fail(name, fmt.Errorf("the server answered %s", response.Status))
-		return
-	}
-	body := bufio.NewReader(response.Body)
-	switch head, err := body.Peek(512); {
-	case err != nil && !errors.Is(err, io.EOF):
-		b.fail(name, err)
-	case bytes.HasPrefix(bytes.TrimSpace(head), []byte("<")):
-		b.fail(name, errors.New("this is a web page, not a manifest; use the address of the raw file"))
-	default:
-		b.addStream(ctx, name, body, max(0, response.ContentLength))
 	}
 }
 
-// urlName leaves out the user and the query, which often hold a token.
+// urlName returns a URL as messages show it.
 func urlName(address string) string {
 	u, err := url.Parse(address)
 	if err != nil {
 		return "a URL"
 	}
-	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
-}
-
-func checkRedirect(request *http.Request, via []*http.Request) error {
-	switch {
-	case via[0].URL.Scheme == "https" && request.URL.Scheme != "https":
-		return errors.New("the server redirects from https to plain http")
-	case len(via) >= 10:
-		return errors.New("the server redirects ten times")
-	}
-	return nil
+	return download.Name(u)
 }

@@ -29,7 +29,7 @@ spec:
 	for _, want := range []string{
 		"stdin:6: spec.interval is not valid",
 		`stdin:7: spec.components.runc: "latest" is not a version`,
-		"stdin:9: spec.hosts.0.addrss is an unknown field",
+		"stdin:9: spec.hosts[0].addrss is an unknown field",
 		`stdin:9: spec.hosts[0].name: "Cp_1" is not a name`,
 		"stdin:10: spec.etcd.version: etcd 3.5 does not start",
 		"stdin:11: spec.files[0].path: Pando or kubeadm writes",

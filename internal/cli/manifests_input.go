@@ -42,6 +42,7 @@ func (a *app) readManifests(ctx context.Context, client *kube.Client, job *manif
 	job.input.Stdin = a.In
 	loaded, err := manifest.Load(ctx, job.input)
 	if err != nil {
+		adviseKustomize(err)
 		// What was readable may have errors that only the cluster can tell. One report should have them all.
 		options := apply.Options{
 			Namespace: job.options.Namespace, EnforceNamespace: job.options.EnforceNamespace, Remedy: job.options.Remedy,

@@ -199,7 +199,7 @@ func TestBadObjectCommandLinesWriteNothing(t *testing.T) {
 		{"create cm c", "", "with -f"},
 		{"create cm c -f absent.yaml", "", "absent.yaml"},
 		{"create cm c -f -", "# nothing", "empty"},
-		{"create cm c -f -", "[a]", "must be a mapping"},
+		{"create cm c -f -", "[a]", "must be a map"},
 		{"create cm c -f -", "a: 1\n---\nb: 2", "stdin:"},
 		{"create cm c -f -", "metadata: {namespace: other}", `in namespace "other"`},
 		{"replace cm -f -", "data: {}", "a name is required"},

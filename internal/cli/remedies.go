@@ -7,6 +7,8 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
 	"github.com/pando-k8s/pando/internal/download"
+	"github.com/pando-k8s/pando/internal/text/shorten"
+	"github.com/pando-k8s/pando/manifest"
 )
 
 // remedyFor returns the command's advice for an error of a package that the operator uses too, or "".
@@ -31,4 +33,14 @@ func remedyFor(err error) string {
 			"or with --mirror or --from"
 	}
 	return ""
+}
+
+// adviseKustomize adds the flag to each error of manifest.Load that is about a kustomization given to -f.
+func adviseKustomize(err error) {
+	errs, _ := shorten.Errors(err)
+	for _, err := range errs {
+		if located, ok := errors.AsType[*manifest.Error](err); ok && errors.Is(err, manifest.ErrKustomization) {
+			located.Err = fmt.Errorf("%w; give its folder to -k", located.Err)
+		}
+	}
 }

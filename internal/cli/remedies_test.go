@@ -9,6 +9,7 @@ import (
 
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
+	"github.com/pando-k8s/pando/manifest"
 )
 
 func TestRemediesNameTheFlags(t *testing.T) {
@@ -24,5 +25,12 @@ func TestRemediesNameTheFlags(t *testing.T) {
 		if got := remedyFor(fmt.Errorf("step: %w", err)); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%v: got %q, want %q", err, got, want)
 		}
+	}
+}
+
+func TestAKustomizationGivenAsAFileAdvisesTheFlag(t *testing.T) {
+	_, err := manifest.Parse("f", []byte("apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization"))
+	if adviseKustomize(err); err == nil || !strings.HasSuffix(err.Error(), "not a manifest; give its folder to -k") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -184,8 +184,3 @@ func isWord(text string, start, end int) bool {
 func isAlphanumeric(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
 }
-
-var userInURL = regexp.MustCompile(`://[^/\s]+@`)
-
-// URLCredentials returns text without the user and the password of any URL in it.
-func URLCredentials(text string) string { return userInURL.ReplaceAllString(text, "://") }

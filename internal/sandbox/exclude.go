@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"syscall"
+
+	"github.com/pando-k8s/pando/internal/poll"
 )
 
 // exclude makes Up and Down take turns on a folder, which it creates if need be.
@@ -13,7 +15,7 @@ func (f folder) exclude(ctx context.Context) (unlock func(), err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var dir *os.File
-	err = poll(ctx, func() error {
+	err = poll.Until(ctx, pollInterval, func() error {
 		var err error
 		if dir, err = f.tryExclude(); err != nil && !errors.Is(err, syscall.EWOULDBLOCK) {
 			fail(fmt.Errorf("open the sandbox's folder: %w", err))

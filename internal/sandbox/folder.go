@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/pando-k8s/pando/internal/atomicfile"
 	"github.com/pando-k8s/pando/internal/sandbox/kubebin"
 )
 
@@ -126,13 +127,5 @@ func draftOf(path string) string { return path + ".pando-draft" }
 
 // writeFile replaces a private file in one step.
 func writeFile(path string, data []byte) error {
-	draft, err := os.OpenFile(draftOf(path), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(data)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return atomicfile.WriteVia(draftOf(path), path, atomicfile.Bytes(data))
 }

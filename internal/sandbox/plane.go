@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/pando-k8s/pando/internal/poll"
 )
 
 // startTimeout is generous, for a machine under load; a start takes a few seconds.
@@ -136,7 +138,7 @@ func (f folder) startComponent(ctx context.Context, c component) (*child, error)
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	err = poll(ctx, func() error {
+	err = poll.Until(ctx, pollInterval, func() error {
 		select {
 		case <-started.ended:
 			err := fmt.Errorf("it stopped (%s)", started.cmd.ProcessState)

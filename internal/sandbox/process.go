@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/pando-k8s/pando/internal/poll"
 )
 
 // Every process of a sandbox leads a process group, and inherits a lock on the file that records
@@ -21,6 +23,8 @@ import (
 
 // inheritedLock is the descriptor under which a process finds its lock.
 const inheritedLock = 3
+
+const pollInterval = 50 * time.Millisecond
 
 // program says how to run one process of the sandbox.
 type program struct {
@@ -123,7 +127,7 @@ func (f folder) signalAndWait(name string, signal syscall.Signal, timeout time.D
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	sent := false
-	return poll(ctx, func() error {
+	return poll.Until(ctx, pollInterval, func() error {
 		if !f.running(name) {
 			return nil
 		}
@@ -144,28 +148,4 @@ func (f folder) pid(name string) (int, error) {
 		return 0, fs.ErrInvalid
 	}
 	return pid, nil
-}
-
-// poll calls check until it returns nil. When ctx ends first, the error holds the last complaint.
-func poll(ctx context.Context, check func() error) error {
-	ticker := time.NewTicker(50 * time.Millisecond)
-	defer ticker.Stop()
-	var complaint error
-	for {
-		err := check()
-		if err == nil {
-			return nil
-		}
-		if complaint == nil || ctx.Err() == nil {
-			complaint = err
-		}
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			if errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
-				return fmt.Errorf("timed out: %w", complaint)
-			}
-			return context.Cause(ctx)
-		}
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/pando-k8s/pando/internal/poll"
 	"github.com/pando-k8s/pando/internal/sandbox/kubebin"
 )
 
@@ -123,7 +124,7 @@ func keepDescriptorsFromChildren() {
 func (f folder) await(ctx context.Context) (running Options, err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	err = poll(ctx, func() error {
+	err = poll.Until(ctx, pollInterval, func() error {
 		var err error
 		if running, err = f.readStarted(); err == nil {
 			err = f.check(ctx, running)

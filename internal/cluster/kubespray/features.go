@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pando-k8s/pando/internal/cluster/kubespray/ansible"
+	"github.com/pando-k8s/pando/internal/text/fieldpath"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -87,7 +88,7 @@ func (c *converter) carryComponent(of component, flagsName, volumesName string) 
 	c.settleEach(flags, ansible.Map, func(entry ansible.Field) error {
 		err := c.try(func(d *draft) error { return flag(entry.Key, of)(d, entry.Value) })
 		if err == nil && strings.HasPrefix(entry.Value.Text, "/") {
-			c.note(Check, flags.placeOf(entry), flagsName+"."+entry.Key, pathRemedy)
+			c.note(Check, flags.placeOf(entry), fieldpath.Child(flagsName, entry.Key), pathRemedy)
 		}
 		return err
 	})
@@ -114,7 +115,7 @@ func (c *converter) carryComponent(of component, flagsName, volumesName string) 
 func (c *converter) dropOthers(r reading, subject string, v ansible.Value, carried ...string) {
 	for _, entry := range v.Fields {
 		if !slices.Contains(carried, entry.Key) {
-			c.note(Dropped, r.placeOf(entry), subject+"."+entry.Key, "has no counterpart in a Cluster")
+			c.note(Dropped, r.placeOf(entry), fieldpath.Child(subject, entry.Key), "has no counterpart in a Cluster")
 		}
 	}
 }

@@ -99,13 +99,13 @@ func asGates(v ansible.Value) (ansible.Value, error) {
 // asTextMap makes the values of a map text.
 func asTextMap(v ansible.Value) (ansible.Value, error) {
 	if v.Kind != ansible.Map {
-		return v, errors.New("must be a mapping")
+		return v, errors.New("must be a map")
 	}
 	var texts ansible.Value
 	for _, field := range v.Fields {
 		text, err := asText(field.Value)
 		if err != nil {
-			return v, errors.New("must be a mapping of single values")
+			return v, errors.New("must be a map of single values")
 		}
 		texts = texts.With(text, field.Key)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pando-k8s/pando/internal/cluster/kubespray/ansible"
+	"github.com/pando-k8s/pando/internal/text/fieldpath"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -89,15 +90,15 @@ func (l *ledger) settleEach(r reading, want ansible.Kind, take func(ansible.Fiel
 	case r.value.Kind == want || !r.isSet():
 		l.settle(r, nil)
 		for i, item := range r.value.Items {
-			l.settleEntry(r, fmt.Sprintf("%s[%d]", r.name, i), ansible.Field{Value: item}, take)
+			l.settleEntry(r, fieldpath.Index(r.name, i), ansible.Field{Value: item}, take)
 		}
 		for _, field := range r.value.Fields {
-			l.settleEntry(r, r.name+"."+field.Key, field, take)
+			l.settleEntry(r, fieldpath.Child(r.name, field.Key), field, take)
 		}
 	case want == ansible.List:
 		l.settle(r, errors.New("must be a list"))
 	default:
-		l.settle(r, errors.New("must be a mapping"))
+		l.settle(r, errors.New("must be a map"))
 	}
 }
 

@@ -116,7 +116,7 @@ func (c *converter) carryEndpoint() {
 			endpoint.Host = name.value.Text
 		}
 		if v.Kind != ansible.Map || endpoint.Host == "" {
-			return errors.New("must be a mapping with an address")
+			return errors.New("must be a map with an address")
 		}
 		if given := v.Get("port"); !given.IsEmpty() {
 			if endpoint.Port, err = port(given); err != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pando-k8s/pando/internal/cluster/kubespray/ansible"
+	"github.com/pando-k8s/pando/internal/redact"
 )
 
 //go:embed sample.txt
@@ -65,7 +66,7 @@ func whyNoCounterpart(variable *ansible.Variable) string {
 			return family.reason
 		}
 	}
-	if ansible.IsSecretName(variable.Name) {
+	if redact.IsSecretName(variable.Name) {
 		return "is a secret, which a Cluster never holds"
 	}
 	return "has no counterpart in a Cluster"

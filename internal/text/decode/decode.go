@@ -3,11 +3,18 @@ package decode
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+)
+
+// The reasons for a syntax error. Readers wrap them, so that their callers can tell one from other errors.
+var (
+	ErrInvalidYAML = errors.New("invalid YAML")
+	ErrInvalidJSON = errors.New("invalid JSON")
 )
 
 // Error says why a file is not text. It never quotes the file.

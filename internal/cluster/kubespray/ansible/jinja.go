@@ -3,6 +3,8 @@ package ansible
 import (
 	"slices"
 	"strings"
+
+	"github.com/pando-k8s/pando/internal/redact"
 )
 
 // Limits on resolving one variable.
@@ -29,7 +31,7 @@ type resolver struct {
 }
 
 func (r *resolver) variable(s *Scope, variable *Variable) Value {
-	if IsSecretName(variable.Name) {
+	if redact.IsSecretName(variable.Name) {
 		return unknown("is a secret")
 	}
 	if slices.Contains(r.open, variable) || len(r.open) > maxDepth {
@@ -53,7 +55,7 @@ func (r *resolver) value(s *Scope, v Value) Value {
 			return v
 		}
 	}
-	if v.Kind == String && holdsSecret(v.Text) {
+	if v.Kind == String && redact.LooksSecret(v.Text) {
 		return unknown("holds a password or a key")
 	}
 	v.Items, v.Fields = slices.Clone(v.Items), slices.Clone(v.Fields)
@@ -64,7 +66,7 @@ func (r *resolver) value(s *Scope, v Value) Value {
 		switch {
 		case strings.Contains(field.Key, "{{"):
 			v.Fields[i].Value = unresolvable()
-		case IsSecretName(field.Key) && field.Value.Kind != Bool:
+		case redact.IsSecretName(field.Key) && field.Value.Kind != Bool:
 			v.Fields[i].Value = unknown("is a secret")
 		default:
 			v.Fields[i].Value = r.value(s, field.Value)

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pando-k8s/pando/internal/redact"
 )
 
 var (
@@ -77,7 +79,7 @@ func (e *expression) key() (key Value, found bool) {
 }
 
 func member(v, key Value) Value {
-	if IsSecretName(key.Text) {
+	if redact.IsSecretName(key.Text) {
 		return unknown("depends on a secret")
 	}
 	if i := v.index(key.Text); i >= 0 && key.Kind == String {
@@ -116,7 +118,7 @@ func (e *expression) named(name string) Value {
 	case variable == nil:
 		// Even default() decides nothing: a role, a fact or the command line may set the variable.
 		return unresolvable()
-	case IsSecretName(name):
+	case redact.IsSecretName(name):
 		return unknown("depends on a secret")
 	default:
 		return e.variable(scope, variable)

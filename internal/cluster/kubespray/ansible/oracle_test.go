@@ -27,7 +27,7 @@ func listingOf(t *testing.T, inv *Inventory) listing {
 	for _, host := range inv.Hosts {
 		variables := map[string]any{}
 		for _, winner := range inv.Scope(host).Variables() {
-			variables[winner.Name] = decode[any](t, winner.Value.JSON())
+			variables[winner.Name] = decodeJSON[any](t, winner.Value.JSON())
 		}
 		l.Hosts[host.Name] = variables
 	}
@@ -42,7 +42,7 @@ func listingOf(t *testing.T, inv *Inventory) listing {
 	return l
 }
 
-func decode[T any](t *testing.T, data []byte) (value T) {
+func decodeJSON[T any](t *testing.T, data []byte) (value T) {
 	t.Helper()
 	if err := json.Unmarshal(data, &value); err != nil {
 		t.Fatalf("%v in %s", err, data)
@@ -65,7 +65,7 @@ func askAnsible(t *testing.T, path string) listing {
 	if err != nil {
 		t.Fatalf("ansible-inventory: %v\n%s", err, &stderr)
 	}
-	groups := decode[map[string]struct {
+	groups := decodeJSON[map[string]struct {
 		Hosts, Children []string
 		Hostvars        map[string]map[string]any
 	}](t, out)
@@ -119,7 +119,7 @@ func TestAgreesWithAnsible(t *testing.T) {
 			}
 			files, meaning, _ := strings.Cut(string(text), "\n== ")
 			path, meaning, _ := strings.Cut(meaning, " ==\n")
-			want := decode[listing](t, []byte(meaning))
+			want := decodeJSON[listing](t, []byte(meaning))
 			inventorytest.Enter(t, files+"\n")
 			if diff := cmp.Diff(want, listingOf(t, load(t, path))); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)

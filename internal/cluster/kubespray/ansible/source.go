@@ -1,17 +1,12 @@
 package ansible
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
-
+	"github.com/pando-k8s/pando/internal/text/decode"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -67,38 +62,15 @@ func readSource(name string, r io.Reader) (source, error) {
 	if len(data) > maxFileBytes {
 		return s, faultAt(s.at(0), "the file is larger than %d MiB", maxFileBytes>>20)
 	}
-	if wide := wideEncoding(string(data[:min(4, len(data))])); wide != nil {
-		if data, err = wide.NewDecoder().Bytes(data); err != nil || bytes.HasSuffix(data, []byte("\ufffd")) {
-			return s, faultAt(s.at(0), "the file is cut short or damaged; save it as UTF-8")
-		}
+	text, notText := decode.Text(data)
+	if notText != nil {
+		return s, &manifest.Error{Position: s.at(notText.Line), Err: notText}
 	}
-	text := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(string(data))
-	lines := strings.Split(strings.TrimSuffix(text, "\x1a"), "\n")
-	for i, line := range lines {
-		if utf8.ValidString(line) && !strings.Contains(line, "\x00") {
-			continue
-		}
-		if !isComment(strings.TrimSpace(line)) {
-			return s, faultAt(s.at(i+1), "the text is neither UTF-8 nor UTF-16; save the file as UTF-8")
-		}
-		lines[i] = ""
+	s.text = string(text)
+	if before, _, found := strings.Cut(s.text, "\ufeff"); found {
+		return s, faultAt(s.at(1+strings.Count(before, "\n")), "the line has a byte order mark; remove it")
 	}
-	s.text = strings.Join(lines, "\n")
 	return s, nil
-}
-
-func wideEncoding(head string) encoding.Encoding {
-	switch {
-	case len(head) < 2:
-		return nil
-	case head == "\xff\xfe\x00\x00" || head == "\x00\x00\xfe\xff":
-		return utf32.UTF32(utf32.BigEndian, utf32.UseBOM)
-	case head[:2] == "\xff\xfe" || head[0] != 0 && head[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case head[:2] == "\xfe\xff" || head[0] == 0 && head[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	}
-	return nil
 }
 
 func isComment(line string) bool { return strings.HasPrefix(line, "#") || strings.HasPrefix(line, ";") }

@@ -9,7 +9,7 @@ func (inv *Inventory) readTree(s source) error {
 		return err
 	}
 	if tree.Kind != Map && tree.Kind != Null {
-		return faultAt(s.at(1), "expected a mapping of groups, such as all:; if this is INI, the file's name must end with .ini")
+		return faultAt(s.at(1), "expected a map of groups, such as all:; if this is INI, the file's name must end with .ini")
 	}
 	for _, field := range tree.Fields {
 		if field.Key == "plugin" && field.Value.Kind == String {
@@ -45,7 +45,7 @@ func (inv *Inventory) treeGroup(entry Field) (*group, error) {
 		case kind == String && section.Key != "vars":
 			members = []Field{{Key: section.Value.Text, At: section.At}}
 		case kind != Map && kind != Null:
-			return nil, faultAt(section.At, "%s of group %s must be a mapping, with a colon after each name", section.Key, g.name)
+			return nil, faultAt(section.At, "%s of group %s must be a map, with a colon after each name", section.Key, g.name)
 		}
 		for _, member := range members {
 			if err := inv.treeMember(g, section.Key, member); err != nil {
@@ -63,7 +63,7 @@ func (inv *Inventory) treeMember(g *group, section string, member Field) error {
 		err = inv.setOnGroup(g, member)
 	case "hosts":
 		if member.Value.Kind != Map && !member.Value.IsEmpty() {
-			return faultAt(member.At, "the variables of host %s must be a mapping; check the indentation", member.Key)
+			return faultAt(member.At, "the variables of host %s must be a map; check the indentation", member.Key)
 		}
 		err = inv.addHosts(g, member.Key, member.At, member.Value.Fields)
 	default:

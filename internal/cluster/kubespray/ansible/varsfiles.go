@@ -100,7 +100,7 @@ func (inv *Inventory) readVars(s source, into layer) error {
 		return err
 	}
 	if variables.Kind != Map && !variables.IsEmpty() {
-		return faultAt(s.at(1), "expected a mapping of variables, written NAME: VALUE")
+		return faultAt(s.at(1), "expected a map of variables, written NAME: VALUE")
 	}
 	for _, field := range variables.Fields {
 		into[field.Key] = inv.define(field)

@@ -10,6 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/pando-k8s/pando/internal/text/decode"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -58,16 +60,14 @@ func (s source) documents() ([]*yaml.Node, error) {
 // syntaxFault asks the manifest reader, which finds the exact line and, unlike the parser, quotes no input.
 func (s source) syntaxFault() error {
 	_, err := manifest.Parse(s.file, []byte(s.text))
-	faults := []error{err}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		faults = joined.Unwrap()
-	}
-	for _, err := range faults {
-		if fault, ok := errors.AsType[*manifest.Error](err); ok && strings.HasPrefix(fault.Err.Error(), "invalid ") {
-			return &manifest.Error{Position: s.at(fault.Position.Line), Err: fault.Err}
+	errs, _ := shorten.Errors(err)
+	for _, err := range errs {
+		isSyntax := errors.Is(err, decode.ErrInvalidYAML) || errors.Is(err, decode.ErrInvalidJSON)
+		if located, ok := errors.AsType[*manifest.Error](err); ok && isSyntax {
+			return &manifest.Error{Position: s.at(located.Position.Line), Err: located.Err}
 		}
 	}
-	return faultAt(s.at(0), "invalid YAML")
+	return &manifest.Error{Position: s.at(0), Err: decode.ErrInvalidYAML}
 }
 
 func (r *yamlReader) value(node *yaml.Node, depth int) (Value, error) {
@@ -114,7 +114,7 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int) (Value, error) {
 			key = key.Alias
 		}
 		if key.Kind != yaml.ScalarNode {
-			return Value{}, faultAt(at, "a key must be text; quote a value that starts with {{")
+			return Value{}, faultAt(at, "a key must be a string; quote a value that starts with {{")
 		}
 		value, err := r.value(pair[1], depth)
 		if err != nil {
@@ -122,7 +122,7 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int) (Value, error) {
 		}
 		if key.Tag == "!!merge" {
 			if !merged.merge(value) {
-				return Value{}, faultAt(at, "<< needs a mapping, or a list of mappings")
+				return Value{}, faultAt(at, "<< needs a map, or a list of maps")
 			}
 			continue
 		}
