@@ -10,24 +10,27 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/pando-k8s/pando/internal/operator/clusterapi"
 	"github.com/pando-k8s/pando/kube"
 )
 
-func (c *Controller) connect(ctx context.Context, namespace, cluster string) (*kube.Client, error) {
+// connect returns a client for a cluster, from its kubeconfig Secret.
+func connect(ctx context.Context, server client.Reader, namespace, cluster string) (*kube.Client, error) {
 	secret := &corev1.Secret{}
-	if err := c.server.Get(ctx, client.ObjectKey{Namespace: namespace, Name: cluster + kubeconfigSuffix}, secret); err != nil {
+	key := client.ObjectKey{Namespace: namespace, Name: cluster + clusterapi.KubeconfigSuffix}
+	if err := server.Get(ctx, key, secret); err != nil {
 		return nil, err
 	}
-	cfg, err := selfContained(secret.Data[kubeconfigKey])
+	cfg, err := parseKubeconfig(secret.Data[clusterapi.KubeconfigKey])
 	if err != nil {
-		return nil, fmt.Errorf("the kubeconfig in Secret %s, key %s, %w", secret.Name, kubeconfigKey, err)
+		return nil, fmt.Errorf("the kubeconfig in Secret %s, key %s, %w", secret.Name, clusterapi.KubeconfigKey, err)
 	}
 	return kube.New(cfg, kube.Options{})
 }
 
-// selfContained reads a kubeconfig that needs nothing from the operator's machine.
-// Its errors repeat nothing of the text, which holds credentials.
-func selfContained(data []byte) (*rest.Config, error) {
+// parseKubeconfig accepts only a kubeconfig that needs nothing from the operator's machine.
+// Its errors quote none of the text, which contains credentials.
+func parseKubeconfig(data []byte) (*rest.Config, error) {
 	config, err := clientcmd.Load(data)
 	if err != nil {
 		return nil, errors.New("cannot be parsed")

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,124 +16,140 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/operator/conditions"
+	"github.com/pando-k8s/pando/internal/operator/finalizers"
 	"github.com/pando-k8s/pando/internal/operator/names"
 	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
-// memory is what one pass over an Addon leaves for the next. Losing it costs one more check of each cluster.
-type memory struct {
-	uid  types.UID
-	runs map[string]*run // by cluster
-	reading
+var finalizer = finalizers.Finalizer{Name: names.AddonFinalizer, CRD: names.AddonCRD}
+
+// addonState is what the controller remembers between reconciles. Losing it costs one more check of each cluster.
+type addonState struct {
+	uid     types.UID
+	runs    runs
+	sources loadedSources
 }
 
 func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
 	addon := c.addons.Get(key.Namespace, key.Name)
-	m, f := c.recall(key, addon)
+	state, namespace := c.track(key, addon)
 	if addon == nil {
 		return reconcile.Result{}, nil
 	}
-	err := c.pass(ctx, addon, m, f)
+	err := c.reconcileAddon(ctx, addon, state, namespace)
 	if errors.Is(err, errLoading) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		err = nil // an event is on its way
+		err = nil // a watch event will trigger the next reconcile
 	}
 	return reconcile.Result{}, err
 }
 
-// recall starts and stops the runs and watches that outlive a pass. addon is nil when it has gone.
-func (c *Controller) recall(key client.ObjectKey, addon *v1alpha1.Addon) (*memory, *fleet) {
+// track creates an Addon's state and the cache of its namespace, or stops and drops them when addon is nil.
+func (c *Controller) track(key client.ObjectKey, addon *v1alpha1.Addon) (*addonState, *namespaceCache) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if m := c.memories[key]; m != nil && (addon == nil || addon.UID != m.uid) {
-		for _, r := range m.runs {
-			r.cancel()
-		}
-		delete(c.memories, key)
+	if state := c.states[key]; state != nil && (addon == nil || addon.UID != state.uid) {
+		state.runs.cancelExcept(nil)
+		delete(c.states, key)
 	}
 	if addon == nil {
-		if f := c.fleets[key.Namespace]; f != nil && len(c.addons.Indexed(key.Namespace)) == 0 {
-			f.stop()
-			delete(c.fleets, key.Namespace)
+		if namespace := c.namespaces[key.Namespace]; namespace != nil && len(c.addons.Indexed(key.Namespace)) == 0 {
+			namespace.stop()
+			delete(c.namespaces, key.Namespace)
 		}
 		return nil, nil
 	}
-	if c.memories[key] == nil {
-		c.memories[key] = &memory{uid: addon.UID, runs: map[string]*run{}}
+	if c.states[key] == nil {
+		c.states[key] = &addonState{uid: addon.UID, runs: runs{}}
 	}
-	if c.fleets[key.Namespace] == nil {
-		c.fleets[key.Namespace] = c.watchFleet(c.lifetime, key.Namespace, func() { c.enqueueIn(key.Namespace) })
+	if c.namespaces[key.Namespace] == nil {
+		changed := func() { c.enqueueIn(key.Namespace) }
+		c.namespaces[key.Namespace] = c.watchNamespace(c.lifetime, key.Namespace, changed)
 	}
-	return c.memories[key], c.fleets[key.Namespace]
+	return c.states[key], c.namespaces[key.Namespace]
 }
 
-func (c *Controller) pass(ctx context.Context, addon *v1alpha1.Addon, m *memory, f *fleet) error {
-	deleted := addon.DeletionTimestamp != nil
-	holds, err := c.needsFinalizer(ctx, addon)
+func (c *Controller) reconcileAddon(
+	ctx context.Context, addon *v1alpha1.Addon, state *addonState, namespace *namespaceCache,
+) error {
+	deleted, prunes := addon.DeletionTimestamp != nil, addon.Spec.DeletionPolicy == v1alpha1.AddonDelete
+	emptied := deleted && len(addon.Status.Clusters) == 0
+	required, err := finalizer.Required(ctx, c.server, addon, prunes && !emptied)
 	if err != nil {
 		return err
 	}
-	if holds != slices.Contains(addon.Finalizers, names.AddonFinalizer) {
-		return c.setFinalizer(ctx, addon, holds)
+	if required != finalizer.On(addon) {
+		_, err := finalizer.Set(ctx, c.addons.Client(addon.Namespace), addon, required)
+		return err
 	}
-	if deleted && !holds {
+	if deleted && !required {
 		return nil
 	}
-	if err := f.known(); err != nil {
+	if err := namespace.synced(); err != nil {
 		return err
 	}
 
-	selector, fault := labels.Nothing(), error(nil)
-	in := input{revision: addon.Status.Revision, sources: addon.Status.Sources}
+	status := v1alpha1.AddonStatus{Revision: addon.Status.Revision, Sources: addon.Status.Sources}
+	selector, invalid := labels.Nothing(), error(nil)
 	if !deleted {
-		if err := c.refresh(ctx, addon, &m.reading, f); err != nil {
+		if err := c.loadSources(ctx, addon, state, namespace); err != nil {
 			return err
 		}
-		in.sources = m.sources
-		if selector, fault = metav1.LabelSelectorAsSelector(&addon.Spec.ClusterSelector); fault != nil {
-			fault = fmt.Errorf("clusterSelector: %w", fault)
-		} else if fault = m.fault; fault == nil {
-			in.revision = m.content.revision
+		status.Sources = state.sources.statuses
+		if selector, invalid = metav1.LabelSelectorAsSelector(&addon.Spec.ClusterSelector); invalid != nil {
+			invalid = fmt.Errorf("clusterSelector: %w", invalid)
+		} else if invalid = state.sources.err; invalid == nil {
+			status.Revision = state.sources.content.Digest
 		}
 	}
-	clusters := m.withResults(addon)
-	if fault != nil {
-		_, err := c.writeStatus(ctx, addon, summarize(addon, in, clusters, fault))
+	status.Clusters = state.runs.collect(addon)
+	if invalid != nil {
+		_, err := c.writeStatus(ctx, addon, completeStatus(addon, status, invalid))
 		return err
 	}
-	targets, err := f.targets(selector)
+	targets, err := namespace.targets(selector)
 	if err != nil {
 		return err
 	}
-	dropped := droppedByEmptySelection(targets, clusters)
-	if len(dropped) > 0 && holds && !deleted {
-		_, err := c.writeStatus(ctx, addon, summarize(addon, in, clusters, &emptySelectionError{dropped}))
+	dropped := droppedByEmptySelection(targets, status.Clusters)
+	if len(dropped) > 0 && prunes && !deleted {
+		_, err := c.writeStatus(ctx, addon, completeStatus(addon, status, &emptySelectionError{dropped}))
 		return err
 	}
-	c.noteDependencies(addon, f, targets)
-	clusters = advance(addon.Spec, in.revision, targets, clusters)
-	if addon, err = c.writeStatus(ctx, addon, summarize(addon, in, clusters, nil)); err != nil {
+	c.checkDependencies(addon, namespace, targets)
+	status.Clusters = advance(addon.Spec, status.Revision, targets, status.Clusters)
+	if addon, err = c.writeStatus(ctx, addon, completeStatus(addon, status, nil)); err != nil {
 		return err
 	}
 	if len(dropped) > 0 && !deleted {
 		c.recorder.Eventf(addon, corev1.EventTypeWarning, reasonEmptySelection, "Reconcile",
-			"clusterSelector no longer picks any cluster; the objects stay on %s, and are no longer updated",
+			"clusterSelector no longer matches any cluster; the objects stay on %s, and are no longer updated",
 			shorten.List(dropped))
 	}
-	c.dispatch(addon, m, targets)
+	c.dispatch(addon, state, targets)
 	return nil
 }
 
-// noteDependencies tells each target the first Addon that addon depends on and that is not ready there.
-func (c *Controller) noteDependencies(addon *v1alpha1.Addon, f *fleet, targets []target) {
+func (c *Controller) loadSources(
+	ctx context.Context, addon *v1alpha1.Addon, state *addonState, namespace *namespaceCache,
+) (err error) {
+	state.sources, err = c.loader.reload(ctx, addon, namespace.sourcesVersion(addon.Spec.Sources), state.sources)
+	if err == nil && state.sources.err != nil {
+		c.queue.AddAfter(keyOf(addon), state.sources.untilRetry())
+	}
+	return err
+}
+
+// checkDependencies sets each target's waitsFor to the first dependency that is not ready on that cluster.
+func (c *Controller) checkDependencies(addon *v1alpha1.Addon, namespace *namespaceCache, targets []target) {
 	for _, name := range addon.Spec.DependsOn {
 		var statuses map[string]v1alpha1.AddonClusterStatus
 		other := c.addons.Get(addon.Namespace, name)
 		if other != nil && other.Status.ObservedGeneration == other.Generation &&
-			!slices.ContainsFunc(other.Status.Sources, f.outdates) {
+			!slices.ContainsFunc(other.Status.Sources, namespace.changedSince) {
 			statuses = byName(other.Status.Clusters)
 		}
 		for i, t := range targets {
@@ -145,32 +160,10 @@ func (c *Controller) noteDependencies(addon *v1alpha1.Addon, f *fleet, targets [
 	}
 }
 
-// needsFinalizer reports whether the Addon's deletion has to wait for its objects to be removed.
-func (c *Controller) needsFinalizer(ctx context.Context, addon *v1alpha1.Addon) (bool, error) {
-	if addon.Spec.DeletionPolicy != v1alpha1.AddonDelete || addon.DeletionTimestamp == nil {
-		return addon.Spec.DeletionPolicy == v1alpha1.AddonDelete, nil
-	}
-	if len(addon.Status.Clusters) == 0 || !slices.Contains(addon.Finalizers, names.AddonFinalizer) {
-		return false, nil
-	}
-	// Deleting the CRD deletes every Addon, and nobody means that for the fleet.
-	crd := &apiextensionsv1.CustomResourceDefinition{}
-	err := c.server.Get(ctx, client.ObjectKey{Name: names.AddonCRD}, crd)
-	return crd.DeletionTimestamp == nil, err
-}
-
-func (c *Controller) setFinalizer(ctx context.Context, addon *v1alpha1.Addon, present bool) error {
-	changed := addon.DeepCopy()
-	if present {
-		controllerutil.AddFinalizer(changed, names.AddonFinalizer)
-	} else {
-		controllerutil.RemoveFinalizer(changed, names.AddonFinalizer)
-	}
-	return c.server.Patch(ctx, changed, client.MergeFromWithOptions(addon, client.MergeFromWithOptimisticLock{}))
-}
-
 // writeStatus returns the Addon with its new status. It fails with a conflict if the Addon has changed.
-func (c *Controller) writeStatus(ctx context.Context, addon *v1alpha1.Addon, status v1alpha1.AddonStatus) (*v1alpha1.Addon, error) {
+func (c *Controller) writeStatus(
+	ctx context.Context, addon *v1alpha1.Addon, status v1alpha1.AddonStatus,
+) (*v1alpha1.Addon, error) {
 	if equality.Semantic.DeepEqual(status, addon.Status) {
 		return addon, nil
 	}
@@ -180,9 +173,10 @@ func (c *Controller) writeStatus(ctx context.Context, addon *v1alpha1.Addon, sta
 	if err != nil {
 		return nil, err
 	}
-	written, err := c.addons.Record(c.addons.Client(addon.Namespace).UpdateStatus(ctx, &unstructured.Unstructured{Object: body}, metav1.UpdateOptions{}))
-	stalled := meta.FindStatusCondition(status.Conditions, conditionStalled)
-	before := meta.FindStatusCondition(addon.Status.Conditions, conditionStalled)
+	u := &unstructured.Unstructured{Object: body}
+	written, err := c.addons.Record(c.addons.Client(addon.Namespace).UpdateStatus(ctx, u, metav1.UpdateOptions{}))
+	stalled := meta.FindStatusCondition(status.Conditions, string(conditions.Stalled))
+	before := meta.FindStatusCondition(addon.Status.Conditions, string(conditions.Stalled))
 	if err == nil && stalled != nil && (before == nil || before.Reason != stalled.Reason) {
 		c.recorder.Eventf(addon, corev1.EventTypeWarning, stalled.Reason, "Reconcile", "%s", stalled.Message)
 	}

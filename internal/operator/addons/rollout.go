@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/operator/clusterapi"
 )
 
 // target is a cluster as one Addon sees it.
@@ -16,7 +17,7 @@ type target struct {
 	// kubeconfig is the version of its kubeconfig Secret, or empty while there is none.
 	kubeconfig string
 	paused     bool
-	// waitsFor is an Addon that has yet to be ready there.
+	// waitsFor is a dependency that is not ready on the cluster.
 	waitsFor string
 }
 
@@ -25,11 +26,11 @@ func (t target) usable() bool { return t.kubeconfig != "" && !t.paused }
 
 const pausedMessage = "the cluster is paused"
 
-// hold says why a cluster may not get a new revision, if anything does.
-func (t target) hold() string {
+// blocker says why a cluster may not get a new revision, or returns "".
+func (t target) blocker() string {
 	switch {
 	case t.kubeconfig == "":
-		return "waiting for the Secret " + t.name + kubeconfigSuffix
+		return "waiting for the Secret " + t.name + clusterapi.KubeconfigSuffix
 	case t.paused:
 		return pausedMessage
 	case t.waitsFor != "":
@@ -48,7 +49,7 @@ func advance(spec v1alpha1.AddonSpec, revision string, targets []target, before 
 		status.Name = t.name
 		switch {
 		case !t.selected && (spec.DeletionPolicy != v1alpha1.AddonDelete || status.Revision == "" || t.kubeconfig == ""):
-			continue // its objects stay, it never had any, or it is out of reach for good
+			continue // its objects stay, it never had any, or its kubeconfig is gone
 		case !t.selected:
 			if status.State != v1alpha1.AddonRemoving || status.Message == pausedMessage {
 				status.State, status.Message = v1alpha1.AddonRemoving, ""
@@ -58,8 +59,8 @@ func advance(spec v1alpha1.AddonSpec, revision string, targets []target, before 
 			}
 		case status.Revision != revision, status.State == v1alpha1.AddonRemoving, status.State == v1alpha1.AddonPending,
 			t.kubeconfig == "", t.paused && status.State != v1alpha1.AddonReady:
-			status.State, status.Message = v1alpha1.AddonPending, cmp.Or(t.hold(), "waiting for its wave")
-			if t.hold() == "" {
+			status.State, status.Message = v1alpha1.AddonPending, cmp.Or(t.blocker(), "waiting for its wave")
+			if t.blocker() == "" {
 				eligible = append(eligible, len(after))
 			}
 		}
@@ -70,7 +71,8 @@ func advance(spec v1alpha1.AddonSpec, revision string, targets []target, before 
 		after = append(after, status)
 	}
 	if !busy && !overBudget(spec, after) {
-		size, _ := intstr.GetScaledValueFromIntOrPercent(spec.Rollout.WaveSize, selected, true) // the schema has checked it
+		// The schema has validated the size.
+		size, _ := intstr.GetScaledValueFromIntOrPercent(spec.Rollout.WaveSize, selected, true)
 		for _, i := range eligible[:min(max(size, 1), len(eligible))] {
 			after[i].State, after[i].Revision, after[i].Message = v1alpha1.AddonProgressing, revision, ""
 		}
@@ -79,7 +81,7 @@ func advance(spec v1alpha1.AddonSpec, revision string, targets []target, before 
 }
 
 // droppedByEmptySelection returns the clusters that have the objects and are still there, if none is selected.
-// Those that were being emptied already do not count.
+// Those that are already being removed do not count.
 func droppedByEmptySelection(targets []target, before []v1alpha1.AddonClusterStatus) (names []string) {
 	known := byName(before)
 	for _, t := range targets {

@@ -75,7 +75,7 @@ users: [{name: u, user: {%s}}]`
 		"users: hunter2": "cannot be parsed",
 		"":               "has no current context",
 	} {
-		if _, err := selfContained([]byte(text)); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), "hunter2") {
+		if _, err := parseKubeconfig([]byte(text)); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("got %v, want %q, for:%s", err, want, text)
 		}
 	}

@@ -5,22 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
-	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/addon"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
 )
 
 const (
-	// sourceRetry is how long sources that have a fault are left alone, unless they are seen to change.
+	// sourceRetry is how often invalid sources are read again while they are not seen to change.
 	sourceRetry = 10 * time.Second
 	// readTimeout bounds the reading of all of an Addon's sources.
 	readTimeout = time.Minute
@@ -29,149 +27,114 @@ const (
 	kindConfigMap = "ConfigMap"
 )
 
-// reading is the outcome of reading an Addon's sources: their content, or their fault.
-type reading struct {
+// loadedSources is the result of reading an Addon's sources: their content, or why they are invalid.
+type loadedSources struct {
+	// version is that of namespaceCache.sourcesVersion when they were read.
 	version string
-	at      time.Time
-	content *content
-	fault   error
-	// sources are the versions of the ConfigMaps and Secrets that content or fault came from.
-	sources []v1alpha1.AddonSourceStatus
-	// downloads holds what the URLs served, by checksum, so that none is needed again when another source changes.
+	readAt  time.Time
+	content *addon.Content
+	err     error
+	// statuses has the versions of the ConfigMaps and Secrets that content or err came from.
+	statuses []v1alpha1.AddonSourceStatus
+	// downloads has what the URLs served, by checksum, so that a change to another source downloads nothing.
 	downloads map[string][]byte
 }
 
-// refresh reads the sources again if they may have changed. Its error is the operator's own trouble, not theirs.
-func (c *Controller) refresh(ctx context.Context, addon *v1alpha1.Addon, last *reading, f *fleet) error {
-	if version := f.versionOf(addon.Spec.Sources); version != last.version || last.fault != nil && time.Since(last.at) >= sourceRetry {
-		ctx, cancel := context.WithTimeout(ctx, readTimeout)
-		defer cancel()
-		next := reading{version: version, downloads: map[string][]byte{}}
-		var documents []document
-		var faults []error
-		for _, source := range addon.Spec.Sources {
-			var found []document
-			var fault error
-			if source.URL != "" {
-				found, fault = c.download(ctx, source, last.downloads, next.downloads)
-			} else {
-				var read v1alpha1.AddonSourceStatus
-				found, read, fault = c.read(ctx, addon.Namespace, source)
-				if errors.Is(fault, errNoAnswer) && ctx.Err() == nil {
-					return fault
-				}
-				next.sources = append(next.sources, read)
+// untilRetry returns how long it is until sources with an error are read again.
+func (l *loadedSources) untilRetry() time.Duration { return sourceRetry - time.Since(l.readAt) }
+
+// sourceLoader reads the sources of Addons.
+type sourceLoader struct {
+	server    client.Reader
+	downloads bundle.Source
+}
+
+// reload returns last, unless the sources may have changed or a retry is due.
+// It fails only if the API server does not answer. A problem with the sources themselves is in the result.
+func (l sourceLoader) reload(
+	ctx context.Context, obj *v1alpha1.Addon, version string, last loadedSources,
+) (loadedSources, error) {
+	if version == last.version && (last.err == nil || last.untilRetry() > 0) {
+		return last, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	next := loadedSources{version: version, downloads: map[string][]byte{}}
+	fetch := func(ctx context.Context, address, sha256 string) (_ []byte, err error) {
+		text, ok := last.downloads[sha256]
+		if !ok {
+			if text, err = bundle.Fetch(ctx, l.downloads, address, sha256); err != nil {
+				return nil, err
 			}
-			documents, faults = append(documents, found...), append(faults, fault)
 		}
-		next.content, next.fault = parse(documents, errors.Join(faults...))
-		next.at = time.Now()
-		*last = next
+		next.downloads[sha256] = text
+		return text, nil
 	}
-	if last.fault != nil {
-		c.queue.AddAfter(keyOf(addon), sourceRetry-time.Since(last.at))
+	var sources []addon.Source
+	for _, spec := range obj.Spec.Sources {
+		if spec.URL != "" {
+			name := fmt.Sprintf("the URL with SHA-256 %.8s", strings.ToLower(spec.SHA256))
+			sources = append(sources, addon.URL{Name: name, Address: spec.URL, SHA256: spec.SHA256, Fetch: fetch})
+			continue
+		}
+		source, status, err := l.readObject(ctx, obj.Namespace, spec)
+		switch {
+		case apierrors.IsNotFound(err):
+			source = invalidSource{fmt.Errorf("there is no %s %s in namespace %s", status.Kind, status.Name, obj.Namespace)}
+		case err != nil:
+			err = fmt.Errorf("read a source: %s %s: %w", status.Kind, status.Name, err)
+			if ctx.Err() == nil {
+				return last, err
+			}
+			source = invalidSource{err}
+		}
+		sources, next.statuses = append(sources, source), append(next.statuses, status)
 	}
-	return nil
+	content, err := addon.Read(ctx, sources...)
+	next.content, next.err, next.readAt = content, withEmptySourceRemedy(err), time.Now()
+	return next, nil
 }
 
-// versionOf changes whenever the content of the sources may have.
-func (f *fleet) versionOf(sources []v1alpha1.AddonSource) string {
-	var version strings.Builder
-	for _, source := range sources {
-		var ref v1alpha1.AddonSourceRef
-		var seen *sketch
-		if source.ConfigMap != nil {
-			ref, seen = *source.ConfigMap, f.configMaps.Get(f.namespace, source.ConfigMap.Name)
-		} else if source.Secret != nil {
-			ref, seen = *source.Secret, f.secrets.Get(f.namespace, source.Secret.Name)
-		}
-		fmt.Fprintln(&version, source.Secret != nil, ref, source.URL, source.SHA256)
-		if seen != nil {
-			fmt.Fprintln(&version, seen.version)
-		}
+// readObject reads a ConfigMap or a Secret. The status is valid beside an error too.
+func (l sourceLoader) readObject(
+	ctx context.Context, namespace string, spec v1alpha1.AddonSource,
+) (_ addon.Source, status v1alpha1.AddonSourceStatus, err error) {
+	get := func(kind string, ref *v1alpha1.AddonSourceRef, into client.Object) addon.Data {
+		err = l.server.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, into)
+		status = v1alpha1.AddonSourceStatus{Kind: kind, Name: ref.Name, ResourceVersion: into.GetResourceVersion()}
+		return addon.Data{Name: kind + " " + ref.Name, Key: ref.Key, Files: map[string][]byte{}}
 	}
-	return version.String()
-}
-
-// outdates reports whether a source has changed since it was read for a status.
-func (f *fleet) outdates(read v1alpha1.AddonSourceStatus) bool {
-	objects := f.configMaps
-	if read.Kind == kindSecret {
-		objects = f.secrets
-	}
-	seen := objects.Get(f.namespace, read.Name)
-	if seen == nil {
-		return false
-	}
-	order, err := resourceversion.CompareResourceVersion(seen.version, read.ResourceVersion)
-	return err != nil || order > 0
-}
-
-var errNoAnswer = errors.New("read a source")
-
-// read returns the documents of a ConfigMap or a Secret, and which version of it they or the error are about.
-func (c *Controller) read(
-	ctx context.Context, namespace string, source v1alpha1.AddonSource,
-) (documents []document, read v1alpha1.AddonSourceStatus, err error) {
-	get := func(kind, name string, into client.Object) error {
-		err := c.server.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, into)
-		read = v1alpha1.AddonSourceStatus{Kind: kind, Name: name, ResourceVersion: into.GetResourceVersion()}
-		if apierrors.IsNotFound(err) {
-			return fmt.Errorf("there is no %s %s in namespace %s", kind, name, namespace)
-		} else if err != nil {
-			return fmt.Errorf("%w: %s %s: %w", errNoAnswer, kind, name, err)
-		}
-		return nil
-	}
-	if source.Secret != nil {
+	if spec.Secret != nil {
 		secret := &corev1.Secret{}
-		if err := get(kindSecret, source.Secret.Name, secret); err != nil {
-			return nil, read, err
-		}
-		documents, err = documentsIn(kindSecret, *source.Secret, secret.Data, string(secret.UID))
-		return documents, read, err
+		data := get(kindSecret, spec.Secret, secret)
+		data.Files, data.Salt = secret.Data, string(secret.UID)
+		return data, status, err
 	}
 	configMap := &corev1.ConfigMap{}
-	if err := get(kindConfigMap, source.ConfigMap.Name, configMap); err != nil {
-		return nil, read, err
-	}
-	files := map[string][]byte{}
-	maps.Copy(files, configMap.BinaryData)
+	data := get(kindConfigMap, spec.ConfigMap, configMap)
+	maps.Copy(data.Files, configMap.BinaryData)
 	for key, text := range configMap.Data {
-		files[key] = []byte(text)
+		data.Files[key] = []byte(text)
 	}
-	documents, err = documentsIn(kindConfigMap, *source.ConfigMap, files, "")
-	return documents, read, err
+	return data, status, err
 }
 
-// download takes a URL's text from had if it can, and records it in has.
-func (c *Controller) download(ctx context.Context, source v1alpha1.AddonSource, had, has map[string][]byte) (_ []document, err error) {
-	sum := strings.ToLower(source.SHA256)
-	name := fmt.Sprintf("the URL with SHA-256 %.8s", sum) // the URL itself may hold a token
-	text, ok := had[sum]
-	if !ok {
-		if text, err = bundle.Fetch(ctx, bundle.Source{Transport: c.opts.Egress.Guard(http.DefaultTransport)}, source.URL, sum); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	has[sum] = text
-	return []document{{name: name, text: text}}, nil
-}
+// invalidSource stands in for a source that could not be read, so that its error is reported along with the others.
+type invalidSource struct{ err error }
 
-func documentsIn(kind string, ref v1alpha1.AddonSourceRef, files map[string][]byte, salt string) ([]document, error) {
-	keys := slices.Sorted(maps.Keys(files))
-	if ref.Key != "" {
-		if !slices.Contains(keys, ref.Key) {
-			return nil, fmt.Errorf("%s %s has no key %s", kind, ref.Name, ref.Key)
+func (s invalidSource) Documents(context.Context) ([]addon.Document, error) { return nil, s.err }
+
+func withEmptySourceRemedy(err error) error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var errs []error
+		for _, each := range joined.Unwrap() {
+			if errors.As(each, new(*addon.EmptyError)) {
+				each = fmt.Errorf("%w, so nothing is applied or pruned; restore it or, to prune its objects, "+
+					"remove that key or source; to remove all, delete the Addon with deletionPolicy: Delete", each)
+			}
+			errs = append(errs, each)
 		}
-		keys = []string{ref.Key}
+		return errors.Join(errs...)
 	}
-	if len(keys) == 0 {
-		return nil, emptySource(kind + " " + ref.Name)
-	}
-	var documents []document
-	for _, key := range keys {
-		documents = append(documents, document{name: fmt.Sprintf("%s %s/%s", kind, ref.Name, key), text: files[key], salt: salt})
-	}
-	return documents, nil
+	return err
 }

@@ -7,6 +7,7 @@ package cache
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,6 +62,16 @@ type Options[T any] struct {
 	OnChange func(before, after T)
 	// OnState is called when the State has changed, and after a fresh list.
 	OnState func()
+}
+
+// Typed is an Options.Summarize that keeps the whole object as its Go type, without its managedFields.
+func Typed[T any](u *unstructured.Unstructured, _ *T) (*T, error) {
+	u.SetManagedFields(nil)
+	typed := new(T)
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, typed); err != nil {
+		return nil, fmt.Errorf("read %s %s/%s: %w", u.GetKind(), u.GetNamespace(), u.GetName(), err)
+	}
+	return typed, nil
 }
 
 // Cache holds the summaries of one kind. It is empty until Run has listed them.

@@ -5,20 +5,22 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/pando-k8s/pando/internal/operator/clusterapi"
 )
 
 func TestTargetsOf(t *testing.T) {
 	prod, test := labels.Set{"env": "prod"}, labels.Set{"env": "test"}
-	secret := func(cluster string, own labels.Set, owned bool) *sketch {
-		return &sketch{name: cluster + kubeconfigSuffix, labels: labels.Merge(own, labels.Set{labelClusterName: cluster}), owned: owned, version: "1"}
+	secret := func(cluster string, own labels.Set, owned bool) *metadata {
+		return &metadata{name: cluster + clusterapi.KubeconfigSuffix, labels: labels.Merge(own, labels.Set{clusterapi.LabelClusterName: cluster}), owned: owned, version: "1"}
 	}
-	got := targetsOf([]*sketch{
+	got := targetsOf([]*metadata{
 		secret("alone", prod, false), secret("overruled", prod, true), secret("paused", nil, true),
 		secret("orphaned", prod, true), secret("going", prod, false),
-		{name: "unlabelled" + kubeconfigSuffix, labels: prod, version: "1"},
-	}, []*sketch{
+		{name: "unlabelled" + clusterapi.KubeconfigSuffix, labels: prod, version: "1"},
+	}, []*metadata{
 		{name: "overruled", labels: test}, {name: "paused", labels: prod, paused: true}, {name: "paused"},
-		{name: "going", going: true}, {name: "unborn", labels: prod},
+		{name: "going", deleting: true}, {name: "unborn", labels: prod},
 	}, prod.AsSelector())
 	want := []target{
 		{name: "alone", selected: true, kubeconfig: "1"},

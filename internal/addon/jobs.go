@@ -1,4 +1,4 @@
-package addons
+package addon
 
 import (
 	"cmp"
@@ -8,10 +8,11 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/pando-k8s/pando/kube"
 	"github.com/pando-k8s/pando/manifest"
@@ -21,7 +22,7 @@ func isJob(object manifest.Object) bool {
 	return object.GroupVersionKind() == batchv1.SchemeGroupVersion.WithKind("Job")
 }
 
-// isOneOff reports whether the cluster will remove an object once it has done its work.
+// isOneOff reports whether object is a Job that its TTL will remove once it has finished.
 func isOneOff(object manifest.Object) bool {
 	ttl, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "ttlSecondsAfterFinished")
 	return ttl != nil && isJob(object)
@@ -30,21 +31,46 @@ func isOneOff(object manifest.Object) bool {
 func jobRef(job manifest.Object) kube.Ref {
 	return kube.Ref{
 		Resource:  kube.Resource{Group: batchv1.GroupName, Version: "v1", Kind: "Job", Plural: "jobs", Namespaced: true},
-		Namespace: cmp.Or(job.GetNamespace(), metav1.NamespaceSystem), Name: job.GetName(),
+		Namespace: cmp.Or(job.GetNamespace(), defaultNamespace), Name: job.GetName(),
 	}
 }
+
+// withoutExpiredJobs returns content without the one-off Jobs that were started and that their TTL has removed.
+func withoutExpiredJobs(
+	ctx context.Context, cluster *kube.Client, content *Content, started sets.Set[string],
+) (*Content, error) {
+	due := &Content{oneOffs: map[int]string{}}
+	for i, object := range content.objects {
+		if id, ok := content.oneOffs[i]; ok {
+			if started.Has(id) {
+				if _, err := cluster.Get(ctx, jobRef(object)); apierrors.IsNotFound(err) {
+					continue
+				} else if err != nil {
+					return nil, err
+				}
+			}
+			due.oneOffs[len(due.objects)] = id
+		}
+		due.objects = append(due.objects, object)
+	}
+	return due, nil
+}
+
+// ErrJobTimeout is for a Job that is still running after Options.Timeout.
+var ErrJobTimeout = errors.New("it has not finished in time")
 
 var errJobFailed = errors.New("failed")
 
 // awaitJob waits until a Job has succeeded or is gone. For kstatus a Job that has started is ready,
 // which would let the next wave begin before it fails.
 func awaitJob(ctx context.Context, cluster *kube.Client, ref kube.Ref) error {
-	only := kube.ListOptions{Namespace: ref.Namespace, FieldSelector: fields.OneTermEqualSelector("metadata.name", ref.Name).String()}
+	byName := fields.OneTermEqualSelector("metadata.name", ref.Name)
+	only := kube.ListOptions{Namespace: ref.Namespace, FieldSelector: byName.String()}
 	exists := false
 	for event, err := range cluster.Watch(ctx, ref.Resource, only) {
 		switch {
 		case errors.Is(err, context.DeadlineExceeded):
-			return errors.New("it has not finished within rollout.timeout")
+			return ErrJobTimeout
 		case err != nil:
 			return err
 		case event.Type == kube.Synced:
@@ -53,7 +79,7 @@ func awaitJob(ctx context.Context, cluster *kube.Client, ref kube.Ref) error {
 			}
 		default:
 			exists = true
-			if over, err := verdictOn(event.Object); over || event.Type == kube.Deleted {
+			if finished, err := jobFinished(event.Object); finished || event.Type == kube.Deleted {
 				return err
 			}
 		}
@@ -61,8 +87,8 @@ func awaitJob(ctx context.Context, cluster *kube.Client, ref kube.Ref) error {
 	return ctx.Err()
 }
 
-// verdictOn reports whether there is nothing more to wait for.
-func verdictOn(u *unstructured.Unstructured) (over bool, _ error) {
+// jobFinished reports whether a Job has succeeded, has failed or is suspended.
+func jobFinished(u *unstructured.Unstructured) (finished bool, _ error) {
 	job := &batchv1.Job{}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, job); err != nil {
 		return true, err
