@@ -36,9 +36,9 @@ type liveConfig struct {
 	rules         atomic.Pointer[tenancy.Rules]
 	valid         prometheus.Gauge
 
-	// judged is the content that was last taken or refused, and seen that of the last poll.
-	judged, seen []byte
-	unreadable   bool
+	// parsed is the content that was last taken or refused, and seen that of the last poll.
+	parsed, lastRead []byte
+	unreadable       bool
 }
 
 func loadConfig(file string, clusterScoped func(schema.GroupVersionKind) bool) (*liveConfig, error) {
@@ -47,11 +47,11 @@ func loadConfig(file string, clusterScoped func(schema.GroupVersionKind) bool) (
 	})}
 	if file != "" {
 		var err error
-		if c.judged, err = os.ReadFile(file); err != nil {
+		if c.parsed, err = os.ReadFile(file); err != nil {
 			return nil, fmt.Errorf("read the config file: %w", err)
 		}
 	}
-	rules, err := tenancy.ParseRules(file, c.judged, clusterScoped)
+	rules, err := tenancy.ParseRules(file, c.parsed, clusterScoped)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (c *liveConfig) resume(ctx context.Context, cluster *install.Cluster) error
 	}
 	c.rules.Store(rules)
 	c.valid.Set(0)
-	c.judged = last.Data
+	c.parsed = last.Data
 	return nil
 }
 
@@ -90,16 +90,16 @@ func (c *liveConfig) Rules() *tenancy.Rules { return c.rules.Load() }
 func (c *liveConfig) poll() (*tenancy.Rules, error) {
 	data, err := os.ReadFile(c.file)
 	// A file that is being written is missing, empty or cut short for a moment, so a change must last for two polls.
-	settled := bytes.Equal(data, c.seen)
-	c.seen = data
+	settled := bytes.Equal(data, c.lastRead)
+	c.lastRead = data
 	switch {
-	case !settled, err != nil && c.unreadable, err == nil && !c.unreadable && bytes.Equal(data, c.judged):
+	case !settled, err != nil && c.unreadable, err == nil && !c.unreadable && bytes.Equal(data, c.parsed):
 		return nil, nil
 	case err != nil:
 		c.unreadable = true
 		return nil, err
 	}
-	c.judged, c.unreadable = data, false
+	c.parsed, c.unreadable = data, false
 	rules, err := tenancy.ParseRules(c.file, data, c.clusterScoped)
 	if err == nil && rules.Unset() && !c.Rules().Unset() {
 		return nil, install.EmptiedConfig(c.file)
@@ -107,7 +107,7 @@ func (c *liveConfig) poll() (*tenancy.Rules, error) {
 	return rules, err
 }
 
-func (o *operator) followConfig(ctx context.Context) {
+func (o *operator) reloadConfig(ctx context.Context) {
 	if o.config.file == "" {
 		return
 	}
@@ -132,20 +132,20 @@ func (o *operator) followConfig(ctx context.Context) {
 
 // publishRules keeps the rules in force where `pando ns` can read them.
 func (o *operator) publishRules(ctx context.Context) {
-	o.keepInConfigMap(ctx, names.PublishedRules, func(rules *tenancy.Rules) (tenancy.Config, bool) {
+	o.syncConfigMap(ctx, names.PublishedRules, func(rules *tenancy.Rules) (tenancy.Config, bool) {
 		return rules.Public(), true
 	})
 }
 
-// saveRules keeps the rules in force for a replica that starts on an emptied file.
-func (o *operator) saveRules(ctx context.Context) {
-	o.keepInConfigMap(ctx, names.LastGoodConfig, func(rules *tenancy.Rules) (tenancy.Config, bool) {
+// saveConfig keeps the rules in force for a replica that starts on an emptied file.
+func (o *operator) saveConfig(ctx context.Context) {
+	o.syncConfigMap(ctx, names.LastGoodConfig, func(rules *tenancy.Rules) (tenancy.Config, bool) {
 		return rules.Config, !rules.Unset()
 	})
 }
 
-// keepInConfigMap writes what pick makes of each version of the rules, unless pick declines it.
-func (o *operator) keepInConfigMap(ctx context.Context, name string, pick func(*tenancy.Rules) (tenancy.Config, bool)) {
+// syncConfigMap writes what pick makes of each version of the rules, unless pick declines it.
+func (o *operator) syncConfigMap(ctx context.Context, name string, pick func(*tenancy.Rules) (tenancy.Config, bool)) {
 	var written, failed *tenancy.Rules
 	var notBefore time.Time
 	wait.UntilWithContext(ctx, func(ctx context.Context) {

@@ -32,10 +32,10 @@ type operator struct {
 	cluster *install.Cluster
 	mgr     manager.Manager
 	config  *liveConfig
-	certs   *certs.Keeper
+	certs   *certs.Rotator
 	lease   *lease
 
-	chosen      install.Controllers
+	enabled     install.Controllers
 	controllers []runner
 	// tenants is nil unless it is chosen. The webhooks are all its own, and so are served only then.
 	tenants *tenants.Controller
@@ -63,11 +63,11 @@ func Run(ctx context.Context, cfg *rest.Config, log logr.Logger, opts Options) e
 	_, version, _ := strings.Cut(rest.DefaultKubernetesUserAgent(), "/")
 	cfg.UserAgent = names.Operator + "/" + version
 	opts = opts.withAddresses(inPod(cfg))
-	listen, err := claimAddress(ctx, opts.WebhookAddr)
+	listen, err := checkAddress(ctx, opts.WebhookAddr)
 	if err != nil {
 		return err
 	}
-	o := &operator{chosen: opts.Controllers}
+	o := &operator{enabled: opts.Controllers}
 	if o.cluster, err = install.Connect(cfg); err != nil {
 		return err
 	}
@@ -79,12 +79,12 @@ func Run(ctx context.Context, cfg *rest.Config, log logr.Logger, opts Options) e
 	}
 	if !inPod(cfg) {
 		o.address = listen.callable()
-		if err = o.cluster.Prepare(ctx, o.chosen); err != nil && !errors.Is(err, install.ErrRestricted) {
+		if err = o.cluster.Prepare(ctx, o.enabled); err != nil && !errors.Is(err, install.ErrRestricted) {
 			return err
 		}
 		o.installsAPI = err == nil
 	}
-	o.certs = certs.NewKeeper(o.cluster.Typed, []string{install.ServiceHost, listen.callableHost()}, opts.CertLifetime)
+	o.certs = certs.NewRotator(o.cluster.Typed, []string{install.ServiceHost, listen.callableHost()}, opts.CertLifetime)
 	if _, err := o.syncCertificates(ctx); err != nil {
 		return fmt.Errorf("%w; has 'pando install' been run on this cluster?", err)
 	}
@@ -110,14 +110,14 @@ func Run(ctx context.Context, cfg *rest.Config, log logr.Logger, opts Options) e
 
 func (o *operator) wire(opts Options) error {
 	webhooksReady := healthz.Ping
-	if o.chosen.Has(install.Tenants) {
+	if o.enabled.Has(install.Tenants) {
 		if err := o.wireTenants(opts); err != nil {
 			return err
 		}
 		webhooksReady = o.mgr.GetWebhookServer().StartedChecker()
 	}
 	mayReach := func(host string) bool { return o.config.Rules().MayDownload(host) }
-	if o.chosen.Has(install.Clusters) {
+	if o.enabled.Has(install.Clusters) {
 		opts.Clusters.Egress = mayReach
 		controller, err := clusters.New(o.mgr, o.cluster.Typed, opts.Clusters)
 		if err != nil {
@@ -125,7 +125,7 @@ func (o *operator) wire(opts Options) error {
 		}
 		o.controllers = append(o.controllers, controller)
 	}
-	if o.chosen.Has(install.Addons) {
+	if o.enabled.Has(install.Addons) {
 		controller, err := addons.New(o.mgr, o.cluster.Typed, addons.Options{Egress: mayReach})
 		if err != nil {
 			return err
@@ -133,8 +133,8 @@ func (o *operator) wire(opts Options) error {
 		o.controllers = append(o.controllers, controller)
 	}
 	return errors.Join(
-		o.mgr.Add(onEveryReplica(o.followConfig)),
-		o.mgr.Add(manager.RunnableFunc(o.lead)),
+		o.mgr.Add(onEveryReplica(o.reloadConfig)),
+		o.mgr.Add(manager.RunnableFunc(o.runAsLeader)),
 		o.mgr.AddHealthzCheck("ping", healthz.Ping),
 		o.mgr.AddReadyzCheck("webhooks", webhooksReady),
 		o.mgr.AddReadyzCheck("controllers", o.ready),
@@ -146,7 +146,7 @@ func (o *operator) wireTenants(opts Options) (err error) {
 	o.controllers = append(o.controllers, o.tenants)
 	return errors.Join(err,
 		webhooks.Register(o.mgr.GetWebhookServer(), o.cluster.Typed, webhooks.Options{Rules: o.config.Rules, Cascade: opts.CascadingDeletion}),
-		o.mgr.Add(onEveryReplica(o.keepCertificates)),
+		o.mgr.Add(onEveryReplica(o.rotateCertificates)),
 	)
 }
 

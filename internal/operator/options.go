@@ -55,8 +55,8 @@ type address struct {
 	port int
 }
 
-// claimAddress fails if addr is taken, before anything on the cluster is pointed at it. Port 0 picks a free one.
-func claimAddress(ctx context.Context, addr string) (address, error) {
+// checkAddress fails if addr is taken, before anything on the cluster is pointed at it. Port 0 picks a free one.
+func checkAddress(ctx context.Context, addr string) (address, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
 	if err != nil {
 		return address{}, fmt.Errorf("%w; choose another --webhook-addr", err)

@@ -25,29 +25,29 @@ func Relinked(old, ns *Namespace) bool {
 // CheckNamespace says why a namespace may not change from old, which has no labels on creation, to ns.
 // The forest must hold what is above ns and directly below it, and with a maxDepth all that is below it.
 // Only what changes is judged, so that a namespace in a broken tree can be mended.
-func (r *Rules) CheckNamespace(forest Forest, old, ns *Namespace) error {
+func (r *Rules) CheckNamespace(namespaces Hierarchy, old, ns *Namespace) error {
 	if Relinked(old, ns) || old.Type() != ns.Type() {
-		if err := checkShape(forest, old, ns); err != nil {
+		if err := checkLinkLabels(namespaces, old, ns); err != nil {
 			return err
 		}
 	}
 	if Relinked(old, ns) {
-		if _, err := Lineage(forest, ns); err != nil {
+		if _, err := Lineage(namespaces, ns); err != nil {
 			return err
 		}
 		if ns.Parent() != "" {
-			if err := r.checkPlace(forest, ns.Name, ns.Parent()); err != nil {
+			if err := r.checkPlacement(namespaces, ns.Name, ns.Parent()); err != nil {
 				return err
 			}
-			if err := r.checkSubtree(forest, ns); err != nil {
+			if err := r.checkSubtree(namespaces, ns); err != nil {
 				return err
 			}
 		}
 	}
-	return r.checkLocks(forest.Namespace(ns.Upstream()), old, ns)
+	return r.checkLocks(namespaces.Namespace(ns.Upstream()), old, ns)
 }
 
-func checkShape(forest Forest, old, ns *Namespace) error {
+func checkLinkLabels(namespaces Hierarchy, old, ns *Namespace) error {
 	switch {
 	case ns.Type() != "" && ns.Type() != v2.TypeRoot && ns.Type() != v2.TypeTemplate:
 		return fmt.Errorf("label %s is %q; it must be %s or %s", v2.LabelType, ns.Type(), v2.TypeRoot, v2.TypeTemplate)
@@ -56,27 +56,29 @@ func checkShape(forest Forest, old, ns *Namespace) error {
 	case ns.Parent() != "" && ns.Type() != "":
 		return fmt.Errorf("a sub-namespace cannot be a %s; to make %s a root: pando ns cut %[2]s", ns.Type(), ns.Name)
 	}
-	if stranded := heldOnlyBy(forest, old, ns); len(stranded) > 0 {
-		return fmt.Errorf("namespace %s must stay what it is while others inherit from it (%s); move or delete them first", ns.Name, shorten.List(stranded))
+	if orphans := childrenOnlyOf(namespaces, old, ns); len(orphans) > 0 {
+		return fmt.Errorf("namespace %s must stay what it is while others inherit from it (%s); move or delete them first", ns.Name, shorten.List(orphans))
 	}
 	return nil
 }
 
 // Adopted returns the namespaces that already name ns as their parent or template,
 // and start to inherit from it when it changes from old.
-func Adopted(forest Forest, old, ns *Namespace) []string { return heldOnlyBy(forest, ns, old) }
+func Adopted(namespaces Hierarchy, old, ns *Namespace) []string {
+	return childrenOnlyOf(namespaces, ns, old)
+}
 
-// heldOnlyBy returns the children that can be below a but not below b, two states of one namespace.
-func heldOnlyBy(forest Forest, a, b *Namespace) []string {
-	return slices.DeleteFunc(Children(forest, a.Name), func(name string) bool {
-		child := forest.Namespace(name)
-		return !a.canHold(child) || b.canHold(child)
+// childrenOnlyOf returns the children that can be below a but not below b, two states of one namespace.
+func childrenOnlyOf(namespaces Hierarchy, a, b *Namespace) []string {
+	return slices.DeleteFunc(Children(namespaces, a.Name), func(name string) bool {
+		child := namespaces.Namespace(name)
+		return !a.canBeAbove(child) || b.canBeAbove(child)
 	})
 }
 
 // CheckDeletion says why ns may not be deleted. With cascade, only a template must wait for its children.
-func CheckDeletion(forest Forest, ns *Namespace, cascade bool) error {
-	children := Children(forest, ns.Name)
+func CheckDeletion(namespaces Hierarchy, ns *Namespace, cascade bool) error {
+	children := Children(namespaces, ns.Name)
 	switch {
 	case len(children) == 0, ns.Terminating, ns.InTree() && cascade:
 		return nil
@@ -87,12 +89,12 @@ func CheckDeletion(forest Forest, ns *Namespace, cascade bool) error {
 	}
 }
 
-// CheckClaim says why a SubNamespace may not be created in parent. The forest must hold parent and all above it.
-func (r *Rules) CheckClaim(forest Forest, name, parent string) error {
-	if _, err := Lineage(forest, SubNamespaceOf(name, parent)); err != nil {
+// CheckSubNamespace says why a SubNamespace may not be created in parent. The forest must hold parent and all above it.
+func (r *Rules) CheckSubNamespace(namespaces Hierarchy, name, parent string) error {
+	if _, err := Lineage(namespaces, SubNamespaceOf(name, parent)); err != nil {
 		return err
 	}
-	return r.checkPlace(forest, name, parent)
+	return r.checkPlacement(namespaces, name, parent)
 }
 
 // SubNamespaceOf returns a namespace that has nothing but a name and a parent.
@@ -100,15 +102,15 @@ func SubNamespaceOf(name, parent string) *Namespace {
 	return &Namespace{Name: name, Metadata: Metadata{Labels: map[string]string{v2.LabelParent: parent}}}
 }
 
-// checkPlace judges a name directly below parent.
-func (r *Rules) checkPlace(forest Forest, name, parent string) error {
-	if faults := validation.IsDNS1123Label(name); len(faults) > 0 {
-		return fmt.Errorf("%q cannot be the name of a namespace: %s", name, strings.Join(faults, "; "))
+// checkPlacement judges a name directly below parent.
+func (r *Rules) checkPlacement(namespaces Hierarchy, name, parent string) error {
+	if errs := validation.IsDNS1123Label(name); len(errs) > 0 {
+		return fmt.Errorf("%q cannot be the name of a namespace: %s", name, strings.Join(errs, "; "))
 	}
 	if strings.HasPrefix(name, "kube-") {
 		return fmt.Errorf("%s cannot be a sub-namespace: names that start with kube- are reserved for Kubernetes", name)
 	}
-	root, depth := Root(forest, parent)
+	root, depth := Root(namespaces, parent)
 	if err := r.checkDepth(name, root, depth+1); err != nil {
 		return err
 	}
@@ -116,10 +118,10 @@ func (r *Rules) checkPlace(forest Forest, name, parent string) error {
 }
 
 // checkSubtree judges the depth of what moves along with ns.
-func (r *Rules) checkSubtree(forest Forest, ns *Namespace) error {
-	root, depth := Root(forest, ns.Parent())
+func (r *Rules) checkSubtree(namespaces Hierarchy, ns *Namespace) error {
+	root, depth := Root(namespaces, ns.Parent())
 	depths := map[string]int{ns.Name: depth + 1}
-	for _, below := range Descendants(forest, ns.Name) {
+	for _, below := range Descendants(namespaces, ns.Name) {
 		depths[below.Name] = depths[below.Upstream()] + 1
 		if err := r.checkDepth(below.Name, root, depths[below.Name]); err != nil && !below.Terminating {
 			return err
@@ -161,23 +163,23 @@ func (r *Rules) checkLocks(above, old, ns *Namespace) error {
 
 // CheckSpec says why a SubNamespace may not change its spec from old, and warns of keys that will have no effect.
 func (r *Rules) CheckSpec(old, spec v2.SubNamespaceSpec) (warnings []string, err error) {
-	faults := append(
+	errs := append(
 		metavalidation.ValidateLabels(spec.Labels, field.NewPath("spec", "labels")),
 		apivalidation.ValidateAnnotations(spec.Annotations, field.NewPath("spec", "annotations"))...)
-	if len(faults) > 0 {
-		return nil, errors.New(faults.ToAggregate().Error())
+	if len(errs) > 0 {
+		return nil, errors.New(errs.ToAggregate().Error())
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.Labels)) {
 		previous, had := old.Labels[key]
 		switch {
 		case r.Locked(key) && (!had || previous != spec.Labels[key]):
 			return nil, fmt.Errorf("spec.labels: label %s is locked: it is inherited, and a SubNamespace cannot set it", key)
-		case !r.takesLabel(key):
+		case !r.allowsSpecLabel(key):
 			warnings = append(warnings, fmt.Sprintf("spec.labels: %s has no effect: subNamespaceLabelKeys in the operator's config does not allow it", key))
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.Annotations)) {
-		if !r.SubNamespaceAnnotationKeys.hand(key) {
+		if !r.SubNamespaceAnnotationKeys.allowsOnNamespace(key) {
 			warnings = append(warnings, fmt.Sprintf("spec.annotations: %s has no effect: subNamespaceAnnotationKeys in the operator's config does not allow it", key))
 		}
 	}

@@ -19,7 +19,7 @@ import (
 func (r *Rules) copyMetadata(slot Slot) Metadata {
 	want := Metadata{Labels: map[string]string{}, Annotations: map[string]string{}}
 	portable := func(excluded Globs) func(string) bool {
-		return func(key string) bool { return !isTrackingMark(key) && !isBookkeeping(key) && !excluded.match(key) }
+		return func(key string) bool { return !isTrackingKey(key) && !isControllerKey(key) && !excluded.match(key) }
 	}
 	copyKeys(want.Labels, slot.Source.Labels, portable(r.PropagateLabelKeyExcludes))
 	copyKeys(want.Annotations, slot.Source.Annotations, portable(r.PropagateAnnotationKeyExcludes))

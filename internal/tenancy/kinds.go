@@ -51,8 +51,8 @@ func StageOf(kind schema.GroupKind) Stage {
 // IsPolicy reports whether a source of this kind, in update mode, wins over whatever is in its way.
 func IsPolicy(kind schema.GroupKind) bool { return StageOf(kind) != StageContent || kind == kindRole }
 
-// HoldsData reports whether recreating an object of this kind would lose data.
-func HoldsData(kind schema.GroupKind) bool { return kind == kindVolumeClaim }
+// ContainsData reports whether recreating an object of this kind would lose data.
+func ContainsData(kind schema.GroupKind) bool { return kind == kindVolumeClaim }
 
 func jobUIDLabels() []string { return []string{batchv1.ControllerUidLabel, "controller-uid"} }
 

@@ -91,12 +91,12 @@ func appendKeys[V any](keys []string, fields map[string]V) []string {
 func (r *Rules) Inherit(ns, above *Namespace, spec *v2.SubNamespaceSpec) Metadata {
 	want := Metadata{Labels: map[string]string{}, Annotations: map[string]string{}}
 	if above != nil {
-		copyKeys(want.Labels, above.Labels, func(key string) bool { return r.LabelKeys.hand(key) || r.Locked(key) })
-		copyKeys(want.Annotations, above.Annotations, r.AnnotationKeys.hand)
+		copyKeys(want.Labels, above.Labels, func(key string) bool { return r.LabelKeys.allowsOnNamespace(key) || r.Locked(key) })
+		copyKeys(want.Annotations, above.Annotations, r.AnnotationKeys.allowsOnNamespace)
 	}
 	if spec != nil {
-		copyKeys(want.Labels, spec.Labels, r.takesLabel)
-		copyKeys(want.Annotations, spec.Annotations, r.SubNamespaceAnnotationKeys.hand)
+		copyKeys(want.Labels, spec.Labels, r.allowsSpecLabel)
+		copyKeys(want.Annotations, spec.Annotations, r.SubNamespaceAnnotationKeys.allowsOnNamespace)
 	}
 	if ns.Parent() != "" {
 		want.Labels[v2.LabelParent] = ns.Parent()
@@ -108,19 +108,19 @@ func (r *Rules) Inherit(ns, above *Namespace, spec *v2.SubNamespaceSpec) Metadat
 }
 
 // Locked reports whether a label's value comes from above and from nowhere else.
-func (r *Rules) Locked(key string) bool { return r.LockedLabelKeys.hand(key) }
+func (r *Rules) Locked(key string) bool { return r.LockedLabelKeys.allowsOnNamespace(key) }
 
-func (r *Rules) takesLabel(key string) bool {
-	return r.SubNamespaceLabelKeys.hand(key) && !r.Locked(key)
+func (r *Rules) allowsSpecLabel(key string) bool {
+	return r.SubNamespaceLabelKeys.allowsOnNamespace(key) && !r.Locked(key)
 }
 
-// hand reports whether g lets a key be put on a namespace. The keys that make the tree never are,
+// allowsOnNamespace reports whether g lets a key be put on a namespace. The keys that make the tree never are,
 // and a tracking mark only when g names it without a wildcard.
-func (g Globs) hand(key string) bool {
+func (g Globs) allowsOnNamespace(key string) bool {
 	switch {
 	case strings.HasPrefix(key, "accurate.cybozu.com/"), key == corev1.LabelMetadataName, key == labelCreatedBy:
 		return false
-	case isTrackingMark(key):
+	case isTrackingKey(key):
 		return slices.Contains(g, key)
 	default:
 		return g.match(key)
@@ -135,8 +135,8 @@ func copyKeys(to, from map[string]string, keep func(key string) bool) {
 	}
 }
 
-// isTrackingMark reports whether a deployment tool uses the key to know an object as its own, and to prune it.
-func isTrackingMark(key string) bool {
+// isTrackingKey reports whether a deployment tool uses the key to know an object as its own, and to prune it.
+func isTrackingKey(key string) bool {
 	switch key {
 	case v2.AnnotationOnConflict:
 		return false
@@ -153,8 +153,8 @@ func isTrackingMark(key string) bool {
 	return false
 }
 
-// isBookkeeping reports whether one of Kubernetes' controllers keeps the key on each object by itself.
-func isBookkeeping(key string) bool {
+// isControllerKey reports whether one of Kubernetes' controllers keeps the key on each object by itself.
+func isControllerKey(key string) bool {
 	switch prefix, _, _ := strings.Cut(key, "/"); prefix {
 	case "deployment.kubernetes.io", "pv.kubernetes.io", "volume.kubernetes.io", "endpoints.kubernetes.io":
 		return true

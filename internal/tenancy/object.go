@@ -22,18 +22,18 @@ type Object struct {
 	ResourceVersion string
 	// Mode is the propagate annotation if that is valid, and From the from annotation.
 	Mode, From string
-	// Follows is set on a copy that is kept in step with its source and deleted with it. That takes proof that
+	// Synced is set on a copy that is kept in step with its source and deleted with it. That takes proof that
 	// the operator or Accurate made it in this namespace: the annotations alone are none.
-	Follows bool
+	Synced bool
 	// InvalidMode is set on a source whose propagate annotation is neither create nor update.
 	InvalidMode bool
 
-	recorded    bool // managedFields hold the proof, which therefore outlives a restart
-	written     Keys // the labels and annotations that came from the source
-	placeholder bool // made by Kubernetes, and holding nothing
-	token       bool // a ServiceAccount's token
-	digest      [sha256.Size]byte
-	content     string // JSON; kept only for what can be a source
+	syncedByManagedFields bool // managedFields hold the proof, which therefore outlives a restart
+	written               Keys // the labels and annotations that came from the source
+	placeholder           bool // made by Kubernetes, and holding nothing
+	token                 bool // a ServiceAccount's token
+	digest                [sha256.Size]byte
+	content               string // JSON; kept only for what can be a source
 }
 
 // NewObject sums up u, and shares nothing with it. previous is the last summary under the same name, or nil:
@@ -49,11 +49,11 @@ func NewObject(u *unstructured.Unstructured, previous *Object) (*Object, error) 
 		o.Mode = mode
 	}
 	copied := copiedAs(u, o.Mode)
-	wasCopy := previous != nil && previous.UID == o.UID && previous.Follows
-	o.recorded = copied == v2.PropagateUpdate
-	o.Follows = o.recorded || wasCopy && copied == ""
-	o.InvalidMode = annotated && o.Mode == "" && !o.Follows
-	if !o.Marked() {
+	wasCopy := previous != nil && previous.UID == o.UID && previous.Synced
+	o.syncedByManagedFields = copied == v2.PropagateUpdate
+	o.Synced = o.syncedByManagedFields || wasCopy && copied == ""
+	o.InvalidMode = annotated && o.Mode == "" && !o.Synced
+	if !o.Propagates() {
 		o.placeholder = isPlaceholder(u)
 		return o, nil
 	}
@@ -67,14 +67,14 @@ func NewObject(u *unstructured.Unstructured, previous *Object) (*Object, error) 
 		return nil, fmt.Errorf("read %s %s/%s: %w", u.GetKind(), o.Namespace, o.Name, err)
 	}
 	o.digest = sha256.Sum256(content)
-	if !o.Follows && !o.InvalidMode {
+	if !o.Synced && !o.InvalidMode {
 		o.content = string(content)
 	}
 	return o, nil
 }
 
-// Marked reports whether o is a source or a copy.
-func (o *Object) Marked() bool { return o.Follows || o.isSource() }
+// Propagates reports whether o is a source or a copy.
+func (o *Object) Propagates() bool { return o.Synced || o.isSource() }
 
 func (o *Object) isSource() bool { return o.Mode != "" || o.InvalidMode }
 

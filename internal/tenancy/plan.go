@@ -13,8 +13,8 @@ import (
 type Objects interface {
 	// Object returns nil when there is none of that name.
 	Object(namespace, name string) *Object
-	// Marked returns the sources and copies in a namespace.
-	Marked(namespace string) []*Object
+	// Propagating returns the sources and copies in a namespace.
+	Propagating(namespace string) []*Object
 }
 
 // Action is what is to be done about one name in one namespace.
@@ -24,11 +24,11 @@ type Action string
 const (
 	// Leave is for the namespace's own object, which includes a copy made in create mode.
 	Leave Action = "leave"
-	// InStep is for a copy that is as it should be.
-	InStep Action = "in step"
-	Create Action = "create"
-	Update Action = "update"
-	Delete Action = "delete"
+	// UpToDate is for a copy that is as it should be.
+	UpToDate Action = "in step"
+	Create   Action = "create"
+	Update   Action = "update"
+	Delete   Action = "delete"
 	// Conflict is for the namespace's own object, where it is in a source's way.
 	Conflict Action = "conflict"
 	// Unportable is for a source that has no meaning in another namespace: a ServiceAccount's token.
@@ -64,7 +64,7 @@ func (r *Rules) Plan(kind schema.GroupKind, lineage []*Namespace, objects Object
 	for _, ns := range lineage {
 		sources := map[string]*Object{}
 		for _, step := range steps {
-			if source := step.handsDown(); source != nil {
+			if source := step.sourceForChildren(); source != nil {
 				sources[step.Name] = source
 			}
 		}
@@ -76,7 +76,7 @@ func (r *Rules) Plan(kind schema.GroupKind, lineage []*Namespace, objects Object
 		for name := range sources {
 			decide(name, objects.Object(ns.Name, name))
 		}
-		for _, live := range objects.Marked(ns.Name) {
+		for _, live := range objects.Propagating(ns.Name) {
 			if sources[live.Name] == nil {
 				decide(live.Name, live)
 			}
@@ -95,10 +95,10 @@ func (s Step) Stalls() bool {
 	return s.Live != nil || StageOf(s.Kind) == StageRestrictions && s.Source.Annotations[v2.AnnotationPropagate] != ""
 }
 
-// handsDown returns what the namespaces below get under this name once the step is taken, or nil.
-func (s Step) handsDown() *Object {
+// sourceForChildren returns what the namespaces below get under this name once the step is taken, or nil.
+func (s Step) sourceForChildren() *Object {
 	switch s.Action {
-	case Create, Update, InStep, Suspend:
+	case Create, Update, UpToDate, Suspend:
 		return s.Source
 	case Leave, Conflict:
 		if s.Live != nil && s.Live.isSource() {
@@ -117,11 +117,11 @@ func (r *Rules) Decide(slot Slot, live *Object) Step {
 func (r *Rules) action(slot Slot, live *Object) Action {
 	source := slot.Source
 	switch {
-	case source == nil && live != nil && live.Follows:
+	case source == nil && live != nil && live.Synced:
 		return Delete
 	case source == nil:
 		return Leave
-	case source.InvalidMode && (live == nil || live.Follows):
+	case source.InvalidMode && (live == nil || live.Synced):
 		return Suspend
 	case source.InvalidMode:
 		return Leave
@@ -129,10 +129,10 @@ func (r *Rules) action(slot Slot, live *Object) Action {
 		return Unportable
 	case live == nil:
 		return Create
-	case live.recorded && source.Mode == v2.PropagateUpdate && live.digest == source.digest &&
+	case live.syncedByManagedFields && source.Mode == v2.PropagateUpdate && live.digest == source.digest &&
 		r.copyMetadata(slot).SatisfiedBy(live.Metadata, live.written):
-		return InStep
-	case live.Follows || slot.replaces(live):
+		return UpToDate
+	case live.Synced || slot.replaces(live):
 		return Update
 	case source.Mode == v2.PropagateCreate:
 		return Leave

@@ -22,8 +22,8 @@ type column map[string]*tenancy.Object
 
 func (c column) Object(namespace, _ string) *tenancy.Object { return c[namespace] }
 
-func (c column) Marked(namespace string) []*tenancy.Object {
-	if o := c[namespace]; o != nil && o.Marked() {
+func (c column) Propagating(namespace string) []*tenancy.Object {
+	if o := c[namespace]; o != nil && o.Propagates() {
 		return []*tenancy.Object{o}
 	}
 	return nil
@@ -117,14 +117,14 @@ func TestPlan(t *testing.T) {
 
 // Two moves that race can make a cycle that admission never saw.
 func TestWalksEndOnACycle(t *testing.T) {
-	var forest tenancy.Snapshot
+	var namespaces tenancy.Snapshot
 	for child, parent := range map[string]string{"a": "b", "b": "a", "c": "a"} {
-		forest.Add(tenancy.SubNamespaceOf(child, parent))
+		namespaces.Add(tenancy.SubNamespaceOf(child, parent))
 	}
-	if _, err := tenancy.Lineage(&forest, forest.Namespace("c")); err == nil || !strings.Contains(err.Error(), "circular") {
+	if _, err := tenancy.Lineage(&namespaces, namespaces.Namespace("c")); err == nil || !strings.Contains(err.Error(), "circular") {
 		t.Errorf("got %v", err)
 	}
-	if root, _ := tenancy.Root(&forest, "c"); root != "a" || len(tenancy.Descendants(&forest, "a")) != 2 {
-		t.Errorf("the root is %s, and below a are %v", root, tenancy.Descendants(&forest, "a"))
+	if root, _ := tenancy.Root(&namespaces, "c"); root != "a" || len(tenancy.Descendants(&namespaces, "a")) != 2 {
+		t.Errorf("the root is %s, and below a are %v", root, tenancy.Descendants(&namespaces, "a"))
 	}
 }

@@ -44,7 +44,7 @@ func copiedAs(u *unstructured.Unstructured, mode string) (copied string) {
 			return v2.PropagateUpdate
 		case manager == createCopyManager:
 			copied = v2.PropagateCreate
-		case manager == FieldManager && copied == "" && ownsCopyMark(entry):
+		case manager == FieldManager && copied == "" && ownsCopyKeys(entry):
 			copied = mode // Accurate has one manager for both modes
 		}
 	}
@@ -58,8 +58,8 @@ func predates(entry map[string]any, u *unstructured.Unstructured) bool {
 	return err == nil && u.GetCreationTimestamp().Sub(written) > admissionTime
 }
 
-// ownsCopyMark tells Accurate's copies from the sources that it annotated for propagate-generated.
-func ownsCopyMark(entry map[string]any) bool {
+// ownsCopyKeys tells Accurate's copies from the sources that it annotated for propagate-generated.
+func ownsCopyKeys(entry map[string]any) bool {
 	return slices.Contains(appendKeys(nil, ownedUnder(entry, "f:annotations")), v2.AnnotationFrom) ||
 		slices.Contains(appendKeys(nil, ownedUnder(entry, "f:labels")), labelCreatedBy)
 }

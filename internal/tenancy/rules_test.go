@@ -52,10 +52,10 @@ func TestDefaultsFillOnlyAConfigWithoutWatches(t *testing.T) {
 
 func TestEveryNamingPolicyOfARootHolds(t *testing.T) {
 	rules := parse(t, `namingPolicies: [{root: "^app-(.*)$", match: "^${1}-"}, {root: red, match: "-x$"}]`)
-	var forest tenancy.Snapshot
+	var namespaces tenancy.Snapshot
 	for _, root := range []string{"app-red", "other"} {
-		forest.Add(rootNamespace(root))
-		forest.Add(tenancy.SubNamespaceOf(root+"-child", root))
+		namespaces.Add(rootNamespace(root))
+		namespaces.Add(tenancy.SubNamespaceOf(root+"-child", root))
 	}
 	for _, tt := range []struct {
 		name, parent string
@@ -63,7 +63,7 @@ func TestEveryNamingPolicyOfARootHolds(t *testing.T) {
 	}{
 		{"red-x", "app-red-child", true}, {"red-y", "app-red-child", false}, {"blue-x", "app-red", false}, {"anything", "other-child", true},
 	} {
-		if err := rules.CheckClaim(&forest, tt.name, tt.parent); (err == nil) != tt.ok {
+		if err := rules.CheckSubNamespace(&namespaces, tt.name, tt.parent); (err == nil) != tt.ok {
 			t.Errorf("%s below %s: %v", tt.name, tt.parent, err)
 		}
 	}

@@ -13,10 +13,10 @@ import (
 type Limits struct {
 	// Share is the usual number.
 	Share int
-	// Patience is how long an item counts against the share, so that a few that hang do not hold up their group.
-	Patience time.Duration
-	// Ceiling is the most, those that hang included. Keep it well under the number of workers.
-	Ceiling int
+	// SlowAfter is how long an item counts against the share, so that a few that hang do not hold up their group.
+	SlowAfter time.Duration
+	// Max is the most, those that hang included. Keep it well under the number of workers.
+	Max int
 }
 
 // Queue keeps the promises of any work queue: an item waits only once, and only one worker has it at a time.
@@ -83,11 +83,11 @@ func (q *Queue) push(item, name string) {
 func (q *Queue) hasRoom(g *group) bool {
 	recent := 0
 	for _, since := range g.started {
-		if time.Since(since) < q.limits.Patience {
+		if time.Since(since) < q.limits.SlowAfter {
 			recent++
 		}
 	}
-	return recent < q.limits.Share && len(g.started) < q.limits.Ceiling
+	return recent < q.limits.Share && len(g.started) < q.limits.Max
 }
 
 // Get waits for an item of the next group that has room.
@@ -106,7 +106,7 @@ func (q *Queue) Get() (item string, shutdown bool) {
 		}
 		delete(q.wanted, item)
 		q.working[item], g.started[item] = g, time.Now()
-		time.AfterFunc(q.limits.Patience, q.wake)
+		time.AfterFunc(q.limits.SlowAfter, q.wake)
 		return item, false
 	}
 	return "", true

@@ -11,7 +11,7 @@ import (
 
 // newQueue groups items by their first letter.
 func newQueue(share, ceiling int, items string) *fairqueue.Queue {
-	q := fairqueue.New(fairqueue.Limits{Share: share, Patience: time.Second, Ceiling: ceiling}, func(item string) string { return item[:1] })
+	q := fairqueue.New(fairqueue.Limits{Share: share, SlowAfter: time.Second, Max: ceiling}, func(item string) string { return item[:1] })
 	for item := range strings.FieldsSeq(items) {
 		q.Add(item)
 	}

@@ -115,8 +115,8 @@ func (a *accurate) takeOver() []step {
 	return steps
 }
 
-// refusal says why Pando cannot be installed without taking over, if anything does.
-func (a *accurate) refusal() error {
+// conflict says why Pando cannot be installed without taking over, if anything does.
+func (a *accurate) conflict() error {
 	var signs []string
 	for _, s := range a.takeOver() {
 		signs = append(signs, s.Object.String())

@@ -78,7 +78,7 @@ func (j *job) configOnCluster(ctx context.Context, accurate *accurate, adopt boo
 	if config.Name != "" || !adopt {
 		return config, nil
 	}
-	if config, err = accurate.config(ctx, j.Typed); err == nil && config.Name == "" && accurate.refusal() != nil {
+	if config, err = accurate.config(ctx, j.Typed); err == nil && config.Name == "" && accurate.conflict() != nil {
 		j.result.Warnings = append(j.result.Warnings, manifest.Warning{Message: "Accurate's config file was not " +
 			"found, so the defaults hold; to keep its settings, install again with --config-file"})
 	}

@@ -39,8 +39,8 @@ func (c *Cluster) runningContainer(ctx context.Context) (corev1.Container, error
 	return running.Spec.Template.Spec.Containers[0], nil
 }
 
-// continuing fills in from the running container what an install must not take away by leaving it out.
-func (spec Spec) continuing(running corev1.Container) Spec {
+// withInstalledDefaults fills in from the running container what an install must not take away by leaving it out.
+func (spec Spec) withInstalledDefaults(running corev1.Container) Spec {
 	spec.Image = cmp.Or(spec.Image, running.Image)
 	if port := webhookPort(&running); port != nil {
 		spec.WebhookPort = cmp.Or(spec.WebhookPort, port.ContainerPort)

@@ -38,9 +38,9 @@ type Endpoint struct {
 
 // Point makes the installed webhooks call endpoint. It writes only what differs, and creates nothing.
 func (c *Cluster) Point(ctx context.Context, endpoint Endpoint) (changed bool, err error) {
-	crd, crdErr := change(ctx, c.Typed, crdID(), endpoint.pointConversion)
-	mutating, mutatingErr := change(ctx, c.Typed, apply.ObjectID{Name: names.Webhooks}, endpoint.pointMutating)
-	validating, validatingErr := change(ctx, c.Typed, apply.ObjectID{Name: names.Webhooks}, endpoint.pointValidating)
+	crd, crdErr := updateIfChanged(ctx, c.Typed, crdID(), endpoint.pointConversion)
+	mutating, mutatingErr := updateIfChanged(ctx, c.Typed, apply.ObjectID{Name: names.Webhooks}, endpoint.pointMutating)
+	validating, validatingErr := updateIfChanged(ctx, c.Typed, apply.ObjectID{Name: names.Webhooks}, endpoint.pointValidating)
 	return crd || mutating || validating, errors.Join(crdErr, mutatingErr, validatingErr)
 }
 
@@ -71,8 +71,8 @@ type object[T any] interface {
 	client.Object
 }
 
-// change updates an object if it exists and mutate changes it. id needs a kind only if T is Unstructured.
-func change[T any, P object[T]](ctx context.Context, server client.Client, id apply.ObjectID, mutate func(P)) (changed bool, err error) {
+// updateIfChanged updates an object if it exists and mutate changes it. id needs a kind only if T is Unstructured.
+func updateIfChanged[T any, P object[T]](ctx context.Context, server client.Client, id apply.ObjectID, mutate func(P)) (changed bool, err error) {
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		obj := P(new(T))
 		obj.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(id.APIVersion, id.Kind))

@@ -98,25 +98,25 @@ func (j *job) install(ctx context.Context, opts Options) error {
 	if err := checkNoneDropped(running, opts.Spec.Controllers); err != nil {
 		return err
 	}
-	accurate, err := j.inTheWay(ctx, opts.Spec.Controllers)
+	accurate, err := j.conflictingAccurate(ctx, opts.Spec.Controllers)
 	if err != nil {
 		return err
 	}
-	if err := accurate.refusal(); err != nil && !opts.TakeOver {
+	if err := accurate.conflict(); err != nil && !opts.TakeOver {
 		return err
 	}
 	config, err := j.chooseConfig(ctx, opts.Config, accurate)
 	if err != nil {
 		return err
 	}
-	spec := opts.Spec.continuing(running)
+	spec := opts.Spec.withInstalledDefaults(running)
 	spec.assignedIDs = mappingOf(j.Typed.RESTMapper(), securityContextConstraints()) != nil
 	j.result.Warnings = append(j.result.Warnings, spec.Warnings()...)
 	objects, err := render(spec, config, j.Typed.RESTMapper())
 	if err != nil {
 		return err
 	}
-	if err := j.take(ctx, accurate.takeOver()...); err != nil {
+	if err := j.perform(ctx, accurate.takeOver()...); err != nil {
 		return err
 	}
 	applier := j.applier(opts.Apply)
@@ -144,8 +144,8 @@ func (j *job) pointAtService(ctx context.Context, controllers Controllers) (move
 	}
 }
 
-// inTheWay looks for Accurate, unless the operator leaves tenancy to it.
-func (c *Cluster) inTheWay(ctx context.Context, controllers Controllers) (*accurate, error) {
+// conflictingAccurate looks for Accurate, unless the operator leaves tenancy to it.
+func (c *Cluster) conflictingAccurate(ctx context.Context, controllers Controllers) (*accurate, error) {
 	if !controllers.Has(Tenants) {
 		return &accurate{}, nil
 	}
@@ -181,7 +181,7 @@ func (c *Cluster) Prepare(ctx context.Context, controllers Controllers) error {
 	if err != nil {
 		return err
 	}
-	if err := accurate.refusal(); err != nil && controllers.Has(Tenants) {
+	if err := accurate.conflict(); err != nil && controllers.Has(Tenants) {
 		return err
 	}
 	namespace, err := load(fileNamespace)

@@ -142,7 +142,7 @@ func (spec Spec) objects() ([]manifest.Object, error) {
 	}
 	objects, err := load(files...)
 	if err == nil && spec.Controllers.Has(Tenants) {
-		err = edit(objects, "ClusterRole", names.WatchesRole, func(role *rbacv1.ClusterRole) { role.Rules = spec.rights() })
+		err = edit(objects, "ClusterRole", names.WatchesRole, func(role *rbacv1.ClusterRole) { role.Rules = spec.watchRules() })
 	}
 	if err != nil {
 		return nil, err
@@ -162,7 +162,7 @@ func (spec Spec) objects() ([]manifest.Object, error) {
 	return append(api, objects...), nil
 }
 
-func (spec Spec) rights() []rbacv1.PolicyRule {
+func (spec Spec) watchRules() []rbacv1.PolicyRule {
 	byGroup := map[string][]string{}
 	for _, resource := range spec.watched {
 		byGroup[resource.Group] = append(byGroup[resource.Group], resource.Resource)

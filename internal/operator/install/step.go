@@ -14,14 +14,14 @@ import (
 // step is a change to an object that is not in the manifests, or not as they have it.
 type step struct {
 	apply.Change
-	take func(context.Context, client.Client) error
+	perform func(context.Context, client.Client) error
 }
 
 func crdID() apply.ObjectID {
 	return apply.ObjectID{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: names.SubNamespaceCRD}
 }
 
-func blank(id apply.ObjectID) *unstructured.Unstructured {
+func emptyObject(id apply.ObjectID) *unstructured.Unstructured {
 	u := &unstructured.Unstructured{}
 	u.SetAPIVersion(id.APIVersion)
 	u.SetKind(id.Kind)
@@ -32,13 +32,13 @@ func blank(id apply.ObjectID) *unstructured.Unstructured {
 
 func deletion(id apply.ObjectID, note string) step {
 	return step{apply.Change{Object: id, Action: apply.Delete, Note: note}, func(ctx context.Context, server client.Client) error {
-		return client.IgnoreNotFound(server.Delete(ctx, blank(id)))
+		return client.IgnoreNotFound(server.Delete(ctx, emptyObject(id)))
 	}}
 }
 
 func update[T any, P object[T]](id apply.ObjectID, note string, mutate func(P)) step {
 	return step{apply.Change{Object: id, Action: apply.Update, Note: note}, func(ctx context.Context, server client.Client) error {
-		_, err := change(ctx, server, id, mutate)
+		_, err := updateIfChanged(ctx, server, id, mutate)
 		return err
 	}}
 }
@@ -50,10 +50,10 @@ type job struct {
 	result apply.Result
 }
 
-func (j *job) take(ctx context.Context, steps ...step) error {
+func (j *job) perform(ctx context.Context, steps ...step) error {
 	for _, s := range steps {
 		if !j.dryRun {
-			if err := s.take(ctx, j.Typed); err != nil {
+			if err := s.perform(ctx, j.Typed); err != nil {
 				return fmt.Errorf("%s: %w", s.Object, err)
 			}
 		}

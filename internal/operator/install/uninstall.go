@@ -40,7 +40,7 @@ func (j *job) uninstall(ctx context.Context, opts apply.Options) error {
 		{APIVersion: "v1", Kind: "ConfigMap", Namespace: names.Namespace, Name: names.LastGoodConfig},
 		{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: names.Namespace, Name: names.Operator},
 	} {
-		objects = append(objects, manifest.Object{Unstructured: blank(made)})
+		objects = append(objects, manifest.Object{Unstructured: emptyObject(made)})
 	}
 	var webhooks, workload, rest []manifest.Object
 	for _, obj := range objects {
@@ -59,7 +59,7 @@ func (j *job) uninstall(ctx context.Context, opts apply.Options) error {
 	if err := j.delete(ctx, webhooks, opts); err != nil {
 		return err
 	}
-	if err := j.release(ctx); err != nil {
+	if err := j.releaseSubNamespaces(ctx); err != nil {
 		return err
 	}
 	foreground := opts
@@ -93,7 +93,7 @@ func (j *job) removeFinalizers(ctx context.Context, kind schema.GroupVersionKind
 			}))
 		}
 	}
-	return j.take(ctx, steps...)
+	return j.perform(ctx, steps...)
 }
 
 // delete returns once the objects are gone.
@@ -109,17 +109,17 @@ func (j *job) delete(ctx context.Context, objects []manifest.Object, opts apply.
 	return applier.Wait(ctx, result)
 }
 
-// release makes the SubNamespaces independent of the operator. Those that Accurate serves are not ours to touch.
-func (j *job) release(ctx context.Context) error {
+// releaseSubNamespaces makes the SubNamespaces independent of the operator. Those that Accurate serves are not ours to touch.
+func (j *job) releaseSubNamespaces(ctx context.Context) error {
 	crd := &apiextensionsv1.CustomResourceDefinition{}
 	if err := j.Typed.Get(ctx, client.ObjectKey{Name: names.SubNamespaceCRD}, crd); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	if accurate, err := j.findAccurate(ctx); err != nil || accurate.refusal() != nil {
+	if accurate, err := j.findAccurate(ctx); err != nil || accurate.conflict() != nil {
 		return err
 	}
 	if conversion := crd.Spec.Conversion; conversion != nil && conversion.Webhook != nil {
-		err := j.take(ctx, update(crdID(), "kept, without its conversion webhook", func(crd *apiextensionsv1.CustomResourceDefinition) {
+		err := j.perform(ctx, update(crdID(), "kept, without its conversion webhook", func(crd *apiextensionsv1.CustomResourceDefinition) {
 			crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.NoneConverter}
 		}))
 		if err != nil {

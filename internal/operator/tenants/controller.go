@@ -55,17 +55,17 @@ type Controller struct {
 	log      logr.Logger
 	metrics  *metrics
 
-	namespaces *cache.Cache[*tenancy.Namespace] // indexed by upstream
-	claims     *cache.Cache[*v2.SubNamespace]   // indexed by name
-	watched    atomic.Pointer[watched]
-	reload     chan *tenancy.Rules
-	generated  *generated // nil unless turned on
+	namespaces    *cache.Cache[*tenancy.Namespace] // indexed by upstream
+	subNamespaces *cache.Cache[*v2.SubNamespace]   // indexed by name
+	watched       atomic.Pointer[watched]
+	reload        chan *tenancy.Rules
+	generated     *generated // nil unless turned on
 
-	queue    workqueue.TypedRateLimitingInterface[string]
-	retries  workqueue.TypedRateLimiter[string]
-	runner   controller.TypedController[string]
-	memories sync.Map // namespace name to *memory
-	ready    atomic.Bool
+	queue   workqueue.TypedRateLimitingInterface[string]
+	retries workqueue.TypedRateLimiter[string]
+	runner  controller.TypedController[string]
+	states  sync.Map // namespace name to *memory
+	ready   atomic.Bool
 }
 
 // New returns a controller that does nothing until it is run. server must not read from a cache.
@@ -83,8 +83,8 @@ func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, 
 		retries:  workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, 15*time.Second),
 	}
 	c.watched.Store(&watched{rules: opts.Rules})
-	c.mirrorTree()
-	fair := fairqueue.New(fairqueue.Limits{Share: treeShare, Patience: time.Second, Ceiling: treeCeiling}, c.treeOf)
+	c.createCaches()
+	fair := fairqueue.New(fairqueue.Limits{Share: treeShare, SlowAfter: time.Second, Max: treeCeiling}, c.treeOf)
 	c.queue = workqueue.NewTypedRateLimitingQueueWithConfig(workqueue.DefaultTypedItemBasedRateLimiter[string](), workqueue.TypedRateLimitingQueueConfig[string]{
 		DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[string]{Queue: fair}),
 	})
@@ -111,7 +111,7 @@ func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, 
 	return c, err
 }
 
-func (c *Controller) mirrorTree() {
+func (c *Controller) createCaches() {
 	c.namespaces = cache.New(c.clients, cache.Options[*tenancy.Namespace]{
 		Kind: corev1.SchemeGroupVersion.WithKind("Namespace"),
 		Summarize: func(u *unstructured.Unstructured, _ *tenancy.Namespace) (*tenancy.Namespace, error) {
@@ -119,18 +119,18 @@ func (c *Controller) mirrorTree() {
 		},
 		Index: (*tenancy.Namespace).Upstream, OnChange: c.namespaceChanged, OnState: c.enqueueAll,
 	})
-	c.claims = cache.New(c.clients, cache.Options[*v2.SubNamespace]{
+	c.subNamespaces = cache.New(c.clients, cache.Options[*v2.SubNamespace]{
 		Kind: v2.GroupVersion.WithKind("SubNamespace"),
 		Summarize: func(u *unstructured.Unstructured, _ *v2.SubNamespace) (*v2.SubNamespace, error) {
 			u.SetManagedFields(nil)
 			u.SetAnnotations(nil)
-			claim := &v2.SubNamespace{}
-			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, claim); err != nil {
+			sub := &v2.SubNamespace{}
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, sub); err != nil {
 				return nil, fmt.Errorf("read SubNamespace %s/%s: %w", u.GetNamespace(), u.GetName(), err)
 			}
-			return claim, nil
+			return sub, nil
 		},
-		Index: (*v2.SubNamespace).GetName, OnChange: c.claimChanged, OnState: c.enqueueAll,
+		Index: (*v2.SubNamespace).GetName, OnChange: c.subNamespaceChanged, OnState: c.enqueueAll,
 	})
 }
 
@@ -141,16 +141,16 @@ func (c *Controller) Run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(logr.NewContext(ctx, c.log))
 	defer stop()
 	running.Go(func() { c.namespaces.Run(ctx) })
-	running.Go(func() { c.claims.Run(ctx) })
+	running.Go(func() { c.subNamespaces.Run(ctx) })
 	c.watch(ctx, c.watched.Load().rules, &running)
-	running.Go(func() { c.followRules(ctx, &running) })
+	running.Go(func() { c.reloadRules(ctx, &running) })
 	if c.generated != nil {
 		running.Go(func() { c.generated.run(ctx) })
 	}
 
 	// Starting on half a picture would flip every status, and then flip it back.
 	_ = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
-		return c.treeKnown() == nil && !c.watched.Load().loading(), nil
+		return c.treeSynced() == nil && !c.watched.Load().loading(), nil
 	})
 	c.ready.Store(true)
 	return c.runner.Start(ctx)
@@ -159,28 +159,28 @@ func (c *Controller) Run(ctx context.Context) error {
 // Ready says why the controller is not yet reconciling.
 func (c *Controller) Ready() error {
 	if !c.ready.Load() {
-		return errors.Join(errors.New("the tenants controller has not started"), c.treeKnown())
+		return errors.Join(errors.New("the tenants controller has not started"), c.treeSynced())
 	}
 	return nil
 }
 
-// treeKnown fails while the namespaces or the SubNamespaces cannot be believed.
-func (c *Controller) treeKnown() error {
+// treeSynced fails while the namespaces or the SubNamespaces cannot be believed.
+func (c *Controller) treeSynced() error {
 	if state := c.namespaces.State(); state.Phase != cache.Synced {
 		return errors.Join(errors.New("namespaces are not listed yet"), state.Err)
 	}
-	if state := c.claims.State(); state.Phase != cache.Synced && state.Phase != cache.Absent {
+	if state := c.subNamespaces.State(); state.Phase != cache.Synced && state.Phase != cache.Absent {
 		return errors.Join(errors.New("SubNamespaces are not listed yet"), state.Err)
 	}
 	return nil
 }
 
-// forest is the mirrored namespaces as a tenancy.Forest.
-type forest struct {
+// cachedHierarchy is the mirrored namespaces as a tenancy.Forest.
+type cachedHierarchy struct {
 	*cache.Cache[*tenancy.Namespace]
 }
 
-func (f forest) Namespace(name string) *tenancy.Namespace { return f.Get("", name) }
-func (f forest) Below(name string) []*tenancy.Namespace   { return f.Indexed(name) }
+func (f cachedHierarchy) Namespace(name string) *tenancy.Namespace { return f.Get("", name) }
+func (f cachedHierarchy) Below(name string) []*tenancy.Namespace   { return f.Indexed(name) }
 
-func (c *Controller) forest() tenancy.Forest { return forest{c.namespaces} }
+func (c *Controller) hierarchy() tenancy.Hierarchy { return cachedHierarchy{c.namespaces} }

@@ -33,23 +33,23 @@ type outcome struct {
 
 // syncCopies writes the copies in the last namespace of lineage, stage by stage. A failure holds up no other
 // object, but for this: no RoleBinding is created until the namespace is fenced by its labels and restrictions.
-func (p *pass) syncCopies(ctx context.Context, lineage []*tenancy.Namespace, labelled bool) ([]tenancy.Problem, error) {
-	var fence, rest outcome
+func (r *reconciliation) syncCopies(ctx context.Context, lineage []*tenancy.Namespace, labelled bool) ([]tenancy.Problem, error) {
+	var restrictions, rest outcome
 	// Access is planned first: the restrictions that were there before it have then had the most time to be seen.
-	access := p.plan(tenancy.StageAccess, lineage, &rest)
+	access := r.plan(tenancy.StageAccess, lineage, &rest)
 	// Those who lose access lose it before anything new arrives, or any restriction goes.
-	p.perform(ctx, only(access, tenancy.Delete), &rest)
-	p.perform(ctx, p.plan(tenancy.StageRestrictions, lineage, &fence), &fence)
-	p.perform(ctx, p.plan(tenancy.StageContent, lineage, &rest), &rest)
-	p.perform(ctx, only(access, tenancy.Update), &rest) // never held back, since it may revoke
-	if labelled && !fence.stale && len(fence.problems) == 0 {
-		p.perform(ctx, only(access, tenancy.Create), &rest)
+	r.writeAll(ctx, only(access, tenancy.Delete), &rest)
+	r.writeAll(ctx, r.plan(tenancy.StageRestrictions, lineage, &restrictions), &restrictions)
+	r.writeAll(ctx, r.plan(tenancy.StageContent, lineage, &rest), &rest)
+	r.writeAll(ctx, only(access, tenancy.Update), &rest) // never held back, since it may revoke
+	if labelled && !restrictions.stale && len(restrictions.problems) == 0 {
+		r.writeAll(ctx, only(access, tenancy.Create), &rest)
 	}
-	if fence.stale || rest.stale {
+	if restrictions.stale || rest.stale {
 		return nil, errStale
 	}
-	p.announceInvalid(append(fence.invalid, rest.invalid...))
-	return append(fence.problems, rest.problems...), nil
+	r.recordInvalidSources(append(restrictions.invalid, rest.invalid...))
+	return append(restrictions.problems, rest.problems...), nil
 }
 
 func only(tasks []task, action tenancy.Action) []task {
@@ -57,12 +57,12 @@ func only(tasks []task, action tenancy.Action) []task {
 }
 
 // plan returns the writes of one stage, and adds to out what no write can mend.
-func (p *pass) plan(stage tenancy.Stage, lineage []*tenancy.Namespace, out *outcome) (tasks []task) {
-	for _, k := range p.kinds {
+func (r *reconciliation) plan(stage tenancy.Stage, lineage []*tenancy.Namespace, out *outcome) (tasks []task) {
+	for _, k := range r.kinds {
 		if tenancy.StageOf(k.gvk.GroupKind()) != stage {
 			continue
 		}
-		steps, state := k.plan(p.rules, lineage)
+		steps, state := k.plan(r.rules, lineage)
 		out.stale = out.stale || state.Phase == cache.Loading
 		if state.Phase == cache.Failed && len(lineage) > 1 {
 			out.problems = append(out.problems, problemOf(tenancy.ReasonWatchFailed, "the operator cannot watch "+k.gvk.Kind, state.Err))
@@ -87,7 +87,7 @@ func (p *pass) plan(stage tenancy.Stage, lineage []*tenancy.Namespace, out *outc
 				if step.Live != nil && step.Live.InvalidMode {
 					out.invalid = append(out.invalid, task{Step: step, objects: k})
 				}
-			case tenancy.InStep:
+			case tenancy.UpToDate:
 			}
 		}
 	}
@@ -108,13 +108,13 @@ func (k *kind) plan(rules *tenancy.Rules, lineage []*tenancy.Namespace) ([]tenan
 	return steps, state
 }
 
-func (p *pass) perform(ctx context.Context, tasks []task, out *outcome) {
+func (r *reconciliation) writeAll(ctx context.Context, tasks []task, out *outcome) {
 	errs := make([]error, len(tasks))
 	var group errgroup.Group
 	group.SetLimit(writesPerNamespace)
 	for i, t := range tasks {
 		group.Go(func() error {
-			errs[i] = p.write(ctx, t)
+			errs[i] = r.write(ctx, t)
 			return nil
 		})
 	}
@@ -125,7 +125,7 @@ func (p *pass) perform(ctx context.Context, tasks []task, out *outcome) {
 		case errors.Is(err, errStale), apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
 			out.stale = true
 		default:
-			out.problems = append(out.problems, p.failed(tenancy.ReasonCopyFailed, fmt.Sprintf("%s %s", tasks[i].Action, tasks[i]), err))
+			out.problems = append(out.problems, r.writeFailed(tenancy.ReasonCopyFailed, fmt.Sprintf("%s %s", tasks[i].Action, tasks[i]), err))
 		}
 	}
 }

@@ -9,12 +9,12 @@ import (
 
 // treeOf returns the root of the tree that a name is in, or is asked for in. Trees take turns in the queue.
 func (c *Controller) treeOf(name string) string {
-	if c.forest().Namespace(name) == nil {
-		if claims := c.claims.Indexed(name); len(claims) > 0 {
-			name = claims[0].Namespace
+	if c.hierarchy().Namespace(name) == nil {
+		if subs := c.subNamespaces.Indexed(name); len(subs) > 0 {
+			name = subs[0].Namespace
 		}
 	}
-	root, _ := tenancy.Root(c.forest(), name)
+	root, _ := tenancy.Root(c.hierarchy(), name)
 	return root
 }
 
@@ -22,13 +22,13 @@ func (c *Controller) enqueueAll() {
 	for _, ns := range c.namespaces.All() {
 		c.queue.Add(ns.Name)
 	}
-	for _, claim := range c.claims.All() {
-		c.queue.Add(claim.Name)
+	for _, sub := range c.subNamespaces.All() {
+		c.queue.Add(sub.Name)
 	}
 }
 
 func (c *Controller) enqueueBelow(name string) {
-	for _, ns := range tenancy.Descendants(c.forest(), name) {
+	for _, ns := range tenancy.Descendants(c.hierarchy(), name) {
 		c.queue.Add(ns.Name)
 	}
 }
@@ -42,7 +42,7 @@ func (c *Controller) namespaceChanged(before, after *tenancy.Namespace) {
 	}
 }
 
-func (c *Controller) claimChanged(before, after *v2.SubNamespace) {
+func (c *Controller) subNamespaceChanged(before, after *v2.SubNamespace) {
 	c.queue.Add(cmp.Or(after, before).Name)
 }
 
@@ -51,26 +51,26 @@ func (c *Controller) objectChanged(k *kind, before, after *tenancy.Object) {
 		return // a quota's status changes with every pod
 	}
 	o := cmp.Or(after, before)
-	marked := func(o *tenancy.Object) bool { return o != nil && o.Marked() }
-	if !marked(before) && !marked(after) && !c.markedAbove(k, o) {
+	propagates := func(o *tenancy.Object) bool { return o != nil && o.Propagates() }
+	if !propagates(before) && !propagates(after) && !c.propagatesAbove(k, o) {
 		return // most objects in a cluster
 	}
 	c.queue.Add(o.Namespace)
 	// What is below is copied from the original, so a copy that comes, changes or goes makes no difference there.
-	if before != nil && !before.Follows || after != nil && !after.Follows {
+	if before != nil && !before.Synced || after != nil && !after.Synced {
 		c.enqueueBelow(o.Namespace)
 	}
 }
 
-// markedAbove reports whether o could be in the way of something that is handed down.
-func (c *Controller) markedAbove(k *kind, o *tenancy.Object) bool {
-	ns := c.forest().Namespace(o.Namespace)
+// propagatesAbove reports whether o could be in the way of something that is handed down.
+func (c *Controller) propagatesAbove(k *kind, o *tenancy.Object) bool {
+	ns := c.hierarchy().Namespace(o.Namespace)
 	if ns == nil {
 		return false
 	}
-	lineage, _ := tenancy.Lineage(c.forest(), ns) // nothing is handed down a broken tree
+	lineage, _ := tenancy.Lineage(c.hierarchy(), ns) // nothing is handed down a broken tree
 	for _, above := range lineage {
-		if namesake := k.Object(above.Name, o.Name); namesake != nil && namesake.Marked() {
+		if namesake := k.Object(above.Name, o.Name); namesake != nil && namesake.Propagates() {
 			return true
 		}
 	}

@@ -32,15 +32,15 @@ func newGenerated(server client.Client) *generated {
 	return &generated{server: server, queue: workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[objectID]())}
 }
 
-func unmarkedOwner(obj metav1.Object) *metav1.OwnerReference {
+func ownerIfUnannotated(obj metav1.Object) *metav1.OwnerReference {
 	if annotations := obj.GetAnnotations(); annotations[v2.AnnotationPropagate] != "" || annotations[v2.AnnotationFrom] != "" {
 		return nil
 	}
 	return metav1.GetControllerOf(obj)
 }
 
-func (g *generated) consider(u *unstructured.Unstructured) {
-	if unmarkedOwner(u) != nil {
+func (g *generated) enqueue(u *unstructured.Unstructured) {
+	if ownerIfUnannotated(u) != nil {
 		g.queue.Add(objectID{u.GroupVersionKind(), client.ObjectKeyFromObject(u)})
 	}
 }
@@ -52,7 +52,7 @@ func (g *generated) run(ctx context.Context) {
 		if shutdown {
 			return
 		}
-		if err := client.IgnoreNotFound(g.mark(ctx, id)); err != nil && ctx.Err() == nil {
+		if err := client.IgnoreNotFound(g.annotate(ctx, id)); err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "cannot follow propagate-generated; retrying", "kind", id.kind.Kind, "object", id.key)
 			g.queue.AddRateLimited(id)
 		} else {
@@ -62,12 +62,12 @@ func (g *generated) run(ctx context.Context) {
 	}
 }
 
-func (g *generated) mark(ctx context.Context, id objectID) error {
+func (g *generated) annotate(ctx context.Context, id objectID) error {
 	obj, err := g.get(ctx, id)
 	if err != nil {
 		return err
 	}
-	ref := unmarkedOwner(obj)
+	ref := ownerIfUnannotated(obj)
 	if ref == nil {
 		return nil
 	}

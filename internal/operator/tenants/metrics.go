@@ -33,8 +33,8 @@ func newMetrics(c *Controller) (*metrics, error) {
 			Name: "pando_tenants_subnamespaces", Help: "SubNamespaces by state, as the leader sees them.",
 			ConstLabels: prometheus.Labels{"state": string(state)},
 		}, func() (count float64) {
-			for _, claim := range c.claims.All() {
-				if got, _, _ := tenancy.StateOf(claim); got == state {
+			for _, sub := range c.subNamespaces.All() {
+				if got, _, _ := tenancy.StateOf(sub); got == state {
 					count++
 				}
 			}

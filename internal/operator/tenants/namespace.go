@@ -19,44 +19,44 @@ import (
 const noSuchVersion = "1"
 
 // createNamespace creates the namespace with all that it inherits, so that it never exists without its Pod Security labels.
-func (p *pass) createNamespace(ctx context.Context, claim *v2.SubNamespace) (*tenancy.Problem, error) {
-	ns := tenancy.SubNamespaceOf(p.name, claim.Namespace)
+func (r *reconciliation) createNamespace(ctx context.Context, sub *v2.SubNamespace) (*tenancy.Problem, error) {
+	ns := tenancy.SubNamespaceOf(r.name, sub.Namespace)
 	ns.ResourceVersion = noSuchVersion
 	// Namespaces that a deleted namesake left behind would join this tree.
-	if orphans := tenancy.Children(p.forest(), p.name); len(orphans) > 0 {
-		message := fmt.Sprintf("other namespaces still name %s as their parent or template; an admin must move or delete them first", p.name)
+	if orphans := tenancy.Children(r.hierarchy(), r.name); len(orphans) > 0 {
+		message := fmt.Sprintf("other namespaces still name %s as their parent or template; an admin must move or delete them first", r.name)
 		return &tenancy.Problem{Reason: v2.ReasonConflict, Message: message}, nil
 	}
-	lineage, problem, err := p.lineage(ctx, ns)
+	lineage, problem, err := r.lineage(ctx, ns)
 	if lineage == nil {
-		p.retry = true
+		r.retry = true
 		return problem, err
 	}
-	if err := p.begin(ctx, claim); err != nil {
+	if err := r.resetReady(ctx, sub); err != nil {
 		return nil, err
 	}
-	if err := p.applyMetadata(ctx, ns, p.rules.Inherit(ns, lineage[len(lineage)-2], &claim.Spec)); apierrors.IsConflict(err) {
+	if err := r.applyMetadata(ctx, ns, r.rules.Inherit(ns, lineage[len(lineage)-2], &sub.Spec)); apierrors.IsConflict(err) {
 		return nil, errStale
 	} else if err != nil {
-		return new(p.failed(tenancy.ReasonNamespace, "create namespace "+p.name, err)), nil
+		return new(r.writeFailed(tenancy.ReasonNamespace, "create namespace "+r.name, err)), nil
 	}
-	log.FromContext(ctx).Info("created the namespace", "parent", claim.Namespace)
+	log.FromContext(ctx).Info("created the namespace", "parent", sub.Namespace)
 	return nil, nil
 }
 
 // lineage returns what is above ns, or else the problem or the error.
-func (p *pass) lineage(ctx context.Context, ns *tenancy.Namespace) ([]*tenancy.Namespace, *tenancy.Problem, error) {
-	lineage, err := tenancy.Lineage(p.forest(), ns)
+func (r *reconciliation) lineage(ctx context.Context, ns *tenancy.Namespace) ([]*tenancy.Namespace, *tenancy.Problem, error) {
+	lineage, err := tenancy.Lineage(r.hierarchy(), ns)
 	var broken *tenancy.LinkError
 	if !errors.As(err, &broken) {
 		return lineage, nil, err
 	}
-	known := p.forest().Namespace(broken.Upstream)
-	fresh, err := p.namespaces.Fetch(ctx, "", broken.Upstream)
+	last := r.hierarchy().Namespace(broken.Upstream)
+	fresh, err := r.namespaces.Fetch(ctx, "", broken.Upstream)
 	if err != nil {
 		return nil, nil, err
 	}
-	if fresh != nil && (known == nil || known.ResourceVersion != fresh.ResourceVersion) {
+	if fresh != nil && (last == nil || last.ResourceVersion != fresh.ResourceVersion) {
 		return nil, nil, errStale
 	}
 	return nil, &tenancy.Problem{Reason: tenancy.ReasonBrokenTree, Message: broken.Error()}, nil
@@ -64,8 +64,8 @@ func (p *pass) lineage(ctx context.Context, ns *tenancy.Namespace) ([]*tenancy.N
 
 // inherit brings the labels, annotations and copies of ns in step with what is above it.
 // Below a broken link it changes nothing: losing a parent must not strip a namespace of its policy.
-func (p *pass) inherit(ctx context.Context, ns *tenancy.Namespace) ([]tenancy.Problem, error) {
-	lineage, problem, err := p.lineage(ctx, ns)
+func (r *reconciliation) inherit(ctx context.Context, ns *tenancy.Namespace) ([]tenancy.Problem, error) {
+	lineage, problem, err := r.lineage(ctx, ns)
 	if err != nil {
 		return nil, err
 	}
@@ -73,25 +73,25 @@ func (p *pass) inherit(ctx context.Context, ns *tenancy.Namespace) ([]tenancy.Pr
 		return []tenancy.Problem{*problem}, nil
 	}
 	var spec *v2.SubNamespaceSpec
-	if claim := p.claims.Get(ns.Parent(), p.name); claim != nil {
-		spec = &claim.Spec
+	if sub := r.subNamespaces.Get(ns.Parent(), r.name); sub != nil {
+		spec = &sub.Spec
 	}
 	var problems []tenancy.Problem
-	if want := p.rules.Inherit(ns, p.forest().Namespace(ns.Upstream()), spec); !want.SatisfiedBy(ns.Metadata, ns.Applied) {
-		err := p.applyMetadata(ctx, ns, want)
+	if want := r.rules.Inherit(ns, r.hierarchy().Namespace(ns.Upstream()), spec); !want.SatisfiedBy(ns.Metadata, ns.Applied) {
+		err := r.applyMetadata(ctx, ns, want)
 		if apierrors.IsConflict(err) {
 			return nil, errStale
 		}
 		if err != nil {
-			problems = append(problems, p.failed(tenancy.ReasonNamespace, "label namespace "+p.name, err))
+			problems = append(problems, r.writeFailed(tenancy.ReasonNamespace, "label namespace "+r.name, err))
 		}
 	}
-	copyProblems, err := p.syncCopies(ctx, lineage, len(problems) == 0)
+	copyProblems, err := r.syncCopies(ctx, lineage, len(problems) == 0)
 	return append(problems, copyProblems...), err
 }
 
 // applyMetadata fails with a conflict if ns has changed or gone, so it never undoes a move or a deletion.
-func (p *pass) applyMetadata(ctx context.Context, ns *tenancy.Namespace, want tenancy.Metadata) error {
+func (r *reconciliation) applyMetadata(ctx context.Context, ns *tenancy.Namespace, want tenancy.Metadata) error {
 	u := &unstructured.Unstructured{}
 	u.SetAPIVersion("v1")
 	u.SetKind("Namespace")
@@ -104,7 +104,7 @@ func (p *pass) applyMetadata(ctx context.Context, ns *tenancy.Namespace, want te
 	if len(want.Annotations) > 0 {
 		u.SetAnnotations(want.Annotations)
 	}
-	_, err := p.namespaces.Record(p.namespaces.Client("").Apply(ctx, ns.Name, u, applyOptions()))
+	_, err := r.namespaces.Record(r.namespaces.Client("").Apply(ctx, ns.Name, u, applyOptions()))
 	return err
 }
 

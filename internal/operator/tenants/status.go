@@ -17,77 +17,77 @@ import (
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
-// begin takes back a Ready from before the namespace was deleted. A new SubNamespace reads Reconciling by its schema.
-func (p *pass) begin(ctx context.Context, claim *v2.SubNamespace) error {
-	if claim.Status.State != v2.StateReady {
+// resetReady takes back a Ready from before the namespace was deleted. A new SubNamespace reads Reconciling by its schema.
+func (r *reconciliation) resetReady(ctx context.Context, sub *v2.SubNamespace) error {
+	if sub.Status.State != v2.StateReady {
 		return nil
 	}
-	return p.report(ctx, claim, tenancy.Problem{Reason: tenancy.ReasonProgressing, Message: "creating the namespace and its copies"})
+	return r.writeStatus(ctx, sub, tenancy.Problem{Reason: tenancy.ReasonProgressing, Message: "creating the namespace and its copies"})
 }
 
-// report writes the status that follows from problems, unless claim has it already.
-func (p *pass) report(ctx context.Context, claim *v2.SubNamespace, problems ...tenancy.Problem) error {
-	latest := p.claims.Get(claim.Namespace, claim.Name)
-	if latest == nil || latest.UID != claim.UID || latest.Generation != claim.Generation {
+// writeStatus writes the status that follows from problems, unless claim has it already.
+func (r *reconciliation) writeStatus(ctx context.Context, sub *v2.SubNamespace, problems ...tenancy.Problem) error {
+	latest := r.subNamespaces.Get(sub.Namespace, sub.Name)
+	if latest == nil || latest.UID != sub.UID || latest.Generation != sub.Generation {
 		return nil // its event brings another pass
 	}
 	status := tenancy.Status(latest, problems, metav1.Now())
 	if equality.Semantic.DeepEqual(status, latest.Status) {
 		return nil
 	}
-	if p.retry && status.State == latest.Status.State && time.Since(p.memory.failureReported) < time.Second {
+	if r.retry && status.State == latest.Status.State && time.Since(r.state.failureReported) < time.Second {
 		return nil // a cause that is worded anew on each try must not make a loop of status and retry
 	}
-	if p.retry {
-		p.memory.failureReported = time.Now()
+	if r.retry {
+		r.state.failureReported = time.Now()
 	}
-	written, err := p.applyStatus(ctx, claim, status)
+	written, err := r.applyStatus(ctx, sub, status)
 	if err == nil && len(written.Status.Conditions) > len(status.Conditions) {
 		// An apply removes only what it owns, and admission has not given us these conditions. Take them over first.
 		takeOver := tenancy.Status(latest, []tenancy.Problem{{Reason: tenancy.ReasonProgressing, Message: "finishing"}}, metav1.Now())
-		if _, err = p.applyStatus(ctx, claim, takeOver); err == nil {
-			_, err = p.applyStatus(ctx, claim, status)
+		if _, err = r.applyStatus(ctx, sub, takeOver); err == nil {
+			_, err = r.applyStatus(ctx, sub, status)
 		}
 	}
 	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("write the status of SubNamespace %s/%s: %w", claim.Namespace, claim.Name, err)
+		return fmt.Errorf("write the status of SubNamespace %s/%s: %w", sub.Namespace, sub.Name, err)
 	}
 	switch {
 	case status.State == v2.StateStalled:
-		p.warn(claim, tenancy.Problem{Reason: status.Conditions[0].Reason, Message: status.Conditions[0].Message})
+		r.warn(sub, tenancy.Problem{Reason: status.Conditions[0].Reason, Message: status.Conditions[0].Message})
 	case latest.Status.State == v2.StateStalled && status.State == v2.StateReady:
-		p.recorder.Eventf(claim, corev1.EventTypeNormal, "Ready", "Reconcile", "namespace %s has all that it inherits", p.name)
+		r.recorder.Eventf(sub, corev1.EventTypeNormal, "Ready", "Reconcile", "namespace %s has all that it inherits", r.name)
 	}
 	return nil
 }
 
-func (p *pass) applyStatus(ctx context.Context, claim *v2.SubNamespace, status v2.SubNamespaceStatus) (*v2.SubNamespace, error) {
+func (r *reconciliation) applyStatus(ctx context.Context, sub *v2.SubNamespace, status v2.SubNamespaceStatus) (*v2.SubNamespace, error) {
 	body, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v2.SubNamespace{
-		TypeMeta:   claim.TypeMeta,
-		ObjectMeta: metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
+		TypeMeta:   sub.TypeMeta,
+		ObjectMeta: metav1.ObjectMeta{Namespace: sub.Namespace, Name: sub.Name, UID: sub.UID},
 		Status:     status,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return p.claims.Record(p.claims.Client(claim.Namespace).ApplyStatus(ctx, claim.Name, &unstructured.Unstructured{Object: body}, applyOptions()))
+	return r.subNamespaces.Record(r.subNamespaces.Client(sub.Namespace).ApplyStatus(ctx, sub.Name, &unstructured.Unstructured{Object: body}, applyOptions()))
 }
 
-// announce tells of the new problems of a namespace that has no SubNamespace to hold a status.
-func (p *pass) announce(ns *tenancy.Namespace, problems []tenancy.Problem) {
+// recordProblems tells of the new problems of a namespace that has no SubNamespace to hold a status.
+func (r *reconciliation) recordProblems(ns *tenancy.Namespace, problems []tenancy.Problem) {
 	// The Event is put into the namespace itself, where its tenants can read it.
 	about := &corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Namespace: ns.Name, Name: ns.Name, UID: ns.UID}
 	for _, problem := range problems {
-		if problem.Stalls() && !slices.Contains(p.memory.announced, problem) {
-			p.warn(about, problem)
+		if problem.Stalls() && !slices.Contains(r.state.reported, problem) {
+			r.warn(about, problem)
 		}
 	}
-	p.memory.announced = problems
+	r.state.reported = problems
 }
 
-// announceInvalid puts an Event on each source whose mode has become invalid, where its author will look.
+// recordInvalidSources puts an Event on each source whose mode has become invalid, where its author will look.
 // An empty mode gets none: charts write that for "off".
-func (p *pass) announceInvalid(sources []task) {
+func (r *reconciliation) recordInvalidSources(sources []task) {
 	var problems []tenancy.Problem
 	for _, t := range sources {
 		if t.Live.Annotations[v2.AnnotationPropagate] == "" {
@@ -95,16 +95,16 @@ func (p *pass) announceInvalid(sources []task) {
 		}
 		problem := tenancy.InvalidMode(t.Kind, t.Live)
 		problems = append(problems, problem)
-		if !slices.Contains(p.memory.invalid, problem) {
+		if !slices.Contains(r.state.invalid, problem) {
 			about := &corev1.ObjectReference{Namespace: t.Namespace, Name: t.Name, UID: t.Live.UID}
 			about.SetGroupVersionKind(t.objects.gvk)
-			p.warn(about, problem)
+			r.warn(about, problem)
 		}
 	}
-	p.memory.invalid = problems
+	r.state.invalid = problems
 }
 
-func (p *pass) warn(about runtime.Object, problem tenancy.Problem) {
-	p.log.Info("stalled", "namespace", p.name, "reason", problem.Reason, "message", problem.Message)
-	p.recorder.Eventf(about, corev1.EventTypeWarning, problem.Reason, "Reconcile", "%s", problem.Message)
+func (r *reconciliation) warn(about runtime.Object, problem tenancy.Problem) {
+	r.log.Info("stalled", "namespace", r.name, "reason", problem.Reason, "message", problem.Message)
+	r.recorder.Eventf(about, corev1.EventTypeWarning, problem.Reason, "Reconcile", "%s", problem.Message)
 }

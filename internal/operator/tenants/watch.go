@@ -29,8 +29,8 @@ type kind struct {
 	stop context.CancelFunc
 }
 
-func (k *kind) Object(namespace, name string) *tenancy.Object { return k.Get(namespace, name) }
-func (k *kind) Marked(namespace string) []*tenancy.Object     { return k.Indexed(namespace) }
+func (k *kind) Object(namespace, name string) *tenancy.Object  { return k.Get(namespace, name) }
+func (k *kind) Propagating(namespace string) []*tenancy.Object { return k.Indexed(namespace) }
 
 // SetRules makes the controller follow other rules from now on. Calls must not overlap.
 func (c *Controller) SetRules(rules *tenancy.Rules) {
@@ -41,7 +41,7 @@ func (c *Controller) SetRules(rules *tenancy.Rules) {
 	c.reload <- rules
 }
 
-func (c *Controller) followRules(ctx context.Context, running *sync.WaitGroup) {
+func (c *Controller) reloadRules(ctx context.Context, running *sync.WaitGroup) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -80,12 +80,12 @@ func (c *Controller) newKind(gvk schema.GroupVersionKind, stop context.CancelFun
 		Kind: gvk,
 		Summarize: func(u *unstructured.Unstructured, previous *tenancy.Object) (*tenancy.Object, error) {
 			if c.generated != nil {
-				c.generated.consider(u)
+				c.generated.enqueue(u)
 			}
 			return tenancy.NewObject(u, previous)
 		},
 		Index: func(o *tenancy.Object) string {
-			if o.Marked() {
+			if o.Propagates() {
 				return o.Namespace
 			}
 			return ""

@@ -17,36 +17,36 @@ import (
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
-var errContested = errors.New("something else keeps changing or deleting it")
+var errFighting = errors.New("something else keeps changing or deleting it")
 
 // write takes one step. Every request is tied to the version of the object that the step was decided on.
-func (p *pass) write(ctx context.Context, t task) error {
+func (r *reconciliation) write(ctx context.Context, t task) error {
 	if t.Action == tenancy.Delete {
-		return p.withLive(ctx, t, p.deleteCopy)
+		return r.withLive(ctx, t, r.deleteCopy)
 	}
-	known := p.memory.of(t.Slot)
-	if t.Action == tenancy.Update && known.altered == p.fingerprint(t.Step) {
+	last := r.state.of(t.Slot)
+	if t.Action == tenancy.Update && last.altered == r.fingerprint(t.Step) {
 		return nil
 	}
 	// Policy is put back at once, however often it takes.
-	if known.writes.Tokens() < 1 && !tenancy.IsPolicy(t.Kind) {
-		p.queue.AddAfter(p.name, repairInterval)
-		return errContested
+	if last.writes.Tokens() < 1 && !tenancy.IsPolicy(t.Kind) {
+		r.queue.AddAfter(r.name, repairInterval)
+		return errFighting
 	}
 	var err error
 	if t.Action == tenancy.Create {
-		err = p.createCopy(ctx, t)
+		err = r.createCopy(ctx, t)
 	} else {
-		err = p.withLive(ctx, t, p.updateCopy)
+		err = r.withLive(ctx, t, r.updateCopy)
 	}
 	if err == nil {
-		known.writes.Allow()
+		last.writes.Allow()
 	}
 	return err
 }
 
 // withLive reads the whole object, of which the mirror has only a summary, and checks that the step still stands.
-func (p *pass) withLive(ctx context.Context, t task, do func(context.Context, task, *unstructured.Unstructured) error) error {
+func (r *reconciliation) withLive(ctx context.Context, t task, do func(context.Context, task, *unstructured.Unstructured) error) error {
 	live, err := t.objects.Client(t.Namespace).Get(ctx, t.Name, metav1.GetOptions{})
 	summary, err := t.objects.Record(live, err)
 	switch {
@@ -56,51 +56,51 @@ func (p *pass) withLive(ctx context.Context, t task, do func(context.Context, ta
 		return errStale
 	case err != nil:
 		return err
-	case p.rules.Decide(t.Slot, summary).Action != t.Action:
+	case r.rules.Decide(t.Slot, summary).Action != t.Action:
 		return errStale
 	}
 	return do(ctx, t, live)
 }
 
-func (p *pass) createCopy(ctx context.Context, t task) error {
-	u, err := p.rules.NewCopy(t.Slot)
+func (r *reconciliation) createCopy(ctx context.Context, t task) error {
+	u, err := r.rules.NewCopy(t.Slot)
 	if err != nil {
 		return err
 	}
 	opts := metav1.CreateOptions{FieldManager: t.CopyManager()}
 	created, err := t.objects.Record(t.objects.Client(t.Namespace).Create(ctx, u, opts))
 	if err == nil {
-		p.wrote(ctx, t, tenancy.Create, created)
+		r.recordWrite(ctx, t, tenancy.Create, created)
 	}
 	return err
 }
 
-func (p *pass) updateCopy(ctx context.Context, t task, live *unstructured.Unstructured) error {
-	u, err := p.rules.UpdatedCopy(t.Slot, live)
+func (r *reconciliation) updateCopy(ctx context.Context, t task, live *unstructured.Unstructured) error {
+	u, err := r.rules.UpdatedCopy(t.Slot, live)
 	if err != nil {
 		return err
 	}
 	opts := metav1.UpdateOptions{FieldManager: t.CopyManager()}
 	updated, err := t.objects.Record(t.objects.Client(t.Namespace).Update(ctx, u, opts))
 	switch {
-	case tenancy.NeedsRecreation(err) && tenancy.HoldsData(t.Kind):
-		return &stuckError{"it cannot be changed in place, and recreating it would lose its data; delete it to get a new copy"}
+	case tenancy.NeedsRecreation(err) && tenancy.ContainsData(t.Kind):
+		return &permanentError{"it cannot be changed in place, and recreating it would lose its data; delete it to get a new copy"}
 	case tenancy.NeedsRecreation(err):
-		return p.recreateCopy(ctx, t, live)
+		return r.recreateCopy(ctx, t, live)
 	case err != nil:
 		return err
 	}
-	p.wrote(ctx, t, tenancy.Update, updated)
-	if !t.Live.Follows && (t.Live.From == "" || t.ChangesContent()) {
-		p.recorder.Eventf(live, corev1.EventTypeNormal, "Overwritten", "Update", "replaced by a copy of the one in %s", t.Source.Namespace)
+	r.recordWrite(ctx, t, tenancy.Update, updated)
+	if !t.Live.Synced && (t.Live.From == "" || t.ChangesContent()) {
+		r.recorder.Eventf(live, corev1.EventTypeNormal, "Overwritten", "Update", "replaced by a copy of the one in %s", t.Source.Namespace)
 	}
 	return nil
 }
 
-func (p *pass) recreateCopy(ctx context.Context, t task, live *unstructured.Unstructured) error {
+func (r *reconciliation) recreateCopy(ctx context.Context, t task, live *unstructured.Unstructured) error {
 	// Keep the old copy if the new one would be refused. A RoleBinding goes in any case: it may grant too much.
 	if tenancy.StageOf(t.Kind) != tenancy.StageAccess {
-		u, err := p.rules.NewCopy(t.Slot)
+		u, err := r.rules.NewCopy(t.Slot)
 		if err != nil {
 			return err
 		}
@@ -110,20 +110,20 @@ func (p *pass) recreateCopy(ctx context.Context, t task, live *unstructured.Unst
 			return err
 		}
 	}
-	if err := p.deleteCopy(ctx, t, live); err != nil {
+	if err := r.deleteCopy(ctx, t, live); err != nil {
 		return err
 	}
 	if finalizers := live.GetFinalizers(); len(finalizers) > 0 && !tenancy.IsPolicy(t.Kind) {
 		return fmt.Errorf("it must be recreated, and waits for the finalizers %s", strings.Join(finalizers, ", "))
 	}
-	if err := p.createCopy(ctx, t); err != nil {
+	if err := r.createCopy(ctx, t); err != nil {
 		return err
 	}
-	p.recorder.Eventf(live, corev1.EventTypeNormal, "Recreated", "Update", "recreated, since an update cannot change it into a copy of the one in %s", t.Source.Namespace)
+	r.recorder.Eventf(live, corev1.EventTypeNormal, "Recreated", "Update", "recreated, since an update cannot change it into a copy of the one in %s", t.Source.Namespace)
 	return nil
 }
 
-func (p *pass) deleteCopy(ctx context.Context, t task, live *unstructured.Unstructured) error {
+func (r *reconciliation) deleteCopy(ctx context.Context, t task, live *unstructured.Unstructured) error {
 	objects, version := t.objects.Client(t.Namespace), live.GetResourceVersion()
 	released := false
 	if len(live.GetFinalizers()) > 0 && tenancy.IsPolicy(t.Kind) {
@@ -140,7 +140,7 @@ func (p *pass) deleteCopy(ctx context.Context, t task, live *unstructured.Unstru
 	}
 	if live.GetDeletionTimestamp() != nil {
 		if released {
-			p.recorder.Deleted(ctx, live, t.deletionNote())
+			r.recorder.Deleted(ctx, live, t.deletionNote())
 		}
 		return nil
 	}
@@ -149,8 +149,8 @@ func (p *pass) deleteCopy(ctx context.Context, t task, live *unstructured.Unstru
 		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	})
 	if err == nil {
-		p.wrote(ctx, t, tenancy.Delete, nil)
-		p.recorder.Deleted(ctx, live, t.deletionNote())
+		r.recordWrite(ctx, t, tenancy.Delete, nil)
+		r.recorder.Deleted(ctx, live, t.deletionNote())
 	}
 	return client.IgnoreNotFound(err)
 }
@@ -166,16 +166,16 @@ func (t task) deletionNote() string {
 	}
 }
 
-// wrote records a write that has succeeded. result is nil after a deletion.
-func (p *pass) wrote(ctx context.Context, t task, action tenancy.Action, result *tenancy.Object) {
-	p.metrics.writes.WithLabelValues(t.Kind.Kind, string(action)).Inc()
+// recordWrite records a write that has succeeded. result is nil after a deletion.
+func (r *reconciliation) recordWrite(ctx context.Context, t task, action tenancy.Action, result *tenancy.Object) {
+	r.metrics.writes.WithLabelValues(t.Kind.Kind, string(action)).Inc()
 	log.FromContext(ctx).V(1).Info("wrote a copy", "action", action, "kind", t.Kind.Kind, "name", t.Name)
 	if result == nil {
 		return
 	}
-	known := p.memory.of(t.Slot)
-	known.altered = fingerprint{}
-	if next := p.rules.Decide(t.Slot, result); next.Action == tenancy.Update {
-		known.altered = p.fingerprint(next)
+	last := r.state.of(t.Slot)
+	last.altered = fingerprint{}
+	if next := r.rules.Decide(t.Slot, result); next.Action == tenancy.Update {
+		last.altered = r.fingerprint(next)
 	}
 }

@@ -13,14 +13,14 @@ import (
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
-func (v *validator) namespace(ctx context.Context, req admission.Request) (warnings []string, err error) {
+func (v *validator) validateNamespace(ctx context.Context, req admission.Request) (warnings []string, err error) {
 	before, after, err := decodeChange[corev1.Namespace](req)
 	if err != nil {
 		return nil, err
 	}
 	old, ns := tenancy.NewNamespace(before), tenancy.NewNamespace(after)
 	if req.Operation == admissionv1.Delete {
-		return nil, v.checkDeletion(ctx, req, v.newForest(), old)
+		return nil, v.checkDeletion(ctx, req, v.newHierarchy(), old)
 	}
 	if own, err := v.isOwn(ctx, req); own || err != nil {
 		return nil, err
@@ -30,37 +30,37 @@ func (v *validator) namespace(ctx context.Context, req admission.Request) (warni
 }
 
 func (v *validator) checkChange(ctx context.Context, req admission.Request, old, ns *tenancy.Namespace) error {
-	rules, forest := v.Rules(), v.newForest()
+	rules, namespaces := v.Rules(), v.newHierarchy()
 	relinked := tenancy.Relinked(old, ns)
 	joins := relinked && ns.Parent() != ""
-	if err := forest.loadLineage(ctx, ns.Upstream()); err != nil {
+	if err := namespaces.loadLineage(ctx, ns.Upstream()); err != nil {
 		return err
 	}
 	if relinked || old.Type() != ns.Type() {
-		if err := forest.loadChildren(ctx, ns.Name); err != nil {
+		if err := namespaces.loadChildren(ctx, ns.Name); err != nil {
 			return err
 		}
 		// Rights come first, so that the other refusals tell nothing about a tree to those outside it.
-		if err := v.checkRights(ctx, req.UserInfo, forest, old, ns); err != nil {
+		if err := v.authorize(ctx, req.UserInfo, namespaces, old, ns); err != nil {
 			return err
 		}
 	}
 	if joins && (rules.MaxDepth > 0 || rules.MaxTreeSize > 0) {
-		if err := forest.loadSubNamespaces(ctx); err != nil {
+		if err := namespaces.loadSubNamespaces(ctx); err != nil {
 			return err
 		}
 	}
-	if err := rules.CheckNamespace(forest, old, ns); err != nil {
-		return refuse(err)
+	if err := rules.CheckNamespace(namespaces, old, ns); err != nil {
+		return deny(err)
 	}
 	if joins {
-		joining := append(living(tenancy.Descendants(forest, ns.Name)), ns.Name)
-		if err := v.checkSize(ctx, req, rules, forest, ns.Parent(), joining); err != nil {
+		joining := append(activeNames(tenancy.Descendants(namespaces, ns.Name)), ns.Name)
+		if err := v.checkSize(ctx, req, rules, namespaces, ns.Parent(), joining); err != nil {
 			return err
 		}
 	}
 	if relinked {
-		v.admitted.forget(req, ns.Name, old.Parent())
+		v.reservations.release(req, ns.Name, old.Parent())
 	}
 	return nil
 }

@@ -69,17 +69,17 @@ func pendingConditionOwner() metav1.ManagedFieldsEntry {
 	}
 }
 
-func (v *validator) subNamespace(ctx context.Context, req admission.Request) (warnings []string, err error) {
+func (v *validator) validateSubNamespace(ctx context.Context, req admission.Request) (warnings []string, err error) {
 	old, sub, err := decodeChange[v2.SubNamespace](req)
 	if err != nil {
 		return nil, err
 	}
 	if req.Operation == admissionv1.Delete {
-		return nil, v.release(ctx, req, old)
+		return nil, v.checkSubNamespaceDeletion(ctx, req, old)
 	}
 	rules := v.Rules()
 	if warnings, err = rules.CheckSpec(old.Spec, sub.Spec); err != nil || req.Operation == admissionv1.Update {
-		return warnings, refuse(err)
+		return warnings, deny(err)
 	}
 	if isDryRun(req) {
 		terminating, err := v.warnIfTerminating(ctx, sub.Name, req.Namespace)
@@ -88,14 +88,14 @@ func (v *validator) subNamespace(ctx context.Context, req admission.Request) (wa
 		}
 		warnings = append(warnings, terminating...)
 	}
-	forest := v.newForest()
-	if err := forest.loadLineage(ctx, req.Namespace); err != nil {
+	namespaces := v.newHierarchy()
+	if err := namespaces.loadLineage(ctx, req.Namespace); err != nil {
 		return nil, err
 	}
-	if err := rules.CheckClaim(forest, sub.Name, req.Namespace); err != nil {
-		return nil, refuse(err)
+	if err := rules.CheckSubNamespace(namespaces, sub.Name, req.Namespace); err != nil {
+		return nil, deny(err)
 	}
-	return warnings, v.checkSize(ctx, req, rules, forest, req.Namespace, []string{sub.Name})
+	return warnings, v.checkSize(ctx, req, rules, namespaces, req.Namespace, []string{sub.Name})
 }
 
 // warnIfTerminating is how a tenant learns that a sub-namespace has not gone yet, and why: their rights in it
@@ -111,27 +111,27 @@ func (v *validator) warnIfTerminating(ctx context.Context, name, parent string) 
 	return []string{tenancy.WhyTerminating(ns)}, nil
 }
 
-// release judges the deletion of a SubNamespace as that of its namespace, if it still has one.
-func (v *validator) release(ctx context.Context, req admission.Request, sub *v2.SubNamespace) error {
-	forest := v.newForest()
-	ns, err := forest.load(ctx, sub.Name)
+// checkSubNamespaceDeletion judges the deletion of a SubNamespace as that of its namespace, if it still has one.
+func (v *validator) checkSubNamespaceDeletion(ctx context.Context, req admission.Request, sub *v2.SubNamespace) error {
+	namespaces := v.newHierarchy()
+	ns, err := namespaces.load(ctx, sub.Name)
 	if err != nil {
 		return err
 	}
 	if ns != nil && ns.Parent() == sub.Namespace {
-		return v.checkDeletion(ctx, req, forest, ns)
+		return v.checkDeletion(ctx, req, namespaces, ns)
 	}
-	v.admitted.forget(req, sub.Name, sub.Namespace)
+	v.reservations.release(req, sub.Name, sub.Namespace)
 	return nil
 }
 
-func (v *validator) checkDeletion(ctx context.Context, req admission.Request, forest *forest, ns *tenancy.Namespace) error {
-	if err := forest.loadChildren(ctx, ns.Name); err != nil {
+func (v *validator) checkDeletion(ctx context.Context, req admission.Request, namespaces *hierarchy, ns *tenancy.Namespace) error {
+	if err := namespaces.loadChildren(ctx, ns.Name); err != nil {
 		return err
 	}
-	if err := tenancy.CheckDeletion(forest, ns, v.Cascade); err != nil {
-		return refuse(err)
+	if err := tenancy.CheckDeletion(namespaces, ns, v.Cascade); err != nil {
+		return deny(err)
 	}
-	v.admitted.forget(req, ns.Name, ns.Parent())
+	v.reservations.release(req, ns.Name, ns.Parent())
 	return nil
 }

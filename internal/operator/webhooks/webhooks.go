@@ -32,9 +32,9 @@ type Options struct {
 
 type validator struct {
 	Options
-	server   client.Client
-	self     atomic.Pointer[string] // the operator's own user name, once known
-	admitted admitted
+	server       client.Client
+	self         atomic.Pointer[string] // the operator's own user name, once known
+	reservations reservations
 }
 
 // Register adds the webhooks to mux, at the paths that the manifests name. server must not read from a cache.
@@ -46,28 +46,28 @@ func Register(mux webhook.Server, server client.Client, opts Options) error {
 	v := &validator{Options: opts, server: server}
 	mux.Register("/convert", converter)
 	mux.Register("/mutate-subnamespace", &webhook.Admission{Handler: admission.HandlerFunc(mutateSubNamespace)})
-	mux.Register("/validate-subnamespace", &webhook.Admission{Handler: judge(v.subNamespace)})
-	mux.Register("/validate-namespace", &webhook.Admission{Handler: judge(v.namespace)})
+	mux.Register("/validate-subnamespace", &webhook.Admission{Handler: validatingHandler(v.validateSubNamespace)})
+	mux.Register("/validate-namespace", &webhook.Admission{Handler: validatingHandler(v.validateNamespace)})
 	return nil
 }
 
-// refusedError is a verdict, as against a failure to reach one.
-type refusedError struct{ error }
+// deniedError is a verdict, as against a failure to reach one.
+type deniedError struct{ error }
 
-func refuse(reason error) error {
+func deny(reason error) error {
 	if reason == nil {
 		return nil
 	}
-	return refusedError{reason}
+	return deniedError{reason}
 }
 
-func judge(check func(context.Context, admission.Request) (warnings []string, err error)) admission.Handler {
+func validatingHandler(check func(context.Context, admission.Request) (warnings []string, err error)) admission.Handler {
 	return admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
 		warnings, err := check(ctx, req)
 		switch {
 		case err == nil:
 			return admission.Allowed("").WithWarnings(warnings...)
-		case errors.As(err, &refusedError{}):
+		case errors.As(err, &deniedError{}):
 			return admission.Denied(err.Error())
 		default:
 			return admission.Errored(http.StatusInternalServerError, err)

@@ -29,14 +29,14 @@ func namespaceRef(name string) kube.Ref {
 	return kube.Ref{Resource: kube.Resource{Version: "v1", Kind: "Namespace", Plural: "namespaces"}, Name: name}
 }
 
-func claimRef(parent, name string) kube.Ref {
+func subNamespaceRef(parent, name string) kube.Ref {
 	return kube.Ref{Namespace: parent, Name: name, Resource: kube.Resource{
 		Group: v2.GroupVersion.Group, Version: v2.GroupVersion.Version, Kind: "SubNamespace", Plural: "subnamespaces", Namespaced: true,
 	}}
 }
 
-// unseen reports whether err means only that the user has nothing to see there.
-func unseen(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }
+// isInvisible reports whether err means only that the user has nothing to see there.
+func isInvisible(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }
 
 func (c *Client) namespace(ctx context.Context, name string) (*tenancy.Namespace, error) {
 	u, err := c.kube.Get(ctx, namespaceRef(name))
@@ -46,31 +46,31 @@ func (c *Client) namespace(ctx context.Context, name string) (*tenancy.Namespace
 	return tenancy.NewNamespace(u), nil
 }
 
-// claim returns nil when there is no such SubNamespace.
-func (c *Client) claim(ctx context.Context, parent, name string) (*v2.SubNamespace, error) {
-	u, err := c.kube.Get(ctx, claimRef(parent, name))
+// subNamespace returns nil when there is no such SubNamespace.
+func (c *Client) subNamespace(ctx context.Context, parent, name string) (*v2.SubNamespace, error) {
+	u, err := c.kube.Get(ctx, subNamespaceRef(parent, name))
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	return toClaim(u)
+	return toSubNamespace(u)
 }
 
-func toClaim(u *unstructured.Unstructured) (*v2.SubNamespace, error) {
-	claim := &v2.SubNamespace{}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, claim); err != nil {
+func toSubNamespace(u *unstructured.Unstructured) (*v2.SubNamespace, error) {
+	sub := &v2.SubNamespace{}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, sub); err != nil {
 		return nil, fmt.Errorf("read SubNamespace %s/%s: %w", u.GetNamespace(), u.GetName(), err)
 	}
-	return claim, nil
+	return sub, nil
 }
 
 // rules returns those that the operator has published, or else the defaults.
 func (c *Client) rules(ctx context.Context) (*tenancy.Rules, error) {
 	configMaps := kube.Resource{Version: "v1", Kind: "ConfigMap", Plural: "configmaps", Namespaced: true}
 	u, err := c.kube.Get(ctx, kube.Ref{Resource: configMaps, Namespace: names.Namespace, Name: names.PublishedRules})
-	if unseen(err) {
+	if isInvisible(err) {
 		return tenancy.DefaultRules(), nil
 	}
 	if err != nil {

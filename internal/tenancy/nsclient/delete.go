@@ -29,7 +29,7 @@ type DeleteOptions struct {
 // Delete plans to delete a sub-namespace or, if recursive, a namespace of a tree with all below it, from the leaves up.
 func (c *Client) Delete(ctx context.Context, name string, opts DeleteOptions) (*Plan, error) {
 	plan := &Plan{Preview: Preview{Summary: "delete " + name, Effects: []Effect{}}}
-	ns, v, _, err := c.open(ctx, name)
+	ns, v, _, err := c.readAround(ctx, name)
 	if apierrors.IsNotFound(err) {
 		plan.Summary += ", which does not exist"
 		return plan, nil
@@ -40,23 +40,23 @@ func (c *Client) Delete(ctx context.Context, name string, opts DeleteOptions) (*
 	if err := c.checkDeletion(ctx, v, ns, opts.Recursive); err != nil {
 		return nil, err
 	}
-	doomed := subtree(v, ns)
-	d := &deletion{Client: c, DeleteOptions: opts, doomed: doomed, verdicts: map[string]verdict{}}
+	targets := subtree(v, ns)
+	d := &deletion{Client: c, DeleteOptions: opts, namespaces: targets, presence: map[string]presence{}}
 	plan.deletion = d
-	for _, each := range slices.Backward(doomed) {
+	for _, each := range slices.Backward(targets) {
 		// One that is terminating would be created again, if it still has its SubNamespace.
-		var claim *v2.SubNamespace
+		var sub *v2.SubNamespace
 		if each.Parent() != "" {
-			if claim, err = c.claim(ctx, each.Parent(), each.Name); err != nil {
+			if sub, err = c.subNamespace(ctx, each.Parent(), each.Name); err != nil {
 				return nil, err
 			}
 		}
-		if claim != nil || !each.Terminating {
+		if sub != nil || !each.Terminating {
 			plan.steps = append(plan.steps, func(ctx context.Context) error { return d.deleteOne(ctx, each) })
 		}
 	}
-	living := slices.DeleteFunc(slices.Clone(doomed), func(ns *tenancy.Namespace) bool { return ns.Terminating })
-	return plan, c.foreseeDeletion(ctx, &plan.Preview, living)
+	active := slices.DeleteFunc(slices.Clone(targets), func(ns *tenancy.Namespace) bool { return ns.Terminating })
+	return plan, c.previewDeletion(ctx, &plan.Preview, active)
 }
 
 func (c *Client) checkDeletion(ctx context.Context, v *view, ns *tenancy.Namespace, recursive bool) error {
@@ -97,9 +97,9 @@ func (c *Client) checkMayDeleteRoot(ctx context.Context, name string) error {
 }
 
 // subtree returns top and the sub-namespaces below it, level by level. One that only names a template there is none.
-func subtree(forest tenancy.Forest, top *tenancy.Namespace) []*tenancy.Namespace {
+func subtree(namespaces tenancy.Hierarchy, top *tenancy.Namespace) []*tenancy.Namespace {
 	all, inside := []*tenancy.Namespace{top}, map[string]bool{top.Name: true}
-	for _, ns := range tenancy.Descendants(forest, top.Name) {
+	for _, ns := range tenancy.Descendants(namespaces, top.Name) {
 		if inside[ns.Parent()] {
 			all, inside[ns.Name] = append(all, ns), true
 		}
@@ -107,25 +107,25 @@ func subtree(forest tenancy.Forest, top *tenancy.Namespace) []*tenancy.Namespace
 	return all
 }
 
-// foreseeDeletion lists all that the user can see in the namespaces, of whatever kind.
-func (c *Client) foreseeDeletion(ctx context.Context, preview *Preview, doomed []*tenancy.Namespace) error {
+// previewDeletion lists all that the user can see in the namespaces, of whatever kind.
+func (c *Client) previewDeletion(ctx context.Context, preview *Preview, targets []*tenancy.Namespace) error {
 	discovery, err := c.kube.Discover(ctx)
 	if err != nil {
 		return err
 	}
 	for _, unavailable := range discovery.Unavailable {
-		preview.missed(unavailable.String())
+		preview.addUnseen(unavailable.String())
 	}
 	resources := slices.DeleteFunc(slices.Clone(discovery.Resources), func(r kube.Resource) bool {
 		derived := r.Kind == "Event" || r.Kind == "Endpoints"
 		return derived || !r.Namespaced || r.Subresource != "" || !slices.Contains(r.Verbs, "list") || !slices.Contains(r.Verbs, "delete")
 	})
-	inventories, err := c.take(ctx, resources, doomed, true)
-	for _, ns := range doomed {
+	inventories, err := c.listObjects(ctx, resources, targets, true)
+	for _, ns := range targets {
 		preview.Effects = append(preview.Effects, Effect{ns.Name, Lost, "Namespace", ns.Name})
 		for _, inv := range inventories {
 			if !inv.readable(ns.Name) {
-				preview.missed(inv.kind.Kind)
+				preview.addUnseen(inv.kind.Kind)
 			}
 			for _, name := range sortedKeys(inv.byNamespace[ns.Name]) {
 				preview.Effects = append(preview.Effects, Effect{ns.Name, Lost, inv.kind.Kind, name})

@@ -19,58 +19,58 @@ import (
 type deletion struct {
 	*Client
 	DeleteOptions
-	// doomed has each namespace before those below it.
-	doomed   []*tenancy.Namespace
-	verdicts map[string]verdict
+	// namespaces has each namespace before those below it.
+	namespaces []*tenancy.Namespace
+	presence   map[string]presence
 }
 
-type verdict int
+type presence int
 
 const (
-	verdictPresent verdict = iota
-	verdictGone
-	// verdictHidden is for a namespace of which the user can learn nothing more.
-	verdictHidden
+	present presence = iota
+	gone
+	// unknown is for a namespace of which the user can learn nothing more.
+	unknown
 )
 
 func (d *deletion) finished() bool {
-	return !slices.ContainsFunc(d.doomed, func(ns *tenancy.Namespace) bool { return d.verdicts[ns.Name] != verdictGone })
+	return !slices.ContainsFunc(d.namespaces, func(ns *tenancy.Namespace) bool { return d.presence[ns.Name] != gone })
 }
 
 // deleteOne returns once the namespace is on its way out.
 func (d *deletion) deleteOne(ctx context.Context, ns *tenancy.Namespace) error {
 	if d.Wait {
 		elsewhere := func(other *tenancy.Namespace) bool { return other.Parent() != ns.Name }
-		if err := d.awaitGone(ctx, slices.DeleteFunc(slices.Clone(d.doomed), elsewhere)); err != nil {
+		if err := d.awaitGone(ctx, slices.DeleteFunc(slices.Clone(d.namespaces), elsewhere)); err != nil {
 			return err
 		}
 	}
 	if ns.Parent() != "" {
-		if err := d.releaseClaim(ctx, ns); err != nil {
+		if err := d.deleteSubNamespaceAndWait(ctx, ns); err != nil {
 			return err
 		}
 	}
 	// A root, and a namespace that was attached by its label alone, have no SubNamespace to delete them.
 	left, err := d.namespace(ctx, ns.Name)
 	if err != nil || left.Terminating || left.UID != ns.UID || left.Parent() != ns.Parent() {
-		return ignoreUnseen(err)
+		return ignoreInvisible(err)
 	}
 	unchanged := kube.DeleteOptions{UID: left.UID, ResourceVersion: left.ResourceVersion}
 	return d.kube.Delete(ctx, namespaceRef(ns.Name), unchanged)
 }
 
-// releaseClaim deletes the SubNamespace of ns, and waits until the operator has let it go.
-func (d *deletion) releaseClaim(ctx context.Context, ns *tenancy.Namespace) error {
-	if err := d.deleteClaim(ctx, ns.Parent(), ns.Name); err != nil {
+// deleteSubNamespaceAndWait deletes the SubNamespace of ns, and waits until the operator has let it go.
+func (d *deletion) deleteSubNamespaceAndWait(ctx context.Context, ns *tenancy.Namespace) error {
+	if err := d.deleteSubNamespace(ctx, ns.Parent(), ns.Name); err != nil {
 		return err
 	}
 	return await(ctx, d.Timeout, operatorAdvice, func(ctx context.Context) (string, error) {
-		claim, err := d.claim(ctx, ns.Parent(), ns.Name)
-		if claim == nil || claim.DeletionTimestamp == nil {
+		sub, err := d.subNamespace(ctx, ns.Parent(), ns.Name)
+		if sub == nil || sub.DeletionTimestamp == nil {
 			return "", err
 		}
 		return fmt.Sprintf("SubNamespace %s/%s is still there, with the finalizers %s",
-			ns.Parent(), ns.Name, strings.Join(claim.Finalizers, ", ")), nil
+			ns.Parent(), ns.Name, strings.Join(sub.Finalizers, ", ")), nil
 	})
 }
 
@@ -79,10 +79,10 @@ func (d *deletion) awaitGone(ctx context.Context, namespaces []*tenancy.Namespac
 	const advice = "see that the controllers of its finalizers are running, and run this command again"
 	return await(ctx, d.Timeout, advice, func(ctx context.Context) (pending string, err error) {
 		for _, ns := range slices.Backward(namespaces) {
-			if d.verdicts[ns.Name] != verdictPresent {
+			if d.presence[ns.Name] != present {
 				continue
 			}
-			if d.verdicts[ns.Name], pending, err = d.lookFor(ctx, ns); pending != "" || err != nil {
+			if d.presence[ns.Name], pending, err = d.check(ctx, ns); pending != "" || err != nil {
 				return pending, err
 			}
 		}
@@ -90,43 +90,43 @@ func (d *deletion) awaitGone(ctx context.Context, namespaces []*tenancy.Namespac
 	})
 }
 
-// lookFor also says why a namespace is still present.
-func (d *deletion) lookFor(ctx context.Context, ns *tenancy.Namespace) (_ verdict, why string, _ error) {
+// check also says why a namespace is still present.
+func (d *deletion) check(ctx context.Context, ns *tenancy.Namespace) (_ presence, why string, _ error) {
 	u, err := d.kube.Get(ctx, namespaceRef(ns.Name))
 	switch {
 	case apierrors.IsForbidden(err):
-		return d.askParent(ctx, ns)
+		return d.checkByDryRun(ctx, ns)
 	case apierrors.IsNotFound(err), err == nil && u.GetUID() != ns.UID:
-		return verdictGone, "", nil
+		return gone, "", nil
 	case err != nil:
-		return verdictPresent, "", err
+		return present, "", err
 	case u.GetDeletionTimestamp() == nil:
-		return verdictPresent, "", fmt.Errorf("namespace %s has just been moved, and stays; see 'pando ns tree'", ns.Name)
+		return present, "", fmt.Errorf("namespace %s has just been moved, and stays; see 'pando ns tree'", ns.Name)
 	}
 	live := &corev1.Namespace{}
 	err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, live)
-	return verdictPresent, tenancy.WhyTerminating(live), err
+	return present, tenancy.WhyTerminating(live), err
 }
 
-// askParent is for a tenant, whose rights in a namespace go long before it does.
+// checkByDryRun is for a tenant, whose rights in a namespace go long before it does.
 // Admission warns a dry run of its SubNamespace while it is terminating.
-func (d *deletion) askParent(ctx context.Context, ns *tenancy.Namespace) (_ verdict, why string, _ error) {
+func (d *deletion) checkByDryRun(ctx context.Context, ns *tenancy.Namespace) (_ presence, why string, _ error) {
 	if ns.Parent() == "" {
-		return verdictHidden, "", nil
+		return unknown, "", nil
 	}
 	opts := kube.WriteOptions{DryRun: true, OnWarning: func(warning string) {
 		if strings.HasPrefix(warning, tenancy.StillTerminating(ns.Name)) {
 			why = warning
 		}
 	}}
-	switch err := d.postClaim(ctx, ns.Parent(), ns.Name, v2.SubNamespaceSpec{}, opts); {
+	switch err := d.postSubNamespace(ctx, ns.Parent(), ns.Name, v2.SubNamespaceSpec{}, opts); {
 	case why != "":
-		return verdictPresent, why, nil
+		return present, why, nil
 	case err == nil, apierrors.IsAlreadyExists(err):
-		return verdictGone, "", nil
-	case unseen(err):
-		return verdictHidden, "", nil
+		return gone, "", nil
+	case isInvisible(err):
+		return unknown, "", nil
 	default:
-		return verdictPresent, "", err
+		return present, "", err
 	}
 }

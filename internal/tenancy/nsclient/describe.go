@@ -49,12 +49,12 @@ type Propagated struct {
 
 // Describe describes one namespace.
 func (c *Client) Describe(ctx context.Context, name string) (*Description, error) {
-	ns, v, rules, err := c.open(ctx, name)
+	ns, v, rules, err := c.readAround(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	if ns.Parent() != "" && v.claimOf(ns) == nil {
-		if err := c.listClaims(ctx, v, ns.Parent()); ignoreUnseen(err) != nil {
+	if ns.Parent() != "" && v.subNamespaceOf(ns) == nil {
+		if err := c.listSubNamespaces(ctx, v, ns.Parent()); ignoreInvisible(err) != nil {
 			return nil, err
 		}
 	}
@@ -68,13 +68,13 @@ func (c *Client) Describe(ctx context.Context, name string) (*Description, error
 			d.Above = append(d.Above, each.Upstream())
 		}
 	}
-	d.describeKeys(rules, lineage, v.claimOf(ns))
+	d.describeKeys(rules, lineage, v.subNamespaceOf(ns))
 
 	resources, err := c.watchedResources(ctx, rules)
 	if err != nil {
 		return nil, err
 	}
-	inventories, err := c.take(ctx, resources, lineage, false)
+	inventories, err := c.listObjects(ctx, resources, lineage, false)
 	for _, inv := range inventories {
 		d.describeObjects(rules, lineage, inv)
 	}
@@ -82,13 +82,13 @@ func (c *Client) Describe(ctx context.Context, name string) (*Description, error
 	return d, err
 }
 
-// open reads a namespace, the tree around it, and the rules.
-func (c *Client) open(ctx context.Context, name string) (*tenancy.Namespace, *view, *tenancy.Rules, error) {
+// readAround reads a namespace, the tree around it, and the rules.
+func (c *Client) readAround(ctx context.Context, name string) (*tenancy.Namespace, *view, *tenancy.Rules, error) {
 	ns, err := c.namespace(ctx, name)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	v, err := c.look(ctx, name)
+	v, err := c.readView(ctx, name)
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -97,11 +97,11 @@ func (c *Client) open(ctx context.Context, name string) (*tenancy.Namespace, *vi
 	return ns, v, rules, err
 }
 
-func (d *Description) describeKeys(rules *tenancy.Rules, lineage []*tenancy.Namespace, claim *v2.SubNamespace) {
+func (d *Description) describeKeys(rules *tenancy.Rules, lineage []*tenancy.Namespace, sub *v2.SubNamespace) {
 	ns := lineage[len(lineage)-1]
 	var fromSpec tenancy.Metadata
-	if claim != nil {
-		fromSpec = rules.Inherit(ns, nil, &claim.Spec)
+	if sub != nil {
+		fromSpec = rules.Inherit(ns, nil, &sub.Spec)
 	}
 	// What the operator applied is known even to a user who sees nothing above.
 	inheritable := rules.Inherit(&tenancy.Namespace{}, ns, nil)
@@ -110,14 +110,14 @@ func (d *Description) describeKeys(rules *tenancy.Rules, lineage []*tenancy.Name
 		for _, key := range sortedKeys(of(ns.Metadata)) {
 			k := Key{Key: key, Value: of(ns.Metadata)[key]}
 			_, specified := of(fromSpec)[key]
-			_, handed := of(inheritable)[key]
-			if handed && slices.Contains(applied, key) {
+			_, inherited := of(inheritable)[key]
+			if inherited && slices.Contains(applied, key) {
 				k.From = ns.Upstream()
 			}
-			for i := len(lineage) - 2; handed && i >= 0 && has(of(lineage[i].Metadata), key, k.Value); i-- {
+			for i := len(lineage) - 2; inherited && i >= 0 && has(of(lineage[i].Metadata), key, k.Value); i-- {
 				k.From = lineage[i].Name
 			}
-			if specified && has(of(tenancy.Metadata(claim.Spec)), key, k.Value) {
+			if specified && has(of(tenancy.Metadata(sub.Spec)), key, k.Value) {
 				k.From = "SubNamespace"
 			}
 			if k.From != "" {
@@ -151,7 +151,7 @@ func (d *Description) describeObjects(rules *tenancy.Rules, lineage []*tenancy.N
 		inv.top = lineage[first].Name
 	}
 	states := map[tenancy.Action]string{
-		tenancy.InStep: "copy", tenancy.Create: "missing", tenancy.Update: "out of step",
+		tenancy.UpToDate: "copy", tenancy.Create: "missing", tenancy.Update: "out of step",
 		tenancy.Delete: "to be deleted", tenancy.Conflict: "conflict", tenancy.Unportable: "unportable",
 		tenancy.Suspend: "invalid mode",
 	}

@@ -42,14 +42,14 @@ func (inv inventory) Object(namespace, name string) *tenancy.Object {
 	return o
 }
 
-func (inv inventory) Marked(namespace string) []*tenancy.Object {
-	var marked []*tenancy.Object
+func (inv inventory) Propagating(namespace string) []*tenancy.Object {
+	var propagating []*tenancy.Object
 	for name := range inv.byNamespace[namespace] {
-		if o := inv.Object(namespace, name); o.Marked() {
-			marked = append(marked, o)
+		if o := inv.Object(namespace, name); o.Propagates() {
+			propagating = append(propagating, o)
 		}
 	}
-	return marked
+	return propagating
 }
 
 // from returns the from annotation of an object.
@@ -73,8 +73,8 @@ func (c *Client) watchedResources(ctx context.Context, rules *tenancy.Rules) ([]
 	return resources, nil
 }
 
-// take lists each resource in each namespace.
-func (c *Client) take(ctx context.Context, resources []kube.Resource, namespaces []*tenancy.Namespace, metadataOnly bool) ([]inventory, error) {
+// listObjects lists each resource in each namespace.
+func (c *Client) listObjects(ctx context.Context, resources []kube.Resource, namespaces []*tenancy.Namespace, metadataOnly bool) ([]inventory, error) {
 	inventories := make([]inventory, len(resources))
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)

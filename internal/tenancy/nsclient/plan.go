@@ -12,8 +12,8 @@ import (
 type Plan struct {
 	Preview
 	steps []func(context.Context) error
-	// settled says what the operator has yet to do.
-	settled func(context.Context) (pending string, err error)
+	// pending says what the operator has yet to do.
+	pending func(context.Context) (pending string, err error)
 	// deletion is nil unless the plan deletes namespaces.
 	deletion *deletion
 }
@@ -38,9 +38,9 @@ func (p *Plan) Do(ctx context.Context) error {
 func (p *Plan) Wait(ctx context.Context, timeout time.Duration) error {
 	switch {
 	case p.deletion != nil:
-		return p.deletion.awaitGone(ctx, p.deletion.doomed)
-	case p.settled != nil:
-		return await(ctx, timeout, operatorAdvice, p.settled)
+		return p.deletion.awaitGone(ctx, p.deletion.namespaces)
+	case p.pending != nil:
+		return await(ctx, timeout, operatorAdvice, p.pending)
 	default:
 		return nil
 	}
@@ -49,12 +49,12 @@ func (p *Plan) Wait(ctx context.Context, timeout time.Duration) error {
 const operatorAdvice = "see whether the operator is running"
 
 func await(
-	ctx context.Context, timeout time.Duration, advice string, settled func(context.Context) (pending string, err error),
+	ctx context.Context, timeout time.Duration, advice string, check func(context.Context) (pending string, err error),
 ) error {
 	deadline := time.Now().Add(timeout)
 	pauses := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 1.5, Steps: 100, Cap: time.Second}
 	return pauses.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
-		pending, err := settled(ctx)
+		pending, err := check(ctx)
 		if err == nil && pending != "" && time.Now().After(deadline) {
 			err = fmt.Errorf("after %s, %s; %s", timeout, pending, advice)
 		}

@@ -45,14 +45,14 @@ func (p *Preview) Loses() bool {
 	return len(p.Unseen) > 0 || slices.ContainsFunc(p.Effects, func(e Effect) bool { return e.Change != Gained && e.Change != Blocked })
 }
 
-func (p *Preview) missed(kind string) {
+func (p *Preview) addUnseen(kind string) {
 	if !slices.Contains(p.Unseen, kind) {
 		p.Unseen = append(p.Unseen, kind)
 	}
 }
 
-// foresee runs the operator's own rules on ns and all below it, as the view has them.
-func (c *Client) foresee(ctx context.Context, v *view, rules *tenancy.Rules, ns *tenancy.Namespace, spec *v2.SubNamespaceSpec) (Preview, error) {
+// preview runs the operator's own rules on ns and all below it, as the view has them.
+func (c *Client) preview(ctx context.Context, v *view, rules *tenancy.Rules, ns *tenancy.Namespace, spec *v2.SubNamespaceSpec) (Preview, error) {
 	affected := append([]*tenancy.Namespace{ns}, tenancy.Descendants(v, ns.Name)...)
 	affected = slices.DeleteFunc(affected, func(ns *tenancy.Namespace) bool { return ns.Terminating })
 	involved := affected
@@ -64,7 +64,7 @@ func (c *Client) foresee(ctx context.Context, v *view, rules *tenancy.Rules, ns 
 	if err != nil {
 		return Preview{}, err
 	}
-	inventories, err := c.take(ctx, resources, involved, false)
+	inventories, err := c.listObjects(ctx, resources, involved, false)
 	if err != nil {
 		return Preview{}, err
 	}
@@ -74,15 +74,15 @@ func (c *Client) foresee(ctx context.Context, v *view, rules *tenancy.Rules, ns 
 		future.Add(above)
 	}
 	for _, each := range affected {
-		if claim := v.claimOf(each); each != ns {
-			if spec = nil; claim != nil {
-				spec = &claim.Spec
+		if sub := v.subNamespaceOf(each); each != ns {
+			if spec = nil; sub != nil {
+				spec = &sub.Spec
 			}
 		}
 		if each.Upstream() == "" || future.Namespace(each.Upstream()) != nil {
-			each = preview.foreseeKeys(each, rules.Inherit(each, future.Namespace(each.Upstream()), spec))
+			each = preview.addKeyEffects(each, rules.Inherit(each, future.Namespace(each.Upstream()), spec))
 		} else {
-			preview.missed("label")
+			preview.addUnseen("label")
 		}
 		future.Add(each)
 		lineage := future.lineage(each)
@@ -90,17 +90,17 @@ func (c *Client) foresee(ctx context.Context, v *view, rules *tenancy.Rules, ns 
 			inv.top = ns.Upstream()
 			unreadable := func(ns *tenancy.Namespace) bool { return !inv.readable(ns.Name) }
 			if inv.top != "" && above == nil || slices.ContainsFunc(lineage, unreadable) {
-				preview.missed(inv.kind.Kind)
+				preview.addUnseen(inv.kind.Kind)
 				continue
 			}
-			preview.foreseeObjects(rules.Plan(inv.kind, lineage, inv))
+			preview.addObjectEffects(rules.Plan(inv.kind, lineage, inv))
 		}
 	}
 	return preview, nil
 }
 
-// foreseeKeys returns ns as it will be once the operator has applied want.
-func (p *Preview) foreseeKeys(ns *tenancy.Namespace, want tenancy.Metadata) *tenancy.Namespace {
+// addKeyEffects returns ns as it will be once the operator has applied want.
+func (p *Preview) addKeyEffects(ns *tenancy.Namespace, want tenancy.Metadata) *tenancy.Namespace {
 	after := ns.DeepCopy()
 	after.Labels = tenancy.Overlay(ns.Labels, ns.Applied.Labels, want.Labels)
 	after.Annotations = tenancy.Overlay(ns.Annotations, ns.Applied.Annotations, want.Annotations)
@@ -123,7 +123,7 @@ func (p *Preview) foreseeKeys(ns *tenancy.Namespace, want tenancy.Metadata) *ten
 	return after
 }
 
-func (p *Preview) foreseeObjects(steps []tenancy.Step) {
+func (p *Preview) addObjectEffects(steps []tenancy.Step) {
 	for _, step := range steps {
 		var change Change
 		switch action := step.Action; {
@@ -133,7 +133,7 @@ func (p *Preview) foreseeObjects(steps []tenancy.Step) {
 			change = Lost
 		case action == tenancy.Conflict, action == tenancy.Unportable, action == tenancy.Suspend && step.Stalls():
 			change = Blocked
-		case action == tenancy.Update && !step.Live.Follows:
+		case action == tenancy.Update && !step.Live.Synced:
 			change = Replaced
 		case action == tenancy.Update && step.ChangesContent():
 			change = Changed

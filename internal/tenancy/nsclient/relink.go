@@ -22,68 +22,70 @@ const (
 	annotationMovedFrom = "pando.dev/moved-from"
 )
 
-// place is the three labels that say where a namespace is. An empty one is absent.
-type place struct{ parent, template, kind string }
+// position is the three labels that say where a namespace is. An empty one is absent.
+type position struct{ parent, template, kind string }
 
-func placeOf(ns *tenancy.Namespace) place { return place{ns.Parent(), ns.Template(), ns.Type()} }
+func positionOf(ns *tenancy.Namespace) position {
+	return position{ns.Parent(), ns.Template(), ns.Type()}
+}
 
-func (p place) labels() map[string]string {
+func (p position) labels() map[string]string {
 	return map[string]string{v2.LabelParent: p.parent, v2.LabelTemplate: p.template, v2.LabelType: p.kind}
 }
 
 // relink plans to give a namespace another place. The new SubNamespace comes first and the old one goes last,
 // so the namespace is never without one, and no deletion of one can take it along.
-func (c *Client) relink(ctx context.Context, name, summary string, to func(now place) (place, error)) (*Plan, error) {
-	ns, v, rules, err := c.open(ctx, name)
+func (c *Client) relink(ctx context.Context, name, summary string, to func(current position) (position, error)) (*Plan, error) {
+	ns, v, rules, err := c.readAround(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	if ns.Terminating {
 		return nil, fmt.Errorf("namespace %s is being deleted", name)
 	}
-	now := placeOf(ns)
-	target, err := to(now)
+	current := positionOf(ns)
+	target, err := to(current)
 	if err != nil {
 		return nil, err
 	}
 	plan := &Plan{}
 	// An earlier run may have been cut short after it changed the label.
 	left := ns.Annotations[annotationMovedFrom]
-	if left != "" && left != now.parent && left != target.parent {
-		plan.steps = append(plan.steps, func(ctx context.Context) error { return c.deleteClaim(ctx, left, name) })
+	if left != "" && left != current.parent && left != target.parent {
+		plan.steps = append(plan.steps, func(ctx context.Context) error { return c.deleteSubNamespace(ctx, left, name) })
 	}
-	if target != now {
-		if err := c.relabel(ctx, name, now, target, true); err != nil {
+	if target != current {
+		if err := c.relabel(ctx, name, current, target, true); err != nil {
 			return nil, err
 		}
 	}
-	spec, err := c.planClaim(ctx, plan, name, now.parent, target.parent)
+	spec, err := c.planSubNamespace(ctx, plan, name, current.parent, target.parent)
 	if err != nil {
 		return nil, err
 	}
-	if target != now {
-		plan.steps = append(plan.steps, func(ctx context.Context) error { return c.relabel(ctx, name, now, target, false) })
+	if target != current {
+		plan.steps = append(plan.steps, func(ctx context.Context) error { return c.relabel(ctx, name, current, target, false) })
 	}
-	leaves := now.parent != "" && now.parent != target.parent
+	leaves := current.parent != "" && current.parent != target.parent
 	if leaves {
-		plan.steps = append(plan.steps, func(ctx context.Context) error { return c.deleteClaim(ctx, now.parent, name) })
+		plan.steps = append(plan.steps, func(ctx context.Context) error { return c.deleteSubNamespace(ctx, current.parent, name) })
 	}
 	if leaves || left != "" {
-		plan.steps = append(plan.steps, func(ctx context.Context) error { return c.forgetMove(ctx, name) })
+		plan.steps = append(plan.steps, func(ctx context.Context) error { return c.clearMovedFrom(ctx, name) })
 	}
 
-	moved := placed(ns, target)
+	moved := withPosition(ns, target)
 	v.Add(moved)
-	if err := c.climb(ctx, v, moved.Upstream()); err != nil {
+	if err := c.readAncestors(ctx, v, moved.Upstream()); err != nil {
 		return nil, err
 	}
-	plan.Preview, err = c.foresee(ctx, v, rules, moved, spec)
+	plan.Preview, err = c.preview(ctx, v, rules, moved, spec)
 	plan.Summary = summary
-	plan.settled = func(ctx context.Context) (string, error) { return c.pendingIn(ctx, name, spec) }
+	plan.pending = func(ctx context.Context) (string, error) { return c.pendingIn(ctx, name, spec) }
 	return plan, err
 }
 
-func placed(ns *tenancy.Namespace, target place) *tenancy.Namespace {
+func withPosition(ns *tenancy.Namespace, target position) *tenancy.Namespace {
 	moved, labels := ns.DeepCopy(), target.labels()
 	for key, value := range labels {
 		if value == "" {
@@ -94,31 +96,31 @@ func placed(ns *tenancy.Namespace, target place) *tenancy.Namespace {
 	return moved
 }
 
-// planClaim has the plan create the SubNamespace in the new parent, if there is none, with the spec of the old one.
-func (c *Client) planClaim(ctx context.Context, plan *Plan, name, oldParent, parent string) (*v2.SubNamespaceSpec, error) {
+// planSubNamespace has the plan create the SubNamespace in the new parent, if there is none, with the spec of the old one.
+func (c *Client) planSubNamespace(ctx context.Context, plan *Plan, name, oldParent, parent string) (*v2.SubNamespaceSpec, error) {
 	if parent == "" {
 		return nil, nil
 	}
-	claim, err := c.claim(ctx, parent, name)
+	sub, err := c.subNamespace(ctx, parent, name)
 	if err != nil {
 		return nil, err
 	}
-	if claim != nil {
-		if claim.DeletionTimestamp != nil {
+	if sub != nil {
+		if sub.DeletionTimestamp != nil {
 			return nil, fmt.Errorf("SubNamespace %s/%s is being deleted, and would take the namespace along; try again once it is gone", parent, name)
 		}
-		return &claim.Spec, nil
+		return &sub.Spec, nil
 	}
 	spec := &v2.SubNamespaceSpec{}
 	if oldParent != "" {
-		if claim, err = c.claim(ctx, oldParent, name); err != nil {
+		if sub, err = c.subNamespace(ctx, oldParent, name); err != nil {
 			return nil, err
-		} else if claim != nil {
-			spec = &claim.Spec
+		} else if sub != nil {
+			spec = &sub.Spec
 		}
 	}
-	plan.steps = append(plan.steps, func(ctx context.Context) error { return c.createClaim(ctx, parent, name, *spec, false) })
-	return spec, c.createClaim(ctx, parent, name, *spec, true)
+	plan.steps = append(plan.steps, func(ctx context.Context) error { return c.createSubNamespace(ctx, parent, name, *spec, false) })
+	return spec, c.createSubNamespace(ctx, parent, name, *spec, true)
 }
 
 // metadataPatch is a merge patch in which nil removes a key.
@@ -137,13 +139,13 @@ func (c *Client) patch(ctx context.Context, name string, metadata metadataPatch,
 }
 
 // relabel fails if the namespace is no longer where the preview found it.
-func (c *Client) relabel(ctx context.Context, name string, from, to place, dryRun bool) error {
+func (c *Client) relabel(ctx context.Context, name string, from, to position, dryRun bool) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		ns, err := c.namespace(ctx, name)
-		if err != nil || placeOf(ns) == to {
+		if err != nil || positionOf(ns) == to {
 			return err
 		}
-		if placeOf(ns) != from {
+		if positionOf(ns) != from {
 			return fmt.Errorf("somebody else has just changed the place of %s; run the command again", name)
 		}
 		patch := metadataPatch{ResourceVersion: ns.ResourceVersion, Labels: map[string]*string{}}
@@ -159,7 +161,7 @@ func (c *Client) relabel(ctx context.Context, name string, from, to place, dryRu
 	})
 }
 
-func (c *Client) forgetMove(ctx context.Context, name string) error {
+func (c *Client) clearMovedFrom(ctx context.Context, name string) error {
 	err := c.patch(ctx, name, metadataPatch{Annotations: map[string]*string{annotationMovedFrom: nil}}, false)
 	if apierrors.IsForbidden(err) {
 		return nil // the user's rights here came from the old parent; the mark does no harm
@@ -169,17 +171,17 @@ func (c *Client) forgetMove(ctx context.Context, name string) error {
 
 // pendingIn names one thing that a namespace, or one below it, has yet to gain or lose.
 func (c *Client) pendingIn(ctx context.Context, name string, spec *v2.SubNamespaceSpec) (string, error) {
-	ns, v, rules, err := c.open(ctx, name)
+	ns, v, rules, err := c.readAround(ctx, name)
 	if err != nil {
-		return "", ignoreUnseen(err)
+		return "", ignoreInvisible(err)
 	}
 	if ns.Parent() != "" {
 		// Until the operator has seen the new label, the new SubNamespace reports a conflict.
-		if pending, err := c.pendingClaim(ctx, ns.Parent(), name, v2.ReasonConflict); pending != "" || err != nil {
+		if pending, err := c.pendingSubNamespace(ctx, ns.Parent(), name, v2.ReasonConflict); pending != "" || err != nil {
 			return pending, err
 		}
 	}
-	preview, err := c.foresee(ctx, v, rules, ns, spec)
+	preview, err := c.preview(ctx, v, rules, ns, spec)
 	if i := slices.IndexFunc(preview.Effects, func(e Effect) bool { return e.Change == Gained || e.Change == Lost }); i >= 0 {
 		e := preview.Effects[i]
 		return fmt.Sprintf("%s has not yet %s %s %s", e.Namespace, e.Change, e.Kind, e.Name), nil

@@ -29,8 +29,8 @@ type Status struct {
 
 const stateTerminating v2.State = "Terminating"
 
-func statusOf(claim *v2.SubNamespace) (s Status) {
-	s.State, s.Reason, s.Message = tenancy.StateOf(claim)
+func statusOf(sub *v2.SubNamespace) (s Status) {
+	s.State, s.Reason, s.Message = tenancy.StateOf(sub)
 	return s
 }
 
@@ -38,10 +38,10 @@ func (v *view) status(ns *tenancy.Namespace) Status {
 	if ns.Terminating {
 		return Status{State: stateTerminating}
 	}
-	if claim := v.claimOf(ns); claim != nil {
-		return statusOf(claim)
+	if sub := v.subNamespaceOf(ns); sub != nil {
+		return statusOf(sub)
 	}
-	if _, err := tenancy.Lineage(v, ns); err != nil && v.whole {
+	if _, err := tenancy.Lineage(v, ns); err != nil && v.complete {
 		return Status{State: v2.StateStalled, Reason: tenancy.ReasonBrokenTree, Message: err.Error()}
 	}
 	return Status{}
@@ -51,29 +51,29 @@ func (v *view) status(ns *tenancy.Namespace) Status {
 // list namespaces, as much as they see of the one around home.
 func (c *Client) Tree(ctx context.Context, top, home string) ([]*Node, error) {
 	start := cmp.Or(top, home)
-	v, err := c.look(ctx, start)
+	v, err := c.readView(ctx, start)
 	if err != nil {
 		return nil, err
 	}
-	if top == "" && v.whole {
+	if top == "" && v.complete {
 		return v.trees(), nil
 	}
 	ns := v.Namespace(start)
 	switch {
-	case ns == nil && v.whole:
+	case ns == nil && v.complete:
 		return nil, fmt.Errorf("namespace %s does not exist", start)
 	case ns == nil:
 		return nil, fmt.Errorf("you may neither list namespaces nor read %s; name one of yours: pando ns tree NAMESPACE", start)
 	case top == "":
 		lineage := v.lineage(ns)
 		for _, above := range lineage {
-			if err := c.descend(ctx, v, above.Name); err != nil {
+			if err := c.readDescendants(ctx, v, above.Name); err != nil {
 				return nil, err
 			}
 		}
 		ns = lineage[0]
-	case ns.Parent() != "" && !v.whole && v.claims[ns.Parent()] == nil:
-		if err := c.listClaims(ctx, v, ns.Parent()); ignoreUnseen(err) != nil {
+	case ns.Parent() != "" && !v.complete && v.subNamespaces[ns.Parent()] == nil:
+		if err := c.listSubNamespaces(ctx, v, ns.Parent()); ignoreInvisible(err) != nil {
 			return nil, err
 		}
 	}
@@ -102,9 +102,9 @@ func (v *view) node(ns *tenancy.Namespace, drawn map[string]bool) *Node {
 			node.Children = append(node.Children, v.node(child, drawn))
 		}
 	}
-	for _, claim := range v.claims[ns.Name] {
-		if child := v.Namespace(claim.Name); child == nil || child.Parent() != ns.Name {
-			node.Children = append(node.Children, &Node{Name: claim.Name, Status: statusOf(claim)})
+	for _, sub := range v.subNamespaces[ns.Name] {
+		if child := v.Namespace(sub.Name); child == nil || child.Parent() != ns.Name {
+			node.Children = append(node.Children, &Node{Name: sub.Name, Status: statusOf(sub)})
 		}
 	}
 	slices.SortFunc(node.Children, byName)

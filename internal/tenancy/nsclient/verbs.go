@@ -9,34 +9,34 @@ import (
 
 // Move plans to put a sub-namespace, with all below it, under another parent.
 func (c *Client) Move(ctx context.Context, name, parent string) (*Plan, error) {
-	return c.relink(ctx, name, fmt.Sprintf("move %s below %s", name, parent), func(now place) (place, error) {
-		if now.parent == "" {
-			return now, fmt.Errorf("%s is not a sub-namespace; to make it one: pando ns graft %[1]s %s", name, parent)
+	return c.relink(ctx, name, fmt.Sprintf("move %s below %s", name, parent), func(current position) (position, error) {
+		if current.parent == "" {
+			return current, fmt.Errorf("%s is not a sub-namespace; to make it one: pando ns graft %[1]s %s", name, parent)
 		}
-		return place{parent: parent}, nil
+		return position{parent: parent}, nil
 	})
 }
 
 // Graft plans to make a namespace a sub-namespace. It loses its type and its template.
 func (c *Client) Graft(ctx context.Context, name, parent string) (*Plan, error) {
-	return c.relink(ctx, name, fmt.Sprintf("graft %s below %s", name, parent), func(now place) (place, error) {
-		if now.parent != "" && now.parent != parent {
-			return now, fmt.Errorf("%s is a sub-namespace already; to give it another parent: pando ns move %[1]s %s", name, parent)
+	return c.relink(ctx, name, fmt.Sprintf("graft %s below %s", name, parent), func(current position) (position, error) {
+		if current.parent != "" && current.parent != parent {
+			return current, fmt.Errorf("%s is a sub-namespace already; to give it another parent: pando ns move %[1]s %s", name, parent)
 		}
-		return place{parent: parent}, nil
+		return position{parent: parent}, nil
 	})
 }
 
 // Cut plans to make a sub-namespace a root.
 func (c *Client) Cut(ctx context.Context, name string) (*Plan, error) {
-	return c.relink(ctx, name, fmt.Sprintf("make %s a root", name), func(now place) (place, error) {
+	return c.relink(ctx, name, fmt.Sprintf("make %s a root", name), func(current position) (position, error) {
 		switch {
-		case now.parent != "":
-			return place{kind: v2.TypeRoot}, nil
-		case now.kind == v2.TypeRoot:
-			return now, nil
+		case current.parent != "":
+			return position{kind: v2.TypeRoot}, nil
+		case current.kind == v2.TypeRoot:
+			return current, nil
 		default:
-			return now, fmt.Errorf("%s is not a sub-namespace; to make it a root: pando ns set-type %[1]s root", name)
+			return current, fmt.Errorf("%s is not a sub-namespace; to make it a root: pando ns set-type %[1]s root", name)
 		}
 	})
 }
@@ -47,9 +47,9 @@ func (c *Client) SetType(ctx context.Context, name, kind string) (*Plan, error) 
 	if kind == "" {
 		summary = fmt.Sprintf("make %s neither a root nor a template", name)
 	}
-	return c.relink(ctx, name, summary, func(now place) (place, error) {
-		now.kind = kind
-		return now, nil
+	return c.relink(ctx, name, summary, func(current position) (position, error) {
+		current.kind = kind
+		return current, nil
 	})
 }
 
@@ -59,8 +59,8 @@ func (c *Client) SetTemplate(ctx context.Context, name, template string) (*Plan,
 	if template == "" {
 		summary = fmt.Sprintf("give %s no template", name)
 	}
-	return c.relink(ctx, name, summary, func(now place) (place, error) {
-		now.template = template
-		return now, nil
+	return c.relink(ctx, name, summary, func(current position) (position, error) {
+		current.template = template
+		return current, nil
 	})
 }

@@ -14,17 +14,17 @@ import (
 // view is the part of the cluster's trees that the user can see.
 type view struct {
 	tenancy.Snapshot
-	claims map[string][]*v2.SubNamespace // by the namespace that they are in
-	// whole is set when the user may list namespaces.
-	whole bool
+	subNamespaces map[string][]*v2.SubNamespace // by the namespace that they are in
+	// complete is set when the user may list namespaces.
+	complete bool
 }
 
-// look lists every namespace. For a user who may not, it reads what is above and below the names in around.
-func (c *Client) look(ctx context.Context, around ...string) (*view, error) {
-	v := &view{claims: map[string][]*v2.SubNamespace{}, whole: true}
+// readView lists every namespace. For a user who may not, it reads what is above and below the names in around.
+func (c *Client) readView(ctx context.Context, around ...string) (*view, error) {
+	v := &view{subNamespaces: map[string][]*v2.SubNamespace{}, complete: true}
 	for u, err := range c.kube.List(ctx, namespaceRef("").Resource, kube.ListOptions{}) {
 		if apierrors.IsForbidden(err) {
-			v.whole = false
+			v.complete = false
 			break
 		}
 		if err != nil {
@@ -32,49 +32,49 @@ func (c *Client) look(ctx context.Context, around ...string) (*view, error) {
 		}
 		v.Add(tenancy.NewNamespace(u))
 	}
-	if v.whole {
-		if err := c.listClaims(ctx, v, ""); !apierrors.IsForbidden(err) {
-			return v, ignoreUnseen(err)
+	if v.complete {
+		if err := c.listSubNamespaces(ctx, v, ""); !apierrors.IsForbidden(err) {
+			return v, ignoreInvisible(err)
 		}
 	}
 	for _, name := range around {
-		if err := c.climb(ctx, v, name); err != nil {
+		if err := c.readAncestors(ctx, v, name); err != nil {
 			return nil, err
 		}
-		if err := c.descend(ctx, v, name); err != nil {
+		if err := c.readDescendants(ctx, v, name); err != nil {
 			return nil, err
 		}
 	}
 	return v, nil
 }
 
-func ignoreUnseen(err error) error {
-	if unseen(err) {
+func ignoreInvisible(err error) error {
+	if isInvisible(err) {
 		return nil
 	}
 	return err
 }
 
-func (c *Client) listClaims(ctx context.Context, v *view, namespace string) error {
-	for u, err := range c.kube.List(ctx, claimRef("", "").Resource, kube.ListOptions{Namespace: namespace}) {
+func (c *Client) listSubNamespaces(ctx context.Context, v *view, namespace string) error {
+	for u, err := range c.kube.List(ctx, subNamespaceRef("", "").Resource, kube.ListOptions{Namespace: namespace}) {
 		if err != nil {
 			return err
 		}
-		claim, err := toClaim(u)
+		sub, err := toSubNamespace(u)
 		if err != nil {
 			return err
 		}
-		v.claims[claim.Namespace] = append(v.claims[claim.Namespace], claim)
+		v.subNamespaces[sub.Namespace] = append(v.subNamespaces[sub.Namespace], sub)
 	}
 	return nil
 }
 
-// climb reads name and what is above it, as far as the user may.
-func (c *Client) climb(ctx context.Context, v *view, name string) error {
+// readAncestors reads name and what is above it, as far as the user may.
+func (c *Client) readAncestors(ctx context.Context, v *view, name string) error {
 	for name != "" && v.Namespace(name) == nil {
 		ns, err := c.namespace(ctx, name)
 		if err != nil {
-			return ignoreUnseen(err)
+			return ignoreInvisible(err)
 		}
 		v.Add(ns)
 		name = ns.Upstream()
@@ -82,33 +82,33 @@ func (c *Client) climb(ctx context.Context, v *view, name string) error {
 	return nil
 }
 
-// descend follows the SubNamespaces down from name.
-func (c *Client) descend(ctx context.Context, v *view, name string) error {
-	if _, done := v.claims[name]; done || v.Namespace(name) == nil {
+// readDescendants follows the SubNamespaces down from name.
+func (c *Client) readDescendants(ctx context.Context, v *view, name string) error {
+	if _, done := v.subNamespaces[name]; done || v.Namespace(name) == nil {
 		return nil
 	}
-	v.claims[name] = nil
-	if err := c.listClaims(ctx, v, name); ignoreUnseen(err) != nil {
+	v.subNamespaces[name] = nil
+	if err := c.listSubNamespaces(ctx, v, name); ignoreInvisible(err) != nil {
 		return err
 	}
-	for _, claim := range v.claims[name] {
-		if err := c.climb(ctx, v, claim.Name); err != nil {
+	for _, sub := range v.subNamespaces[name] {
+		if err := c.readAncestors(ctx, v, sub.Name); err != nil {
 			return err
 		}
 	}
 	for _, child := range v.Below(name) {
-		if err := c.descend(ctx, v, child.Name); err != nil {
+		if err := c.readDescendants(ctx, v, child.Name); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// claimOf returns the SubNamespace of ns, or nil.
-func (v *view) claimOf(ns *tenancy.Namespace) *v2.SubNamespace {
-	claims := v.claims[ns.Parent()]
-	if i := slices.IndexFunc(claims, func(claim *v2.SubNamespace) bool { return claim.Name == ns.Name }); i >= 0 {
-		return claims[i]
+// subNamespaceOf returns the SubNamespace of ns, or nil.
+func (v *view) subNamespaceOf(ns *tenancy.Namespace) *v2.SubNamespace {
+	subs := v.subNamespaces[ns.Parent()]
+	if i := slices.IndexFunc(subs, func(sub *v2.SubNamespace) bool { return sub.Name == ns.Name }); i >= 0 {
+		return subs[i]
 	}
 	return nil
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/pando-k8s/pando/internal/operator/install"
 )
 
-// lead is all that only the leader does.
-func (o *operator) lead(ctx context.Context) error {
+// runAsLeader is all that only the leader does.
+func (o *operator) runAsLeader(ctx context.Context) error {
 	if o.address != "" {
 		if err := o.attach(ctx); err != nil && ctx.Err() == nil {
 			return fmt.Errorf("install the operator's API: %w", err)
@@ -23,7 +23,7 @@ func (o *operator) lead(ctx context.Context) error {
 	for _, controller := range o.controllers {
 		group.Go(func() error { return controller.Run(ctx) })
 	}
-	group.Go(func() error { o.saveRules(ctx); return nil })
+	group.Go(func() error { o.saveConfig(ctx); return nil })
 	if o.tenants != nil {
 		group.Go(func() error { migrate(ctx, o.cluster.Typed); return nil })
 		group.Go(func() error { o.publishRules(ctx); return nil })
@@ -40,7 +40,7 @@ func (o *operator) attach(ctx context.Context) (err error) {
 		return err
 	}
 	if o.installsAPI {
-		if installed, err = o.cluster.InstallAPI(ctx, o.chosen, o.address); err != nil {
+		if installed, err = o.cluster.InstallAPI(ctx, o.enabled, o.address); err != nil {
 			return err
 		}
 	}
@@ -57,7 +57,7 @@ func (o *operator) attach(ctx context.Context) (err error) {
 	return nil
 }
 
-func (o *operator) keepCertificates(ctx context.Context) {
+func (o *operator) rotateCertificates(ctx context.Context) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if _, err := o.syncCertificates(ctx); err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "cannot keep the webhooks' certificates; retrying")
@@ -68,7 +68,7 @@ func (o *operator) keepCertificates(ctx context.Context) {
 // syncCertificates also has the API server trust them. Outside a pod, each replica has an address
 // of its own, and only the leader's is called.
 func (o *operator) syncCertificates(ctx context.Context) (changed bool, err error) {
-	if !o.chosen.Has(install.Tenants) {
+	if !o.enabled.Has(install.Tenants) {
 		return false, nil
 	}
 	trusted, err := o.certs.Sync(ctx)

@@ -28,30 +28,30 @@ func (e *StalledError) Error() string {
 func (c *Client) Create(ctx context.Context, name, parent string, spec v2.SubNamespaceSpec) (*Plan, error) {
 	plan := &Plan{
 		Preview: Preview{Summary: fmt.Sprintf("create %s below %s", name, parent), Effects: []Effect{}},
-		settled: func(ctx context.Context) (string, error) { return c.pendingClaim(ctx, parent, name, "") },
+		pending: func(ctx context.Context) (string, error) { return c.pendingSubNamespace(ctx, parent, name, "") },
 	}
-	claim, err := c.claim(ctx, parent, name)
+	sub, err := c.subNamespace(ctx, parent, name)
 	switch {
 	case err != nil:
 		return nil, err
-	case claim != nil && claim.DeletionTimestamp != nil:
+	case sub != nil && sub.DeletionTimestamp != nil:
 		return nil, fmt.Errorf("SubNamespace %s/%s is being deleted; try again once it is gone", parent, name)
-	case claim != nil && (!maps.Equal(claim.Spec.Labels, spec.Labels) || !maps.Equal(claim.Spec.Annotations, spec.Annotations)):
+	case sub != nil && (!maps.Equal(sub.Spec.Labels, spec.Labels) || !maps.Equal(sub.Spec.Annotations, spec.Annotations)):
 		return nil, fmt.Errorf("SubNamespace %s/%s exists with other labels or annotations; change it with 'pando patch' or 'pando apply'", parent, name)
-	case claim != nil:
+	case sub != nil:
 		return plan, nil
 	}
-	if ns, err := c.namespace(ctx, name); ignoreUnseen(err) != nil {
+	if ns, err := c.namespace(ctx, name); ignoreInvisible(err) != nil {
 		return nil, err
 	} else if err == nil && ns.Parent() != parent && !ns.Terminating {
 		return nil, fmt.Errorf("namespace %s exists; choose another name, or bring it here with 'pando ns graft' or 'pando ns move'", name)
 	}
-	plan.steps = append(plan.steps, func(ctx context.Context) error { return c.createClaim(ctx, parent, name, spec, false) })
-	return plan, c.createClaim(ctx, parent, name, spec, true)
+	plan.steps = append(plan.steps, func(ctx context.Context) error { return c.createSubNamespace(ctx, parent, name, spec, false) })
+	return plan, c.createSubNamespace(ctx, parent, name, spec, true)
 }
 
-func (c *Client) createClaim(ctx context.Context, parent, name string, spec v2.SubNamespaceSpec, dryRun bool) error {
-	err := c.postClaim(ctx, parent, name, spec, kube.WriteOptions{DryRun: dryRun, FieldManager: fieldManager})
+func (c *Client) createSubNamespace(ctx context.Context, parent, name string, spec v2.SubNamespaceSpec, dryRun bool) error {
+	err := c.postSubNamespace(ctx, parent, name, spec, kube.WriteOptions{DryRun: dryRun, FieldManager: fieldManager})
 	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (c *Client) createClaim(ctx context.Context, parent, name string, spec v2.S
 	return err
 }
 
-func (c *Client) postClaim(
+func (c *Client) postSubNamespace(
 	ctx context.Context, parent, name string, spec v2.SubNamespaceSpec, opts kube.WriteOptions,
 ) error {
 	body, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v2.SubNamespace{
@@ -72,28 +72,28 @@ func (c *Client) postClaim(
 		Spec:       spec,
 	})
 	if err == nil {
-		_, err = c.kube.Create(ctx, claimRef(parent, name), &unstructured.Unstructured{Object: body}, opts)
+		_, err = c.kube.Create(ctx, subNamespaceRef(parent, name), &unstructured.Unstructured{Object: body}, opts)
 	}
 	return err
 }
 
-func (c *Client) deleteClaim(ctx context.Context, parent, name string) error {
-	if err := c.kube.Delete(ctx, claimRef(parent, name), kube.DeleteOptions{}); !apierrors.IsNotFound(err) {
+func (c *Client) deleteSubNamespace(ctx context.Context, parent, name string) error {
+	if err := c.kube.Delete(ctx, subNamespaceRef(parent, name), kube.DeleteOptions{}); !apierrors.IsNotFound(err) {
 		return err
 	}
 	return nil
 }
 
-// pendingClaim says why a SubNamespace is not ready. A stall is a *StalledError, unless its reason is passing.
-func (c *Client) pendingClaim(ctx context.Context, parent, name, passing string) (string, error) {
-	claim, err := c.claim(ctx, parent, name)
-	if claim == nil {
-		return "", ignoreUnseen(err)
+// pendingSubNamespace says why a SubNamespace is not ready. A stall is a *StalledError, unless its reason is passing.
+func (c *Client) pendingSubNamespace(ctx context.Context, parent, name, transientReason string) (string, error) {
+	sub, err := c.subNamespace(ctx, parent, name)
+	if sub == nil {
+		return "", ignoreInvisible(err)
 	}
-	switch status := statusOf(claim); {
+	switch status := statusOf(sub); {
 	case status.State == v2.StateReady:
 		return "", nil
-	case status.State == v2.StateStalled && status.Reason != passing:
+	case status.State == v2.StateStalled && status.Reason != transientReason:
 		return "", &StalledError{Parent: parent, Name: name, Status: status}
 	default:
 		return fmt.Sprintf("%s is not ready: %s", name, status.Message), nil

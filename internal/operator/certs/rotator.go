@@ -17,30 +17,30 @@ import (
 	"github.com/pando-k8s/pando/internal/operator/names"
 )
 
-// Keeper holds the certificate that one replica serves.
-type Keeper struct {
+// Rotator holds the certificate that one replica serves.
+type Rotator struct {
 	rotation
 	server  client.Client
 	serving atomic.Pointer[tls.Certificate]
 }
 
-// NewKeeper returns a keeper of certificates for hosts. It has none until Sync has succeeded.
-func NewKeeper(server client.Client, hosts []string, lifetime time.Duration) *Keeper {
-	return &Keeper{rotation: rotation{hosts: hosts, lifetime: lifetime}, server: server}
+// NewRotator returns a keeper of certificates for hosts. It has none until Sync has succeeded.
+func NewRotator(server client.Client, hosts []string, lifetime time.Duration) *Rotator {
+	return &Rotator{rotation: rotation{hosts: hosts, lifetime: lifetime}, server: server}
 }
 
 // Interval is how often Sync must be called.
-func (k *Keeper) Interval() time.Duration { return min(10*time.Second, k.lifetime/50) }
+func (r *Rotator) Interval() time.Duration { return min(10*time.Second, r.lifetime/50) }
 
 // Sync brings the shared Secret up to date and takes its certificate into use.
 // It returns the certificates that the API server has to trust.
-func (k *Keeper) Sync(ctx context.Context) (trusted []byte, err error) {
+func (r *Rotator) Sync(ctx context.Context) (trusted []byte, err error) {
 	var secret *corev1.Secret
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	err = retry.OnError(retry.DefaultRetry, raced, func() error {
 		secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: names.Namespace, Name: names.WebhookSecret}}
-		_, err := controllerutil.CreateOrUpdate(ctx, k.server, secret, func() (err error) {
-			secret.Data, err = k.advance(secret.Data, time.Now())
+		_, err := controllerutil.CreateOrUpdate(ctx, r.server, secret, func() (err error) {
+			secret.Data, err = r.advance(secret.Data, time.Now())
 			return err
 		})
 		return err
@@ -52,11 +52,11 @@ func (k *Keeper) Sync(ctx context.Context) (trusted []byte, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the webhooks' certificate: %w", err)
 	}
-	k.serving.Store(&pair)
+	r.serving.Store(&pair)
 	return secret.Data[keyTrusted], nil
 }
 
 // Serve makes a TLS server use whichever certificate is current.
-func (k *Keeper) Serve(config *tls.Config) {
-	config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return k.serving.Load(), nil }
+func (r *Rotator) Serve(config *tls.Config) {
+	config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return r.serving.Load(), nil }
 }

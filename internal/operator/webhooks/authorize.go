@@ -21,24 +21,24 @@ func onNamespace(verb, name string) attributes {
 	return attributes{Verb: verb, Resource: "namespaces", Namespace: name, Name: name}
 }
 
-// checkRights asks for rights at the other end of every link that a change makes or breaks.
+// authorize asks for rights at the other end of every link that a change makes or breaks.
 // Making one brings that side's Secrets here, and breaking one sheds its policy.
-func (v *validator) checkRights(ctx context.Context, user authenticationv1.UserInfo, forest *forest, old, ns *tenancy.Namespace) error {
+func (v *validator) authorize(ctx context.Context, user authenticationv1.UserInfo, namespaces *hierarchy, old, ns *tenancy.Namespace) error {
 	if tenancy.Relinked(old, ns) {
-		if err := v.checkLink(ctx, user, ns, "create", "put %s below %s"); err != nil {
+		if err := v.authorizeLink(ctx, user, ns, "create", "put %s below %s"); err != nil {
 			return err
 		}
-		left, err := forest.load(ctx, old.Upstream())
+		left, err := namespaces.load(ctx, old.Upstream())
 		if err != nil {
 			return err
 		}
 		if left != nil {
-			if err := v.checkLink(ctx, user, old, "delete", "take %s away from %s"); err != nil {
+			if err := v.authorizeLink(ctx, user, old, "delete", "take %s away from %s"); err != nil {
 				return err
 			}
 		}
 	}
-	for _, orphan := range tenancy.Adopted(forest, old, ns) {
+	for _, orphan := range tenancy.Adopted(namespaces, old, ns) {
 		reason := fmt.Errorf("%s may not make %s a parent or a template: other namespaces still name it, and that takes the right to update them", user.Username, ns.Name)
 		if err := v.require(ctx, user, reason, onNamespace("update", orphan), onNamespace("patch", orphan)); err != nil {
 			return err
@@ -47,8 +47,8 @@ func (v *validator) checkRights(ctx context.Context, user authenticationv1.UserI
 	return nil
 }
 
-// checkLink asks for the right to create or delete SubNamespaces in the namespace above ns. For a template, "use" will do too.
-func (v *validator) checkLink(ctx context.Context, user authenticationv1.UserInfo, ns *tenancy.Namespace, verb, act string) error {
+// authorizeLink asks for the right to create or delete SubNamespaces in the namespace above ns. For a template, "use" will do too.
+func (v *validator) authorizeLink(ctx context.Context, user authenticationv1.UserInfo, ns *tenancy.Namespace, verb, act string) error {
 	above := ns.Upstream()
 	if above == "" {
 		return nil
@@ -67,9 +67,9 @@ func (v *validator) require(ctx context.Context, user authenticationv1.UserInfo,
 	for key, values := range user.Extra {
 		extra[key] = authorizationv1.ExtraValue(values)
 	}
-	for _, right := range anyOf {
+	for _, permission := range anyOf {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra, ResourceAttributes: &right,
+			User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra, ResourceAttributes: &permission,
 		}}
 		if err := v.server.Create(ctx, review); err != nil {
 			return fmt.Errorf("check the rights of %s: %w", user.Username, err)
@@ -78,5 +78,5 @@ func (v *validator) require(ctx context.Context, user authenticationv1.UserInfo,
 			return nil
 		}
 	}
-	return refuse(reason)
+	return deny(reason)
 }

@@ -69,16 +69,16 @@ func (n *Namespace) Upstream() string {
 // InTree reports whether n may have sub-namespaces.
 func (n *Namespace) InTree() bool { return n.Type() == v2.TypeRoot || n.Parent() != "" }
 
-// canHold reports whether n is the right sort of namespace to be directly above child.
-func (n *Namespace) canHold(child *Namespace) bool {
+// canBeAbove reports whether n is the right sort of namespace to be directly above child.
+func (n *Namespace) canBeAbove(child *Namespace) bool {
 	if child.Parent() != "" {
 		return n.InTree()
 	}
 	return n.Type() == v2.TypeTemplate && n.Parent() == ""
 }
 
-// Forest is a view of namespaces.
-type Forest interface {
+// Hierarchy is a view of namespaces.
+type Hierarchy interface {
 	// Namespace returns nil when there is none of that name.
 	Namespace(name string) *Namespace
 	// Below returns the namespaces whose upstream is name.
@@ -130,54 +130,54 @@ func (e *LinkError) Error() string { return e.message }
 
 // Lineage returns the namespaces from the top of ns's tree, templates included, down to ns itself.
 // It fails with a *LinkError where one of them is missing, terminating, wrongly typed or part of a cycle.
-func Lineage(forest Forest, ns *Namespace) ([]*Namespace, error) {
+func Lineage(namespaces Hierarchy, ns *Namespace) ([]*Namespace, error) {
 	lineage := []*Namespace{ns}
 	for child := ns; child.Upstream() != ""; child = lineage[len(lineage)-1] {
 		name := child.Upstream()
-		above := forest.Namespace(name)
+		above := namespaces.Namespace(name)
 		role, wrongType := "parent", "is neither a root nor a sub-namespace; make it a root with: pando ns set-type "+name+" root"
 		if child.Parent() == "" {
 			role, wrongType = "template", "is not a template; make it one with: pando ns set-type "+name+" template"
 		}
-		var fault string
+		var problem string
 		switch {
 		case slices.ContainsFunc(lineage, func(n *Namespace) bool { return n.Name == name }):
-			fault = "would be below itself: a circular reference is not permitted"
+			problem = "would be below itself: a circular reference is not permitted"
 		case above == nil:
-			fault = "does not exist"
+			problem = "does not exist"
 		case above.Terminating:
-			fault = "is being deleted"
-		case !above.canHold(child):
-			fault = wrongType
+			problem = "is being deleted"
+		case !above.canBeAbove(child):
+			problem = wrongType
 		default:
 			lineage = append(lineage, above)
 			continue
 		}
-		return nil, &LinkError{Upstream: name, message: fmt.Sprintf("namespace %s, the %s of %s, %s", name, role, child.Name, fault)}
+		return nil, &LinkError{Upstream: name, message: fmt.Sprintf("namespace %s, the %s of %s, %s", name, role, child.Name, problem)}
 	}
 	slices.Reverse(lineage)
 	return lineage, nil
 }
 
 // Descendants returns everything below name, each namespace before those below it. It is safe on a cycle.
-func Descendants(forest Forest, name string) []*Namespace {
+func Descendants(namespaces Hierarchy, name string) []*Namespace {
 	var all []*Namespace
 	seen := map[string]bool{name: true}
-	for next := forest.Below(name); len(next) > 0; next = next[1:] {
+	for next := namespaces.Below(name); len(next) > 0; next = next[1:] {
 		if ns := next[0]; !seen[ns.Name] {
 			seen[ns.Name] = true
 			all = append(all, ns)
-			next = append(next, forest.Below(ns.Name)...)
+			next = append(next, namespaces.Below(ns.Name)...)
 		}
 	}
 	return all
 }
 
 // Root follows parents up from name, and returns the last name and the number of steps. It is safe on a cycle.
-func Root(forest Forest, name string) (root string, depth int) {
+func Root(namespaces Hierarchy, name string) (root string, depth int) {
 	var path []string
 	for !slices.Contains(path, name) {
-		ns := forest.Namespace(name)
+		ns := namespaces.Namespace(name)
 		if ns == nil || ns.Parent() == "" {
 			break
 		}
@@ -187,9 +187,9 @@ func Root(forest Forest, name string) (root string, depth int) {
 }
 
 // Children returns the names directly below name that are not on their way out.
-func Children(forest Forest, name string) []string {
+func Children(namespaces Hierarchy, name string) []string {
 	var names []string
-	for _, child := range forest.Below(name) {
+	for _, child := range namespaces.Below(name) {
 		if !child.Terminating {
 			names = append(names, child.Name)
 		}
