@@ -296,7 +296,7 @@ func TestUnchangedObjectsCostOneListAKind(t *testing.T) {
 		// Spellings that the server stores differently.
 		documents = append(documents,
 			deployment(fmt.Sprint("d", i), "replicas: 0, paused: false, strategy: {},", `ports: [{containerPort: 80}], args: [], securityContext: {},
-  resources: {limits: {cpu: 0.5, memory: 1024Mi}}, env: [{name: A, value: ""}, {name: B, valueFrom: {fieldRef: {fieldpath.Child: metadata.name}}}],`),
+  resources: {limits: {cpu: 0.5, memory: 1024Mi}}, env: [{name: A, value: ""}, {name: B, valueFrom: {fieldRef: {fieldPath: metadata.name}}}],`),
 			fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r%d, creationTimestamp: null, annotations: {}},
   roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: User, name: u}, {kind: ServiceAccount, name: s}]}`, i),
 			fmt.Sprintf("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: n%d}, spec: {podSelector: {}, ingress: [{ports: [{port: 1}]}]}}", i),

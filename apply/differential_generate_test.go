@@ -60,7 +60,7 @@ func (d *draw) container() string {
 		d.field("imagePullPolicy", "Never", "Always") +
 		d.field("args", "[]", "[a]", "[b, a]") +
 		d.field("env", "[]", "[{name: A, value: a}]", `[{name: B, value: ""}, {name: A, value: b}]`, "![{name: A, value: null}]",
-			"[{name: A, valueFrom: {fieldRef: {fieldpath.Child: metadata.name}}}, {name: B, value: b}]",
+			"[{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}, {name: B, value: b}]",
 			"[{name: A, valueFrom: {secretKeyRef: {name: s, key: k}}}]",
 			`![{name: A, value: a}, {name: A, value: "$(A):b"}]`, "<[{name: A, value: a}, {name: B}, {name: A, value: c}]") +
 		d.field("ports", "[]", "[{containerPort: 80}]", "![{containerPort: 80, protocol: null}]", "[{containerPort: 81, name: http}]",

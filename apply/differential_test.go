@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/pando-k8s/pando/apply"
+	"github.com/pando-k8s/pando/internal/cli/remedy"
 	"github.com/pando-k8s/pando/internal/sandbox"
 	"github.com/pando-k8s/pando/internal/testing/apiproxy"
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
@@ -99,7 +100,7 @@ func TestThePastDoesNotMatter(t *testing.T) {
 	// No controller runs, so every difference is Pando's.
 	server := sandboxtest.StartWith(t, func(o *sandbox.Options) { o.ControllerManager = "" })
 	open := func(t *testing.T, ns string) *bench {
-		b := &bench{t: t, server: server, proxy: apiproxy.Start(t, server.Config), ns: ns, opts: apply.Options{Namespace: ns}}
+		b := &bench{t: t, server: server, proxy: apiproxy.Start(t, server.Config), ns: ns, opts: apply.Options{Namespace: ns, Remedy: remedy.Flags}}
 		b.direct, b.proxied = b.client(server.Config), b.client(b.proxy.Config)
 		b.plant(namespace(ns))
 		return b

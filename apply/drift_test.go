@@ -41,7 +41,7 @@ func TestHandEditsArePutRight(t *testing.T) {
 	// These two would be invalid beside the manifest's fields, so they have to go.
 	b.edit("kubectl-edit", "service/s", `[{"op":"replace","path":"/spec/ports/0/port","value":81}]`)
 	b.edit("kubectl-edit", "deployment/d",
-		`[{"op":"replace","path":"/spec/template/spec/containers/0/env/0","value":{"name":"A","valueFrom":{"fieldRef":{"fieldpath.Child":"metadata.name"}}}}]`)
+		`[{"op":"replace","path":"/spec/template/spec/containers/0/env/0","value":{"name":"A","valueFrom":{"fieldRef":{"fieldPath":"metadata.name"}}}}]`)
 	b.converge(objects, "update Deployment d", "update Service s")
 	b.wantValue("service/s", ".spec.ports[*].port", "80")
 	b.wantValue("deployment/d", ".spec.template.spec.containers[0].env", `[{"name":"A","value":"a"}]`)
@@ -96,7 +96,7 @@ func driftSubjects() []string {
 		`{apiVersion: apps/v1, kind: Deployment, metadata: {name: NAME}, spec: {replicas: 0, paused: true, strategy: {}, selector: {matchLabels: {app: d}},
   template: {metadata: {labels: {app: d}}, spec: {nodeSelector: {a: x}, hostPID: false, automountServiceAccountToken: false, tolerations: [{key: a, operator: Exists}],
   containers: [{name: a, image: a, args: [p, q], resources: {limits: {cpu: 2.0, memory: 1024Mi}}, securityContext: {runAsUser: 0}, ports: [{containerPort: 1}],
-  env: [{name: A, value: ""}, {name: B, value: b}, {name: C, valueFrom: {fieldRef: {fieldpath.Child: metadata.name}}}]}, {name: b, image: b}]}}}}`,
+  env: [{name: A, value: ""}, {name: B, value: b}, {name: C, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]}, {name: b, image: b}]}}}}`,
 		`{apiVersion: $NS.example.com/v1, kind: Thing, metadata: {name: NAME}, spec: {free: {a: [1, {b: c}], d: {e: false}}, keyed: [{name: a, v: x}, {name: b}], set: [p, q]}}`,
 	}
 }
