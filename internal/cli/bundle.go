@@ -15,7 +15,7 @@ import (
 	"github.com/pando-k8s/pando/internal/addon"
 	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
-	"github.com/pando-k8s/pando/internal/cluster/converge"
+	"github.com/pando-k8s/pando/internal/cluster/resolve"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -143,7 +143,7 @@ func clusterNeeds(ctx context.Context, file string, source bundle.Source) (bundl
 	if err != nil {
 		return bundle.Request{}, err
 	}
-	return converge.BundleRequest(cluster.Spec, addons), nil
+	return resolve.BundleRequest(cluster.Spec, addons), nil
 }
 
 // bundleCacheDir keeps downloads, and the bundles that `cluster apply` builds. It is empty for a user with no home.

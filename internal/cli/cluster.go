@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/user"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
 	"github.com/pando-k8s/pando/internal/cluster/converge"
+	"github.com/pando-k8s/pando/internal/cluster/resolve"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
 )
 
@@ -40,8 +42,8 @@ type clusterFlags struct {
 	sshTimeout    time.Duration
 	// usesBundle, mayAdopt and deletes are set by the command.
 	usesBundle, mayAdopt, deletes bool
-	// prepare, if set, asks for more than the spec does.
-	prepare func(context.Context, *converge.Connection) error
+	// request, if set, asks apply for a renewal or a restore.
+	request func(context.Context, *converge.Connection) (converge.Request, error)
 }
 
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
@@ -63,8 +65,8 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	}
 }
 
-// withSite reads the Cluster, logs in to its hosts and calls use.
-func (f *clusterFlags) withSite(ctx context.Context, a *app, use func(*converge.Connection, *clusterProgress) error) error {
+// withConnection reads the Cluster, logs in to its hosts and calls use.
+func (f *clusterFlags) withConnection(ctx context.Context, a *app, use func(*converge.Connection, *clusterProgress) error) error {
 	if f.timeout <= 0 || f.sshTimeout <= 0 {
 		return errors.New("--timeout and --ssh-timeout must be positive")
 	}
@@ -72,7 +74,7 @@ func (f *clusterFlags) withSite(ctx context.Context, a *app, use func(*converge.
 	if err != nil {
 		return err
 	}
-	resolved, err := file.declare(converge.Resolve)
+	resolved, err := resolve.File(file.name, file.data, resolve.Cluster)
 	if err != nil {
 		return err
 	}
@@ -93,17 +95,33 @@ func (f *clusterFlags) withSite(ctx context.Context, a *app, use func(*converge.
 		return err
 	}
 	defer options.Dialer.Close()
-	site, err := converge.Connect(ctx, resolved, options)
+	conn, err := converge.Connect(ctx, resolved, options)
 	if err != nil {
 		return err
 	}
-	defer site.Close()
-	if f.prepare != nil {
-		if err := f.prepare(ctx, site); err != nil {
-			return err
-		}
+	defer conn.Close()
+	err = use(conn, progress)
+	if remedy := clusterRemedy(err, progress.failed); remedy != "" {
+		return fmt.Errorf("%w%s", err, remedy)
 	}
-	return use(site, progress)
+	return err
+}
+
+// clusterRemedy returns what the command appends to an error of package converge, or "".
+func clusterRemedy(err error, stepFailed bool) string {
+	switch {
+	case err == nil, errors.Is(err, converge.ErrBadUpdate):
+		return ""
+	case errors.Is(err, converge.ErrNotCreated):
+		return "; make it with `pando cluster apply`"
+	case errors.Is(err, converge.ErrBuildBundle):
+		return "\nwithout internet, pass a bundle with --bundle"
+	case errors.Is(err, converge.ErrNotInPlan):
+		return "\nrun the command again to see the new plan"
+	case stepFailed:
+		return "\nfix the error above, and run the same command again to finish"
+	}
+	return ""
 }
 
 func (f *clusterFlags) sshOptions(ctx context.Context, a *app) ssh.Options {

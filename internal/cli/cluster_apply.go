@@ -24,13 +24,13 @@ func newClusterPlanCommand(a *app) *cobra.Command {
 The exit code is 0 with nothing to do, 1 with steps to take, and 2 if apply would refuse or the cluster does not answer.`,
 		Example: "  pando cluster plan -f cluster.yaml",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return flags.withSite(cmd.Context(), a, func(site *converge.Connection, progress *clusterProgress) error {
-				plan, err := site.Plan(cmd.Context(), progress)
+			return flags.withConnection(cmd.Context(), a, func(conn *converge.Connection, progress *clusterProgress) error {
+				plan, err := conn.Plan(cmd.Context(), progress)
 				if err != nil {
 					return err
 				}
 				progress.Stop()
-				if err := output.print(a.Out, plan, func() { printPlan(a.Out, site.Spec, plan) }); err != nil {
+				if err := output.print(a.Out, plan, func() { printPlan(a.Out, conn.Spec(), plan) }); err != nil {
 					return err
 				}
 				switch {
@@ -91,11 +91,18 @@ type clusterResult struct {
 
 func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output outputFormat) error {
 	ctx, began := cmd.Context(), time.Now()
-	return flags.withSite(ctx, a, func(site *converge.Connection, progress *clusterProgress) error {
-		result := clusterResult{Name: site.Spec.Name}
-		err := site.Apply(ctx, converge.ApplyOptions{
+	return flags.withConnection(ctx, a, func(conn *converge.Connection, progress *clusterProgress) (err error) {
+		var request converge.Request
+		if flags.request != nil {
+			if request, err = flags.request(ctx, conn); err != nil {
+				return err
+			}
+		}
+		result := clusterResult{Name: conn.Spec().Name}
+		err = conn.Apply(ctx, converge.ApplyOptions{
 			Holder:     fmt.Sprintf("%s by %s, process %d, since %s", cmd.CommandPath(), localUser(), os.Getpid(), began.UTC().Format(time.RFC3339)),
 			Unattended: flags.yes,
+			Request:    request,
 			Progress:   progress,
 			Review: func(plan cluster.Plan) error {
 				progress.Clear()
@@ -104,22 +111,19 @@ func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output out
 					printProblems(a.ErrOut, "note", plan.Warnings)
 					return nil
 				}
-				printPlan(a.ErrOut, site.Spec, plan)
+				printPlan(a.ErrOut, conn.Spec(), plan)
 				if flags.yes || len(plan.Destructive()) == 0 {
 					return nil
 				}
 				return confirmDestruction(ctx, a)
 			},
 		})
-		if err != nil && progress.failed && !strings.Contains(err.Error(), " again") {
-			return fmt.Errorf("%w\nmend that, and run the same command again to finish", err)
-		}
 		if err != nil {
 			return err
 		}
 		progress.Stop()
 		result.Steps = append([]cluster.Step{}, progress.done...)
-		return output.print(a.Out, result, func() { fmt.Fprint(a.Out, flags.conclusion(site.Spec, result, time.Since(began))) })
+		return output.print(a.Out, result, func() { fmt.Fprint(a.Out, flags.conclusion(conn.Spec(), result, time.Since(began))) })
 	})
 }
 

@@ -34,9 +34,9 @@ The file is encrypted with age: to the passphrase in ` + backup.PassphraseVariab
 			if err != nil {
 				return err
 			}
-			return flags.withSite(cmd.Context(), a, func(site *converge.Connection, progress *clusterProgress) error {
+			return flags.withConnection(cmd.Context(), a, func(conn *converge.Connection, progress *clusterProgress) error {
 				progress.Set("cluster", "taking a snapshot of etcd")
-				b, err := site.Backup(cmd.Context())
+				b, err := conn.Backup(cmd.Context())
 				if err != nil {
 					return err
 				}
@@ -93,12 +93,12 @@ The backup is decrypted with the passphrase in ` + backup.PassphraseVariable + `
 				return err
 			}
 			defer b.Close()
-			flags.prepare = func(ctx context.Context, site *converge.Connection) error {
-				resumed, err := site.RestoreFrom(ctx, b, again)
+			flags.request = func(ctx context.Context, conn *converge.Connection) (converge.Request, error) {
+				request, resumed, err := conn.RestoreRequest(ctx, b, again)
 				if resumed {
 					fmt.Fprintln(a.ErrOut, "The cluster has been restored from this backup already. To put it back once more, pass --again.")
 				}
-				return err
+				return request, err
 			}
 			return convergeCluster(cmd, a, &flags, output)
 		},

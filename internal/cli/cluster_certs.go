@@ -17,7 +17,9 @@ import (
 
 func newClusterRenewCertsCommand(a *app) *cobra.Command {
 	output := textOutput
-	flags := clusterFlags{prepare: func(ctx context.Context, site *converge.Connection) error { return site.RenewNow(ctx) }}
+	flags := clusterFlags{request: func(ctx context.Context, conn *converge.Connection) (converge.Request, error) {
+		return conn.RenewalRequest(ctx)
+	}}
 	cmd := &cobra.Command{
 		Use:   "renew-certs -f FILE",
 		Short: "Renew the control planes' certificates now, and rescue a cluster whose certificates have expired",

@@ -26,8 +26,8 @@ func newClusterStatusCommand(a *app) *cobra.Command {
 		Example: `  pando cluster status -f cluster.yaml
   pando cluster status -f cluster.yaml -o json | jq .ready`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return flags.withSite(cmd.Context(), a, func(site *converge.Connection, _ *clusterProgress) error {
-				status, err := site.Status(cmd.Context())
+			return flags.withConnection(cmd.Context(), a, func(conn *converge.Connection, _ *clusterProgress) error {
+				status, err := conn.Status(cmd.Context())
 				if err != nil {
 					return err
 				}
@@ -98,8 +98,8 @@ Its context is named after the cluster, and leads to an API server that is ready
 			if validity < time.Minute {
 				return errors.New("--ttl must be at least 1m")
 			}
-			return flags.withSite(cmd.Context(), a, func(site *converge.Connection, _ *clusterProgress) error {
-				config, err := site.Kubeconfig(cmd.Context(), "pando:"+localUser(), validity)
+			return flags.withConnection(cmd.Context(), a, func(conn *converge.Connection, _ *clusterProgress) error {
+				config, err := conn.Kubeconfig(cmd.Context(), "pando:"+localUser(), validity)
 				if err != nil {
 					return err
 				}

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/cluster/converge"
+	"github.com/pando-k8s/pando/internal/cluster/resolve"
 	"github.com/pando-k8s/pando/internal/testing/inventorytest"
 	"github.com/pando-k8s/pando/manifest"
 )
@@ -24,7 +24,7 @@ func importCluster(t *testing.T, args ...string) (c *v1alpha1.Cluster, stdout, s
 	if err := manifest.Decode("stdout", []byte(stdout), c); err != nil {
 		t.Fatalf("%v in\n%s", err, stdout)
 	}
-	if _, err := converge.Resolve(c); err != nil {
+	if _, err := resolve.Cluster(c); err != nil {
 		t.Fatalf("%v in\n%s", err, stdout)
 	}
 	return c, stdout, stderr

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/cluster/converge"
+	"github.com/pando-k8s/pando/internal/cluster/resolve"
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
@@ -65,7 +65,7 @@ func (h *clusterHub) admission(t *testing.T) {
 		o := ourCluster("tried", "spec: {"+tt.spec+"}")
 		declared := &v1alpha1.Cluster{}
 		must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, declared))
-		if _, err := converge.Resolve(declared); (err == nil) != (tt.refusal == "") {
+		if _, err := resolve.Cluster(declared); (err == nil) != (tt.refusal == "") {
 			t.Errorf("%s: the command says %v", tt.spec, err)
 		}
 		if err := h.admin.client.Create(t.Context(), o, client.DryRunAll); (err == nil) != (tt.refusal == "") || !strings.Contains(fmt.Sprint(err), tt.refusal) {

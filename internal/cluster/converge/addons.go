@@ -2,34 +2,54 @@ package converge
 
 import (
 	"context"
+	"sync"
 
 	"github.com/pando-k8s/pando/internal/addon"
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/bundle"
+	"github.com/pando-k8s/pando/internal/cluster/converge/kubeapi"
+	"github.com/pando-k8s/pando/internal/cluster/host"
 )
 
-// LoadAddons reads the spec's addons. Until then Observe does not look at them, and none can be applied.
-func (s *Connection) LoadAddons(ctx context.Context) (err error) {
-	if s.addons != nil || s.options.Operation.Delete {
+// addonTracker loads and applies a Cluster's addons, and caches how they differ from the cluster.
+type addonTracker struct {
+	resolved *host.ResolvedSpec
+	source   bundle.Source
+	bundle   *bundle.Bundle
+	set      *addon.Set
+
+	mu sync.Mutex // guards the fields below
+	// states is nil when the addons have to be compared with the cluster again.
+	states   map[string]cluster.AddonState
+	applying bool
+}
+
+// load reads the addons once, and notes in the spec which of them install a pod network.
+func (t *addonTracker) load(ctx context.Context) (err error) {
+	if t.set != nil {
 		return nil
 	}
-	if s.addons, err = addon.Load(ctx, s.Declared.Addons, s.options.Source, s.options.Bundle); err != nil {
+	if t.set, err = addon.Load(ctx, t.resolved.Declared.Addons, t.source, t.bundle); err != nil {
 		return err
 	}
-	for i, a := range s.Spec.Addons {
-		s.Spec.Addons[i].PodNetwork = s.addons.BringsPodNetwork(a.Name)
+	for i, a := range t.resolved.Spec.Addons {
+		t.resolved.Spec.Addons[i].PodNetwork = t.set.BringsPodNetwork(a.Name)
 	}
 	return nil
 }
 
-// observeAddons compares the addons with the cluster: once, and again after one has been applied.
-func (s *Connection) observeAddons(ctx context.Context, api *api, state *cluster.State) {
-	s.mu.Lock()
-	known, applying := s.addonStates, s.applying
-	s.mu.Unlock()
-	if state.Addons = known; known != nil || applying || s.addons == nil || len(s.Spec.Addons) == 0 {
+// loaded returns nil before load.
+func (t *addonTracker) loaded() *addon.Set { return t.set }
+
+// observe compares the addons with the cluster: once, and again after one has been applied.
+func (t *addonTracker) observe(ctx context.Context, api *kubeapi.Client, state *cluster.State) {
+	t.mu.Lock()
+	cached, applying := t.states, t.applying
+	t.mu.Unlock()
+	if state.Addons = cached; cached != nil || applying || t.set == nil || len(t.resolved.Spec.Addons) == 0 {
 		return
 	}
-	differences, err := s.addons.Observe(ctx, api.config)
+	differences, err := t.set.Observe(ctx, api.Config())
 	if err != nil {
 		state.AddonError = err.Error()
 		return
@@ -38,21 +58,24 @@ func (s *Connection) observeAddons(ctx context.Context, api *api, state *cluster
 	for name, d := range differences {
 		state.Addons[name] = cluster.AddonState{Current: d.Writes+d.Deletes == 0, Deletes: d.Deletes}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.applying {
-		s.addonStates = state.Addons
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.applying {
+		t.states = state.Addons
 	}
 }
 
-func (s *Connection) applyAddon(ctx context.Context, name string) error {
-	s.forgetAddons(true)
-	defer s.forgetAddons(false)
-	return s.withAPI(ctx, func(ctx context.Context, api *api) error { return s.addons.Apply(ctx, api.config, name) })
+func (t *addonTracker) apply(ctx context.Context, through *gateway, name string) error {
+	t.setApplying(true)
+	defer t.setApplying(false)
+	return through.withAPI(ctx, func(ctx context.Context, api *kubeapi.Client) error {
+		return t.set.Apply(ctx, api.Config(), name)
+	})
 }
 
-func (s *Connection) forgetAddons(applying bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.addonStates, s.applying = nil, applying
+// setApplying also invalidates the cached states.
+func (t *addonTracker) setApplying(applying bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.states, t.applying = nil, applying
 }

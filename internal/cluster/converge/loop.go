@@ -1,4 +1,3 @@
-// Package converge brings real hosts to a declared cluster: it observes, lets package cluster decide, and acts.
 package converge
 
 import (
@@ -6,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/converge/retry"
 )
 
-// World is what the loop looks at and acts on. Do is called for several steps at once, and beside Observe.
+// World is what the loop observes and acts on. Do is called for several steps at once, and concurrently with Observe.
 type World interface {
 	Observe(ctx context.Context) (cluster.State, error)
 	Do(ctx context.Context, step cluster.Step) error
@@ -26,7 +25,7 @@ type Progress interface {
 	Waiting(waits []cluster.Problem)
 }
 
-// RunOptions steer a run.
+// RunOptions configure Run.
 type RunOptions struct {
 	// Consent is asked before each step that destroys something.
 	Consent func(cluster.Step) bool
@@ -35,36 +34,11 @@ type RunOptions struct {
 	Progress Progress
 }
 
-// BlockedError reports problems that need a person.
-type BlockedError struct{ Problems []cluster.Problem }
-
-func (e *BlockedError) Error() string { return listProblems("cannot go on", e.Problems) }
-
-// TimeoutError reports what did not pass by itself.
-type TimeoutError struct {
-	After    time.Duration
-	Problems []cluster.Problem
-}
-
-func (e *TimeoutError) Error() string {
-	return listProblems(fmt.Sprintf("gave up waiting after %s", e.After), e.Problems)
-}
-
-func listProblems(heading string, problems []cluster.Problem) string {
-	var text strings.Builder
-	text.WriteString(heading + ":")
-	for _, problem := range problems {
-		text.WriteString("\n  " + problem.String())
-	}
-	return text.String()
-}
-
 const (
-	// maxParallel bounds the steps under way, which share one machine's uplink.
+	// maxParallel bounds the running steps, which share one machine's uplink.
 	maxParallel = 32
-	// maxRepeats is how often one step may succeed in a run before it is taken to have no effect.
-	maxRepeats   = 4
-	pollInterval = 300 * time.Millisecond
+	// maxRepeats is how often one step may succeed in a run before it counts as having no effect.
+	maxRepeats = 4
 )
 
 type outcome struct {
@@ -82,20 +56,20 @@ type loop struct {
 	outcomes chan outcome
 	repeats  map[string]int
 	failures []error
-	// moved is when a step last ran, this run's or another's.
-	moved time.Time
+	// lastActivity is when a step last ran, this run's or another's.
+	lastActivity time.Time
 }
 
 // Run takes steps until the world is as declared. Each starts as soon as it is safe, so hosts overlap.
-// After a failure no step starts, and those under way are waited for.
+// After a failure no step starts, and the running ones are waited for.
 func Run(ctx context.Context, spec cluster.Spec, op cluster.Operation, world World, options RunOptions) error {
 	l := &loop{
-		RunOptions: options, spec: spec, op: op, world: world, moved: time.Now(),
+		RunOptions: options, spec: spec, op: op, world: world, lastActivity: time.Now(),
 		running: map[string]cluster.Step{}, outcomes: make(chan outcome, maxParallel), repeats: map[string]int{},
 	}
 	for done := false; !done && len(l.failures) == 0; {
 		var err error
-		if done, err = l.turn(ctx); err != nil {
+		if done, err = l.iterate(ctx); err != nil {
 			l.failures = append(l.failures, err)
 		}
 	}
@@ -109,13 +83,13 @@ func Run(ctx context.Context, spec cluster.Spec, op cluster.Operation, world Wor
 	return errors.Join(l.failures...)
 }
 
-// turn observes, decides, starts what it can, and waits for something to change.
-func (l *loop) turn(ctx context.Context) (done bool, err error) {
+// iterate observes, decides, starts what it can, and waits for something to change.
+func (l *loop) iterate(ctx context.Context) (done bool, err error) {
 	state, err := l.world.Observe(ctx)
 	if err != nil {
 		return false, err
 	}
-	others := underWay(state)
+	others := stepsOfOtherRuns(state)
 	decision := cluster.Decide(l.spec, l.op, l.withRunning(state))
 	for _, step := range decision.Steps {
 		if len(l.running) == maxParallel {
@@ -127,12 +101,12 @@ func (l *loop) turn(ctx context.Context) (done bool, err error) {
 	}
 	switch {
 	case len(l.running)+len(others) > 0:
-		l.moved = time.Now()
+		l.lastActivity = time.Now()
 	case len(decision.Blockers) > 0:
 		return false, &BlockedError{decision.Blockers}
 	case len(decision.Waits) == 0:
 		return true, nil
-	case time.Since(l.moved) > l.Timeout:
+	case time.Since(l.lastActivity) > l.Timeout:
 		return false, &TimeoutError{l.Timeout, decision.Waits}
 	}
 	waits := append(others, decision.Waits...)
@@ -141,7 +115,7 @@ func (l *loop) turn(ctx context.Context) (done bool, err error) {
 }
 
 // withRunning adds this run's own steps to a state. A step stays in it until the loop has taken its
-// outcome, so no decision rests on a look at a host from before its step ended.
+// outcome, so that no decision rests on an observation of a host from before its step ended.
 func (l *loop) withRunning(state cluster.State) cluster.State {
 	state.Hosts = maps.Clone(state.Hosts)
 	for _, step := range l.running {
@@ -158,7 +132,7 @@ func (l *loop) withRunning(state cluster.State) cluster.State {
 
 func (l *loop) start(ctx context.Context, step cluster.Step) error {
 	if step.Destroys != "" && !l.Consent(step) {
-		return fmt.Errorf("%s would destroy %s, and was not in the plan; run the command again to see the new one", step, step.Destroys)
+		return fmt.Errorf("%s would destroy %s, and %w", step, step.Destroys, ErrNotInPlan)
 	}
 	if l.repeats[step.String()]++; l.repeats[step.String()] > maxRepeats {
 		return fmt.Errorf("%s does not last (%s); find what undoes it", step, step.Reason)
@@ -173,11 +147,11 @@ func (l *loop) start(ctx context.Context, step cluster.Step) error {
 	return nil
 }
 
-// pause returns when steps have ended or, if poll is set, when it is time to look again.
+// pause returns when steps have ended or, if poll is set, when it is time to observe again.
 func (l *loop) pause(ctx context.Context, poll bool) error {
 	var tick <-chan time.Time
 	if poll {
-		tick = time.After(pollInterval)
+		tick = time.After(retry.Interval)
 	}
 	select {
 	case o := <-l.outcomes:
@@ -194,19 +168,9 @@ func (l *loop) pause(ctx context.Context, poll bool) error {
 
 func (l *loop) finish(o outcome) {
 	delete(l.running, o.step.Subject())
-	l.moved = time.Now()
+	l.lastActivity = time.Now()
 	l.Progress.Finished(o.step, o.took, o.err)
 	if o.err != nil {
 		l.failures = append(l.failures, fmt.Errorf("%s: %w", o.step, o.err))
-	}
-}
-
-// sleep waits one poll interval, or until ctx ends.
-func sleep(ctx context.Context) error {
-	select {
-	case <-time.After(pollInterval):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

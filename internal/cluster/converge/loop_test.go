@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/resolve"
 )
 
 // timedWorld does what the engine predicts, taking time over it.
@@ -58,11 +59,16 @@ func (silent) Finished(cluster.Step, time.Duration, error) {}
 func (silent) Waiting([]cluster.Problem)                   {}
 
 func newTimedWorld(t *testing.T) (cluster.Spec, *timedWorld) {
-	b, err := declare(t, `hosts:
-- {name: h1, address: 10.0.0.1, roles: [control-plane]}
-- {name: h2, address: 10.0.0.2, roles: [control-plane]}
-- {name: h3, address: 10.0.0.3, roles: [control-plane]}
-- {name: h4, address: 10.0.0.4, roles: [worker]}`)
+	b, err := resolve.File("cluster.yaml", []byte(`apiVersion: pando.dev/v1alpha1
+kind: Cluster
+metadata: {name: edge}
+spec:
+  version: v1.34.3
+  hosts:
+  - {name: h1, address: 10.0.0.1, roles: [control-plane]}
+  - {name: h2, address: 10.0.0.2, roles: [control-plane]}
+  - {name: h3, address: 10.0.0.3, roles: [control-plane]}
+  - {name: h4, address: 10.0.0.4, roles: [worker]}`), resolve.Cluster)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,7 +108,7 @@ func TestRunStops(t *testing.T) {
 			func(w *timedWorld) { w.failing = "install h4" }, "install h4: broken", "init h1", "join-control-plane h2"},
 		"at a step that has no effect": {
 			func(w *timedWorld) { w.futile = "route h2" }, "route h2 does not last", "route h2", ""},
-		"when patience runs out": {
+		"when the timeout passes": {
 			func(w *timedWorld) { w.neverReady = true }, "gave up waiting after 1m0s:\n  h1: its Node is not Ready", "route h4", ""},
 		"before destruction without consent": {func(w *timedWorld) {
 			w.op.Delete = true

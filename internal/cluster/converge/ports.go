@@ -15,44 +15,49 @@ import (
 )
 
 const (
-	portTimeout   = 4 * time.Second
-	maxPortChecks = 1024
-	refused       = "the connection is refused, though the port is open on the host"
+	portTimeout    = 4 * time.Second
+	maxPortChecks  = 1024
+	symptomRefused = "the connection is refused, though the port is open on the host"
 )
 
-// observePorts tries the ports between new hosts and the rest, once for the Site, and only while no step runs.
-func (s *Connection) observePorts(ctx context.Context, state cluster.State) cluster.PortReport {
-	s.mu.Lock()
-	known := s.ports
-	s.mu.Unlock()
-	if known != nil {
-		return *known
+// portChecker tests the connections between new hosts and the others. Its calls must not overlap.
+type portChecker struct {
+	hosts *hostSet
+	// cached is nil until the ports have been tested.
+	cached *cluster.PortReport
+}
+
+func (p *portChecker) invalidate() { p.cached = nil }
+
+// report tests the ports once, and only while no step is running.
+func (p *portChecker) report(ctx context.Context, spec cluster.Spec, op cluster.Operation, state cluster.State) cluster.PortReport {
+	if p.cached != nil {
+		return *p.cached
 	}
 	report := cluster.PortReport{Firewalls: map[string]string{}}
-	if len(underWay(state)) > 0 {
+	if len(stepsOfOtherRuns(state)) > 0 {
 		return report
 	}
-	// What fails is tried again, since a busy host may be late, and another run may have ended a listener.
-	checks := cluster.PortChecks(s.Spec, s.options.Operation, state)
+	// A failed check is repeated, since a busy host may be slow, and another run may have stopped a listener.
+	checks := cluster.PortChecks(spec, op, state)
 	for range 2 {
-		report.Blocked, checks = s.tryPorts(ctx, checks, state, report.Firewalls), nil
+		report.Blocked, checks = p.test(ctx, checks, state, report.Firewalls), nil
 		for _, blocked := range report.Blocked {
 			checks = append(checks, blocked.PortCheck)
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.ports = &report
+	p.cached = &report
 	return report
 }
 
-// tryPorts returns the checks that fail for certain, and notes the firewalls of their hosts.
+// test returns the checks that fail for certain, and notes the firewalls of their hosts.
 // A host that stops answering meanwhile is left to the next observation.
-func (s *Connection) tryPorts(ctx context.Context, checks []cluster.PortCheck, state cluster.State, firewalls map[string]string) []cluster.BlockedPort {
+func (p *portChecker) test(ctx context.Context, checks []cluster.PortCheck, state cluster.State, firewalls map[string]string) []cluster.BlockedPort {
 	listenAt := map[string][]netip.AddrPort{}
 	for _, check := range checks {
 		target, addresses := state.Hosts[check.To], listenAt[check.To]
-		if target.Record.Phase != cluster.Joined && !slices.Contains(target.Facts.Listening, check.Address.Port()) && !slices.Contains(addresses, check.Address) {
+		needsListener := target.Record.Phase != cluster.Joined && !slices.Contains(target.Facts.Listening, check.Address.Port())
+		if needsListener && !slices.Contains(addresses, check.Address) {
 			addresses = append(addresses, check.Address)
 		}
 		listenAt[check.To] = addresses
@@ -60,13 +65,13 @@ func (s *Connection) tryPorts(ctx context.Context, checks []cluster.PortCheck, s
 			listenAt[check.From] = nil
 		}
 	}
-	hosts := s.matching(func(h *hostConn) bool { _, involved := listenAt[h.Host.Name]; return involved })
+	hosts := p.hosts.filter(func(h *hostConn) bool { _, involved := listenAt[h.name()]; return involved })
 	var mu sync.Mutex
-	_ = each(ctx, hosts, func(ctx context.Context, h *hostConn) error {
-		firewall, _ := h.Listen(ctx, listenAt[h.Host.Name])
+	_ = inParallel(ctx, hosts, func(ctx context.Context, h *hostConn) error {
+		firewall, _ := h.Listen(ctx, listenAt[h.name()])
 		mu.Lock()
 		defer mu.Unlock()
-		firewalls[h.Host.Name] = firewall
+		firewalls[h.name()] = firewall
 		return nil
 	})
 
@@ -75,25 +80,26 @@ func (s *Connection) tryPorts(ctx context.Context, checks []cluster.PortCheck, s
 	group.SetLimit(maxPortChecks)
 	for i, check := range checks {
 		group.Go(func() error {
-			symptoms[i] = dialPort(ctx, s.byName[check.From], check.Address)
+			symptoms[i] = dialPort(ctx, p.hosts.get(check.From), check.Address)
 			return nil
 		})
 	}
 	_ = group.Wait() // no check returns an error
 
 	listening := map[string][]uint16{}
-	_ = each(ctx, hosts, func(ctx context.Context, h *hostConn) error {
+	_ = inParallel(ctx, hosts, func(ctx context.Context, h *hostConn) error {
 		ports, _ := h.StopListening(ctx)
 		mu.Lock()
 		defer mu.Unlock()
-		listening[h.Host.Name] = ports
+		listening[h.name()] = ports
 		return nil
 	})
 	var blocked []cluster.BlockedPort
 	for i, check := range checks {
 		inUse := state.Hosts[check.To].Record.Phase != cluster.Joined && !slices.Contains(listenAt[check.To], check.Address)
-		// A refusal says nothing if nothing listened, or something of the host's own that preflight reports anyway.
-		if symptoms[i] != "" && (symptoms[i] != refused || !inUse && slices.Contains(listening[check.To], check.Address.Port())) {
+		// A refused connection proves nothing without a listener, or on a port in use, which preflight reports anyway.
+		hadListener := !inUse && slices.Contains(listening[check.To], check.Address.Port())
+		if symptoms[i] != "" && (symptoms[i] != symptomRefused || hadListener) {
 			blocked = append(blocked, cluster.BlockedPort{PortCheck: check, Symptom: symptoms[i]})
 		}
 	}
@@ -114,7 +120,7 @@ func dialPort(ctx context.Context, from *hostConn, address netip.AddrPort) strin
 	case errors.Is(err, context.DeadlineExceeded), strings.HasSuffix(text, "timed out"):
 		return "the connection times out"
 	case strings.HasSuffix(text, "connection refused"):
-		return refused
+		return symptomRefused
 	case strings.HasSuffix(text, "no route to host"), strings.HasSuffix(text, "network is unreachable"):
 		return "there is no route to it, or a firewall says so"
 	case strings.HasSuffix(text, "not permitted"), strings.HasSuffix(text, "permission denied"):

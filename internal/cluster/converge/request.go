@@ -1,64 +1,60 @@
 package converge
 
 import (
-	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
 
-	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/addon"
 	"github.com/pando-k8s/pando/internal/cluster"
-	"github.com/pando-k8s/pando/internal/cluster/bundle"
-	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
-	"github.com/pando-k8s/pando/internal/cluster/versions"
+	"github.com/pando-k8s/pando/internal/cluster/backup"
+	"github.com/pando-k8s/pando/internal/cluster/resolve"
 )
 
-// BundleRequest says what a bundle must hold for a Cluster: its version, all that it pins, and its addons.
-func BundleRequest(spec v1alpha1.ClusterSpec, addons *addon.Set) bundle.Request {
-	// Validation errors are for those who apply the Cluster. A bundle can be built before its hosts are known.
-	config, _ := kubeadm.New(&v1alpha1.Cluster{Spec: spec})
-	pins, tags := spec.Components, config.PinnedTags()
-	request := bundle.Request{Kubernetes: spec.Version, Images: addons.Images(), Documents: addons.Documents()}
-	request.WithoutHAProxy = spec.ControlPlaneEndpoint != nil
-	request.Components = bundle.Components{
-		Containerd: pins.Containerd, Runc: pins.Runc, CNIPlugins: pins.CNIPlugins,
-		Etcd: tags.Etcd, CoreDNS: tags.CoreDNS,
-	}
-	if pins.HAProxy != "" {
-		request.Components.HAProxy = versions.Number(pins.HAProxy) + "-alpine"
-	}
-	return request
+// Request asks Apply for more than the spec does. The zero value asks for nothing.
+type Request struct {
+	renew   map[string]time.Time
+	restore *cluster.RestoreRequest
+	backup  *backup.Backup
 }
 
-// BetterBundle reports whether a serves a spec better than b, both being of its version: it has what the spec needs and pins,
-// or else more architectures, or else a newer program and no older one.
-func BetterBundle(spec cluster.Spec, a, b *bundle.Bundle) bool {
-	first, second := bundleVersions(a), bundleVersions(b)
-	pins, newer, older := 0, false, false
-	for c := range first {
-		pin := cmp.Or(spec.Pins[c], spec.Revisions[c][cluster.TagKey])
-		switch {
-		case pin == "":
-			newer, older = newer || versions.Older(second[c], first[c]), older || versions.Older(first[c], second[c])
-		case first[c] == pin && second[c] != pin:
-			pins++
-		case first[c] != pin && second[c] == pin:
-			pins--
+// RenewalRequest asks for the renewal of every control plane's certificates, whether or not they are due.
+func (c *Connection) RenewalRequest(ctx context.Context) (Request, error) {
+	state, err := c.Observe(ctx)
+	if err != nil {
+		return Request{}, err
+	}
+	expiries := map[string]time.Time{}
+	for _, h := range c.hosts.controlPlanes() {
+		first, _ := h.observation().State.FirstToExpire(cluster.ComponentCertificate)
+		expiries[h.name()] = first.Expires
+	}
+	if len(expiries) == 0 {
+		return Request{}, c.explainNoControlPlane(state)
+	}
+	return Request{renew: expiries}, nil
+}
+
+// RestoreRequest asks for the cluster to be restored from b. A cluster that already runs from b is not restored
+// a second time unless again is set; resumed then reports that the request only finishes the earlier restore.
+func (c *Connection) RestoreRequest(ctx context.Context, b *backup.Backup, again bool) (_ Request, resumed bool, _ error) {
+	restore, err := resolve.Restore(c.resolved, b)
+	if err != nil {
+		return Request{}, false, err
+	}
+	state, err := c.Observe(ctx)
+	if err != nil {
+		return Request{}, false, err
+	}
+	source := fmt.Sprintf("%.16s-%d-", b.Etcd.SHA256, b.Taken.Unix())
+	restore.ID = source + rand.Text()[:8]
+	for _, host := range state.Hosts {
+		// A restore that a killed run left running counts as this one, if it succeeds.
+		live := host.Record.Phase == cluster.Joined && state.Available || host.Running == cluster.Restore
+		if live && !again && strings.HasPrefix(host.Record.Restore, source) {
+			restore.ID, resumed = host.Record.Restore, true
 		}
 	}
-	_, firstProxy := a.Platforms[0].Image(bundle.HAProxy)
-	if _, secondProxy := b.Platforms[0].Image(bundle.HAProxy); spec.LocalProxy && firstProxy != secondProxy {
-		return firstProxy
-	}
-	if order := cmp.Or(pins, len(a.Platforms)-len(b.Platforms)); order != 0 {
-		return order > 0
-	}
-	return newer && !older
-}
-
-func bundleVersions(b *bundle.Bundle) cluster.Versions {
-	p := b.Platforms[0]
-	haproxy, _ := p.Image(bundle.HAProxy)
-	etcd, _ := p.Image(bundle.Etcd)
-	all := cluster.NewVersions(p.Versions.Containerd, p.Versions.Runc, p.Versions.CNIPlugins, haproxy.Tag())
-	all[cluster.Etcd] = etcd.Tag()
-	return all
+	return Request{restore: restore, backup: b}, resumed, nil
 }

@@ -78,7 +78,7 @@ func (n *Node) Install(ctx context.Context, step cluster.Step, seen *Observation
 // pick sets the host's share of the bundle.
 func (in *installation) pick() error {
 	if in.bundle == nil {
-		return errors.New("the host lacks programs or images, and no bundle is open; run the command again")
+		return errors.New("the host lacks programs or images, and no bundle is open")
 	}
 	platform, err := in.bundle.Platform(in.seen.State.Facts.Arch)
 	if err != nil {

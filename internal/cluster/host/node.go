@@ -73,7 +73,7 @@ func (n *Node) runStep(ctx context.Context, action cluster.Action, script string
 		return stepFailure(string(output))
 	}
 	if errors.Is(err, ssh.ErrUnreachable) {
-		return fmt.Errorf("the host became %w, and the step may still be running there; run the command again", ssh.ErrUnreachable)
+		return fmt.Errorf("the host became %w, and the step may still be running there", ssh.ErrUnreachable)
 	}
 	return err
 }

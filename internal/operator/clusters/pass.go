@@ -16,6 +16,7 @@ import (
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/converge"
+	"github.com/pando-k8s/pando/internal/cluster/resolve"
 )
 
 const (
@@ -90,7 +91,7 @@ func (p *pass) run(ctx context.Context) verdict {
 	if v, blocked := p.awaitsOwner(); blocked {
 		return v
 	}
-	resolved, err := converge.Resolve(p.declared.DeepCopy())
+	resolved, err := resolve.Cluster(p.declared.DeepCopy())
 	if err != nil {
 		return verdict{state: stalled, reason: reasonInvalidSpec, message: err.Error()}
 	}
@@ -167,9 +168,8 @@ func (p *pass) apply(ctx context.Context) error {
 			return err
 		}
 	}
-	p.site.Follow(p.care)
 	progress := p.newProgress(ctx)
-	err := p.site.Apply(ctx, converge.ApplyOptions{Holder: p.holder(), Progress: progress, Review: func(plan cluster.Plan) error {
+	err := p.site.Apply(ctx, converge.ApplyOptions{Holder: p.holder(), Progress: progress, Decision: &p.care, Review: func(plan cluster.Plan) error {
 		if holds := cluster.UnrequestedDestruction(p.op, plan); len(holds) > 0 {
 			return &converge.BlockedError{Problems: holds}
 		}

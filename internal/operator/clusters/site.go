@@ -22,6 +22,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
 	"github.com/pando-k8s/pando/internal/cluster/converge"
 	"github.com/pando-k8s/pando/internal/cluster/host"
+	"github.com/pando-k8s/pando/internal/cluster/resolve"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
 )
 
@@ -36,7 +37,6 @@ type Site interface {
 	LoadAddons(context.Context) error
 	Observe(context.Context) (cluster.State, error)
 	Lock(ctx context.Context, holder string) error
-	Follow(cluster.OperatorDecision)
 	Apply(context.Context, converge.ApplyOptions) error
 	Heal(context.Context, cluster.Step) error
 	Kubeconfig(ctx context.Context, user string, validity time.Duration) (*clientcmdapi.Config, error)
@@ -131,7 +131,7 @@ func (p *pass) openBundle(spec cluster.Spec) (best *bundle.Bundle) {
 			p.unusable = append(p.unusable, cluster.Problem{Reason: "skipped in --bundle-dir: " + err.Error()})
 			continue
 		}
-		if b.Kubernetes == spec.Version && (best == nil || converge.BetterBundle(spec, b, best)) {
+		if b.Kubernetes == spec.Version && (best == nil || resolve.BetterBundle(spec, b, best)) {
 			best, b = b, best
 		}
 		if b != nil {

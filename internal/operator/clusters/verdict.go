@@ -59,7 +59,11 @@ func failure(err error) verdict {
 	if hold, ok := errors.AsType[*converge.BlockedError](err); ok {
 		return held(reasonHeld, hold.Problems)
 	}
-	return verdict{state: stalled, reason: reasonFailed, message: strings.Replace(err.Error(), "pass one with --bundle", "put one in the operator's --bundle-dir", 1)}
+	message := err.Error()
+	if errors.Is(err, converge.ErrBuildBundle) {
+		message += "\nwithout internet, put a bundle in the operator's --bundle-dir"
+	}
+	return verdict{state: stalled, reason: reasonFailed, message: message}
 }
 
 // judge says where a cluster stands on which there is nothing to do just now. access is why it has no kubeconfig.

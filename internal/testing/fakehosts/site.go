@@ -42,9 +42,8 @@ func (s *site) edit(edit func(*Machines)) error {
 
 func (s *site) read() (Machines, error) { return s.fleet.Edit(s.spec.Name, nil) }
 
-func (*site) LoadAddons(context.Context) error       { return nil }
-func (*site) Close()                                 {}
-func (s *site) Follow(care cluster.OperatorDecision) { s.spec, s.untouched = care.Spec, care.Skipped }
+func (*site) LoadAddons(context.Context) error { return nil }
+func (*site) Close()                           {}
 
 func (s *site) Observe(ctx context.Context) (cluster.State, error) {
 	m, err := s.read()
@@ -83,6 +82,7 @@ func (s *site) Lock(context.Context, string) error {
 }
 
 func (s *site) Apply(ctx context.Context, options converge.ApplyOptions) error {
+	s.spec, s.untouched = options.Decision.Spec, options.Decision.Skipped
 	if err := s.Lock(ctx, options.Holder); err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package converge
+package resolve
 
 import (
 	"errors"
@@ -11,8 +11,8 @@ import (
 	"github.com/pando-k8s/pando/manifest"
 )
 
-// FuzzDeclare holds that a Cluster is refused with a place for each fault, or can be planned.
-func FuzzDeclare(f *testing.F) {
+// FuzzCluster holds that a Cluster is refused with a place for each invalid, or can be planned.
+func FuzzCluster(f *testing.F) {
 	example, err := os.ReadFile("../../../examples/cluster.yaml")
 	if err != nil {
 		f.Fatal(err)
@@ -26,20 +26,20 @@ func FuzzDeclare(f *testing.F) {
 		if manifest.Decode("cluster.yaml", text, &declared) != nil {
 			return
 		}
-		resolved, err := Resolve(&declared)
+		resolved, err := Cluster(&declared)
 		if err == nil {
 			if plan := cluster.Preview(resolved.Spec, cluster.Operation{}, cluster.State{}); len(plan.Steps) > 0 || len(plan.Blockers) == 0 {
 				t.Fatalf("with no host in reach, the plan is %+v", plan)
 			}
 			return
 		}
-		faults, _ := errors.AsType[validate.Errors](err)
-		for _, fault := range faults {
-			if len(fault.Path) == 0 || manifest.Locate("cluster.yaml", text, fault.Path...).File == "" {
-				t.Fatalf("%v has no place", fault)
+		errs, _ := errors.AsType[validate.Errors](err)
+		for _, invalid := range errs {
+			if len(invalid.Path) == 0 || manifest.Locate("cluster.yaml", text, invalid.Path...).File == "" {
+				t.Fatalf("%v has no place", invalid)
 			}
 		}
-		if len(faults) == 0 {
+		if len(errs) == 0 {
 			t.Fatalf("%v names no field", err)
 		}
 	})

@@ -1,4 +1,6 @@
-package converge
+// Package resolve validates a Cluster, and derives what it needs: its resolved spec, its bundle, and whether a backup
+// fits it. It does no I/O.
+package resolve
 
 import (
 	"cmp"
@@ -15,44 +17,44 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
-// Resolve checks a Cluster, and works out what it asks of its hosts. Its error is a cluster.Faults.
-func Resolve(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
-	config, kubeadmFaults := kubeadm.New(c)
-	faults := append(validate.Cluster(c), kubeadmFaults...)
+// Cluster validates a Cluster, and works out what it asks of its hosts. Its error is a validate.Errors.
+func Cluster(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
+	config, kubeadmErrs := kubeadm.New(c)
+	errs := append(validate.Cluster(c), kubeadmErrs...)
 	resolved := &host.ResolvedSpec{Declared: c.Spec, Kubeadm: config, Spec: newSpec(c, config)}
 	for i, file := range c.Spec.Files {
 		if resolved.Reserved(file.Path) {
-			faults.Add(validate.Path{"spec", "files"}.Index(i).To("path"), "Pando or kubeadm writes %s itself", file.Path)
+			errs.Add(validate.Path{"spec", "files"}.Index(i).To("path"), "Pando or kubeadm writes %s itself", file.Path)
 		}
 	}
 	staying := slices.DeleteFunc(slices.Clone(c.Spec.Hosts), func(h v1alpha1.Host) bool { return h.State == v1alpha1.StateAbsent })
 	if config.PodCIDR.Addr().Is4() && len(staying) > config.MaxNodes {
-		faults.Add(validate.Path{"spec", "network", "podCIDR"}, "%s has room for the pods of %d nodes, and there are %d",
+		errs.Add(validate.Path{"spec", "network", "podCIDR"}, "%s has room for the pods of %d nodes, and there are %d",
 			config.PodCIDR, config.MaxNodes, len(staying))
 	}
-	if len(faults) > 0 {
-		return nil, faults
+	if len(errs) > 0 {
+		return nil, errs
 	}
 	return resolved, nil
 }
 
-// Lint is Declare, and also finds the errors that only a plan would report: settings that the release rejects,
-// and those in the addons' own manifests. They must not keep a running cluster from being backed up or deleted.
+// Lint is like Cluster, but also finds the errors that only a plan would report: settings that the release rejects,
+// and errors in the addons' inline manifests. Those must not keep a running cluster from being backed up or deleted.
 func Lint(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
-	resolved, err := Resolve(c)
-	faults, _ := errors.AsType[validate.Errors](err)
+	resolved, err := Cluster(c)
+	errs, _ := errors.AsType[validate.Errors](err)
 	config, _ := kubeadm.New(c)
-	faults = append(faults, config.Rejected()...)
+	errs = append(errs, config.Rejected()...)
 	for i, a := range c.Spec.Addons {
 		if a.Manifests == "" || a.State == v1alpha1.StateAbsent {
 			continue
 		}
 		if _, err := addon.Parse(a.Name, []byte(a.Manifests)); err != nil {
-			faults.Add(validate.Path{"spec", "addons"}.Index(i).To("manifests"), "%v", err)
+			errs.Add(validate.Path{"spec", "addons"}.Index(i).To("manifests"), "%v", err)
 		}
 	}
-	if len(faults) > 0 {
-		return nil, faults
+	if len(errs) > 0 {
+		return nil, errs
 	}
 	return resolved, nil
 }
@@ -75,12 +77,12 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 		HostResolvers:   config.DNSAddress.IsValid() && !config.OwnResolvConf,
 		Pins:            cluster.NewVersions(pins.Containerd, pins.Runc, pins.CNIPlugins, pins.HAProxy),
 		DefaultVersions: cluster.NewVersions(defaults.Containerd, defaults.Runc, defaults.CNIPlugins, defaults.HAProxy),
-		Settings:        settings(c.Spec, config),
+		Settings:        immutableSettings(c.Spec, config),
 		Revisions:       config.Revisions(c.Spec.Files),
 		MaxUnavailable:  int(max(1, c.Spec.Upgrade.MaxUnavailable)),
 	}
-	for _, fault := range config.Rejected() {
-		spec.Rejected = append(spec.Rejected, cluster.Problem{Reason: validate.Errors{fault}.Error()})
+	for _, invalid := range config.Rejected() {
+		spec.Rejected = append(spec.Rejected, cluster.Problem{Reason: validate.Errors{invalid}.Error()})
 	}
 	if versions.Older(spec.Version, release.LowestSafe) {
 		spec.Warnings = append(spec.Warnings, cluster.Problem{
@@ -112,8 +114,8 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 	return spec
 }
 
-// settings collects the fields that a node takes on for good. Marks on hosts hold these keys and values.
-func settings(spec v1alpha1.ClusterSpec, config *kubeadm.Config) cluster.Settings {
+// immutableSettings collects the fields that cannot change once a node has joined. The hosts' records store these keys and values.
+func immutableSettings(spec v1alpha1.ClusterSpec, config *kubeadm.Config) cluster.Settings {
 	settings := config.Fixed()
 	settings["spec.network.plugin"] = string(cmp.Or(spec.Network.Plugin, v1alpha1.NetworkBridge))
 	settings["spec.network.podCIDR"] = config.PodCIDR.String()

@@ -1,4 +1,4 @@
-package converge
+package resolve
 
 import (
 	"fmt"
@@ -31,7 +31,7 @@ func declare(t *testing.T, text string) (*host.ResolvedSpec, error) {
 	if err := yaml.UnmarshalStrict([]byte(text), &c.Spec); err != nil {
 		t.Fatal(err)
 	}
-	return Resolve(&c)
+	return Cluster(&c)
 }
 
 func TestBadSpecs(t *testing.T) {
@@ -128,7 +128,7 @@ func TestTheExampleIsValid(t *testing.T) {
 	if err := yaml.UnmarshalStrict(data, &c); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Resolve(&c); err != nil {
+	if _, err := Cluster(&c); err != nil {
 		t.Error(err)
 	}
 }

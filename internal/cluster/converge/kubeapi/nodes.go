@@ -1,4 +1,4 @@
-package converge
+package kubeapi
 
 import (
 	"context"
@@ -15,10 +15,11 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/converge/retry"
 )
 
 const (
-	// ownedAnnotation holds a cluster.Owned.
+	// ownedAnnotation lists the labels and taints that Pando manages, as a cluster.ManagedLabels.
 	ownedAnnotation = "pando.dev/owned"
 	// drainAnnotation says how far Pando has drained a Node.
 	drainAnnotation = "pando.dev/drain"
@@ -26,13 +27,14 @@ const (
 	cordonAnnotation = "pando.dev/cordoned"
 
 	drainStarted, drainDone = "started", "done"
-	youngFor                = 5 * time.Minute
+	recentlyRegisteredFor   = 5 * time.Minute
 )
 
-func (a *api) nodes(ctx context.Context) (map[string]cluster.Node, error) {
+// Nodes returns all Nodes by name.
+func (c *Client) Nodes(ctx context.Context) (map[string]cluster.Node, error) {
 	nodes := map[string]cluster.Node{}
 	for options := (metav1.ListOptions{Limit: 500}); ; {
-		list, err := a.CoreV1().Nodes().List(ctx, options)
+		list, err := c.clientset.CoreV1().Nodes().List(ctx, options)
 		if err != nil {
 			return nil, fmt.Errorf("list nodes: %w", err)
 		}
@@ -49,11 +51,11 @@ func describeNode(n *corev1.Node) cluster.Node {
 	node := cluster.Node{
 		Version:            n.Status.NodeInfo.KubeletVersion,
 		NotReadyReason:     "its kubelet has not reported yet",
-		RecentlyRegistered: time.Since(n.CreationTimestamp.Time) < youngFor,
+		RecentlyRegistered: time.Since(n.CreationTimestamp.Time) < recentlyRegisteredFor,
 		Cordoned:           n.Annotations[drainAnnotation] != "",
 		Drained:            n.Annotations[drainAnnotation] == drainDone && n.Spec.Unschedulable,
 		Labels:             n.Labels,
-		Managed:            ownedOn(n),
+		Managed:            managedLabels(n),
 	}
 	_, node.ControlPlane = n.Labels[cluster.ControlPlaneRole]
 	node.PodCIDR, _ = netip.ParsePrefix(n.Spec.PodCIDR)
@@ -73,10 +75,10 @@ func describeNode(n *corev1.Node) cluster.Node {
 	return node
 }
 
-func ownedOn(n *corev1.Node) cluster.ManagedLabels {
+func managedLabels(n *corev1.Node) cluster.ManagedLabels {
 	var owned cluster.ManagedLabels
 	if _, controlPlane := n.Labels[cluster.ControlPlaneRole]; controlPlane && n.Annotations[ownedAnnotation] == "" {
-		// Pando answers for what kubeadm put there, which a control plane that is also a worker must not have.
+		// Pando manages kubeadm's label and taint, which a control plane that is also a worker must not have.
 		return cluster.ManagedLabels{
 			Labels: []string{corev1.LabelNodeExcludeBalancers},
 			Taints: []string{cluster.TaintID(v1alpha1.Taint{Key: cluster.ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule})},
@@ -88,26 +90,27 @@ func ownedOn(n *corev1.Node) cluster.ManagedLabels {
 	return owned
 }
 
-// changeNode edits a Node, waiting for it to exist and trying again if someone else writes it first.
-func (a *api) changeNode(ctx context.Context, name string, edit func(*corev1.Node) error) error {
-	return retryUntilDone(ctx, func() error {
-		node, err := a.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+// updateNode edits a Node, waiting for it to exist and trying again if someone else writes it first.
+func (c *Client) updateNode(ctx context.Context, name string, edit func(*corev1.Node) error) error {
+	return retry.Until(ctx, func() error {
+		node, err := c.clientset.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
 		if err := edit(node); err != nil {
 			return err
 		}
-		_, err = a.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{FieldManager: "pando"})
+		_, err = c.clientset.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{FieldManager: "pando"})
 		return err
 	})
 }
 
-// label gives a Node its host's labels and taints, and removes those that Pando gave it before.
-func (a *api) label(ctx context.Context, host *cluster.Host) error {
-	return a.changeNode(ctx, host.Name, func(node *corev1.Node) error {
-		was, now := ownedOn(node), host.ManagedLabels()
-		for _, key := range was.Labels {
+// SyncNode gives a Node its host's labels and taints, removes those that Pando set and the host no longer declares,
+// and uncordons it if Pando cordoned it.
+func (c *Client) SyncNode(ctx context.Context, host *cluster.Host) error {
+	return c.updateNode(ctx, host.Name, func(node *corev1.Node) error {
+		previous, declared := managedLabels(node), host.ManagedLabels()
+		for _, key := range previous.Labels {
 			delete(node.Labels, key)
 		}
 		if node.Labels == nil {
@@ -116,7 +119,7 @@ func (a *api) label(ctx context.Context, host *cluster.Host) error {
 		maps.Copy(node.Labels, host.Labels)
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
 			id := cluster.TaintID(v1alpha1.Taint{Key: t.Key, Effect: t.Effect})
-			return slices.Contains(was.Taints, id) || slices.Contains(now.Taints, id)
+			return slices.Contains(previous.Taints, id) || slices.Contains(declared.Taints, id)
 		})
 		for _, taint := range host.Taints {
 			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
@@ -126,17 +129,38 @@ func (a *api) label(ctx context.Context, host *cluster.Host) error {
 		}
 		delete(node.Annotations, cordonAnnotation)
 		delete(node.Annotations, drainAnnotation)
-		record, err := json.Marshal(now)
+		record, err := json.Marshal(declared)
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, ownedAnnotation, string(record))
 		return err
 	})
 }
 
-func (a *api) deleteNode(ctx context.Context, name string) error {
-	return retryUntilDone(ctx, func() error {
-		if err := a.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+// DeleteNode deletes a Node, if it exists.
+func (c *Client) DeleteNode(ctx context.Context, name string) error {
+	return retry.Until(ctx, func() error {
+		if err := c.clientset.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
 			return err
 		}
 		return nil
 	})
+}
+
+// SetUnhealthyTaint adds or removes the taint that keeps new pods off an unhealthy Node.
+func (c *Client) SetUnhealthyTaint(ctx context.Context, name string, on bool) error {
+	return c.updateNode(ctx, name, func(node *corev1.Node) error {
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == cluster.UnhealthyTaint })
+		if on {
+			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: cluster.UnhealthyTaint, Effect: corev1.TaintEffectNoSchedule})
+		}
+		return nil
+	})
+}
+
+// Node returns one Node.
+func (c *Client) Node(ctx context.Context, name string) (cluster.Node, error) {
+	node, err := c.clientset.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return cluster.Node{}, err
+	}
+	return describeNode(node), nil
 }

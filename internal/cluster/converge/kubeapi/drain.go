@@ -1,4 +1,4 @@
-package converge
+package kubeapi
 
 import (
 	"context"
@@ -12,12 +12,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/kubectl/pkg/drain"
+
+	"github.com/pando-k8s/pando/internal/cluster/converge/retry"
 )
 
-// drain cordons a Node and evicts its pods, as their disruption budgets allow, until ctx ends.
-func (a *api) drain(ctx context.Context, name string) error {
+// Drain cordons a Node and evicts its pods, as their disruption budgets allow, until ctx ends.
+func (c *Client) Drain(ctx context.Context, name string) error {
 	ready := false
-	err := a.changeNode(ctx, name, func(node *corev1.Node) error {
+	err := c.updateNode(ctx, name, func(node *corev1.Node) error {
 		ready = describeNode(node).Ready
 		if !node.Spec.Unschedulable {
 			metav1.SetMetaDataAnnotation(&node.ObjectMeta, cordonAnnotation, "true")
@@ -30,7 +32,7 @@ func (a *api) drain(ctx context.Context, name string) error {
 		return fmt.Errorf("cordon: %w", err)
 	}
 	helper := &drain.Helper{
-		Ctx: ctx, Client: a, Out: io.Discard, ErrOut: io.Discard,
+		Ctx: ctx, Client: c.clientset, Out: io.Discard, ErrOut: io.Discard,
 		GracePeriodSeconds: -1, IgnoreAllDaemonSets: true, EvictErrorRetryDelay: time.Second,
 		// The plan has said that the pods go, with their emptyDir volumes.
 		Force: true, DeleteEmptyDirData: true,
@@ -38,18 +40,18 @@ func (a *api) drain(ctx context.Context, name string) error {
 	if !ready {
 		helper.SkipWaitForDeleteTimeoutSeconds = 1 // no kubelet will confirm that they have stopped
 	}
-	if err := retryUntilDone(ctx, func() error { return drain.RunNodeDrain(helper, name) }); err != nil {
-		return a.explainDrain(ctx, *helper, name, err)
+	if err := retry.Until(ctx, func() error { return drain.RunNodeDrain(helper, name) }); err != nil {
+		return c.explainDrain(ctx, *helper, name, err)
 	}
-	return a.changeNode(ctx, name, func(node *corev1.Node) error {
+	return c.updateNode(ctx, name, func(node *corev1.Node) error {
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, drainAnnotation, drainDone)
 		return nil
 	})
 }
 
-// tightBudgets names the disruption budgets that guard pods and allow no eviction.
-func (a *api) tightBudgets(ctx context.Context) ([]string, error) {
-	budgets, err := a.PolicyV1().PodDisruptionBudgets("").List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+// BlockingBudgets names the disruption budgets that cover pods and allow no eviction.
+func (c *Client) BlockingBudgets(ctx context.Context) ([]string, error) {
+	budgets, err := c.clientset.PolicyV1().PodDisruptionBudgets("").List(ctx, metav1.ListOptions{ResourceVersion: "0"})
 	if err != nil {
 		return nil, fmt.Errorf("list disruption budgets: %w", err)
 	}
@@ -62,8 +64,8 @@ func (a *api) tightBudgets(ctx context.Context) ([]string, error) {
 	return names, nil
 }
 
-// explainDrain names the pods that a drain left when its time ran out, and the budgets that hold them.
-func (a *api) explainDrain(ctx context.Context, helper drain.Helper, node string, cause error) error {
+// explainDrain names the pods that a drain left when its time ran out, and the budgets that block their eviction.
+func (c *Client) explainDrain(ctx context.Context, helper drain.Helper, node string, cause error) error {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return ctx.Err()
 	}
@@ -74,19 +76,22 @@ func (a *api) explainDrain(ctx context.Context, helper drain.Helper, node string
 	}
 	var pods []string
 	for _, pod := range left.Pods() {
-		pods = append(pods, fmt.Sprintf("pod %s/%s (%s)", pod.Namespace, pod.Name, a.holdsPod(helper.Ctx, &pod)))
+		pods = append(pods, fmt.Sprintf("pod %s/%s (%s)", pod.Namespace, pod.Name, c.whyNotEvicted(helper.Ctx, &pod)))
 	}
-	return fmt.Errorf("time ran out for %s; the node stays cordoned: make room for them or relax their budgets, and run the command again",
+	return fmt.Errorf("time ran out for %s; the node stays cordoned: "+
+		"make room for them or relax their budgets",
 		strings.Join(pods, ", "))
 }
 
-func (a *api) holdsPod(ctx context.Context, pod *corev1.Pod) string {
+func (c *Client) whyNotEvicted(ctx context.Context, pod *corev1.Pod) string {
 	if pod.DeletionTimestamp != nil {
 		return "still stopping"
 	}
-	if budgets, err := a.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{}); err == nil {
+	budgets, err := c.clientset.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
+	if err == nil {
 		for _, budget := range budgets.Items {
-			if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && selector.Matches(labels.Set(pod.Labels)) {
+			selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+			if err == nil && selector.Matches(labels.Set(pod.Labels)) {
 				return "held by disruption budget " + budget.Name
 			}
 		}

@@ -1,0 +1,67 @@
+package resolve
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/backup"
+	"github.com/pando-k8s/pando/internal/cluster/host"
+	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
+)
+
+// ErrExternalEtcd refuses to back up or restore a cluster whose etcd Pando does not run.
+var ErrExternalEtcd = errors.New("backups are of a stacked etcd; back up and restore an external one with its own tools")
+
+// Restore checks that the declared cluster can run on a backup's data. The caller sets the request's ID.
+func Restore(declared *host.ResolvedSpec, b *backup.Backup) (*cluster.RestoreRequest, error) {
+	var saved v1alpha1.Cluster
+	switch {
+	case !declared.Spec.StackedEtcd():
+		return nil, ErrExternalEtcd
+	case b.Cluster != declared.Spec.Name:
+		return nil, fmt.Errorf("the backup is of another cluster: %q, not %q", b.Cluster, declared.Spec.Name)
+	case json.Unmarshal(b.Spec, &saved) != nil:
+		return nil, errors.New("the backup is damaged: it holds no spec")
+	}
+	var errs []error
+	same := func(field, then, now string) {
+		if then != now {
+			errs = append(errs, fmt.Errorf("the backup needs %s: %s, not %s; set that, restore, and go on from there", field, then, now))
+		}
+	}
+	_, encrypted := b.Files[kubeadm.EncryptionFile]
+	same("spec.version", b.Kubernetes, declared.Spec.Version)
+	same("spec.encryptSecrets", fmt.Sprint(encrypted), fmt.Sprint(declared.Kubeadm.OwnEncryption))
+	podCIDR := cmp.Or(saved.Spec.Network.PodCIDR, cluster.DefaultPodCIDR)
+	serviceCIDR := cmp.Or(saved.Spec.Network.ServiceCIDR, cluster.DefaultServiceCIDR)
+	same("spec.network.podCIDR", podCIDR, declared.Spec.PodCIDR.String())
+	same("spec.network.serviceCIDR", serviceCIDR, declared.Spec.ServiceCIDR.String())
+	same("spec.controlPlaneEndpoint", describeEndpoint(saved.Spec), describeEndpoint(declared.Declared))
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	// kubeadm would make a new key in place of a missing one.
+	for _, path := range declared.Kubeadm.SharedFiles() {
+		if len(b.Files[path]) == 0 {
+			return nil, fmt.Errorf("the backup is damaged: it lacks %s", path)
+		}
+	}
+	request := &cluster.RestoreRequest{CA: host.Fingerprint(b.Files[kubeadm.PKIDir+"/ca.crt"]), Taken: b.Taken}
+	for _, host := range saved.Spec.Hosts {
+		if host.State == "" || host.State == v1alpha1.StatePresent {
+			request.Nodes = append(request.Nodes, host.Name)
+		}
+	}
+	return request, nil
+}
+
+func describeEndpoint(spec v1alpha1.ClusterSpec) string {
+	if e := spec.ControlPlaneEndpoint; e != nil {
+		return fmt.Sprintf("{host: %s, port: %d}", e.Host, cmp.Or(e.Port, cluster.APIPort))
+	}
+	return "null"
+}
