@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/yaml"
 
+	"github.com/pando-k8s/pando/internal/operator/configfile"
 	"github.com/pando-k8s/pando/internal/operator/events"
 	"github.com/pando-k8s/pando/internal/operator/install"
 	"github.com/pando-k8s/pando/internal/operator/names"
@@ -33,7 +34,7 @@ const configInterval = 500 * time.Millisecond
 type liveConfig struct {
 	file          string
 	clusterScoped func(schema.GroupVersionKind) bool
-	rules         atomic.Pointer[tenancy.Rules]
+	current       atomic.Pointer[configfile.Config]
 	valid         prometheus.Gauge
 
 	// parsed is the content that was last taken or refused, and seen that of the last poll.
@@ -51,11 +52,11 @@ func loadConfig(file string, clusterScoped func(schema.GroupVersionKind) bool) (
 			return nil, fmt.Errorf("read the config file: %w", err)
 		}
 	}
-	rules, err := tenancy.ParseRules(file, c.parsed, clusterScoped)
+	config, err := configfile.Parse(file, c.parsed, clusterScoped)
 	if err != nil {
 		return nil, err
 	}
-	c.rules.Store(rules)
+	c.current.Store(config)
 	c.valid.Set(1)
 	return c, metrics.Registry.Register(c.valid)
 }
@@ -63,7 +64,7 @@ func loadConfig(file string, clusterScoped func(schema.GroupVersionKind) bool) (
 // resume keeps a restart from putting an emptied file into force: the replica starts on the last good one instead,
 // and its first polls refuse the file.
 func (c *liveConfig) resume(ctx context.Context, cluster *install.Cluster) error {
-	if c.file == "" || !c.Rules().Unset() {
+	if c.file == "" || !c.Current().Empty {
 		return nil
 	}
 	last, err := cluster.LastGoodConfig(ctx)
@@ -73,21 +74,24 @@ func (c *liveConfig) resume(ctx context.Context, cluster *install.Cluster) error
 	if err != nil || last.Name == "" {
 		return err
 	}
-	rules, err := tenancy.ParseRules(last.Name, last.Data, c.clusterScoped)
+	config, err := configfile.Parse(last.Name, last.Data, c.clusterScoped)
 	if err != nil {
-		return errors.Join(install.EmptiedConfig(c.file), err)
+		return errors.Join(configfile.Emptied(c.file), err)
 	}
-	c.rules.Store(rules)
+	c.current.Store(config)
 	c.valid.Set(0)
 	c.parsed = last.Data
 	return nil
 }
 
-// Rules returns the rules in force.
-func (c *liveConfig) Rules() *tenancy.Rules { return c.rules.Load() }
+// Current returns the config in effect.
+func (c *liveConfig) Current() *configfile.Config { return c.current.Load() }
+
+// Rules returns the tenancy rules in effect.
+func (c *liveConfig) Rules() *tenancy.Rules { return c.Current().Rules }
 
 // poll returns new rules, or why the file is refused, once for each change. Otherwise it returns neither.
-func (c *liveConfig) poll() (*tenancy.Rules, error) {
+func (c *liveConfig) poll() (*configfile.Config, error) {
 	data, err := os.ReadFile(c.file)
 	// A file that is being written is missing, empty or cut short for a moment, so a change must last for two polls.
 	settled := bytes.Equal(data, c.lastRead)
@@ -100,11 +104,11 @@ func (c *liveConfig) poll() (*tenancy.Rules, error) {
 		return nil, err
 	}
 	c.parsed, c.unreadable = data, false
-	rules, err := tenancy.ParseRules(c.file, data, c.clusterScoped)
-	if err == nil && rules.Unset() && !c.Rules().Unset() {
-		return nil, install.EmptiedConfig(c.file)
+	config, err := configfile.Parse(c.file, data, c.clusterScoped)
+	if err == nil && config.Empty && !c.Current().Empty {
+		return nil, configfile.Emptied(c.file)
 	}
-	return rules, err
+	return config, err
 }
 
 func (o *operator) reloadConfig(ctx context.Context) {
@@ -114,16 +118,16 @@ func (o *operator) reloadConfig(ctx context.Context) {
 	recorder := events.NewRecorder(o.cluster.Typed, o.mgr.GetLogger(), "pando.dev/operator")
 	about := &corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: names.Namespace, Name: names.Config}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		switch rules, err := o.config.poll(); {
+		switch config, err := o.config.poll(); {
 		case err != nil:
 			o.config.valid.Set(0)
 			log.FromContext(ctx).Error(err, "the config file is refused; the last good one stays in force")
 			recorder.Eventf(about, corev1.EventTypeWarning, "ConfigRefused", "Reload", "%s", err.Error())
-		case rules != nil:
-			o.config.rules.Store(rules)
+		case config != nil:
+			o.config.current.Store(config)
 			o.config.valid.Set(1)
 			if o.tenants != nil {
-				o.tenants.SetRules(rules)
+				o.tenants.SetRules(config.Rules)
 			}
 			log.FromContext(ctx).Info("reloaded the config file", "file", o.config.file)
 		}
@@ -132,43 +136,43 @@ func (o *operator) reloadConfig(ctx context.Context) {
 
 // publishRules keeps the rules in force where `pando ns` can read them.
 func (o *operator) publishRules(ctx context.Context) {
-	o.syncConfigMap(ctx, names.PublishedRules, func(rules *tenancy.Rules) (tenancy.Config, bool) {
-		return rules.Public(), true
+	o.syncConfigMap(ctx, names.PublishedRules, func(config *configfile.Config) (configfile.Settings, bool) {
+		return configfile.Settings{Config: config.Rules.Public()}, true
 	})
 }
 
 // saveConfig keeps the rules in force for a replica that starts on an emptied file.
 func (o *operator) saveConfig(ctx context.Context) {
-	o.syncConfigMap(ctx, names.LastGoodConfig, func(rules *tenancy.Rules) (tenancy.Config, bool) {
-		return rules.Config, !rules.Unset()
+	o.syncConfigMap(ctx, names.LastGoodConfig, func(config *configfile.Config) (configfile.Settings, bool) {
+		return config.Settings, !config.Empty
 	})
 }
 
 // syncConfigMap writes what pick makes of each version of the rules, unless pick declines it.
-func (o *operator) syncConfigMap(ctx context.Context, name string, pick func(*tenancy.Rules) (tenancy.Config, bool)) {
-	var written, failed *tenancy.Rules
+func (o *operator) syncConfigMap(ctx context.Context, name string, pick func(*configfile.Config) (configfile.Settings, bool)) {
+	var written, failed *configfile.Config
 	var notBefore time.Time
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		rules := o.config.Rules()
-		config, ok := pick(rules)
-		if !ok || rules == written || time.Now().Before(notBefore) {
+		config := o.config.Current()
+		settings, ok := pick(config)
+		if !ok || config == written || time.Now().Before(notBefore) {
 			return
 		}
 		target := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: names.Namespace, Name: name}}
 		_, err := controllerutil.CreateOrUpdate(ctx, o.cluster.Typed, target, func() error {
-			text, err := yaml.Marshal(config)
+			text, err := yaml.Marshal(settings)
 			target.Data = map[string]string{names.ConfigKey: string(text)}
 			return err
 		})
 		if err == nil {
-			written = rules
+			written = config
 			return
 		}
 		if apierrors.IsForbidden(err) {
 			err, notBefore = fmt.Errorf("%w; run 'pando install' to renew the roles", err), time.Now().Add(time.Minute)
 		}
-		if rules != failed && ctx.Err() == nil {
-			failed = rules
+		if config != failed && ctx.Err() == nil {
+			failed = config
 			log.FromContext(ctx).Error(err, "cannot write the rules; retrying", "configMap", name)
 		}
 	}, configInterval)

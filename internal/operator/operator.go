@@ -116,7 +116,7 @@ func (o *operator) wire(opts Options) error {
 		}
 		webhooksReady = o.mgr.GetWebhookServer().StartedChecker()
 	}
-	mayReach := func(host string) bool { return o.config.Rules().MayDownload(host) }
+	mayReach := func(host string) bool { return o.config.Current().MayDownload(host) }
 	if o.enabled.Has(install.Clusters) {
 		opts.Clusters.Egress = mayReach
 		controller, err := clusters.New(o.mgr, o.cluster.Typed, opts.Clusters)

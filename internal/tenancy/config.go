@@ -3,7 +3,6 @@ package tenancy
 import (
 	"path"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -30,8 +29,6 @@ type Config struct {
 	MaxDepth int `json:"maxDepth,omitempty"`
 	// MaxTreeSize is how many sub-namespaces a tree may have. Zero is no limit.
 	MaxTreeSize int `json:"maxTreeSize,omitempty"`
-	// DownloadHosts are the hosts from which an Addon's manifests may be fetched.
-	DownloadHosts Globs `json:"downloadHosts,omitempty"`
 }
 
 // NamingPolicy holds the sub-namespaces of the roots that match Root to Match.
@@ -78,11 +75,8 @@ func (c Config) Kinds() []schema.GroupVersionKind {
 	return kinds
 }
 
-// Public returns what any user may know: neither the naming policies, which may name other tenants, nor the hosts.
+// Public returns what any user may know. That leaves out the naming policies, which may name other tenants.
 func (c Config) Public() Config {
-	c.NamingPolicies, c.DownloadHosts = nil, nil
+	c.NamingPolicies = nil
 	return c
 }
-
-// MayDownload reports whether an Addon may fetch from host, which includes the port if its URL has one.
-func (c Config) MayDownload(host string) bool { return c.DownloadHosts.match(strings.ToLower(host)) }

@@ -3,7 +3,6 @@ package tenancy
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
+	"github.com/pando-k8s/pando/internal/text/apierror"
 )
 
 // copyMetadata returns the labels and annotations that a copy gets from its source.
@@ -104,20 +104,18 @@ func fieldSet(values map[string]string) map[string]any {
 	return set
 }
 
-// NeedsRecreation reports whether an update was refused for something that a new object would be free of:
-// a field that can be set only at creation, or so much of others' metadata that the source's no longer fits.
-// The API has no codes for these, only wordings.
+// NeedsRecreation reports whether an update was rejected for a reason that does not apply to a new object:
+// an immutable field, or so much of others' metadata that the source's does not fit.
+// The API has no codes for these, so it goes by the server's wording.
 func NeedsRecreation(err error) bool {
-	says := func(wordings ...string) bool {
-		return slices.ContainsFunc(wordings, func(wording string) bool { return strings.Contains(err.Error(), wording) })
-	}
+	says := func(phrase string) bool { return strings.Contains(err.Error(), phrase) }
 	switch {
 	case err == nil:
 		return false
 	case apierrors.IsInvalid(err):
-		return says("immutable", "cannot change", "may not change", "may not be changed", "cannot be changed",
-			"Forbidden: updates to", "metadata.annotations: Too long")
+		return apierror.IsImmutable(err) || len(apierror.Causes(err)) == 0 && apierror.SaysImmutable(err.Error()) ||
+			says("metadata.annotations: Too long")
 	default:
-		return apierrors.IsRequestEntityTooLargeError(err) || says("request is too large", "larger than max")
+		return apierrors.IsRequestEntityTooLargeError(err) || says("request is too large") || says("larger than max")
 	}
 }

@@ -89,9 +89,9 @@ func (r *Rules) Plan(kind schema.GroupKind, lineage []*Namespace, objects Object
 // ChangesContent reports whether an update changes more than labels and annotations.
 func (s Step) ChangesContent() bool { return s.Live.digest != s.Source.digest }
 
-// Stalls reports whether a suspended step keeps its namespace from being ready: a copy is no longer kept in step,
+// suspensionStalls reports whether a suspended step keeps its namespace from being ready: a copy is no longer kept in step,
 // or a restriction is missing. Anything else that was never copied may never have been meant to be.
-func (s Step) Stalls() bool {
+func (s Step) suspensionStalls() bool {
 	return s.Live != nil || StageOf(s.Kind) == StageRestrictions && s.Source.Annotations[v2.AnnotationPropagate] != ""
 }
 

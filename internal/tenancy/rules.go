@@ -1,10 +1,8 @@
 package tenancy
 
 import (
-	"errors"
 	"fmt"
 	"path"
-	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,73 +12,68 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
-	"github.com/pando-k8s/pando/manifest"
 )
 
-// Rules is a Config that has been checked. It never changes.
+// Rules is a valid Config, with its defaults. It is immutable.
 type Rules struct {
 	Config
 	roots []*regexp.Regexp // of each naming policy
-	unset bool
 }
 
-// Unset reports whether the rules come from a file that sets nothing, or from none.
-func (r *Rules) Unset() bool { return r.unset }
+// DefaultRules returns the rules that apply without a config file.
+func DefaultRules() *Rules { return &Rules{Config: Config{}.withDefaults()} }
 
-// DefaultRules returns the rules that hold without a config file.
-func DefaultRules() *Rules { return &Rules{Config: Config{}.withDefaults(), unset: true} }
+// FieldError is an invalid value in a Config.
+type FieldError struct {
+	// Path has the keys and list indexes that lead to the value.
+	Path    []string
+	Problem string
+}
 
-// ParseRules reads a config file, and reports every fault with its line.
-// clusterScoped, which may be nil, says which kinds are known to live outside namespaces.
-func ParseRules(file string, data []byte, clusterScoped func(schema.GroupVersionKind) bool) (*Rules, error) {
-	var config Config
-	if err := manifest.Decode(file, data, &config); err != nil {
-		return nil, err
-	}
-	c := &checker{file: file, data: data}
-	c.globs("labelKeys", config.LabelKeys)
-	c.globs("annotationKeys", config.AnnotationKeys)
-	c.globs("subNamespaceLabelKeys", config.SubNamespaceLabelKeys)
-	c.globs("subNamespaceAnnotationKeys", config.SubNamespaceAnnotationKeys)
-	c.globs("propagateLabelKeyExcludes", config.PropagateLabelKeyExcludes)
-	c.globs("propagateAnnotationKeyExcludes", config.PropagateAnnotationKeyExcludes)
-	c.globs("lockedLabelKeys", config.LockedLabelKeys)
-	c.globs("downloadHosts", config.DownloadHosts)
+func (e FieldError) Error() string { return strings.Join(e.Path, ".") + " " + e.Problem }
+
+// NewRules validates config, and returns either the rules or every error.
+// clusterScoped, which may be nil, says which kinds are known not to be namespaced.
+func NewRules(config Config, clusterScoped func(schema.GroupVersionKind) bool) (*Rules, []FieldError) {
+	c := &checker{errs: slices.Concat(
+		CheckPatterns("labelKeys", config.LabelKeys),
+		CheckPatterns("annotationKeys", config.AnnotationKeys),
+		CheckPatterns("subNamespaceLabelKeys", config.SubNamespaceLabelKeys),
+		CheckPatterns("subNamespaceAnnotationKeys", config.SubNamespaceAnnotationKeys),
+		CheckPatterns("propagateLabelKeyExcludes", config.PropagateLabelKeyExcludes),
+		CheckPatterns("propagateAnnotationKeyExcludes", config.PropagateAnnotationKeyExcludes),
+		CheckPatterns("lockedLabelKeys", config.LockedLabelKeys),
+	)}
 	c.watches(config.Kinds(), clusterScoped)
 	c.limit("maxDepth", config.MaxDepth)
 	c.limit("maxTreeSize", config.MaxTreeSize)
-	rules := &Rules{Config: config.withDefaults(), roots: c.namingPolicies(config.NamingPolicies)}
-	rules.unset = reflect.ValueOf(config).IsZero()
-	if len(c.faults) > 0 {
-		return nil, errors.Join(c.faults...)
+	roots := c.namingPolicies(config.NamingPolicies)
+	if len(c.errs) > 0 {
+		return nil, c.errs
 	}
-	return rules, nil
+	return &Rules{Config: config.withDefaults(), roots: roots}, nil
 }
 
-type checker struct {
-	file   string
-	data   []byte
-	faults []error
-}
-
-func (c *checker) fault(problem string, at ...string) {
-	c.faults = append(c.faults, &manifest.Error{
-		Position: manifest.Locate(c.file, c.data, at...),
-		Err:      errors.New(strings.Join(at, ".") + " " + problem),
-	})
-}
-
-func (c *checker) globs(key string, globs Globs) {
-	for i, pattern := range globs {
+// CheckPatterns validates the list of path.Match patterns under key.
+func CheckPatterns(key string, patterns []string) []FieldError {
+	var c checker
+	for i, pattern := range patterns {
 		if _, err := path.Match(pattern, ""); err != nil {
-			c.fault(fmt.Sprintf("is not a valid pattern: %q", pattern), key, strconv.Itoa(i))
+			c.add(fmt.Sprintf("is not a valid pattern: %q", pattern), key, strconv.Itoa(i))
 		}
 	}
+	return c.errs
+}
+
+type checker struct{ errs []FieldError }
+
+func (c *checker) add(problem string, at ...string) {
+	c.errs = append(c.errs, FieldError{Path: at, Problem: problem})
 }
 
 func (c *checker) limit(key string, value int) {
 	if value < 0 {
-		c.fault("must not be negative; 0 means no limit", key)
+		c.add("must not be negative; 0 means no limit", key)
 	}
 }
 
@@ -104,7 +97,7 @@ func (c *checker) watches(kinds []schema.GroupVersionKind, clusterScoped func(sc
 		default:
 			continue
 		}
-		c.fault(problem, "watches", strconv.Itoa(i))
+		c.add(problem, "watches", strconv.Itoa(i))
 	}
 }
 
@@ -113,14 +106,14 @@ func (c *checker) namingPolicies(policies []NamingPolicy) []*regexp.Regexp {
 	for i, policy := range policies {
 		root, err := regexp.Compile(policy.Root)
 		if err != nil {
-			c.fault("is not valid: "+err.Error(), "namingPolicies", strconv.Itoa(i), "root")
+			c.add("is not valid: "+err.Error(), "namingPolicies", strconv.Itoa(i), "root")
 			continue
 		}
 		roots[i] = root
 		// Try the pattern with every capture standing for one letter.
 		captures := slices.Repeat([]int{0, 1}, root.NumSubexp()+1)
 		if _, err := regexp.Compile(string(root.ExpandString(nil, policy.Match, "x", captures))); err != nil {
-			c.fault("is not valid: "+err.Error(), "namingPolicies", strconv.Itoa(i), "match")
+			c.add("is not valid: "+err.Error(), "namingPolicies", strconv.Itoa(i), "match")
 		}
 	}
 	return roots

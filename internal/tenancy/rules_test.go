@@ -1,39 +1,19 @@
 package tenancy_test
 
 import (
-	"strings"
 	"testing"
 
+	"github.com/pando-k8s/pando/internal/operator/configfile"
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
 func parse(t *testing.T, config string) *tenancy.Rules {
 	t.Helper()
-	rules, err := tenancy.ParseRules("config.yaml", []byte(config), nil)
+	parsed, err := configfile.Parse("config.yaml", []byte(config), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return rules
-}
-
-func TestFaultsNameTheirLine(t *testing.T) {
-	for config, want := range map[string]string{
-		"labelKeys: [a]\nlabelkeys: [b]":                                           "config.yaml:2: labelkeys is an unknown field",
-		"labelKeys:\n- a\n- '[b'":                                                  "config.yaml:3: labelKeys.1 is not a valid pattern",
-		"lockedLabelKeys: ['a/*[']":                                                "config.yaml:1: lockedLabelKeys.0 is not a valid pattern",
-		"labelKeys: team":                                                          "config.yaml:1: labelKeys must be a list",
-		"\nmaxDepth: -1":                                                           "config.yaml:2: maxDepth must not be negative",
-		"watches:\n- {version: v1, kind: Secret.}":                                 "config.yaml:2: watches.0 cannot be a kind of any cluster",
-		"watches:\n- kind: Secret":                                                 "config.yaml:2: watches.0 needs a version and a kind",
-		"watches:\n- {version: apps/v1, kind: Deployment}":                         "watches.0 needs the group and the version apart",
-		"watches:\n- {version: v1, kind: A}\n- {version: v2, kind: A}":             "config.yaml:3: watches.1 names A a second time",
-		"watches: [{group: accurate.cybozu.com, version: v2, kind: SubNamespace}]": "cannot be SubNamespace",
-		"namingPolicies:\n- root: a\n  match: '(${x}'":                             "config.yaml:3: namingPolicies.0.match is not valid",
-	} {
-		if _, err := tenancy.ParseRules("config.yaml", []byte(config), nil); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want %q", config, err, want)
-		}
-	}
+	return parsed.Rules
 }
 
 func TestDefaultsFillOnlyAConfigWithoutWatches(t *testing.T) {
@@ -50,7 +30,7 @@ func TestDefaultsFillOnlyAConfigWithoutWatches(t *testing.T) {
 	}
 }
 
-func TestEveryNamingPolicyOfARootHolds(t *testing.T) {
+func TestEveryNamingPolicyOfARootApplies(t *testing.T) {
 	rules := parse(t, `namingPolicies: [{root: "^app-(.*)$", match: "^${1}-"}, {root: red, match: "-x$"}]`)
 	var namespaces tenancy.Snapshot
 	for _, root := range []string{"app-red", "other"} {

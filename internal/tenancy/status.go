@@ -34,6 +34,28 @@ type Problem struct {
 	Message string
 }
 
+// Progressing returns a transient problem.
+func Progressing(message string) Problem { return Problem{Reason: ReasonProgressing, Message: message} }
+
+// Problem returns what keeps a step's copy from being written, if that stalls the namespace.
+func (s Step) Problem() (_ Problem, blocked bool) {
+	switch {
+	case s.Action == Conflict:
+		return Problem{Reason: ReasonObjectConflict, Message: fmt.Sprintf(
+			"%s %s in %s is not a copy, and is in the way of the one from %s; "+
+				"delete it, or annotate the source with %s: %s",
+			s.Kind.Kind, s.Name, s.Namespace, s.Source.Namespace, v2.AnnotationOnConflict, v2.OnConflictOverwrite)}, true
+	case s.Action == Unportable:
+		return Problem{Reason: ReasonCopyFailed, Message: fmt.Sprintf(
+			"Secret %s in %s is a ServiceAccount's token, which cannot be copied; remove its annotation %s",
+			s.Name, s.Source.Namespace, v2.AnnotationPropagate)}, true
+	case s.Action == Suspend && s.suspensionStalls():
+		return InvalidMode(s.Kind, s.Source), true
+	default:
+		return Problem{}, false
+	}
+}
+
 // InvalidMode is the problem of a source whose propagate annotation is neither create nor update.
 func InvalidMode(kind schema.GroupKind, source *Object) Problem {
 	return Problem{Reason: ReasonInvalidMode, Message: fmt.Sprintf(

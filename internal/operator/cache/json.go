@@ -1,17 +1,17 @@
 package cache
 
 import (
-	jsoniter "github.com/json-iterator/go"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+
+	"github.com/pando-k8s/pando/internal/text/fastjson"
 )
 
 // newDynamicClient returns a client that reads each object in one pass. client-go's own decoder takes four,
-// which in a burst of copies is a quarter of the operator's work. Package kube's reader is not part of its public API.
+// which in a burst of copies is a quarter of the operator's work.
 func newDynamicClient(cfg *rest.Config) (dynamic.Interface, error) {
 	cfg = dynamic.ConfigFor(cfg)
 	cfg.NegotiatedSerializer = onePassSerializer{cfg.NegotiatedSerializer}
@@ -28,10 +28,8 @@ func (s onePassSerializer) DecoderToVersion(decoder runtime.Decoder, version run
 	return onePassDecoder{s.NegotiatedSerializer.DecoderToVersion(decoder, version)}
 }
 
-// onePassDecoder leaves to the standard decoder all that is not one sound object: lists, statuses and errors.
+// onePassDecoder leaves to the standard decoder all that is not one valid object: lists, statuses and errors.
 type onePassDecoder struct{ standard runtime.Decoder }
-
-var exactNumbers = jsoniter.Config{UseNumber: true}.Froze()
 
 func (d onePassDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
 	target, isObject := into.(*unstructured.Unstructured)
@@ -39,8 +37,8 @@ func (d onePassDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, i
 		target, isObject = &unstructured.Unstructured{}, true
 	}
 	var read unstructured.Unstructured
-	if !isObject || exactNumbers.Unmarshal(data, &read.Object) != nil || json.ConvertMapNumbers(read.Object, 0) != nil {
-		return d.standard.Decode(data, defaults, into)
+	if isObject {
+		read.Object, _ = fastjson.Object(data) // nil has no kind
 	}
 	kind := read.GroupVersionKind()
 	if kind.Kind == "" || kind.Version == "" || kind.Kind == "Status" {

@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/pando-k8s/pando/internal/operator/configfile"
 	"github.com/pando-k8s/pando/internal/operator/names"
-	"github.com/pando-k8s/pando/internal/tenancy"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -35,22 +35,15 @@ func (c *Cluster) LastGoodConfig(ctx context.Context) (ConfigFile, error) {
 	return readConfig(ctx, c.Typed, names.Namespace, names.LastGoodConfig)
 }
 
-// EmptiedConfig is the error for a config file that sets nothing in place of one that did. A failed render
-// looks like that, and the defaults would copy kinds that were not watched, and take inherited labels away.
-func EmptiedConfig(name string) error {
-	return fmt.Errorf("%s is empty or sets nothing, unlike the config before it; "+
-		"restore it or, to go back to the defaults, write out their watches and labelKeys", name)
-}
-
-// unset is false for a file with errors, which rendering reports.
-func (f ConfigFile) unset() bool {
-	rules, err := tenancy.ParseRules(f.Name, f.Data, nil)
-	return err == nil && rules.Unset()
+// empty reports whether f sets nothing. It is false for a file with errors, which rendering reports.
+func (f ConfigFile) empty() bool {
+	parsed, err := configfile.Parse(f.Name, f.Data, nil)
+	return err == nil && parsed.Empty
 }
 
 // chooseConfig returns given, or else the config on the cluster. Neither may be an emptied one.
 func (j *job) chooseConfig(ctx context.Context, given ConfigFile, accurate *accurate) (ConfigFile, error) {
-	if !given.unset() {
+	if !given.empty() {
 		return given, nil
 	}
 	config, err := j.configOnCluster(ctx, accurate, given.Name == "")
@@ -59,8 +52,8 @@ func (j *job) chooseConfig(ctx context.Context, given ConfigFile, accurate *accu
 		return ConfigFile{}, err
 	case given.Name == "":
 		return config, nil
-	case !config.unset():
-		return ConfigFile{}, EmptiedConfig(given.Name)
+	case !config.empty():
+		return ConfigFile{}, configfile.Emptied(given.Name)
 	default:
 		return given, nil
 	}
@@ -69,7 +62,7 @@ func (j *job) chooseConfig(ctx context.Context, given ConfigFile, accurate *accu
 // configOnCluster returns Pando's config, or the last good one if that was emptied, or else Accurate's if adopt is set.
 func (j *job) configOnCluster(ctx context.Context, accurate *accurate, adopt bool) (ConfigFile, error) {
 	config, err := readConfig(ctx, j.Typed, names.Namespace, names.Config)
-	if err != nil || !config.unset() {
+	if err != nil || !config.empty() {
 		return config, err
 	}
 	if last, err := j.LastGoodConfig(ctx); err != nil || last.Name != "" {

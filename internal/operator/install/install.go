@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/pando-k8s/pando/apply"
-	"github.com/pando-k8s/pando/internal/tenancy"
+	"github.com/pando-k8s/pando/internal/operator/configfile"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -38,23 +38,23 @@ func Manifests(opts Options) ([]manifest.Object, error) { return render(opts.Spe
 
 // render checks the config file. mapper may be nil.
 func render(spec Spec, config ConfigFile, mapper meta.RESTMapper) ([]manifest.Object, error) {
-	rules, err := tenancy.ParseRules(config.Name, config.Data, ClusterScoped(mapper))
+	parsed, err := configfile.Parse(config.Name, config.Data, ClusterScoped(mapper))
 	if err != nil {
 		return nil, err
 	}
 	if !utf8.Valid(config.Data) { // a ConfigMap holds only UTF-8
-		if config.Data, err = yaml.Marshal(rules.Config); err != nil {
+		if config.Data, err = yaml.Marshal(parsed.Settings); err != nil {
 			return nil, err
 		}
 	}
 	spec.config = string(config.Data)
-	for _, kind := range rules.Kinds() {
+	for _, kind := range parsed.Rules.Kinds() {
 		spec.watched = append(spec.watched, resourceOf(mapper, kind))
 	}
 	return spec.objects()
 }
 
-// ClusterScoped returns a test for tenancy.ParseRules. mapper may be nil.
+// ClusterScoped returns a test for configfile.Parse. mapper may be nil.
 func ClusterScoped(mapper meta.RESTMapper) func(schema.GroupVersionKind) bool {
 	return func(kind schema.GroupVersionKind) bool {
 		mapping := mappingOf(mapper, kind)

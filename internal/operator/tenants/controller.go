@@ -1,13 +1,12 @@
 // Package tenants makes the cluster follow the rules of package tenancy.
 //
 // The unit of work is one namespace name: its SubNamespace, the namespace itself, and every copy in it.
-// So one pass makes a sub-namespace ready, in the right order, and knows what to say in the status.
+// So one reconcile makes a sub-namespace ready in the right order, and has all that it needs for the status.
 package tenants
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,10 +30,10 @@ import (
 
 const (
 	workers = 40
-	// One tree has treeShare namespaces in work, each with up to writesPerNamespace requests in flight.
+	// One tree has treeShare namespaces in progress, each with up to writesPerNamespace requests in flight.
 	// That lets etcd commit many writes at a time, and leaves most workers to the other trees.
 	treeShare          = 8
-	treeCeiling        = 16
+	treeMax            = 16
 	writesPerNamespace = 10
 	reconcileTimeout   = 2 * time.Minute
 )
@@ -64,7 +62,7 @@ type Controller struct {
 	queue   workqueue.TypedRateLimitingInterface[string]
 	retries workqueue.TypedRateLimiter[string]
 	runner  controller.TypedController[string]
-	states  sync.Map // namespace name to *memory
+	states  sync.Map // namespace name to *namespaceState
 	ready   atomic.Bool
 }
 
@@ -84,10 +82,10 @@ func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, 
 	}
 	c.watched.Store(&watched{rules: opts.Rules})
 	c.createCaches()
-	fair := fairqueue.New(fairqueue.Limits{Share: treeShare, SlowAfter: time.Second, Max: treeCeiling}, c.treeOf)
-	c.queue = workqueue.NewTypedRateLimitingQueueWithConfig(workqueue.DefaultTypedItemBasedRateLimiter[string](), workqueue.TypedRateLimitingQueueConfig[string]{
-		DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[string]{Queue: fair}),
-	})
+	fair := fairqueue.New(fairqueue.Limits{Share: treeShare, SlowAfter: time.Second, Max: treeMax}, c.treeOf)
+	delaying := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[string]{Queue: fair})
+	c.queue = workqueue.NewTypedRateLimitingQueueWithConfig(workqueue.DefaultTypedItemBasedRateLimiter[string](),
+		workqueue.TypedRateLimitingQueueConfig[string]{DelayingQueue: delaying})
 	if opts.PropagateGenerated {
 		c.generated = newGenerated(server)
 	}
@@ -122,13 +120,8 @@ func (c *Controller) createCaches() {
 	c.subNamespaces = cache.New(c.clients, cache.Options[*v2.SubNamespace]{
 		Kind: v2.GroupVersion.WithKind("SubNamespace"),
 		Summarize: func(u *unstructured.Unstructured, _ *v2.SubNamespace) (*v2.SubNamespace, error) {
-			u.SetManagedFields(nil)
 			u.SetAnnotations(nil)
-			sub := &v2.SubNamespace{}
-			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, sub); err != nil {
-				return nil, fmt.Errorf("read SubNamespace %s/%s: %w", u.GetNamespace(), u.GetName(), err)
-			}
-			return sub, nil
+			return cache.Typed[v2.SubNamespace](u, nil)
 		},
 		Index: (*v2.SubNamespace).GetName, OnChange: c.subNamespaceChanged, OnState: c.enqueueAll,
 	})
@@ -148,7 +141,7 @@ func (c *Controller) Run(ctx context.Context) error {
 		running.Go(func() { c.generated.run(ctx) })
 	}
 
-	// Starting on half a picture would flip every status, and then flip it back.
+	// Starting before the caches have synced would flip every status, and then flip it back.
 	_ = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
 		return c.treeSynced() == nil && !c.watched.Load().loading(), nil
 	})
@@ -156,7 +149,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	return c.runner.Start(ctx)
 }
 
-// Ready says why the controller is not yet reconciling.
+// Ready returns an error until the controller is reconciling.
 func (c *Controller) Ready() error {
 	if !c.ready.Load() {
 		return errors.Join(errors.New("the tenants controller has not started"), c.treeSynced())
@@ -164,18 +157,15 @@ func (c *Controller) Ready() error {
 	return nil
 }
 
-// treeSynced fails while the namespaces or the SubNamespaces cannot be believed.
+// treeSynced fails until the caches of namespaces and SubNamespaces have synced.
 func (c *Controller) treeSynced() error {
 	if state := c.namespaces.State(); state.Phase != cache.Synced {
 		return errors.Join(errors.New("namespaces are not listed yet"), state.Err)
 	}
-	if state := c.subNamespaces.State(); state.Phase != cache.Synced && state.Phase != cache.Absent {
-		return errors.Join(errors.New("SubNamespaces are not listed yet"), state.Err)
-	}
-	return nil
+	return c.subNamespaces.Listed()
 }
 
-// cachedHierarchy is the mirrored namespaces as a tenancy.Forest.
+// cachedHierarchy adapts the cache of namespaces to tenancy.Hierarchy.
 type cachedHierarchy struct {
 	*cache.Cache[*tenancy.Namespace]
 }

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/internal/operator/cache"
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
@@ -22,26 +21,26 @@ type task struct {
 
 func (t task) String() string { return t.Kind.Kind + " " + t.Name }
 
-// outcome is what has come of a pass's writes so far.
+// outcome collects the results of a reconcile's writes.
 type outcome struct {
 	problems []tenancy.Problem
-	// stale is set when a decision rested on an old or incomplete picture.
+	// stale is set when a decision was based on an outdated or incomplete cache.
 	stale bool
-	// invalid holds the namespace's own sources whose mode is invalid.
+	// invalid has the namespace's own sources whose mode is invalid.
 	invalid []task
 }
 
-// syncCopies writes the copies in the last namespace of lineage, stage by stage. A failure holds up no other
-// object, but for this: no RoleBinding is created until the namespace is fenced by its labels and restrictions.
+// syncCopies writes the copies in the last namespace of lineage, stage by stage. A failure blocks no other object,
+// except that no RoleBinding is created until the namespace has its labels and restrictions.
 func (r *reconciliation) syncCopies(ctx context.Context, lineage []*tenancy.Namespace, labelled bool) ([]tenancy.Problem, error) {
 	var restrictions, rest outcome
-	// Access is planned first: the restrictions that were there before it have then had the most time to be seen.
+	// Access is planned first, so that restrictions created before it have the most time to reach the cache.
 	access := r.plan(tenancy.StageAccess, lineage, &rest)
-	// Those who lose access lose it before anything new arrives, or any restriction goes.
+	// Access is revoked before anything new arrives, or any restriction is removed.
 	r.writeAll(ctx, only(access, tenancy.Delete), &rest)
 	r.writeAll(ctx, r.plan(tenancy.StageRestrictions, lineage, &restrictions), &restrictions)
 	r.writeAll(ctx, r.plan(tenancy.StageContent, lineage, &rest), &rest)
-	r.writeAll(ctx, only(access, tenancy.Update), &rest) // never held back, since it may revoke
+	r.writeAll(ctx, only(access, tenancy.Update), &rest) // never deferred, since it may revoke access
 	if labelled && !restrictions.stale && len(restrictions.problems) == 0 {
 		r.writeAll(ctx, only(access, tenancy.Create), &rest)
 	}
@@ -56,7 +55,7 @@ func only(tasks []task, action tenancy.Action) []task {
 	return slices.DeleteFunc(slices.Clone(tasks), func(t task) bool { return t.Action != action })
 }
 
-// plan returns the writes of one stage, and adds to out what no write can mend.
+// plan returns the writes of one stage, and adds to out the problems that no write can fix.
 func (r *reconciliation) plan(stage tenancy.Stage, lineage []*tenancy.Namespace, out *outcome) (tasks []task) {
 	for _, k := range r.kinds {
 		if tenancy.StageOf(k.gvk.GroupKind()) != stage {
@@ -65,37 +64,25 @@ func (r *reconciliation) plan(stage tenancy.Stage, lineage []*tenancy.Namespace,
 		steps, state := k.plan(r.rules, lineage)
 		out.stale = out.stale || state.Phase == cache.Loading
 		if state.Phase == cache.Failed && len(lineage) > 1 {
-			out.problems = append(out.problems, problemOf(tenancy.ReasonWatchFailed, "the operator cannot watch "+k.gvk.Kind, state.Err))
+			problem := problemOf(tenancy.ReasonWatchFailed, "the operator cannot watch "+k.gvk.Kind, state.Err)
+			out.problems = append(out.problems, problem)
 		}
 		for _, step := range steps {
-			switch step.Action {
-			case tenancy.Create, tenancy.Update, tenancy.Delete:
+			switch problem, blocked := step.Problem(); {
+			case blocked:
+				out.problems = append(out.problems, problem)
+			case step.Action == tenancy.Create, step.Action == tenancy.Update, step.Action == tenancy.Delete:
 				tasks = append(tasks, task{Step: step, objects: k})
-			case tenancy.Conflict:
-				out.problems = append(out.problems, tenancy.Problem{Reason: tenancy.ReasonObjectConflict, Message: fmt.Sprintf(
-					"%s %s in %s is not a copy, and is in the way of the one from %s; delete it, or annotate the source with %s: %s",
-					step.Kind.Kind, step.Name, step.Namespace, step.Source.Namespace, v2.AnnotationOnConflict, v2.OnConflictOverwrite)})
-			case tenancy.Unportable:
-				out.problems = append(out.problems, tenancy.Problem{Reason: tenancy.ReasonCopyFailed, Message: fmt.Sprintf(
-					"Secret %s in %s is a ServiceAccount's token, which cannot be copied; remove its annotation %s",
-					step.Name, step.Source.Namespace, v2.AnnotationPropagate)})
-			case tenancy.Suspend:
-				if step.Stalls() {
-					out.problems = append(out.problems, tenancy.InvalidMode(step.Kind, step.Source))
-				}
-			case tenancy.Leave:
-				if step.Live != nil && step.Live.InvalidMode {
-					out.invalid = append(out.invalid, task{Step: step, objects: k})
-				}
-			case tenancy.UpToDate:
+			case step.Action == tenancy.Leave && step.Live != nil && step.Live.InvalidMode:
+				out.invalid = append(out.invalid, task{Step: step, objects: k})
 			}
 		}
 	}
 	return tasks
 }
 
-// plan returns no steps unless the mirror could be believed throughout:
-// one that is emptied half-way would show copies without their sources.
+// plan returns no steps unless the cache stayed synced throughout,
+// since one that is emptied half-way would show copies without their sources.
 func (k *kind) plan(rules *tenancy.Rules, lineage []*tenancy.Namespace) ([]tenancy.Step, cache.State) {
 	if state := k.State(); state.Phase != cache.Synced {
 		return nil, state
@@ -109,23 +96,28 @@ func (k *kind) plan(rules *tenancy.Rules, lineage []*tenancy.Namespace) ([]tenan
 }
 
 func (r *reconciliation) writeAll(ctx context.Context, tasks []task, out *outcome) {
+	writer := copyWriter{rules: r.rules, history: &r.state.history, recorder: r.recorder, writes: r.metrics.writes}
 	errs := make([]error, len(tasks))
 	var group errgroup.Group
 	group.SetLimit(writesPerNamespace)
 	for i, t := range tasks {
 		group.Go(func() error {
-			errs[i] = r.write(ctx, t)
+			errs[i] = writer.write(ctx, t)
 			return nil
 		})
 	}
 	_ = group.Wait() // each task's error is kept
 	for i, err := range errs {
+		if errors.Is(err, errFighting) {
+			r.queue.AddAfter(r.name, repairInterval)
+		}
 		switch {
 		case err == nil:
 		case errors.Is(err, errStale), apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
 			out.stale = true
 		default:
-			out.problems = append(out.problems, r.writeFailed(tenancy.ReasonCopyFailed, fmt.Sprintf("%s %s", tasks[i].Action, tasks[i]), err))
+			what := fmt.Sprintf("%s %s", tasks[i].Action, tasks[i])
+			out.problems = append(out.problems, r.writeFailed(tenancy.ReasonCopyFailed, what, err))
 		}
 	}
 }

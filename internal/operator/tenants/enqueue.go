@@ -7,7 +7,7 @@ import (
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
-// treeOf returns the root of the tree that a name is in, or is asked for in. Trees take turns in the queue.
+// treeOf returns the root of the tree that a name is in, or is requested in. Trees take turns in the queue.
 func (c *Controller) treeOf(name string) string {
 	if c.hierarchy().Namespace(name) == nil {
 		if subs := c.subNamespaces.Indexed(name); len(subs) > 0 {
@@ -56,21 +56,21 @@ func (c *Controller) objectChanged(k *kind, before, after *tenancy.Object) {
 		return // most objects in a cluster
 	}
 	c.queue.Add(o.Namespace)
-	// What is below is copied from the original, so a copy that comes, changes or goes makes no difference there.
+	// Descendants copy from the original, so a change to a copy does not affect them.
 	if before != nil && !before.Synced || after != nil && !after.Synced {
 		c.enqueueBelow(o.Namespace)
 	}
 }
 
-// propagatesAbove reports whether o could be in the way of something that is handed down.
+// propagatesAbove reports whether o could conflict with an object that is propagated from above.
 func (c *Controller) propagatesAbove(k *kind, o *tenancy.Object) bool {
 	ns := c.hierarchy().Namespace(o.Namespace)
 	if ns == nil {
 		return false
 	}
-	lineage, _ := tenancy.Lineage(c.hierarchy(), ns) // nothing is handed down a broken tree
+	lineage, _ := tenancy.Lineage(c.hierarchy(), ns) // nothing propagates through a broken link
 	for _, above := range lineage {
-		if namesake := k.Object(above.Name, o.Name); namesake != nil && namesake.Propagates() {
+		if other := k.Object(above.Name, o.Name); other != nil && other.Propagates() {
 			return true
 		}
 	}

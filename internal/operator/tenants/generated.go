@@ -17,7 +17,7 @@ import (
 // annotationPropagateGenerated is deprecated. On an object, it gives the mode for the objects that it controls.
 const annotationPropagateGenerated = "accurate.cybozu.com/propagate-generated"
 
-// generated marks an object as a source when its controlling owner asks for that.
+// generated annotates an object as a source when its controlling owner asks for that.
 type generated struct {
 	server client.Client
 	queue  workqueue.TypedRateLimitingInterface[objectID]
@@ -29,11 +29,13 @@ type objectID struct {
 }
 
 func newGenerated(server client.Client) *generated {
-	return &generated{server: server, queue: workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[objectID]())}
+	backoff := workqueue.DefaultTypedControllerRateLimiter[objectID]()
+	return &generated{server: server, queue: workqueue.NewTypedRateLimitingQueue(backoff)}
 }
 
 func ownerIfUnannotated(obj metav1.Object) *metav1.OwnerReference {
-	if annotations := obj.GetAnnotations(); annotations[v2.AnnotationPropagate] != "" || annotations[v2.AnnotationFrom] != "" {
+	annotations := obj.GetAnnotations()
+	if annotations[v2.AnnotationPropagate] != "" || annotations[v2.AnnotationFrom] != "" {
 		return nil
 	}
 	return metav1.GetControllerOf(obj)
@@ -71,7 +73,8 @@ func (g *generated) annotate(ctx context.Context, id objectID) error {
 	if ref == nil {
 		return nil
 	}
-	owner, err := g.get(ctx, objectID{schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind), client.ObjectKey{Namespace: obj.Namespace, Name: ref.Name}})
+	key := client.ObjectKey{Namespace: obj.Namespace, Name: ref.Name}
+	owner, err := g.get(ctx, objectID{schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind), key})
 	if err != nil {
 		return fmt.Errorf("read the owner: %w", err)
 	}

@@ -18,13 +18,14 @@ import (
 // and no namespace has this one. Without it, an apply could take over somebody else's new namespace.
 const noSuchVersion = "1"
 
-// createNamespace creates the namespace with all that it inherits, so that it never exists without its Pod Security labels.
+// createNamespace includes the inherited labels, so that the namespace never exists without its Pod Security labels.
 func (r *reconciliation) createNamespace(ctx context.Context, sub *v2.SubNamespace) (*tenancy.Problem, error) {
 	ns := tenancy.SubNamespaceOf(r.name, sub.Namespace)
 	ns.ResourceVersion = noSuchVersion
-	// Namespaces that a deleted namesake left behind would join this tree.
+	// The children of a deleted namespace of the same name would join this tree.
 	if orphans := tenancy.Children(r.hierarchy(), r.name); len(orphans) > 0 {
-		message := fmt.Sprintf("other namespaces still name %s as their parent or template; an admin must move or delete them first", r.name)
+		message := fmt.Sprintf("other namespaces still name %s as their parent or template; "+
+			"an admin must move or delete them first", r.name)
 		return &tenancy.Problem{Reason: v2.ReasonConflict, Message: message}, nil
 	}
 	lineage, problem, err := r.lineage(ctx, ns)
@@ -35,7 +36,8 @@ func (r *reconciliation) createNamespace(ctx context.Context, sub *v2.SubNamespa
 	if err := r.resetReady(ctx, sub); err != nil {
 		return nil, err
 	}
-	if err := r.applyMetadata(ctx, ns, r.rules.Inherit(ns, lineage[len(lineage)-2], &sub.Spec)); apierrors.IsConflict(err) {
+	want := r.rules.Inherit(ns, lineage[len(lineage)-2], &sub.Spec)
+	if err := r.applyMetadata(ctx, ns, want); apierrors.IsConflict(err) {
 		return nil, errStale
 	} else if err != nil {
 		return new(r.writeFailed(tenancy.ReasonNamespace, "create namespace "+r.name, err)), nil
@@ -44,25 +46,25 @@ func (r *reconciliation) createNamespace(ctx context.Context, sub *v2.SubNamespa
 	return nil, nil
 }
 
-// lineage returns what is above ns, or else the problem or the error.
+// lineage returns ns with its ancestors. It reports a broken link as a problem, once the server has confirmed it.
 func (r *reconciliation) lineage(ctx context.Context, ns *tenancy.Namespace) ([]*tenancy.Namespace, *tenancy.Problem, error) {
 	lineage, err := tenancy.Lineage(r.hierarchy(), ns)
 	var broken *tenancy.LinkError
 	if !errors.As(err, &broken) {
 		return lineage, nil, err
 	}
-	last := r.hierarchy().Namespace(broken.Upstream)
+	cached := r.hierarchy().Namespace(broken.Upstream)
 	fresh, err := r.namespaces.Fetch(ctx, "", broken.Upstream)
 	if err != nil {
 		return nil, nil, err
 	}
-	if fresh != nil && (last == nil || last.ResourceVersion != fresh.ResourceVersion) {
+	if fresh != nil && (cached == nil || cached.ResourceVersion != fresh.ResourceVersion) {
 		return nil, nil, errStale
 	}
 	return nil, &tenancy.Problem{Reason: tenancy.ReasonBrokenTree, Message: broken.Error()}, nil
 }
 
-// inherit brings the labels, annotations and copies of ns in step with what is above it.
+// inherit syncs the labels, annotations and copies of ns with its ancestors.
 // Below a broken link it changes nothing: losing a parent must not strip a namespace of its policy.
 func (r *reconciliation) inherit(ctx context.Context, ns *tenancy.Namespace) ([]tenancy.Problem, error) {
 	lineage, problem, err := r.lineage(ctx, ns)
@@ -77,7 +79,8 @@ func (r *reconciliation) inherit(ctx context.Context, ns *tenancy.Namespace) ([]
 		spec = &sub.Spec
 	}
 	var problems []tenancy.Problem
-	if want := r.rules.Inherit(ns, r.hierarchy().Namespace(ns.Upstream()), spec); !want.SatisfiedBy(ns.Metadata, ns.Applied) {
+	want := r.rules.Inherit(ns, r.hierarchy().Namespace(ns.Upstream()), spec)
+	if !want.SatisfiedBy(ns.Metadata, ns.Applied) {
 		err := r.applyMetadata(ctx, ns, want)
 		if apierrors.IsConflict(err) {
 			return nil, errStale

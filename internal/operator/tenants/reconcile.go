@@ -16,23 +16,23 @@ import (
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
-// errStale ends a pass that has found its picture of the cluster out of date. It is run again, and reports nothing.
+// errStale ends a reconcile that has found the caches out of date. It is retried, and reports nothing.
 var errStale = errors.New("the cluster has changed")
 
-// reconciliation is one reconciliation of one namespace name.
+// reconciliation is the context of one reconcile of one namespace name.
 type reconciliation struct {
 	*Controller
 	name  string
 	rules *tenancy.Rules
 	kinds []*kind
 	state *namespaceState
-	// retry is set when something failed that no event will tell the end of.
+	// retry is set after a failure whose end will cause no watch event.
 	retry bool
 }
 
 func (c *Controller) reconcile(ctx context.Context, name string) (reconcile.Result, error) {
-	if last := c.treeSynced() == nil; !last {
-		return reconcile.Result{}, nil // everything is enqueued once it is known again
+	if synced := c.treeSynced() == nil; !synced {
+		return reconcile.Result{}, nil // everything is enqueued once the caches have synced
 	}
 	current := c.watched.Load()
 	r := &reconciliation{Controller: c, name: name, rules: current.rules, kinds: current.kinds, state: c.loadState(name)}
@@ -42,7 +42,7 @@ func (c *Controller) reconcile(ctx context.Context, name string) (reconcile.Resu
 		c.log.Error(err, "reconcile failed; retrying", "namespace", name)
 		c.metrics.failures.Inc()
 	}
-	// The delay is asked for directly, since the queue's own would be reset by this return.
+	// The backoff is our own, since returning no error resets that of the queue.
 	if err != nil || r.retry {
 		c.queue.AddAfter(name, c.retries.When(name))
 	} else {
@@ -57,13 +57,13 @@ func (r *reconciliation) run(ctx context.Context) error {
 	slices.SortFunc(subs, func(a, b *v2.SubNamespace) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Namespace, b.Namespace))
 	})
-	// A SubNamespace may be anybody's, so its failure must not keep the namespace from being reconciled.
+	// Any tenant can create a SubNamespace of this name, so its failure must not block the namespace's reconcile.
 	var owner *v2.SubNamespace
 	var failures []error
 	for _, sub := range subs {
-		served, err := r.reconcileSubNamespace(ctx, sub)
+		bound, err := r.reconcileSubNamespace(ctx, sub)
 		failures = append(failures, err)
-		owner = cmp.Or(owner, served)
+		owner = cmp.Or(owner, bound)
 	}
 
 	ns := r.hierarchy().Namespace(r.name)
@@ -95,18 +95,13 @@ func problemOf(reason, what string, err error) tenancy.Problem {
 	return tenancy.Problem{Reason: reason, Message: fmt.Sprintf("%s: %v", what, err)}
 }
 
-// isPermanent reports whether the server has judged a request, so that the same request will fail the same way.
+// isPermanent reports whether the same request would fail again until somebody fixes the cause.
 func isPermanent(err error) bool {
-	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || strings.Contains(err.Error(), "status unknown for quota") ||
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) ||
+		strings.Contains(err.Error(), "status unknown for quota") ||
 		strings.Contains(err.Error(), "custom resource definition is terminating") {
-		return false // these pass by themselves
+		return false // these are transient
 	}
-	var permanent *permanentError
-	return errors.As(err, &permanent) || apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
-		apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsMethodNotSupported(err)
+	return errors.Is(err, errWouldLoseData) || apierrors.IsForbidden(err) || apierrors.IsInvalid(err) ||
+		apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsMethodNotSupported(err)
 }
-
-// permanentError is a failure that needs a person, though the server has not refused anything.
-type permanentError struct{ message string }
-
-func (e *permanentError) Error() string { return e.message }

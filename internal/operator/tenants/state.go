@@ -10,12 +10,16 @@ import (
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
-// namespaceState is what one pass over a namespace leaves for the next. It only saves writes: losing it does no harm.
+// namespaceState is what the controller remembers between reconciles. It only saves writes, so losing it is harmless.
 type namespaceState struct {
-	// reported and invalid have had their Events: the problems of the namespace, and those of its sources.
+	// These problems have been recorded as Events: reported for the namespace, and invalid for its sources.
 	reported, invalid []tenancy.Problem
 	failureReported   time.Time
+	history           copyHistory
+}
 
+// copyHistory has the recent writes of the copies in one namespace.
+type copyHistory struct {
 	mu     sync.Mutex
 	copies map[copyKey]*copyState
 }
@@ -25,9 +29,9 @@ type copyKey struct {
 	name string
 }
 
-// copyState belongs to the one write that a pass makes for its key.
+// copyState needs no lock, since a reconcile makes only one write for each key.
 type copyState struct {
-	// writes paces the writes for one version of a source, so that a controller
+	// writes limits the rate of writes for one version of a source, so that a controller
 	// which keeps changing or deleting a copy cannot draw the operator into a hot loop.
 	writes  *rate.Limiter
 	source  string
@@ -48,20 +52,16 @@ const (
 	repairInterval = time.Second
 )
 
-func (r *reconciliation) fingerprint(step tenancy.Step) fingerprint {
-	return fingerprint{source: step.Source.ResourceVersion, live: step.Live.ResourceVersion, upstream: step.Upstream, rules: r.rules}
-}
-
-// of returns the memory of a copy that is about to be written.
-func (m *namespaceState) of(slot tenancy.Slot) *copyState {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	key := copyKey{slot.Kind, slot.Name}
-	if last := m.copies[key]; last == nil || last.source != slot.Source.ResourceVersion {
-		m.copies[key] = &copyState{writes: rate.NewLimiter(rate.Every(repairInterval), repairBurst), source: slot.Source.ResourceVersion}
+// record notes that a copy is about to be written, and returns its state.
+func (h *copyHistory) record(slot tenancy.Slot) *copyState {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	key, source := copyKey{slot.Kind, slot.Name}, slot.Source.ResourceVersion
+	if last := h.copies[key]; last == nil || last.source != source {
+		h.copies[key] = &copyState{writes: rate.NewLimiter(rate.Every(repairInterval), repairBurst), source: source}
 	}
-	m.copies[key].written = time.Now()
-	return m.copies[key]
+	h.copies[key].written = time.Now()
+	return h.copies[key]
 }
 
 func (c *Controller) loadState(name string) *namespaceState {
@@ -69,26 +69,27 @@ func (c *Controller) loadState(name string) *namespaceState {
 	if m, ok := stored.(*namespaceState); ok {
 		return m
 	}
-	return &namespaceState{copies: map[copyKey]*copyState{}}
+	return &namespaceState{history: copyHistory{copies: map[copyKey]*copyState{}}}
 }
 
-// storeState keeps what is still of use, and has the rest looked at again once it has aged.
+// storeState drops what has expired, and schedules a reconcile for when the rest expires.
 func (c *Controller) storeState(name string, m *namespaceState) {
 	const lifetime = repairBurst * repairInterval
-	aging := time.Since(m.failureReported) < lifetime
-	for key, last := range m.copies {
+	expiring := time.Since(m.failureReported) < lifetime
+	for key, last := range m.history.copies {
 		switch {
 		case last.altered != (fingerprint{}):
 		case time.Since(last.written) >= lifetime:
-			delete(m.copies, key)
+			delete(m.history.copies, key)
 		default:
-			aging = true
+			expiring = true
 		}
 	}
-	if aging {
+	if expiring {
 		c.queue.AddAfter(name, lifetime)
 	}
-	if !aging && (c.hierarchy().Namespace(name) == nil || len(m.copies)+len(m.reported)+len(m.invalid) == 0) {
+	empty := len(m.history.copies)+len(m.reported)+len(m.invalid) == 0
+	if !expiring && (empty || c.hierarchy().Namespace(name) == nil) {
 		c.states.Delete(name)
 	} else {
 		c.states.Store(name, m)

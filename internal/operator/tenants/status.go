@@ -17,26 +17,26 @@ import (
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
-// resetReady takes back a Ready from before the namespace was deleted. A new SubNamespace reads Reconciling by its schema.
+// resetReady clears a Ready state from before the namespace was deleted. A new SubNamespace defaults to Reconciling.
 func (r *reconciliation) resetReady(ctx context.Context, sub *v2.SubNamespace) error {
 	if sub.Status.State != v2.StateReady {
 		return nil
 	}
-	return r.writeStatus(ctx, sub, tenancy.Problem{Reason: tenancy.ReasonProgressing, Message: "creating the namespace and its copies"})
+	return r.writeStatus(ctx, sub, tenancy.Progressing("creating the namespace and its copies"))
 }
 
-// writeStatus writes the status that follows from problems, unless claim has it already.
+// writeStatus writes the status that follows from problems, unless sub has it already.
 func (r *reconciliation) writeStatus(ctx context.Context, sub *v2.SubNamespace, problems ...tenancy.Problem) error {
 	latest := r.subNamespaces.Get(sub.Namespace, sub.Name)
 	if latest == nil || latest.UID != sub.UID || latest.Generation != sub.Generation {
-		return nil // its event brings another pass
+		return nil // its watch event triggers another reconcile
 	}
 	status := tenancy.Status(latest, problems, metav1.Now())
 	if equality.Semantic.DeepEqual(status, latest.Status) {
 		return nil
 	}
 	if r.retry && status.State == latest.Status.State && time.Since(r.state.failureReported) < time.Second {
-		return nil // a cause that is worded anew on each try must not make a loop of status and retry
+		return nil // a message that differs on each try must not cause a loop of status updates and retries
 	}
 	if r.retry {
 		r.state.failureReported = time.Now()
@@ -44,7 +44,7 @@ func (r *reconciliation) writeStatus(ctx context.Context, sub *v2.SubNamespace, 
 	written, err := r.applyStatus(ctx, sub, status)
 	if err == nil && len(written.Status.Conditions) > len(status.Conditions) {
 		// An apply removes only what it owns, and admission has not given us these conditions. Take them over first.
-		takeOver := tenancy.Status(latest, []tenancy.Problem{{Reason: tenancy.ReasonProgressing, Message: "finishing"}}, metav1.Now())
+		takeOver := tenancy.Status(latest, []tenancy.Problem{tenancy.Progressing("finishing")}, metav1.Now())
 		if _, err = r.applyStatus(ctx, sub, takeOver); err == nil {
 			_, err = r.applyStatus(ctx, sub, status)
 		}
@@ -70,10 +70,11 @@ func (r *reconciliation) applyStatus(ctx context.Context, sub *v2.SubNamespace, 
 	if err != nil {
 		return nil, err
 	}
-	return r.subNamespaces.Record(r.subNamespaces.Client(sub.Namespace).ApplyStatus(ctx, sub.Name, &unstructured.Unstructured{Object: body}, applyOptions()))
+	u := &unstructured.Unstructured{Object: body}
+	return r.subNamespaces.Record(r.subNamespaces.Client(sub.Namespace).ApplyStatus(ctx, sub.Name, u, applyOptions()))
 }
 
-// recordProblems tells of the new problems of a namespace that has no SubNamespace to hold a status.
+// recordProblems records Events for the new problems of a namespace that has no SubNamespace, and so no status.
 func (r *reconciliation) recordProblems(ns *tenancy.Namespace, problems []tenancy.Problem) {
 	// The Event is put into the namespace itself, where its tenants can read it.
 	about := &corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Namespace: ns.Name, Name: ns.Name, UID: ns.UID}

@@ -12,7 +12,7 @@ import (
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
-// watched is one version of the rules with the kinds that they name. It never changes.
+// watched is one version of the rules with the kinds that they name. It is immutable.
 type watched struct {
 	rules *tenancy.Rules
 	kinds []*kind
@@ -22,7 +22,7 @@ func (w *watched) loading() bool {
 	return slices.ContainsFunc(w.kinds, func(k *kind) bool { return k.State().Phase == cache.Loading })
 }
 
-// kind is the mirrored objects of one watched kind, as tenancy.Objects.
+// kind is the cache of one watched kind. It implements tenancy.Objects.
 type kind struct {
 	*cache.Cache[*tenancy.Object]
 	gvk  schema.GroupVersionKind
@@ -32,10 +32,10 @@ type kind struct {
 func (k *kind) Object(namespace, name string) *tenancy.Object  { return k.Get(namespace, name) }
 func (k *kind) Propagating(namespace string) []*tenancy.Object { return k.Indexed(namespace) }
 
-// SetRules makes the controller follow other rules from now on. Calls must not overlap.
+// SetRules replaces the controller's rules. Calls must not overlap.
 func (c *Controller) SetRules(rules *tenancy.Rules) {
 	select {
-	case <-c.reload: // rules that were never taken up
+	case <-c.reload: // rules that were never loaded
 	default:
 	}
 	c.reload <- rules
@@ -53,7 +53,7 @@ func (c *Controller) reloadRules(ctx context.Context, running *sync.WaitGroup) {
 	}
 }
 
-// watch starts and stops mirrors to match rules. The copies of a kind that is no longer watched stay where they are.
+// watch starts and stops caches to match rules. The copies of a kind that is no longer watched stay where they are.
 func (c *Controller) watch(ctx context.Context, rules *tenancy.Rules, running *sync.WaitGroup) {
 	before, after := c.watched.Load(), &watched{rules: rules}
 	for _, gvk := range rules.Kinds() {

@@ -126,12 +126,13 @@ func (p *Preview) addKeyEffects(ns *tenancy.Namespace, want tenancy.Metadata) *t
 func (p *Preview) addObjectEffects(steps []tenancy.Step) {
 	for _, step := range steps {
 		var change Change
+		_, blocked := step.Problem()
 		switch action := step.Action; {
 		case action == tenancy.Create:
 			change = Gained
 		case action == tenancy.Delete:
 			change = Lost
-		case action == tenancy.Conflict, action == tenancy.Unportable, action == tenancy.Suspend && step.Stalls():
+		case blocked:
 			change = Blocked
 		case action == tenancy.Update && !step.Live.Synced:
 			change = Replaced
