@@ -30,7 +30,7 @@ func newInstallCommand(a *app) *cobra.Command {
 		Long: `Deploy the operator in the namespace pando-system, or upgrade it.
 
 No image is published, so a first install needs --image. Without --image, --webhook-port or --config-file,
-what is on the cluster stays. The operator gets rights on the kinds that the config watches and on no others,
+what is on the cluster stays. The operator gets permissions on the kinds that the config watches and on no others,
 so install again after adding one.
 
 It refuses while Accurate runs. --take-over removes Accurate's webhooks, stops its Deployment and adopts
@@ -121,7 +121,8 @@ func (j *installJob) complete() error {
 
 func (j *installJob) printManifests(a *app) error {
 	if j.TakeOver {
-		return errors.New("-o yaml only prints manifests, so it cannot take over; use --dry-run to see what --take-over would do")
+		return errors.New("-o yaml only prints manifests, so it cannot take over; " +
+			"use --dry-run to see what --take-over would do")
 	}
 	objects, err := install.Manifests(j.Options)
 	if err != nil {

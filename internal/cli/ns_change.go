@@ -35,7 +35,7 @@ func newTreeChangeCommands(a *app) []*cobra.Command {
 	create.Flags().StringToStringVar(&spec.Annotations, "annotations", nil, "annotations for the namespace, as far as the operator's config allows")
 
 	var recursive bool
-	remove := newTreeChangeCommand(a, "delete NAME", "Delete a sub-namespace, or a whole tree, with all that it holds",
+	remove := newTreeChangeCommand(a, "delete NAME", "Delete a sub-namespace, or a whole tree, with everything in it",
 		"  pando ns delete team-shop-dev --recursive --dry-run\n  pando ns delete team-shop --recursive",
 		func(ctx context.Context, c *nsclient.Client, args []string, job *treeChange) (*nsclient.Plan, error) {
 			opts := nsclient.DeleteOptions{Recursive: recursive, Wait: job.wait, Timeout: job.timeout}
@@ -108,7 +108,7 @@ If it is interrupted, run it again to finish.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&job.dryRun, "dry-run", false, "only show what would be gained and lost")
 	flags.BoolVarP(&job.yes, "yes", "y", false, "do not ask")
-	flags.BoolVar(&job.wait, "wait", true, "wait until the operator has followed")
+	flags.BoolVar(&job.wait, "wait", true, "wait until the operator has reconciled the change")
 	flags.DurationVar(&job.timeout, "timeout", 2*time.Minute, "how long to wait")
 	job.output.addTo(cmd)
 	return cmd
@@ -158,7 +158,7 @@ func (j *treeChange) do(ctx context.Context, a *app, plan *nsclient.Plan) error 
 		return err
 	}
 	err := plan.Wait(ctx, j.timeout)
-	// The preview has shown which objects are in the way, and the user went ahead.
+	// The preview has shown which objects conflict, and the user went ahead.
 	if stalled, ok := errors.AsType[*nsclient.StalledError](err); ok && stalled.Reason == tenancy.ReasonObjectConflict {
 		a.connection.warn(ui.Printable(err.Error()))
 		return nil

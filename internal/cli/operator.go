@@ -20,7 +20,7 @@ import (
 
 const gateDisablePropagateGenerated = "DisablePropagateGenerated"
 
-// operatorFlags are the flags that `pando install` hands on to `pando operator`.
+// operatorFlags are the flags that `pando install` passes on to `pando operator`.
 type operatorFlags struct {
 	controllers []string
 	gates       map[string]string
@@ -71,8 +71,8 @@ func newOperatorCommand(a *app) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "operator",
-		Short: "Run the controllers and webhooks that keep tenant trees, Clusters and Addons",
-		Long: `Run the controllers and webhooks that keep tenant trees, Clusters and Addons, until interrupted.
+		Short: "Run the controllers and webhooks for tenant trees, Clusters and Addons",
+		Long: `Run the controllers and webhooks for tenant trees, Clusters and Addons, until interrupted.
 
 'pando install' runs this in the cluster, and 'pando sandbox up' beside the sandbox. Outside a pod it
 installs its own CRDs, roles and admission rules, and has the API server call it at --webhook-addr.`,
@@ -91,7 +91,9 @@ installs its own CRDs, roles and admission rules, and has the API server call it
 				return errors.New("--webhook-cert-lifetime must be at least 1s")
 			}
 			opts.Clusters, opts.Clusters.CacheDir = own.Clusters, bundleCacheDir()
-			if err := errors.Join(checkFolder("--bundle-dir", own.Clusters.BundleDir), checkFolder("--backup-dir", own.Clusters.BackupDir)); err != nil {
+			err = errors.Join(checkFolder("--bundle-dir", own.Clusters.BundleDir),
+				checkFolder("--backup-dir", own.Clusters.BackupDir))
+			if err != nil {
 				return err
 			}
 			cfg, err := a.connection.restConfig()
@@ -115,7 +117,7 @@ installs its own CRDs, roles and admission rules, and has the API server call it
 	return cmd
 }
 
-// checkFolder passes a flag that is not set.
+// checkFolder accepts a flag that is not set.
 func checkFolder(flag, path string) error {
 	if path == "" {
 		return nil
@@ -129,8 +131,8 @@ func checkFolder(flag, path string) error {
 // startLogging also takes over the logs of the Kubernetes libraries.
 func (a *app) startLogging(level string) logr.Logger {
 	// client-go logs the bodies of requests, Secrets among them, only at levels far beyond this debug.
-	threshold := map[string]slog.Level{"error": slog.LevelError, "info": slog.LevelInfo, "debug": slog.LevelInfo - 1}[level]
-	log := logr.FromSlogHandler(slog.NewTextHandler(a.ErrOut, &slog.HandlerOptions{Level: threshold}))
+	levels := map[string]slog.Level{"error": slog.LevelError, "info": slog.LevelInfo, "debug": slog.LevelInfo - 1}
+	log := logr.FromSlogHandler(slog.NewTextHandler(a.ErrOut, &slog.HandlerOptions{Level: levels[level]}))
 	runtimelog.SetLogger(log)
 	klog.SetLogger(log)
 	return log

@@ -37,7 +37,7 @@ type liveConfig struct {
 	current       atomic.Pointer[configfile.Config]
 	valid         prometheus.Gauge
 
-	// parsed is the content that was last taken or refused, and seen that of the last poll.
+	// parsed is the content that was last accepted or rejected, and lastRead is that of the last poll.
 	parsed, lastRead []byte
 	unreadable       bool
 }
@@ -61,8 +61,8 @@ func loadConfig(file string, clusterScoped func(schema.GroupVersionKind) bool) (
 	return c, metrics.Registry.Register(c.valid)
 }
 
-// resume keeps a restart from putting an emptied file into force: the replica starts on the last good one instead,
-// and its first polls refuse the file.
+// resume keeps a restart from loading an emptied file: the replica starts on the last good one instead,
+// and its first polls reject the file.
 func (c *liveConfig) resume(ctx context.Context, cluster *install.Cluster) error {
 	if c.file == "" || !c.Current().Empty {
 		return nil
@@ -90,10 +90,10 @@ func (c *liveConfig) Current() *configfile.Config { return c.current.Load() }
 // Rules returns the tenancy rules in effect.
 func (c *liveConfig) Rules() *tenancy.Rules { return c.Current().Rules }
 
-// poll returns new rules, or why the file is refused, once for each change. Otherwise it returns neither.
+// poll returns a new config, or why the file is rejected, once for each change. Otherwise it returns neither.
 func (c *liveConfig) poll() (*configfile.Config, error) {
 	data, err := os.ReadFile(c.file)
-	// A file that is being written is missing, empty or cut short for a moment, so a change must last for two polls.
+	// A file that is being written is missing, empty or truncated for a moment, so a change must last for two polls.
 	settled := bytes.Equal(data, c.lastRead)
 	c.lastRead = data
 	switch {
@@ -134,21 +134,21 @@ func (o *operator) reloadConfig(ctx context.Context) {
 	}, configInterval)
 }
 
-// publishRules keeps the rules in force where `pando ns` can read them.
+// publishRules publishes the rules in effect where `pando ns` can read them.
 func (o *operator) publishRules(ctx context.Context) {
 	o.syncConfigMap(ctx, names.PublishedRules, func(config *configfile.Config) (configfile.Settings, bool) {
 		return configfile.Settings{Config: config.Rules.Public()}, true
 	})
 }
 
-// saveConfig keeps the rules in force for a replica that starts on an emptied file.
+// saveConfig saves the config in effect for a replica that starts on an emptied file.
 func (o *operator) saveConfig(ctx context.Context) {
 	o.syncConfigMap(ctx, names.LastGoodConfig, func(config *configfile.Config) (configfile.Settings, bool) {
 		return config.Settings, !config.Empty
 	})
 }
 
-// syncConfigMap writes what pick makes of each version of the rules, unless pick declines it.
+// syncConfigMap writes what pick returns for each version of the config, unless it returns false.
 func (o *operator) syncConfigMap(ctx context.Context, name string, pick func(*configfile.Config) (configfile.Settings, bool)) {
 	var written, failed *configfile.Config
 	var notBefore time.Time
@@ -169,7 +169,8 @@ func (o *operator) syncConfigMap(ctx context.Context, name string, pick func(*co
 			return
 		}
 		if apierrors.IsForbidden(err) {
-			err, notBefore = fmt.Errorf("%w; run 'pando install' to renew the roles", err), time.Now().Add(time.Minute)
+			err = fmt.Errorf("%w; run 'pando install' to renew the roles", err)
+			notBefore = time.Now().Add(time.Minute)
 		}
 		if config != failed && ctx.Err() == nil {
 			failed = config

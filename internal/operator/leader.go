@@ -12,7 +12,7 @@ import (
 	"github.com/pando-k8s/pando/internal/operator/install"
 )
 
-// runAsLeader is all that only the leader does.
+// runAsLeader runs the controllers and the other tasks of the leader.
 func (o *operator) runAsLeader(ctx context.Context) error {
 	if o.address != "" {
 		if err := o.attach(ctx); err != nil && ctx.Err() == nil {
@@ -31,7 +31,7 @@ func (o *operator) runAsLeader(ctx context.Context) error {
 	return group.Wait()
 }
 
-// attach has the API server serve the API of this process, which runs outside a pod, and call its webhooks.
+// attach installs the CRDs and webhooks for an operator that runs outside a pod, and points them at this process.
 func (o *operator) attach(ctx context.Context) (err error) {
 	o.attached.Store(true)
 	var moved, installed bool
@@ -60,13 +60,13 @@ func (o *operator) attach(ctx context.Context) (err error) {
 func (o *operator) rotateCertificates(ctx context.Context) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if _, err := o.syncCertificates(ctx); err != nil && ctx.Err() == nil {
-			log.FromContext(ctx).Error(err, "cannot keep the webhooks' certificates; retrying")
+			log.FromContext(ctx).Error(err, "cannot sync the webhooks' certificates; retrying")
 		}
 	}, o.certs.Interval())
 }
 
-// syncCertificates also has the API server trust them. Outside a pod, each replica has an address
-// of its own, and only the leader's is called.
+// syncCertificates renews the certificates, and updates the caBundles.
+// Outside a pod, each replica has its own address, and only the leader's is called.
 func (o *operator) syncCertificates(ctx context.Context) (changed bool, err error) {
 	if !o.enabled.Has(install.Tenants) {
 		return false, nil

@@ -16,8 +16,8 @@ import (
 	"github.com/pando-k8s/pando/internal/operator/names"
 )
 
-// migrate has every SubNamespace stored as v2, and then says so in the CRD. It retries until it is done.
-// It waits before each try, since API servers take up a CRD's new storage version a moment after it is written.
+// migrate rewrites every SubNamespace as v2, and then updates the CRD's storedVersions.
+// It retries until it is done, and waits before each try, since API servers are slow to use a new storage version.
 func migrate(ctx context.Context, server client.Client) {
 	_ = wait.PollUntilContextCancel(ctx, 3*time.Second, false, func(ctx context.Context) (bool, error) {
 		err := migrateOnce(ctx, server)
@@ -43,7 +43,8 @@ func migrateOnce(ctx context.Context, server client.Client) error {
 	}
 	for _, sub := range subs.Items {
 		// The server stores the result of a patch in the current version, even if the patch is empty.
-		if err := server.Patch(ctx, &sub, client.RawPatch(types.MergePatchType, []byte("{}"))); client.IgnoreNotFound(err) != nil {
+		err := server.Patch(ctx, &sub, client.RawPatch(types.MergePatchType, []byte("{}")))
+		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("rewrite SubNamespace %s/%s: %w", sub.Namespace, sub.Name, err)
 		}
 	}

@@ -37,7 +37,7 @@ type operator struct {
 
 	enabled     install.Controllers
 	controllers []runner
-	// tenants is nil unless it is chosen. The webhooks are all its own, and so are served only then.
+	// tenants is nil unless it is enabled. All webhooks belong to it, and are served only then.
 	tenants *tenants.Controller
 
 	// address is what the API server calls; it is empty in a pod, which is called through its Service.
@@ -49,7 +49,7 @@ type operator struct {
 // runner is a controller. Only the leader runs it.
 type runner interface {
 	Run(context.Context) error
-	// Ready says why it is not yet at work.
+	// Ready returns an error until the controller is reconciling.
 	Ready() error
 }
 
@@ -91,12 +91,13 @@ func Run(ctx context.Context, cfg *rest.Config, log logr.Logger, opts Options) e
 	if o.lease, err = newLease(cfg, listen.callable()); err != nil {
 		return err
 	}
+	serving := webhook.Options{Host: listen.host, Port: listen.port, TLSOpts: []func(*tls.Config){o.certs.Serve}}
 	o.mgr, err = manager.New(cfg, manager.Options{
 		Scheme: o.cluster.Typed.Scheme(), Logger: log,
 		BaseContext:    func() context.Context { return context.WithoutCancel(ctx) },
 		LeaderElection: true, LeaderElectionResourceLockInterface: o.lease, LeaderElectionReleaseOnCancel: true,
 		Metrics: metricsserver.Options{BindAddress: opts.MetricsAddr}, HealthProbeBindAddress: opts.ProbeAddr,
-		WebhookServer:           webhook.NewServer(webhook.Options{Host: listen.host, Port: listen.port, TLSOpts: []func(*tls.Config){o.certs.Serve}}),
+		WebhookServer:           webhook.NewServer(serving),
 		GracefulShutdownTimeout: new(15 * time.Second),
 	})
 	if err != nil {
@@ -142,10 +143,12 @@ func (o *operator) wire(opts Options) error {
 }
 
 func (o *operator) wireTenants(opts Options) (err error) {
-	o.tenants, err = tenants.New(o.mgr, o.cluster.Typed, tenants.Options{Rules: o.config.Rules(), PropagateGenerated: opts.PropagateGenerated})
+	reconciling := tenants.Options{Rules: o.config.Rules(), PropagateGenerated: opts.PropagateGenerated}
+	admission := webhooks.Options{Rules: o.config.Rules, Cascade: opts.CascadingDeletion}
+	o.tenants, err = tenants.New(o.mgr, o.cluster.Typed, reconciling)
 	o.controllers = append(o.controllers, o.tenants)
 	return errors.Join(err,
-		webhooks.Register(o.mgr.GetWebhookServer(), o.cluster.Typed, webhooks.Options{Rules: o.config.Rules, Cascade: opts.CascadingDeletion}),
+		webhooks.Register(o.mgr.GetWebhookServer(), o.cluster.Typed, admission),
 		o.mgr.Add(onEveryReplica(o.rotateCertificates)),
 	)
 }
@@ -156,7 +159,7 @@ type onEveryReplica func(context.Context)
 func (f onEveryReplica) Start(ctx context.Context) error { f(ctx); return nil }
 func (onEveryReplica) NeedLeaderElection() bool          { return false }
 
-// ready passes once a leader is at work: this replica, or another that it has seen renew the lease.
+// ready passes once a leader is reconciling: this replica, or another that it has seen renew the lease.
 func (o *operator) ready(*http.Request) error {
 	if o.leads() {
 		var waiting []error

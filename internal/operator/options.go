@@ -17,7 +17,7 @@ import (
 // Options configures Run.
 type Options struct {
 	Controllers install.Controllers
-	// ConfigFile is reloaded when it changes. Without one, the defaults hold.
+	// ConfigFile is reloaded when it changes. Without one, the defaults apply.
 	ConfigFile string
 	// The addresses to listen on. An empty one is its usual port: on every interface in a pod, and else on loopback.
 	// "0" turns the metrics or the probes off.
@@ -32,7 +32,7 @@ type Options struct {
 	Clusters clusters.Options
 }
 
-// inPod reports whether cfg holds the identity of the pod that this process runs in.
+// inPod reports whether cfg has the identity of the pod that this process runs in.
 // The environment would not tell: a sandbox can run in a pod of another cluster.
 func inPod(cfg *rest.Config) bool {
 	return cfg.BearerTokenFile == "/var/run/secrets/kubernetes.io/serviceaccount/token"

@@ -23,8 +23,8 @@ func Relinked(old, ns *Namespace) bool {
 }
 
 // CheckNamespace says why a namespace may not change from old, which has no labels on creation, to ns.
-// The forest must hold what is above ns and directly below it, and with a maxDepth all that is below it.
-// Only what changes is judged, so that a namespace in a broken tree can be mended.
+// namespaces must include the ancestors and children of ns and, if maxDepth is set, all its descendants.
+// Only what changes is validated, so that a namespace in a broken tree can be fixed.
 func (r *Rules) CheckNamespace(namespaces Hierarchy, old, ns *Namespace) error {
 	if Relinked(old, ns) || old.Type() != ns.Type() {
 		if err := checkLinkLabels(namespaces, old, ns); err != nil {
@@ -57,7 +57,8 @@ func checkLinkLabels(namespaces Hierarchy, old, ns *Namespace) error {
 		return fmt.Errorf("a sub-namespace cannot be a %s; to make %s a root: pando ns cut %[2]s", ns.Type(), ns.Name)
 	}
 	if orphans := childrenOnlyOf(namespaces, old, ns); len(orphans) > 0 {
-		return fmt.Errorf("namespace %s must stay what it is while others inherit from it (%s); move or delete them first", ns.Name, shorten.List(orphans))
+		return fmt.Errorf("namespace %s must stay what it is while others inherit from it (%s); "+
+			"move or delete them first", ns.Name, shorten.List(orphans))
 	}
 	return nil
 }
@@ -68,7 +69,7 @@ func Adopted(namespaces Hierarchy, old, ns *Namespace) []string {
 	return childrenOnlyOf(namespaces, ns, old)
 }
 
-// childrenOnlyOf returns the children that can be below a but not below b, two states of one namespace.
+// childrenOnlyOf returns the children that are valid below a but not below b, which are two versions of one namespace.
 func childrenOnlyOf(namespaces Hierarchy, a, b *Namespace) []string {
 	return slices.DeleteFunc(Children(namespaces, a.Name), func(name string) bool {
 		child := namespaces.Namespace(name)
@@ -89,7 +90,8 @@ func CheckDeletion(namespaces Hierarchy, ns *Namespace, cascade bool) error {
 	}
 }
 
-// CheckSubNamespace says why a SubNamespace may not be created in parent. The forest must hold parent and all above it.
+// CheckSubNamespace says why a SubNamespace may not be created in parent.
+// namespaces must include parent and its ancestors.
 func (r *Rules) CheckSubNamespace(namespaces Hierarchy, name, parent string) error {
 	if _, err := Lineage(namespaces, SubNamespaceOf(name, parent)); err != nil {
 		return err
@@ -102,7 +104,7 @@ func SubNamespaceOf(name, parent string) *Namespace {
 	return &Namespace{Name: name, Metadata: Metadata{Labels: map[string]string{v2.LabelParent: parent}}}
 }
 
-// checkPlacement judges a name directly below parent.
+// checkPlacement validates the name and the depth of a new child of parent.
 func (r *Rules) checkPlacement(namespaces Hierarchy, name, parent string) error {
 	if errs := validation.IsDNS1123Label(name); len(errs) > 0 {
 		return fmt.Errorf("%q cannot be the name of a namespace: %s", name, strings.Join(errs, "; "))
@@ -117,7 +119,7 @@ func (r *Rules) checkPlacement(namespaces Hierarchy, name, parent string) error 
 	return r.checkName(name, root)
 }
 
-// checkSubtree judges the depth of what moves along with ns.
+// checkSubtree validates the depth of the descendants that move along with ns.
 func (r *Rules) checkSubtree(namespaces Hierarchy, ns *Namespace) error {
 	root, depth := Root(namespaces, ns.Parent())
 	depths := map[string]int{ns.Name: depth + 1}
@@ -147,7 +149,7 @@ func (r *Rules) CheckSize(root string, members, joining []string) error {
 	return nil
 }
 
-// checkLocks refuses to change a locked label to anything but the value above.
+// checkLocks denies changing a locked label to anything but the inherited value.
 func (r *Rules) checkLocks(above, old, ns *Namespace) error {
 	if above == nil {
 		return nil
@@ -155,7 +157,8 @@ func (r *Rules) checkLocks(above, old, ns *Namespace) error {
 	for _, key := range slices.Concat(slices.Sorted(maps.Keys(ns.Labels)), slices.Sorted(maps.Keys(old.Labels))) {
 		value := ns.Labels[key]
 		if r.Locked(key) && value != old.Labels[key] && value != above.Labels[key] {
-			return fmt.Errorf("label %s is locked: %s inherits it from %s, and it can be changed only at the top", key, ns.Name, above.Name)
+			return fmt.Errorf("label %s is locked: %s inherits it from %s, and it can be changed only at the top",
+				key, ns.Name, above.Name)
 		}
 	}
 	return nil
@@ -163,6 +166,7 @@ func (r *Rules) checkLocks(above, old, ns *Namespace) error {
 
 // CheckSpec says why a SubNamespace may not change its spec from old, and warns of keys that will have no effect.
 func (r *Rules) CheckSpec(old, spec v2.SubNamespaceSpec) (warnings []string, err error) {
+	const noEffect = "%s: %s has no effect: %s in the operator's config does not allow it"
 	errs := append(
 		metavalidation.ValidateLabels(spec.Labels, field.NewPath("spec", "labels")),
 		apivalidation.ValidateAnnotations(spec.Annotations, field.NewPath("spec", "annotations"))...)
@@ -175,12 +179,12 @@ func (r *Rules) CheckSpec(old, spec v2.SubNamespaceSpec) (warnings []string, err
 		case r.Locked(key) && (!had || previous != spec.Labels[key]):
 			return nil, fmt.Errorf("spec.labels: label %s is locked: it is inherited, and a SubNamespace cannot set it", key)
 		case !r.allowsSpecLabel(key):
-			warnings = append(warnings, fmt.Sprintf("spec.labels: %s has no effect: subNamespaceLabelKeys in the operator's config does not allow it", key))
+			warnings = append(warnings, fmt.Sprintf(noEffect, "spec.labels", key, "subNamespaceLabelKeys"))
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.Annotations)) {
 		if !r.SubNamespaceAnnotationKeys.allowsOnNamespace(key) {
-			warnings = append(warnings, fmt.Sprintf("spec.annotations: %s has no effect: subNamespaceAnnotationKeys in the operator's config does not allow it", key))
+			warnings = append(warnings, fmt.Sprintf(noEffect, "spec.annotations", key, "subNamespaceAnnotationKeys"))
 		}
 	}
 	return warnings, nil

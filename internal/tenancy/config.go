@@ -8,12 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Config is the operator's config file: Accurate's keys, and then Pando's own.
+// Config is the tenancy part of the operator's config file: Accurate's keys, and then Pando's own.
 type Config struct {
 	// LabelKeys and AnnotationKeys are inherited by a namespace from the one above it.
 	LabelKeys      Globs `json:"labelKeys,omitempty"`
 	AnnotationKeys Globs `json:"annotationKeys,omitempty"`
-	// SubNamespaceLabelKeys and SubNamespaceAnnotationKeys are taken from a SubNamespace's spec, and win over inherited ones.
+	// SubNamespaceLabelKeys and SubNamespaceAnnotationKeys are taken from a SubNamespace's spec,
+	// and override inherited ones.
 	SubNamespaceLabelKeys      Globs `json:"subNamespaceLabelKeys,omitempty"`
 	SubNamespaceAnnotationKeys Globs `json:"subNamespaceAnnotationKeys,omitempty"`
 	// Watches are the kinds that can be copied.
@@ -31,7 +32,7 @@ type Config struct {
 	MaxTreeSize int `json:"maxTreeSize,omitempty"`
 }
 
-// NamingPolicy holds the sub-namespaces of the roots that match Root to Match.
+// NamingPolicy requires the names of sub-namespaces to match Match, in the trees whose root matches Root.
 // Both are regular expressions, and Match may use Root's captures, as in ${team}.
 type NamingPolicy struct {
 	Root  string `json:"root"`
@@ -43,7 +44,7 @@ type Globs []string
 
 func (g Globs) match(key string) bool {
 	return slices.ContainsFunc(g, func(pattern string) bool {
-		matched, _ := path.Match(pattern, key) // ParseRules has checked the pattern
+		matched, _ := path.Match(pattern, key) // NewRules has checked the pattern
 		return matched
 	})
 }

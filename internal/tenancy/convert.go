@@ -13,14 +13,14 @@ import (
 	"github.com/pando-k8s/pando/api/tenancy/v2alpha1"
 )
 
-// The annotations in which v1 carries the status that its one word cannot.
+// The annotations in which v1 carries the parts of the status that its single string cannot.
 const (
 	annotationObservedGeneration = "internal.accurate.cybozu.com/observed-generation"
 	annotationConditions         = "internal.accurate.cybozu.com/conditions"
 	annotationState              = "internal.pando.dev/state"
 )
 
-// ToV1 converts in, whose memory out then shares. FromV1 gives it back without loss.
+// ToV1 converts in, whose memory out then shares. FromV1 reverses it without loss.
 func ToV1(in *v2.SubNamespace, out *v1.SubNamespace) error {
 	out.ObjectMeta, out.Spec = *in.ObjectMeta.DeepCopy(), v1.SubNamespaceSpec(in.Spec)
 	switch status := in.Status; {
@@ -61,7 +61,7 @@ func FromV1(in *v1.SubNamespace, out *v2.SubNamespace) {
 	out.Status.State = v2.State(in.Annotations[annotationState])
 	delete(out.Annotations, annotationState)
 	if len(out.Annotations) == len(in.Annotations) && in.Status != "" {
-		// The object was stored as v1, and the word is all there is.
+		// The object was stored as v1, and has only the status string.
 		var problems []Problem
 		if in.Status == v1.StatusConflict {
 			problems = []Problem{NameTaken(in.Name)}

@@ -65,8 +65,8 @@ func (r *Rules) UpdatedCopy(slot Slot, live *unstructured.Unstructured) (*unstru
 	u.SetLabels(Overlay(live.GetLabels(), written.Labels, want.Labels))
 	u.SetAnnotations(Overlay(live.GetAnnotations(), written.Annotations, want.Annotations))
 
-	// The server would record only the keys that this write changes. Naming them all keeps the record
-	// whole, even where somebody has cleared it.
+	// The server would record only the keys that this write changes. Naming them all keeps managedFields
+	// complete, even where somebody has cleared it.
 	entries := []any{map[string]any{
 		"manager": slot.CopyManager(), "operation": string(metav1.ManagedFieldsOperationUpdate),
 		"apiVersion": u.GetAPIVersion(), "fieldsType": "FieldsV1",

@@ -29,7 +29,7 @@ var (
 // Stage orders the writes in one namespace.
 type Stage int
 
-// Restrictions come first and access last, so that nobody is let into a namespace that is not yet fenced.
+// Restrictions come first and access last, so that nobody gets access to a namespace that is not yet restricted.
 const (
 	StageRestrictions Stage = iota
 	StageContent
@@ -48,7 +48,7 @@ func StageOf(kind schema.GroupKind) Stage {
 	}
 }
 
-// IsPolicy reports whether a source of this kind, in update mode, wins over whatever is in its way.
+// IsPolicy reports whether a source of this kind, in update mode, overwrites any object of the same name.
 func IsPolicy(kind schema.GroupKind) bool { return StageOf(kind) != StageContent || kind == kindRole }
 
 // ContainsData reports whether recreating an object of this kind would lose data.
@@ -109,7 +109,7 @@ func dropServiceAddresses(spec map[string]any) {
 }
 
 // isPlaceholder reports whether u is the default ServiceAccount as Kubernetes makes it in every namespace.
-// That is nobody's own, so a source may replace it.
+// No user has made or changed it, so a source may replace it.
 func isPlaceholder(u *unstructured.Unstructured) bool {
 	if u.GetName() != "default" || u.GroupVersionKind().GroupKind() != kindServiceAccount {
 		return false

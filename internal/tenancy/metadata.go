@@ -107,15 +107,15 @@ func (r *Rules) Inherit(ns, above *Namespace, spec *v2.SubNamespaceSpec) Metadat
 	return want
 }
 
-// Locked reports whether a label's value comes from above and from nowhere else.
+// Locked reports whether a label's value can only be inherited.
 func (r *Rules) Locked(key string) bool { return r.LockedLabelKeys.allowsOnNamespace(key) }
 
 func (r *Rules) allowsSpecLabel(key string) bool {
 	return r.SubNamespaceLabelKeys.allowsOnNamespace(key) && !r.Locked(key)
 }
 
-// allowsOnNamespace reports whether g lets a key be put on a namespace. The keys that make the tree never are,
-// and a tracking mark only when g names it without a wildcard.
+// allowsOnNamespace reports whether g lets a key be set on a namespace.
+// It never allows the keys that define the tree, and allows a tracking key only if g names it without a wildcard.
 func (g Globs) allowsOnNamespace(key string) bool {
 	switch {
 	case strings.HasPrefix(key, "accurate.cybozu.com/"), key == corev1.LabelMetadataName, key == labelCreatedBy:
@@ -135,7 +135,7 @@ func copyKeys(to, from map[string]string, keep func(key string) bool) {
 	}
 }
 
-// isTrackingKey reports whether a deployment tool uses the key to know an object as its own, and to prune it.
+// isTrackingKey reports whether a deployment tool uses the key to recognize its objects, and to prune them.
 func isTrackingKey(key string) bool {
 	switch key {
 	case v2.AnnotationOnConflict:
@@ -153,7 +153,7 @@ func isTrackingKey(key string) bool {
 	return false
 }
 
-// isControllerKey reports whether one of Kubernetes' controllers keeps the key on each object by itself.
+// isControllerKey reports whether one of Kubernetes' controllers maintains the key on each object separately.
 func isControllerKey(key string) bool {
 	switch prefix, _, _ := strings.Cut(key, "/"); prefix {
 	case "deployment.kubernetes.io", "pv.kubernetes.io", "volume.kubernetes.io", "endpoints.kubernetes.io":

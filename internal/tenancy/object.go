@@ -22,22 +22,22 @@ type Object struct {
 	ResourceVersion string
 	// Mode is the propagate annotation if that is valid, and From the from annotation.
 	Mode, From string
-	// Synced is set on a copy that is kept in step with its source and deleted with it. That takes proof that
-	// the operator or Accurate made it in this namespace: the annotations alone are none.
+	// Synced is set on a copy that is updated and deleted along with its source. That requires proof that
+	// the operator or Accurate created it in this namespace, which the annotations alone do not give.
 	Synced bool
 	// InvalidMode is set on a source whose propagate annotation is neither create nor update.
 	InvalidMode bool
 
-	syncedByManagedFields bool // managedFields hold the proof, which therefore outlives a restart
+	syncedByManagedFields bool // the proof is in managedFields, and so survives a restart
 	written               Keys // the labels and annotations that came from the source
-	placeholder           bool // made by Kubernetes, and holding nothing
+	placeholder           bool // created by Kubernetes, and still empty
 	token                 bool // a ServiceAccount's token
 	digest                [sha256.Size]byte
 	content               string // JSON; kept only for what can be a source
 }
 
-// NewObject sums up u, and shares nothing with it. previous is the last summary under the same name, or nil:
-// a copy stays a copy when its marks are stripped.
+// NewObject summarizes u, and shares nothing with it. previous is the last summary under the same name, or nil:
+// a copy stays a copy when its labels, annotations and managedFields are stripped.
 func NewObject(u *unstructured.Unstructured, previous *Object) (*Object, error) {
 	annotations := u.GetAnnotations()
 	o := &Object{
@@ -61,7 +61,8 @@ func NewObject(u *unstructured.Unstructured, previous *Object) (*Object, error) 
 	delete(annotations, corev1.LastAppliedConfigAnnotation) // it is as large as the object
 	o.Metadata = Metadata{Labels: u.GetLabels(), Annotations: annotations}
 	o.written = writtenKeys(u)
-	o.token = u.GroupVersionKind().GroupKind() == kindSecret && u.Object["type"] == string(corev1.SecretTypeServiceAccountToken)
+	isSecret := u.GroupVersionKind().GroupKind() == kindSecret
+	o.token = isSecret && u.Object["type"] == string(corev1.SecretTypeServiceAccountToken)
 	content, err := json.Marshal(portableContent(u))
 	if err != nil {
 		return nil, fmt.Errorf("read %s %s/%s: %w", u.GetKind(), o.Namespace, o.Name, err)
@@ -78,7 +79,7 @@ func (o *Object) Propagates() bool { return o.Synced || o.isSource() }
 
 func (o *Object) isSource() bool { return o.Mode != "" || o.InvalidMode }
 
-// Equivalent reports whether o and other differ in nothing that the rules look at, as after a change of status.
+// Equivalent reports whether o and other differ in nothing that the rules depend on, as after a change of status.
 func (o *Object) Equivalent(other *Object) bool {
 	same := *other
 	same.ResourceVersion = o.ResourceVersion

@@ -24,12 +24,12 @@ type Action string
 const (
 	// Leave is for the namespace's own object, which includes a copy made in create mode.
 	Leave Action = "leave"
-	// UpToDate is for a copy that is as it should be.
-	UpToDate Action = "in step"
+	// UpToDate is for a copy that matches its source.
+	UpToDate Action = "up to date"
 	Create   Action = "create"
 	Update   Action = "update"
 	Delete   Action = "delete"
-	// Conflict is for the namespace's own object, where it is in a source's way.
+	// Conflict is for the namespace's own object, where a source has the same name.
 	Conflict Action = "conflict"
 	// Unportable is for a source that has no meaning in another namespace: a ServiceAccount's token.
 	Unportable Action = "unportable"
@@ -37,13 +37,13 @@ const (
 	Suspend Action = "suspend"
 )
 
-// Slot is one name of one kind in one namespace, with what is offered for it from above.
+// Slot is one name of one kind in one namespace, with the source that is propagated to it.
 type Slot struct {
 	Kind            schema.GroupKind
 	Namespace, Name string
 	// Upstream is the namespace directly above, if any.
 	Upstream string
-	// Source is the original, however far above; nil when nothing is handed down.
+	// Source is the original, however far above; nil when nothing is propagated.
 	Source *Object
 }
 
@@ -54,11 +54,11 @@ type Step struct {
 	Action Action
 }
 
-// Plan returns, in order of name, a step for everything of one kind that is marked in the last namespace
-// of lineage or handed down to it.
+// Plan returns, in order of name, a step for each object of one kind that is a source or a copy
+// in the last namespace of lineage, or is propagated to it.
 //
 // Copies are made from the original, not from the copy directly above. So a copy that is deleted or edited
-// half-way down changes nothing below it, and a deep tree converges in one pass.
+// half-way down changes nothing below it, and a deep tree converges in one reconcile of each namespace.
 func (r *Rules) Plan(kind schema.GroupKind, lineage []*Namespace, objects Objects) []Step {
 	var steps []Step
 	for _, ns := range lineage {
@@ -89,8 +89,8 @@ func (r *Rules) Plan(kind schema.GroupKind, lineage []*Namespace, objects Object
 // ChangesContent reports whether an update changes more than labels and annotations.
 func (s Step) ChangesContent() bool { return s.Live.digest != s.Source.digest }
 
-// suspensionStalls reports whether a suspended step keeps its namespace from being ready: a copy is no longer kept in step,
-// or a restriction is missing. Anything else that was never copied may never have been meant to be.
+// suspensionStalls reports whether a suspended step keeps its namespace from being ready: a copy has
+// stopped being synced, or a restriction is missing. Any other source may never have been meant to propagate.
 func (s Step) suspensionStalls() bool {
 	return s.Live != nil || StageOf(s.Kind) == StageRestrictions && s.Source.Annotations[v2.AnnotationPropagate] != ""
 }
@@ -109,7 +109,7 @@ func (s Step) sourceForChildren() *Object {
 	return nil
 }
 
-// Decide returns the step for a slot that holds live, which may be nil.
+// Decide returns the step for a slot that contains live, which may be nil.
 func (r *Rules) Decide(slot Slot, live *Object) Step {
 	return Step{Slot: slot, Live: live, Action: r.action(slot, live)}
 }
@@ -141,14 +141,14 @@ func (r *Rules) action(slot Slot, live *Object) Action {
 	}
 }
 
-// replaces reports whether the source takes the place of an object that does not follow it.
+// replaces reports whether the source takes the place of an object that is not synced with it.
 func (s Slot) replaces(live *Object) bool {
 	forced := live.placeholder || s.Source.Annotations[v2.AnnotationOnConflict] == v2.OnConflictOverwrite
 	if s.Source.Mode == v2.PropagateCreate {
 		return forced && live.From == ""
 	}
-	// A copy that was made in create mode, or restored from a backup, follows from now on. One annotation is too
-	// little to go by where that would lose content.
+	// A copy that was made in create mode, or restored from a backup, is synced from here on.
+	// The from annotation alone is not enough evidence where that would lose content.
 	adopted := live.From == s.Upstream && (live.Labels[labelCreatedBy] == createdBy || live.digest == s.Source.digest)
 	return forced || IsPolicy(s.Kind) || adopted
 }

@@ -58,7 +58,7 @@ func predates(entry map[string]any, u *unstructured.Unstructured) bool {
 	return err == nil && u.GetCreationTimestamp().Sub(written) > admissionTime
 }
 
-// ownsCopyKeys tells Accurate's copies from the sources that it annotated for propagate-generated.
+// ownsCopyKeys distinguishes Accurate's copies from the sources that it annotated for propagate-generated.
 func ownsCopyKeys(entry map[string]any) bool {
 	return slices.Contains(appendKeys(nil, ownedUnder(entry, "f:annotations")), v2.AnnotationFrom) ||
 		slices.Contains(appendKeys(nil, ownedUnder(entry, "f:labels")), labelCreatedBy)

@@ -80,6 +80,7 @@ func (c *checker) limit(key string, value int) {
 func (c *checker) watches(kinds []schema.GroupVersionKind, clusterScoped func(schema.GroupVersionKind) bool) {
 	for i, kind := range kinds {
 		var problem string
+		sameKind := func(other schema.GroupVersionKind) bool { return other.GroupKind() == kind.GroupKind() }
 		switch {
 		case kind.Kind == "" || kind.Version == "":
 			problem = "needs a version and a kind"
@@ -90,7 +91,7 @@ func (c *checker) watches(kinds []schema.GroupVersionKind, clusterScoped func(sc
 			problem = fmt.Sprintf("cannot be a kind of any cluster: group %q, version %q, kind %q", kind.Group, kind.Version, kind.Kind)
 		case kind.Group == v2.GroupVersion.Group:
 			problem = "cannot be " + kind.Kind + ": a copy would ask for a namespace that exists"
-		case slices.ContainsFunc(kinds[:i], func(k schema.GroupVersionKind) bool { return k.GroupKind() == kind.GroupKind() }):
+		case slices.ContainsFunc(kinds[:i], sameKind):
 			problem = "names " + kind.Kind + " a second time"
 		case clusterScoped != nil && clusterScoped(kind):
 			problem = "names " + kind.Kind + ", which is not namespaced"
@@ -119,7 +120,7 @@ func (c *checker) namingPolicies(policies []NamingPolicy) []*regexp.Regexp {
 	return roots
 }
 
-// checkName holds a name in the tree of root to every naming policy for that root.
+// checkName validates a name in the tree of root against every naming policy for that root.
 func (r *Rules) checkName(name, root string) error {
 	for i, policy := range r.NamingPolicies {
 		captures := r.roots[i].FindStringSubmatchIndex(root)

@@ -26,9 +26,9 @@ const (
 	ReasonWatchFailed    = "WatchFailed"
 )
 
-// Problem is why a namespace is not yet as it should be.
+// Problem is a reason why a namespace is not ready.
 type Problem struct {
-	// Reason is ReasonProgressing for what passes by itself. Any other needs a person.
+	// Reason is ReasonProgressing for a transient problem. Any other needs a user's action.
 	Reason string
 	// Message names the object and the cause.
 	Message string
@@ -65,7 +65,7 @@ func InvalidMode(kind schema.GroupKind, source *Object) Problem {
 		v2.PropagateUpdate, v2.PropagateCreate)}
 }
 
-// Stalls reports whether p needs a person.
+// Stalls reports whether p needs a user's action.
 func (p Problem) Stalls() bool { return p.Reason != ReasonProgressing }
 
 // Status returns the status of sub, given the problems of its namespace: one condition, or none when all is well.
@@ -98,7 +98,7 @@ func Status(sub *v2.SubNamespace, problems []Problem, now metav1.Time) v2.SubNam
 	return status
 }
 
-// StateOf judges sub as kstatus does, and says why it is not ready.
+// StateOf computes the state of sub as kstatus does, and says why it is not ready.
 func StateOf(sub *v2.SubNamespace) (state v2.State, reason, message string) {
 	if sub.Status.ObservedGeneration != sub.Generation {
 		return v2.StateReconciling, ReasonPending, "waiting for the operator"

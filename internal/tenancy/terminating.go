@@ -8,11 +8,11 @@ import (
 	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
-// StillTerminating starts what WhyTerminating says. Admission sends that as a warning, and `pando ns delete`
-// knows it by these words, so they may not change.
+// StillTerminating is the prefix of WhyTerminating's result. It is a wire format and must not change:
+// an admission warning has no code, so `pando ns delete` of any release recognizes it by this prefix.
 func StillTerminating(name string) string { return "namespace " + name + " is still terminating" }
 
-// WhyTerminating says what keeps a namespace that has been deleted from going.
+// WhyTerminating says what blocks the deletion of a terminating namespace.
 func WhyTerminating(ns *corev1.Namespace) string {
 	var causes []string
 	for _, condition := range ns.Status.Conditions {

@@ -1,8 +1,8 @@
 // Package cache keeps a summary of every object of one kind, on a shared informer.
 //
-// It differs from the manager's cache in three ways. It holds summaries, even while listing, so that memory does
+// It differs from the manager's cache in three ways. It stores summaries, even while listing, so that memory does
 // not grow with the objects' size. It shows the operator's own writes at once, so that none is made twice.
-// And its kind may come late, or go.
+// And its kind may be installed later, or removed.
 package cache
 
 import (
@@ -48,7 +48,7 @@ func NewClients(cfg *rest.Config) (clients Clients, err error) {
 	return clients, err
 }
 
-// Options says what to mirror.
+// Options says what to cache.
 type Options[T any] struct {
 	// Kind may lack a version, to get the one that the server prefers.
 	Kind schema.GroupVersionKind
@@ -74,7 +74,7 @@ func Typed[T any](u *unstructured.Unstructured, _ *T) (*T, error) {
 	return typed, nil
 }
 
-// Cache holds the summaries of one kind. It is empty until Run has listed them.
+// Cache stores the summaries of one kind. It is empty until Run has listed them.
 type Cache[T Summary[T]] struct {
 	clients Clients
 	opts    Options[T]
@@ -83,12 +83,12 @@ type Cache[T Summary[T]] struct {
 	state    State
 	resource schema.GroupVersionResource
 	store    cache.Indexer
-	// written holds answers from the server that are newer than seen, the newest event so far.
+	// written has the responses from the server that are newer than watchVersion, that of the latest watch event.
 	written      map[string]*entry[T]
 	watchVersion string
 }
 
-// New returns a mirror that does nothing until it is run.
+// New returns a cache that does nothing until it is run.
 func New[T Summary[T]](clients Clients, opts Options[T]) *Cache[T] {
 	c := &Cache[T]{clients: clients, opts: opts, written: map[string]*entry[T]{}}
 	c.store = cache.NewIndexer(cache.MetaNamespaceKeyFunc, c.indexers())
@@ -101,7 +101,7 @@ type entry[T Summary[T]] struct {
 	Summary                          T
 }
 
-// GetObjectMeta spares each entry a whole ObjectMeta of its own.
+// GetObjectMeta builds an ObjectMeta on demand, so that entries need not store one.
 func (e *entry[T]) GetObjectMeta() metav1.Object {
 	return &metav1.ObjectMeta{Namespace: e.Namespace, Name: e.Name, ResourceVersion: e.ResourceVersion}
 }
@@ -150,7 +150,8 @@ func (c *Cache[T]) Get(namespace, name string) (summary T) {
 func (c *Cache[T]) newest(key string) *entry[T] {
 	obj, _, _ := c.store.GetByKey(key) // a store in memory does not fail
 	stored, _ := obj.(*entry[T])
-	if written := c.written[key]; written != nil && (stored == nil || newer(written.ResourceVersion, stored.ResourceVersion)) {
+	written := c.written[key]
+	if written != nil && (stored == nil || newer(written.ResourceVersion, stored.ResourceVersion)) {
 		return written
 	}
 	return stored
@@ -188,14 +189,14 @@ func (c *Cache[T]) All() []T {
 	return summaries
 }
 
-// Client reaches the objects in a namespace. Pass what it returns to Note.
+// Client returns a client for the objects in a namespace. Pass its responses to Record.
 func (c *Cache[T]) Client(namespace string) dynamic.ResourceInterface {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.clients.Dynamic.Resource(c.resource).Namespace(namespace)
 }
 
-// Record takes in the server's answer to a request, ahead of the watch. A failed request's error is passed on.
+// Record stores the server's response to a request, ahead of the watch. It passes on a failed request's error.
 func (c *Cache[T]) Record(u *unstructured.Unstructured, err error) (summary T, _ error) {
 	if err != nil {
 		return summary, err
@@ -221,5 +222,7 @@ func (c *Cache[T]) Fetch(ctx context.Context, namespace, name string) (T, error)
 
 func (c *Cache[T]) summarize(u *unstructured.Unstructured) (*entry[T], error) {
 	summary, err := c.opts.Summarize(u, c.Get(u.GetNamespace(), u.GetName()))
-	return &entry[T]{Namespace: u.GetNamespace(), Name: u.GetName(), ResourceVersion: u.GetResourceVersion(), Summary: summary}, err
+	return &entry[T]{
+		Namespace: u.GetNamespace(), Name: u.GetName(), ResourceVersion: u.GetResourceVersion(), Summary: summary,
+	}, err
 }

@@ -22,7 +22,7 @@ const (
 	maxDiscoveryInterval = 5 * time.Minute
 )
 
-// awaitKind returns once the cluster may serve the kind, or ctx ends. It asks discovery ever more rarely,
+// awaitKind returns once the cluster may serve the kind, or ctx ends. It asks discovery with a growing interval,
 // and starts over whenever a CRD of the kind's group changes.
 func (c *Cache[T]) awaitKind(ctx context.Context) {
 	changed, unsubscribe := c.clients.crds.subscribe(ctx, c.opts.Kind.Group)
@@ -36,17 +36,17 @@ func (c *Cache[T]) awaitKind(ctx context.Context) {
 		case <-time.After(pause):
 			pause = min(2*pause, maxDiscoveryInterval)
 		}
-		// A request that fails says nothing of the kind, but the mirror can no longer vouch that it is absent.
+		// After a failed request, the cache cannot be sure that the kind is still absent.
 		if _, err := resolve(ctx, c.clients.Discovery, c.opts.Kind); !apierrors.IsNotFound(err) {
 			return
 		}
 	}
 }
 
-// crdWatch is one watch of the CRDs' metadata for all mirrors, open only while one of them waits for its kind.
+// crdWatch is one watch of the CRDs' metadata for all caches, open only while one of them waits for its kind.
 type crdWatch struct {
 	crds metadata.ResourceInterface
-	// firstPause is how long a mirror waits before it asks again unprompted.
+	// firstPause is how long a cache waits before it asks discovery again, if no CRD changes.
 	firstPause time.Duration
 
 	mu     sync.Mutex
@@ -115,7 +115,7 @@ func (w *crdWatch) signal(crd string) {
 		if group == changed {
 			select {
 			case signal <- struct{}{}:
-			default: // it has one waiting
+			default: // a signal is already pending
 			}
 		}
 	}

@@ -28,7 +28,7 @@ const (
 	pageSize = 50
 )
 
-// Phase says whether a mirror can be believed.
+// Phase says whether a cache reflects the cluster.
 type Phase int
 
 // The phases.
@@ -54,7 +54,7 @@ func (c *Cache[T]) State() State {
 	return c.state
 }
 
-// Run keeps the mirror current until ctx ends.
+// Run keeps the cache current until ctx ends.
 func (c *Cache[T]) Run(ctx context.Context) {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("kind", c.opts.Kind.Kind))
 	// The interval runs from the start of a try, so a kind that was long awaited is listed at once.
@@ -117,7 +117,7 @@ func resolve(ctx context.Context, server discovery.DiscoveryInterface, kind sche
 	return none, apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: "kind"}, kind.Kind)
 }
 
-// inform runs one informer, until its first list fails or the kind or the right to watch it is gone.
+// inform runs one informer, until its first list fails or the kind or the permission to watch it is gone.
 func (c *Cache[T]) inform(ctx context.Context) error {
 	resource, err := resolve(ctx, c.clients.Discovery, c.opts.Kind)
 	if err != nil {
@@ -140,7 +140,7 @@ func (c *Cache[T]) inform(ctx context.Context) error {
 	})
 	err = errors.Join(err, informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *cache.Reflector, err error) {
 		if r.LastSyncResourceVersion() == "" || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-			stop(cmp.Or(errors.Unwrap(err), err)) // the informer's own words name only a Go type
+			stop(cmp.Or(errors.Unwrap(err), err)) // the informer's own message names only a Go type
 		} else if ctx.Err() == nil {
 			cache.DefaultWatchErrorHandler(ctx, r, err)
 		}
@@ -186,7 +186,7 @@ func (c *Cache[T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Obje
 }
 
 func (c *Cache[T]) watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
-	c.dropOvertaken(opts.ResourceVersion)
+	c.dropMissed(opts.ResourceVersion)
 	events, err := c.Client(c.opts.Namespace).Watch(ctx, opts)
 	if err != nil {
 		return nil, err
@@ -203,9 +203,9 @@ func (c *Cache[T]) watch(ctx context.Context, opts metav1.ListOptions) (watch.In
 	}), nil
 }
 
-// dropOvertaken forgets the answers for which a watch that starts at version will bring no event.
-// There are such only when an object came and went while the watch was broken.
-func (c *Cache[T]) dropOvertaken(version string) {
+// dropMissed drops the recorded responses for which a watch that starts at version will bring no event.
+// That happens only when an object was created and deleted while the watch was broken.
+func (c *Cache[T]) dropMissed(version string) {
 	c.mu.Lock()
 	before := len(c.written)
 	for key, e := range c.written {

@@ -33,7 +33,7 @@ const (
 // clockSkew is how far a certificate is backdated.
 const clockSkew = time.Hour
 
-// rotation decides what the Secret should hold.
+// rotation decides what the Secret should contain.
 type rotation struct {
 	hosts    []string
 	lifetime time.Duration
@@ -43,7 +43,8 @@ type rotation struct {
 func (r rotation) advance(data map[string][]byte, now time.Time) (map[string][]byte, error) {
 	out := map[string][]byte{}
 	maps.Copy(out, data)
-	current, next := r.usable(out, corev1.TLSCertKey, corev1.TLSPrivateKeyKey, now), r.usable(out, keyNextCert, keyNextKey, now)
+	current := r.usable(out, corev1.TLSCertKey, corev1.TLSPrivateKeyKey, now)
+	next := r.usable(out, keyNextCert, keyNextKey, now)
 	var err error
 	switch {
 	case next != nil && (current == nil || now.Sub(next.NotBefore) > clockSkew+r.lifetime/12):

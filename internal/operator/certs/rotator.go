@@ -17,14 +17,14 @@ import (
 	"github.com/pando-k8s/pando/internal/operator/names"
 )
 
-// Rotator holds the certificate that one replica serves.
+// Rotator renews the shared certificate, and serves it on one replica.
 type Rotator struct {
 	rotation
 	server  client.Client
 	serving atomic.Pointer[tls.Certificate]
 }
 
-// NewRotator returns a keeper of certificates for hosts. It has none until Sync has succeeded.
+// NewRotator returns a Rotator for hosts. It has no certificate until Sync has succeeded.
 func NewRotator(server client.Client, hosts []string, lifetime time.Duration) *Rotator {
 	return &Rotator{rotation: rotation{hosts: hosts, lifetime: lifetime}, server: server}
 }
@@ -46,7 +46,8 @@ func (r *Rotator) Sync(ctx context.Context) (trusted []byte, err error) {
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("keep the webhooks' certificate in Secret %s/%s: %w", names.Namespace, names.WebhookSecret, err)
+		return nil, fmt.Errorf("store the webhooks' certificate in Secret %s/%s: %w",
+			names.Namespace, names.WebhookSecret, err)
 	}
 	pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
 	if err != nil {

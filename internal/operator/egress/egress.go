@@ -1,4 +1,4 @@
-// Package egress keeps the operator's HTTP requests to the hosts that its config allows.
+// Package egress limits the operator's HTTP requests to the hosts that its config allows.
 package egress
 
 import (

@@ -1,7 +1,7 @@
 // Package events writes the operator's Events.
 //
-// client-go's recorder keeps every Event for up to twelve minutes, to count its repeats. Ours tell of changes and so
-// do not repeat, while a fleet makes thousands: this recorder keeps none that it has sent.
+// client-go's recorder keeps every Event for up to twelve minutes, to count its repeats. Ours report changes and so
+// do not repeat, while a fleet makes thousands. This recorder keeps none that it has sent, and merges none.
 package events
 
 import (
@@ -48,7 +48,7 @@ func NewRecorder(server client.Client, log logr.Logger, controller string) *Reco
 	return &Recorder{server: server, log: log, controller: controller, instance: controller + "-" + host, unsent: make(chan struct{}, maxUnsent)}
 }
 
-// Eventf never blocks, and cuts the note to what an Event may hold. An Event that cannot be sent is logged.
+// Eventf never blocks, and cuts the note to the length that an Event allows. An Event that cannot be sent is logged.
 func (r *Recorder) Eventf(about runtime.Object, eventType, reason, action, format string, args ...any) {
 	if event := r.newEvent(about, eventType, reason, action, fmt.Sprintf(format, args...)); event != nil {
 		r.sendLater(event)
@@ -102,16 +102,17 @@ func (r *Recorder) sendLater(event *eventsv1.Event) {
 	}
 }
 
-// send tries again until the server has judged the Event.
+// send tries again until the server has accepted or rejected the Event.
 func (r *Recorder) send(event *eventsv1.Event) (last error) {
-	_ = wait.PollUntilContextTimeout(context.Background(), retryInterval, giveUpAfter, true, func(ctx context.Context) (bool, error) {
+	done := func(ctx context.Context) (bool, error) {
 		last = r.try(ctx, event)
 		return last == nil || apierrors.IsInvalid(last) || apierrors.IsForbidden(last), nil
-	})
+	}
+	_ = wait.PollUntilContextTimeout(context.Background(), retryInterval, giveUpAfter, true, done)
 	return last
 }
 
-// try gives up on an Event whose namespace has gone with the object, unless it tells of a deletion:
+// try gives up on an Event whose namespace has gone with the object, unless it reports a deletion:
 // that goes to the operator's own namespace.
 func (r *Recorder) try(ctx context.Context, event *eventsv1.Event) error {
 	err := r.server.Create(ctx, event)

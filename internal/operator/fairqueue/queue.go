@@ -13,13 +13,13 @@ import (
 type Limits struct {
 	// Share is the usual number.
 	Share int
-	// SlowAfter is how long an item counts against the share, so that a few that hang do not hold up their group.
+	// SlowAfter is how long an item counts against the share, so that a few that hang do not block their group.
 	SlowAfter time.Duration
-	// Max is the most, those that hang included. Keep it well under the number of workers.
+	// Max is the upper limit, slow items included. Keep it well under the number of workers.
 	Max int
 }
 
-// Queue keeps the promises of any work queue: an item waits only once, and only one worker has it at a time.
+// Queue has the guarantees of any work queue: an item waits only once, and only one worker has it at a time.
 type Queue struct {
 	limits  Limits
 	groupOf func(item string) string
@@ -153,7 +153,7 @@ func (q *Queue) ShutDown() {
 	q.changed.Broadcast()
 }
 
-// ShutDownWithDrain shuts down, and waits for the work in hand.
+// ShutDownWithDrain shuts down, and waits for the items in progress.
 func (q *Queue) ShutDownWithDrain() {
 	q.ShutDown()
 	q.mu.Lock()

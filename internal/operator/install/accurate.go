@@ -17,7 +17,7 @@ import (
 	"github.com/pando-k8s/pando/internal/operator/names"
 )
 
-// accurate is what there is of Accurate on a cluster.
+// accurate is the parts of Accurate that were found on a cluster.
 type accurate struct {
 	webhooks    []apply.ObjectID
 	deployments []appsv1.Deployment // stopped ones too
@@ -63,20 +63,24 @@ func (c *Cluster) findAccurate(ctx context.Context) (*accurate, error) {
 
 	found := &accurate{}
 	add := func(kind, name string) {
-		found.webhooks = append(found.webhooks, apply.ObjectID{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: kind, Name: name})
+		id := apply.ObjectID{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: kind, Name: name}
+		found.webhooks = append(found.webhooks, id)
 	}
+	mutates := func(h admissionv1.MutatingWebhook) bool { return isAccurateHook(h.Name, h.ClientConfig) }
+	validates := func(h admissionv1.ValidatingWebhook) bool { return isAccurateHook(h.Name, h.ClientConfig) }
 	for _, config := range mutating.Items {
-		if slices.ContainsFunc(config.Webhooks, func(h admissionv1.MutatingWebhook) bool { return isAccurateHook(h.Name, h.ClientConfig) }) {
+		if slices.ContainsFunc(config.Webhooks, mutates) {
 			add("MutatingWebhookConfiguration", config.Name)
 		}
 	}
 	for _, config := range validating.Items {
-		if slices.ContainsFunc(config.Webhooks, func(h admissionv1.ValidatingWebhook) bool { return isAccurateHook(h.Name, h.ClientConfig) }) {
+		if slices.ContainsFunc(config.Webhooks, validates) {
 			add("ValidatingWebhookConfiguration", config.Name)
 		}
 	}
 	for _, d := range append(labelled.Items, named.Items...) {
-		if runsAccurate(d) && !slices.ContainsFunc(found.deployments, func(other appsv1.Deployment) bool { return other.UID == d.UID }) {
+		same := func(other appsv1.Deployment) bool { return other.UID == d.UID }
+		if runsAccurate(d) && !slices.ContainsFunc(found.deployments, same) {
 			found.deployments = append(found.deployments, d)
 		}
 	}
@@ -86,15 +90,15 @@ func (c *Cluster) findAccurate(ctx context.Context) (*accurate, error) {
 	return found, nil
 }
 
-// runsAccurate tells Accurate from an application that only shares its name.
+// runsAccurate distinguishes Accurate from an application that only shares its name.
 func runsAccurate(d appsv1.Deployment) bool {
-	return strings.HasSuffix(d.Name, "controller-manager") || slices.ContainsFunc(d.Spec.Template.Spec.Containers, func(c corev1.Container) bool {
-		return strings.Contains(c.Image, "cybozu-go/accurate")
-	})
+	hasImage := func(c corev1.Container) bool { return strings.Contains(c.Image, "cybozu-go/accurate") }
+	return strings.HasSuffix(d.Name, "controller-manager") ||
+		slices.ContainsFunc(d.Spec.Template.Spec.Containers, hasImage)
 }
 
-// takeOver lists what stands between Accurate and Pando, in the order in which to remove it.
-// The webhooks go first: once Accurate stops, they refuse every change to a namespace.
+// takeOver returns the steps that disable Accurate, in order.
+// The webhooks go first: once Accurate stops, they reject every change to a namespace.
 func (a *accurate) takeOver() []step {
 	var steps []step
 	for _, id := range a.webhooks {
@@ -105,26 +109,27 @@ func (a *accurate) takeOver() []step {
 			continue
 		}
 		id := apply.ObjectID{APIVersion: "apps/v1", Kind: "Deployment", Namespace: d.Namespace, Name: d.Name}
-		steps = append(steps, update(id, "scaled to zero", func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(0)) }))
+		stop := func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(0)) }
+		steps = append(steps, update(id, "scaled to zero", stop))
 	}
 	if a.injectsCA {
-		steps = append(steps, update(crdID(), "cert-manager no longer injects its CA", func(crd *apiextensionsv1.CustomResourceDefinition) {
-			maps.DeleteFunc(crd.Annotations, isCAInjection)
-		}))
+		strip := func(crd *apiextensionsv1.CustomResourceDefinition) { maps.DeleteFunc(crd.Annotations, isCAInjection) }
+		steps = append(steps, update(crdID(), "cert-manager no longer injects its CA", strip))
 	}
 	return steps
 }
 
-// conflict says why Pando cannot be installed without taking over, if anything does.
+// conflict returns an error if Pando cannot be installed without taking over.
 func (a *accurate) conflict() error {
-	var signs []string
+	var objects []string
 	for _, s := range a.takeOver() {
-		signs = append(signs, s.Object.String())
+		objects = append(objects, s.Object.String())
 	}
-	if len(signs) == 0 {
+	if len(objects) == 0 {
 		return nil
 	}
-	return fmt.Errorf("Accurate is installed on this cluster (%s), and the two would fight; replace it with: pando install --take-over", strings.Join(signs, ", "))
+	return fmt.Errorf("Accurate is installed on this cluster (%s), and the two would conflict; "+
+		"replace it with: pando install --take-over", strings.Join(objects, ", "))
 }
 
 // config returns the config file that Accurate mounts, and where it is. The file is empty if there is none.
@@ -134,7 +139,8 @@ func (a *accurate) config(ctx context.Context, server client.Reader) (file Confi
 			if volume.ConfigMap == nil {
 				continue
 			}
-			if file, err = readConfig(ctx, server, d.Namespace, volume.ConfigMap.Name); err != nil || file.Name != "" {
+			file, err = readConfig(ctx, server, d.Namespace, volume.ConfigMap.Name)
+			if err != nil || file.Name != "" {
 				return file, err
 			}
 		}

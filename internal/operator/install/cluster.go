@@ -1,4 +1,4 @@
-// Package install puts the operator's manifests on a cluster, takes the cluster over from Accurate, and takes them off again.
+// Package install installs and uninstalls the operator, and takes a cluster over from Accurate.
 package install
 
 import (

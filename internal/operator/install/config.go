@@ -30,7 +30,7 @@ func readConfig(ctx context.Context, server client.Reader, namespace, name strin
 	return ConfigFile{}, nil
 }
 
-// LastGoodConfig returns the last config that the operator had in force and that set anything, or none.
+// LastGoodConfig returns the last config that the operator had in effect and that set anything, or none.
 func (c *Cluster) LastGoodConfig(ctx context.Context) (ConfigFile, error) {
 	return readConfig(ctx, c.Typed, names.Namespace, names.LastGoodConfig)
 }
@@ -73,7 +73,7 @@ func (j *job) configOnCluster(ctx context.Context, accurate *accurate, adopt boo
 	}
 	if config, err = accurate.config(ctx, j.Typed); err == nil && config.Name == "" && accurate.conflict() != nil {
 		j.result.Warnings = append(j.result.Warnings, manifest.Warning{Message: "Accurate's config file was not " +
-			"found, so the defaults hold; to keep its settings, install again with --config-file"})
+			"found, so the defaults apply; to keep its settings, install again with --config-file"})
 	}
 	return config, err
 }

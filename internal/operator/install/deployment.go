@@ -24,7 +24,7 @@ const (
 	webhookPortName = "webhooks"
 )
 
-// securityContextConstraints is served by OpenShift, which refuses IDs outside a namespace's range.
+// securityContextConstraints is served by OpenShift, which rejects IDs outside a namespace's range.
 func securityContextConstraints() schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: "security.openshift.io", Version: "v1", Kind: "SecurityContextConstraints"}
 }
@@ -39,7 +39,7 @@ func (c *Cluster) runningContainer(ctx context.Context) (corev1.Container, error
 	return running.Spec.Template.Spec.Containers[0], nil
 }
 
-// withInstalledDefaults fills in from the running container what an install must not take away by leaving it out.
+// withInstalledDefaults keeps the running container's image and port where spec sets none.
 func (spec Spec) withInstalledDefaults(running corev1.Container) Spec {
 	spec.Image = cmp.Or(spec.Image, running.Image)
 	if port := webhookPort(&running); port != nil {

@@ -32,7 +32,7 @@ const servicePort int32 = 443
 type Endpoint struct {
 	// Address is host:port, or empty for the operator's Service.
 	Address string
-	// Trusted holds the certificates to accept there. When it is nil, those on the cluster stay.
+	// Trusted has the certificates to accept there. When it is nil, those on the cluster stay.
 	Trusted []byte
 }
 
@@ -50,7 +50,7 @@ func (c *Cluster) AwaitAdmission(ctx context.Context, timeout time.Duration) err
 	last := errors.New("the API server has not called them")
 	const interval = 50 * time.Millisecond
 	err := wait.PollUntilContextTimeout(ctx, interval, timeout, true, func(ctx context.Context) (bool, error) {
-		// Only our webhook refuses this type.
+		// Only our webhook denies this type.
 		probe := &corev1.Namespace{}
 		probe.GenerateName, probe.Labels = "pando-probe-", map[string]string{v2.LabelType: "probe"}
 		err := c.Typed.Create(ctx, probe, client.DryRunAll)
@@ -71,7 +71,8 @@ type object[T any] interface {
 	client.Object
 }
 
-// updateIfChanged updates an object if it exists and mutate changes it. id needs a kind only if T is Unstructured.
+// updateIfChanged updates an object if it exists and mutate changes it.
+// id needs a kind only if T is Unstructured.
 func updateIfChanged[T any, P object[T]](ctx context.Context, server client.Client, id apply.ObjectID, mutate func(P)) (changed bool, err error) {
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		obj := P(new(T))

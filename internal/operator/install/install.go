@@ -42,7 +42,7 @@ func render(spec Spec, config ConfigFile, mapper meta.RESTMapper) ([]manifest.Ob
 	if err != nil {
 		return nil, err
 	}
-	if !utf8.Valid(config.Data) { // a ConfigMap holds only UTF-8
+	if !utf8.Valid(config.Data) { // a ConfigMap takes only UTF-8
 		if config.Data, err = yaml.Marshal(parsed.Settings); err != nil {
 			return nil, err
 		}
@@ -70,13 +70,14 @@ func mappingOf(mapper meta.RESTMapper, kind schema.GroupVersionKind) *meta.RESTM
 	return mapping
 }
 
-// resourceOf goes by English when the cluster does not know the kind yet.
+// resourceOf guesses the English plural when the cluster does not know the kind yet.
 func resourceOf(mapper meta.RESTMapper, kind schema.GroupVersionKind) schema.GroupResource {
 	if mapping := mappingOf(mapper, kind); mapping != nil {
 		return mapping.Resource.GroupResource()
 	}
 	guess, _ := meta.UnsafeGuessKindToResource(kind)
-	for wrong, right := range map[string]string{"aies": "ays", "eies": "eys", "oies": "oys", "xs": "xes", "chs": "ches", "shs": "shes"} {
+	endings := map[string]string{"aies": "ays", "eies": "eys", "oies": "oys", "xs": "xes", "chs": "ches", "shs": "shes"}
+	for wrong, right := range endings {
 		if stem, ok := strings.CutSuffix(guess.Resource, wrong); ok {
 			guess.Resource = stem + right
 		}
@@ -169,7 +170,7 @@ func (c *Cluster) Wait(ctx context.Context, result *apply.Result, opts Options) 
 	return nil
 }
 
-// ErrRestricted is what Prepare returns to an operator that has only the rights of its own roles.
+// ErrRestricted is what Prepare returns to an operator that has only the permissions of its own roles.
 var ErrRestricted = errors.New("the operator may not install its own API")
 
 // Prepare checks that an operator outside a pod can install itself, and creates its namespace.
@@ -201,7 +202,8 @@ func (c *Cluster) InstallAPI(ctx context.Context, controllers Controllers, addre
 	// A CRD that is being deleted waits for the operator, so the operator must not wait for it.
 	objects = slices.DeleteFunc(objects, func(o manifest.Object) bool {
 		live := o.DeepCopy()
-		return o.GetKind() == crdID().Kind && c.Typed.Get(ctx, client.ObjectKeyFromObject(live), live) == nil && live.GetDeletionTimestamp() != nil
+		return o.GetKind() == crdID().Kind && c.Typed.Get(ctx, client.ObjectKeyFromObject(live), live) == nil &&
+			live.GetDeletionTimestamp() != nil
 	})
 	applier := c.applier(apply.Options{})
 	result, err := applier.Apply(ctx, objects)

@@ -1,12 +1,12 @@
 package install
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -88,22 +88,20 @@ func apiObjects(controllers Controllers, endpoint Endpoint) ([]manifest.Object, 
 	if err != nil {
 		return nil, err
 	}
-	for _, err := range []error{
-		edit(objects, "CustomResourceDefinition", names.SubNamespaceCRD, func(crd *apiextensionsv1.CustomResourceDefinition) {
-			crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
-				Strategy: apiextensionsv1.WebhookConverter,
-				Webhook:  &apiextensionsv1.WebhookConversion{ConversionReviewVersions: []string{"v1"}, ClientConfig: &apiextensionsv1.WebhookClientConfig{}},
-			}
-			endpoint.pointConversion(crd)
-		}),
-		edit[admissionv1.MutatingWebhookConfiguration](objects, "MutatingWebhookConfiguration", names.Webhooks, endpoint.pointMutating),
-		edit[admissionv1.ValidatingWebhookConfiguration](objects, "ValidatingWebhookConfiguration", names.Webhooks, endpoint.pointValidating),
-	} {
-		if err != nil {
-			return nil, err
+	addConversion := func(crd *apiextensionsv1.CustomResourceDefinition) {
+		crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
+			Strategy: apiextensionsv1.WebhookConverter,
+			Webhook: &apiextensionsv1.WebhookConversion{
+				ConversionReviewVersions: []string{"v1"}, ClientConfig: &apiextensionsv1.WebhookClientConfig{},
+			},
 		}
+		endpoint.pointConversion(crd)
 	}
-	return objects, nil
+	return objects, errors.Join(
+		edit(objects, "CustomResourceDefinition", names.SubNamespaceCRD, addConversion),
+		edit(objects, "MutatingWebhookConfiguration", names.Webhooks, endpoint.pointMutating),
+		edit(objects, "ValidatingWebhookConfiguration", names.Webhooks, endpoint.pointValidating),
+	)
 }
 
 // Spec says how the operator runs in the cluster.
@@ -114,12 +112,12 @@ type Spec struct {
 	Controllers Controllers
 	// Flags end the operator's command line.
 	Flags []string
-	// ReadsOwners grants the right to read objects of any kind, which propagate-generated needs.
+	// ReadsOwners grants permission to read objects of any kind, which propagate-generated needs.
 	ReadsOwners bool
 	Claims      Claims
 
 	config  string                 // the text of the config file, if any
-	watched []schema.GroupResource // what that has the operator copy
+	watched []schema.GroupResource // the resources that the config watches
 	// assignedIDs is set where the cluster gives each pod its user and groups.
 	assignedIDs bool
 }
@@ -147,19 +145,15 @@ func (spec Spec) objects() ([]manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, err := range []error{
+	err = errors.Join(
 		edit(objects, "ConfigMap", names.Config, func(config *corev1.ConfigMap) {
 			if spec.config != "" {
 				config.Data[names.ConfigKey] = spec.config
 			}
 		}),
 		edit(objects, "Deployment", names.Operator, spec.configure),
-	} {
-		if err != nil {
-			return nil, err
-		}
-	}
-	return append(api, objects...), nil
+	)
+	return append(api, objects...), err
 }
 
 func (spec Spec) watchRules() []rbacv1.PolicyRule {
@@ -169,7 +163,8 @@ func (spec Spec) watchRules() []rbacv1.PolicyRule {
 	}
 	var rules []rbacv1.PolicyRule
 	grant := func(group string, resources []string, verbs string) {
-		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{group}, Resources: resources, Verbs: strings.Fields(verbs)})
+		rule := rbacv1.PolicyRule{APIGroups: []string{group}, Resources: resources, Verbs: strings.Fields(verbs)}
+		rules = append(rules, rule)
 	}
 	for _, group := range slices.Sorted(maps.Keys(byGroup)) {
 		grant(group, slices.Sorted(slices.Values(byGroup[group])), "get list watch create update patch delete")

@@ -31,13 +31,15 @@ func emptyObject(id apply.ObjectID) *unstructured.Unstructured {
 }
 
 func deletion(id apply.ObjectID, note string) step {
-	return step{apply.Change{Object: id, Action: apply.Delete, Note: note}, func(ctx context.Context, server client.Client) error {
+	deleted := apply.Change{Object: id, Action: apply.Delete, Note: note}
+	return step{deleted, func(ctx context.Context, server client.Client) error {
 		return client.IgnoreNotFound(server.Delete(ctx, emptyObject(id)))
 	}}
 }
 
 func update[T any, P object[T]](id apply.ObjectID, note string, mutate func(P)) step {
-	return step{apply.Change{Object: id, Action: apply.Update, Note: note}, func(ctx context.Context, server client.Client) error {
+	updated := apply.Change{Object: id, Action: apply.Update, Note: note}
+	return step{updated, func(ctx context.Context, server client.Client) error {
 		_, err := updateIfChanged(ctx, server, id, mutate)
 		return err
 	}}

@@ -77,7 +77,7 @@ func (j *job) uninstall(ctx context.Context, opts apply.Options) error {
 	return j.delete(ctx, rest, opts)
 }
 
-// removeFinalizers takes finalizer off every object of a kind. The cluster need not serve the kind.
+// removeFinalizers removes finalizer from every object of a kind. The cluster need not serve the kind.
 func (j *job) removeFinalizers(ctx context.Context, kind schema.GroupVersionKind, finalizer string) error {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kind)
@@ -109,7 +109,7 @@ func (j *job) delete(ctx context.Context, objects []manifest.Object, opts apply.
 	return applier.Wait(ctx, result)
 }
 
-// releaseSubNamespaces makes the SubNamespaces independent of the operator. Those that Accurate serves are not ours to touch.
+// releaseSubNamespaces makes the SubNamespaces independent of the operator, unless Accurate serves them.
 func (j *job) releaseSubNamespaces(ctx context.Context) error {
 	crd := &apiextensionsv1.CustomResourceDefinition{}
 	if err := j.Typed.Get(ctx, client.ObjectKey{Name: names.SubNamespaceCRD}, crd); err != nil {
@@ -119,10 +119,10 @@ func (j *job) releaseSubNamespaces(ctx context.Context) error {
 		return err
 	}
 	if conversion := crd.Spec.Conversion; conversion != nil && conversion.Webhook != nil {
-		err := j.perform(ctx, update(crdID(), "kept, without its conversion webhook", func(crd *apiextensionsv1.CustomResourceDefinition) {
+		dropWebhook := func(crd *apiextensionsv1.CustomResourceDefinition) {
 			crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.NoneConverter}
-		}))
-		if err != nil {
+		}
+		if err := j.perform(ctx, update(crdID(), "kept, without its conversion webhook", dropWebhook)); err != nil {
 			return err
 		}
 	}

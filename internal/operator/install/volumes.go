@@ -10,11 +10,13 @@ func mountForClusters(pod *corev1.PodSpec, claims Claims) {
 	container := &pod.Containers[0]
 	mount := func(name, path string, readOnly bool, source corev1.VolumeSource) {
 		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: source})
-		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: readOnly})
+		at := corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: readOnly}
+		container.VolumeMounts = append(container.VolumeMounts, at)
 	}
 	claim := func(name, claim, flag string, readOnly bool) {
 		if path := "/var/lib/pando/" + name; claim != "" {
-			mount(name, path, readOnly, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim, ReadOnly: readOnly}})
+			source := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim, ReadOnly: readOnly}
+			mount(name, path, readOnly, corev1.VolumeSource{PersistentVolumeClaim: source})
 			container.Args = append(container.Args, flag+"="+path)
 		}
 	}

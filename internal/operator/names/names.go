@@ -6,26 +6,26 @@ const (
 	Namespace = "pando-system"
 	// Operator names the Deployment, its ServiceAccount and roles, and the Lease.
 	Operator = "pando-operator"
-	// WatchesRole is the ClusterRole with the rights on the watched kinds.
+	// WatchesRole is the ClusterRole with the permissions on the watched kinds.
 	WatchesRole = "pando-operator-watches"
 	// Webhooks names both webhook configurations and their Service.
 	Webhooks = "pando-webhooks"
-	// WebhookSecret holds the certificates that the operator makes.
+	// WebhookSecret stores the certificates that the operator makes.
 	WebhookSecret = "pando-webhook-tls"
 	// Config is the ConfigMap with the config file, under ConfigKey.
 	Config    = "pando-config"
 	ConfigKey = "config.yaml"
-	// PublishedRules is the ConfigMap in which the operator shows every user the config in force, under ConfigKey.
+	// PublishedRules is the ConfigMap in which the operator shows every user the config in effect, under ConfigKey.
 	PublishedRules = "pando-rules"
-	// LastGoodConfig is the ConfigMap with the last config in force that set anything, under ConfigKey.
+	// LastGoodConfig is the ConfigMap with the last config in effect that set anything, under ConfigKey.
 	LastGoodConfig = "pando-config-last-good"
 
 	SubNamespaceCRD = "subnamespaces.accurate.cybozu.com"
 	AddonCRD        = "addons.pando.dev"
-	// AddonFinalizer holds an Addon until its objects have been removed from its clusters.
+	// AddonFinalizer delays an Addon's deletion until its objects have been removed from its clusters.
 	AddonFinalizer = "pando.dev/addon"
 
 	ClusterCRD = "clusters.pando.dev"
-	// ClusterFinalizer holds a Cluster until its hosts have been reset.
+	// ClusterFinalizer delays a Cluster's deletion until its hosts have been reset.
 	ClusterFinalizer = "pando.dev/cluster"
 )

@@ -21,8 +21,8 @@ func onNamespace(verb, name string) attributes {
 	return attributes{Verb: verb, Resource: "namespaces", Namespace: name, Name: name}
 }
 
-// authorize asks for rights at the other end of every link that a change makes or breaks.
-// Making one brings that side's Secrets here, and breaking one sheds its policy.
+// authorize requires permission at the other end of every link that a change adds or removes.
+// Adding one copies that side's Secrets here, and removing one drops its policy.
 func (v *validator) authorize(ctx context.Context, user authenticationv1.UserInfo, namespaces *hierarchy, old, ns *tenancy.Namespace) error {
 	if tenancy.Relinked(old, ns) {
 		if err := v.authorizeLink(ctx, user, ns, "create", "put %s below %s"); err != nil {
@@ -39,15 +39,18 @@ func (v *validator) authorize(ctx context.Context, user authenticationv1.UserInf
 		}
 	}
 	for _, orphan := range tenancy.Adopted(namespaces, old, ns) {
-		reason := fmt.Errorf("%s may not make %s a parent or a template: other namespaces still name it, and that takes the right to update them", user.Username, ns.Name)
-		if err := v.require(ctx, user, reason, onNamespace("update", orphan), onNamespace("patch", orphan)); err != nil {
+		reason := fmt.Errorf("%s may not make %s a parent or a template: "+
+			"other namespaces still name it, and that takes the right to update them", user.Username, ns.Name)
+		err := v.require(ctx, user, reason, onNamespace("update", orphan), onNamespace("patch", orphan))
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// authorizeLink asks for the right to create or delete SubNamespaces in the namespace above ns. For a template, "use" will do too.
+// authorizeLink requires permission to create or delete SubNamespaces in the namespace above ns.
+// For a template, the verb "use" is enough too.
 func (v *validator) authorizeLink(ctx context.Context, user authenticationv1.UserInfo, ns *tenancy.Namespace, verb, act string) error {
 	above := ns.Upstream()
 	if above == "" {
@@ -61,7 +64,7 @@ func (v *validator) authorizeLink(ctx context.Context, user authenticationv1.Use
 	return v.require(ctx, user, reason, onSubNamespaces(verb, above), onNamespace("use", above))
 }
 
-// require refuses with reason unless user has one of the rights.
+// require denies the request with reason unless user has one of the permissions.
 func (v *validator) require(ctx context.Context, user authenticationv1.UserInfo, reason error, anyOf ...attributes) error {
 	extra := map[string]authorizationv1.ExtraValue{}
 	for key, values := range user.Extra {
@@ -72,7 +75,7 @@ func (v *validator) require(ctx context.Context, user authenticationv1.UserInfo,
 			User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra, ResourceAttributes: &permission,
 		}}
 		if err := v.server.Create(ctx, review); err != nil {
-			return fmt.Errorf("check the rights of %s: %w", user.Username, err)
+			return fmt.Errorf("check the permissions of %s: %w", user.Username, err)
 		}
 		if review.Status.Allowed {
 			return nil

@@ -40,7 +40,7 @@ func (v *validator) checkChange(ctx context.Context, req admission.Request, old,
 		if err := namespaces.loadChildren(ctx, ns.Name); err != nil {
 			return err
 		}
-		// Rights come first, so that the other refusals tell nothing about a tree to those outside it.
+		// Authorization comes first, so that the other denials reveal nothing about a tree to those outside it.
 		if err := v.authorize(ctx, req.UserInfo, namespaces, old, ns); err != nil {
 			return err
 		}
@@ -65,8 +65,8 @@ func (v *validator) checkChange(ctx context.Context, req admission.Request, old,
 	return nil
 }
 
-// isOwn reports whether the reconciler made the request, having applied the rules itself. The user alone
-// does not tell: outside a pod, the operator shares it with the admin who started it.
+// isOwn reports whether the reconciler made the request, having applied the rules itself. The user name is not
+// enough: outside a pod, the operator shares it with the admin who started it.
 func (v *validator) isOwn(ctx context.Context, req admission.Request) (bool, error) {
 	opts, err := decode[metav1.UpdateOptions](req.Options)
 	if err != nil || opts.FieldManager != tenancy.FieldManager {

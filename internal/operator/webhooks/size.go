@@ -13,8 +13,8 @@ import (
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
-// reservations remembers the names that were just let into a tree. They may not be stored yet,
-// and requests that arrive together must not all be given the last place.
+// reservations has the names that were just admitted to a tree. They may not be stored yet,
+// and concurrent requests must not exceed maxTreeSize together.
 type reservations struct {
 	mu   sync.Mutex
 	list []reservation
@@ -30,16 +30,38 @@ const storedWithin = 10 * time.Second
 
 func isDryRun(req admission.Request) bool { return req.DryRun != nil && *req.DryRun }
 
-// release frees the place of a name that leaves parent.
+// release drops the reservation of a name that leaves parent.
 func (a *reservations) release(req admission.Request, name, parent string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !isDryRun(req) {
-		a.list = slices.DeleteFunc(a.list, func(p reservation) bool { return p.name == name && p.parent == parent })
+		a.list = slices.DeleteFunc(a.list, func(r reservation) bool { return r.name == name && r.parent == parent })
 	}
 }
 
-// checkSize holds the tree of parent to maxTreeSize. A name that is asked for counts as much as a namespace.
+// reserve adds wanted, if check accepts the names that are already reserved in its tree.
+// listed is when the caller began to list what is stored.
+func (a *reservations) reserve(
+	req admission.Request, wanted reservation, listed time.Time, check func(reserved []string) error,
+) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.list = slices.DeleteFunc(a.list, func(r reservation) bool { return listed.Sub(r.at) > storedWithin })
+	var reserved []string
+	for _, r := range a.list {
+		if r.root == wanted.root {
+			reserved = append(reserved, r.name)
+		}
+	}
+	if err := check(reserved); err != nil || isDryRun(req) {
+		return err
+	}
+	wanted.at = time.Now()
+	a.list = append(a.list, wanted)
+	return nil
+}
+
+// checkSize enforces maxTreeSize on the tree of parent. A SubNamespace counts even before it has a namespace.
 // The last of joining is the one that goes directly below parent.
 func (v *validator) checkSize(ctx context.Context, req admission.Request, rules *tenancy.Rules, namespaces *hierarchy, parent string, joining []string) error {
 	if rules.MaxTreeSize == 0 {
@@ -61,20 +83,10 @@ func (v *validator) checkSize(ctx context.Context, req admission.Request, rules 
 		}
 	}
 
-	a := &v.reservations
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.list = slices.DeleteFunc(a.list, func(p reservation) bool { return started.Sub(p.at) > storedWithin })
-	for _, p := range a.list {
-		if p.root == root {
-			members = append(members, p.name)
-		}
-	}
-	if err := rules.CheckSize(root, members, joining); err != nil || isDryRun(req) {
-		return deny(err)
-	}
-	a.list = append(a.list, reservation{name: joining[len(joining)-1], parent: parent, root: root, at: time.Now()})
-	return nil
+	wanted := reservation{name: joining[len(joining)-1], parent: parent, root: root}
+	return v.reservations.reserve(req, wanted, started, func(reserved []string) error {
+		return deny(rules.CheckSize(root, append(members, reserved...), joining))
+	})
 }
 
 func activeNames(namespaces []*tenancy.Namespace) []string {

@@ -39,7 +39,7 @@ func decodeChange[T any](req admission.Request) (old, changed *T, err error) {
 	return old, changed, err
 }
 
-// mutateSubNamespace adds the finalizer at creation, so that there is no moment at which a deletion would miss the namespace.
+// mutateSubNamespace adds the finalizer at creation, so that no deletion can leave the namespace behind.
 func mutateSubNamespace(_ context.Context, req admission.Request) admission.Response {
 	sub, err := decode[v2.SubNamespace](req.Object)
 	if err != nil {
@@ -47,14 +47,17 @@ func mutateSubNamespace(_ context.Context, req admission.Request) admission.Resp
 	}
 	var patches []jsonpatch.Operation
 	if !slices.Contains(sub.Finalizers, v2.Finalizer) {
-		patches = append(patches, jsonpatch.NewOperation("add", "/metadata/finalizers", append(sub.Finalizers, v2.Finalizer)))
+		finalizers := append(slices.Clone(sub.Finalizers), v2.Finalizer)
+		patches = append(patches, jsonpatch.NewOperation("add", "/metadata/finalizers", finalizers))
 	}
 	// v1 has no status subresource, so an exported manifest would bring its old status along.
 	if !reflect.ValueOf(sub.Status).IsZero() {
 		patches = append(patches, jsonpatch.NewOperation("remove", "/status", nil))
 	}
 	owner := pendingConditionOwner()
-	others := slices.DeleteFunc(sub.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource == owner.Subresource })
+	others := slices.DeleteFunc(sub.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Subresource == owner.Subresource
+	})
 	patches = append(patches, jsonpatch.NewOperation("add", "/metadata/managedFields", append(others, owner)))
 	return admission.Patched("", patches...)
 }
@@ -98,8 +101,8 @@ func (v *validator) validateSubNamespace(ctx context.Context, req admission.Requ
 	return warnings, v.checkSize(ctx, req, rules, namespaces, req.Namespace, []string{sub.Name})
 }
 
-// warnIfTerminating is how a tenant learns that a sub-namespace has not gone yet, and why: their rights in it
-// go with its first objects. It tells nothing of a namespace that has another parent.
+// warnIfTerminating is how a tenant learns that a sub-namespace has not gone yet, and why: their RoleBindings
+// in it are among the first objects to be deleted. It reveals nothing about a namespace that has another parent.
 func (v *validator) warnIfTerminating(ctx context.Context, name, parent string) ([]string, error) {
 	ns := &corev1.Namespace{}
 	if err := v.server.Get(ctx, client.ObjectKey{Name: name}, ns); client.IgnoreNotFound(err) != nil {
@@ -111,7 +114,7 @@ func (v *validator) warnIfTerminating(ctx context.Context, name, parent string) 
 	return []string{tenancy.WhyTerminating(ns)}, nil
 }
 
-// checkSubNamespaceDeletion judges the deletion of a SubNamespace as that of its namespace, if it still has one.
+// checkSubNamespaceDeletion validates the deletion of the SubNamespace's namespace, if it still has one.
 func (v *validator) checkSubNamespaceDeletion(ctx context.Context, req admission.Request, sub *v2.SubNamespace) error {
 	namespaces := v.newHierarchy()
 	ns, err := namespaces.load(ctx, sub.Name)

@@ -1,6 +1,6 @@
 // Package webhooks serves admission and conversion for tenancy.
 //
-// It reads from the API server and not from a cache, so a change is judged against the one made just before it,
+// It reads from the API server and not from a cache, so a change is validated against the one made just before it,
 // and any replica can answer from its first second.
 package webhooks
 
@@ -51,7 +51,7 @@ func Register(mux webhook.Server, server client.Client, opts Options) error {
 	return nil
 }
 
-// deniedError is a verdict, as against a failure to reach one.
+// deniedError denies a request. Any other error means that the request could not be validated.
 type deniedError struct{ error }
 
 func deny(reason error) error {
@@ -80,7 +80,8 @@ func newConverter(scheme *runtime.Scheme) (http.Handler, error) {
 		conversion.NewSpokeConverter(&v1.SubNamespace{},
 			func(_ context.Context, in *v2.SubNamespace, out *v1.SubNamespace) error { return tenancy.ToV1(in, out) },
 			infallible(tenancy.FromV1)),
-		conversion.NewSpokeConverter(&v2alpha1.SubNamespace{}, infallible(tenancy.ToV2alpha1), infallible(tenancy.FromV2alpha1)),
+		conversion.NewSpokeConverter(&v2alpha1.SubNamespace{},
+			infallible(tenancy.ToV2alpha1), infallible(tenancy.FromV2alpha1)),
 	)(scheme)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-// Package nsclient reads and changes tenant trees on a user's behalf, with no more than that user's rights.
+// Package nsclient reads and changes tenant trees on a user's behalf, with no more than that user's permissions.
 package nsclient
 
 import (
@@ -31,11 +31,12 @@ func namespaceRef(name string) kube.Ref {
 
 func subNamespaceRef(parent, name string) kube.Ref {
 	return kube.Ref{Namespace: parent, Name: name, Resource: kube.Resource{
-		Group: v2.GroupVersion.Group, Version: v2.GroupVersion.Version, Kind: "SubNamespace", Plural: "subnamespaces", Namespaced: true,
+		Group: v2.GroupVersion.Group, Version: v2.GroupVersion.Version,
+		Kind: "SubNamespace", Plural: "subnamespaces", Namespaced: true,
 	}}
 }
 
-// isInvisible reports whether err means only that the user has nothing to see there.
+// isInvisible reports whether err means that the object does not exist or that the user may not read it.
 func isInvisible(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }
 
 func (c *Client) namespace(ctx context.Context, name string) (*tenancy.Namespace, error) {

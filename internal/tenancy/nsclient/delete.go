@@ -52,7 +52,7 @@ func (c *Client) Delete(ctx context.Context, name string, opts DeleteOptions) (*
 			}
 		}
 		if sub != nil || !each.Terminating {
-			plan.steps = append(plan.steps, func(ctx context.Context) error { return d.deleteOne(ctx, each) })
+			plan.add(func(ctx context.Context) error { return d.deleteOne(ctx, each) })
 		}
 	}
 	active := slices.DeleteFunc(slices.Clone(targets), func(ns *tenancy.Namespace) bool { return ns.Terminating })
@@ -77,7 +77,7 @@ func (c *Client) checkDeletion(ctx context.Context, v *view, ns *tenancy.Namespa
 }
 
 // checkMayDeleteRoot keeps a tenant from emptying a tree whose root they then cannot delete.
-// A dry run cannot tell, since admission refuses it while the root has children.
+// A dry run cannot tell, since admission denies it while the root has children.
 func (c *Client) checkMayDeleteRoot(ctx context.Context, name string) error {
 	reviews := kube.Ref{Resource: kube.Resource{
 		Group: "authorization.k8s.io", Version: "v1",
@@ -96,7 +96,7 @@ func (c *Client) checkMayDeleteRoot(ctx context.Context, name string) error {
 	return nil
 }
 
-// subtree returns top and the sub-namespaces below it, level by level. One that only names a template there is none.
+// subtree returns top and the sub-namespaces below it, level by level. It does not follow template links.
 func subtree(namespaces tenancy.Hierarchy, top *tenancy.Namespace) []*tenancy.Namespace {
 	all, inside := []*tenancy.Namespace{top}, map[string]bool{top.Name: true}
 	for _, ns := range tenancy.Descendants(namespaces, top.Name) {
@@ -118,7 +118,8 @@ func (c *Client) previewDeletion(ctx context.Context, preview *Preview, targets 
 	}
 	resources := slices.DeleteFunc(slices.Clone(discovery.Resources), func(r kube.Resource) bool {
 		derived := r.Kind == "Event" || r.Kind == "Endpoints"
-		return derived || !r.Namespaced || r.Subresource != "" || !slices.Contains(r.Verbs, "list") || !slices.Contains(r.Verbs, "delete")
+		deletable := slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "delete")
+		return derived || !r.Namespaced || r.Subresource != "" || !deletable
 	})
 	inventories, err := c.listObjects(ctx, resources, targets, true)
 	for _, ns := range targets {

@@ -15,7 +15,7 @@ import (
 	"github.com/pando-k8s/pando/kube"
 )
 
-// deletion is one run that deletes namespaces, with what it has seen of their end.
+// deletion is one run that deletes namespaces, and tracks which of them are gone.
 type deletion struct {
 	*Client
 	DeleteOptions
@@ -37,7 +37,7 @@ func (d *deletion) finished() bool {
 	return !slices.ContainsFunc(d.namespaces, func(ns *tenancy.Namespace) bool { return d.presence[ns.Name] != gone })
 }
 
-// deleteOne returns once the namespace is on its way out.
+// deleteOne returns once the namespace is terminating.
 func (d *deletion) deleteOne(ctx context.Context, ns *tenancy.Namespace) error {
 	if d.Wait {
 		elsewhere := func(other *tenancy.Namespace) bool { return other.Parent() != ns.Name }
@@ -59,7 +59,7 @@ func (d *deletion) deleteOne(ctx context.Context, ns *tenancy.Namespace) error {
 	return d.kube.Delete(ctx, namespaceRef(ns.Name), unchanged)
 }
 
-// deleteSubNamespaceAndWait deletes the SubNamespace of ns, and waits until the operator has let it go.
+// deleteSubNamespaceAndWait deletes the SubNamespace of ns, and waits until the operator has removed its finalizer.
 func (d *deletion) deleteSubNamespaceAndWait(ctx context.Context, ns *tenancy.Namespace) error {
 	if err := d.deleteSubNamespace(ctx, ns.Parent(), ns.Name); err != nil {
 		return err
@@ -74,7 +74,7 @@ func (d *deletion) deleteSubNamespaceAndWait(ctx context.Context, ns *tenancy.Na
 	})
 }
 
-// awaitGone looks at the lowest namespaces first, since only a parent that is still there can tell a tenant of them.
+// awaitGone checks the lowest namespaces first, since a tenant can check one only while its parent exists.
 func (d *deletion) awaitGone(ctx context.Context, namespaces []*tenancy.Namespace) error {
 	const advice = "see that the controllers of its finalizers are running, and run this command again"
 	return await(ctx, d.Timeout, advice, func(ctx context.Context) (pending string, err error) {
@@ -90,7 +90,7 @@ func (d *deletion) awaitGone(ctx context.Context, namespaces []*tenancy.Namespac
 	})
 }
 
-// check also says why a namespace is still present.
+// check returns whether a namespace is gone, or why it is still present.
 func (d *deletion) check(ctx context.Context, ns *tenancy.Namespace) (_ presence, why string, _ error) {
 	u, err := d.kube.Get(ctx, namespaceRef(ns.Name))
 	switch {
@@ -108,8 +108,8 @@ func (d *deletion) check(ctx context.Context, ns *tenancy.Namespace) (_ presence
 	return present, tenancy.WhyTerminating(live), err
 }
 
-// checkByDryRun is for a tenant, whose rights in a namespace go long before it does.
-// Admission warns a dry run of its SubNamespace while it is terminating.
+// checkByDryRun is for a tenant, who loses access to a namespace long before it is gone.
+// While the namespace is terminating, a dry-run create of its SubNamespace gets an admission warning.
 func (d *deletion) checkByDryRun(ctx context.Context, ns *tenancy.Namespace) (_ presence, why string, _ error) {
 	if ns.Parent() == "" {
 		return unknown, "", nil

@@ -78,7 +78,9 @@ func (c *Client) Describe(ctx context.Context, name string) (*Description, error
 	for _, inv := range inventories {
 		d.describeObjects(rules, lineage, inv)
 	}
-	slices.SortFunc(d.Objects, func(a, b Propagated) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(d.Objects, func(a, b Propagated) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
 	return d, err
 }
 

@@ -18,13 +18,15 @@ type Plan struct {
 	deletion *deletion
 }
 
+func (p *Plan) add(step func(context.Context) error) { p.steps = append(p.steps, step) }
+
 // Unfinished reports whether the plan has namespaces that were not seen to be gone.
 func (p *Plan) Unfinished() bool { return p.deletion != nil && !p.deletion.finished() }
 
 // Empty reports whether there is nothing to write.
 func (p *Plan) Empty() bool { return len(p.steps) == 0 }
 
-// Do makes the change. If it is cut short, the same command plans and does the rest.
+// Do makes the change. If it is interrupted, the same command plans and does the rest.
 func (p *Plan) Do(ctx context.Context) error {
 	for _, step := range p.steps {
 		if err := step(ctx); err != nil {
@@ -34,7 +36,7 @@ func (p *Plan) Do(ctx context.Context) error {
 	return nil
 }
 
-// Wait returns once the operator has followed the change, and the namespaces that it deletes are gone.
+// Wait returns once the operator has reconciled the change, and the namespaces that it deletes are gone.
 func (p *Plan) Wait(ctx context.Context, timeout time.Duration) error {
 	switch {
 	case p.deletion != nil:
@@ -48,6 +50,7 @@ func (p *Plan) Wait(ctx context.Context, timeout time.Duration) error {
 
 const operatorAdvice = "see whether the operator is running"
 
+// await polls check until nothing is pending. After the timeout, its error has what is pending and the advice.
 func await(
 	ctx context.Context, timeout time.Duration, advice string, check func(context.Context) (pending string, err error),
 ) error {

@@ -18,7 +18,7 @@ const (
 	Changed Change = "changed"
 	// Replaced is for a namespace's own object that a copy takes the place of.
 	Replaced Change = "replaced"
-	// Blocked is for a copy that the namespace's own object is in the way of.
+	// Blocked is for a copy that conflicts with the namespace's own object, or that cannot be made.
 	Blocked Change = "blocked"
 )
 
@@ -42,7 +42,8 @@ type Preview struct {
 
 // Loses reports whether anything is, or may be, lost or overwritten.
 func (p *Preview) Loses() bool {
-	return len(p.Unseen) > 0 || slices.ContainsFunc(p.Effects, func(e Effect) bool { return e.Change != Gained && e.Change != Blocked })
+	loses := func(e Effect) bool { return e.Change != Gained && e.Change != Blocked }
+	return len(p.Unseen) > 0 || slices.ContainsFunc(p.Effects, loses)
 }
 
 func (p *Preview) addUnseen(kind string) {

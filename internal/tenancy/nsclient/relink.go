@@ -33,8 +33,8 @@ func (p position) labels() map[string]string {
 	return map[string]string{v2.LabelParent: p.parent, v2.LabelTemplate: p.template, v2.LabelType: p.kind}
 }
 
-// relink plans to give a namespace another place. The new SubNamespace comes first and the old one goes last,
-// so the namespace is never without one, and no deletion of one can take it along.
+// relink plans to give a namespace another position. The new SubNamespace is created first and the old one deleted last,
+// so the namespace always has one, and deleting the old one does not delete the namespace.
 func (c *Client) relink(ctx context.Context, name, summary string, to func(current position) (position, error)) (*Plan, error) {
 	ns, v, rules, err := c.readAround(ctx, name)
 	if err != nil {
@@ -49,10 +49,10 @@ func (c *Client) relink(ctx context.Context, name, summary string, to func(curre
 		return nil, err
 	}
 	plan := &Plan{}
-	// An earlier run may have been cut short after it changed the label.
+	// An earlier run may have been interrupted after it changed the label.
 	left := ns.Annotations[annotationMovedFrom]
 	if left != "" && left != current.parent && left != target.parent {
-		plan.steps = append(plan.steps, func(ctx context.Context) error { return c.deleteSubNamespace(ctx, left, name) })
+		plan.add(func(ctx context.Context) error { return c.deleteSubNamespace(ctx, left, name) })
 	}
 	if target != current {
 		if err := c.relabel(ctx, name, current, target, true); err != nil {
@@ -64,14 +64,14 @@ func (c *Client) relink(ctx context.Context, name, summary string, to func(curre
 		return nil, err
 	}
 	if target != current {
-		plan.steps = append(plan.steps, func(ctx context.Context) error { return c.relabel(ctx, name, current, target, false) })
+		plan.add(func(ctx context.Context) error { return c.relabel(ctx, name, current, target, false) })
 	}
 	leaves := current.parent != "" && current.parent != target.parent
 	if leaves {
-		plan.steps = append(plan.steps, func(ctx context.Context) error { return c.deleteSubNamespace(ctx, current.parent, name) })
+		plan.add(func(ctx context.Context) error { return c.deleteSubNamespace(ctx, current.parent, name) })
 	}
 	if leaves || left != "" {
-		plan.steps = append(plan.steps, func(ctx context.Context) error { return c.clearMovedFrom(ctx, name) })
+		plan.add(func(ctx context.Context) error { return c.clearMovedFrom(ctx, name) })
 	}
 
 	moved := withPosition(ns, target)
@@ -107,7 +107,8 @@ func (c *Client) planSubNamespace(ctx context.Context, plan *Plan, name, oldPare
 	}
 	if sub != nil {
 		if sub.DeletionTimestamp != nil {
-			return nil, fmt.Errorf("SubNamespace %s/%s is being deleted, and would take the namespace along; try again once it is gone", parent, name)
+			return nil, fmt.Errorf("SubNamespace %s/%s is being deleted, and would take the namespace along; "+
+				"try again once it is gone", parent, name)
 		}
 		return &sub.Spec, nil
 	}
@@ -119,7 +120,7 @@ func (c *Client) planSubNamespace(ctx context.Context, plan *Plan, name, oldPare
 			spec = &sub.Spec
 		}
 	}
-	plan.steps = append(plan.steps, func(ctx context.Context) error { return c.createSubNamespace(ctx, parent, name, *spec, false) })
+	plan.add(func(ctx context.Context) error { return c.createSubNamespace(ctx, parent, name, *spec, false) })
 	return spec, c.createSubNamespace(ctx, parent, name, *spec, true)
 }
 
@@ -133,7 +134,8 @@ type metadataPatch struct {
 func (c *Client) patch(ctx context.Context, name string, metadata metadataPatch, dryRun bool) error {
 	patch, err := json.Marshal(map[string]metadataPatch{"metadata": metadata})
 	if err == nil {
-		_, err = c.kube.Patch(ctx, namespaceRef(name), types.MergePatchType, patch, kube.WriteOptions{DryRun: dryRun, FieldManager: fieldManager})
+		opts := kube.WriteOptions{DryRun: dryRun, FieldManager: fieldManager}
+		_, err = c.kube.Patch(ctx, namespaceRef(name), types.MergePatchType, patch, opts)
 	}
 	return err
 }
@@ -164,7 +166,7 @@ func (c *Client) relabel(ctx context.Context, name string, from, to position, dr
 func (c *Client) clearMovedFrom(ctx context.Context, name string) error {
 	err := c.patch(ctx, name, metadataPatch{Annotations: map[string]*string{annotationMovedFrom: nil}}, false)
 	if apierrors.IsForbidden(err) {
-		return nil // the user's rights here came from the old parent; the mark does no harm
+		return nil // the user's access came from the old parent, and the annotation is harmless
 	}
 	return err
 }
@@ -182,7 +184,8 @@ func (c *Client) pendingIn(ctx context.Context, name string, spec *v2.SubNamespa
 		}
 	}
 	preview, err := c.preview(ctx, v, rules, ns, spec)
-	if i := slices.IndexFunc(preview.Effects, func(e Effect) bool { return e.Change == Gained || e.Change == Lost }); i >= 0 {
+	i := slices.IndexFunc(preview.Effects, func(e Effect) bool { return e.Change == Gained || e.Change == Lost })
+	if i >= 0 {
 		e := preview.Effects[i]
 		return fmt.Sprintf("%s has not yet %s %s %s", e.Namespace, e.Change, e.Kind, e.Name), nil
 	}

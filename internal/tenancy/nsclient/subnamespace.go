@@ -3,8 +3,8 @@ package nsclient
 import (
 	"context"
 	"fmt"
-	"maps"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -36,17 +36,19 @@ func (c *Client) Create(ctx context.Context, name, parent string, spec v2.SubNam
 		return nil, err
 	case sub != nil && sub.DeletionTimestamp != nil:
 		return nil, fmt.Errorf("SubNamespace %s/%s is being deleted; try again once it is gone", parent, name)
-	case sub != nil && (!maps.Equal(sub.Spec.Labels, spec.Labels) || !maps.Equal(sub.Spec.Annotations, spec.Annotations)):
-		return nil, fmt.Errorf("SubNamespace %s/%s exists with other labels or annotations; change it with 'pando patch' or 'pando apply'", parent, name)
+	case sub != nil && !equality.Semantic.DeepEqual(sub.Spec, spec):
+		return nil, fmt.Errorf("SubNamespace %s/%s exists with other labels or annotations; "+
+			"change it with 'pando patch' or 'pando apply'", parent, name)
 	case sub != nil:
 		return plan, nil
 	}
 	if ns, err := c.namespace(ctx, name); ignoreInvisible(err) != nil {
 		return nil, err
 	} else if err == nil && ns.Parent() != parent && !ns.Terminating {
-		return nil, fmt.Errorf("namespace %s exists; choose another name, or bring it here with 'pando ns graft' or 'pando ns move'", name)
+		return nil, fmt.Errorf("namespace %s exists; "+
+			"choose another name, or bring it here with 'pando ns graft' or 'pando ns move'", name)
 	}
-	plan.steps = append(plan.steps, func(ctx context.Context) error { return c.createSubNamespace(ctx, parent, name, spec, false) })
+	plan.add(func(ctx context.Context) error { return c.createSubNamespace(ctx, parent, name, spec, false) })
 	return plan, c.createSubNamespace(ctx, parent, name, spec, true)
 }
 
@@ -57,7 +59,8 @@ func (c *Client) createSubNamespace(ctx context.Context, parent, name string, sp
 	}
 	if apierrors.IsNotFound(err) {
 		if _, parentErr := c.namespace(ctx, parent); !apierrors.IsNotFound(parentErr) {
-			return fmt.Errorf("this cluster does not serve SubNamespaces; an admin can add them with 'pando install': %w", err)
+			return fmt.Errorf("this cluster does not serve SubNamespaces; "+
+				"an admin can add them with 'pando install': %w", err)
 		}
 	}
 	return err
@@ -84,7 +87,8 @@ func (c *Client) deleteSubNamespace(ctx context.Context, parent, name string) er
 	return nil
 }
 
-// pendingSubNamespace says why a SubNamespace is not ready. A stall is a *StalledError, unless its reason is passing.
+// pendingSubNamespace says why a SubNamespace is not ready.
+// A stall is a *StalledError, unless its reason is transientReason.
 func (c *Client) pendingSubNamespace(ctx context.Context, parent, name, transientReason string) (string, error) {
 	sub, err := c.subNamespace(ctx, parent, name)
 	if sub == nil {

@@ -63,7 +63,8 @@ func (c *Client) Tree(ctx context.Context, top, home string) ([]*Node, error) {
 	case ns == nil && v.complete:
 		return nil, fmt.Errorf("namespace %s does not exist", start)
 	case ns == nil:
-		return nil, fmt.Errorf("you may neither list namespaces nor read %s; name one of yours: pando ns tree NAMESPACE", start)
+		return nil, fmt.Errorf("you may neither list namespaces nor read %s; "+
+			"name one of yours: pando ns tree NAMESPACE", start)
 	case top == "":
 		lineage := v.lineage(ns)
 		for _, above := range lineage {
@@ -84,7 +85,8 @@ func (c *Client) Tree(ctx context.Context, top, home string) ([]*Node, error) {
 func (v *view) trees() []*Node {
 	nodes, drawn := []*Node{}, map[string]bool{}
 	for _, ns := range v.All() {
-		if top := v.lineage(ns)[0]; !drawn[top.Name] && !drawn[ns.Name] && (ns.Type() != "" || ns.Upstream() != "") {
+		top := v.lineage(ns)[0]
+		if !drawn[top.Name] && !drawn[ns.Name] && (ns.Type() != "" || ns.Upstream() != "") {
 			nodes = append(nodes, v.node(top, drawn))
 		}
 	}

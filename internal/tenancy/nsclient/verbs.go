@@ -21,7 +21,8 @@ func (c *Client) Move(ctx context.Context, name, parent string) (*Plan, error) {
 func (c *Client) Graft(ctx context.Context, name, parent string) (*Plan, error) {
 	return c.relink(ctx, name, fmt.Sprintf("graft %s below %s", name, parent), func(current position) (position, error) {
 		if current.parent != "" && current.parent != parent {
-			return current, fmt.Errorf("%s is a sub-namespace already; to give it another parent: pando ns move %[1]s %s", name, parent)
+			return current, fmt.Errorf("%s is a sub-namespace already; "+
+				"to give it another parent: pando ns move %[1]s %s", name, parent)
 		}
 		return position{parent: parent}, nil
 	})
