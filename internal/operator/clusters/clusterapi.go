@@ -6,25 +6,15 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/operator/cache"
+	"github.com/pando-k8s/pando/internal/operator/clusterapi"
 )
 
-// Cluster API's conventions.
-const (
-	clusterAPIGroup  = "cluster.x-k8s.io"
-	annotationPaused = clusterAPIGroup + "/paused"
-	labelClusterName = clusterAPIGroup + "/cluster-name"
-	secretType       = clusterAPIGroup + "/secret"
-	kubeconfigSuffix = "-kubeconfig"
-	kubeconfigKey    = "value"
-)
-
-// owner is all that is kept of a Cluster of Cluster API.
+// owner is what the cache keeps of a Cluster API Cluster.
 type owner struct {
 	key    client.ObjectKey
 	paused bool
@@ -34,7 +24,7 @@ func (o *owner) DeepCopy() *owner { return new(*o) }
 
 func (c *Controller) watchOwners(clients cache.Clients) *cache.Cache[*owner] {
 	return cache.New(clients, cache.Options[*owner]{
-		Kind: schema.GroupVersionKind{Group: clusterAPIGroup, Kind: "Cluster"},
+		Kind: clusterapi.ClusterKind,
 		Summarize: func(u *unstructured.Unstructured, _ *owner) (*owner, error) {
 			paused, _, _ := unstructured.NestedBool(u.Object, "spec", "paused")
 			return &owner{key: client.ObjectKeyFromObject(u), paused: paused}, nil
@@ -57,10 +47,10 @@ func (c *Controller) watchOwners(clients cache.Clients) *cache.Cache[*owner] {
 	})
 }
 
-// ownerOf returns the name of the Cluster of Cluster API that owns ours, or "".
+// ownerOf returns the name of the Cluster API Cluster that owns declared, or "".
 func ownerOf(declared *v1alpha1.Cluster) string {
 	for _, ref := range declared.OwnerReferences {
-		if ref.Kind == "Cluster" && strings.HasPrefix(ref.APIVersion, clusterAPIGroup+"/") {
+		if ref.Kind == clusterapi.KindCluster && strings.HasPrefix(ref.APIVersion, clusterapi.Group+"/") {
 			return ref.Name
 		}
 	}
@@ -79,8 +69,8 @@ func (c *Controller) pausedBy(declared *v1alpha1.Cluster) string {
 	if declared.Spec.Paused {
 		return "spec.paused is set"
 	}
-	if _, annotated := declared.Annotations[annotationPaused]; annotated {
-		return "it has the annotation " + annotationPaused
+	if _, annotated := declared.Annotations[clusterapi.AnnotationPaused]; annotated {
+		return "it has the annotation " + clusterapi.AnnotationPaused
 	}
 	if o := c.owners.Get(declared.Namespace, ownerOf(declared)); o != nil && o.paused {
 		return "its owner, Cluster " + o.key.Name + " of Cluster API, is paused"
@@ -88,21 +78,25 @@ func (c *Controller) pausedBy(declared *v1alpha1.Cluster) string {
 	return ""
 }
 
-// awaitsOwner stops a Cluster whose owner may be paused, or that would be built in a way that its owner cannot use.
-func (p *pass) awaitsOwner() (v verdict, blocked bool) {
-	if ownerOf(p.declared) == "" {
-		return v, false
+// checkOwner stops a Cluster whose owner may be paused, or that would be built in a way that its owner cannot use.
+func (c *Controller) checkOwner(declared *v1alpha1.Cluster) (res result, stop bool) {
+	if ownerOf(declared) == "" {
+		return res, false
 	}
-	if state := p.owners.State(); state.Phase == cache.Loading || state.Phase == cache.Failed {
+	if state := c.owners.State(); state.Phase == cache.Loading || state.Phase == cache.Failed {
 		return waiting(reasonWaiting, errors.Join(errors.New("its owner has not been read yet"), state.Err).Error()), true
 	}
-	holds := p.ownerNotes()
-	return held(reasonHeld, holds), len(holds) > 0 && !p.status.Initialization.ControlPlaneInitialized && p.declared.DeletionTimestamp == nil
+	problems := ownerProblems(declared)
+	notBuilt := !declared.Status.Initialization.ControlPlaneInitialized && declared.DeletionTimestamp == nil
+	return blocked(reasonHeld, problems), len(problems) > 0 && notBuilt
 }
 
-func (p *pass) ownerNotes() []cluster.Problem {
-	if ownerOf(p.declared) == "" || p.declared.Spec.ControlPlaneEndpoint != nil {
+func ownerProblems(declared *v1alpha1.Cluster) []cluster.Problem {
+	if ownerOf(declared) == "" || declared.Spec.ControlPlaneEndpoint != nil {
 		return nil
 	}
-	return []cluster.Problem{{Reason: "Cluster API needs one address for the control plane", Remedy: "set spec.controlPlaneEndpoint before the cluster is made"}}
+	return []cluster.Problem{{
+		Reason: "Cluster API needs one address for the control plane",
+		Remedy: "set spec.controlPlaneEndpoint before the cluster is made",
+	}}
 }

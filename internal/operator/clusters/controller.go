@@ -1,13 +1,12 @@
-// Package clusters keeps the hosts of each Cluster as declared. The decisions are package cluster's and the
-// work is package converge's: this package finds their inputs in the API, and tells what they do in the status.
+// Package clusters reconciles Cluster resources. Package cluster decides and package converge acts; this package
+// reads their inputs from the API, and reports what they do in the status.
 //
-// Each Cluster has a goroutine of its own, since one pass may take an hour and must delay no other.
+// Each Cluster has its own goroutine, since one reconcile may take an hour and must not delay the others.
 package clusters
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -33,10 +32,10 @@ type Options struct {
 	BundleDir, CacheDir string
 	// BackupDir takes the backups of Clusters that name no store.
 	BackupDir string
-	// Egress bounds downloads and uploads.
+	// Egress restricts downloads and uploads.
 	Egress egress.Policy
 	// Connect defaults to logging in to the hosts.
-	Connect func(context.Context, *host.ResolvedSpec, converge.Options) (Site, error)
+	Connect func(context.Context, *host.ResolvedSpec, converge.Options) (Connection, error)
 }
 
 // Controller reconciles Clusters.
@@ -81,7 +80,7 @@ func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, 
 	return c, metrics.Registry.Register(c.metrics)
 }
 
-// toCluster keeps only the name of a Cluster that cannot be read, so that it stalls alone.
+// toCluster keeps only the name of a Cluster that cannot be read, so that it does not stall the others.
 func (c *Controller) toCluster(u *unstructured.Unstructured, _ *v1alpha1.Cluster) (*v1alpha1.Cluster, error) {
 	u.SetManagedFields(nil)
 	declared := &v1alpha1.Cluster{}
@@ -95,7 +94,7 @@ func (c *Controller) toCluster(u *unstructured.Unstructured, _ *v1alpha1.Cluster
 	return declared, err
 }
 
-// changed interrupts a pass that works from what no longer holds. Any step can be cut short, and is taken up again.
+// changed interrupts a reconcile whose input is out of date. Any step can be interrupted and resumed.
 func (c *Controller) changed(before, after *v1alpha1.Cluster) {
 	switch key := client.ObjectKeyFromObject(cmp.Or(after, before)); {
 	case before == nil:
@@ -116,7 +115,7 @@ func (c *Controller) listed() {
 	defer c.mu.Unlock()
 	for key, w := range c.workers {
 		if c.clusters.Get(key.Namespace, key.Name) == nil {
-			w.nudge(true)
+			w.notify(true)
 		}
 	}
 }
@@ -131,9 +130,4 @@ func (c *Controller) Run(ctx context.Context) error {
 }
 
 // Ready says why the controller is not yet reconciling.
-func (c *Controller) Ready() error {
-	if state := c.clusters.State(); state.Phase != cache.Synced && state.Phase != cache.Absent {
-		return errors.Join(errors.New("Clusters are not listed yet"), state.Err)
-	}
-	return nil
-}
+func (c *Controller) Ready() error { return c.clusters.Listed() }

@@ -5,14 +5,16 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/operator/conditions"
 )
 
-// collector reads its gauges off the statuses, so that the two cannot disagree.
+// collector derives its gauges from the statuses, so that the two cannot disagree.
 type collector struct {
 	clusters                                   func() []*v1alpha1.Cluster
 	state, hosts, pending, certificate, backup *prometheus.Desc
 
-	passes                 prometheus.Counter
+	reconciles             prometheus.Counter
 	steps, healed, backups *prometheus.CounterVec
 }
 
@@ -30,14 +32,26 @@ func newCollector(clusters func() []*v1alpha1.Cluster) *collector {
 		pending:     gauge("pending_steps", "Steps of the plan that have yet to start."),
 		certificate: gauge("certificate_expiry_timestamp_seconds", "When the first of the control planes' certificates expires."),
 		backup:      gauge("last_backup_timestamp_seconds", "When the last backup was taken."),
-		passes:      prometheus.NewCounter(prometheus.CounterOpts{Name: "pando_clusters_passes_total", Help: "Looks at a Cluster."}),
-		steps:       counter("steps_total", "Steps of the engine. It stands still at rest.", "action", "result"),
+		reconciles:  prometheus.NewCounter(prometheus.CounterOpts{Name: "pando_clusters_passes_total", Help: "Reconciles of a Cluster."}),
+		steps:       counter("steps_total", "Steps that the engine has run.", "action", "result"),
 		healed:      counter("healing_actions_total", "Steps of healing.", "action", "result"),
 		backups:     counter("backups_total", "Scheduled backups.", "result"),
 	}
 }
 
-func result(err error) string {
+func (c *collector) countReconcile() { c.reconciles.Inc() }
+
+func (c *collector) countStep(action cluster.Action, err error) {
+	c.steps.WithLabelValues(string(action), resultLabel(err)).Inc()
+}
+
+func (c *collector) countHealing(action cluster.Action, err error) {
+	c.healed.WithLabelValues(string(action), resultLabel(err)).Inc()
+}
+
+func (c *collector) countBackup(err error) { c.backups.WithLabelValues(resultLabel(err)).Inc() }
+
+func resultLabel(err error) string {
 	if err != nil {
 		return "failed"
 	}
@@ -45,7 +59,7 @@ func result(err error) string {
 }
 
 func (c *collector) counters() []prometheus.Collector {
-	return []prometheus.Collector{c.passes, c.steps, c.healed, c.backups}
+	return []prometheus.Collector{c.reconciles, c.steps, c.healed, c.backups}
 }
 
 func (c *collector) Describe(out chan<- *prometheus.Desc) {
@@ -64,14 +78,15 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	for _, declared := range c.clusters() {
 		status := declared.Status
 		set := func(gauge *prometheus.Desc, value int64, labels ...string) {
-			out <- prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, float64(value), append([]string{declared.Namespace, declared.Name}, labels...)...)
+			labels = append([]string{declared.Namespace, declared.Name}, labels...)
+			out <- prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, float64(value), labels...)
 		}
-		for _, s := range []state{ready, reconciling, stalled, paused} {
-			var holds int64
+		for _, s := range []conditions.State{conditions.Ready, conditions.Reconciling, conditions.Stalled, conditions.Paused} {
+			var active int64
 			if meta.IsStatusConditionTrue(status.Conditions, string(s)) {
-				holds = 1
+				active = 1
 			}
-			set(c.state, holds, string(s))
+			set(c.state, active, string(s))
 		}
 		hosts := map[string]int64{}
 		for _, host := range status.Hosts {

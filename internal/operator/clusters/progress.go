@@ -13,10 +13,12 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 )
 
-// progress puts a run in the status. It writes in the background, at most once a second, so that the
-// run waits for no API server but its own. Until stop has returned, the pass's status is its alone.
+// progress reports a run in the status. It writes in the background, at most once a second, so that the run never
+// waits for the management cluster. Until stop has returned, nothing else may use the status.
 type progress struct {
-	pass    *pass
+	status  *status
+	events  eventLog
+	metrics *collector
 	stopped chan struct{}
 	writer  sync.WaitGroup
 
@@ -26,86 +28,88 @@ type progress struct {
 	reviewed, began  bool
 }
 
-func (p *pass) newProgress(ctx context.Context) *progress {
-	g := &progress{pass: p, stopped: make(chan struct{})}
-	g.writer.Go(func() {
+func startProgress(ctx context.Context, status *status, events eventLog, metrics *collector) *progress {
+	p := &progress{status: status, events: events, metrics: metrics, stopped: make(chan struct{})}
+	p.writer.Go(func() {
 		for tick := time.Tick(time.Second); ; {
 			select {
 			case <-tick:
-				g.write(ctx)
-			case <-g.stopped:
+				p.write(ctx)
+			case <-p.stopped:
 				return
 			}
 		}
 	})
-	return g
+	return p
 }
 
-func (g *progress) write(ctx context.Context) {
-	g.mu.Lock()
-	g.pass.status.CurrentSteps = toSteps(g.running)
-	names := make([]string, len(g.running))
-	for i, step := range g.running {
+func (p *progress) write(ctx context.Context) {
+	p.mu.Lock()
+	p.status.CurrentSteps = toSteps(p.running)
+	names := make([]string, len(p.running))
+	for i, step := range p.running {
 		names[i] = step.String()
 	}
 	message := strings.Join(names, ", ")
 	if message == "" {
-		message = list(g.waits)
+		message = list(p.waits)
 	}
-	if g.reviewed {
-		g.pass.setPlan(g.pending)
+	if p.reviewed {
+		p.status.setPlan(p.pending)
 	}
-	g.mu.Unlock()
+	p.mu.Unlock()
 	if message == "" {
 		return
 	}
-	if err := g.pass.report(ctx, waiting(reasonApplying, message)); err != nil && ctx.Err() == nil {
-		g.pass.log.Error(err, "cannot tell the run's progress")
+	if err := p.status.write(ctx, waiting(reasonApplying, message)); err != nil && ctx.Err() == nil {
+		p.events.Error(err, "cannot report the run's progress")
 	}
 }
 
-// stop reports whether any step was begun.
-func (g *progress) stop() bool {
-	close(g.stopped)
-	g.writer.Wait()
-	g.pass.status.CurrentSteps = nil
-	if g.reviewed {
-		g.pass.setPlan(g.pending)
+// stop reports whether any step was started.
+func (p *progress) stop() bool {
+	close(p.stopped)
+	p.writer.Wait()
+	p.status.CurrentSteps = nil
+	if p.reviewed {
+		p.status.setPlan(p.pending)
 	}
-	return g.began
+	return p.began
 }
 
-func (g *progress) plan(steps []cluster.Step) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.pending, g.reviewed = slices.Clone(steps), true
+func (p *progress) setPlan(steps []cluster.Step) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pending, p.reviewed = slices.Clone(steps), true
 }
 
-func (g *progress) Started(step cluster.Step) {
-	g.pass.log.Info("started "+step.String(), "because", step.Reason)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.pending, g.running, g.began = without(g.pending, step), append(g.running, step), true
+func (p *progress) Started(step cluster.Step) {
+	p.events.Info("started "+step.String(), "because", step.Reason)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pending, p.running, p.began = without(p.pending, step), append(p.running, step), true
 }
 
-func (g *progress) Finished(step cluster.Step, took time.Duration, err error) {
-	g.pass.metrics.steps.WithLabelValues(string(step.Action), result(err)).Inc()
+func (p *progress) Finished(step cluster.Step, took time.Duration, err error) {
+	p.metrics.countStep(step.Action, err)
 	if err == nil {
-		g.pass.event(corev1.EventTypeNormal, "StepDone", step.String(), fmt.Sprintf("%s took %s (%s)", step, took.Round(100*time.Millisecond), step.Reason))
+		note := fmt.Sprintf("%s took %s (%s)", step, took.Round(100*time.Millisecond), step.Reason)
+		p.events.record(corev1.EventTypeNormal, "StepDone", step.String(), note)
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.running = without(g.running, step)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.running = without(p.running, step)
 }
 
-func (g *progress) Waiting(waits []cluster.Problem) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.waits = waits
+func (p *progress) Waiting(waits []cluster.Problem) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waits = waits
 }
 
 func without(steps []cluster.Step, step cluster.Step) []cluster.Step {
-	if i := slices.IndexFunc(steps, func(s cluster.Step) bool { return s.Action == step.Action && s.Subject() == step.Subject() }); i >= 0 {
+	same := func(s cluster.Step) bool { return s.Action == step.Action && s.Subject() == step.Subject() }
+	if i := slices.IndexFunc(steps, same); i >= 0 {
 		return slices.Delete(steps, i, i+1)
 	}
 	return steps

@@ -5,9 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
-
-	"github.com/pando-k8s/pando/internal/text/shorten"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -18,6 +15,9 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/operator/cache"
+	"github.com/pando-k8s/pando/internal/operator/conditions"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 const (
@@ -27,66 +27,142 @@ const (
 	maxListed = 50
 )
 
-// describe puts what was seen and decided in the status. What cannot be seen just now stays as it last was.
-func (p *pass) describe() {
-	s := &p.status
-	p.summary = cluster.Describe(p.care.Spec, p.op, p.state)
-	s.Hosts, s.Healing = nil, p.care.Healing.Record
-	var working, nodes int
-	var expiry *metav1.Time
-	var oldest *version.Version
-	for _, host := range p.summary.Hosts {
+// status is the status that a reconcile builds up, and writes to the server when it differs.
+type status struct {
+	v1alpha1.ClusterStatus
+
+	stored   v1alpha1.ClusterStatus
+	declared *v1alpha1.Cluster
+	clusters *cache.Cache[*v1alpha1.Cluster]
+	events   eventLog
+}
+
+func newStatus(clusters *cache.Cache[*v1alpha1.Cluster], declared *v1alpha1.Cluster, events eventLog) *status {
+	return &status{
+		ClusterStatus: *declared.Status.DeepCopy(), stored: declared.Status,
+		declared: declared, clusters: clusters, events: events,
+	}
+}
+
+// setObservation records what was observed and decided. What cannot be observed now keeps its last value.
+func (s *status) setObservation(seen observation, warnings []cluster.Problem) {
+	s.Healing = seen.decision.Healing.Record
+	s.setHosts(seen.summary.Hosts)
+	s.setVersionAndExpiry(seen)
+	s.setPlan(seen.decision.Plan.Steps)
+	s.Notes = toProblems(slices.Concat(seen.decision.Plan.Warnings, warnings))
+	if !seen.state.Available {
+		message := "the cluster does not answer: " + seen.state.UnavailableReason
+		s.setCondition(conditionAvailable, metav1.ConditionFalse, "NotAvailable", message)
+		return
+	}
+	s.Initialization.ControlPlaneInitialized = true
+	s.Initialization.Provisioned = s.Initialization.Provisioned || s.declared.Spec.ControlPlaneEndpoint != nil
+	s.setCondition(conditionAvailable, metav1.ConditionTrue, conditionAvailable, "")
+}
+
+func (s *status) setHosts(hosts []cluster.HostStatus) {
+	s.Hosts = nil
+	var ready, nodes int
+	for _, host := range hosts {
 		s.Hosts = append(s.Hosts, toHost(host))
 		if host.State.ShouldBeNode() {
 			nodes++
 		}
 		if host.State == cluster.HostReady {
-			working++
-		}
-		if seen := p.state.Hosts[host.Name]; p.isControlPlane(host.Name) {
-			for _, c := range seen.Certificates {
-				if c.Kind != cluster.KubeletCertificate && (expiry == nil || c.Expires.Before(expiry.Time)) {
-					expiry = new(metav1.NewTime(c.Expires))
-					s.CertificatesExpire = expiry
-				}
-			}
-			if v, err := version.ParseSemantic(seen.Revisions[cluster.APIServer][cluster.VersionKey]); err == nil && (oldest == nil || v.LessThan(oldest)) {
-				oldest, s.Version = v, "v"+v.String()
-			}
+			ready++
 		}
 	}
-	s.ReadyHosts = fmt.Sprintf("%d/%d", working, nodes)
-	p.setPlan(p.care.Plan.Steps)
-	s.Notes = toProblems(slices.Concat(p.care.Plan.Warnings, p.unusable, p.ownerNotes()))
-	if p.state.Available {
-		s.Initialization = v1alpha1.ClusterInitialization{ControlPlaneInitialized: true, Provisioned: s.Initialization.Provisioned || p.declared.Spec.ControlPlaneEndpoint != nil}
-		p.setCondition(conditionAvailable, metav1.ConditionTrue, conditionAvailable, "")
-	} else {
-		p.setCondition(conditionAvailable, metav1.ConditionFalse, "NotAvailable", "the cluster does not answer: "+p.state.UnavailableReason)
+	s.ReadyHosts = fmt.Sprintf("%d/%d", ready, nodes)
+}
+
+// setVersionAndExpiry records the oldest API server, and the first certificate of a control plane to expire.
+func (s *status) setVersionAndExpiry(seen observation) {
+	var expiry *metav1.Time
+	var oldest *version.Version
+	for _, host := range seen.summary.Hosts {
+		if !seen.isControlPlane(host.Name) {
+			continue
+		}
+		state := seen.state.Hosts[host.Name]
+		for _, c := range state.Certificates {
+			if c.Kind != cluster.KubeletCertificate && (expiry == nil || c.Expires.Before(expiry.Time)) {
+				expiry = new(metav1.NewTime(c.Expires))
+				s.CertificatesExpire = expiry
+			}
+		}
+		v, err := version.ParseSemantic(state.Revisions[cluster.APIServer][cluster.VersionKey])
+		if err == nil && (oldest == nil || v.LessThan(oldest)) {
+			oldest, s.Version = v, "v"+v.String()
+		}
 	}
 }
 
-// isControlPlane reports whether a host was seen to be one of this cluster's.
-func (p *pass) isControlPlane(host string) bool {
-	seen := p.state.Hosts[host]
-	return seen.Record.Phase == cluster.Joined && seen.Record.ControlPlane && !seen.BelongsElsewhere(p.spec.Name, host)
+func (s *status) setPlan(steps []cluster.Step) {
+	s.PendingSteps, s.Plan = int32(len(steps)), toSteps(steps)
+}
+
+func (s *status) setCondition(conditionType string, value metav1.ConditionStatus, reason, message string) {
+	condition := metav1.Condition{Type: conditionType, Status: value, Reason: reason, Message: message}
+	conditions.Set(&s.Conditions, s.declared.Generation, condition)
+}
+
+// write stores the status with a result, unless the server has exactly that. A new reason also creates an Event.
+func (s *status) write(ctx context.Context, res result) error {
+	s.ObservedGeneration, s.Holds = s.declared.Generation, toProblems(res.blockers)
+	conditions.SetState(&s.Conditions, s.declared.Generation, res.state, res.reason, res.message)
+	if res.state != conditions.Paused {
+		s.setCondition(string(conditions.Paused), metav1.ConditionFalse, "NotPaused", "")
+	}
+	before := meta.FindStatusCondition(s.stored.Conditions, string(conditions.Ready))
+	if equality.Semantic.DeepEqual(s.ClusterStatus, s.stored) {
+		return nil
+	}
+	if err := s.patch(ctx); err != nil {
+		return fmt.Errorf("write the status: %w", err)
+	}
+	s.stored = *s.DeepCopy()
+	switch {
+	case before != nil && before.Reason == res.reason:
+	case res.state == conditions.Stalled:
+		s.events.record(corev1.EventTypeWarning, res.reason, "Reconcile", res.message)
+	default:
+		s.events.record(corev1.EventTypeNormal, res.reason, "Reconcile", res.message)
+	}
+	return nil
+}
+
+// patch never changes another Cluster of the same name. Unlike an update, it does not conflict with edits of labels.
+func (s *status) patch(ctx context.Context) error {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	body, err := json.Marshal([]operation{{"test", "/metadata/uid", s.declared.UID}, {"add", "/status", &s.ClusterStatus}})
+	if err != nil {
+		return err
+	}
+	client, options := s.clusters.Client(s.declared.Namespace), metav1.PatchOptions{FieldManager: fieldManager}
+	_, err = s.clusters.Record(client.Patch(ctx, s.declared.Name, types.JSONPatchType, body, options, "status"))
+	return err
 }
 
 func toHost(host cluster.HostStatus) v1alpha1.HostStatus {
-	status := v1alpha1.HostStatus{Name: host.Name, State: string(host.State), Version: host.Version, Address: host.Address, Etcd: string(host.Etcd)}
-	if host.NodeIP.IsValid() {
-		status.InternalAddress = host.NodeIP.String()
+	out := v1alpha1.HostStatus{
+		Name: host.Name, State: string(host.State), Version: host.Version, Address: host.Address, Etcd: string(host.Etcd),
 	}
-	return status
-}
-
-func (p *pass) setPlan(steps []cluster.Step) {
-	p.status.PendingSteps, p.status.Plan = int32(len(steps)), toSteps(steps)
+	if host.NodeIP.IsValid() {
+		out.InternalAddress = host.NodeIP.String()
+	}
+	return out
 }
 
 func toSteps(steps []cluster.Step) (out []v1alpha1.ClusterStep) {
 	for _, s := range steps[:min(len(steps), maxListed)] {
-		out = append(out, v1alpha1.ClusterStep{Action: string(s.Action), Host: s.Host, Addon: s.Addon, Reason: shorten.Message(s.Reason), Destroys: s.Destroys})
+		out = append(out, v1alpha1.ClusterStep{
+			Action: string(s.Action), Host: s.Host, Addon: s.Addon, Reason: shorten.Message(s.Reason), Destroys: s.Destroys,
+		})
 	}
 	return out
 }
@@ -96,69 +172,4 @@ func toProblems(problems []cluster.Problem) (out []v1alpha1.ClusterProblem) {
 		out = append(out, v1alpha1.ClusterProblem{Host: p.Host, Reason: shorten.Message(p.Reason), Remedy: p.Remedy})
 	}
 	return out
-}
-
-func (p *pass) setCondition(kind string, status metav1.ConditionStatus, reason, message string) {
-	meta.SetStatusCondition(&p.status.Conditions, metav1.Condition{
-		Type: kind, Status: status, Reason: reason, Message: shorten.Message(message),
-		ObservedGeneration: p.declared.Generation, LastTransitionTime: metav1.NewTime(time.Now().Truncate(time.Second)),
-	})
-}
-
-// report writes the status with a verdict, unless the server has just that. A new reason is also an Event.
-func (p *pass) report(ctx context.Context, v verdict) error {
-	s := &p.status
-	s.ObservedGeneration, s.Holds = p.declared.Generation, toProblems(v.holds)
-	readiness := map[state]metav1.ConditionStatus{ready: metav1.ConditionTrue, reconciling: metav1.ConditionFalse, stalled: metav1.ConditionFalse, paused: metav1.ConditionUnknown}
-	p.setCondition(string(ready), readiness[v.state], v.reason, v.message)
-	if v.state != paused {
-		p.setCondition(string(paused), metav1.ConditionFalse, "NotPaused", "")
-	}
-	for _, abnormal := range []state{reconciling, stalled} {
-		if abnormal != v.state {
-			meta.RemoveStatusCondition(&s.Conditions, string(abnormal))
-		}
-	}
-	if v.state != ready {
-		p.setCondition(string(v.state), metav1.ConditionTrue, v.reason, v.message)
-	}
-	before := meta.FindStatusCondition(p.stored.Conditions, string(ready))
-	if equality.Semantic.DeepEqual(*s, p.stored) {
-		return nil
-	}
-	if err := p.patch(ctx, []string{"status"}, operation{"add", "/status", s}); err != nil {
-		return fmt.Errorf("write the status: %w", err)
-	}
-	p.stored = *s.DeepCopy()
-	switch {
-	case before != nil && before.Reason == v.reason:
-	case v.state == stalled:
-		p.event(corev1.EventTypeWarning, v.reason, "Reconcile", v.message)
-	default:
-		p.event(corev1.EventTypeNormal, v.reason, "Reconcile", v.message)
-	}
-	return nil
-}
-
-// operation is a part of a JSON patch.
-type operation struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value"`
-}
-
-// patch never reaches another Cluster of the same name. Unlike an update, it does not conflict with edits of the labels.
-func (p *pass) patch(ctx context.Context, subresource []string, operations ...operation) error {
-	body, err := json.Marshal(append([]operation{{"test", "/metadata/uid", p.declared.UID}}, operations...))
-	if err == nil {
-		_, err = p.clusters.Record(p.clusters.Client(p.declared.Namespace).Patch(ctx, p.declared.Name, types.JSONPatchType, body,
-			metav1.PatchOptions{FieldManager: "pando-operator"}, subresource...))
-	}
-	return err
-}
-
-// event also logs.
-func (p *pass) event(kind, reason, action, note string) {
-	p.log.Info(note, "reason", reason)
-	p.recorder.Eventf(p.declared, kind, reason, action, "%s", note)
 }

@@ -12,13 +12,13 @@ import (
 	"github.com/pando-k8s/pando/api/v1alpha1"
 )
 
-// worker runs the passes of one Cluster, one after another. The controller's mutex guards it.
+// worker runs the reconciles of one Cluster, one after another. The controller's mutex guards it.
 type worker struct {
 	woken     chan struct{}
 	interrupt context.CancelFunc
 }
 
-func (w *worker) nudge(interrupt bool) {
+func (w *worker) notify(interrupt bool) {
 	if interrupt {
 		w.interrupt()
 	}
@@ -28,12 +28,12 @@ func (w *worker) nudge(interrupt bool) {
 	}
 }
 
-// wake has a pass start now, or as soon as the one under way has ended.
+// wake starts a reconcile now, or as soon as the running one has ended.
 func (c *Controller) wake(key client.ObjectKey, interrupt bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if w := c.workers[key]; w != nil {
-		w.nudge(interrupt)
+		w.notify(interrupt)
 	} else if c.lifetime.Err() == nil {
 		w = &worker{woken: make(chan struct{}, 1), interrupt: func() {}}
 		c.workers[key] = w
@@ -42,7 +42,7 @@ func (c *Controller) wake(key client.ObjectKey, interrupt bool) {
 }
 
 func (c *Controller) work(key client.ObjectKey, w *worker) {
-	var m memory
+	var b backoffs
 	for c.lifetime.Err() == nil {
 		ctx, cancel := context.WithCancel(c.lifetime)
 		declared := c.next(key, w, cancel)
@@ -50,12 +50,12 @@ func (c *Controller) work(key client.ObjectKey, w *worker) {
 			cancel()
 			return
 		}
-		if m.uid != declared.UID || m.generation != declared.Generation {
-			m = memory{uid: declared.UID, generation: declared.Generation}
+		if b.uid != declared.UID || b.generation != declared.Generation {
+			b = backoffs{uid: declared.UID, generation: declared.Generation}
 		}
-		pause := c.attempt(ctx, declared, &m)
+		delay := c.reconcileOnce(ctx, declared, &b)
 		select {
-		case <-time.After(wait.Jitter(pause, 0.1)): // so that clusters drift apart
+		case <-time.After(wait.Jitter(delay, 0.1)): // so that Clusters are not all reconciled at once
 		case <-w.woken:
 		case <-ctx.Done():
 		}
@@ -63,7 +63,7 @@ func (c *Controller) work(key client.ObjectKey, w *worker) {
 	}
 }
 
-// next returns the Cluster for the next pass. If there is none, the worker is retired.
+// next returns the Cluster for the next reconcile. If it is gone, the worker is removed.
 func (c *Controller) next(key client.ObjectKey, w *worker, interrupt context.CancelFunc) *v1alpha1.Cluster {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -79,38 +79,38 @@ func (c *Controller) next(key client.ObjectKey, w *worker, interrupt context.Can
 	return declared
 }
 
-// attempt runs a pass, and returns how long to wait for the next.
-func (c *Controller) attempt(ctx context.Context, declared *v1alpha1.Cluster, m *memory) (pause time.Duration) {
-	p := c.newPass(declared, m)
+// reconcileOnce runs a reconcile, and returns how long to wait for the next.
+func (c *Controller) reconcileOnce(ctx context.Context, declared *v1alpha1.Cluster, b *backoffs) (delay time.Duration) {
+	r := c.newReconcile(declared, b)
 	defer func() {
 		if cause := recover(); cause != nil {
-			p.log.Error(nil, "panic", "cause", cause, "stack", string(debug.Stack()))
-			pause = p.interval()
+			r.events.Error(nil, "panic", "cause", cause, "stack", string(debug.Stack()))
+			delay = r.interval()
 		}
 	}()
-	defer c.metrics.passes.Inc()
-	v := p.run(ctx)
-	if ctx.Err() != nil || v.state == gone {
-		return p.interval()
+	defer c.metrics.countReconcile()
+	res := r.run(ctx)
+	if ctx.Err() != nil || res.gone {
+		return r.interval()
 	}
-	if err := p.report(ctx, v); err != nil {
+	if err := r.status.write(ctx, res); err != nil {
 		if ctx.Err() == nil {
-			p.log.Error(err, "cannot write the status; retrying")
+			r.events.Error(err, "cannot write the status; retrying")
 		}
-		return min(p.interval(), soon)
+		return min(r.interval(), shortRetry)
 	}
-	return p.pause(v)
+	return r.requeueAfter(res)
 }
 
-// memory is what a worker keeps between the passes of one generation. All that must outlast the process is in the status.
-type memory struct {
-	uid        types.UID
-	generation int64
-	// engine and backup hold back what has just been tried.
-	engine, backup backoff
+// backoffs is what a worker keeps between the reconciles of one generation.
+// Anything that must outlive the process is in the status.
+type backoffs struct {
+	uid           types.UID
+	generation    int64
+	apply, backup backoff
 }
 
-// backoff spaces attempts out.
+// backoff delays the next attempt after a failure.
 type backoff struct {
 	// err is how the last attempt ended.
 	err       error
@@ -122,9 +122,9 @@ func (b *backoff) waiting() bool { return time.Now().Before(b.notBefore) }
 
 // fail triples the wait with each failure in a row, up to limit.
 func (b *backoff) fail(err error, limit time.Duration) {
-	pause := soon
+	delay := shortRetry
 	for range min(b.failures, 10) {
-		pause *= 3
+		delay *= 3
 	}
-	*b = backoff{err: err, failures: b.failures + 1, notBefore: time.Now().Add(min(pause, limit))}
+	*b = backoff{err: err, failures: b.failures + 1, notBefore: time.Now().Add(min(delay, limit))}
 }

@@ -32,7 +32,7 @@ type Machines struct {
 	Blocked, Failing string
 	// LockedBy is another run that holds the lock.
 	LockedBy string
-	// Begun lists every step that was started. Logins counts the passes that connected.
+	// Begun lists every step that was started. Logins counts the reconciles that connected.
 	Begun  []string
 	Logins int
 	// KubeconfigLife, if set, replaces the life that is asked for.

@@ -46,16 +46,16 @@ func newCertificate(life time.Duration, parent *tls.Certificate) (certificate, k
 
 func newCA() (certificate, key []byte, err error) { return newCertificate(365*24*time.Hour, nil) }
 
-func (s *site) Kubeconfig(ctx context.Context, _ string, validity time.Duration) (*clientcmdapi.Config, error) {
-	m, err := s.read()
+func (c *connection) Kubeconfig(ctx context.Context, _ string, validity time.Duration) (*clientcmdapi.Config, error) {
+	m, err := c.read()
 	if err != nil {
 		return nil, err
 	}
-	state, err := s.Observe(ctx)
+	state, err := c.Observe(ctx)
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(s.spec.Hosts, func(h cluster.Host) bool {
+	i := slices.IndexFunc(c.spec.Hosts, func(h cluster.Host) bool {
 		return state.Hosts[h.Name].APIServerReady && h.State != v1alpha1.StateAbsent
 	})
 	ca, err := tls.X509KeyPair(m.CA, m.CAKey)
@@ -63,10 +63,10 @@ func (s *site) Kubeconfig(ctx context.Context, _ string, validity time.Duration)
 		return nil, errors.Join(errors.New("no control plane can sign"), err)
 	}
 	certificate, key, err := newCertificate(cmp.Or(m.KubeconfigLife, validity), &ca)
-	name := s.spec.Name
+	name := c.spec.Name
 	return &clientcmdapi.Config{
 		CurrentContext: name, Contexts: map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		Clusters:  map[string]*clientcmdapi.Cluster{name: {Server: "https://" + s.spec.Hosts[i].Address + ":6443", CertificateAuthorityData: m.CA}},
+		Clusters:  map[string]*clientcmdapi.Cluster{name: {Server: "https://" + c.spec.Hosts[i].Address + ":6443", CertificateAuthorityData: m.CA}},
 		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: certificate, ClientKeyData: key}},
 	}, err
 }

@@ -30,8 +30,8 @@ func Name(taken time.Time, ca string) string {
 
 var namePattern = regexp.MustCompile(`^\d{8}T\d{6}Z-([0-9a-f]+)\.backup$`)
 
-// Thin deletes the oldest backups of the cluster that latest is of, until keep are left. It never deletes latest.
-func Thin(ctx context.Context, s Store, latest string, keep int) error {
+// Prune deletes the oldest backups of the cluster that latest is of, until keep are left. It never deletes latest.
+func Prune(ctx context.Context, s Store, latest string, keep int) error {
 	names, err := s.List(ctx)
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ func TestThin(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			err := Thin(t.Context(), folder, tt.latest, tt.keep)
+			err := Prune(t.Context(), folder, tt.latest, tt.keep)
 			if got, _ := folder.List(t.Context()); err != nil || !slices.Equal(got, tt.want) {
 				t.Errorf("%q are left, want %q: %v", got, tt.want, err)
 			}

@@ -19,34 +19,34 @@ import (
 	"github.com/pando-k8s/pando/internal/operator/clusters"
 )
 
-type site struct {
-	fleet     Fleet
-	spec      cluster.Spec
-	op        cluster.Operation
-	untouched []cluster.Problem
+type connection struct {
+	fleet   Fleet
+	spec    cluster.Spec
+	op      cluster.Operation
+	skipped []cluster.Problem
 }
 
 // connect logs in to real hosts for a Cluster that the fleet does not have.
-func (f Fleet) connect(ctx context.Context, blueprint *host.ResolvedSpec, options converge.Options) (clusters.Site, error) {
-	if _, err := os.Stat(f.file(blueprint.Spec.Name)); err != nil {
-		return converge.Connect(ctx, blueprint, options)
+func (f Fleet) connect(ctx context.Context, resolved *host.ResolvedSpec, options converge.Options) (clusters.Connection, error) {
+	if _, err := os.Stat(f.file(resolved.Spec.Name)); err != nil {
+		return converge.Connect(ctx, resolved, options)
 	}
-	s := &site{fleet: f, spec: blueprint.Spec, op: options.Operation}
-	return s, s.edit(func(m *Machines) { m.Logins++ })
+	c := &connection{fleet: f, spec: resolved.Spec, op: options.Operation}
+	return c, c.edit(func(m *Machines) { m.Logins++ })
 }
 
-func (s *site) edit(edit func(*Machines)) error {
-	_, err := s.fleet.Edit(s.spec.Name, edit)
+func (c *connection) edit(edit func(*Machines)) error {
+	_, err := c.fleet.Edit(c.spec.Name, edit)
 	return err
 }
 
-func (s *site) read() (Machines, error) { return s.fleet.Edit(s.spec.Name, nil) }
+func (c *connection) read() (Machines, error) { return c.fleet.Edit(c.spec.Name, nil) }
 
-func (*site) LoadAddons(context.Context) error { return nil }
-func (*site) Close()                           {}
+func (*connection) LoadAddons(context.Context) error { return nil }
+func (*connection) Close()                           {}
 
-func (s *site) Observe(ctx context.Context) (cluster.State, error) {
-	m, err := s.read()
+func (c *connection) Observe(ctx context.Context) (cluster.State, error) {
+	m, err := c.read()
 	if err != nil {
 		return cluster.State{}, err
 	}
@@ -62,7 +62,7 @@ func (s *site) Observe(ctx context.Context) (cluster.State, error) {
 		if hostState.Record.Phase == cluster.Joined {
 			hostState.CA = host.Fingerprint(m.CA)
 		}
-		if off || slices.ContainsFunc(s.untouched, func(p cluster.Problem) bool { return p.Host == name }) {
+		if off || slices.ContainsFunc(c.skipped, func(p cluster.Problem) bool { return p.Host == name }) {
 			hostState = cluster.HostState{Error: "no route to host"}
 		}
 		state.Hosts[name], state.Available = hostState, state.Available || hostState.APIServerReady
@@ -73,36 +73,36 @@ func (s *site) Observe(ctx context.Context) (cluster.State, error) {
 	return state, ctx.Err()
 }
 
-func (s *site) Lock(context.Context, string) error {
-	m, err := s.read()
+func (c *connection) Lock(context.Context, string) error {
+	m, err := c.read()
 	if m.LockedBy != "" {
 		return &converge.LockedError{Host: "h1", Holder: m.LockedBy}
 	}
 	return err
 }
 
-func (s *site) Apply(ctx context.Context, options converge.ApplyOptions) error {
-	s.spec, s.untouched = options.Decision.Spec, options.Decision.Skipped
-	if err := s.Lock(ctx, options.Holder); err != nil {
+func (c *connection) Apply(ctx context.Context, options converge.ApplyOptions) error {
+	c.spec, c.skipped = options.Decision.Spec, options.Decision.Skipped
+	if err := c.Lock(ctx, options.Holder); err != nil {
 		return err
 	}
-	state, err := s.Observe(ctx)
+	state, err := c.Observe(ctx)
 	if err != nil {
 		return err
 	}
-	if err := options.Review(cluster.Preview(s.spec, s.op, state)); err != nil {
+	if err := options.Review(cluster.Preview(c.spec, c.op, state)); err != nil {
 		return err
 	}
-	return converge.Run(ctx, s.spec, s.op, s, converge.RunOptions{Consent: func(cluster.Step) bool { return true }, Timeout: time.Second, Progress: options.Progress})
+	return converge.Run(ctx, c.spec, c.op, c, converge.RunOptions{Consent: func(cluster.Step) bool { return true }, Timeout: time.Second, Progress: options.Progress})
 }
 
-func (s *site) Heal(ctx context.Context, step cluster.Step) error { return s.Do(ctx, step) }
+func (c *connection) Heal(ctx context.Context, step cluster.Step) error { return c.Do(ctx, step) }
 
-func (s *site) Do(ctx context.Context, step cluster.Step) error {
-	m, err := s.fleet.Edit(s.spec.Name, func(m *Machines) { m.Begun = append(m.Begun, step.String()) })
+func (c *connection) Do(ctx context.Context, step cluster.Step) error {
+	m, err := c.fleet.Edit(c.spec.Name, func(m *Machines) { m.Begun = append(m.Begun, step.String()) })
 	if err == nil && m.Blocked == step.String() {
 		err = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, false, func(context.Context) (bool, error) {
-			m, err := s.read()
+			m, err := c.read()
 			return m.Blocked != step.String(), err
 		})
 	}
@@ -112,7 +112,7 @@ func (s *site) Do(ctx context.Context, step cluster.Step) error {
 	if m.Failing == step.String() {
 		return errors.New("it failed on the host")
 	}
-	return s.edit(func(m *Machines) {
+	return c.edit(func(m *Machines) {
 		taint := v1alpha1.Taint{Key: cluster.UnhealthyTaint, Effect: corev1.TaintEffectNoSchedule}
 		switch n := m.State.Nodes[step.Host]; step.Action {
 		case cluster.RestartServices:
@@ -129,6 +129,6 @@ func (s *site) Do(ctx context.Context, step cluster.Step) error {
 }
 
 // Backup returns one without a snapshot.
-func (s *site) Backup(context.Context) (*backup.Backup, error) {
-	return &backup.Backup{Header: backup.Header{Cluster: s.spec.Name, Taken: time.Now().UTC().Truncate(time.Second)}}, nil
+func (c *connection) Backup(context.Context) (*backup.Backup, error) {
+	return &backup.Backup{Header: backup.Header{Cluster: c.spec.Name, Taken: time.Now().UTC().Truncate(time.Second)}}, nil
 }
