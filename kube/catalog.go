@@ -82,36 +82,37 @@ func (c *catalog) inState(inScope func(schema.GroupVersion) bool, states ...apiS
 	return names
 }
 
-// unreadAhead returns the unread APIs in scope that a look-up would prefer to r's, so that
-// what a name means never depends on which group answered first.
+// unreadAhead returns the unread APIs in scope that a lookup would prefer to r's, so that what a name means never
+// depends on which group answered first.
 func (c *catalog) unreadAhead(inScope func(schema.GroupVersion) bool, r Resource) []schema.GroupVersion {
 	var names []schema.GroupVersion
 	passed := false
 	for a := range c.apis() {
 		passed = passed || a.Name.Group == r.Group && a.Name.Version == r.Version
-		if a.State == apiUnread && inScope(a.Name) && (precedence(a.Name.Group) > precedence(r.Group) || a.Name.Group == r.Group && !passed) {
+		preferred := precedence(a.Name.Group) > precedence(r.Group) || a.Name.Group == r.Group && !passed
+		if a.State == apiUnread && inScope(a.Name) && preferred {
 			names = append(names, a.Name)
 		}
 	}
 	return names
 }
 
-// with returns a copy that holds news in place of what was known of that API.
-func (c *catalog) with(news api) *catalog {
+// with returns a copy in which update replaces what was known of that API.
+func (c *catalog) with(update api) *catalog {
 	next := *c
 	s := &next.Groups
-	if news.Name.Group == "" {
+	if update.Name.Group == "" {
 		s = &next.Core
 	}
-	i := slices.IndexFunc(s.APIs, func(a api) bool { return a.Name == news.Name })
-	if i < 0 && news.State == apiAbsent || i >= 0 && news.State == apiFailing && s.APIs[i].State == apiFailing {
+	i := slices.IndexFunc(s.APIs, func(a api) bool { return a.Name == update.Name })
+	if i < 0 && update.State == apiAbsent || i >= 0 && update.State == apiFailing && s.APIs[i].State == apiFailing {
 		return c
 	}
-	s.ETag, s.APIs = "", slices.Clone(s.APIs) // It no longer is the document with that tag.
+	s.ETag, s.APIs = "", slices.Clone(s.APIs) // The ETag does not describe the changed copy.
 	if i < 0 {
-		s.APIs = append(s.APIs, news)
+		s.APIs = append(s.APIs, update)
 	} else {
-		s.APIs[i] = news
+		s.APIs[i] = update
 	}
 	return &next
 }
@@ -124,7 +125,8 @@ func parseRoot(data []byte) ([]api, error) {
 		Versions []string                         `json:"versions"`
 		Groups   []metav1.APIGroup                `json:"groups"`
 	}
-	if json.Unmarshal(data, &root) != nil || !slices.Contains([]string{"APIGroupDiscoveryList", "APIVersions", "APIGroupList"}, root.Kind) {
+	kinds := []string{"APIGroupDiscoveryList", "APIVersions", "APIGroupList"}
+	if json.Unmarshal(data, &root) != nil || !slices.Contains(kinds, root.Kind) {
 		return nil, errMalformed
 	}
 	var apis []api
@@ -143,7 +145,8 @@ func parseRoot(data []byte) ([]api, error) {
 			if v.Version == group.PreferredVersion.Version {
 				at = first
 			}
-			apis = slices.Insert(apis, at, api{Name: schema.GroupVersion{Group: group.Name, Version: v.Version}, State: apiUnread})
+			name := schema.GroupVersion{Group: group.Name, Version: v.Version}
+			apis = slices.Insert(apis, at, api{Name: name, State: apiUnread})
 		}
 	}
 	return apis, nil
@@ -198,8 +201,8 @@ func newAPI(name schema.GroupVersion, entries []metav1.APIResource) api {
 	return a
 }
 
-// detached returns a copy that the caller may change.
-func (r *Resource) detached() Resource {
+// clone returns a copy that the caller may change.
+func (r *Resource) clone() Resource {
 	own := *r
 	own.ShortNames, own.Verbs = slices.Clone(r.ShortNames), slices.Clone(r.Verbs)
 	return own

@@ -4,7 +4,7 @@
 // lists and watches it and its subresources. Objects are unstructured, with int64 for whole
 // numbers. Errors from the server work with k8s.io/apimachinery/pkg/api/errors.
 //
-// Throttling, passing server faults and dropped connections are retried for a bounded time
+// Throttling, transient server errors and dropped connections are retried for a bounded time
 // wherever a repeat is safe. The package logs nothing and registers nothing globally.
 package kube
 
@@ -32,16 +32,16 @@ type Options struct {
 
 // Client talks to one server as one identity. It is safe for concurrent use.
 type Client struct {
-	server    *url.URL
-	transport http.RoundTripper
-	limiter   flowcontrol.RateLimiter // nil for no limit
-	tokenFile *tokenFile              // nil without one
-	renewable bool                    // a 401 may be cured by fresh credentials
-	program   string                  // the default field manager
-	onWarning func(string)
-	limits    limits
-	contact   contact
-	discovery discovery
+	server       *url.URL
+	transport    http.RoundTripper
+	limiter      flowcontrol.RateLimiter // nil for no limit
+	tokenFile    *tokenFile              // nil without one
+	renewable    bool                    // fresh credentials may fix a 401
+	program      string                  // the default field manager
+	onWarning    func(string)
+	limits       limits
+	availability availability
+	discovery    discovery
 }
 
 // New returns a client for the server that cfg names. It sends no request.
@@ -71,7 +71,7 @@ func New(cfg *rest.Config, opts Options) (*Client, error) {
 	}
 	c.program, _, _ = strings.Cut(cfg.UserAgent, "/")
 	c.discovery.disk = newDiskCache(opts.CacheDir, cfg)
-	c.discovery.turn = make(chan struct{}, 1)
+	c.discovery.refreshLock = make(chan struct{}, 1)
 	if c.limiter == nil && cfg.QPS > 0 {
 		c.limiter = flowcontrol.NewTokenBucketRateLimiter(cfg.QPS, cmp.Or(cfg.Burst, rest.DefaultBurst))
 	}
@@ -90,12 +90,12 @@ func (c *Client) connect(cfg *rest.Config) error {
 		}
 		cfg.BearerToken, cfg.BearerTokenFile = c.tokenFile.current(), ""
 	}
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return silenceGuard{next} })
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return idleTimeoutTransport{next} })
 	if c.transport, err = rest.TransportFor(cfg); err != nil {
 		return err
 	}
 	if cfg.ExecProvider != nil {
-		c.transport = pluginGuard{c.transport}
+		c.transport = pluginTimeoutTransport{c.transport}
 	}
 	return nil
 }

@@ -12,8 +12,8 @@ import (
 
 const (
 	tokenFileMaxAge = time.Minute
-	// pluginLimit leaves time for a person to log in through a browser.
-	pluginLimit = 10 * time.Minute
+	// pluginTimeout leaves time for a person to log in through a browser.
+	pluginTimeout = 10 * time.Minute
 )
 
 // tokenFile is a bearer token that rotates on disk. Unlike client-go's, it can be reread after a 401.
@@ -66,10 +66,10 @@ func (f *tokenFile) read() error {
 	return nil
 }
 
-// pluginGuard frees the caller from an exec plugin that hangs: client-go runs it without a context.
-type pluginGuard struct{ next http.RoundTripper }
+// pluginTimeoutTransport stops waiting for an exec plugin that hangs. client-go runs it without a context.
+type pluginTimeoutTransport struct{ next http.RoundTripper }
 
-func (g pluginGuard) RoundTrip(req *http.Request) (*http.Response, error) {
+func (g pluginTimeoutTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	type answer struct {
 		resp *http.Response
 		err  error
@@ -91,7 +91,7 @@ func (g pluginGuard) RoundTrip(req *http.Request) (*http.Response, error) {
 		return a.resp, a.err
 	case <-req.Context().Done():
 		return nil, context.Cause(req.Context())
-	case <-time.After(pluginLimit + silenceOf(req.Context()).beforeAnswer):
-		return nil, fmt.Errorf("the credential plugin did not finish in %s", pluginLimit)
+	case <-time.After(pluginTimeout + idleTimeoutsOf(req.Context()).header):
+		return nil, fmt.Errorf("the credential plugin did not finish in %s", pluginTimeout)
 	}
 }

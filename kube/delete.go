@@ -33,17 +33,17 @@ func (c *Client) Delete(ctx context.Context, ref Ref, opts DeleteOptions) error 
 		if err != nil {
 			return err
 		}
-		req := &request{method: http.MethodDelete, path: path, contentType: jsonType, body: body, repeatable: true}
+		req := &request{method: http.MethodDelete, path: path, contentType: jsonType, body: body, idempotent: true}
 		if opts.DryRun {
-			// The server goes by the body. This tells audit logs and proxies too.
+			// The server reads the option from the body. The query is for audit logs and proxies.
 			req.query = url.Values{"dryRun": {metav1.DryRunAll}}
 		}
 		_, err = c.fetch(ctx, req)
-		if isListLikeFault(err) {
+		if isListLikeBug(err) {
 			return nil
 		}
 		if apierrors.IsNotFound(err) && req.maybeDone && !opts.DryRun {
-			return nil // The attempt whose answer was lost did it.
+			return nil // An earlier attempt, whose response was lost, deleted it.
 		}
 		return explainRepeat(req, err)
 	})

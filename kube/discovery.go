@@ -32,7 +32,8 @@ func (c *Client) Discover(ctx context.Context) (Discovery, error) {
 	if err != nil {
 		return Discovery{}, err
 	}
-	if cat, err = c.probe(ctx, cat, cat.inState(everyAPI, apiUnread), func(*catalog) bool { return false }); err != nil {
+	waitForAll := func(*catalog) bool { return false }
+	if cat, err = c.probe(ctx, cat, cat.inState(everyAPI, apiUnread), waitForAll); err != nil {
 		return Discovery{}, err
 	}
 	found := Discovery{Unavailable: cat.inState(everyAPI, apiUnread, apiFailing)}
@@ -40,50 +41,50 @@ func (c *Client) Discover(ctx context.Context) (Discovery, error) {
 	for r := range cat.resources(everyAPI) {
 		if name := r.String(); !seen[name] {
 			seen[name] = true
-			found.Resources = append(found.Resources, r.detached())
+			found.Resources = append(found.Resources, r.clone())
 		}
 	}
 	return found, nil
 }
 
-// discovery is a client's memory of its server.
+// discovery is a client's cache of what its server offers.
 type discovery struct {
 	disk *diskCache // nil without one
 
-	turn     chan struct{} // held during a refresh; guards the next three
-	askedAt  time.Time     // when the last good refresh began
-	failedAt time.Time     // when the last bad one ended
-	failure  error
+	refreshLock chan struct{} // held during a refresh; guards the next three
+	refreshedAt time.Time     // when the last good refresh began
+	failedAt    time.Time     // when the last bad one ended
+	failure     error
 
-	mu      sync.Mutex
-	current *catalog
-	doubted bool // a request has shown current to be out of date
-	loaded  bool
-	guesses map[resourceID]question // answers given from disk, with what was asked
+	mu            sync.Mutex
+	current       *catalog
+	stale         bool // a request has shown current to be out of date
+	loaded        bool
+	cachedLookups map[resourceID]lookup // the results that came from the disk cache
 }
 
-// remembered returns the catalog, which may be nil, and whether it is worth consulting.
-func (d *discovery) remembered() (cat *catalog, usable bool) {
+// cached returns the catalog, which may be nil, and whether it is usable.
+func (d *discovery) cached() (cat *catalog, usable bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !d.loaded {
 		d.loaded, d.current = true, d.disk.load()
 	}
-	return d.current, d.current != nil && !d.doubted
+	return d.current, d.current != nil && !d.stale
 }
 
 // refresh returns a catalog that was fetched after the call began. Concurrent callers share one fetch.
 func (c *Client) refresh(ctx context.Context) (*catalog, error) {
 	d, called := &c.discovery, time.Now()
 	select {
-	case d.turn <- struct{}{}:
-		defer func() { <-d.turn }()
+	case d.refreshLock <- struct{}{}:
+		defer func() { <-d.refreshLock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	old, _ := d.remembered()
+	old, _ := d.cached()
 	switch {
-	case d.askedAt.After(called):
+	case d.refreshedAt.After(called):
 		return old, nil
 	case d.failedAt.After(called):
 		return nil, d.failure
@@ -101,22 +102,23 @@ func (c *Client) refresh(ctx context.Context) (*catalog, error) {
 		}
 		return nil, err
 	}
-	cat = c.readUnread(ctx, cat, max(c.limits.straggler, min(2*time.Since(asked), time.Second)))
+	cat = c.readUnread(ctx, cat, max(c.limits.slowGroup, min(2*time.Since(asked), time.Second)))
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	d.askedAt = asked
+	d.refreshedAt = asked
 	d.mu.Lock()
-	d.current, d.doubted = cat, false
+	d.current, d.stale = cat, false
 	d.mu.Unlock()
-	if cat.Core.ETag == "" || cat.Groups.ETag == "" || cat.Core.ETag != old.Core.ETag || cat.Groups.ETag != old.Groups.ETag {
+	unchanged := func(s, old section) bool { return s.ETag != "" && s.ETag == old.ETag }
+	if !unchanged(cat.Core, old.Core) || !unchanged(cat.Groups, old.Groups) {
 		d.disk.store(cat)
 	}
 	return cat, nil
 }
 
 func (c *Client) fetchSection(ctx context.Context, path string, old section) (section, error) {
-	a, err := c.fetch(ctx, &request{method: http.MethodGet, path: path, accept: acceptDiscovery, etag: old.ETag, repeatable: true})
+	a, err := c.fetch(ctx, &request{method: http.MethodGet, path: path, accept: acceptDiscovery, etag: old.ETag, idempotent: true})
 	if err != nil {
 		return section{}, err
 	}
@@ -140,8 +142,8 @@ func (c *Client) readUnread(ctx context.Context, cat *catalog, wait time.Duratio
 	var late <-chan time.Time
 	for range names {
 		select {
-		case news := <-answers:
-			cat, late = cat.with(news), time.After(wait)
+		case update := <-answers:
+			cat, late = cat.with(update), time.After(wait)
 		case <-late:
 			return cat
 		}
@@ -149,7 +151,7 @@ func (c *Client) readUnread(ctx context.Context, cat *catalog, wait time.Duratio
 	return cat
 }
 
-// probe asks the named APIs themselves, until all have answered or enough is content.
+// probe requests the named APIs' own discovery documents, until all have answered or enough returns true.
 func (c *Client) probe(ctx context.Context, cat *catalog, names []schema.GroupVersion, enough func(*catalog) bool) (*catalog, error) {
 	probeCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -188,7 +190,7 @@ func (c *Client) fetchAPI(ctx context.Context, name schema.GroupVersion) api {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.limits.groupFetch)
 	defer cancel()
-	a, err := c.fetch(ctx, &request{method: http.MethodGet, path: path, accept: jsonType, repeatable: true, impatient: true})
+	a, err := c.fetch(ctx, &request{method: http.MethodGet, path: path, accept: jsonType, idempotent: true, failFast: true})
 	var list metav1.APIResourceList
 	switch {
 	case statusCode(err) == http.StatusNotFound:

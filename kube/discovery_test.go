@@ -176,11 +176,11 @@ func TestDeadAPIService(t *testing.T) {
 }
 
 func TestOneBadGroupHoldsUpOnlyItsOwnKinds(t *testing.T) {
-	for name, fault := range map[string]apiproxy.Interceptor{"503": apiproxy.Refuse(503, "down"), "hang": apiproxy.Hang} {
+	for name, cause := range map[string]apiproxy.Interceptor{"503": apiproxy.Refuse(503, "down"), "hang": apiproxy.Hang} {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t)
 			batch := schema.GroupVersion{Group: "batch", Version: "v1"}
-			f.proxy.Intercept(unaggregated(apiproxy.When(pathHas("/apis/batch/"), fault)))
+			f.proxy.Intercept(unaggregated(apiproxy.When(pathHas("/apis/batch/"), cause)))
 
 			// Were anything to wait for the bad group, it would outlast the test.
 			patient := f.connect(f.proxy.Config, kube.Options{})

@@ -19,8 +19,8 @@ const (
 	cacheMaxAge = 6 * time.Hour
 )
 
-// diskCache keeps one catalog between runs. Any trouble with it only means asking the server.
-// Its methods accept a nil receiver.
+// diskCache keeps one catalog between runs. After any error the client just asks the server. Its methods accept a nil
+// receiver.
 type diskCache struct{ dir, file string }
 
 type cacheFile struct {
@@ -37,7 +37,7 @@ func newDiskCache(root string, cfg *rest.Config) *diskCache {
 	return &diskCache{dir: dir, file: filepath.Join(dir, digest(identity(cfg))+".json")}
 }
 
-// identity spells out who asks which server. It leaves out tokens that are known to rotate.
+// identity describes the server and the user. It leaves out tokens that are known to rotate.
 func identity(cfg *rest.Config) []byte {
 	id := fmt.Appendf(nil, "%q %q %q", []string{cfg.Host, cfg.ServerName, cfg.CAFile, cfg.CertFile, cfg.Username, cfg.BearerTokenFile},
 		[][]byte{cfg.CAData, cfg.CertData}, cfg.Impersonate)
@@ -80,7 +80,7 @@ func (d *diskCache) store(cat *catalog) {
 	if d == nil || os.MkdirAll(d.dir, 0o700) != nil || !d.isPrivate() {
 		return
 	}
-	d.sweep()
+	d.removeExpired()
 	content, err := json.Marshal(cat)
 	if err != nil {
 		return
@@ -89,8 +89,8 @@ func (d *diskCache) store(cat *catalog) {
 	_ = atomicfile.Write(d.file, func(file *os.File) error { return json.NewEncoder(file).Encode(cached) })
 }
 
-// sweep removes what has expired: the files of past servers and tokens, and of killed writers.
-func (d *diskCache) sweep() {
+// removeExpired removes what has expired: the files of past servers and tokens, and of killed writers.
+func (d *diskCache) removeExpired() {
 	entries, _ := os.ReadDir(d.dir)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && isOld(info) {

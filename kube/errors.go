@@ -31,7 +31,7 @@ func (e *UnknownError) Error() string {
 // Unwrap returns the server's 404, if that is how a cached name turned out to be gone.
 func (e *UnknownError) Unwrap() error { return e.cause }
 
-// UnavailableError says that a name could not be looked up, because an API that may hold it
+// UnavailableError says that a name could not be looked up, because an API that may serve it
 // does not answer. It does not mean that the resource is absent.
 type UnavailableError struct {
 	// Name is what was asked for.
@@ -73,7 +73,7 @@ func (e *AmbiguousError) Error() string {
 // DisruptionBudgetError is the 429 with which a PodDisruptionBudget refuses an eviction.
 // It is never retried: how long to wait for a budget is the caller's decision.
 type DisruptionBudgetError struct {
-	// Reason is the server's account, which names the budget.
+	// Reason is the server's message, which names the budget.
 	Reason string
 
 	cause error
@@ -88,7 +88,7 @@ func (e *DisruptionBudgetError) Unwrap() error { return e.cause }
 
 const disruptionBudgetCause metav1.CauseType = "DisruptionBudget"
 
-func typedRefusal(err *apierrors.StatusError) error {
+func typedStatusError(err *apierrors.StatusError) error {
 	if cause, ok := apierrors.StatusCause(err, disruptionBudgetCause); ok && apierrors.IsTooManyRequests(err) {
 		return &DisruptionBudgetError{Reason: cause.Message, cause: err}
 	}

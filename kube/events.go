@@ -24,25 +24,25 @@ const (
 type Event struct {
 	Type EventType
 	// Object is the state after the change, or the last state if it was deleted. If the deletion
-	// was found by listing again, it holds only apiVersion, kind, name, namespace and uid.
+	// was found by listing again, it has only apiVersion, kind, name, namespace and uid.
 	Object *unstructured.Unstructured
 }
 
-type revision struct {
+type objectVersion struct {
 	uid             types.UID
 	resourceVersion string
 }
 
-// observe tells the consumer of u, unless it knows this revision already.
-// Like the other methods here, it reports false once the consumer has left.
-func (w *watcher) observe(u *unstructured.Unstructured) bool {
-	key, now := keyOf(u), revision{u.GetUID(), u.GetResourceVersion()}
+// emit yields an event for u, unless the consumer has seen this version already. Like the other methods here, it
+// reports false once the consumer has left the loop.
+func (w *watcher) emit(u *unstructured.Unstructured) bool {
+	key, now := keyOf(u), objectVersion{u.GetUID(), u.GetResourceVersion()}
 	before, known := w.known[key]
 	if known && before == now && now.resourceVersion != "" {
 		return true
 	}
 	if known && before.uid != now.uid {
-		if !w.forget(w.tombstone(key)) {
+		if !w.emitDeleted(w.tombstone(key)) {
 			return false
 		}
 		known = false
@@ -54,12 +54,12 @@ func (w *watcher) observe(u *unstructured.Unstructured) bool {
 	return w.yield(Event{Type: Added, Object: u}, nil)
 }
 
-func (w *watcher) forget(u *unstructured.Unstructured) bool {
+func (w *watcher) emitDeleted(u *unstructured.Unstructured) bool {
 	delete(w.known, keyOf(u))
 	return w.yield(Event{Type: Deleted, Object: u}, nil)
 }
 
-func (w *watcher) forgetAllBut(present map[objectKey]bool) bool {
+func (w *watcher) emitDeletedExcept(present map[objectKey]bool) bool {
 	var gone []objectKey
 	for key := range w.known {
 		if !present[key] {
@@ -70,7 +70,7 @@ func (w *watcher) forgetAllBut(present map[objectKey]bool) bool {
 		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
 	})
 	for _, key := range gone {
-		if !w.forget(w.tombstone(key)) {
+		if !w.emitDeleted(w.tombstone(key)) {
 			return false
 		}
 	}

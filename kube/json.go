@@ -12,7 +12,7 @@ var errMalformed = errors.New("the server's answer is not the JSON that was expe
 // streamError explains why decoding stopped early: a broken connection, or malformed JSON.
 func (c *Client) streamError(stream *fastjson.Stream) error {
 	if err := stream.ReadError(); err != nil {
-		return c.lostContact(err)
+		return c.connectionFailed(err)
 	}
 	return errMalformed
 }

@@ -6,33 +6,34 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// kindQuestion is a kind as a manifest names it.
-type kindQuestion schema.GroupVersionKind
+// kindLookup is a kind as a manifest names it.
+type kindLookup schema.GroupVersionKind
 
-func (q kindQuestion) concerns(gv schema.GroupVersion) bool {
-	return scope{q.Group, q.Version}.holds(gv)
+func (q kindLookup) concerns(gv schema.GroupVersion) bool {
+	return scope{q.Group, q.Version}.contains(gv)
 }
 
-func (q kindQuestion) exact() schema.GroupVersion {
+func (q kindLookup) exact() schema.GroupVersion {
 	if q.Version == "" {
 		return schema.GroupVersion{}
 	}
 	return schema.GroupVersion{Group: q.Group, Version: q.Version}
 }
 
-func (q kindQuestion) answer(cat *catalog) (Resource, bool, error) {
+func (q kindLookup) answer(cat *catalog) (Resource, bool, error) {
 	builtIn := IsBuiltInGroup(q.Group)
 	if r := findKind(cat, q.concerns, q.Kind); r != nil {
 		// CRDs come and go, and whoever plans from a manifest must know whether this one is still there.
-		return r.detached(), builtIn || !cat.fromDisk, nil
+		return r.clone(), builtIn || !cat.fromDisk, nil
 	}
 	if item, ok := strings.CutSuffix(q.Kind, "List"); ok && len(cat.inState(q.concerns, apiUnread, apiFailing)) == 0 &&
-		findKind(cat, scope{group: q.Group}.holds, q.Kind) == nil {
+		findKind(cat, scope{group: q.Group}.contains, q.Kind) == nil {
 		if r := findKind(cat, q.concerns, item); r != nil {
-			return r.detached(), builtIn, nil
+			return r.clone(), builtIn, nil
 		}
 	}
-	return Resource{}, false, &UnknownError{Name: kindName(schema.GroupVersionKind(q)), Suggestions: nearestKinds(cat, q.Kind), noun: "kind"}
+	name := kindName(schema.GroupVersionKind(q))
+	return Resource{}, false, &UnknownError{Name: name, Suggestions: nearestKinds(cat, q.Kind), noun: "kind"}
 }
 
 func findKind(cat *catalog, inScope func(schema.GroupVersion) bool, kind string) *Resource {

@@ -13,7 +13,7 @@ import (
 
 const (
 	defaultPageSize = 500
-	// maxExpiries bounds how often a list may lose its place without getting further.
+	// maxExpiries limits how often the continue token may expire without the list making progress.
 	maxExpiries = 5
 )
 
@@ -56,10 +56,10 @@ func (c *Client) List(ctx context.Context, r Resource, opts ListOptions) iter.Se
 func (c *Client) list(ctx context.Context, r Resource, opts ListOptions, seen map[objectKey]struct{}, yield func(*unstructured.Unstructured) bool) error {
 	var (
 		token    string
-		resumed  = len(seen) > 0 // Until then, a name that comes twice is the server's own doing.
+		resumed  = len(seen) > 0 // Until then, only the server can repeat a name.
 		expiries int             // since the last new object
 	)
-	pace := c.newBackoff()
+	pacer := c.newBackoff()
 	for {
 		before := len(seen)
 		page, err := c.page(ctx, r, opts, token, func(u *unstructured.Unstructured) bool {
@@ -71,7 +71,7 @@ func (c *Client) list(ctx context.Context, r Resource, opts ListOptions, seen ma
 			return yield(u)
 		})
 		if len(seen) > before {
-			pace, expiries = c.newBackoff(), 0
+			pacer, expiries = c.newBackoff(), 0
 		}
 		switch {
 		case err == nil && page.next == "":
@@ -79,12 +79,12 @@ func (c *Client) list(ctx context.Context, r Resource, opts ListOptions, seen ma
 		case err == nil && page.next == token:
 			return fmt.Errorf("list %s: the server repeats one page", r)
 		case err == nil:
-			token, pace = page.next, c.newBackoff()
+			token, pacer = page.next, c.newBackoff()
 		case statusCode(err) == http.StatusGone && token != "" && expiries < maxExpiries:
 			// The server usually offers a token for the same place at a later time. Without one, start over.
 			token, resumed = statusOf(err).Continue, true
 			expiries++
-		case page.broke && pace.pause(ctx, 0, c.limits.outage):
+		case page.disconnected && pacer.pause(ctx, 0, c.limits.outage):
 			resumed = true
 		default:
 			return cmp.Or(ctx.Err(), err)

@@ -13,32 +13,33 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 )
 
-// isListLikeFault recognises a fault of kube-apiserver: it takes a custom object with a top-level
+// isListLikeBug recognises a bug of kube-apiserver: it takes a custom object with a top-level
 // "items" for a list, and fails to send it after having carried out the request.
-func isListLikeFault(err error) bool {
+func isListLikeBug(err error) bool {
 	status := statusOf(err)
 	return status.Code == http.StatusInternalServerError && strings.Contains(status.Message, "is not a list: no Items field")
 }
 
 // readListLike gets such an object by way of a list, which the server can send.
-func (c *Client) readListLike(ctx context.Context, ref Ref, fault error) (*unstructured.Unstructured, error) {
+func (c *Client) readListLike(ctx context.Context, ref Ref, cause error) (*unstructured.Unstructured, error) {
 	r := ref.Resource
 	r.Subresource, r.Verbs = "", nil // Its status is the same object, and its scale has no items.
-	opts := ListOptions{Namespace: ref.Namespace, FieldSelector: fields.OneTermEqualSelector("metadata.name", ref.Name).String()}
+	byName := fields.OneTermEqualSelector("metadata.name", ref.Name)
+	opts := ListOptions{Namespace: ref.Namespace, FieldSelector: byName.String()}
 	if ref.Name != "" {
 		for object, err := range c.List(ctx, r, opts) {
 			if err == nil {
 				return object, nil
 			}
-			// Not wrapped: a caller must not take the list's refusal for a refusal of its own request.
-			fault = fmt.Errorf("%w; listing it failed too: %s", fault, err.Error())
+			// Not wrapped, so that a caller does not take the list's error for that of its own request.
+			cause = fmt.Errorf("%w; listing it failed too: %s", cause, err.Error())
 		}
 	}
-	return nil, fmt.Errorf("the server carried out the request, but cannot send an object that has a field \"items\": %w", fault)
+	return nil, fmt.Errorf("the server carried out the request, but cannot send an object that has a field \"items\": %w", cause)
 }
 
-func (c *Client) openListLike(ctx context.Context, ref Ref, fault error) (*Stream, error) {
-	object, err := c.readListLike(ctx, ref, fault)
+func (c *Client) openListLike(ctx context.Context, ref Ref, cause error) (*Stream, error) {
+	object, err := c.readListLike(ctx, ref, cause)
 	if err != nil {
 		return nil, err
 	}

@@ -15,20 +15,20 @@ const nounSubresource = "subresource"
 // scope is a group, or one version of it.
 type scope struct{ group, version string }
 
-func (s scope) holds(gv schema.GroupVersion) bool {
+func (s scope) contains(gv schema.GroupVersion) bool {
 	return gv.Group == s.group && (s.version == "" || gv.Version == s.version)
 }
 
-// nameQuestion is a resource as a user names it.
-type nameQuestion struct {
+// nameLookup is a resource as a user names it.
+type nameLookup struct {
 	text        string
 	word        string  // the kind, plural, singular or short name
 	scopes      []scope // the ways to read the qualifier; none without one
 	subresource string
 }
 
-func parseName(text string) nameQuestion {
-	q := nameQuestion{text: text}
+func parseName(text string) nameLookup {
+	q := nameLookup{text: text}
 	parts := strings.Split(strings.ToLower(text), "/")
 	switch {
 	case len(parts) > 1 && isVersion(parts[0]):
@@ -49,22 +49,23 @@ func isVersion(s string) bool {
 	return len(s) > 1 && s[0] == 'v' && s[1] >= '0' && s[1] <= '9' && !strings.Contains(s, ".")
 }
 
-func (q nameQuestion) concerns(gv schema.GroupVersion) bool {
-	return q.scopes == nil || slices.ContainsFunc(q.scopes, func(s scope) bool { return s.holds(gv) })
+func (q nameLookup) concerns(gv schema.GroupVersion) bool {
+	return q.scopes == nil || slices.ContainsFunc(q.scopes, func(s scope) bool { return s.contains(gv) })
 }
 
-func (q nameQuestion) exact() schema.GroupVersion {
+func (q nameLookup) exact() schema.GroupVersion {
 	if n := len(q.scopes); n > 0 && isVersion(q.scopes[n-1].version) {
 		return schema.GroupVersion{Group: q.scopes[n-1].group, Version: q.scopes[n-1].version}
 	}
 	return schema.GroupVersion{}
 }
 
-func (q nameQuestion) answer(cat *catalog) (Resource, bool, error) {
-	parents, sure := q.bestFits(cat, q.word), true
+func (q nameLookup) answer(cat *catalog) (Resource, bool, error) {
+	parents, certain := q.bestMatches(cat, q.word), true
 	if item, ok := strings.CutSuffix(q.word, "list"); ok && len(parents) == 0 && !q.mayBeHidden(cat) {
-		parents = slices.DeleteFunc(q.bestFits(cat, item), func(r Resource) bool { return !strings.EqualFold(r.Kind, item) })
-		sure = false // A kind of that name may have appeared since.
+		otherKind := func(r Resource) bool { return !strings.EqualFold(r.Kind, item) }
+		parents = slices.DeleteFunc(q.bestMatches(cat, item), otherKind)
+		certain = false // A kind of that name may have appeared since.
 	}
 	switch {
 	case len(parents) == 0:
@@ -74,17 +75,17 @@ func (q nameQuestion) answer(cat *catalog) (Resource, bool, error) {
 	}
 
 	r, err := q.within(cat, parents[0])
-	return r, sure, err
+	return r, certain, err
 }
 
 // within returns parent itself, or the subresource of it that q names.
-func (q nameQuestion) within(cat *catalog, parent Resource) (Resource, error) {
+func (q nameLookup) within(cat *catalog, parent Resource) (Resource, error) {
 	var others []string
-	for r := range cat.resources(scope{parent.Group, parent.Version}.holds) {
+	for r := range cat.resources(scope{parent.Group, parent.Version}.contains) {
 		switch {
 		case r.Plural != parent.Plural:
 		case strings.EqualFold(r.Subresource, q.subresource):
-			return r.detached(), nil
+			return r.clone(), nil
 		case r.Subresource != "":
 			others = append(others, r.String())
 		}
@@ -97,31 +98,32 @@ func (q nameQuestion) within(cat *catalog, parent Resource) (Resource, error) {
 }
 
 // mayBeHidden reports whether the group that the name gives has a part that did not answer.
-func (q nameQuestion) mayBeHidden(cat *catalog) bool {
+func (q nameLookup) mayBeHidden(cat *catalog) bool {
 	return q.scopes != nil && len(cat.inState(q.concerns, apiUnread, apiFailing)) > 0
 }
 
-// bestFits returns the resources that word names best, each in its preferred version.
-func (q nameQuestion) bestFits(cat *catalog, word string) []Resource {
-	var fits []Resource
+// bestMatches returns the resources that word names best, each in its preferred version.
+func (q nameLookup) bestMatches(cat *catalog, word string) []Resource {
+	var matches []Resource
 	best := 0
 	for r := range cat.resources(q.concerns) {
 		if r.Subresource != "" && (r.Kind != "" || q.subresource == "") {
-			continue // Its parent stands for it.
+			continue // Its parent is matched instead.
 		}
-		score := fit(r, word)
+		score := matchScore(r, word)
 		if score > best {
-			best, fits = score, nil
+			best, matches = score, nil
 		}
-		if score == best && score > 0 && !slices.ContainsFunc(fits, func(o Resource) bool { return o.Group == r.Group && o.Plural == r.Plural }) {
-			fits = append(fits, r.detached())
+		sameResource := func(o Resource) bool { return o.Group == r.Group && o.Plural == r.Plural }
+		if score == best && score > 0 && !slices.ContainsFunc(matches, sameResource) {
+			matches = append(matches, r.clone())
 		}
 	}
-	return fits
+	return matches
 }
 
-// fit scores how well word names r: by group first, then a full name over a short one. Zero is not at all.
-func fit(r *Resource, word string) int {
+// matchScore scores how well word names r: by group first, then a full name over a short one. Zero is no match.
+func matchScore(r *Resource, word string) int {
 	switch {
 	case word == "":
 		return 0

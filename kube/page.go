@@ -13,11 +13,11 @@ import (
 	"github.com/pando-k8s/pando/internal/text/fastjson"
 )
 
-// page is what one list request says besides its objects.
+// page is the metadata of one list response.
 type page struct {
 	resourceVersion string
 	next            string
-	broke           bool // the connection failed partway through
+	disconnected    bool // the connection failed partway through
 }
 
 // page requests the page at token and yields its objects as they are parsed.
@@ -42,14 +42,14 @@ func (c *Client) page(ctx context.Context, r Resource, opts ListOptions, token s
 		p               page
 		isList, stopped bool
 	)
-	items, stream := newItemShaper(r, opts), fastjson.NewStream(body)
+	items, stream := newItemNormalizer(r, opts), fastjson.NewStream(body)
 	complete := stream.Fields(func(field string) bool {
 		switch field {
 		case "items", "rows":
 			isList = true
 			return stream.Items(func() bool {
 				item := stream.Object()
-				stopped = item != nil && !yield(items.shape(item, field == "rows"))
+				stopped = item != nil && !yield(items.normalize(item, field == "rows"))
 				return item != nil && !stopped
 			})
 		case "metadata":
@@ -71,7 +71,7 @@ func (c *Client) page(ctx context.Context, r Resource, opts ListOptions, token s
 		return p, errStopped
 	case !complete:
 		err = c.streamError(stream)
-		return page{broke: classify(err) == dropped}, fmt.Errorf("list %s: %w", r, err)
+		return page{disconnected: classify(err) == dropped}, fmt.Errorf("list %s: %w", r, err)
 	case !isList:
 		return p, fmt.Errorf("list %s: the server's answer is not a list", r)
 	default:
@@ -81,7 +81,7 @@ func (c *Client) page(ctx context.Context, r Resource, opts ListOptions, token s
 
 // newCollectionRequest starts a request for the verb list or watch.
 func newCollectionRequest(r Resource, opts ListOptions, verb string) (*request, error) {
-	if err := r.allow(verb); err != nil {
+	if err := r.checkVerb(verb); err != nil {
 		return nil, err
 	}
 	if r.Subresource != "" {
@@ -91,7 +91,7 @@ func newCollectionRequest(r Resource, opts ListOptions, verb string) (*request, 
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", verb, r, err)
 	}
-	req := &request{method: http.MethodGet, path: path, query: url.Values{}, accept: jsonType, repeatable: true, onWarning: opts.OnWarning}
+	req := &request{method: http.MethodGet, path: path, query: url.Values{}, accept: jsonType, idempotent: true, onWarning: opts.OnWarning}
 	if opts.LabelSelector != "" {
 		req.query.Set("labelSelector", opts.LabelSelector)
 	}
@@ -110,19 +110,19 @@ func newCollectionRequest(r Resource, opts ListOptions, verb string) (*request, 
 	return req, nil
 }
 
-// itemShaper gives list items, table rows and watch events one shape.
-type itemShaper struct {
+// itemNormalizer gives list items, table rows and watch events one shape.
+type itemNormalizer struct {
 	apiVersion, kind any // boxed once, not once an object
 	metadataOnly     bool
 	columns          any
 }
 
-func newItemShaper(r Resource, opts ListOptions) *itemShaper {
+func newItemNormalizer(r Resource, opts ListOptions) *itemNormalizer {
 	apiVersion, kind := r.GroupVersionKind().ToAPIVersionAndKind()
-	return &itemShaper{apiVersion: apiVersion, kind: kind, metadataOnly: opts.MetadataOnly || opts.Table}
+	return &itemNormalizer{apiVersion: apiVersion, kind: kind, metadataOnly: opts.MetadataOnly || opts.Table}
 }
 
-func (s *itemShaper) shape(item map[string]any, isRow bool) *unstructured.Unstructured {
+func (s *itemNormalizer) normalize(item map[string]any, isRow bool) *unstructured.Unstructured {
 	switch {
 	case isRow:
 		object, _ := item["object"].(map[string]any)
@@ -144,9 +144,9 @@ func keyOf(u *unstructured.Unstructured) objectKey {
 }
 
 // ofEvent returns the objects in a watch event. Of a table's events, only the first names the columns.
-func (s *itemShaper) ofEvent(object map[string]any, wantTable bool) []*unstructured.Unstructured {
+func (s *itemNormalizer) ofEvent(object map[string]any, wantTable bool) []*unstructured.Unstructured {
 	if !wantTable || object["kind"] != "Table" || object["apiVersion"] != "meta.k8s.io/v1" {
-		return []*unstructured.Unstructured{s.shape(object, false)}
+		return []*unstructured.Unstructured{s.normalize(object, false)}
 	}
 	if columns, _ := object["columnDefinitions"].([]any); len(columns) > 0 {
 		s.columns = columns
@@ -155,7 +155,7 @@ func (s *itemShaper) ofEvent(object map[string]any, wantTable bool) []*unstructu
 	rows, _ := object["rows"].([]any)
 	for _, row := range rows {
 		if row, ok := row.(map[string]any); ok {
-			objects = append(objects, s.shape(row, true))
+			objects = append(objects, s.normalize(row, true))
 		}
 	}
 	return objects

@@ -19,7 +19,7 @@ import (
 func (c *Client) Get(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
 	return c.call(ctx, ref, func(ref Ref) (*request, error) {
 		path, err := ref.path("get")
-		return &request{about: ref, method: http.MethodGet, path: path, repeatable: true}, err
+		return &request{ref: ref, method: http.MethodGet, path: path, idempotent: true}, err
 	})
 }
 
@@ -45,12 +45,12 @@ func (c *Client) Open(ctx context.Context, ref Ref, opts OpenOptions) (*Stream, 
 		if err != nil {
 			return err
 		}
-		req := &request{method: http.MethodGet, path: path, query: opts.Query, accept: opts.Accept, repeatable: true}
+		req := &request{method: http.MethodGet, path: path, query: opts.Query, accept: opts.Accept, idempotent: true}
 		if opts.Query.Get("follow") == "true" {
-			req.silence = &silence{beforeAnswer: c.limits.silence}
+			req.idleTimeouts = &idleTimeouts{header: c.limits.idle}
 		}
 		body, header, err := c.open(ctx, req)
-		if isListLikeFault(err) {
+		if isListLikeBug(err) {
 			stream, err = c.openListLike(ctx, ref, err)
 		} else if err == nil {
 			stream = &Stream{ReadCloser: body, ContentType: header.Get("Content-Type")}
@@ -69,8 +69,8 @@ func (c *Client) call(ctx context.Context, ref Ref, build func(Ref) (*request, e
 			return err
 		}
 		a, err := c.fetch(ctx, req)
-		if isListLikeFault(err) && !req.query.Has("dryRun") {
-			object, err = c.readListLike(ctx, req.about, err)
+		if isListLikeBug(err) && !req.query.Has("dryRun") {
+			object, err = c.readListLike(ctx, req.ref, err)
 			return err
 		}
 		if err != nil {
@@ -85,7 +85,7 @@ func (c *Client) call(ctx context.Context, ref Ref, build func(Ref) (*request, e
 }
 
 // object decodes the answer. An empty one becomes a successful Status.
-func (a answer) object() (*unstructured.Unstructured, error) {
+func (a response) object() (*unstructured.Unstructured, error) {
 	if len(a.body) == 0 {
 		return &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": "v1", "kind": "Status", "status": metav1.StatusSuccess, "code": int64(a.code),
@@ -105,6 +105,6 @@ func (c *Client) OpenAPI(ctx context.Context, gv schema.GroupVersion) ([]byte, e
 	if err != nil {
 		return nil, fmt.Errorf("read the schema of %s: %w", gv, err)
 	}
-	a, err := c.fetch(ctx, &request{method: http.MethodGet, path: "/openapi/v3" + path, accept: jsonType, repeatable: true})
+	a, err := c.fetch(ctx, &request{method: http.MethodGet, path: "/openapi/v3" + path, accept: jsonType, idempotent: true})
 	return a.body, err
 }

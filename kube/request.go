@@ -14,51 +14,51 @@ import (
 
 const (
 	jsonType = "application/json"
-	// maxAnswer bounds what is held in memory at once. Lists stream, and have no bound.
-	maxAnswer = 256 << 20
+	// maxResponseBytes limits a response that is read into memory. Lists stream, and have no limit.
+	maxResponseBytes = 256 << 20
 )
 
 // request is one call to the server, however many attempts it takes.
 type request struct {
-	about       Ref // set by the calls that return an object
-	method      string
-	path        string // not yet escaped
-	query       url.Values
-	accept      string
-	contentType string
-	etag        string
-	body        []byte
-	repeatable  bool     // a second arrival at the server does no harm
-	impatient   bool     // a server fault is retried only briefly
-	silence     *silence // nil for the client's own limits
-	onWarning   func(string)
+	ref          Ref // set by the calls that return an object
+	method       string
+	path         string // not yet escaped
+	query        url.Values
+	accept       string
+	contentType  string
+	etag         string
+	body         []byte
+	idempotent   bool          // it is safe for the server to receive it twice
+	failFast     bool          // a server error is retried only briefly
+	idleTimeouts *idleTimeouts // nil for the client's own limits
+	onWarning    func(string)
 
 	// maybeDone is set once an attempt has failed in a way that leaves its effect unknown.
 	maybeDone bool
 }
 
-// answer is a whole successful response.
-type answer struct {
+// response is a whole successful response.
+type response struct {
 	code   int
 	header http.Header
 	body   []byte
 }
 
 // fetch sends req and reads the whole answer.
-func (c *Client) fetch(ctx context.Context, req *request) (answer, error) {
-	var a answer
+func (c *Client) fetch(ctx context.Context, req *request) (response, error) {
+	var a response
 	err := c.retry(ctx, req, func() error {
 		resp, err := c.attempt(ctx, req)
 		if err != nil {
 			return err
 		}
 		defer resp.Body.Close()
-		a = answer{code: resp.StatusCode, header: resp.Header}
-		if a.body, err = readAtMost(resp, maxAnswer+1); err != nil {
-			return c.lostContact(err)
+		a = response{code: resp.StatusCode, header: resp.Header}
+		if a.body, err = readAtMost(resp, maxResponseBytes+1); err != nil {
+			return c.connectionFailed(err)
 		}
-		if len(a.body) > maxAnswer {
-			return fmt.Errorf("the answer to %s %s is larger than %d MiB", req.method, req.path, maxAnswer>>20)
+		if len(a.body) > maxResponseBytes {
+			return fmt.Errorf("the answer to %s %s is larger than %d MiB", req.method, req.path, maxResponseBytes>>20)
 		}
 		return nil
 	})
@@ -94,25 +94,26 @@ func (c *Client) attempt(ctx context.Context, req *request) (*http.Response, err
 	}
 	resp, err := c.transport.RoundTrip(httpReq)
 	if err != nil {
-		return nil, c.lostContact(err)
+		return nil, c.connectionFailed(err)
 	}
-	c.contact.made()
+	c.availability.recordResponse()
 	c.reportWarnings(req, resp.Header)
 	if resp.StatusCode/100 == 2 || resp.StatusCode == http.StatusNotModified && req.etag != "" {
 		return resp, nil
 	}
 	defer resp.Body.Close()
-	return nil, refusal(req, resp)
+	return nil, responseError(req, resp)
 }
 
 func (c *Client) newHTTPRequest(ctx context.Context, req *request) (*http.Request, error) {
-	quiet := silence{c.limits.silence, c.limits.silence}
-	if req.silence != nil {
-		quiet = *req.silence
+	timeouts := idleTimeouts{c.limits.idle, c.limits.idle}
+	if req.idleTimeouts != nil {
+		timeouts = *req.idleTimeouts
 	}
 	target := *c.server
 	target.Path, target.RawPath, target.RawQuery = target.Path+req.path, "", req.query.Encode()
-	httpReq, err := http.NewRequestWithContext(withSilence(ctx, quiet), req.method, target.String(), bytes.NewReader(req.body))
+	ctx = withIdleTimeouts(ctx, timeouts)
+	httpReq, err := http.NewRequestWithContext(ctx, req.method, target.String(), bytes.NewReader(req.body))
 	if err != nil {
 		return nil, err
 	}

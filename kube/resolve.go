@@ -24,34 +24,34 @@ func (c *Client) Resolve(ctx context.Context, name string) (Resource, error) {
 //
 // A kind that does not resolve gives an *[UnknownError] or *[UnavailableError].
 func (c *Client) ResolveKind(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
-	return c.lookUp(ctx, kindQuestion(gvk))
+	return c.lookUp(ctx, kindLookup(gvk))
 }
 
 // Subresource finds a subresource of parent.
 func (c *Client) Subresource(ctx context.Context, parent Resource, name string) (Resource, error) {
-	q := nameQuestion{text: parent.String() + "/" + name, word: parent.Plural, subresource: name}
+	q := nameLookup{text: parent.String() + "/" + name, word: parent.Plural, subresource: name}
 	q.scopes = []scope{{group: parent.Group, version: parent.Version}}
-	if guessed, ok := c.discovery.guessFor(parent).(nameQuestion); ok && guessed.subresource == "" {
-		q.word, q.scopes = guessed.word, guessed.scopes // The parent may turn out to have moved.
+	if cached, ok := c.discovery.cachedLookupFor(parent).(nameLookup); ok && cached.subresource == "" {
+		q.word, q.scopes = cached.word, cached.scopes // The parent may turn out to have moved.
 	}
 	return c.lookUp(ctx, q)
 }
 
-// question is something to look up in a catalog.
-type question interface {
-	// answer is sure if a catalog from before the call is good enough to give it.
-	answer(*catalog) (r Resource, sure bool, err error)
-	// concerns reports whether an API could hold the answer.
+// lookup is a name or a kind to find in a catalog.
+type lookup interface {
+	// answer reports certain if a cached catalog is good enough for this result.
+	answer(*catalog) (r Resource, certain bool, err error)
+	// concerns reports whether an API could contain the result.
 	concerns(schema.GroupVersion) bool
-	// exact is the one API that could hold the answer, or empty.
+	// exact is the only API that could contain the result, or empty.
 	exact() schema.GroupVersion
 }
 
-func (c *Client) lookUp(ctx context.Context, q question) (Resource, error) {
-	if cat, usable := c.discovery.remembered(); usable {
-		if r, sure, err := q.answer(cat); err == nil && sure && len(toAsk(cat, q)) == 0 {
+func (c *Client) lookUp(ctx context.Context, q lookup) (Resource, error) {
+	if cat, usable := c.discovery.cached(); usable {
+		if r, certain, err := q.answer(cat); err == nil && certain && len(apisToProbe(cat, q)) == 0 {
 			if cat.fromDisk {
-				c.discovery.noteGuess(r, q)
+				c.discovery.recordCachedLookup(r, q)
 			}
 			return r, nil
 		}
@@ -60,29 +60,31 @@ func (c *Client) lookUp(ctx context.Context, q question) (Resource, error) {
 	if err != nil {
 		return Resource{}, err
 	}
-	if cat, err = c.probe(ctx, cat, toAsk(cat, q), func(cat *catalog) bool { return len(toAsk(cat, q)) == 0 }); err != nil {
+	resolved := func(cat *catalog) bool { return len(apisToProbe(cat, q)) == 0 }
+	if cat, err = c.probe(ctx, cat, apisToProbe(cat, q), resolved); err != nil {
 		return Resource{}, err
 	}
 	r, _, err := q.answer(cat)
 	if unknown, ok := errors.AsType[*UnknownError](err); ok && unknown.noun != nounSubresource {
-		if silent := cat.inState(q.concerns, apiUnread, apiFailing); len(silent) > 0 {
-			return Resource{}, &UnavailableError{Name: unknown.Name, GroupVersions: silent, suggestions: unknown.Suggestions}
+		if unavailable := cat.inState(q.concerns, apiUnread, apiFailing); len(unavailable) > 0 {
+			return Resource{}, &UnavailableError{Name: unknown.Name, GroupVersions: unavailable, suggestions: unknown.Suggestions}
 		}
 	}
 	return r, err
 }
 
-// toAsk returns the APIs whose own word could change the answer that cat gives to q.
-func toAsk(cat *catalog, q question) []schema.GroupVersion {
+// apisToProbe returns the APIs whose own discovery documents could change the result that cat gives for q.
+func apisToProbe(cat *catalog, q lookup) []schema.GroupVersion {
 	r, _, err := q.answer(cat)
 	if err == nil {
 		return cat.unreadAhead(q.concerns, r)
 	}
 	unknown, ok := errors.AsType[*UnknownError](err)
 	if !ok || unknown.noun == nounSubresource {
-		return cat.inState(func(gv schema.GroupVersion) bool { return q.concerns(gv) && IsBuiltInGroup(gv.Group) }, apiUnread)
+		builtIn := func(gv schema.GroupVersion) bool { return q.concerns(gv) && IsBuiltInGroup(gv.Group) }
+		return cat.inState(builtIn, apiUnread)
 	}
-	// The server's summary trails the truth by moments, so an API that it leaves out is asked too.
+	// Aggregated discovery lags a little, so an API that it leaves out is requested too.
 	if gv := q.exact(); !gv.Empty() && len(cat.inState(q.concerns, apiRead, apiUnread, apiFailing, apiAbsent)) == 0 {
 		return []schema.GroupVersion{gv}
 	}

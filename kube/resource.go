@@ -55,16 +55,17 @@ func (r Resource) bodyKind() schema.GroupVersionKind {
 	return r.Body
 }
 
-// allow refuses a verb that discovery does not list, as the server would but more helpfully.
-func (r Resource) allow(verb string) error {
+// checkVerb refuses a verb that discovery does not list, as the server would but more helpfully.
+func (r Resource) checkVerb(verb string) error {
 	if len(r.Verbs) == 0 || slices.Contains(r.Verbs, verb) {
 		return nil
 	}
+	supported := strings.Join(slices.Sorted(slices.Values(r.Verbs)), ", ")
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
 		Status:  metav1.StatusFailure,
 		Code:    http.StatusMethodNotAllowed,
 		Reason:  metav1.StatusReasonMethodNotAllowed,
-		Message: fmt.Sprintf("%s does not support %s; it supports %s", r, verb, strings.Join(slices.Sorted(slices.Values(r.Verbs)), ", ")),
+		Message: fmt.Sprintf("%s does not support %s; it supports %s", r, verb, supported),
 	}}
 }
 
@@ -83,7 +84,7 @@ func (r Resource) collectionPath(namespace string) (string, error) {
 // path is where a request with this verb goes.
 func (ref Ref) path(verb string) (string, error) {
 	r := ref.Resource
-	if err := r.allow(verb); err != nil {
+	if err := r.checkVerb(verb); err != nil {
 		return "", err
 	}
 	if r.Namespaced && ref.Namespace == "" {

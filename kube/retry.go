@@ -13,34 +13,34 @@ import (
 	"github.com/pando-k8s/pando/internal/poll"
 )
 
-// limits bound every wait.
+// limits are the timeouts and retry intervals of a client.
 type limits struct {
-	silence    time.Duration // for a byte from the server; above its own limit of a minute
-	outage     time.Duration // for a server that restarts or throttles
-	fault      time.Duration // for a server that answers 5xx
-	groupFetch time.Duration // for one API group's discovery document
-	straggler  time.Duration // for a slow group, once the others have answered
-	firstPause time.Duration
-	maxPause   time.Duration
+	idle        time.Duration // for a byte from the server; above its own limit of a minute
+	outage      time.Duration // for a server that restarts or throttles
+	serverError time.Duration // for a server that answers 5xx
+	groupFetch  time.Duration // for one API group's discovery document
+	slowGroup   time.Duration // for a slow group, once the others have answered
+	firstPause  time.Duration
+	maxPause    time.Duration
 }
 
 func newLimits(timeout time.Duration) limits {
 	l := limits{
-		silence:    75 * time.Second,
-		outage:     time.Minute,
-		fault:      8 * time.Second,
-		groupFetch: 5 * time.Second,
-		straggler:  300 * time.Millisecond,
-		firstPause: 50 * time.Millisecond,
-		maxPause:   2 * time.Second,
+		idle:        75 * time.Second,
+		outage:      time.Minute,
+		serverError: 8 * time.Second,
+		groupFetch:  5 * time.Second,
+		slowGroup:   300 * time.Millisecond,
+		firstPause:  50 * time.Millisecond,
+		maxPause:    2 * time.Second,
 	}
 	if timeout > 0 {
-		l.silence, l.outage, l.fault, l.groupFetch = timeout, timeout, min(l.fault, timeout), min(l.groupFetch, timeout)
+		l.idle, l.outage, l.serverError, l.groupFetch = timeout, timeout, min(l.serverError, timeout), min(l.groupFetch, timeout)
 	}
 	return l
 }
 
-// backoff paces the attempts at one thing.
+// backoff spaces out the attempts of one operation.
 type backoff struct {
 	limits limits
 	since  time.Time
@@ -63,10 +63,10 @@ func (b *backoff) pause(ctx context.Context, atLeast, budget time.Duration) bool
 
 // retry calls attempt until it succeeds, or a repeat would be unsafe, useless or too late.
 func (c *Client) retry(ctx context.Context, req *request, attempt func() error) error {
-	pace := c.newBackoff()
+	pacer := c.newBackoff()
 	var (
-		renewed    bool
-		firstFault time.Duration // how long after the start it came
+		renewed          bool
+		firstServerError time.Duration // how long after the start it came
 	)
 	for {
 		err := attempt()
@@ -82,55 +82,55 @@ func (c *Client) retry(ctx context.Context, req *request, attempt func() error) 
 			continue
 		}
 		kind := classify(err)
-		if kind == serverFault && firstFault == 0 {
-			firstFault = time.Since(pace.since)
+		if kind == serverError && firstServerError == 0 {
+			firstServerError = time.Since(pacer.since)
 		}
-		// A 503 for a discovery document, which is asked for impatiently, tells of one API and not of the server.
-		if kind == dropped || statusCode(err) == http.StatusServiceUnavailable && !req.impatient {
-			c.contact.lost()
+		// A 503 for one group's discovery document is about that API, and not about the server.
+		if kind == dropped || statusCode(err) == http.StatusServiceUnavailable && !req.failFast {
+			c.availability.recordDisconnect()
 		}
-		if c.contact.justBack(c.limits.fault) && (apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)) {
-			kind = throttled // A server turns everyone away until it has loaded its roles and accounts.
+		if c.availability.recentlyRecovered(c.limits.serverError) && (apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)) {
+			kind = throttled // A server rejects everyone until it has loaded its roles and accounts.
 		}
-		req.maybeDone = req.maybeDone || kind == dropped || kind == serverFault
-		if !pace.pause(ctx, retryAfter(err), c.budget(req, kind, firstFault)) {
-			return giveUp(ctx, req, err, pace)
+		req.maybeDone = req.maybeDone || kind == dropped || kind == serverError
+		if !pacer.pause(ctx, retryAfter(err), c.budget(req, kind, firstServerError)) {
+			return giveUp(ctx, req, err, pacer)
 		}
 	}
 }
 
 // budget is how long after its start req may be tried again, following a failure of this kind.
-func (c *Client) budget(req *request, kind failure, firstFault time.Duration) time.Duration {
+func (c *Client) budget(req *request, kind failureKind, firstServerError time.Duration) time.Duration {
 	switch {
-	case kind == verdict:
+	case kind == permanent:
 		return 0
 	case kind == unreachable:
-		if !c.contact.ever.Load() || c.contact.refused(c.limits.outage) > c.limits.outage {
+		if !c.availability.everConnected.Load() || c.availability.recordRefused(c.limits.outage) > c.limits.outage {
 			return 0
 		}
 		return c.limits.outage
 	case kind == throttled:
 		return c.limits.outage
-	case !req.repeatable:
+	case !req.idempotent:
 		return 0
-	case req.impatient:
+	case req.failFast:
 		return 3 * c.limits.firstPause
-	case kind == dropped && c.contact.ever.Load():
+	case kind == dropped && c.availability.everConnected.Load():
 		return c.limits.outage
 	default:
-		return min(firstFault+c.limits.fault, c.limits.outage)
+		return min(firstServerError+c.limits.serverError, c.limits.outage)
 	}
 }
 
-func giveUp(ctx context.Context, req *request, err error, pace backoff) error {
-	var lost *contactError
+func giveUp(ctx context.Context, req *request, err error, pacer backoff) error {
+	var lost *connectionError
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case !req.repeatable && req.maybeDone && errors.As(err, &lost):
+	case !req.idempotent && req.maybeDone && errors.As(err, &lost):
 		return fmt.Errorf("%w; the write may have taken effect, so it was not repeated", err)
-	case pace.pauses > 0 && classify(err) != verdict:
-		return fmt.Errorf("%w (gave up after %d attempts)", err, pace.pauses+1)
+	case pacer.pauses > 0 && classify(err) != permanent:
+		return fmt.Errorf("%w (gave up after %d attempts)", err, pacer.pauses+1)
 	default:
 		return err
 	}

@@ -52,7 +52,7 @@ func TestOnlySafeRequestsAreRepeated(t *testing.T) {
 		{"generated name", false, func() (*object, error) { return f.client.Create(f.ctx, f.ref("cm", ""), generated, none) }},
 		{"action", false, func() (*object, error) { return f.client.Create(f.ctx, f.ref("sa/token", "default"), nil, none) }},
 	}
-	for name, fault := range map[string]apiproxy.Interceptor{
+	for name, cause := range map[string]apiproxy.Interceptor{
 		"429": apiproxy.Refuse(429, "slow down"), "500": apiproxy.Refuse(500, "etcdserver: leader changed"),
 		"502": apiproxy.Refuse(502, ""), "503": apiproxy.Refuse(503, "busy"), "504": apiproxy.Refuse(504, "late"),
 		"reset":  apiproxy.Drop,
@@ -60,7 +60,7 @@ func TestOnlySafeRequestsAreRepeated(t *testing.T) {
 	} {
 		for _, c := range calls {
 			f.proxy.Reset()
-			f.proxy.Intercept(apiproxy.First(2, fault))
+			f.proxy.Intercept(apiproxy.First(2, cause))
 			_, err := c.call()
 			sent := len(f.proxy.Requests())
 			if repeat := c.safe || name == "429"; repeat && (err != nil || sent != 3) || !repeat && (err == nil || sent != 1) {
@@ -169,10 +169,10 @@ func TestNothingWaitsForEver(t *testing.T) {
 	f := setUp(t)
 	ref := f.ref("sa", "default")
 	f.client.Hurry(200 * time.Millisecond)
-	for want, fault := range map[string]apiproxy.Interceptor{
+	for want, cause := range map[string]apiproxy.Interceptor{
 		"slow down": apiproxy.Refuse(429, "slow down"), "broken": apiproxy.Refuse(500, "broken"), "lost the connection": apiproxy.Drop,
 	} {
-		f.proxy.Intercept(fault)
+		f.proxy.Intercept(cause)
 		_, err := f.client.Get(f.ctx, ref)
 		f.fails(err, want)
 	}

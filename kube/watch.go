@@ -32,7 +32,7 @@ const (
 // the difference: states in between may be skipped, but never the final one.
 func (c *Client) Watch(ctx context.Context, r Resource, opts ListOptions) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		w := &watcher{client: c, resource: r, opts: opts, yield: yield, known: map[objectKey]revision{}, mustList: true}
+		w := &watcher{client: c, resource: r, opts: opts, yield: yield, known: map[objectKey]objectVersion{}, mustList: true}
 		err := c.withResource(ctx, &w.resource, func() error { return w.run(ctx) })
 		if !errors.Is(err, errStopped) {
 			yield(Event{}, cmp.Or(ctx.Err(), err))
@@ -46,28 +46,28 @@ type watcher struct {
 	opts     ListOptions
 	yield    func(Event, error) bool
 
-	known    map[objectKey]revision // what the consumer has been told
-	position string                 // where to resume
-	mustList bool
-	synced   bool
-	advanced bool // the last connection brought news
+	known           map[objectKey]objectVersion // what the consumer has been told
+	resourceVersion string                      // where to resume
+	mustList        bool
+	synced          bool
+	advanced        bool // the last connection delivered an event
 }
 
 func (w *watcher) run(ctx context.Context) error {
-	if err := w.resource.allow("watch"); err != nil {
+	if err := w.resource.checkVerb("watch"); err != nil {
 		return err
 	}
-	pace := w.client.newBackoff()
+	pacer := w.client.newBackoff()
 	for {
 		step, started := w.follow, time.Now()
 		if w.mustList {
 			step = w.relist
 		}
 		w.advanced = false
-		broke, err := step(ctx)
-		// Only connections that fail at once, again and again, with nothing to say, use up the budget.
+		disconnected, err := step(ctx)
+		// Only connections that keep failing at once, without an event, use up the retry budget.
 		if w.advanced || time.Since(started) > healthyWatch {
-			pace = w.client.newBackoff()
+			pacer = w.client.newBackoff()
 		}
 		budget := w.client.limits.outage
 		switch {
@@ -75,35 +75,35 @@ func (w *watcher) run(ctx context.Context) error {
 			w.mustList = false
 			continue
 		case err == nil:
-			pace.since, budget = time.Now(), watchLifetime
+			pacer.since, budget = time.Now(), watchLifetime
 		case statusCode(err) == http.StatusGone || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
 			w.mustList = true
-		case !broke:
+		case !disconnected:
 			return err
 		}
-		if !pace.pause(ctx, retryAfter(err), budget) {
+		if !pacer.pause(ctx, retryAfter(err), budget) {
 			return cmp.Or(ctx.Err(), err)
 		}
 	}
 }
 
 // relist reads one consistent snapshot, and reports how it differs from what the consumer knows.
-func (w *watcher) relist(ctx context.Context) (broke bool, err error) {
+func (w *watcher) relist(ctx context.Context) (disconnected bool, err error) {
 	present := make(map[objectKey]bool, len(w.known))
 	for token := ""; ; {
 		p, err := w.client.page(ctx, w.resource, w.opts, token, func(u *unstructured.Unstructured) bool {
 			present[keyOf(u)] = true
-			return w.observe(u)
+			return w.emit(u)
 		})
 		if err != nil {
-			return p.broke, err
+			return p.disconnected, err
 		}
-		w.position, token = p.resourceVersion, p.next
+		w.resourceVersion, token = p.resourceVersion, p.next
 		if token == "" {
 			break
 		}
 	}
-	if !w.forgetAllBut(present) {
+	if !w.emitDeletedExcept(present) {
 		return false, errStopped
 	}
 	if !w.synced && !w.yield(Event{Type: Synced}, nil) {
@@ -113,24 +113,24 @@ func (w *watcher) relist(ctx context.Context) (broke bool, err error) {
 	return false, nil
 }
 
-// follow reads one watch connection. It returns no error if the server ended it in good order.
-func (w *watcher) follow(ctx context.Context) (broke bool, err error) {
+// follow reads one watch connection. It returns no error if the server closed it cleanly.
+func (w *watcher) follow(ctx context.Context) (disconnected bool, err error) {
 	req, err := newCollectionRequest(w.resource, w.opts, "watch")
 	if err != nil {
 		return false, err
 	}
 	req.query.Set("watch", "true")
 	req.query.Set("allowWatchBookmarks", "true")
-	req.query.Set("resourceVersion", w.position)
+	req.query.Set("resourceVersion", w.resourceVersion)
 	req.query.Set("timeoutSeconds", strconv.Itoa(int(watchLifetime.Seconds())))
-	req.silence = &silence{beforeAnswer: w.client.limits.silence, withinAnswer: watchLifetime + time.Minute}
+	req.idleTimeouts = &idleTimeouts{header: w.client.limits.idle, body: watchLifetime + time.Minute}
 	body, _, err := w.client.open(ctx, req)
 	if err != nil {
 		return false, err
 	}
 	defer body.Close()
 
-	items, stream := newItemShaper(w.resource, w.opts), fastjson.NewStream(body)
+	items, stream := newItemNormalizer(w.resource, w.opts), fastjson.NewStream(body)
 	for stream.More() {
 		event := stream.Object()
 		if event == nil {
@@ -138,35 +138,35 @@ func (w *watcher) follow(ctx context.Context) (broke bool, err error) {
 			return classify(err) == dropped, fmt.Errorf("watch %s: %w", w.resource, err)
 		}
 		if err := w.handle(event, items); err != nil {
-			return classify(err) != verdict, err
+			return classify(err) != permanent, err
 		}
 	}
 	return false, nil
 }
 
-func (w *watcher) handle(event map[string]any, items *itemShaper) error {
+func (w *watcher) handle(event map[string]any, items *itemNormalizer) error {
 	kind, _ := event["type"].(string)
 	object, ok := event["object"].(map[string]any)
 	if !ok {
 		return fmt.Errorf("watch %s: %w", w.resource, errMalformed)
 	}
 	if kind == "ERROR" {
-		refused := &apierrors.StatusError{}
-		if runtime.DefaultUnstructuredConverter.FromUnstructured(object, &refused.ErrStatus) != nil {
+		statusErr := &apierrors.StatusError{}
+		if runtime.DefaultUnstructuredConverter.FromUnstructured(object, &statusErr.ErrStatus) != nil {
 			return fmt.Errorf("watch %s: %w", w.resource, errMalformed)
 		}
-		return refused
+		return statusErr
 	}
 	if position, _, _ := unstructured.NestedString(object, "metadata", "resourceVersion"); position != "" {
-		w.advanced = w.advanced || position != w.position
-		w.position = position
+		w.advanced = w.advanced || position != w.resourceVersion
+		w.resourceVersion = position
 	}
 	for _, u := range items.ofEvent(object, w.opts.Table) {
-		switch EventType(kind) { // A bookmark only moves the position.
+		switch EventType(kind) { // A bookmark only advances the resource version.
 		case Added, Modified:
-			ok = w.observe(u)
+			ok = w.emit(u)
 		case Deleted:
-			ok = w.forget(u)
+			ok = w.emitDeleted(u)
 		}
 		if !ok {
 			return errStopped

@@ -166,8 +166,8 @@ func TestWatchEnds(t *testing.T) {
 	f.client.Hurry(200 * time.Millisecond)
 	watch := func(ctx context.Context) error { return lastError(f.client.Watch(ctx, f.resource("cm"), f.filled(0))) }
 
-	for want, fault := range map[string]apiproxy.Interceptor{"not you": apiproxy.Refuse(403, "not you"), "too old": forgotten} {
-		f.proxy.Intercept(apiproxy.When(isWatch, fault))
+	for want, cause := range map[string]apiproxy.Interceptor{"not you": apiproxy.Refuse(403, "not you"), "too old": forgotten} {
+		f.proxy.Intercept(apiproxy.When(isWatch, cause))
 		f.fails(watch(f.ctx), want)
 	}
 

@@ -42,7 +42,7 @@ func (c *Client) Create(ctx context.Context, ref Ref, body *unstructured.Unstruc
 		}
 		req, err := c.newWrite(ref, "create", http.MethodPost, jsonType, data, opts)
 		// A name can be taken only once. A generated name, or an action, could happen twice.
-		req.repeatable = opts.DryRun || ref.Name != "" && ref.Resource.Subresource == ""
+		req.idempotent = opts.DryRun || ref.Name != "" && ref.Resource.Subresource == ""
 		return req, err
 	})
 }
@@ -80,10 +80,10 @@ func (c *Client) patch(
 			return nil, err
 		}
 		req, err = c.newWrite(ref, "patch", http.MethodPatch, string(patchType), patch, opts)
-		req.repeatable = opts.DryRun || patchType != types.JSONPatchType || pinsResourceVersion(patch)
+		req.idempotent = opts.DryRun || patchType != types.JSONPatchType || pinsResourceVersion(patch)
 		return req, err
 	})
-	if patchType == types.ApplyYAMLPatchType && isCustomScaleFault(ref.Resource, cmp.Or(opts.FieldManager, c.program), err) {
+	if patchType == types.ApplyYAMLPatchType && isCustomScaleBug(ref.Resource, cmp.Or(opts.FieldManager, c.program), err) {
 		if merge, jsonErr := yaml.YAMLToJSON(patch); jsonErr == nil {
 			return c.Patch(ctx, ref, types.MergePatchType, merge, opts)
 		}
@@ -91,10 +91,10 @@ func (c *Client) patch(
 	return object, err
 }
 
-// isCustomScaleFault recognises a fault of kube-apiserver: it checks an apply to a custom resource's
-// scale for conflicts, and then fails to convert the result. A merge patch has the same effect,
-// but is recorded as an update, so the manager's next apply conflicts with the manager itself.
-func isCustomScaleFault(r Resource, manager string, err error) bool {
+// isCustomScaleBug recognises a bug of kube-apiserver: it checks an apply to a custom resource's scale for conflicts,
+// and then fails to convert the result. A merge patch has the same effect, but is recorded as an update, so the
+// manager's next apply conflicts with the manager itself.
+func isCustomScaleBug(r Resource, manager string, err error) bool {
 	if err == nil || r.Subresource != "scale" || IsBuiltInGroup(r.Group) {
 		return false
 	}
@@ -107,7 +107,7 @@ func isCustomScaleFault(r Resource, manager string, err error) bool {
 	})
 }
 
-// newWrite returns a request even beside an error.
+// newWrite returns a request even when it also returns an error.
 func (c *Client) newWrite(ref Ref, verb, method, contentType string, body []byte, opts WriteOptions) (*request, error) {
 	query := url.Values{"fieldManager": {cmp.Or(opts.FieldManager, c.program)}}
 	if opts.DryRun {
@@ -121,8 +121,8 @@ func (c *Client) newWrite(ref Ref, verb, method, contentType string, body []byte
 	}
 	path, err := ref.path(verb)
 	return &request{
-		about: ref, method: method, path: path, query: query, contentType: contentType, body: body,
-		repeatable: true, onWarning: opts.OnWarning,
+		ref: ref, method: method, path: path, query: query, contentType: contentType, body: body,
+		idempotent: true, onWarning: opts.OnWarning,
 	}, err
 }
 
@@ -140,7 +140,7 @@ func pinsResourceVersion(patch []byte) bool {
 	})
 }
 
-// explainRepeat points out a refusal that an earlier attempt of the same request may have caused.
+// explainRepeat points out a conflict that an earlier attempt of the same request may have caused.
 func explainRepeat(req *request, err error) error {
 	if req.maybeDone && statusCode(err) == http.StatusConflict && req.contentType != string(types.ApplyYAMLPatchType) {
 		return fmt.Errorf("%w; an earlier attempt, whose answer was lost, may have succeeded", err)

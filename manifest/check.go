@@ -15,11 +15,11 @@ import (
 )
 
 func notAnObject(p Position, value any) error {
-	return errorAt(p, "this is %s, not a Kubernetes object with apiVersion, kind and metadata", describe(value))
+	return errorAt(p, "this is %s, not a Kubernetes object with apiVersion, kind and metadata", typeName(value))
 }
 
-// checker finds the faults of one object that need no server: those in its identity, and those
-// that unstructured's getters would hide or that the server would answer by quoting a Secret.
+// checker finds the errors in one object that need no server: those in its identity, those that unstructured's getters
+// would hide, and those for which the server's message would quote a Secret.
 type checker struct {
 	object Object
 	errs   []error
@@ -37,15 +37,15 @@ func (o Object) check() []error {
 	}
 	c := checker{object: o}
 	c.identity()
-	c.textMap(false, "metadata", "labels")
-	c.textMap(false, "metadata", "annotations")
+	c.stringMap(false, "metadata", "labels")
+	c.stringMap(false, "metadata", "annotations")
 	switch {
 	case isCore(o.Unstructured, secretKind):
-		c.textMap(true, "data")
-		c.textMap(false, "stringData")
+		c.stringMap(true, "data")
+		c.stringMap(false, "stringData")
 	case isCore(o.Unstructured, configMapKind):
-		c.textMap(false, "data")
-		c.textMap(true, "binaryData")
+		c.stringMap(false, "data")
+		c.stringMap(true, "binaryData")
 	}
 	return c.errs
 }
@@ -62,11 +62,11 @@ func isCore(u *unstructured.Unstructured, kind string) bool {
 	return u.GetKind() == kind && u.GetAPIVersion() == "v1"
 }
 
-func (c *checker) fault(problem string, path ...string) {
-	c.faultAt(c.object.At(path...), fieldpath.Join(path...)+" "+problem)
+func (c *checker) report(problem string, path ...string) {
+	c.reportAt(c.object.At(path...), fieldpath.Join(path...)+" "+problem)
 }
 
-func (c *checker) faultAt(p Position, message string) {
+func (c *checker) reportAt(p Position, message string) {
 	c.errs = append(c.errs, errorAt(p, "%s: %s", c.object.subject(), message))
 }
 
@@ -79,15 +79,15 @@ func (c *checker) field(path ...string) any {
 	return value
 }
 
-// text returns a field that must be text, and must be there if it is required.
+// text returns a field that must be a string, and must be there if it is required.
 func (c *checker) text(required bool, path ...string) string {
 	value := c.field(path...)
 	text, ok := value.(string)
 	switch {
 	case !ok && value != nil:
-		c.fault(notText(value), path...)
+		c.report(notString(value), path...)
 	case text == "" && required:
-		c.fault("is missing"+c.wrongCase(path), path...)
+		c.report("is missing"+c.wrongCase(path), path...)
 	}
 	return text
 }
@@ -106,43 +106,44 @@ func (c *checker) wrongCase(path []string) string {
 func (c *checker) identity() {
 	version := c.text(true, "apiVersion")
 	if parts := strings.Split(version, "/"); version != "" && (len(parts) > 2 || slices.Contains(parts, "")) {
-		c.fault("must be GROUP/VERSION, as in apps/v1, or v1", "apiVersion")
+		c.report("must be GROUP/VERSION, as in apps/v1, or v1", "apiVersion")
 	}
 	c.text(true, "kind")
 	metadata := c.field("metadata")
 	if _, ok := metadata.(map[string]any); !ok && metadata != nil {
-		c.fault("must be a map, not "+describe(metadata), "metadata")
+		c.report("must be a map, not "+typeName(metadata), "metadata")
 		return
 	}
 	if c.field("metadata", "name") == nil && c.object.GetGenerateName() != "" {
-		c.fault("would make a new object on every run; set metadata.name", "metadata", "generateName")
+		c.report("would make a new object on every run; set metadata.name", "metadata", "generateName")
 		return
 	}
 	for _, key := range []string{"name", "namespace"} {
 		name := c.text(key == "name" && !c.object.isNamelessList(), "metadata", key)
 		if name == "." || name == ".." || strings.ContainsAny(name, "/%") {
-			c.fault(`may not be "." or "..", or hold "/" or "%"`, "metadata", key)
+			c.report(`may not be "." or "..", or contain "/" or "%"`, "metadata", key)
 		}
 	}
 }
 
-func (c *checker) textMap(inBase64 bool, path ...string) {
+const invalidSecretKey = " has a key that is not valid, and is not shown since it may contain a value; " +
+	`a key has only letters, digits, "-", "_" and ".", and is followed by ": " in YAML and by "=" in an env file`
+
+func (c *checker) stringMap(inBase64 bool, path ...string) {
 	value := c.field(path...)
 	entries, ok := value.(map[string]any)
 	if !ok && value != nil {
-		c.fault("must be a map, not "+describe(value), path...)
+		c.report("must be a map, not "+typeName(value), path...)
 	}
 	for key, entry := range entries {
 		text, ok := entry.(string)
 		switch {
 		case path[0] != "metadata" && c.object.GetKind() == secretKind && !redact.IsKey(key):
-			c.faultAt(c.object.At(append(path, key)...), path[0]+" has a key that is not valid, and is not shown since it "+
-				`may hold a value; a key has only letters, digits, "-", "_" and ".", and is followed by ": " in YAML `+
-				`and by "=" in an env file`)
+			c.reportAt(c.object.At(append(path, key)...), path[0]+invalidSecretKey)
 		case !ok && entry != nil:
-			c.fault(notText(entry), append(path, key)...)
+			c.report(notString(entry), append(path, key)...)
 		case inBase64 && !isBase64(text):
-			c.fault("is not valid base64; encode it, or move it to "+c.plainField(), append(path, key)...)
+			c.report("is not valid base64; encode it, or move it to "+c.plainField(), append(path, key)...)
 		}
 	}
 }

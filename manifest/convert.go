@@ -13,47 +13,50 @@ import (
 	"github.com/pando-k8s/pando/internal/redact"
 )
 
+var errKeyNotString = errors.New(
+	"a key must be a string; quote a value that starts with {{, or render the template first")
+
 // converter turns the parse tree of one document into JSON's types.
 type converter struct {
 	document *document
 	path     []string
 	depth    int
 	errs     []error
-	// abandoned is set at a limit, after which nothing more is converted.
-	abandoned bool
+	// aborted is set at a limit, after which nothing more is converted.
+	aborted bool
 
 	// alias is the outermost alias that is being expanded, if any.
-	alias      *yaml.Node
-	spent      int64
-	spentByAll *atomic.Int64
+	alias           *yaml.Node
+	aliasBytes      int64
+	totalAliasBytes *atomic.Int64
 }
 
-func (c *converter) fault(node *yaml.Node, err error) {
-	c.document.noteFault(c.path)
-	// A fault inside an anchor is reported there, and not again for each alias.
+func (c *converter) report(node *yaml.Node, err error) {
+	c.document.recordError(c.path)
+	// An error inside an anchor is reported there, and not again for each alias.
 	if c.alias == nil || len(c.errs) == 0 {
 		c.errs = append(c.errs, &Error{Position: c.document.position(node.Line), Err: err})
 	}
 }
 
-func (c *converter) abandon(node *yaml.Node, err error) {
+func (c *converter) abort(node *yaml.Node, err error) {
 	c.errs = append(c.errs, &Error{Position: c.document.position(node.Line), Err: err})
-	c.abandoned = true
+	c.aborted = true
 }
 
-// charge counts a node that an alias repeats.
-func (c *converter) charge(node *yaml.Node) {
-	if c.alias == nil || c.abandoned {
+// countAliasBytes counts a node that an alias repeats.
+func (c *converter) countAliasBytes(node *yaml.Node) {
+	if c.alias == nil || c.aborted {
 		return
 	}
 	cost := int64(nodeBytes + len(node.Value))
-	if c.spent += cost; c.spent > maxAliasBytes || c.spentByAll.Add(cost) > maxInputBytes {
-		c.abandon(c.alias, errAliases)
+	if c.aliasBytes += cost; c.aliasBytes > maxAliasBytes || c.totalAliasBytes.Add(cost) > maxInputBytes {
+		c.abort(c.alias, errAliases)
 	}
 }
 
 func (c *converter) value(node *yaml.Node) any {
-	if c.charge(node); c.abandoned {
+	if c.countAliasBytes(node); c.aborted {
 		return nil
 	}
 	switch node.Kind {
@@ -66,7 +69,7 @@ func (c *converter) value(node *yaml.Node) any {
 	case yaml.ScalarNode:
 		value, err := scalar(node)
 		if err != nil {
-			c.fault(node, err)
+			c.report(node, err)
 		}
 		return value
 	}
@@ -74,10 +77,10 @@ func (c *converter) value(node *yaml.Node) any {
 	defer func() { c.depth-- }()
 	switch {
 	case c.depth > maxDepth && c.alias != nil:
-		c.abandon(c.alias, fmt.Errorf("through this alias, %w", errTooDeep))
+		c.abort(c.alias, fmt.Errorf("through this alias, %w", errTooDeep))
 		return nil
 	case c.depth > maxDepth:
-		c.abandon(node, errTooDeep)
+		c.abort(node, errTooDeep)
 		return nil
 	case node.Kind == yaml.MappingNode:
 		return c.mapping(node)
@@ -99,24 +102,25 @@ func (c *converter) child(step string, node *yaml.Node) any {
 func (c *converter) mapping(node *yaml.Node) map[string]any {
 	fields := make(map[string]any, len(node.Content)/2)
 	var firstLines map[string]int // made at the first repeated key
-	for i := 0; i < len(node.Content) && !c.abandoned; i += 2 {
+	for i := 0; i < len(node.Content) && !c.aborted; i += 2 {
 		label, key := node.Content[i], unalias(node.Content[i])
-		c.charge(key)
+		c.countAliasBytes(key)
 		_, repeated := fields[key.Value]
 		switch {
 		case isMergeKey(label):
 		case key.Kind != yaml.ScalarNode:
-			c.fault(label, errors.New("a key must be a string; quote a value that starts with {{, or render the template first"))
+			c.report(label, errKeyNotString)
 		case key.Style == 0 && strings.HasPrefix(key.Value, "\u00a0"):
-			c.fault(label, errors.New("the line is indented with no-break spaces; use ordinary ones"))
-		case i > 0 && !repeated && c.isIn("stringData") && redact.IsKey(key.Value) && hasNoColon(node, label, node.Content[i+1]):
-			c.fault(label, errors.New("stringData has a key without a value, which is not shown since it may be "+
-				"the rest of the value before it; between { and }, quote a value that holds a comma"))
+			c.report(label, errors.New("the line is indented with no-break spaces; use ordinary ones"))
+		case i > 0 && !repeated && c.isIn("stringData") && redact.IsKey(key.Value) &&
+			hasNoColon(node, label, node.Content[i+1]):
+			c.report(label, errors.New("stringData has a key without a value, which is not shown since it may be "+
+				"the rest of the value before it; between { and }, quote a value that contains a comma"))
 		case repeated:
 			if firstLines == nil {
 				firstLines = firstLinesOfKeys(node)
 			}
-			c.fault(label, c.repeatedKey(key.Value, firstLines[key.Value]))
+			c.report(label, c.repeatedKey(key.Value, firstLines[key.Value]))
 		default:
 			fields[key.Value] = c.child(key.Value, node.Content[i+1])
 		}
@@ -159,8 +163,8 @@ func firstLinesOfKeys(mapping *yaml.Node) map[string]int {
 func (c *converter) merge(fields map[string]any, mapping *yaml.Node) {
 	for _, source := range mergeSources(mapping) {
 		merged, ok := c.value(source).(map[string]any)
-		if !ok && !c.abandoned {
-			c.fault(source, errors.New("the merge key << takes a map or a list of maps"))
+		if !ok && !c.aborted {
+			c.report(source, errors.New("the merge key << takes a map or a list of maps"))
 		}
 		for key, value := range merged {
 			if _, set := fields[key]; !set {

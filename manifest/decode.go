@@ -47,7 +47,7 @@ func Decode(name string, data []byte, into any) error {
 	return nil
 }
 
-// Locate is Object.At for a document that Decode reads: it places faults that the caller finds later.
+// Locate is Object.At for a document that Decode reads: it locates errors that the caller finds later.
 func Locate(name string, data []byte, path ...string) Position {
 	d, _ := onlyDocument(name, data)
 	if d == nil {
@@ -73,13 +73,13 @@ func onlyDocument(name string, data []byte) (only *document, err error) {
 	return only, nil
 }
 
-// typeChecker holds a document against a Go type. encoding/json would stop at the first fault, and name no line.
+// typeChecker checks a document against a Go type. encoding/json would stop at the first error, and name no line.
 type typeChecker struct {
 	document *document
 	errs     []error
 }
 
-func (c *typeChecker) fault(path []string, problem string) {
+func (c *typeChecker) report(path []string, problem string) {
 	name := cmp.Or(fieldpath.Join(path...), "the document")
 	c.errs = append(c.errs, errorAt(c.document.locate(path), "%s %s", name, problem))
 }
@@ -100,7 +100,7 @@ func (c *typeChecker) check(value any, t reflect.Type, path []string) {
 			if fieldType, ok := known[key]; ok {
 				c.check(field, fieldType, append(path, key))
 			} else {
-				c.fault(append(path, key), unknownField(key, slices.Sorted(maps.Keys(known))))
+				c.report(append(path, key), unknownField(key, slices.Sorted(maps.Keys(known))))
 			}
 		}
 	case isMapping && t.Kind() == reflect.Map:
@@ -135,9 +135,9 @@ func (c *typeChecker) checkLeaf(value any, t reflect.Type, path []string) {
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case ok:
-		c.fault(path, mustBe(mismatch.Type, value))
+		c.report(path, mustBe(mismatch.Type, value))
 	case err != nil:
-		c.fault(path, "is not valid: "+err.Error())
+		c.report(path, "is not valid: "+err.Error())
 	}
 }
 
@@ -145,7 +145,7 @@ func mustBe(t reflect.Type, value any) string {
 	want := "a whole number"
 	switch t.Kind() {
 	case reflect.String:
-		return notText(value)
+		return notString(value)
 	case reflect.Bool:
 		want = "true or false"
 	case reflect.Struct, reflect.Map:
@@ -155,11 +155,11 @@ func mustBe(t reflect.Type, value any) string {
 	case reflect.Float32, reflect.Float64:
 		want = "a number"
 	default:
-		if describe(value) == "a number" {
+		if typeName(value) == "a number" {
 			return "must be a whole number that fits " + t.Kind().String()
 		}
 	}
-	return "must be " + want + ", not " + describe(value)
+	return "must be " + want + ", not " + typeName(value)
 }
 
 // jsonFields returns the fields of a struct by their JSON names, those of embedded structs included.

@@ -20,8 +20,8 @@ type document struct {
 
 	// tree is kept only while the document is read, and after a call of locate.
 	tree atomic.Pointer[tree]
-	// faulty holds the document itself and each item of a list in it, if reading found a fault within.
-	faulty map[string]bool
+	// invalid has the path of the document, and of each list item in it, that contains an error.
+	invalid map[string]bool
 }
 
 // position turns a line of the document, counted from 1, into one of its file.
@@ -47,7 +47,7 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	// The parser stops at the end of the first value, and would drop what follows in silence.
+	// The parser stops at the end of the first value, and would silently drop what follows.
 	switch err := decoder.Decode(new(yaml.Node)); {
 	case err == nil:
 		return nil, errors.New("did not find expected <document start>")
@@ -57,40 +57,40 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 	return root.Content[0], nil
 }
 
-// read returns the document's content, beside any faults that left it readable.
-// spent adds up what aliases expand to in all documents.
-func (d *document) read(spent *atomic.Int64) (any, []error) {
+// read returns the document's content, and any errors that left it readable. aliasBytes adds up what aliases expand to
+// in all documents.
+func (d *document) read(aliasBytes *atomic.Int64) (any, []error) {
 	if err := d.checkSize(); err != nil {
 		return nil, []error{err}
 	}
 	root, err := d.parse()
 	if err != nil {
-		return nil, []error{d.syntaxFault(err)}
+		return nil, []error{d.syntaxError(err)}
 	}
 	d.tree.Store(&tree{root: root})
-	c := converter{document: d, spentByAll: spent}
+	c := converter{document: d, totalAliasBytes: aliasBytes}
 	content := c.value(root)
-	if c.abandoned {
+	if c.aborted {
 		content = nil
 	}
 	return content, c.errs
 }
 
-// noteFault records a fault at path against the objects that may hold it: the document, its items, and theirs.
-func (d *document) noteFault(path []string) {
-	if d.faulty == nil {
-		d.faulty = map[string]bool{"": true}
+// recordError marks the objects that contain path as invalid: the document, its items, and theirs.
+func (d *document) recordError(path []string) {
+	if d.invalid == nil {
+		d.invalid = map[string]bool{"": true}
 	}
 	for end := 2; end <= len(path) && path[end-2] == "items"; end += 2 {
-		d.faulty[strings.Join(path[:end], "/")] = true
+		d.invalid[strings.Join(path[:end], "/")] = true
 	}
 }
 
-func (d *document) hasFaultWithin(root []string) bool {
-	return d != nil && d.faulty[strings.Join(root, "/")]
+func (d *document) hasErrorWithin(root []string) bool {
+	return d != nil && d.invalid[strings.Join(root, "/")]
 }
 
-// locate returns the position of the longest beginning of path that the document has.
+// locate returns the position of the longest prefix of path that the document has.
 func (d *document) locate(path []string) Position {
 	parsed := d.tree.Load()
 	if parsed == nil {

@@ -29,7 +29,7 @@ func AppendHashes(objs []Object, d Dialect, defaultNamespace string) (out []Obje
 		return nil, r.warnings, joinErrors(r.errs)
 	}
 	for i, o := range out {
-		out[i] = r.follow(o)
+		out[i] = r.updateReferences(o)
 	}
 	return out, r.warnings, nil
 }
@@ -70,7 +70,7 @@ func (r *renamer) flatten(objs []Object) []Object {
 
 func (r *renamer) rename(o Object) Object {
 	old := Reference{Kind: o.GetKind(), Name: o.GetName()}
-	fault := func(p Position, format string, args ...any) {
+	report := func(p Position, format string, args ...any) {
 		r.errs = append(r.errs, errorAt(p, "%s %s: %s", old.Kind, old.Name, fmt.Sprintf(format, args...)))
 	}
 	switch o.GetAnnotations()[AppendHashAnnotation] {
@@ -79,15 +79,15 @@ func (r *renamer) rename(o Object) Object {
 		r.warnOfIgnoredFields(o)
 		o.Unstructured = o.DeepCopy()
 		o.SetName(old.Name + "-" + r.dialect.suffix(o.Unstructured))
-		if len(o.GetName()) > validation.DNS1123SubdomainMaxLength {
-			fault(o.At("metadata", "name"), "with a hash the name passes %d characters; shorten it", validation.DNS1123SubdomainMaxLength)
+		if limit := validation.DNS1123SubdomainMaxLength; len(o.GetName()) > limit {
+			report(o.At("metadata", "name"), "with a hash the name passes %d characters; shorten it", limit)
 		}
 	default:
-		fault(o.At("metadata", "annotations", AppendHashAnnotation), `%s must be "true" or "false"`, AppendHashAnnotation)
+		report(o.At("metadata", "annotations", AppendHashAnnotation), `%s must be "true" or "false"`, AppendHashAnnotation)
 	}
 	// Their different suffixes would hide that these are two versions of one object.
 	if other, ok := r.renamed[r.scope(o, old)]; ok && other.GetName() != o.GetName() {
-		fault(o.Position, "a different copy is at %s; keep one", other.Position)
+		report(o.Position, "a different copy is at %s; keep one", other.Position)
 	}
 	r.renamed[r.scope(o, old)] = o
 	return o
@@ -103,8 +103,8 @@ func (r *renamer) warnOfIgnoredFields(o Object) {
 	}
 }
 
-// follow returns o with its references renamed. It copies only an object that has one to rename.
-func (r *renamer) follow(o Object) Object {
+// updateReferences returns o with its references renamed. It copies only an object that has one to rename.
+func (r *renamer) updateReferences(o Object) Object {
 	affected := false
 	visitReferences(o.Unstructured, func(ref Reference, _ func(string)) {
 		_, known := r.renamed[r.scope(o, ref)]

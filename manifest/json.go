@@ -59,8 +59,8 @@ var (
 	quotedCharacter = regexp.MustCompile(`invalid character '.+?' `)
 )
 
-// jsonFault says what is wrong with a document that was meant as JSON. It returns nil for any other.
-func (d *document) jsonFault() error {
+// jsonError says what is wrong with a document that was meant as JSON. It returns nil for any other.
+func (d *document) jsonError() error {
 	if !startsLikeJSON.Match(d.text) {
 		return nil
 	}
@@ -72,7 +72,7 @@ func (d *document) jsonFault() error {
 	if len(ends) > 0 {
 		rest = rest[ends[len(ends)-1]:]
 	}
-	// Unlike a Decoder, Unmarshal gives the offset of every kind of fault.
+	// Unlike a Decoder, Unmarshal gives the offset of every kind of error.
 	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(rest, &skipped{}))
 	if !ok {
 		return nil

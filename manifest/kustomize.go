@@ -50,12 +50,12 @@ func (b *batch) addKustomization(ctx context.Context, dir string) {
 	b.entries = append(b.entries, entry{objects: objects})
 	for _, path := range slices.Sorted(maps.Keys(build.files)) {
 		if hasManifestExtension(path) && isBlankText(build.files[path]) {
-			b.blankFiles = append(b.blankFiles, build.shown(path))
+			b.blankFiles = append(b.blankFiles, build.displayPath(path))
 		}
 	}
 }
 
-// kustomizeBuild is one run of kustomize, and the file system through which it watches that run.
+// kustomizeBuild is one run of kustomize. It is also that run's file system, so that it sees what is read.
 type kustomizeBuild struct {
 	filesys.FileSystem
 	dir string
@@ -81,14 +81,14 @@ func (k *kustomizeBuild) ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	k.files[path] = data
-	if err := limitFault(path, data); err != nil {
+	if err := checkLimits(path, data); err != nil {
 		return nil, err
 	}
 	if k.root == "" && isKustomizationFile(filepath.Base(path)) {
 		k.root = path
 	}
 	if path == k.root {
-		return k.askForOrigins(data), nil
+		return k.enableOrigins(data), nil
 	}
 	return data, nil
 }
@@ -107,9 +107,10 @@ func isInlineDocument(text string) bool {
 	return strings.Contains(text, ": ") || strings.ContainsAny(text, "\n{")
 }
 
-func (k *kustomizeBuild) askForOrigins(data []byte) []byte {
+func (k *kustomizeBuild) enableOrigins(data []byte) []byte {
 	var parsed types.Kustomization
-	if parsed.Unmarshal(data) != nil || parsed.CheckEmpty() != nil || slices.Contains(parsed.BuildMetadata, types.OriginAnnotations) {
+	if parsed.Unmarshal(data) != nil || parsed.CheckEmpty() != nil ||
+		slices.Contains(parsed.BuildMetadata, types.OriginAnnotations) {
 		return data
 	}
 	node, err := kyaml.Parse(string(data))
@@ -142,13 +143,13 @@ func (k *kustomizeBuild) run() (objects []Object, err error) {
 		if err != nil {
 			return nil, k.explain(err)
 		}
-		found, faults := o.unwrap()
-		objects, errs = append(objects, found...), append(errs, faults...)
+		found, moreErrs := o.unwrap()
+		objects, errs = append(objects, found...), append(errs, moreErrs...)
 	}
 	return objects, joinErrors(errs)
 }
 
-// object returns r, placed at the object from which kustomize made it.
+// object returns r with the position of the object from which kustomize made it.
 func (k *kustomizeBuild) object(r *resource.Resource) (Object, error) {
 	origin, err := r.GetOrigin()
 	if err == nil && k.addedOrigins {
@@ -161,19 +162,19 @@ func (k *kustomizeBuild) object(r *resource.Resource) (Object, error) {
 	if err != nil {
 		return Object{}, err
 	}
-	o := k.place(origin, r.GetKind(), r.GetName())
+	o := k.sourceOf(origin, r.GetKind(), r.GetName())
 	o.Unstructured = &unstructured.Unstructured{}
 	err = utiljson.Unmarshal(data, &o.Object)
 	return o, err
 }
 
-// place finds the source of an object whose name may since have gained a prefix and a suffix.
-func (k *kustomizeBuild) place(origin *resource.Origin, kind, name string) Object {
+// sourceOf finds the source of an object whose name may since have gained a prefix and a suffix.
+func (k *kustomizeBuild) sourceOf(origin *resource.Origin, kind, name string) Object {
 	if origin == nil || origin.Repo != "" || isURL(origin.Path) {
-		return Object{Position: Position{File: k.shown(k.root)}}
+		return Object{Position: Position{File: k.displayPath(k.root)}}
 	}
 	path := filepath.Join(filepath.Dir(k.root), cmp.Or(origin.Path, origin.ConfiguredIn))
-	file := k.shown(path)
+	file := k.displayPath(path)
 	if _, done := k.parsed[file]; !done {
 		k.parsed[file] = uncheckedObjects(file, k.files[path])
 	}
@@ -186,21 +187,21 @@ func (k *kustomizeBuild) place(origin *resource.Origin, kind, name string) Objec
 	return best
 }
 
-// uncheckedObjects does not mind faults, since a patch may mend them.
+// uncheckedObjects ignores errors, since a patch may fix them.
 func uncheckedObjects(name string, data []byte) (objects []Object) {
 	all, _ := contents(name, data)
 	for _, c := range all {
 		if fields, ok := c.value.(map[string]any); ok {
-			position := c.document.locate(nil)
-			source := &document{start: c.document.start, text: c.document.text, isJSON: c.document.isJSON}
-			objects = append(objects, Object{Unstructured: &unstructured.Unstructured{Object: fields}, Position: position, source: source})
+			o := Object{Unstructured: &unstructured.Unstructured{Object: fields}, Position: c.document.locate(nil)}
+			o.source = &document{start: c.document.start, text: c.document.text, isJSON: c.document.isJSON}
+			objects = append(objects, o)
 		}
 	}
 	return objects
 }
 
-// shown spells a path that kustomize read in the way that the user spelt dir.
-func (k *kustomizeBuild) shown(path string) string {
+// displayPath returns a path that kustomize read, relative to dir as the user wrote it.
+func (k *kustomizeBuild) displayPath(path string) string {
 	relative, err := filepath.Rel(filepath.Dir(k.root), path)
 	if err != nil {
 		return path

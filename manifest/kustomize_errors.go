@@ -27,16 +27,16 @@ func contents(name string, data []byte) (all []content, errs []error) {
 	}
 	var aliasBytes atomic.Int64
 	for d := range documents(name, text) {
-		value, faults := d.read(&aliasBytes)
-		all, errs = append(all, content{d, value}), append(errs, faults...)
+		value, moreErrs := d.read(&aliasBytes)
+		all, errs = append(all, content{d, value}), append(errs, moreErrs...)
 	}
 	return all, errs
 }
 
 var anchor = regexp.MustCompile(`(^|[\s\[{,:])&[\w-]`)
 
-// limitFault keeps oversized objects and runaway aliases from kustomize, which would expand them without bound.
-func limitFault(path string, data []byte) error {
+// checkLimits keeps oversized objects and runaway aliases from kustomize, which would expand them without bound.
+func checkLimits(path string, data []byte) error {
 	if len(data) > maxObjectBytes && hasManifestExtension(path) {
 		for d := range documents(path, data) {
 			if err := d.checkSize(); err != nil {
@@ -60,21 +60,21 @@ func limitFault(path string, data []byte) error {
 // kustomize shows a generator's settings in backquotes, and objects as JSON or as Go maps.
 var dumpedValue = regexp.MustCompile("(?s:`\n.*`)|" + `\{.*\}|map\[.*\]`)
 
-// explain replaces kustomize's error, which has no lines and may quote a Secret, with our own
-// findings in the files that it names. Failing those, it returns the error with values hidden.
+// explain replaces kustomize's error, which has no line numbers and may quote a Secret, with the errors that this
+// package finds in the files that it names. If there are none, it returns the error with values hidden.
 func (k *kustomizeBuild) explain(failure error) error {
 	message := failure.Error()
 	var (
-		faults   []error
+		found    []error
 		redactor redact.Redactor
 	)
 	for _, path := range slices.Sorted(maps.Keys(k.files)) {
 		name := filepath.Base(path)
-		all, errs := contents(k.shown(path), k.files[path])
+		all, errs := contents(k.displayPath(path), k.files[path])
 		isManifest := hasManifestExtension(name) || isKustomizationFile(name)
-		isSuspect := isKustomizationFile(name) || strings.Contains(message, name) || strings.HasPrefix(message, "yaml: ")
-		if isManifest && isSuspect {
-			faults = append(faults, errs...)
+		mayBeCause := strings.Contains(message, name) || strings.HasPrefix(message, "yaml: ")
+		if isKustomizationFile(name) || isManifest && mayBeCause {
+			found = append(found, errs...)
 		}
 		isObjects := isManifest && len(errs) == 0
 		for _, c := range all {
@@ -85,8 +85,8 @@ func (k *kustomizeBuild) explain(failure error) error {
 			addLines(&redactor, string(k.files[path]))
 		}
 	}
-	if len(faults) > 0 {
-		return joinErrors(faults)
+	if len(found) > 0 {
+		return joinErrors(found)
 	}
 	// Values go first, while the text around them is still as they were written.
 	message = dumpedValue.ReplaceAllLiteralString(redactor.Text(message), redact.Placeholder)

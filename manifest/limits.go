@@ -12,8 +12,8 @@ const (
 	// maxObjectBytes is the largest request that an API server reads.
 	maxObjectBytes = 3 << 20
 
-	// What aliases expand to counts as input. maxAliasBytes bounds it for one document,
-	// and a node weighs nodeBytes on top of its text.
+	// What aliases expand to counts as input. maxAliasBytes limits it for one document, and each node counts as
+	// nodeBytes plus its text.
 	maxAliasBytes = 32 << 20
 	nodeBytes     = 64
 )

@@ -43,12 +43,12 @@ func (in Input) sources() (all []Source) {
 	return append(all, in.Sources...)
 }
 
-// Loaded is the objects of an input, and the signs that some may be missing. Look at those before you prune.
+// Loaded is the objects of an input, and the signs that some may be missing. Check those before you prune.
 type Loaded struct {
 	Objects []Object
-	// EmptySources names each path and kustomization that was read without an error and holds no objects.
+	// EmptySources names each path and kustomization that was read without an error and has no objects.
 	EmptySources []string
-	// BlankFiles are the files of a folder or a kustomization that hold not even a comment,
+	// BlankFiles are the files of a folder or a kustomization that contain not even a comment,
 	// as after a command that failed to write them.
 	BlankFiles []string
 	// SkippedFolders are the folders in a folder that were not read, since Input.Recursive is false.
@@ -56,7 +56,7 @@ type Loaded struct {
 }
 
 // Read returns the objects of the input, in order, with every `v1 List` unwrapped. It does not stop at an error:
-// it joins an *Error for each of the first hundred, and the valid objects are returned beside it.
+// it joins an *Error for each of the first hundred, and the valid objects are returned along with it.
 func Read(ctx context.Context, in Input) ([]Object, error) {
 	loaded, err := Load(ctx, in)
 	return loaded.Objects, err
@@ -76,7 +76,8 @@ func Load(ctx context.Context, in Input) (Loaded, error) {
 	objects, err := b.parse(ctx)
 	loaded := Loaded{Objects: objects, BlankFiles: b.blankFiles, SkippedFolders: b.skippedFolders}
 	for i, source := range sources {
-		if b.overLimit == nil && ctx.Err() == nil && !slices.ContainsFunc(b.entries[ends[i]:ends[i+1]], entry.hasContent) {
+		entries := b.entries[ends[i]:ends[i+1]]
+		if b.overLimit == nil && ctx.Err() == nil && !slices.ContainsFunc(entries, entry.hasContent) {
 			loaded.EmptySources = append(loaded.EmptySources, source.name())
 		}
 	}

@@ -1,8 +1,8 @@
 // Package manifest reads Kubernetes objects from files, folders, standard input, URLs and
 // kustomizations, and remembers the file and line of each.
 //
-// Values mean what they mean to kubectl, keys stay as written, and no error holds a Secret's value.
-// The input may take 256 MiB, hold 100,000 objects of up to 3 MiB each, and nest 200 deep.
+// Values mean what they mean to kubectl, keys stay as written, and no error contains a Secret's value.
+// The input may take 256 MiB, have 100,000 objects of up to 3 MiB each, and nest 200 deep.
 package manifest
 
 import (
@@ -33,7 +33,7 @@ func (p Position) String() string {
 	return p.File + ":" + strconv.Itoa(p.Line)
 }
 
-// Error is one fault in the input. Functions that find several return them with errors.Join.
+// Error is one mistake in the input. Functions that find several return them with errors.Join.
 type Error struct {
 	Position Position
 	Err      error
@@ -99,7 +99,8 @@ func (o Object) Items() ([]Object, error) {
 func (o Object) items() (items []Object, errs []error) {
 	values, ok := o.Object["items"].([]any)
 	if !ok && o.Object["items"] != nil {
-		return nil, []error{errorAt(o.At("items"), "the items of a %s must be a list, not %s", o.GetKind(), describe(o.Object["items"]))}
+		got := typeName(o.Object["items"])
+		return nil, []error{errorAt(o.At("items"), "the items of a %s must be a list, not %s", o.GetKind(), got)}
 	}
 	for i, value := range values {
 		path := []string{"items", strconv.Itoa(i)}
@@ -115,16 +116,16 @@ func (o Object) items() (items []Object, errs []error) {
 			content = defaulted
 		}
 		item.Unstructured = &unstructured.Unstructured{Object: content}
-		found, faults := item.unwrap()
-		items, errs = append(items, found...), append(errs, faults...)
+		found, moreErrs := item.unwrap()
+		items, errs = append(items, found...), append(errs, moreErrs...)
 	}
 	return items, errs
 }
 
-// unwrap returns o, or the objects in it if it is a List, leaving out those with a fault.
+// unwrap returns o, or the objects in it if it is a List, leaving out invalid ones.
 func (o Object) unwrap() (objects []Object, errs []error) {
 	if o.GetKind() != "List" || o.GetAPIVersion() != "v1" {
-		if errs = o.check(); len(errs) > 0 || o.source.hasFaultWithin(o.root) {
+		if errs = o.check(); len(errs) > 0 || o.source.hasErrorWithin(o.root) {
 			return nil, errs
 		}
 		return []Object{o}, nil

@@ -15,14 +15,14 @@ import (
 )
 
 // Parse returns the objects in data, which is YAML or JSON. name stands for it in positions.
-// As with Read, the error holds every fault and the sound objects are returned beside it.
+// As with Read, the error joins every mistake, and the valid objects are returned along with it.
 func Parse(name string, data []byte) ([]Object, error) {
 	var b batch
 	b.add(name, data)
 	return b.parse(context.Background())
 }
 
-// batch gathers the input of one run, so that the limits hold for the whole of it.
+// batch gathers the input of one run, so that the limits apply to the whole of it.
 type batch struct {
 	stdin     io.Reader // nil once it has been read
 	recursive bool
@@ -31,11 +31,11 @@ type batch struct {
 
 	entries []entry
 	bytes   int64
-	// overLimit is the one fault to report once the input is known to be too much.
+	// overLimit is the only error to report once the input is known to be too much.
 	overLimit error
 }
 
-// entry is a document and what came of it, or else what stands in its place: an error, or a kustomization's objects.
+// entry is a document with its objects and errors. An unreadable source or a kustomization has no document.
 type entry struct {
 	document *document
 	objects  []Object
@@ -76,7 +76,7 @@ func (b *batch) add(name string, data []byte) {
 	}
 }
 
-// parse reads the documents on all cores, and returns objects and faults in the order of the input.
+// parse reads the documents on all cores, and returns objects and errors in the order of the input.
 func (b *batch) parse(ctx context.Context) ([]Object, error) {
 	if b.overLimit != nil {
 		return nil, errors.Join(b.overLimit)
@@ -124,8 +124,9 @@ func (d *document) objects(aliasBytes *atomic.Int64) ([]Object, []error) {
 	if !ok {
 		return nil, append(errs, notAnObject(d.locate(nil), value))
 	}
-	objects, faults := Object{Unstructured: &unstructured.Unstructured{Object: content}, Position: d.locate(nil), source: d}.unwrap()
-	return objects, byLine(append(errs, faults...))
+	object := Object{Unstructured: &unstructured.Unstructured{Object: content}, Position: d.locate(nil), source: d}
+	objects, moreErrs := object.unwrap()
+	return objects, byLine(append(errs, moreErrs...))
 }
 
 // byLine sorts the errors of one file.

@@ -79,7 +79,7 @@ func (b *batch) addFile(ctx context.Context, path string) (isBlank bool) {
 	return false
 }
 
-// addStream reads r, which is expected to hold size bytes, but never more than the limit allows.
+// addStream reads r, which is expected to have size bytes, but never more than the limit allows.
 func (b *batch) addStream(ctx context.Context, name string, r io.Reader, size int64) (isBlank bool) {
 	if !b.fits(name, size) {
 		return false

@@ -14,7 +14,7 @@ import (
 )
 
 // scalar gives a value the meaning that kubectl gives it. That is YAML 1.1's, in which yes is
-// true and 0644 is octal, except that a timestamp stays text.
+// true and 0644 is octal, except that a timestamp stays a string.
 func scalar(node *yaml.Node) (any, error) {
 	switch {
 	case node.Style&yaml.TaggedStyle != 0:
@@ -110,8 +110,8 @@ func fitsTag(value any, tag string) bool {
 	return false
 }
 
-// describe names the type of a value without showing it.
-func describe(value any) string {
+// typeName names the type of a value without showing it.
+func typeName(value any) string {
 	switch value.(type) {
 	case nil:
 		return "empty"
@@ -127,11 +127,11 @@ func describe(value any) string {
 	return "a number"
 }
 
-// notText completes "FIELD ..." for a value that should have been text.
-func notText(value any) string {
+// notString completes "FIELD ..." for a value that should have been a string.
+func notString(value any) string {
 	switch value.(type) {
 	case bool, int64, float64:
-		return "must be a string, not " + describe(value) + "; put it in quotes"
+		return "must be a string, not " + typeName(value) + "; put it in quotes"
 	}
-	return "must be a string, not " + describe(value)
+	return "must be a string, not " + typeName(value)
 }

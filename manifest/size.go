@@ -5,7 +5,7 @@ import (
 	"strconv"
 )
 
-// checkSize refuses a document that is too large for the objects that it can hold. It goes by the text alone,
+// checkSize refuses a document that is too large for the objects that it can contain. It checks only the text,
 // since a parse tree of short values takes a hundred times their size.
 func (d *document) checkSize() error {
 	if len(d.text) <= maxObjectBytes {

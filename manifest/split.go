@@ -6,8 +6,8 @@ import (
 )
 
 // documents cuts text at its "---" and "..." lines, which YAML allows nowhere inside a document.
-// Each piece can then be parsed by itself: in parallel, and unharmed by a fault in another.
-// Pieces that hold only comments are left out.
+// Each piece can then be parsed by itself: in parallel, and unaffected by an error in another.
+// Pieces that have only comments are left out.
 func documents(name string, text []byte) iter.Seq[*document] {
 	return func(yield func(*document) bool) {
 		start, startLine := -1, 0 // of the first content of the current piece

@@ -13,9 +13,9 @@ import (
 
 var parserMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
-// syntaxFault gives an error of the YAML parser the right line, and words that show the way out.
-func (d *document) syntaxFault(err error) error {
-	if jsonErr := d.jsonFault(); jsonErr != nil {
+// syntaxError adds the right line and a hint to an error of the YAML parser.
+func (d *document) syntaxError(err error) error {
+	if jsonErr := d.jsonError(); jsonErr != nil {
 		return jsonErr
 	}
 	parts := parserMessage.FindStringSubmatch(err.Error())
@@ -26,15 +26,15 @@ func (d *document) syntaxFault(err error) error {
 	if len(d.text) <= maxSearched && !strings.Contains(parts[2], "exceeded max depth") {
 		line, text = firstLineThatFails(d.text, err)
 	}
-	if pasteErr := d.pastingFault(line); pasteErr != nil {
+	if pasteErr := d.pasteError(line); pasteErr != nil {
 		return pasteErr
 	}
 	return &Error{Position: d.position(line), Err: explainSyntax(parts[2], text)}
 }
 
-// pastingFault looks, on and just before the line at which the parser gave up, for what pasting
-// from a web page leaves behind. The parser takes it for text, and stumbles only on the next line.
-func (d *document) pastingFault(failed int) error {
+// pasteError checks the line at which the parser failed, and the two before it, for leftovers of pasting from a web
+// page. The parser takes those for text, and fails only on a later line.
+func (d *document) pasteError(failed int) error {
 	number := 0
 	for line := range bytes.Lines(d.text) {
 		switch number++; {
@@ -82,8 +82,9 @@ func explainSyntax(message string, line []byte) error {
 	case strings.Contains(message, "unexpected end of stream"):
 		hint = "close the quotation that starts here"
 	case strings.Contains(message, "mapping values are not allowed"):
-		hint = `check the indentation, and quote a value that holds ": "`
-	case strings.Contains(message, "expected key"), strings.Contains(message, "expected '-'"), strings.Contains(message, "<document start>"):
+		hint = `check the indentation, and quote a value that contains ": "`
+	case strings.Contains(message, "expected key"), strings.Contains(message, "expected '-'"),
+		strings.Contains(message, "<document start>"):
 		hint = "check the indentation"
 	case strings.Contains(message, "cannot start any token"):
 		hint = "quote the value"

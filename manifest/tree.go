@@ -12,14 +12,14 @@ type tree struct {
 	root *yaml.Node
 
 	mu sync.Mutex
-	// fields indexes each mapping that has been looked into.
+	// fields indexes each mapping that has been searched.
 	fields map[*yaml.Node]map[string]field
 }
 
 // field is an entry of a mapping. An item of a list is its own key.
 type field struct{ key, value *yaml.Node }
 
-// line returns the line of the longest beginning of path that the tree has.
+// line returns the line of the longest prefix of path that the tree has.
 func (t *tree) line(path []string) int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -44,7 +44,7 @@ func (t *tree) child(node *yaml.Node, step string) field {
 	return field{}
 }
 
-// fieldsOf looks through aliases and merge keys.
+// fieldsOf follows aliases and merge keys.
 func (t *tree) fieldsOf(mapping *yaml.Node) map[string]field {
 	if fields, known := t.fields[mapping]; known || mapping.Kind != yaml.MappingNode {
 		return fields

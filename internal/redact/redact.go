@@ -1,5 +1,5 @@
 // Package redact removes secret values from text that someone else wrote, such as an error of the API server,
-// of a webhook or of kustomize. It is the only place that knows how a value may be spelt there.
+// of a webhook or of kustomize. It is the only place that knows how a value may be written there.
 package redact
 
 import (
@@ -16,9 +16,9 @@ import (
 // Placeholder stands in for what is hidden.
 const Placeholder = "(hidden)"
 
-// distinctive is the length from which a value is hidden wherever it stands. A shorter one turns up inside ordinary
-// words, where a Placeholder would give it away, so it is hidden only as a word of its own.
-const distinctive = 8
+// minSubstringLength is the length from which a value is hidden wherever it appears. A shorter one turns up inside
+// ordinary words, where a Placeholder would give it away, so it is hidden only as a whole word.
+const minSubstringLength = 8
 
 // A Redactor hides the values that it was given. The zero Redactor changes nothing.
 type Redactor struct {
@@ -54,7 +54,7 @@ func (r *Redactor) addText(text string) {
 	r.addQuoted(strings.TrimSpace(text))
 	if strings.Contains(text, "\n") {
 		for line := range strings.Lines(text) {
-			if line = strings.TrimSpace(line); len(line) >= distinctive {
+			if line = strings.TrimSpace(line); len(line) >= minSubstringLength {
 				r.addQuoted(line)
 			}
 		}
@@ -96,14 +96,14 @@ func (r *Redactor) IsZero() bool { return r.spellings == nil }
 // dump matches a whole object in quotes, as JSON or in Go's notation, and bytes that are printed as numbers.
 var dump = regexp.MustCompile(`"(\{|\[|map\[)(\\.|[^"\\])*"|\[\d{1,3}( \d{1,3}){2,}\]|\[\](byte|uint8)\{[^}]*\}`)
 
-// Text returns text with a Placeholder for each value, and for each dump of an object, which may hold others.
+// Text returns text with a Placeholder for each value, and for each dump of an object, which may contain others.
 func (r *Redactor) Text(text string) string {
 	if r.IsZero() {
 		return text
 	}
 	hidden := r.find(text)
 	for _, span := range dump.FindAllStringIndex(text, -1) {
-		mark(hidden[span[0]:span[1]])
+		hideAll(hidden[span[0]:span[1]])
 	}
 	var out strings.Builder
 	for i := range len(text) {
@@ -137,15 +137,15 @@ func (r *Redactor) find(text string) []bool {
 		for _, start := range occurrences(index, spelling) {
 			end := start + len(spelling)
 			insideName := names[start].end >= end && names[start] != span{start, end}
-			if !insideName && (len(spelling) >= distinctive || isWord(text, start, end)) {
-				mark(hidden[start:end])
+			if !insideName && (len(spelling) >= minSubstringLength || isWord(text, start, end)) {
+				hideAll(hidden[start:end])
 			}
 		}
 	}
 	return hidden
 }
 
-func mark(hidden []bool) {
+func hideAll(hidden []bool) {
 	for i := range hidden {
 		hidden[i] = true
 	}

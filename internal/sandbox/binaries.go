@@ -7,7 +7,7 @@ import (
 	"github.com/pando-k8s/pando/internal/sandbox/kubebin"
 )
 
-// FindBinaries fills in the paths of Kubernetes' binaries, and tells progress of any that it has to fetch.
+// FindBinaries fills in the paths of Kubernetes' binaries, and writes to progress about any that it has to fetch.
 func (o *Options) FindBinaries(ctx context.Context, progress io.Writer) error {
 	return o.findBinaries(ctx, kubebin.FromEnvironment("", progress))
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	operatorName = "operator"
-	// Only the operator needs time to stop in order: the others keep all their state in etcd.
+	// Only the operator needs a graceful shutdown: the others keep all their state in etcd.
 	operatorGrace = 5 * time.Second
 )
 
@@ -28,7 +28,8 @@ func children() []program {
 
 // components lists what runs for opts, in the order of starting.
 func (f folder) components(opts Options, p ports, etcdURL string, probe *prober) []component {
-	list := []component{{program{name: kubebin.APIServer, argv: f.apiServerArgv(opts.APIServer, p, etcdURL)}, probe.apiServer}}
+	apiServer := program{name: kubebin.APIServer, argv: f.apiServerArgv(opts.APIServer, p, etcdURL)}
+	list := []component{{apiServer, probe.apiServer}}
 	if opts.ControllerManager != "" {
 		manager := program{name: kubebin.ControllerManager, argv: f.controllerManagerArgv(opts.ControllerManager)}
 		list = append(list, component{manager, probe.controllers})
@@ -72,8 +73,8 @@ func (f folder) apiServerArgv(binary string, p ports, etcdURL string) []string {
 		"--allow-privileged=true",
 		// A loopback address is not a valid endpoint of the kubernetes Service.
 		"--endpoint-reconciler-type=none",
-		// Without this, a webhook or APIService makes the server dial a Service address,
-		// which on this machine's network is a stranger's.
+		// Without this, a webhook or APIService makes the server dial a Service address, which may belong to an
+		// unrelated host on this machine's network.
 		"--enable-aggregator-routing=true",
 	}
 }

@@ -17,17 +17,17 @@ import (
 	"google.golang.org/grpc/keepalive"
 )
 
-// store is an embedded etcd. Its only listener is gRPC on loopback, behind client certificates:
+// etcdServer is an embedded etcd. Its only listener is gRPC on loopback, behind client certificates:
 // a single member needs no peer port.
-type store struct {
-	url  string
-	etcd *embed.Etcd
-	grpc *grpc.Server
-	log  *os.File
+type etcdServer struct {
+	url      string
+	embedded *embed.Etcd
+	grpc     *grpc.Server
+	log      *os.File
 }
 
-func startStore(ctx context.Context, f folder, serving *tls.Config, disposable bool) (_ *store, err error) {
-	s := &store{}
+func startEtcd(ctx context.Context, f folder, serving *tls.Config, disposable bool) (_ *etcdServer, err error) {
+	s := &etcdServer{}
 	defer func() {
 		if err != nil {
 			s.stop()
@@ -37,12 +37,12 @@ func startStore(ctx context.Context, f folder, serving *tls.Config, disposable b
 	if s.log, err = openLog(f.log("etcd")); err != nil {
 		return nil, err
 	}
-	if s.etcd, err = embed.StartEtcd(storeConfig(f, s.log, disposable)); err != nil {
+	if s.embedded, err = embed.StartEtcd(etcdConfig(f, s.log, disposable)); err != nil {
 		return nil, err
 	}
 	select {
-	case <-s.etcd.Server.ReadyNotify():
-	case <-s.etcd.Server.StopNotify():
+	case <-s.embedded.Server.ReadyNotify():
+	case <-s.embedded.Server.StopNotify():
 		return nil, errors.New("it stopped")
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
@@ -54,12 +54,12 @@ func startStore(ctx context.Context, f folder, serving *tls.Config, disposable b
 	s.url = "https://" + listener.Addr().String()
 	// gRPC's own default would drop the API server for pinging too often.
 	pings := grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: embed.DefaultGRPCKeepAliveMinTime})
-	s.grpc = v3rpc.Server(s.etcd.Server, serving, nil, pings)
+	s.grpc = v3rpc.Server(s.embedded.Server, serving, nil, pings)
 	go func() { _ = s.grpc.Serve(listener) }() // returns at stop
 	return s, nil
 }
 
-func storeConfig(f folder, log *os.File, disposable bool) *embed.Config {
+func etcdConfig(f folder, log *os.File, disposable bool) *embed.Config {
 	config := embed.NewConfig()
 	config.Name = "sandbox"
 	config.Dir = f.path("etcd")
@@ -74,12 +74,12 @@ func storeConfig(f folder, log *os.File, disposable bool) *embed.Config {
 	return config
 }
 
-func (s *store) stop() {
+func (s *etcdServer) stop() {
 	if s.grpc != nil {
 		s.grpc.Stop()
 	}
-	if s.etcd != nil {
-		s.etcd.Close()
+	if s.embedded != nil {
+		s.embedded.Close()
 	}
 	if s.log != nil {
 		_ = s.log.Close()

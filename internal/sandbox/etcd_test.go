@@ -15,17 +15,17 @@ func TestEtcdAdmitsOnlyTheAPIServersCertificate(t *testing.T) {
 	if err := f.prepare(); err != nil {
 		t.Fatal(err)
 	}
-	creds, err := f.issueCredentials()
+	creds, err := certStore(f.pki("")).issueCredentials()
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := startStore(t.Context(), f, creds.etcd, true)
+	s, err := startEtcd(t.Context(), f, creds.etcd, true)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer s.stop()
-	if len(s.etcd.Peers)+len(s.etcd.Clients) > 0 || !strings.HasPrefix(s.url, "https://127.0.0.1:") {
-		t.Errorf("etcd listens on %s, %v and %v", s.url, s.etcd.Peers, s.etcd.Clients)
+	if len(s.embedded.Peers)+len(s.embedded.Clients) > 0 || !strings.HasPrefix(s.url, "https://127.0.0.1:") {
+		t.Errorf("etcd listens on %s, %v and %v", s.url, s.embedded.Peers, s.embedded.Clients)
 	}
 
 	ca, _ := os.ReadFile(f.pki(etcdCA + ".crt"))

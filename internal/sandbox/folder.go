@@ -13,18 +13,18 @@ import (
 )
 
 const (
-	markerKind    = "PandoSandbox"
+	metadataKind  = "PandoSandbox"
 	formatVersion = 1
 
-	markerName     = "sandbox.json"
+	metadataName   = "sandbox.json"
 	kubeconfigName = "kubeconfig"
 )
 
-// errNotSandbox says that a folder has no marker of ours.
+// errNotSandbox says that a folder has no valid sandbox.json.
 var errNotSandbox = errors.New("not a sandbox")
 
-// marker is the content of sandbox.json, which says that a folder is a sandbox.
-type marker struct {
+// metadata is the content of sandbox.json, which says that a folder is a sandbox.
+type metadata struct {
 	Kind    string `json:"kind"`
 	Version int    `json:"version"`
 	Ports   ports  `json:"ports"`
@@ -49,21 +49,21 @@ func (f folder) path(elem ...string) string {
 	return filepath.Join(append([]string{string(f)}, elem...)...)
 }
 
-func (f folder) kubeconfig() string         { return f.path(kubeconfigName) }
-func (f folder) pki(name string) string     { return f.path("pki", name) }
-func (f folder) log(program string) string  { return f.path("logs", program+".log") }
-func (f folder) lock(program string) string { return f.path("run", program+".pid") }
+func (f folder) kubeconfig() string            { return f.path(kubeconfigName) }
+func (f folder) pki(name string) string        { return f.path("pki", name) }
+func (f folder) log(program string) string     { return f.path("logs", program+".log") }
+func (f folder) pidFile(program string) string { return f.path("run", program+".pid") }
 
-func (f folder) readMarker() (marker, error) {
-	var m marker
-	data, err := os.ReadFile(f.path(markerName))
+func (f folder) readMetadata() (metadata, error) {
+	var m metadata
+	data, err := os.ReadFile(f.path(metadataName))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return m, fmt.Errorf("%s is %w: it has no %s", f, errNotSandbox, markerName)
+		return m, fmt.Errorf("%s is %w: it has no %s", f, errNotSandbox, metadataName)
 	case err != nil:
 		return m, err
-	case json.Unmarshal(data, &m) != nil || m.Kind != markerKind:
-		return m, fmt.Errorf("%s is %w: its %s is damaged or belongs to another program", f, errNotSandbox, markerName)
+	case json.Unmarshal(data, &m) != nil || m.Kind != metadataKind:
+		return m, fmt.Errorf("%s is %w: its %s is damaged or belongs to another program", f, errNotSandbox, metadataName)
 	case m.Version != formatVersion:
 		return m, fmt.Errorf("%s has sandbox format %d and this pando reads format %d; use a newer pando, or another --dir",
 			f, m.Version, formatVersion)
@@ -71,19 +71,19 @@ func (f folder) readMarker() (marker, error) {
 	return m, nil
 }
 
-func (f folder) writeMarker(m marker) error {
+func (f folder) writeMetadata(m metadata) error {
 	data, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
 		return err
 	}
-	return writeFile(f.path(markerName), append(data, '\n'))
+	return writeFile(f.path(metadataName), append(data, '\n'))
 }
 
 // prepare makes f a sandbox, unless it is one.
 func (f folder) prepare() error {
-	_, err := f.readMarker()
+	_, err := f.readMetadata()
 	if errors.Is(err, errNotSandbox) {
-		err = f.claim()
+		err = f.initialize()
 	}
 	if err != nil {
 		return err
@@ -96,24 +96,24 @@ func (f folder) prepare() error {
 	return nil
 }
 
-// claim marks f as a sandbox, provided that nothing in it has a name that purge would remove.
-func (f folder) claim() error {
-	for _, name := range append(subfolders(), kubeconfigName, markerName) {
+// initialize marks f as a sandbox, provided that nothing in it has a name that purge would remove.
+func (f folder) initialize() error {
+	for _, name := range append(subfolders(), kubeconfigName, metadataName) {
 		if _, err := os.Lstat(f.path(name)); err == nil {
-			return fmt.Errorf("%s is not a sandbox and already holds %q, which a sandbox would overwrite; choose another --dir", f, name)
+			return fmt.Errorf("%s is not a sandbox and already contains %q, which a sandbox would overwrite; choose another --dir", f, name)
 		}
 	}
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return err
 	}
-	return f.writeMarker(marker{Kind: markerKind, Version: formatVersion})
+	return f.writeMetadata(metadata{Kind: metadataKind, Version: formatVersion})
 }
 
 // purge removes what the sandbox made, and the folder if that leaves it empty.
-// The marker goes last, so that an interrupted purge can be repeated.
+// The metadata goes last, so that an interrupted purge can be repeated.
 func (f folder) purge() error {
-	for _, name := range append(subfolders(), kubeconfigName, markerName) {
-		if err := errors.Join(os.RemoveAll(f.path(name)), os.RemoveAll(draftOf(f.path(name)))); err != nil {
+	for _, name := range append(subfolders(), kubeconfigName, metadataName) {
+		if err := errors.Join(os.RemoveAll(f.path(name)), os.RemoveAll(tempPath(f.path(name)))); err != nil {
 			return err
 		}
 	}
@@ -123,9 +123,9 @@ func (f folder) purge() error {
 	return nil
 }
 
-func draftOf(path string) string { return path + ".pando-draft" }
+func tempPath(path string) string { return path + ".pando-draft" }
 
 // writeFile replaces a private file in one step.
 func writeFile(path string, data []byte) error {
-	return atomicfile.WriteVia(draftOf(path), path, atomicfile.Bytes(data))
+	return atomicfile.WriteVia(tempPath(path), path, atomicfile.Bytes(data))
 }

@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"path/filepath"
 	"time"
 
 	"k8s.io/client-go/util/keyutil"
@@ -41,6 +42,11 @@ type authority struct {
 	key  crypto.PrivateKey
 }
 
+// certStore is the path of pki/. It issues the sandbox's certificates and keys.
+type certStore string
+
+func (s certStore) path(name string) string { return filepath.Join(string(s), name) }
+
 // credentials are those that do not go to a file in pki/ as they are.
 type credentials struct {
 	caCert      []byte
@@ -49,13 +55,13 @@ type credentials struct {
 	etcd        *tls.Config
 }
 
-// issueCredentials keeps the authorities and the token key of earlier runs, and issues all else anew.
-// etcd has an authority of its own, so that no certificate which the cluster signs opens it.
-func (f folder) issueCredentials() (*credentials, error) {
-	cluster, err1 := f.authority(clusterCA)
-	etcd, err2 := f.authority(etcdCA)
-	frontProxy, err3 := f.authority(frontProxyCA)
-	_, err4 := f.keep(serviceAccountKey, keyutil.MakeEllipticPrivateKeyPEM)
+// issueCredentials keeps the authorities and the token key of earlier runs, and reissues everything else.
+// etcd has an authority of its own, so that no certificate which the cluster signs gives access to it.
+func (s certStore) issueCredentials() (*credentials, error) {
+	cluster, err1 := s.authority(clusterCA)
+	etcd, err2 := s.authority(etcdCA)
+	frontProxy, err3 := s.authority(frontProxyCA)
+	_, err4 := s.readOrCreate(serviceAccountKey, keyutil.MakeEllipticPrivateKeyPEM)
 	if err := errors.Join(err1, err2, err3, err4); err != nil {
 		return nil, err
 	}
@@ -76,7 +82,7 @@ func (f folder) issueCredentials() (*credentials, error) {
 		etcdClientPair: issue(etcd, clientCert("kube-apiserver")),
 		frontProxyPair: issue(frontProxy, clientCert(frontProxyUser)),
 	} {
-		errs = append(errs, writeFile(f.pki(name), pair.joined()))
+		errs = append(errs, writeFile(s.path(name), pair.joined()))
 	}
 	etcdServer := issue(etcd, serverCert("etcd"))
 	serving, err := tls.X509KeyPair(etcdServer.cert, etcdServer.key)
@@ -90,20 +96,20 @@ func (f folder) issueCredentials() (*credentials, error) {
 	return c, errors.Join(append(errs, err)...)
 }
 
-// keep returns the content of a file in pki/, which it creates on first use.
-func (f folder) keep(name string, create func() ([]byte, error)) ([]byte, error) {
-	data, err := os.ReadFile(f.pki(name))
+// readOrCreate returns the content of a file in pki/, which it creates on first use.
+func (s certStore) readOrCreate(name string, create func() ([]byte, error)) ([]byte, error) {
+	data, err := os.ReadFile(s.path(name))
 	if !errors.Is(err, fs.ErrNotExist) {
 		return data, err
 	}
 	if data, err = create(); err != nil {
 		return nil, err
 	}
-	return data, writeFile(f.pki(name), data)
+	return data, writeFile(s.path(name), data)
 }
 
-func (f folder) authority(name string) (authority, error) {
-	data, err := f.keep(name+".pem", func() ([]byte, error) {
+func (s certStore) authority(name string) (authority, error) {
+	data, err := s.readOrCreate(name+".pem", func() ([]byte, error) {
 		pair, err := authority{}.issue(&x509.Certificate{
 			Subject:               pkix.Name{CommonName: "pando-sandbox-" + name},
 			KeyUsage:              x509.KeyUsageCertSign,
@@ -117,9 +123,9 @@ func (f folder) authority(name string) (authority, error) {
 	}
 	pair, err := tls.X509KeyPair(data, data)
 	if err != nil {
-		return authority{}, fmt.Errorf("read %s: %w; remove the file to have a new one made", f.pki(name+".pem"), err)
+		return authority{}, fmt.Errorf("read %s: %w; remove the file to have a new one made", s.path(name+".pem"), err)
 	}
-	return authority{cert: pair.Leaf, key: pair.PrivateKey}, writeFile(f.pki(name+".crt"), encodeCert(pair.Leaf.Raw))
+	return authority{cert: pair.Leaf, key: pair.PrivateKey}, writeFile(s.path(name+".crt"), encodeCert(pair.Leaf.Raw))
 }
 
 // issue signs template for a new key. The zero authority makes a self-signed certificate.

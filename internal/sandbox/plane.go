@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
-
-	"github.com/pando-k8s/pando/internal/poll"
 )
 
 // startTimeout is generous, for a machine under load; a start takes a few seconds.
@@ -29,7 +27,7 @@ type Options struct {
 	ControllerManager string `json:"controllerManager"`
 	// Operator is the path of the pando binary that runs as the operator; empty runs none.
 	Operator string `json:"operator"`
-	// Disposable trades the data's safety in a power cut for speed.
+	// Disposable turns off fsync, so a power cut may damage the data.
 	Disposable bool `json:"disposable"`
 }
 
@@ -43,7 +41,7 @@ type Access struct {
 type Plane struct {
 	Access
 	folder folder
-	store  *store
+	etcd   *etcdServer
 	// stops end the children, in the order of their starting.
 	stops []func()
 }
@@ -75,17 +73,17 @@ func Start(ctx context.Context, opts Options) (*Plane, error) {
 
 func (p *Plane) start(ctx context.Context, opts Options) error {
 	f := p.folder
-	if err := f.terminateChildren(); err != nil {
+	if err := f.processes().terminateChildren(); err != nil {
 		return err
 	}
-	creds, err := f.issueCredentials()
+	creds, err := certStore(f.pki("")).issueCredentials()
 	if err != nil {
 		return err
 	}
-	if p.store, err = startStore(ctx, f, creds.etcd, opts.Disposable); err != nil {
+	if p.etcd, err = startEtcd(ctx, f, creds.etcd, opts.Disposable); err != nil {
 		return err
 	}
-	ports, err := f.publish(ctx, creds)
+	ports, err := f.assignPorts(ctx, creds)
 	if err != nil {
 		return err
 	}
@@ -97,24 +95,24 @@ func (p *Plane) start(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	for _, c := range f.components(opts, ports, p.store.url, probe) {
-		started, err := f.startComponent(ctx, c)
+	for _, c := range f.components(opts, ports, p.etcd.url, probe) {
+		started, err := f.processes().startComponent(ctx, c)
 		if err != nil && c.name == operatorName {
 			return fmt.Errorf("%w\nto start the sandbox without it, add --no-operator", err)
 		} else if err != nil {
 			return err
 		}
 		stop := make(chan struct{})
-		var keeper sync.WaitGroup
-		keeper.Go(func() { f.keepRunning(c.program, started, stop) })
-		p.stops = append(p.stops, func() { close(stop); keeper.Wait() })
+		var restarter sync.WaitGroup
+		restarter.Go(func() { f.processes().keepRunning(c.program, started, stop) })
+		p.stops = append(p.stops, func() { close(stop); restarter.Wait() })
 	}
 	return nil
 }
 
-// publish settles the ports, and writes them to the marker and the kubeconfigs.
-func (f folder) publish(ctx context.Context, creds *credentials) (ports, error) {
-	m, err := f.readMarker()
+// assignPorts picks the ports, and writes them to the metadata and the kubeconfigs.
+func (f folder) assignPorts(ctx context.Context, creds *credentials) (ports, error) {
+	m, err := f.readMetadata()
 	if err != nil {
 		return ports{}, err
 	}
@@ -124,58 +122,11 @@ func (f folder) publish(ctx context.Context, creds *credentials) (ports, error) 
 	}
 	m.Ports = p
 	return p, errors.Join(
-		f.writeMarker(m),
+		f.writeMetadata(m),
 		writeKubeconfig(f.kubeconfig(), p.APIServer, creds.caCert, creds.admin),
 		writeKubeconfig(f.adminKubeconfig(), p.APIServer, creds.caCert, creds.admin),
 		writeKubeconfig(f.controllersKubeconfig(), p.APIServer, creds.caCert, creds.controllers),
 	)
-}
-
-func (f folder) startComponent(ctx context.Context, c component) (*child, error) {
-	started, err := f.spawn(c.program)
-	if err != nil {
-		return nil, err
-	}
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	err = poll.Until(ctx, pollInterval, func() error {
-		select {
-		case <-started.ended:
-			err := fmt.Errorf("it stopped (%s)", started.cmd.ProcessState)
-			fail(err)
-			return err
-		default:
-			return c.ready(ctx)
-		}
-	})
-	if err != nil {
-		return nil, fmt.Errorf("start %s: %w%s", c.name, err, logTail(f.log(c.name)))
-	}
-	return started, nil
-}
-
-// keepRunning restarts a program whenever it ends, at most once a second, until stop is closed.
-func (f folder) keepRunning(p program, current *child, stop <-chan struct{}) {
-	pace := time.NewTicker(time.Second)
-	defer pace.Stop()
-	for {
-		select {
-		case <-current.ended:
-		case <-stop:
-			current.stop(p.grace)
-			return
-		}
-		for current = nil; current == nil; {
-			select {
-			case <-pace.C:
-			case <-stop:
-				return
-			}
-			if f.terminate(p) == nil { // the rest of its process group
-				current, _ = f.spawn(p) // tried again at the next tick
-			}
-		}
-	}
 }
 
 // Stop ends the control plane and keeps its data.
@@ -183,17 +134,9 @@ func (p *Plane) Stop() error {
 	for _, stop := range slices.Backward(p.stops) {
 		stop()
 	}
-	err := p.folder.terminateChildren()
-	if p.store != nil {
-		p.store.stop()
+	err := p.folder.processes().terminateChildren()
+	if p.etcd != nil {
+		p.etcd.stop()
 	}
 	return err
-}
-
-func (f folder) terminateChildren() error {
-	var errs []error
-	for _, child := range children() {
-		errs = append(errs, f.terminate(child))
-	}
-	return errors.Join(errs...)
 }

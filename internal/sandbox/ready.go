@@ -33,13 +33,13 @@ func (p *prober) apiServer(ctx context.Context) error {
 	return err
 }
 
-// controllers passes when the work that a first manifest counts on is done: a pod needs its
-// ServiceAccount, and a binding to admin, edit or view grants nothing until the role is aggregated.
+// controllers passes once the controllers have done what a first manifest needs: a pod needs its ServiceAccount, and a
+// binding to admin, edit or view grants nothing until the role is aggregated.
 func (p *prober) controllers(ctx context.Context) error {
 	if _, err := p.get(ctx, p.server+"/api/v1/namespaces/default/serviceaccounts/default"); err != nil {
 		return err
 	}
-	// view feeds edit, which feeds admin, so a rule of view's in admin shows that all three are whole.
+	// view feeds edit, which feeds admin, so a rule of view's in admin shows that all three are complete.
 	body, err := p.get(ctx, p.server+"/apis/rbac.authorization.k8s.io/v1/clusterroles/admin")
 	if err != nil {
 		return err
@@ -48,7 +48,8 @@ func (p *prober) controllers(ctx context.Context) error {
 	if err := json.Unmarshal(body, &admin); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(admin.Rules, func(r rbacv1.PolicyRule) bool { return slices.Contains(r.Resources, "pods/log") }) {
+	fromView := func(r rbacv1.PolicyRule) bool { return slices.Contains(r.Resources, "pods/log") }
+	if !slices.ContainsFunc(admin.Rules, fromView) {
 		return errors.New("the ClusterRole admin is not aggregated yet")
 	}
 	return nil

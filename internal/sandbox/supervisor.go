@@ -16,7 +16,7 @@ func supervisor() program {
 	return program{name: supervisorName, detached: true, grace: 20 * time.Second}
 }
 
-// Supervise is the life of the process that Up leaves behind. It runs the control plane
+// Supervise is the main function of the process that Up leaves behind. It runs the control plane
 // until ctx ends, etcd fails, or someone deletes the folder.
 func Supervise(ctx context.Context, opts Options) error {
 	f, err := newFolder(opts.Dir)
@@ -45,7 +45,7 @@ func (p *Plane) watch(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-p.store.etcd.Server.StopNotify():
+		case <-p.etcd.embedded.Server.StopNotify():
 			return errors.New("etcd stopped" + logTail(p.folder.log("etcd")))
 		case <-ticker.C:
 		}
@@ -55,7 +55,7 @@ func (p *Plane) watch(ctx context.Context) error {
 
 func (f folder) holdsSupervisorLock() bool {
 	var held, named syscall.Stat_t
-	return syscall.Fstat(inheritedLock, &held) == nil && syscall.Stat(f.lock(supervisorName), &named) == nil &&
+	return syscall.Fstat(inheritedLock, &held) == nil && syscall.Stat(f.pidFile(supervisorName), &named) == nil &&
 		held.Dev == named.Dev && held.Ino == named.Ino
 }
 
@@ -79,8 +79,8 @@ func (f folder) readStarted() (opts Options, err error) {
 	return opts, err
 }
 
-// supervisorsLastWords returns the error that the supervisor printed, or failing that the end of its log.
-func (f folder) supervisorsLastWords() string {
+// supervisorError returns the error that the supervisor printed, or failing that the end of its log.
+func (f folder) supervisorError() string {
 	log := f.log(supervisorName)
 	if _, message, found := strings.Cut("\n"+readEnd(log), "\nerror: "); found {
 		return message

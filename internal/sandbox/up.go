@@ -47,7 +47,7 @@ func Up(ctx context.Context, up UpOptions) (Access, error) {
 	if err != nil {
 		return Access{}, err
 	}
-	unlock, err := f.exclude(ctx)
+	unlock, err := f.lockFolder(ctx)
 	if err != nil {
 		return Access{}, err
 	}
@@ -58,7 +58,7 @@ func Up(ctx context.Context, up UpOptions) (Access, error) {
 	if up.Version, err = f.chooseVersion(up.Version); err != nil {
 		return Access{}, err
 	}
-	if !f.serves(ctx, up) {
+	if !f.isRunningWith(ctx, up) {
 		if err := f.restart(ctx, up); err != nil {
 			return Access{}, err
 		}
@@ -70,19 +70,19 @@ func Up(ctx context.Context, up UpOptions) (Access, error) {
 	return Access{Config: config, Kubeconfig: f.kubeconfig()}, err
 }
 
-// serves reports whether a supervisor already runs what is wanted. It gives one that is
+// isRunningWith reports whether a supervisor already runs what is wanted. It gives one that is
 // still starting, or is replacing a dead child, the time to do so.
-func (f folder) serves(ctx context.Context, up UpOptions) bool {
+func (f folder) isRunningWith(ctx context.Context, up UpOptions) bool {
 	const timeout = 30 * time.Second
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	running, err := f.await(waiting)
+	running, err := f.waitReady(waiting)
 	return err == nil && (running.Operator != "") == up.Operator && up.Version.Matches(ctx, running.APIServer)
 }
 
 func (f folder) restart(ctx context.Context, up UpOptions) error {
 	if err := ctx.Err(); err != nil {
-		return err // an interrupted look at a healthy sandbox must not stop it
+		return err // An interrupted health check must not stop a healthy sandbox.
 	}
 	opts := Options{Dir: string(f)}
 	if up.Operator {
@@ -98,12 +98,12 @@ func (f folder) restart(ctx context.Context, up UpOptions) error {
 	keepDescriptorsFromChildren()
 	p := supervisor()
 	p.argv = up.Supervisor(opts)
-	if _, err := f.spawn(p); err != nil {
+	if _, err := f.processes().spawn(p); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, startTimeout+time.Minute) // the supervisor's own time-out says more
+	ctx, cancel := context.WithTimeout(ctx, startTimeout+time.Minute) // The supervisor's error says more.
 	defer cancel()
-	if _, err := f.await(ctx); err != nil {
+	if _, err := f.waitReady(ctx); err != nil {
 		return errors.Join(err, f.stop())
 	}
 	return nil
@@ -120,17 +120,17 @@ func keepDescriptorsFromChildren() {
 	}
 }
 
-// await waits until the supervisor and all its children are ready, and returns what they run with.
-func (f folder) await(ctx context.Context) (running Options, err error) {
+// waitReady waits until the supervisor and all its children are ready, and returns what they run with.
+func (f folder) waitReady(ctx context.Context) (running Options, err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	err = poll.Until(ctx, pollInterval, func() error {
 		var err error
 		if running, err = f.readStarted(); err == nil {
-			err = f.check(ctx, running)
+			err = f.checkReady(ctx, running)
 		}
-		if !f.running(supervisorName) {
-			err = errors.New(f.supervisorsLastWords())
+		if !f.processes().running(supervisorName) {
+			err = errors.New(f.supervisorError())
 			fail(err)
 		}
 		return err
@@ -138,8 +138,8 @@ func (f folder) await(ctx context.Context) (running Options, err error) {
 	return running, err
 }
 
-func (f folder) check(ctx context.Context, running Options) error {
-	m, err := f.readMarker()
+func (f folder) checkReady(ctx context.Context, running Options) error {
+	m, err := f.readMetadata()
 	if err != nil {
 		return err
 	}
@@ -152,7 +152,7 @@ func (f folder) check(ctx context.Context, running Options) error {
 		return err
 	}
 	for _, c := range f.components(running, m.Ports, "", probe) {
-		if !f.running(c.name) {
+		if !f.processes().running(c.name) {
 			return fmt.Errorf("%s is not running%s", c.name, logTail(f.log(c.name)))
 		}
 		if err := c.ready(ctx); err != nil {

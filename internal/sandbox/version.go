@@ -9,7 +9,7 @@ import (
 
 // chooseVersion returns the version of Kubernetes to run: the one asked for, or else the one asked for last time.
 func (f folder) chooseVersion(asked kubebin.Version) (kubebin.Version, error) {
-	m, err := f.readMarker()
+	m, err := f.readMetadata()
 	if err != nil || asked == "" {
 		return m.Kubernetes, err
 	}
@@ -21,10 +21,10 @@ func (f folder) chooseVersion(asked kubebin.Version) (kubebin.Version, error) {
 }
 
 func (f folder) rememberVersion(version kubebin.Version) error {
-	m, err := f.readMarker()
+	m, err := f.readMetadata()
 	if err != nil || m.Kubernetes == version {
 		return err
 	}
 	m.Kubernetes = version
-	return f.writeMarker(m)
+	return f.writeMetadata(m)
 }

@@ -11,19 +11,19 @@ import (
 	"os"
 )
 
-// piece is a blob on its way into a bundle: in memory, or a stretch of a file.
-type piece struct {
+// blobSource says where a blob's content is while a bundle is built: in memory, or in a section of a file.
+type blobSource struct {
 	Blob
 	data   []byte
 	path   string
 	offset int64
 }
 
-func pieceOf(data []byte) piece { return piece{Blob: blobOf(data), data: data} }
+func memoryBlob(data []byte) blobSource { return blobSource{Blob: blobOf(data), data: data} }
 
-// filePiece measures size bytes of a file.
-func filePiece(ctx context.Context, path string, offset, size int64) (piece, error) {
-	p := piece{Blob: Blob{Size: size}, path: path, offset: offset}
+// fileBlob computes the checksum of a section of a file.
+func fileBlob(ctx context.Context, path string, offset, size int64) (blobSource, error) {
+	p := blobSource{Blob: Blob{Size: size}, path: path, offset: offset}
 	err := p.read(func(r io.Reader) (err error) {
 		p.Blob, err = copyBlob(ctx, io.Discard, r)
 		return err
@@ -31,7 +31,7 @@ func filePiece(ctx context.Context, path string, offset, size int64) (piece, err
 	return p, err
 }
 
-func (p piece) read(use func(io.Reader) error) error {
+func (p blobSource) read(use func(io.Reader) error) error {
 	if p.path == "" {
 		return use(bytes.NewReader(p.data))
 	}
@@ -43,7 +43,7 @@ func (p piece) read(use func(io.Reader) error) error {
 	return use(io.NewSectionReader(file, p.offset, p.Size))
 }
 
-func (p piece) decode(into any) error {
+func (p blobSource) decode(into any) error {
 	return p.read(func(r io.Reader) error {
 		text, err := readDocument(r)
 		if err != nil {
@@ -69,7 +69,7 @@ func blobOf(data []byte) Blob {
 	return Blob{hex.EncodeToString(sum[:]), int64(len(data))}
 }
 
-// copyBlob copies r to w and measures what passed.
+// copyBlob copies r to w, and returns the checksum and size of the data.
 func copyBlob(ctx context.Context, w io.Writer, r io.Reader) (Blob, error) {
 	hash := sha256.New()
 	size, err := io.CopyBuffer(io.MultiWriter(w, hash), &cancellable{ctx, r}, make([]byte, 256<<10))

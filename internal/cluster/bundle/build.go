@@ -13,14 +13,14 @@ import (
 	"strings"
 )
 
-// Request says what a bundle is to hold.
+// Request says what a bundle must contain.
 type Request struct {
 	Kubernetes string
 	// Archs defaults to amd64, or with Source.Dir to those that the folder has a kubeadm for.
 	Archs []string
-	// Images are wanted beside the cluster's own: those of its addons.
+	// Images are added to the cluster's own: those of its addons.
 	Images []string
-	// Documents are carried as they are. Cached does without: its user can reach their URLs.
+	// Documents are included unchanged. Cached leaves them out, because its caller can reach their URLs.
 	Documents []NamedText `json:"-"`
 	// WithoutHAProxy is for a cluster that has a load balancer of its own.
 	WithoutHAProxy bool `json:",omitzero"`
@@ -30,7 +30,7 @@ type Request struct {
 
 // Source says where the contents come from.
 type Source struct {
-	// Dir, if set, is a folder that holds everything. Nothing is then downloaded.
+	// Dir, if set, is a folder that contains everything. Nothing is then downloaded.
 	Dir string
 	// CacheDir keeps downloads, finished or not, for the next build.
 	CacheDir string
@@ -60,33 +60,34 @@ func (s Source) report(p Progress) {
 	}
 }
 
-// Build writes a bundle to path. Should it fail, whatever was at path is still there.
+// Build writes a bundle to path. If it fails, path is unchanged.
 func Build(ctx context.Context, request Request, source Source, path string) error {
 	request, err := request.normalized()
 	if err != nil {
 		return err
 	}
-	// Beside the output, since /tmp is often memory. An unwritable path also shows now, not after the downloads.
-	work, done, err := claimWorkDir(ctx, path)
+	// The work folder is next to the output, since /tmp is often in memory. This also finds an unwritable path before
+	// the downloads start.
+	work, done, err := lockWorkDir(ctx, path)
 	if err != nil {
 		return err
 	}
 	defer done()
 
-	contents := &contents{work: work, pieces: map[string]piece{}, platforms: map[string]*Platform{}}
+	b := &builder{work: work, blobs: map[string]blobSource{}, platforms: map[string]*Platform{}}
 	if source.Dir != "" {
-		err = contents.addFolder(ctx, &request, source.Dir)
+		err = b.addFolder(ctx, &request, source.Dir)
 	} else {
-		err = contents.addDownloads(ctx, &request, source)
+		err = b.addDownloads(ctx, &request, source)
 	}
 	if err != nil {
 		return err
 	}
-	index, err := contents.index(request, source)
+	index, err := b.index(request, source)
 	if err != nil {
 		return fmt.Errorf("build from %s: %w", cmp.Or(source.Dir, "the downloads"), err)
 	}
-	if err := contents.write(ctx, index, path, source); err != nil {
+	if err := b.write(ctx, index, path, source); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil
@@ -156,9 +157,9 @@ func checkArch(arch string) error {
 	return nil
 }
 
-// claimWorkDir returns an empty folder beside path. Its name is fixed, so that a killed
-// build's leftovers go with the next; two builds of one path take turns.
-func claimWorkDir(ctx context.Context, path string) (dir string, done func(), err error) {
+// lockWorkDir returns an empty folder beside path. Its name is fixed, so that a killed
+// build's leftovers are removed by the next one. Two builds of one path run one after the other.
+func lockWorkDir(ctx context.Context, path string) (dir string, done func(), err error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return "", nil, fmt.Errorf("write %s: it is not a regular file", path)
 	}

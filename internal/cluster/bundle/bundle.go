@@ -33,7 +33,7 @@ type Bundle struct {
 }
 
 type storedBlob struct {
-	part
+	blobUse
 	offset   int64
 	verified atomic.Bool
 }
@@ -84,15 +84,15 @@ func read(content io.ReaderAt, size int64) (*Bundle, error) {
 	if b.Index, err = readIndex(content, entries); err != nil {
 		return nil, err
 	}
-	for _, part := range b.parts() {
+	for _, part := range b.blobUses() {
 		entry, ok := entries[blobFolder+part.SHA256]
 		switch {
 		case !ok || !validSHA256.MatchString(part.SHA256):
-			return nil, damaged("%s is missing", part.of)
+			return nil, damaged("%s is missing", part.owner)
 		case entry.size != part.Size:
-			return nil, damaged("%s has %d bytes, not %d", part.of, entry.size, part.Size)
+			return nil, damaged("%s has %d bytes, not %d", part.owner, entry.size, part.Size)
 		}
-		b.blobs[part.SHA256] = &storedBlob{part: part, offset: entry.offset}
+		b.blobs[part.SHA256] = &storedBlob{blobUse: part, offset: entry.offset}
 	}
 	return b, nil
 }
@@ -131,17 +131,17 @@ func (b *Bundle) Close() error { return b.closer.Close() }
 
 // Platform returns the contents for hosts of an architecture.
 func (b *Bundle) Platform(arch string) (*Platform, error) {
-	var held []string
+	var archs []string
 	for i, p := range b.Platforms {
 		if p.Arch == arch {
 			return &b.Platforms[i], nil
 		}
-		held = append(held, p.Arch)
+		archs = append(archs, p.Arch)
 	}
 	if err := checkArch(arch); err != nil {
 		return nil, err
 	}
-	list := strings.Join(held, ",")
+	list := strings.Join(archs, ",")
 	return nil, fmt.Errorf("bundle %s is for %s, not %s; build one with `pando bundle build --version %s --arch %s,%s`",
 		b.Path, list, arch, b.Kubernetes, list, arch)
 }
@@ -162,7 +162,7 @@ func (b *Bundle) verify(ctx context.Context, blob *storedBlob) error {
 	}
 	got, err := copyBlob(ctx, io.Discard, io.NewSectionReader(b.content, blob.offset, blob.Size))
 	if err == nil && got != blob.Blob {
-		err = damaged("%s does not match its checksum", blob.of)
+		err = damaged("%s does not match its checksum", blob.owner)
 	}
 	if err != nil {
 		return fmt.Errorf("bundle %s: %w", b.Path, err)
@@ -177,7 +177,7 @@ func (b *Bundle) OpenFile(file File) (io.Reader, error) { return b.open(file.blo
 func (b *Bundle) open(want Blob) (io.Reader, error) {
 	blob, ok := b.blobs[want.SHA256]
 	if !ok {
-		return nil, fmt.Errorf("bundle %s holds nothing with the checksum %q", b.Path, want.SHA256)
+		return nil, fmt.Errorf("bundle %s has nothing with the checksum %q", b.Path, want.SHA256)
 	}
 	if err := b.verify(context.Background(), blob); err != nil {
 		return nil, err

@@ -11,7 +11,7 @@ import (
 	"github.com/pando-k8s/pando/internal/download"
 )
 
-// NamedText is an addon's manifests, for a bundle to carry to where their URL cannot be reached.
+// NamedText is an addon's manifests, which a bundle includes for sites that cannot reach their URL.
 type NamedText struct {
 	Name string
 	Text []byte

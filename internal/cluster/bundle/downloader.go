@@ -29,7 +29,7 @@ func newDownloader(source Source) (*downloader, error) {
 			mirror = "https://" + mirror
 		}
 		u, err := url.Parse(mirror)
-		// The URL may hold a password, so it is not repeated.
+		// The URL may contain a password, so it is not repeated.
 		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(site, "/") {
 			return nil, fmt.Errorf("the mirror of %q is not of the form dl.k8s.io=https://mirror.example/path", site)
 		}
@@ -48,12 +48,12 @@ func (d *downloader) mirrored(official string) *url.URL {
 }
 
 // cached returns a file from the cache, after downloading whatever part of it is not there yet.
-func (d *downloader) cached(ctx context.Context, client download.Client, f download.File) (piece, error) {
+func (d *downloader) cached(ctx context.Context, client download.Client, f download.File) (blobSource, error) {
 	file, err := openLocked(ctx, filepath.Join(d.CacheDir, "downloads", f.SHA256))
 	if err != nil {
-		return piece{}, err
+		return blobSource{}, err
 	}
 	defer file.Close()
 	size, err := client.Save(ctx, f, file)
-	return piece{Blob: Blob{SHA256: f.SHA256, Size: size}, path: file.Name()}, err
+	return blobSource{Blob: Blob{SHA256: f.SHA256, Size: size}, path: file.Name()}, err
 }

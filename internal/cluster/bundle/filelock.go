@@ -21,8 +21,9 @@ func openLocked(ctx context.Context, path string) (*os.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		// A file system without locks is no reason to fail: checksums catch a clash.
-		if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) && stillAt(file, path) {
+		// A file system without locks is no reason to fail, because checksums detect concurrent writes.
+		err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) && stillAt(file, path) {
 			return file, nil
 		}
 		_ = file.Close()

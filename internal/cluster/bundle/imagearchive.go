@@ -34,7 +34,7 @@ func (b *Bundle) ImageArchive(images ...Image) (io.Reader, error) {
 				return nil, err
 			}
 		}
-		manifest := describe(image.Blobs[0], types.MediaType(image.MediaType))
+		manifest := descriptorOf(image.Blobs[0], types.MediaType(image.MediaType))
 		manifest.Annotations = map[string]string{containerdName: image.Name}
 		index.Manifests = append(index.Manifests, manifest)
 	}
@@ -52,6 +52,6 @@ func (b *Bundle) ImageArchive(images ...Image) (io.Reader, error) {
 	return stream.reader(), nil
 }
 
-func describe(blob Blob, mediaType types.MediaType) v1.Descriptor {
+func descriptorOf(blob Blob, mediaType types.MediaType) v1.Descriptor {
 	return v1.Descriptor{MediaType: mediaType, Size: blob.Size, Digest: v1.Hash{Algorithm: "sha256", Hex: blob.SHA256}}
 }

@@ -24,8 +24,8 @@ type imageFile struct {
 	entries map[string]tarEntry
 }
 
-// addImageFile adds every image in an archive. An archive of anything else is passed over.
-func (c *contents) addImageFile(ctx context.Context, p piece) error {
+// addImageFile adds every image in an archive. An archive of anything else is skipped.
+func (b *builder) addImageFile(ctx context.Context, p blobSource) error {
 	file, size, err := openFile(p.path)
 	if err != nil {
 		return err
@@ -34,22 +34,22 @@ func (c *contents) addImageFile(ctx context.Context, p piece) error {
 	if isGzip(file) {
 		plain, err := gzip.NewReader(file)
 		if err == nil {
-			p, err = c.unpack(ctx, plain)
+			p, err = b.unpack(ctx, plain)
 		}
 		if err != nil {
 			return err
 		}
-		return c.addImageFile(ctx, p)
+		return b.addImageFile(ctx, p)
 	}
 	archive := imageFile{path: p.path, content: file}
 	if archive.entries, err = scanTar(file, size); err != nil {
 		return err
 	}
 	if _, ok := archive.entries["index.json"]; ok {
-		return archive.eachOCI(c.addSaved)
+		return archive.eachOCI(b.addSaved)
 	}
 	if _, ok := archive.entries["manifest.json"]; ok {
-		return archive.eachDocker(ctx, c.addSaved)
+		return archive.eachDocker(ctx, b.addSaved)
 	}
 	return nil
 }
@@ -57,7 +57,7 @@ func (c *contents) addImageFile(ctx context.Context, p piece) error {
 // The images inside Kubernetes' release archives carry the architecture in their names.
 var archInName = regexp.MustCompile(`^(registry\.k8s\.io/kube-[a-z-]+)-(?:amd64|arm64):`)
 
-func (c *contents) addSaved(reference string, store imageStore, root v1.Descriptor) error {
+func (b *builder) addSaved(reference string, store imageStore, root v1.Descriptor) error {
 	if !strings.ContainsAny(reference, ":/") {
 		return errors.New("an image in it has no name; save it by its full name, not by its ID")
 	}
@@ -67,7 +67,7 @@ func (c *contents) addSaved(reference string, store imageStore, root v1.Descript
 	}
 	images, err := store.find(root, []string{"amd64", "arm64"}, 0)
 	for _, image := range images {
-		err = errors.Join(err, c.addImage(name, image))
+		err = errors.Join(err, b.addImage(name, image))
 	}
 	if err != nil {
 		return fmt.Errorf("image %s: %w", name, err)
@@ -77,16 +77,16 @@ func (c *contents) addSaved(reference string, store imageStore, root v1.Descript
 
 type savedImageFunc func(reference string, store imageStore, root v1.Descriptor) error
 
-func (f imageFile) piece(name string) (piece, error) {
+func (f imageFile) blob(name string) (blobSource, error) {
 	entry, ok := f.entries[path.Clean(name)]
 	if !ok {
-		return piece{}, fmt.Errorf("%q: %w", name, fs.ErrNotExist)
+		return blobSource{}, fmt.Errorf("%q: %w", name, fs.ErrNotExist)
 	}
-	return piece{Blob: Blob{Size: entry.size}, path: f.path, offset: entry.offset}, nil
+	return blobSource{Blob: Blob{Size: entry.size}, path: f.path, offset: entry.offset}, nil
 }
 
 func (f imageFile) decode(name string, into any) error {
-	p, err := f.piece(name)
+	p, err := f.blob(name)
 	if err != nil {
 		return err
 	}
@@ -101,8 +101,8 @@ func (f imageFile) eachOCI(add savedImageFunc) error {
 	if err := f.decode("index.json", &index); err != nil {
 		return err
 	}
-	store := func(d v1.Descriptor) (piece, error) {
-		p, err := f.piece(blobFolder + d.Digest.Hex)
+	store := func(d v1.Descriptor) (blobSource, error) {
+		p, err := f.blob(blobFolder + d.Digest.Hex)
 		p.SHA256 = d.Digest.Hex
 		return p, err
 	}
@@ -130,16 +130,17 @@ func (f imageFile) eachDocker(ctx context.Context, add savedImageFunc) error {
 		return err
 	}
 	for _, image := range images {
-		pieces := map[string]piece{}
-		root, err := f.makeManifest(ctx, image, pieces)
+		blobs := map[string]blobSource{}
+		root, err := f.makeManifest(ctx, image, blobs)
 		if err != nil {
 			return err
 		}
 		if len(image.RepoTags) == 0 {
 			image.RepoTags = []string{""}
 		}
+		store := func(d v1.Descriptor) (blobSource, error) { return blobs[d.Digest.Hex], nil }
 		for _, name := range image.RepoTags {
-			if err := add(name, func(d v1.Descriptor) (piece, error) { return pieces[d.Digest.Hex], nil }, root); err != nil {
+			if err := add(name, store, root); err != nil {
 				return err
 			}
 		}
@@ -147,8 +148,8 @@ func (f imageFile) eachDocker(ctx context.Context, add savedImageFunc) error {
 	return nil
 }
 
-// makeManifest describes image with its layers as they are, and puts it and all its parts in pieces.
-func (f imageFile) makeManifest(ctx context.Context, image dockerImage, pieces map[string]piece) (v1.Descriptor, error) {
+// makeManifest describes image with its layers as they are, and puts it and all its parts in blobs.
+func (f imageFile) makeManifest(ctx context.Context, image dockerImage, blobs map[string]blobSource) (v1.Descriptor, error) {
 	var config v1.ConfigFile
 	if err := f.decode(image.Config, &config); err != nil {
 		return v1.Descriptor{}, err
@@ -158,27 +159,27 @@ func (f imageFile) makeManifest(ctx context.Context, image dockerImage, pieces m
 	}
 	manifest := v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Layers: []v1.Descriptor{}}
 	for i, name := range append([]string{image.Config}, image.Layers...) {
-		p, err := f.piece(name)
+		p, err := f.blob(name)
 		if err == nil {
-			p, err = filePiece(ctx, p.path, p.offset, p.Size)
+			p, err = fileBlob(ctx, p.path, p.offset, p.Size)
 		}
 		if err != nil {
 			return v1.Descriptor{}, err
 		}
-		pieces[p.SHA256] = p
+		blobs[p.SHA256] = p
 		switch {
 		case i == 0:
-			manifest.Config = describe(p.Blob, types.OCIConfigJSON)
+			manifest.Config = descriptorOf(p.Blob, types.OCIConfigJSON)
 		case isGzip(io.NewSectionReader(f.content, p.offset, p.Size)):
-			manifest.Layers = append(manifest.Layers, describe(p.Blob, types.OCILayer))
+			manifest.Layers = append(manifest.Layers, descriptorOf(p.Blob, types.OCILayer))
 		case p.SHA256 == config.RootFS.DiffIDs[i-1].Hex:
-			manifest.Layers = append(manifest.Layers, describe(p.Blob, types.OCIUncompressedLayer))
+			manifest.Layers = append(manifest.Layers, descriptorOf(p.Blob, types.OCIUncompressedLayer))
 		default:
 			return v1.Descriptor{}, fmt.Errorf("it is damaged: the layer %q does not match its checksum", name)
 		}
 	}
 	text, err := json.Marshal(manifest)
-	p := pieceOf(text)
-	pieces[p.SHA256] = p
-	return describe(p.Blob, manifest.MediaType), err
+	p := memoryBlob(text)
+	blobs[p.SHA256] = p
+	return descriptorOf(p.Blob, manifest.MediaType), err
 }

@@ -10,18 +10,18 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-// foundImage is an image for one architecture: its manifest, its config and its layers.
-type foundImage struct {
+// platformImage is an image for one architecture: its manifest, its config and its layers.
+type platformImage struct {
 	arch      string
 	mediaType types.MediaType
-	pieces    []piece
+	blobs     []blobSource
 }
 
 // imageStore gets the parts of images from a registry or an archive. What it lacks is fs.ErrNotExist.
-type imageStore func(v1.Descriptor) (piece, error)
+type imageStore func(v1.Descriptor) (blobSource, error)
 
 // find returns the Linux images for archs that root is or lists. It fetches the layers of no others.
-func (get imageStore) find(root v1.Descriptor, archs []string, depth int) ([]foundImage, error) {
+func (get imageStore) find(root v1.Descriptor, archs []string, depth int) ([]platformImage, error) {
 	const maxDepth = 4
 	if p := root.Platform; depth > maxDepth || p != nil && (p.OS != "linux" || !slices.Contains(archs, p.Architecture)) {
 		return nil, nil
@@ -40,11 +40,11 @@ func (get imageStore) find(root v1.Descriptor, archs []string, depth int) ([]fou
 	if !root.MediaType.IsIndex() || document.decode(&index) != nil {
 		return nil, fmt.Errorf("it is not a container image but %q", root.MediaType)
 	}
-	var found []foundImage
+	var found []platformImage
 	for _, child := range index.Manifests {
 		// The first for an architecture wins: later ones are for newer processors.
 		missing := slices.DeleteFunc(slices.Clone(archs), func(arch string) bool {
-			return slices.ContainsFunc(found, func(f foundImage) bool { return f.arch == arch })
+			return slices.ContainsFunc(found, func(f platformImage) bool { return f.arch == arch })
 		})
 		more, err := get.find(child, missing, depth+1)
 		if err != nil {
@@ -55,7 +55,7 @@ func (get imageStore) find(root v1.Descriptor, archs []string, depth int) ([]fou
 	return found, nil
 }
 
-func (get imageStore) image(mediaType types.MediaType, document piece, archs []string) ([]foundImage, error) {
+func (get imageStore) image(mediaType types.MediaType, document blobSource, archs []string) ([]platformImage, error) {
 	var manifest v1.Manifest
 	if err := document.decode(&manifest); err != nil {
 		return nil, fmt.Errorf("read the manifest: %w", err)
@@ -71,20 +71,20 @@ func (get imageStore) image(mediaType types.MediaType, document piece, archs []s
 	if platform.OS != "linux" || !slices.Contains(archs, platform.Architecture) {
 		return nil, nil
 	}
-	image := foundImage{platform.Architecture, mediaType, []piece{document, config}}
+	image := platformImage{platform.Architecture, mediaType, []blobSource{document, config}}
 	for _, descriptor := range manifest.Layers {
 		layer, err := get.checked(descriptor)
 		if err != nil {
 			return nil, err
 		}
-		image.pieces = append(image.pieces, layer)
+		image.blobs = append(image.blobs, layer)
 	}
-	return []foundImage{image}, nil
+	return []platformImage{image}, nil
 }
 
-func (get imageStore) checked(d v1.Descriptor) (piece, error) {
+func (get imageStore) checked(d v1.Descriptor) (blobSource, error) {
 	if d.Digest.Algorithm != "sha256" || !validSHA256.MatchString(d.Digest.Hex) {
-		return piece{}, fmt.Errorf("the digest %q is not a SHA-256", d.Digest)
+		return blobSource{}, fmt.Errorf("the digest %q is not a SHA-256", d.Digest)
 	}
 	p, err := get(d)
 	if err == nil && p.Size != d.Size {

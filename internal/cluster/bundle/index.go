@@ -1,8 +1,8 @@
-// Package bundle builds and reads the one file that holds all that a cluster's hosts need.
+// Package bundle builds and reads the one file that contains everything that a cluster's hosts need.
 //
-// A bundle is a plain tar: bundle.json lists the contents, bundle.json.sha256 guards that
-// list, and blobs/sha256/ holds each program and image layer once under its checksum.
-// Nothing is compressed anew, so that sending a part to a host is no more than a copy.
+// A bundle is a plain tar: bundle.json lists the contents, bundle.json.sha256 verifies that
+// list, and blobs/sha256/ has each program and image layer once under its checksum.
+// Nothing is recompressed, so that sending a part to a host is no more than a copy.
 package bundle
 
 import (
@@ -137,25 +137,25 @@ func Arch(machine string) string {
 	}
 }
 
-// part is a blob and what it belongs to.
-type part struct {
+// blobUse is a blob and what it belongs to.
+type blobUse struct {
 	Blob
-	of string
+	owner string
 }
 
-// parts lists every use of a blob.
-func (x *Index) parts() []part {
-	var parts []part
+// blobUses lists every use of a blob.
+func (x *Index) blobUses() []blobUse {
+	var parts []blobUse
 	for _, document := range x.Documents {
-		parts = append(parts, part{document.blob(), document.Name})
+		parts = append(parts, blobUse{document.blob(), document.Name})
 	}
 	for _, p := range x.Platforms {
 		for _, file := range p.Files {
-			parts = append(parts, part{file.blob(), file.Name + " for " + p.Arch})
+			parts = append(parts, blobUse{file.blob(), file.Name + " for " + p.Arch})
 		}
 		for _, image := range p.Images {
 			for _, blob := range image.Blobs {
-				parts = append(parts, part{blob, image.Name + " for " + p.Arch})
+				parts = append(parts, blobUse{blob, image.Name + " for " + p.Arch})
 			}
 		}
 	}
@@ -177,14 +177,14 @@ func (x *Index) validate() error {
 		return fmt.Errorf("%q is not a Kubernetes version", x.Kubernetes)
 	}
 	if len(x.Platforms) == 0 {
-		return errors.New("it holds no architecture")
+		return errors.New("it has no architecture")
 	}
 	for _, document := range x.Documents {
 		if !validDocument.MatchString(document.Name) || document.Size > maxManifests {
 			return fmt.Errorf("the manifests %q have an invalid name or are too large", document.Name)
 		}
 	}
-	var faults []error
+	var errs []error
 	seen := map[string]bool{}
 	for _, p := range x.Platforms {
 		if !validArch.MatchString(p.Arch) || seen[p.Arch] {
@@ -192,10 +192,10 @@ func (x *Index) validate() error {
 		}
 		seen[p.Arch] = true
 		if err := p.validate(x.Kubernetes); err != nil {
-			faults = append(faults, fmt.Errorf("for %s %w", p.Arch, err))
+			errs = append(errs, fmt.Errorf("for %s %w", p.Arch, err))
 		}
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
 func (p *Platform) validate(kubernetes string) error {
@@ -211,7 +211,8 @@ func (p *Platform) validate(kubernetes string) error {
 			return fmt.Errorf("the image name %q is invalid or listed twice", image.Name)
 		}
 		seen[image.Name] = true
-		if len(image.Blobs) < 2 || image.Digest != "sha256:"+image.Blobs[0].SHA256 || !validRole.MatchString(string(image.Role)) {
+		hasManifest := len(image.Blobs) >= 2 && image.Digest == "sha256:"+image.Blobs[0].SHA256
+		if !hasManifest || !validRole.MatchString(string(image.Role)) {
 			return fmt.Errorf("the image %s has no manifest or no role", image.Name)
 		}
 	}

@@ -41,12 +41,13 @@ func programName(file string) string {
 
 // isProgramArchive recognises the official release archives by name.
 func isProgramArchive(name string) bool {
-	return (strings.HasSuffix(name, ".tar.gz") || strings.HasSuffix(name, ".tgz")) &&
-		slices.ContainsFunc([]string{"containerd-", "cni-plugins-", "crictl-"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	return programArchiveName.MatchString(name)
 }
 
+var programArchiveName = regexp.MustCompile(`^(containerd|cni-plugins|crictl)-.*\.(tar\.gz|tgz)$`)
+
 // addProgram adds a file under the architecture that it was built for. Its own version may be unknown.
-func (c *contents) addProgram(name, version string, p piece, kubernetes string) error {
+func (b *builder) addProgram(name, version string, p blobSource, kubernetes string) error {
 	var arch string
 	if err := p.read(func(r io.Reader) error {
 		arch = programArch(r)
@@ -61,11 +62,11 @@ func (c *contents) addProgram(name, version string, p piece, kubernetes string) 
 		return errors.New("it is not a Linux program for amd64 or arm64")
 	case name == "bin/kubeadm" || name == "bin/kubelet":
 		// Programs for another architecture cannot be run to ask them.
-		if err := p.read(func(r io.Reader) error { return mustMention(r, kubernetes) }); err != nil {
+		if err := p.read(func(r io.Reader) error { return checkVersionString(r, kubernetes) }); err != nil {
 			return err
 		}
 	}
-	return c.addFile(arch, name, version, p)
+	return b.addFile(arch, name, version, p)
 }
 
 func programArch(r io.Reader) string {
@@ -76,8 +77,8 @@ func programArch(r io.Reader) string {
 	return map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}[elf.Machine(header.Machine)]
 }
 
-// mustMention fails for a program in which the version appears nowhere, or only as the start of a longer one.
-func mustMention(r io.Reader, version string) error {
+// checkVersionString fails for a program in which the version appears nowhere, or only as the start of a longer one.
+func checkVersionString(r io.Reader, version string) error {
 	pattern := regexp.MustCompile(regexp.QuoteMeta(version) + `[^0-9]`)
 	window := bufio.NewReaderSize(io.MultiReader(r, strings.NewReader("\x00")), 1<<20)
 	for {
@@ -96,7 +97,7 @@ func mustMention(r io.Reader, version string) error {
 }
 
 // addProgramArchive adds the programs in a release archive of that name.
-func (c *contents) addProgramArchive(ctx context.Context, name string, p piece, kubernetes string) error {
+func (b *builder) addProgramArchive(ctx context.Context, name string, p blobSource, kubernetes string) error {
 	return p.read(func(r io.Reader) error {
 		plain, err := gzip.NewReader(r)
 		if err != nil {
@@ -117,9 +118,9 @@ func (c *contents) addProgramArchive(ctx context.Context, name string, p piece, 
 			if header.Typeflag != tar.TypeReg || program == "" {
 				continue
 			}
-			member, err := c.unpack(ctx, archive)
+			member, err := b.unpack(ctx, archive)
 			if err == nil {
-				err = c.addProgram(program, versions.Number(name), member, kubernetes)
+				err = b.addProgram(program, versions.Number(name), member, kubernetes)
 			}
 			if err != nil {
 				return fmt.Errorf("%q: %w", header.Name, err)
@@ -129,11 +130,11 @@ func (c *contents) addProgramArchive(ctx context.Context, name string, p piece, 
 }
 
 // unpack stores r under a name of our own, so that no name in an archive decides where anything is written.
-func (c *contents) unpack(ctx context.Context, r io.Reader) (piece, error) {
-	file, err := os.CreateTemp(c.work, "unpacked-")
+func (b *builder) unpack(ctx context.Context, r io.Reader) (blobSource, error) {
+	file, err := os.CreateTemp(b.work, "unpacked-")
 	if err != nil {
-		return piece{}, err
+		return blobSource{}, err
 	}
 	blob, err := copyBlob(ctx, file, r)
-	return piece{Blob: blob, path: file.Name()}, errors.Join(err, file.Close())
+	return blobSource{Blob: blob, path: file.Name()}, errors.Join(err, file.Close())
 }

@@ -19,8 +19,8 @@ type Versions struct {
 	CNIPlugins string `json:"cniPlugins,omitempty"`
 }
 
-// note records the version of the project that a file of the bundle stands for.
-func (v *Versions) note(file, version string) {
+// record records the version of the project that a file of the bundle stands for.
+func (v *Versions) record(file, version string) {
 	switch file {
 	case "bin/containerd":
 		v.Containerd = cmp.Or(version, v.Containerd)
@@ -31,8 +31,8 @@ func (v *Versions) note(file, version string) {
 	}
 }
 
-// confirm fills in the versions that were asked for, and fails where a program says that it is another.
-func (v *Versions) confirm(asked Components) error {
+// check fills in the versions that were asked for, and fails where a program says that it is another.
+func (v *Versions) check(asked Components) error {
 	one := func(name string, found *string, asked string) error {
 		if asked = versions.Number(asked); *found != "" && asked != "" && *found != asked {
 			return fmt.Errorf("it has %s %s, and %s is asked for", name, *found, asked)
@@ -47,7 +47,8 @@ func (v *Versions) confirm(asked Components) error {
 var (
 	releasePattern      = regexp.MustCompile(`^v[1-9][0-9]*\.[0-9]+\.[0-9]+(\+.*)?$`)
 	linkedVersionFlag   = regexp.MustCompile(`Version=(v?[0-9]+\.[0-9]+\.[0-9]+)`)
-	versionedModuleRoot = regexp.MustCompile(`^github\.com/(containerd/containerd|opencontainers/runc|containernetworking/plugins)`)
+	versionedModuleRoot = regexp.MustCompile(
+		`^github\.com/(containerd/containerd|opencontainers/runc|containernetworking/plugins)`)
 )
 
 // builtVersion reads a program's release number from Go's build information, or returns "".

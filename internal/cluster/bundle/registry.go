@@ -24,7 +24,7 @@ const manifestTypes = string(types.OCIManifestSchema1 + ", " + types.OCIImageInd
 	types.DockerManifestSchema2 + ", " + types.DockerManifestList)
 
 // pull downloads an image for each of archs.
-func (d *downloader) pull(ctx context.Context, image string, archs []string) ([]foundImage, error) {
+func (d *downloader) pull(ctx context.Context, image string, archs []string) ([]platformImage, error) {
 	ref, err := d.locate(image)
 	if err != nil {
 		return nil, err
@@ -46,35 +46,35 @@ func (d *downloader) pull(ctx context.Context, image string, archs []string) ([]
 
 // httpStatus returns the status with which a registry refused a request, or 0.
 func httpStatus(err error) int {
-	if refusal, ok := errors.AsType[*transport.Error](err); ok {
-		return refusal.StatusCode
+	if registryErr, ok := errors.AsType[*transport.Error](err); ok {
+		return registryErr.StatusCode
 	}
 	status, _ := errors.AsType[download.StatusError](err)
 	return int(status)
 }
 
-// pullAs has the registry library find the image and log in. The layers come through our own downloads, which resume.
+// pullAs logs in and finds the image with the registry library. The layers go through package download, which resumes.
 func (d *downloader) pullAs(ctx context.Context, image string, ref name.Reference, auth authn.Authenticator,
 	archs []string,
-) ([]foundImage, error) {
+) ([]platformImage, error) {
 	repository := ref.Context()
-	finding, cancel := context.WithTimeout(ctx, 2*download.StallTimeout)
+	lookupCtx, cancel := context.WithTimeout(ctx, 2*download.StallTimeout)
 	defer cancel()
 	scopes := []string{repository.Scope(transport.PullScope)}
-	loggedIn, err := transport.NewWithContext(finding, repository.Registry, auth, d.Transport, scopes)
+	loggedIn, err := transport.NewWithContext(lookupCtx, repository.Registry, auth, d.Transport, scopes)
 	if err != nil {
 		return nil, err
 	}
-	root, err := remote.Get(ref, remote.WithContext(finding), remote.WithTransport(loggedIn))
+	root, err := remote.Get(ref, remote.WithContext(lookupCtx), remote.WithTransport(loggedIn))
 	if err != nil {
 		return nil, err
 	}
 
 	client := download.Client{Transport: loggedIn, Accept: manifestTypes + ", */*"}
 	progress := Progress{Name: image}
-	store := imageStore(func(part v1.Descriptor) (piece, error) {
+	store := imageStore(func(part v1.Descriptor) (blobSource, error) {
 		if part.Digest == root.Digest {
-			return pieceOf(root.Manifest), nil
+			return memoryBlob(root.Manifest), nil
 		}
 		kind := "blobs"
 		if part.MediaType.IsImage() || part.MediaType.IsIndex() {
@@ -96,7 +96,7 @@ func (d *downloader) pullAs(ctx context.Context, image string, ref name.Referenc
 		return nil, err
 	}
 	for _, arch := range archs {
-		if !slices.ContainsFunc(found, func(f foundImage) bool { return f.arch == arch }) {
+		if !slices.ContainsFunc(found, func(f platformImage) bool { return f.arch == arch }) {
 			return nil, fmt.Errorf("it is not published for linux/%s", arch)
 		}
 	}

@@ -23,7 +23,8 @@ func (c *Components) fields() map[string]*string {
 func (c *Components) Set(name, version string) error {
 	field, ok := c.fields()[name]
 	if !ok {
-		return fmt.Errorf("unknown component %q; there are %s", name, strings.Join(slices.Sorted(maps.Keys(c.fields())), ", "))
+		known := slices.Sorted(maps.Keys(c.fields()))
+		return fmt.Errorf("unknown component %q; there are %s", name, strings.Join(known, ", "))
 	}
 	*field = version
 	return nil
@@ -53,7 +54,7 @@ func (c Components) image(role Role, kubernetes string) string {
 	return role.repository() + ":" + tag
 }
 
-// artifact is an official download, and the list that holds its checksum.
+// artifact is an official download, and the list that has its checksum.
 type artifact struct{ url, checksums string }
 
 func (c Components) artifacts(kubernetes, arch string) []artifact {
@@ -69,9 +70,10 @@ func (c Components) artifacts(kubernetes, arch string) []artifact {
 	containerd := release("containerd/containerd", c.Containerd, "containerd-static-{V}-linux-{A}.tar.gz")
 	plugins := release("containernetworking/plugins", c.CNIPlugins, "cni-plugins-linux-{A}-v{V}.tgz")
 	crictl := release("kubernetes-sigs/cri-tools", c.Crictl, "crictl-v{V}-linux-{A}.tar.gz")
+	runcSums := release("opencontainers/runc", c.Runc, "runc.sha256sum")
 	return append(list,
 		artifact{containerd, containerd + ".sha256sum"},
-		artifact{release("opencontainers/runc", c.Runc, "runc.{A}"), release("opencontainers/runc", c.Runc, "runc.sha256sum")},
+		artifact{release("opencontainers/runc", c.Runc, "runc.{A}"), runcSums},
 		artifact{plugins, plugins + ".sha256"},
 		artifact{crictl, crictl + ".sha256"},
 	)

@@ -62,7 +62,7 @@ func tarHeader(name string, size int64) *tar.Header {
 	return &tar.Header{Name: name, Size: size, Mode: 0o644, ModTime: time.Unix(0, 0), Format: tar.FormatGNU}
 }
 
-// tarStream assembles a tar from readers, without a goroutine and without holding their content.
+// tarStream assembles a tar from readers, without a goroutine and without buffering their content.
 type tarStream struct{ readers []io.Reader }
 
 const tarBlock = 512

@@ -1,4 +1,4 @@
-// Package kubespray turns a Kubespray inventory into a Cluster, and accounts for all that it leaves behind.
+// Package kubespray turns a Kubespray inventory into a Cluster, and reports everything that it leaves out.
 // It does no I/O.
 package kubespray
 
@@ -28,7 +28,7 @@ type Options struct {
 	Version string
 }
 
-// Result is a valid Cluster, and a Note for everything in the inventory that it does not hold.
+// Result is a valid Cluster, and a Note for everything in the inventory that it does not contain.
 type Result struct {
 	Cluster *v1alpha1.Cluster
 	// Notes are sorted by Class and place.
@@ -43,7 +43,7 @@ type converter struct {
 	// bastion may be nil.
 	bastion *ansible.Scope
 	draft   draft
-	ledger
+	report  report
 }
 
 // Convert adds to inv the groups that Kubespray derives. It fails only if no valid Cluster can be made.
@@ -55,24 +55,28 @@ func Convert(inv *ansible.Inventory, options Options) (*Result, error) {
 	if len(inv.Members(controlPlaneGroup)) == 0 {
 		return nil, errors.New("no host is in the group kube_control_plane (or kube-master), so this is no Kubespray inventory")
 	}
-	c := &converter{inventory: inv, draft: newDraft(), ledger: newLedger()}
+	c := &converter{inventory: inv, draft: newDraft(), report: newReport()}
 	c.pickHosts()
-	if err := c.identify(options); err != nil {
+	if err := c.convertIdentity(options); err != nil {
 		return nil, err
 	}
-	c.carryNetwork()
-	c.carryEndpoint()
-	c.carrySettings()
-	hosts, ssh := c.carryHosts()
-	c.makeRoom(len(hosts))
+	c.convertNetwork()
+	c.convertEndpoint()
+	c.convertSettings()
+	hosts, ssh := c.convertHosts()
+	c.fitNodeCIDRs(len(hosts))
 	c.draft.Spec.Hosts, c.draft.Spec.SSH = hosts, ssh
-	if faults := c.draft.faults(); len(faults) > 0 {
-		return nil, fmt.Errorf("the inventory makes no valid Cluster: %w", faults)
+	if errs := c.draft.validate(); len(errs) > 0 {
+		return nil, fmt.Errorf("the inventory makes no valid Cluster: %w", errs)
 	}
-	return &Result{Cluster: c.draft.cluster(), Notes: c.account()}, nil
+	scopes := slices.Clone(c.nodes)
+	if c.bastion != nil {
+		scopes = append(scopes, c.bastion)
+	}
+	return &Result{Cluster: c.draft.cluster(), Notes: c.report.finish(inv, scopes)}, nil
 }
 
-func (c *converter) identify(options Options) error {
+func (c *converter) convertIdentity(options Options) error {
 	if options.Name != "" {
 		if err := c.try(func(d *draft) error { d.Name = options.Name; return nil }); err != nil {
 			return fmt.Errorf("--name %w", err)
@@ -81,7 +85,7 @@ func (c *converter) identify(options Options) error {
 		c.draft.Name = cmp.Or(objectName(c.inventory.Name), c.draft.Name)
 	}
 	c.draft.Labels = c.inventory.Labels
-	return c.carryVersion(options.Version)
+	return c.convertVersion(options.Version)
 }
 
 // try makes a change, unless it fails or the Cluster would not be valid with it.
@@ -90,38 +94,40 @@ func (c *converter) try(change func(*draft) error) error {
 	if err := change(&changed); err != nil {
 		return err
 	}
-	if faults := changed.faults(); len(faults) > 0 {
-		return fmt.Errorf("is refused as %s: %s", faults[0].Path, faults[0].Message)
+	if errs := changed.validate(); len(errs) > 0 {
+		return fmt.Errorf("is refused as %s: %s", errs[0].Path, errs[0].Message)
 	}
 	c.draft = changed
 	return nil
 }
 
-// reading is one variable as one or more hosts see it.
-type reading struct {
+// resolvedVar is one variable as one or more hosts see it.
+type resolvedVar struct {
 	name string
 	// value is Null if the variable is not set, and Unknown if the hosts disagree.
 	value ansible.Value
-	// from are its assignments, and through those that its Jinja refers to.
-	from, through []*ansible.Variable
+	// assignments set the variable, and references are the variables that its Jinja refers to.
+	assignments, references []*ansible.Variable
 }
 
 // isSet reports whether the variable says anything.
-func (r reading) isSet() bool { return !r.value.IsEmpty() }
+func (r resolvedVar) isSet() bool { return !r.value.IsEmpty() }
 
-func (r reading) at() manifest.Position {
-	if len(r.from) == 0 {
+func (r resolvedVar) at() manifest.Position {
+	if len(r.assignments) == 0 {
 		return manifest.Position{}
 	}
-	return r.from[0].At
+	return r.assignments[0].At
 }
 
-// placeOf returns the line of an entry of the value. In INI, entries have none of their own.
-func (r reading) placeOf(entry ansible.Field) manifest.Position { return cmp.Or(entry.At, r.at()) }
+// positionOf returns the line of an entry of the value. In INI, entries have none of their own.
+func (r resolvedVar) positionOf(entry ansible.Field) manifest.Position {
+	return cmp.Or(entry.At, r.at())
+}
 
-// read resolves a variable for each of the hosts.
-func read(name string, hosts ...*ansible.Scope) reading {
-	r := reading{name: name}
+// resolve resolves a variable for each of the hosts.
+func resolve(name string, hosts ...*ansible.Scope) resolvedVar {
+	r := resolvedVar{name: name}
 	seen, differs := map[*ansible.Variable]bool{}, false
 	isSeen := func(v *ansible.Variable) bool {
 		defer func() { seen[v] = true }()
@@ -133,9 +139,9 @@ func read(name string, hosts ...*ansible.Scope) reading {
 			var through []*ansible.Variable
 			value, through = host.Resolve(variable)
 			if !isSeen(variable) {
-				r.from = append(r.from, variable)
+				r.assignments = append(r.assignments, variable)
 			}
-			r.through = append(r.through, slices.DeleteFunc(through, isSeen)...)
+			r.references = append(r.references, slices.DeleteFunc(through, isSeen)...)
 		}
 		differs = differs || i > 0 && !value.Equal(r.value) && (!value.IsEmpty() || r.isSet())
 		r.value = value
@@ -146,23 +152,23 @@ func read(name string, hosts ...*ansible.Scope) reading {
 	return r
 }
 
-// carry tries a change that a variable asks for, if it is set, and records what became of it.
-func (c *converter) carry(r reading, change change) bool {
+// convert tries a change that a variable asks for, if it is set, and records what became of it.
+func (c *converter) convert(r resolvedVar, change change) bool {
 	if !r.isSet() {
-		c.settle(r, nil)
+		c.report.record(r, nil)
 		return false
 	}
-	err := known(r.value)
+	err := checkKnown(r.value)
 	if err == nil {
 		err = c.try(func(d *draft) error { return change(d, r.value) })
 	}
-	c.settle(r, err)
+	c.report.record(r, err)
 	return err == nil
 }
 
-// carryEach is carry for each entry of a map or item of a list, so that one bad entry loses no other.
-func (c *converter) carryEach(r reading, want ansible.Kind, change func(*draft, ansible.Field) error) {
-	c.settleEach(r, want, func(entry ansible.Field) error {
+// convertEach is convert for each entry of a map or item of a list, so that one bad entry loses no other.
+func (c *converter) convertEach(r resolvedVar, want ansible.Kind, change func(*draft, ansible.Field) error) {
+	c.report.recordEach(r, want, func(entry ansible.Field) error {
 		return c.try(func(d *draft) error { return change(d, entry) })
 	})
 }

@@ -102,11 +102,11 @@ hosts:
 - {name: big-one-2, address: 192.0.2.3, roles: [worker], labels: {disk: ssd, gpu: "True"}, taints: [{key: gpu, value: a, effect: NoSchedule}]}
 - {name: big-one, address: big-one, roles: [worker]}`,
 			dropped: `
-hosts.ini:2 ansible_host gives way to ansible_ssh_host at hosts.ini:2
+hosts.ini:2 ansible_host is overridden by ansible_ssh_host at hosts.ini:2
 hosts.ini:3 access_ip is not the host's own address
 hosts.ini:6 node_labels.a b is refused
 hosts.ini:6 node_taints[1] is refused
-hosts.ini:7 ansible_host holds Jinja
+hosts.ini:7 ansible_host has Jinja
 hosts.ini:7 ansible_port is not a port
 hosts.ini:8 host twin has the address and port of m1
 hosts.ini:11 etcd_member_name takes effect on no host
@@ -171,7 +171,7 @@ kubeadm:
   kubeletConfiguration: {maxPods: 200, kubeReserved: {cpu: "1"}, featureGates: {A: true}, serializeImagePulls: false}
   kubeProxyConfiguration: {featureGates: {A: true}, ipvs: {strictARP: true}}`,
 			dropped: `
-k8s_cluster.yml:11 supplementary_addresses_in_ssl_keys[1] holds Jinja
+k8s_cluster.yml:11 supplementary_addresses_in_ssl_keys[1] has Jinja
 k8s_cluster.yml:18 kube_kubeadm_apiserver_extra_args.secure-port is refused
 k8s_cluster.yml:22 pods is carried over only as a part of kubelet_max_pods
 k8s_cluster.yml:24 kubelet_config_extra_args.noSuchField is refused
@@ -205,7 +205,7 @@ $ANSIBLE_VAULT;1.1;AES256
 dynamic.py the file is a program
 all.yaml all of it is skipped in favour of all.yml
 all.yml:1 kube_pods_subnet is replaced by the same key at group_vars/all.yml:2
-all.yml:2 kube_pods_subnet holds Jinja
+all.yml:2 kube_pods_subnet has Jinja
 all.yml:3 my_own has no counterpart
 all.yml:4 kube_oidc_auth is left out with the rest of OIDC, as kube_oidc_url
 all.yml:5 kube_oidc_client_id is left out with the rest of OIDC
@@ -214,7 +214,7 @@ vault.yml all of it is encrypted
 hosts.ini:4 kube_proxy_mode has no effect on the hosts for which it is set
 hosts.ini:4 kubelet_max_pods differs between hosts
 hosts.ini:6 kube_pods_subnet is overridden at group_vars/all.yml:2
-patches the folder holds kubeadm patches`,
+patches the folder has kubeadm patches`,
 			check: "all.yml:2 kube_pods_subnet could not be carried over; spec.network.podCIDR is 10.233.64.0/18"},
 
 		"a host named bastion": {files: "bastion ansible_host=192.0.2.9\n[kube_control_plane]\nh\n",
@@ -285,9 +285,9 @@ func TestVersion(t *testing.T) {
 	for _, test := range []struct{ written, chosen, want, dropped, check string }{
 		{written: "v1.33.4", want: "v1.33.4"},
 		{written: "v1.33.4", chosen: "1.33.4", want: "v1.33.4"},
-		{written: "v1.33.4", chosen: "v1.34.1", want: "v1.34.1", dropped: "k8s_cluster.yml:1 kube_version gives way to --version"},
+		{written: "v1.33.4", chosen: "v1.34.1", want: "v1.34.1", dropped: "k8s_cluster.yml:1 kube_version is overridden by --version"},
 		{written: "v1.20.1", want: fallbackVersion, check: "k8s_cluster.yml:1 kube_version is refused as spec.version: v1.20.1 is not supported"},
-		{written: "'{{ x }}'", want: fallbackVersion, check: "k8s_cluster.yml:1 kube_version holds Jinja"},
+		{written: "'{{ x }}'", want: fallbackVersion, check: "k8s_cluster.yml:1 kube_version has Jinja"},
 	} {
 		inventorytest.Enter(t, oneHost+"kube_version: "+test.written)
 		result := convert(t, ".", Options{Version: test.chosen})

@@ -12,7 +12,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/validate"
 )
 
-// draft is a Cluster in the making. A change is tried on a shallow copy,
+// draft is a Cluster that is being built. A change is tried on a shallow copy,
 // so it must replace, and never alter, what a slice or a pointer leads to.
 type draft struct {
 	v1alpha1.Cluster
@@ -28,7 +28,7 @@ const (
 	kubeProxyConfig
 )
 
-// newDraft is valid from the start, with a stand-in for the hosts, which come last.
+// newDraft is valid from the start, with a placeholder for the hosts, which come last.
 func newDraft() draft {
 	return draft{Cluster: v1alpha1.Cluster{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Cluster"},
@@ -54,10 +54,10 @@ func (d *draft) cluster() *v1alpha1.Cluster {
 	return &c
 }
 
-func (d *draft) faults() validate.Errors {
+func (d *draft) validate() validate.Errors {
 	c := d.cluster()
-	_, faults := kubeadm.New(c)
-	return append(validate.Cluster(c), faults...)
+	_, errs := kubeadm.New(c)
+	return append(validate.Cluster(c), errs...)
 }
 
 func (d *draft) set(doc document, value ansible.Value, path ...string) {
@@ -91,7 +91,8 @@ const (
 
 // setFlag replaces any earlier value of the flag.
 func (d *draft) setFlag(of component, name, value string) {
-	flags := slices.DeleteFunc(d.items(string(of), "extraArgs"), func(flag ansible.Value) bool { return flag.Get("name").Text == name })
+	sameName := func(flag ansible.Value) bool { return flag.Get("name").Text == name }
+	flags := slices.DeleteFunc(d.items(string(of), "extraArgs"), sameName)
 	flag := ansible.Value{}.With(ansible.Text(name), "name").With(ansible.Text(value), "value")
 	d.set(clusterConfig, list(append(flags, flag)), string(of), "extraArgs")
 }

@@ -17,44 +17,44 @@ import (
 
 // tryOnHost makes a change, unless the host would not be valid with it.
 func tryOnHost(host *v1alpha1.Host, change func(*v1alpha1.Host) error) error {
-	trial := newDraft().Cluster
-	trial.Spec.Hosts[0] = *host.DeepCopy()
-	changed := &trial.Spec.Hosts[0]
+	candidate := newDraft().Cluster
+	candidate.Spec.Hosts[0] = *host.DeepCopy()
+	changed := &candidate.Spec.Hosts[0]
 	changed.Roles = []v1alpha1.Role{v1alpha1.RoleControlPlane}
 	if err := change(changed); err != nil {
 		return err
 	}
-	if faults := validate.Cluster(&trial); len(faults) > 0 {
-		return errors.New("is refused: " + faults[0].Message)
+	if errs := validate.Cluster(&candidate); len(errs) > 0 {
+		return errors.New("is refused: " + errs[0].Message)
 	}
 	changed.Roles = host.Roles
 	*host = *changed
 	return nil
 }
 
-// carryOnHost is carry for a variable of one host that holds a single value.
-func (c *converter) carryOnHost(r reading, host *v1alpha1.Host, change func(*v1alpha1.Host, ansible.Value) error) bool {
-	err := known(r.value)
+// convertOnHost is convert for a variable of one host that has a single value.
+func (c *converter) convertOnHost(r resolvedVar, host *v1alpha1.Host, change func(*v1alpha1.Host, ansible.Value) error) bool {
+	err := checkKnown(r.value)
 	if err == nil && r.isSet() {
 		if _, err = asText(r.value); err == nil {
 			err = tryOnHost(host, func(h *v1alpha1.Host) error { return change(h, r.value) })
 		}
 	}
-	c.settle(r, err)
+	c.report.record(r, err)
 	return err == nil && r.isSet()
 }
 
 // connection reads ansible_NAME, or the older ansible_ssh_NAME, which wins in Ansible if both are set.
-func (c *converter) connection(scope *ansible.Scope, name string) reading {
-	plain, older := read("ansible_"+name, scope), read("ansible_ssh_"+name, scope)
+func (c *converter) connection(scope *ansible.Scope, name string) resolvedVar {
+	plain, older := resolve("ansible_"+name, scope), resolve("ansible_ssh_"+name, scope)
 	if !older.isSet() {
-		c.settle(older, nil)
+		c.report.record(older, nil)
 		return plain
 	}
 	if plain.isSet() && plain.value.Text != older.value.Text {
-		c.settle(plain, fmt.Errorf("gives way to %s at %s", older.name, older.at()))
+		c.report.record(plain, fmt.Errorf("is overridden by %s at %s", older.name, older.at()))
 	} else {
-		c.settle(plain, nil)
+		c.report.record(plain, nil)
 	}
 	return older
 }
@@ -63,24 +63,24 @@ func (c *converter) connection(scope *ansible.Scope, name string) reading {
 func (c *converter) login(scope *ansible.Scope) v1alpha1.Host {
 	host := newDraft().Spec.Hosts[0]
 	setAddress := func(h *v1alpha1.Host, v ansible.Value) error { h.Address = v.Text; return nil }
-	if address := c.connection(scope, "host"); !c.carryOnHost(address, &host, setAddress) {
+	if address := c.connection(scope, "host"); !c.convertOnHost(address, &host, setAddress) {
 		err := tryOnHost(&host, func(h *v1alpha1.Host) error { return setAddress(h, ansible.Text(scope.Host.Name)) })
 		if err != nil {
 			host.Address = "unknown-" + objectName(scope.Host.Name)
 		}
 		if err != nil || address.isSet() {
-			c.note(Check, scope.Host.At, "host "+scope.Host.Name, "has no address that could be carried over; %s stands in for it", host.Address)
+			c.report.note(Check, scope.Host.At, "host "+scope.Host.Name, "has no address that could be carried over; %s stands in for it", host.Address)
 		}
 	}
-	c.carryOnHost(c.connection(scope, "user"), &host, func(h *v1alpha1.Host, v ansible.Value) error {
+	c.convertOnHost(c.connection(scope, "user"), &host, func(h *v1alpha1.Host, v ansible.Value) error {
 		h.SSH.User = v.Text
 		return nil
 	})
-	c.carryOnHost(c.connection(scope, "port"), &host, func(h *v1alpha1.Host, v ansible.Value) (err error) {
+	c.convertOnHost(c.connection(scope, "port"), &host, func(h *v1alpha1.Host, v ansible.Value) (err error) {
 		h.SSH.Port, err = port(v)
 		return err
 	})
-	c.carryOnHost(read("ansible_connection", scope), &host, func(_ *v1alpha1.Host, v ansible.Value) error {
+	c.convertOnHost(resolve("ansible_connection", scope), &host, func(_ *v1alpha1.Host, v ansible.Value) error {
 		if !slices.Contains([]string{"ssh", "smart", "paramiko"}, v.Text) {
 			return errors.New("is not ssh, by which Pando reaches every host")
 		}
@@ -92,8 +92,8 @@ func (c *converter) login(scope *ansible.Scope) v1alpha1.Host {
 // nodeName returns a valid name that is not yet taken, and takes it.
 func (c *converter) nodeName(scope *ansible.Scope, taken map[string]bool) string {
 	wanted := scope.Host.Name
-	override := read("kube_override_hostname", scope)
-	c.carry(override, func(_ *draft, v ansible.Value) error {
+	override := resolve("kube_override_hostname", scope)
+	c.convert(override, func(_ *draft, v ansible.Value) error {
 		_, err := asText(v)
 		if err == nil {
 			wanted = v.Text
@@ -102,30 +102,30 @@ func (c *converter) nodeName(scope *ansible.Scope, taken map[string]bool) string
 	})
 	nearest := cmp.Or(objectName(wanted), "node")
 	name := nearest
-	// A name that had to change gives way to a host that has it already.
+	// A name that had to change must not take the name of another host.
 	for n := 2; taken[name] || name != wanted && c.inventory.Host(name) != nil; n++ {
 		name = objectName(fmt.Sprintf("%.56s-%d", nearest, n))
 	}
 	if taken[name] = true; name != wanted {
-		c.note(Check, scope.Host.At, "host "+scope.Host.Name, "is named %s, since a Node's name must be unique and in lower case, digits, '-' and '.'", name)
+		c.report.note(Check, scope.Host.At, "host "+scope.Host.Name, "is named %s, since a Node's name must be unique and in lower case, digits, '-' and '.'", name)
 	}
 	return name
 }
 
-func (c *converter) carryNode(scope *ansible.Scope, host *v1alpha1.Host) {
-	c.carryOnHost(read("ip", scope), host, func(h *v1alpha1.Host, v ansible.Value) error {
+func (c *converter) convertNode(scope *ansible.Scope, host *v1alpha1.Host) {
+	c.convertOnHost(resolve("ip", scope), host, func(h *v1alpha1.Host, v ansible.Value) error {
 		if v.Text != h.Address {
 			h.InternalAddress = v.Text
 		}
 		return nil
 	})
-	c.carryOnHost(read("access_ip", scope), host, func(h *v1alpha1.Host, v ansible.Value) error {
+	c.convertOnHost(resolve("access_ip", scope), host, func(h *v1alpha1.Host, v ansible.Value) error {
 		if v.Text != cmp.Or(h.InternalAddress, h.Address) {
 			return errors.New("is not the host's own address (ip); in a Cluster, nodes reach each other without NAT")
 		}
 		return nil
 	})
-	c.settleEach(read("node_labels", scope), ansible.Map, func(label ansible.Field) error {
+	c.report.recordEach(resolve("node_labels", scope), ansible.Map, func(label ansible.Field) error {
 		if label.Value.Kind == ansible.List || label.Value.Kind == ansible.Map {
 			return errors.New("must be a single value")
 		}
@@ -135,7 +135,7 @@ func (c *converter) carryNode(scope *ansible.Scope, host *v1alpha1.Host) {
 			return nil
 		})
 	})
-	c.settleEach(read("node_taints", scope), ansible.List, func(item ansible.Field) error {
+	c.report.recordEach(resolve("node_taints", scope), ansible.List, func(item ansible.Field) error {
 		pair, effect, found := strings.Cut(item.Value.Text, ":")
 		if !found {
 			return errors.New("must be like key=value:NoSchedule")

@@ -18,7 +18,7 @@ func (c *converter) members(group string) map[*ansible.Host]bool {
 	return members
 }
 
-// pickHosts decides which hosts become Nodes and which is the bastion, and accounts for the rest.
+// pickHosts decides which hosts become Nodes and which is the bastion, and reports the rest.
 func (c *converter) pickHosts() {
 	bastion := c.inventory.Host(bastionGroup)
 	if members := c.inventory.Members(bastionGroup); len(members) > 0 {
@@ -36,30 +36,30 @@ func (c *converter) pickHosts() {
 			c.nodes = append(c.nodes, c.inventory.Scope(host))
 			c.controlPlanes = append(c.controlPlanes, c.nodes[len(c.nodes)-1])
 			if len(etcd) > 0 && !etcd[host] {
-				c.note(Check, host.At, subject, "is not in the group etcd, but Pando runs etcd on every control plane")
+				c.report.note(Check, host.At, subject, "is not in the group etcd, but Pando runs etcd on every control plane")
 			}
 		case workers[host]:
 			c.nodes = append(c.nodes, c.inventory.Scope(host))
 			if etcd[host] {
-				c.note(Dropped, host.At, subject, "is carried over as a worker, but not as a member of etcd: %s", etcdRemedy)
+				c.report.note(Dropped, host.At, subject, "is carried over as a worker, but not as a member of etcd: %s", etcdRemedy)
 			}
 		case etcd[host]:
-			c.note(Dropped, host.At, subject, "is a separate etcd host: %s", etcdRemedy)
+			c.report.note(Dropped, host.At, subject, "is a separate etcd host: %s", etcdRemedy)
 		case host == bastion:
 		case bastions[host]:
-			c.note(Dropped, host.At, subject, "is a further bastion; like Kubespray, Pando uses the first")
+			c.report.note(Dropped, host.At, subject, "is a further bastion; like Kubespray, Pando uses the first")
 		case reflectors[host]:
-			c.note(Dropped, host.At, subject, "is only a Calico route reflector; add it as a worker with a taint")
+			c.report.note(Dropped, host.At, subject, "is only a Calico route reflector; add it as a worker with a taint")
 		default:
-			c.note(Dropped, host.At, subject, "is in neither %s nor %s", controlPlaneGroup, workerGroup)
+			c.report.note(Dropped, host.At, subject, "is in neither %s nor %s", controlPlaneGroup, workerGroup)
 		}
 	}
 }
 
 const etcdRemedy = "Pando runs etcd on the control planes, or uses one that you run, named in spec.etcd.external"
 
-// carryHosts returns the hosts, and the SSH settings that they share.
-func (c *converter) carryHosts() ([]v1alpha1.Host, v1alpha1.SSH) {
+// convertHosts returns the hosts, and the SSH settings that they share.
+func (c *converter) convertHosts() ([]v1alpha1.Host, v1alpha1.SSH) {
 	controlPlanes, workers := c.members(controlPlaneGroup), c.members(workerGroup)
 	var hosts []v1alpha1.Host
 	names, addresses := map[string]bool{}, map[string]string{}
@@ -67,12 +67,12 @@ func (c *converter) carryHosts() ([]v1alpha1.Host, v1alpha1.SSH) {
 		host := c.login(scope)
 		where := fmt.Sprint(host.Address, " ", cmp.Or(host.SSH.Port, 22))
 		if other := addresses[where]; other != "" {
-			c.note(Dropped, scope.Host.At, "host "+scope.Host.Name, "has the address and port of %s", other)
+			c.report.note(Dropped, scope.Host.At, "host "+scope.Host.Name, "has the address and port of %s", other)
 			continue
 		}
 		addresses[where] = scope.Host.Name
 		host.Name, host.Roles = c.nodeName(scope, names), nil
-		c.carryNode(scope, &host)
+		c.convertNode(scope, &host)
 		if controlPlanes[scope.Host] {
 			host.Roles = append(host.Roles, v1alpha1.RoleControlPlane)
 		}
@@ -82,7 +82,7 @@ func (c *converter) carryHosts() ([]v1alpha1.Host, v1alpha1.SSH) {
 		hosts = append(hosts, host)
 	}
 	if slices.ContainsFunc(hosts, func(h v1alpha1.Host) bool { return h.SSH.User == "" }) {
-		c.note(Check, manifest.Position{}, "ansible_user",
+		c.report.note(Check, manifest.Position{}, "ansible_user",
 			"is not known for every host; Pando then logs in as ~/.ssh/config says, or as root. Set spec.ssh.user for another")
 	}
 	shared := hoistSSH(hosts)

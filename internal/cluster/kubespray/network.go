@@ -23,63 +23,64 @@ const (
 	defaultPlugin      = "calico"
 )
 
-// assume notes what stands in the Cluster for a variable that was not set or not carried over.
-func (c *converter) assume(r reading, field, value string) {
+// noteDefault notes the default that the Cluster gets for a variable that was not set or not carried over.
+func (c *converter) noteDefault(r resolvedVar, field, value string) {
 	why := "is not set"
 	if r.isSet() {
 		why = "could not be carried over"
 	}
-	c.note(Check, r.at(), r.name, "%s; %s is %s, Kubespray's default", why, field, value)
+	c.report.note(Check, r.at(), r.name, "%s; %s is %s, Kubespray's default", why, field, value)
 }
 
-func (c *converter) carryNetwork() {
+func (c *converter) convertNetwork() {
 	c.draft.Spec.Network = v1alpha1.Network{
 		Plugin: v1alpha1.NetworkNone, PodCIDR: defaultPodCIDR, ServiceCIDR: defaultServiceCIDR, ProxyMode: defaultProxyMode,
 	}
-	c.carryRanges()
-	mode := read("kube_proxy_mode", c.controlPlanes...)
-	if !c.carry(mode, func(d *draft, v ansible.Value) error {
+	c.convertCIDRs()
+	mode := resolve("kube_proxy_mode", c.controlPlanes...)
+	if !c.convert(mode, func(d *draft, v ansible.Value) error {
 		mode, err := asText(v)
 		d.Spec.Network.ProxyMode = mode.Text
 		return err
 	}) {
-		c.assume(mode, "spec.network.proxyMode", defaultProxyMode)
+		c.noteDefault(mode, "spec.network.proxyMode", defaultProxyMode)
 	}
 
 	const remedy = "spec.network.plugin is none, so add the plugin's manifests to spec.addons, or choose bridge"
-	switch plugin := read("kube_network_plugin", c.nodes...); {
+	switch plugin := resolve("kube_network_plugin", c.nodes...); {
 	case !plugin.isSet():
-		c.warn(plugin, "is not set, which means %s; %s", defaultPlugin, remedy)
+		c.report.warn(plugin, "is not set, which means %s; %s", defaultPlugin, remedy)
 	case !plugin.value.IsScalar():
-		c.warn(plugin, "%s; %s", cmp.Or(plugin.value.FirstUnknown(), "is no plugin's name"), remedy)
+		c.report.warn(plugin, "%s; %s", cmp.Or(plugin.value.FirstUnknown(), "is no plugin's name"), remedy)
 	case plugin.value.Text == "cni" || plugin.value.Text == "none":
-		c.settle(plugin, nil)
+		c.report.record(plugin, nil)
 	default:
-		c.warn(plugin, "is %s, which Pando does not install; %s", plugin.value.Text, remedy)
+		c.report.warn(plugin, "is %s, which Pando does not install; %s", plugin.value.Text, remedy)
 	}
 
 	// cluster_name is the DNS domain, unless dns_domain says otherwise.
-	name, domain := read("cluster_name", c.nodes...), read("dns_domain", c.nodes...)
+	name, domain := resolve("cluster_name", c.nodes...), resolve("dns_domain", c.nodes...)
 	setDomain := field(clusterConfig, asText, "networking", "dnsDomain").unless("cluster.local")
 	if !domain.isSet() || domain.value.Equal(name.value) {
-		c.carry(name, setDomain)
+		c.convert(name, setDomain)
 	} else {
-		c.carry(name, field(clusterConfig, asText, "clusterName").unless("cluster.local"))
+		c.convert(name, field(clusterConfig, asText, "clusterName").unless("cluster.local"))
 	}
-	c.carry(domain, setDomain)
+	c.convert(domain, setDomain)
 }
 
-// carryRanges tries both ranges at once first, since either may overlap the other's default.
-func (c *converter) carryRanges() {
-	pods, services := read("kube_pods_subnet", c.controlPlanes...), read("kube_service_addresses", c.controlPlanes...)
+// convertCIDRs tries both ranges at once first, since either may overlap the other's default.
+func (c *converter) convertCIDRs() {
+	pods, services := resolve("kube_pods_subnet", c.controlPlanes...), resolve("kube_service_addresses", c.controlPlanes...)
 	setPods := func(d *draft, v ansible.Value) error { return setRange(&d.Spec.Network.PodCIDR, v) }
 	setServices := func(d *draft, v ansible.Value) error { return setRange(&d.Spec.Network.ServiceCIDR, v) }
-	_ = c.try(func(d *draft) error { return errors.Join(setPods(d, pods.value), setServices(d, services.value)) }) // if not, each is tried alone
-	if !c.carry(services, setServices) {
-		c.assume(services, "spec.network.serviceCIDR", defaultServiceCIDR)
+	// If that fails, each is tried alone.
+	_ = c.try(func(d *draft) error { return errors.Join(setPods(d, pods.value), setServices(d, services.value)) })
+	if !c.convert(services, setServices) {
+		c.noteDefault(services, "spec.network.serviceCIDR", defaultServiceCIDR)
 	}
-	if !c.carry(pods, setPods) {
-		c.assume(pods, "spec.network.podCIDR", defaultPodCIDR)
+	if !c.convert(pods, setPods) {
+		c.noteDefault(pods, "spec.network.podCIDR", defaultPodCIDR)
 	}
 }
 
@@ -93,24 +94,24 @@ func setRange(cidr *string, v ansible.Value) error {
 	return nil
 }
 
-// makeRoom narrows each node's share of the pod range if the nodes would not fit,
-// which Kubespray allows with a plugin that hands out addresses itself.
-func (c *converter) makeRoom(nodes int) {
+// fitNodeCIDRs narrows each node's share of the pod range if the nodes would not fit,
+// which Kubespray allows with a plugin that allocates addresses itself.
+func (c *converter) fitNodeCIDRs(nodes int) {
 	config, _ := kubeadm.New(c.draft.cluster()) // the draft is always valid
 	if nodes <= config.MaxNodes {
 		return
 	}
 	mask := min(config.PodCIDR.Bits()+bits.Len(uint(nodes-1)), 32)
 	c.draft.setFlag(controllerManager, "node-cidr-mask-size", strconv.Itoa(mask))
-	c.note(Check, manifest.Position{}, "kube_network_node_prefix",
+	c.report.note(Check, manifest.Position{}, "kube_network_node_prefix",
 		"leaves room for %d nodes in %s, and there are %d; node-cidr-mask-size is %d instead, which gives each node %d addresses",
 		config.MaxNodes, config.PodCIDR, nodes, mask, 1<<(32-mask))
 }
 
-// carryEndpoint takes the balancer's address over its name, which Kubespray puts in /etc/hosts and Pando does not.
-func (c *converter) carryEndpoint() {
-	balancer, name := read("loadbalancer_apiserver", c.nodes...), read("apiserver_loadbalancer_domain_name", c.nodes...)
-	carried := c.carry(balancer, func(d *draft, v ansible.Value) (err error) {
+// convertEndpoint takes the balancer's address over its name, which Kubespray puts in /etc/hosts and Pando does not.
+func (c *converter) convertEndpoint() {
+	balancer, name := resolve("loadbalancer_apiserver", c.nodes...), resolve("apiserver_loadbalancer_domain_name", c.nodes...)
+	carried := c.convert(balancer, func(d *draft, v ansible.Value) (err error) {
 		endpoint := &v1alpha1.Endpoint{Host: v.Get("address").Text, Port: cluster.APIPort}
 		if endpoint.Host == "" && name.value.Kind == ansible.String {
 			endpoint.Host = name.value.Text
@@ -129,8 +130,8 @@ func (c *converter) carryEndpoint() {
 	if carried {
 		c.dropOthers(balancer, balancer.name, balancer.value, "address", "port")
 	}
-	if c.carry(name, addCertificateName) && carried && name.value.Text != c.draft.Spec.ControlPlaneEndpoint.Host {
-		c.warn(name, "is only in the API servers' certificates, since Pando does not write /etc/hosts; if DNS knows it, make it spec.controlPlaneEndpoint.host")
+	if c.convert(name, addCertificateName) && carried && name.value.Text != c.draft.Spec.ControlPlaneEndpoint.Host {
+		c.report.warn(name, "is only in the API servers' certificates, since Pando does not write /etc/hosts; if DNS knows it, make it spec.controlPlaneEndpoint.host")
 	}
 }
 

@@ -36,9 +36,9 @@ func convertWith(t *testing.T, name, value string) *Result {
 	if err != nil {
 		t.Fatalf("%s: %s: %v", name, value, err)
 	}
-	_, faults := kubeadm.New(result.Cluster)
-	if faults = append(faults, validate.Cluster(result.Cluster)...); len(faults) > 0 {
-		t.Errorf("%s: %s: %v", name, value, faults)
+	_, errs := kubeadm.New(result.Cluster)
+	if errs = append(errs, validate.Cluster(result.Cluster)...); len(errs) > 0 {
+		t.Errorf("%s: %s: %v", name, value, errs)
 	}
 	return result
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/kubespray/ansible"
 )
 
-func (c *converter) carryRegistries() {
-	mirrors := read("containerd_registries_mirrors", c.nodes...)
-	c.carryEach(mirrors, ansible.List, func(d *draft, item ansible.Field) error {
+func (c *converter) convertRegistries() {
+	mirrors := resolve("containerd_registries_mirrors", c.nodes...)
+	c.convertEach(mirrors, ansible.List, func(d *draft, item ansible.Field) error {
 		registry := v1alpha1.Registry{Name: item.Value.Get("prefix").Text}
 		if item.Value.Get("mirrors").Kind != ansible.List {
 			return errors.New("needs a prefix and a list of mirrors")
@@ -18,12 +18,12 @@ func (c *converter) carryRegistries() {
 		c.dropOthers(mirrors, mirrors.name, item.Value, "prefix", "mirrors")
 		for _, mirror := range item.Value.Get("mirrors").Items {
 			registry.Mirrors = append(registry.Mirrors, mirror.Get("host").Text)
-			c.dropOthers(mirrors, mirrors.name+".mirrors", mirror, carriedOfMirror(mirror)...)
+			c.dropOthers(mirrors, mirrors.name+".mirrors", mirror, supportedMirrorKeys(mirror)...)
 		}
 		return addRegistry(d, registry)
 	})
 	// Older releases map a registry to one mirror or several.
-	c.carryEach(read("containerd_registries", c.nodes...), ansible.Map, func(d *draft, entry ansible.Field) error {
+	c.convertEach(resolve("containerd_registries", c.nodes...), ansible.Map, func(d *draft, entry ansible.Field) error {
 		urls, err := words(entry.Value)
 		if err != nil {
 			return err
@@ -32,13 +32,15 @@ func (c *converter) carryRegistries() {
 	})
 }
 
-// carriedOfMirror lists the keys that hold of a mirror in a Cluster: it is verified, and serves tags and content.
-func carriedOfMirror(mirror ansible.Value) []string {
+// supportedMirrorKeys lists the keys whose values a Cluster's mirror has anyway: it is verified, and it serves tags and
+// content.
+func supportedMirrorKeys(mirror ansible.Value) []string {
 	keys := []string{"host"}
 	if !isTrue(mirror.Get("skip_verify")) {
 		keys = append(keys, "skip_verify")
 	}
-	if can, _ := words(mirror.Get("capabilities")); slices.Equal(slices.Sorted(slices.Values(can)), []string{"pull", "resolve"}) {
+	can, _ := words(mirror.Get("capabilities"))
+	if slices.Equal(slices.Sorted(slices.Values(can)), []string{"pull", "resolve"}) {
 		keys = append(keys, "capabilities")
 	}
 	return keys

@@ -17,7 +17,7 @@ type setting struct {
 }
 
 // field sets a field of an upstream configuration.
-func field(doc document, as form, path ...string) change {
+func field(doc document, as coercion, path ...string) change {
 	return func(d *draft, v ansible.Value) error {
 		v, err := as(v)
 		d.set(doc, v, path...)
@@ -36,7 +36,7 @@ func flag(name string, of ...component) change {
 	}
 }
 
-// unless leaves out a value that the cluster has without being told.
+// unless leaves out a value that the cluster has by default.
 func (ch change) unless(usual string) change {
 	return func(d *draft, v ansible.Value) error {
 		if v.IsScalar() && strings.EqualFold(v.Text, usual) {
@@ -51,7 +51,7 @@ func fixed(value, reason string) change {
 	return change(func(*draft, ansible.Value) error { return errors.New(reason) }).unless(value)
 }
 
-// controlPlaneSettings count as the control planes see them: kubeadm's configuration is written there.
+// controlPlaneSettings are read from the control planes, where Kubespray writes kubeadm's configuration.
 func controlPlaneSettings() []setting {
 	every := []component{apiServer, controllerManager, scheduler}
 	return []setting{
@@ -117,7 +117,7 @@ func oidcSettings() []setting {
 
 // nodeSettings count only if every node has the same.
 func nodeSettings() []setting {
-	kubelet := func(as form, path ...string) change { return field(kubeletConfig, as, path...) }
+	kubelet := func(as coercion, path ...string) change { return field(kubeletConfig, as, path...) }
 	return []setting{
 		{"kubelet_max_pods", kubelet(asInteger, "maxPods")},
 		{"kubelet_pod_pids_limit", kubelet(asInteger, "podPidsLimit")},

@@ -12,19 +12,19 @@ import (
 // fallbackVersion stands in for a version that is unknown, or that Pando does not run.
 var fallbackVersion = versions.Newest().Latest
 
-func (c *converter) carryVersion(chosen string) error {
-	version := read("kube_version", c.nodes...)
+func (c *converter) convertVersion(chosen string) error {
+	version := resolve("kube_version", c.nodes...)
 	own := errors.New("is not set, so it depends on the release of Kubespray")
 	if version.isSet() {
 		own = c.tryVersion(version.value)
 	}
 	switch {
 	case chosen != "" && strings.TrimPrefix(chosen, "v") != strings.TrimPrefix(version.value.Text, "v"):
-		c.settle(version, errors.New("gives way to --version"))
+		c.report.record(version, errors.New("is overridden by --version"))
 	case own != nil:
-		c.warn(version, "%v. %s stands in for it; pass --version with what the cluster runs, or is to run", own, fallbackVersion)
+		c.report.warn(version, "%v. %s stands in for it; pass --version with what the cluster runs, or is to run", own, fallbackVersion)
 	default:
-		c.settle(version, nil)
+		c.report.record(version, nil)
 	}
 	if chosen == "" {
 		return nil
@@ -38,6 +38,6 @@ func (c *converter) carryVersion(chosen string) error {
 func (c *converter) tryVersion(v ansible.Value) error {
 	return c.try(func(d *draft) error {
 		d.Spec.Version = "v" + strings.TrimPrefix(v.Text, "v")
-		return known(v)
+		return checkKnown(v)
 	})
 }

@@ -47,9 +47,9 @@ func (c Command) String() string {
 	return printable(text)
 }
 
-// startMark precedes every command's output. What comes before it is the noise of a login
+// startMarker precedes every command's output. What comes before it is the output of a login
 // script, and a failure without it is the shell's or sudo's and not the command's.
-const startMark = "\x01pando\x01"
+const startMarker = "\x01pando\x01"
 
 // launcher puts together the arguments that splitLines took apart, and runs them.
 const launcher = `export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C; ` +
@@ -69,7 +69,7 @@ func (c Command) line(sudo []string) string {
 }
 
 // splitLines makes a word of each line of an argument, since no way to quote a line break suits both csh and sh.
-// A "+" marks a line that more follow, and an "=" protects a last line that starts with either mark.
+// A "+" marks a line that more follow, and an "=" protects a last line that starts with either character.
 func splitLines(args []string) (words []string) {
 	for _, arg := range args {
 		lines := strings.Split(arg, "\n")
@@ -85,20 +85,20 @@ func splitLines(args []string) (words []string) {
 	return words
 }
 
-// afterMark passes on what follows startMark.
-type afterMark struct {
+// afterMarkerWriter passes on what follows startMarker.
+type afterMarkerWriter struct {
 	to      io.Writer
 	before  []byte
 	started bool
-	seen    chan struct{} // closed at the mark
+	seen    chan struct{} // closed at the marker
 }
 
-func (w *afterMark) Write(p []byte) (int, error) {
+func (w *afterMarkerWriter) Write(p []byte) (int, error) {
 	if w.started {
 		return w.to.Write(p)
 	}
 	w.before = append(w.before[max(0, len(w.before)-tailSize):], p...)
-	before, after, found := bytes.Cut(w.before, []byte(startMark))
+	before, after, found := bytes.Cut(w.before, []byte(startMarker))
 	if w.before, w.started = before, found; found {
 		close(w.seen)
 	}

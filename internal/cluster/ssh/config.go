@@ -58,7 +58,8 @@ func askOpenSSH(ctx context.Context, program, home string, target Target) (hostC
 		return nil, err
 	}
 	defer os.Remove(file.Name())
-	_, err = fmt.Fprintf(file, "Include %q\nMatch all\nUser root\nUserKnownHostsFile none\n", filepath.Join(home, ".ssh", "config"))
+	userConfig := filepath.Join(home, ".ssh", "config")
+	_, err = fmt.Fprintf(file, "Include %q\nMatch all\nUser root\nUserKnownHostsFile none\n", userConfig)
 	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,6 @@
 // Package ssh runs commands as root on hosts reached over SSH.
 //
-// Commands are argument lists, quoted here and nowhere else. Arguments show in the
+// Commands are argument lists, which this package quotes. Arguments show in the
 // host's process list and in sudo's log, so secrets travel on standard input only.
 package ssh
 
@@ -67,7 +67,7 @@ type Dialer struct {
 // NewDialer reads the keys that options name, so that a bad one is reported once and not for each host.
 func NewDialer(options Options) (*Dialer, error) {
 	options.ConnectTimeout = cmp.Or(options.ConnectTimeout, 15*time.Second)
-	options.KeepAlive = cmp.Or(options.KeepAlive, max(3*time.Second, options.ConnectTimeout/(silentBeats+1)))
+	options.KeepAlive = cmp.Or(options.KeepAlive, max(3*time.Second, options.ConnectTimeout/(maxMissedKeepAlives+1)))
 	if options.DialContext == nil {
 		options.DialContext = new(net.Dialer).DialContext
 	}
@@ -96,30 +96,30 @@ func (d *Dialer) Dial(ctx context.Context, target Target) (*Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", target.Address, err)
 	}
-	link, err := d.connect(ctx, route)
+	conn, err := d.connect(ctx, route)
 	if err != nil {
 		if remedy := d.options.Remedy; remedy != nil && remedy(err) != "" {
 			err = fmt.Errorf("%w; %s", err, remedy(err))
 		}
 		return nil, fmt.Errorf("connect to %s: %w", route, err)
 	}
-	host := newHost(link, d.options.KeepAlive)
+	host := newHost(conn, d.options.KeepAlive)
 	if err := host.becomeRoot(ctx, route.user, d.prompter, d.options.ConnectTimeout); err != nil {
-		link.close(errClosed)
+		conn.close(errClosed)
 		return nil, fmt.Errorf("connect to %s: %w", route, err)
 	}
 	return host, nil
 }
 
-// connect logs in, and tries again after unlocking a key or being turned away by a busy server.
-func (d *Dialer) connect(ctx context.Context, r *route) (*link, error) {
+// connect logs in, and tries again after unlocking a key or being dropped by a busy server.
+func (d *Dialer) connect(ctx context.Context, r *route) (*connection, error) {
 	const maxDrops = 3
 	for drops := 0; ; {
-		link, err := d.handshake(ctx, r)
+		conn, err := d.handshake(ctx, r)
 		var locked *lockedError
 		switch {
 		case err == nil:
-			return link, nil
+			return conn, nil
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case errors.As(err, &locked):
@@ -136,10 +136,10 @@ func (d *Dialer) connect(ctx context.Context, r *route) (*link, error) {
 	}
 }
 
-// errDropped is how sshd treats newcomers beyond its MaxStartups.
+// errDropped is what sshd does to new connections beyond its MaxStartups.
 var errDropped = errors.New("the server hung up before the login ended")
 
-func (d *Dialer) handshake(ctx context.Context, r *route) (*link, error) {
+func (d *Dialer) handshake(ctx context.Context, r *route) (*connection, error) {
 	check, algorithms, err := d.hostKeys.checker(r)
 	if err != nil {
 		return nil, err
@@ -148,7 +148,7 @@ func (d *Dialer) handshake(ctx context.Context, r *route) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	offer := d.keys.offer(r)
+	keys := d.keys.loginKeys(r)
 
 	ctx, cancel := context.WithTimeout(ctx, d.options.ConnectTimeout)
 	defer cancel()
@@ -156,11 +156,11 @@ func (d *Dialer) handshake(ctx context.Context, r *route) (*link, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s", ErrUnreachable, d.dialCause(ctx, err))
 	}
-	conn := &watchedConn{Conn: raw}
+	conn := &activityConn{Conn: raw}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	sshConn, channels, requests, err := ssh.NewClientConn(conn, r.address(), &ssh.ClientConfig{
 		User:              r.user,
-		Auth:              []ssh.AuthMethod{ssh.PublicKeys(offer.signers...)},
+		Auth:              []ssh.AuthMethod{ssh.PublicKeys(keys.signers...)},
 		HostKeyCallback:   check,
 		HostKeyAlgorithms: algorithms,
 	})
@@ -169,9 +169,9 @@ func (d *Dialer) handshake(ctx context.Context, r *route) (*link, error) {
 	}
 	if err != nil {
 		_ = conn.Close()
-		return nil, explainHandshake(err, raw, offer)
+		return nil, explainHandshake(err, raw, keys)
 	}
-	return newLink(ssh.NewClient(sshConn, channels, requests), conn, d.options.KeepAlive), nil
+	return newConnection(ssh.NewClient(sshConn, channels, requests), conn, d.options.KeepAlive), nil
 }
 
 func (d *Dialer) dialCause(ctx context.Context, err error) string {
@@ -184,9 +184,9 @@ func (d *Dialer) dialCause(ctx context.Context, err error) string {
 	return err.Error()
 }
 
-func explainHandshake(err error, conn net.Conn, offer offer) error {
-	if refusal, ok := errors.AsType[*hostKeyError](err); ok {
-		return refusal
+func explainHandshake(err error, conn net.Conn, keys loginKeys) error {
+	if rejection, ok := errors.AsType[*hostKeyError](err); ok {
+		return rejection
 	}
 	if locked, ok := errors.AsType[*lockedError](err); ok {
 		return locked
@@ -194,7 +194,7 @@ func explainHandshake(err error, conn net.Conn, offer offer) error {
 	// The SSH library has no types for these two.
 	text := err.Error()
 	if strings.Contains(text, "unable to authenticate") {
-		return offer.refusal()
+		return keys.authError()
 	}
 	if strings.Contains(strings.ToLower(text), "too many authentication failures") {
 		return fmt.Errorf("%w: the server hung up after too many wrong keys", ErrAuth)

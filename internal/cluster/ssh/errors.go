@@ -8,7 +8,7 @@ import (
 	"unicode"
 )
 
-// The kinds of failure, for errors.Is. The errors that wrap them give the cause and the way out.
+// The kinds of failure, for errors.Is. The errors that wrap them give the cause and how to fix it.
 var (
 	ErrUnreachable    = errors.New("unreachable")
 	ErrAuth           = errors.New("login refused")

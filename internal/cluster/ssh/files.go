@@ -26,7 +26,7 @@ sync -d -- "$tmp"
 mv -f -- "$tmp" "$1"`
 
 // WriteFile replaces path with the size bytes of r, making its folders as needed.
-// Whatever fails, a power cut included, path holds either the old content or the new.
+// Whatever fails, a power cut included, path has either the old content or the new.
 func (h *Host) WriteFile(ctx context.Context, path string, mode fs.FileMode, r io.Reader, size int64) error {
 	c := Script(writeScript, path, fmt.Sprintf("%o", mode.Perm()), strconv.FormatInt(size, 10))
 	c.Stdin = r

@@ -21,7 +21,7 @@ const maxCommands = 8
 // Host is a connection to one host. Its methods are safe to call in parallel.
 // Once the connection is lost they fail with ErrUnreachable: dial again.
 type Host struct {
-	link      *link
+	conn      *connection
 	keepAlive time.Duration
 	slots     chan struct{}
 	sessions  sessions
@@ -31,36 +31,36 @@ type Host struct {
 	password []byte
 }
 
-func newHost(link *link, keepAlive time.Duration) *Host {
-	return &Host{link: link, keepAlive: keepAlive, slots: make(chan struct{}, maxCommands), sessions: sessions{link: link}}
+func newHost(conn *connection, keepAlive time.Duration) *Host {
+	return &Host{conn: conn, keepAlive: keepAlive, slots: make(chan struct{}, maxCommands), sessions: sessions{conn: conn}}
 }
 
 // Close ends the connection, and with it any lock and tunnel.
 func (h *Host) Close() error {
-	h.link.close(errClosed)
+	h.conn.close(errClosed)
 	return nil
 }
 
 // Done is closed when the connection has ended.
-func (h *Host) Done() <-chan struct{} { return h.link.alive.Done() }
+func (h *Host) Done() <-chan struct{} { return h.conn.alive.Done() }
 
-// RemoteIP is the host's own address at its end of the connection, if it tells.
+// RemoteIP is the host's own address at its end of the connection, if sshd reports it.
 func (h *Host) RemoteIP() netip.Addr { return h.ip }
 
 // DialContext connects to address as seen from the host. The connection has no deadlines.
 func (h *Host) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := h.link.client.DialContext(ctx, network, address)
+	conn, err := h.conn.client.DialContext(ctx, network, address)
 	if err == nil {
 		return conn, nil
 	}
-	refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
+	rejection, refused := errors.AsType[*ssh.OpenChannelError](err)
 	switch {
-	case refused && refusal.Reason == ssh.Prohibited:
+	case refused && rejection.Reason == ssh.Prohibited:
 		err = ErrNoForwarding
 	case refused:
-		err = errors.New(strings.ToLower(printable(refusal.Message)))
-	case ctx.Err() == nil && h.link.err() != nil:
-		err = h.link.err()
+		err = errors.New(strings.ToLower(printable(rejection.Message)))
+	case ctx.Err() == nil && h.conn.err() != nil:
+		err = h.conn.err()
 	}
 	return nil, fmt.Errorf("dial %s over SSH: %w", address, err)
 }
@@ -82,16 +82,16 @@ func (h *Host) Run(ctx context.Context, c Command) ([]byte, error) {
 	return output.Bytes(), err
 }
 
-// run runs c in a session of its own. Others may wait for a brief one to make room.
-func (h *Host) run(ctx context.Context, c Command, brief bool) error {
+// run runs c in a session of its own. Other commands may wait for a short-lived one to free its session.
+func (h *Host) run(ctx context.Context, c Command, shortLived bool) error {
 	line := c.line(h.sudo)
 	if len(c.Args) == 0 || strings.ContainsRune(line, 0) {
-		return fmt.Errorf("%s: a command needs a program, and cannot hold a NUL byte", c)
+		return fmt.Errorf("%s: a command needs a program, and cannot contain a NUL byte", c)
 	}
 	var printed tail
 	sink := &detachable{to: c.Stdout}
 	defer sink.detach()
-	stdout := &afterMark{to: sink, seen: make(chan struct{})}
+	stdout := &afterMarkerWriter{to: sink, seen: make(chan struct{})}
 	if !c.Secret {
 		stdout.to = io.MultiWriter(sink, &printed)
 	}
@@ -99,7 +99,7 @@ func (h *Host) run(ctx context.Context, c Command, brief bool) error {
 	finished, ended := make(chan error, 1), make(chan struct{})
 	go func() {
 		defer close(ended)
-		finished <- h.sessions.run(ctx, brief, line, h.input(c.Stdin, stdout.seen, ended), stdout, &printed)
+		finished <- h.sessions.run(ctx, shortLived, line, h.input(c.Stdin, stdout.seen, ended), stdout, &printed)
 	}()
 	var err error
 	select {
@@ -126,5 +126,6 @@ func (h *Host) run(ctx context.Context, c Command, brief bool) error {
 type launchError struct{ output string }
 
 func (e *launchError) Error() string {
-	return "the host ran no command: " + cmp.Or(e.output, "check that the user has a login shell, and that sshd forces no command")
+	const hint = "check that the user has a login shell, and that sshd forces no command"
+	return "the host ran no command: " + cmp.Or(e.output, hint)
 }

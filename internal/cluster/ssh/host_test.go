@@ -212,7 +212,7 @@ func TestFiles(t *testing.T) {
 	_, err := host.ReadFile(t.Context(), path)
 	wantError(t, err, fs.ErrNotExist, path)
 
-	content := bytes.Repeat([]byte("\x00\xff"+startMark), 500_000)
+	content := bytes.Repeat([]byte("\x00\xff"+startMarker), 500_000)
 	check(t, host.WriteFile(t.Context(), path, 0o640, bytes.NewReader(content), int64(len(content))))
 	if info, err := os.Stat(path); err != nil || info.Mode() != 0o640 {
 		t.Errorf("stat: %v, %v", info, err)
@@ -266,7 +266,7 @@ func TestLock(t *testing.T) {
 	lock, err := first.Lock(t.Context(), path, "ann's $laptop")
 	check(t, err)
 	_, err = second.Lock(t.Context(), path, "second")
-	if held, ok := errors.AsType[*HeldError](err); !ok || held.Holder != "ann's $laptop" {
+	if lockCtx, ok := errors.AsType[*HeldError](err); !ok || lockCtx.Holder != "ann's $laptop" {
 		t.Fatalf("got %v", err)
 	}
 

@@ -16,7 +16,7 @@ import (
 	"github.com/pando-k8s/pando/internal/text/shell"
 )
 
-// hostKeys decides which hosts are who they claim to be.
+// hostKeys verifies host keys, and records new ones.
 type hostKeys struct {
 	acceptNew bool
 
@@ -25,7 +25,7 @@ type hostKeys struct {
 	given []byte
 }
 
-// hostKeyError marks the verdicts that pass unchanged through the SSH handshake.
+// hostKeyError wraps a verification error, so that it can be recovered from the SSH handshake's error.
 type hostKeyError struct{ error }
 
 func (e *hostKeyError) Unwrap() error { return e.error }
@@ -53,7 +53,7 @@ func (h *hostKeys) checker(r *route) (ssh.HostKeyCallback, []string, error) {
 func (h *hostKeys) check(known *knownHosts, r *route, name string, key ssh.PublicKey) error {
 	err := known.verify(name, key)
 	if cert, ok := key.(*ssh.Certificate); ok && err != nil {
-		// Like OpenSSH, fall back on the bare key of a certificate that nobody vouches for.
+		// Like OpenSSH, fall back on the bare key of a certificate whose authority is not known.
 		key = cert.Key
 		err = known.verify(name, key)
 	}

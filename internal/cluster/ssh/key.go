@@ -43,7 +43,7 @@ func parseKey(name string, pem []byte) (*key, error) {
 	return nil, fmt.Errorf("read SSH key %s: %w", name, err)
 }
 
-// in returns the one of signers that holds this key, or nil.
+// in returns the one of signers that has this key, or nil.
 func (k *key) in(signers []ssh.Signer) ssh.Signer {
 	for _, signer := range signers {
 		if k.public != nil && bytes.Equal(signer.PublicKey().Marshal(), k.public.Marshal()) {
@@ -79,7 +79,7 @@ func (k *key) unlock(p *prompter) {
 }
 
 func (k *key) decrypt(p *prompter) (ssh.Signer, error) {
-	for range maxGuesses {
+	for range maxPasswordAttempts {
 		passphrase, err := p.secret(fmt.Sprintf("Passphrase for %s: ", k.name))
 		if err != nil {
 			return nil, fmt.Errorf("%s needs a passphrase: %w", k.name, err)
@@ -113,7 +113,7 @@ type lockedError struct{ key *key }
 
 func (e *lockedError) Error() string { return e.key.name + " needs a passphrase" }
 
-const maxGuesses = 3
+const maxPasswordAttempts = 3
 
 // prompter asks the user one thing at a time.
 type prompter struct {

@@ -16,7 +16,7 @@ import (
 
 // keyring finds the keys to log in with.
 type keyring struct {
-	named []*key // by the caller
+	named []*key // from Options
 	home  string
 
 	mu     sync.Mutex
@@ -96,22 +96,22 @@ func (k *keyring) close() {
 	}
 }
 
-// offer is the keys for one login in the order to try them, and why others were left out.
-type offer struct {
+// loginKeys is the keys for one login in the order to try them, and why others were left out.
+type loginKeys struct {
 	signers  []ssh.Signer
 	names    []string
 	problems []string
 	seen     map[string]bool
-	// opaque keys cannot even be offered until they are unlocked.
-	opaque []*key
+	// withoutPublicKey are encrypted keys that cannot be offered until they are unlocked.
+	withoutPublicKey []*key
 }
 
-// offer puts named keys first, since sshd hangs up after six wrong ones and an agent may hold more.
-// Keys that need a passphrase and were not named come last, so that nobody is asked in vain.
-func (k *keyring) offer(r *route) offer {
+// loginKeys puts named keys first, since sshd hangs up after six wrong ones and an agent may have more.
+// Keys that need a passphrase and were not named come last, so that nobody is asked for one needlessly.
+func (k *keyring) loginKeys(r *route) loginKeys {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	o := offer{seen: map[string]bool{}}
+	o := loginKeys{seen: map[string]bool{}}
 	inAgent, err := k.agentSigners(r.agentSocket)
 	if err != nil {
 		o.problems = append(o.problems, "the SSH agent does not answer: "+err.Error())
@@ -151,10 +151,10 @@ func (k *keyring) candidates(r *route) []string {
 	return []string{filepath.Join(dir, "id_ed25519"), filepath.Join(dir, "id_ecdsa"), filepath.Join(dir, "id_rsa")}
 }
 
-func (o *offer) addKey(key *key, inAgent []ssh.Signer) {
+func (o *loginKeys) addKey(key *key, inAgent []ssh.Signer) {
 	signer := key.in(inAgent)
 	if signer == nil && key.public == nil && key.locked() {
-		o.opaque = append(o.opaque, key)
+		o.withoutPublicKey = append(o.withoutPublicKey, key)
 		return
 	}
 	if signer == nil {
@@ -172,17 +172,17 @@ func (o *offer) addKey(key *key, inAgent []ssh.Signer) {
 	o.add(key.name, signer)
 }
 
-func (o *offer) add(name string, signer ssh.Signer) {
+func (o *loginKeys) add(name string, signer ssh.Signer) {
 	if id := string(signer.PublicKey().Marshal()); !o.seen[id] {
 		o.seen[id] = true
 		o.signers, o.names = append(o.signers, signer), append(o.names, name)
 	}
 }
 
-// refusal explains a login that no key opened.
-func (o *offer) refusal() error {
-	if len(o.opaque) > 0 {
-		return &lockedError{o.opaque[0]}
+// authError explains why the server accepted no key.
+func (o *loginKeys) authError() error {
+	if len(o.withoutPublicKey) > 0 {
+		return &lockedError{o.withoutPublicKey[0]}
 	}
 	reasons := o.problems
 	if len(o.names) > 0 {

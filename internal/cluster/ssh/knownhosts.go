@@ -90,12 +90,13 @@ func (k *knownHosts) verify(name string, key ssh.PublicKey) error {
 func (k *knownHosts) algorithms(name string) []string {
 	var certificates, plain []string
 	all := ssh.SupportedAlgorithms().HostKeys
-	nobody, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
-	if mismatch, ok := errors.AsType[*knownhosts.KeyError](k.verify(name, nobody)); ok {
+	dummy, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
+	if mismatch, ok := errors.AsType[*knownhosts.KeyError](k.verify(name, dummy)); ok {
 		for _, want := range mismatch.Want {
 			switch {
 			case k.lines[want.Line-1].authority:
-				certificates = slices.DeleteFunc(slices.Clone(all), func(a string) bool { return !strings.Contains(a, "-cert-") })
+				isPlain := func(a string) bool { return !strings.Contains(a, "-cert-") }
+				certificates = slices.DeleteFunc(slices.Clone(all), isPlain)
 			case want.Key.Type() == ssh.KeyAlgoRSA:
 				plain = append(plain, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
 			default:

@@ -12,27 +12,27 @@ import (
 	"github.com/pando-k8s/pando/internal/poll"
 )
 
-// The shell holds the lock while bytes keep coming, and stamps a file at each. The end of its
-// input frees the lock at once; silence frees it after a while, since sshd does not notice a
-// client that lost power. A contender gives up when it sees a new stamp, and else outwaits the silence.
-const lockScript = `lock=$1 holder=$2 patience=$3 held=$4
+// The shell holds the lock while heartbeats arrive, and touches a file at each. The end of its input releases the lock
+// at once. Missing heartbeats release it after a timeout, since sshd does not notice a client that lost power. A second
+// client gives up when it sees a new heartbeat, and otherwise waits for that timeout.
+const lockScript = `lock=$1 holder=$2 timeout=$3 locked=$4
 mkdir -p -- "$(dirname -- "$lock")"
 exec 9>>"$lock"
 stamp() { stat -c %y -- "$lock.beat" 2>/dev/null || true; }
 first=$(stamp) waited=0
-until flock -w 1 -E "$held" 9; do
+until flock -w 1 -E "$locked" 9; do
 	status=$? waited=$((waited + 1))
-	[ "$status" = "$held" ] || exit "$status"
-	if [ "$(stamp)" != "$first" ] || [ "$waited" -gt $((patience + 5)) ]; then
+	[ "$status" = "$locked" ] || exit "$status"
+	if [ "$(stamp)" != "$first" ] || [ "$waited" -gt $((timeout + 5)) ]; then
 		cat -- "$lock" >&2
-		exit "$held"
+		exit "$locked"
 	fi
 done
 printf %s "$holder" >"$lock"
 echo
-while [ -n "$(timeout "$patience" head -c 1 9>&-)" ]; do echo >"$lock.beat"; done`
+while [ -n "$(timeout "$timeout" head -c 1 9>&-)" ]; do echo >"$lock.beat"; done`
 
-const heldStatus = 45
+const lockedStatus = 45
 
 // HeldError reports a lock that someone else holds.
 type HeldError struct{ Holder string }
@@ -45,15 +45,15 @@ type Lock struct {
 	lost    chan struct{}
 }
 
-// Lock takes the lock at path and leaves holder there for others to read. ctx bounds the taking only.
-// A live holder gives a *HeldError; one that has fallen silent is waited out.
+// Lock takes the lock at path, and writes holder into it for others to read. ctx applies only to acquiring it. If the
+// current holder is alive the error is a *HeldError; if its heartbeats have stopped, Lock waits for the timeout.
 func (h *Host) Lock(ctx context.Context, path, holder string) (*Lock, error) {
-	// The host waits longer than we do, so that a holder learns of its loss before anyone can follow it.
-	patience := math.Ceil(((silentBeats + 3) * h.keepAlive).Seconds())
-	c := Script(lockScript, path, holder, strconv.Itoa(int(patience)), strconv.Itoa(heldStatus))
-	held, release := context.WithCancel(h.link.alive)
+	// The host waits longer than we do, so that a holder learns of its loss before anyone else can lock.
+	timeout := math.Ceil(((maxMissedKeepAlives + 3) * h.keepAlive).Seconds())
+	c := Script(lockScript, path, holder, strconv.Itoa(int(timeout)), strconv.Itoa(lockedStatus))
+	lockCtx, release := context.WithCancel(h.conn.alive)
 	taken := &signalWriter{signal: make(chan struct{})}
-	c.Stdin, c.Stdout = &heartbeat{held, h.keepAlive / 3}, taken
+	c.Stdin, c.Stdout = &heartbeat{lockCtx, h.keepAlive / 3}, taken
 
 	lock := &Lock{release: release, lost: make(chan struct{})}
 	var err error
@@ -70,7 +70,7 @@ func (h *Host) Lock(ctx context.Context, path, holder string) (*Lock, error) {
 		return nil, fileError("lock", path, ctx.Err())
 	case <-lock.lost:
 	}
-	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Code == heldStatus {
+	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Code == lockedStatus {
 		return nil, &HeldError{Holder: exit.Output}
 	}
 	if err == nil {
@@ -88,14 +88,14 @@ func (l *Lock) Release() {
 	<-l.lost
 }
 
-// heartbeat yields a byte at intervals, and ends when held does.
+// heartbeat yields a byte at intervals, and ends when ctx does.
 type heartbeat struct {
-	held     context.Context
+	ctx      context.Context
 	interval time.Duration
 }
 
 func (h *heartbeat) Read(p []byte) (int, error) {
-	if poll.Sleep(h.held, h.interval) != nil {
+	if poll.Sleep(h.ctx, h.interval) != nil {
 		return 0, io.EOF
 	}
 	return copy(p, "."), nil

@@ -14,22 +14,22 @@ import (
 
 // sessions runs command lines within whatever limit the server sets on sessions.
 type sessions struct {
-	link  *link
-	brief atomic.Int32 // open sessions that will end by themselves
+	conn       *connection
+	shortLived atomic.Int32 // open sessions that will end by themselves
 }
 
 // run returns an *ssh.ExitError for a line that ran and failed.
-func (s *sessions) run(ctx context.Context, brief bool, line string, stdin io.Reader, stdout, stderr io.Writer) error {
+func (s *sessions) run(ctx context.Context, shortLived bool, line string, stdin io.Reader, stdout, stderr io.Writer) error {
 	session, err := s.open(ctx)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	if brief {
-		s.brief.Add(1)
-		defer s.brief.Add(-1)
+	if shortLived {
+		s.shortLived.Add(1)
+		defer s.shortLived.Add(-1)
 	}
-	// A failure on our side ends the command: it must not take a broken input for a whole one.
+	// A local failure ends the command, so that it does not treat truncated input as complete.
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	defer context.AfterFunc(ctx, func() {
@@ -59,33 +59,33 @@ func (s *sessions) run(ctx context.Context, brief bool, line string, stdin io.Re
 	return s.lost()
 }
 
-// open waits for room as long as some command is under way that will make it.
+// open waits for a free session as long as a running command will end and free one.
 func (s *sessions) open(ctx context.Context) (*ssh.Session, error) {
-	const pause, patience = 25 * time.Millisecond, 3 * time.Second
+	const pause, timeout = 25 * time.Millisecond, 3 * time.Second
 	for idle := time.Duration(0); ; idle += pause {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		session, err := s.link.client.NewSession()
+		session, err := s.conn.client.NewSession()
 		if err == nil {
 			return session, nil
 		}
 		if _, refused := errors.AsType[*ssh.OpenChannelError](err); !refused {
 			return nil, s.lost()
 		}
-		if s.brief.Load() > 0 {
+		if s.shortLived.Load() > 0 {
 			idle = 0
-		} else if idle > patience {
+		} else if idle > timeout {
 			return nil, errors.New("sshd allows no further session; set its MaxSessions to 2 or more")
 		}
 		time.Sleep(pause)
 	}
 }
 
-// lost gives up a connection on which a session broke off without a status.
+// lost closes a connection on which a session ended without an exit status.
 func (s *sessions) lost() error {
-	s.link.close(errLost)
-	return s.link.err()
+	s.conn.close(errLost)
+	return s.conn.err()
 }
 
 type abortingReader struct {
@@ -114,7 +114,7 @@ func (w *abortingWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// detachable shields the caller's writer from a command that outlives the call.
+// detachable protects the caller's writer from a command that outlives the call.
 type detachable struct {
 	mu sync.Mutex
 	to io.Writer

@@ -42,18 +42,18 @@ func (h *Host) becomeRoot(ctx context.Context, user string, p *prompter, timeout
 	// With -k sudo ignores a remembered password, so that it asks either always or never.
 	h.sudo = []string{"env", "LC_ALL=C", "sudo", "-k", "-n", "--"}
 	_, err = probe()
-	refusal, refused := errors.AsType[*launchError](err)
+	rejection, refused := errors.AsType[*launchError](err)
 	if !refused {
 		return err
 	}
 	// What comes before sudo's own last line may be a login script's.
-	reason := refusal.output[strings.LastIndex(refusal.output, "\n")+1:]
+	reason := rejection.output[strings.LastIndex(rejection.output, "\n")+1:]
 	switch {
 	case strings.Contains(reason, "must have a tty"):
 		return fmt.Errorf("%w: %s; add the line 'Defaults:%s !requiretty' with visudo, or log in as root",
 			ErrSudo, reason, user)
 	case p.ask == nil || !wantsPassword.MatchString(reason):
-		return fmt.Errorf("%w: %s; log in as root, or give %s sudo with NOPASSWD", ErrSudo, refusal.output, user)
+		return fmt.Errorf("%w: %s; log in as root, or give %s sudo with NOPASSWD", ErrSudo, rejection.output, user)
 	}
 	h.sudo = []string{"env", "LC_ALL=C", "sudo", "-k", "-S", "-p", "", "--"}
 	return p.sudoPassword(user, func(password []byte) error {
@@ -68,24 +68,24 @@ func (p *prompter) sudoPassword(user string, try func([]byte) error) error {
 	p.sudo.Lock()
 	defer p.sudo.Unlock()
 	password := p.sudoPasswords[user]
-	for guesses := 0; ; password = nil {
+	for attempts := 0; ; password = nil {
 		if password == nil {
 			var err error
 			if password, err = p.secret(fmt.Sprintf("sudo password for %s: ", user)); err != nil {
 				return fmt.Errorf("%w: sudo needs a password: %w", ErrSudo, err)
 			}
-			guesses++
+			attempts++
 		}
 		err := try(password)
-		refusal, refused := errors.AsType[*launchError](err)
+		rejection, refused := errors.AsType[*launchError](err)
 		switch {
 		case err == nil:
 			p.sudoPasswords[user] = password
 			return nil
 		case !refused:
 			return err
-		case guesses == maxGuesses:
-			return fmt.Errorf("%w: %s", ErrSudo, refusal.output)
+		case attempts == maxPasswordAttempts:
+			return fmt.Errorf("%w: %s", ErrSudo, rejection.output)
 		}
 	}
 }
@@ -110,12 +110,12 @@ func (h *Host) input(stdin io.Reader, started, ended <-chan struct{}) io.Reader 
 type startGate struct{ started, ended <-chan struct{} }
 
 func (g startGate) Read([]byte) (int, error) {
-	const patience = 2 * time.Minute // a sudo that refuses the password asks again, and waits
+	const timeout = 2 * time.Minute // a sudo that rejects the password asks again, and waits
 	select {
 	case <-g.started:
 	case <-g.ended:
-	case <-time.After(patience):
-		return 0, fmt.Errorf("%w: sudo started no command in %s; see whether the password has changed", ErrSudo, patience)
+	case <-time.After(timeout):
+		return 0, fmt.Errorf("%w: sudo started no command in %s; see whether the password has changed", ErrSudo, timeout)
 	}
 	return 0, io.EOF
 }

@@ -22,11 +22,12 @@ func (d *Dialer) transport(ctx context.Context, r *route) (dialFunc, error) {
 	if r.via == nil {
 		return d.options.DialContext, nil
 	}
-	link, err := d.bastions.get(ctx, r.via.String(), func(ctx context.Context) (*link, error) { return d.connect(ctx, r.via) })
+	connect := func(ctx context.Context) (*connection, error) { return d.connect(ctx, r.via) }
+	bastion, err := d.bastions.get(ctx, r.via.String(), connect)
 	if err != nil {
 		return nil, fmt.Errorf("bastion: %w", err)
 	}
-	return link.client.DialContext, nil
+	return bastion.client.DialContext, nil
 }
 
 // bastions keeps one connection to each bastion: sshd drops logins when more than ten arrive together.
@@ -34,19 +35,19 @@ type bastions struct {
 	dialling singleflight.Group
 
 	mu     sync.Mutex
-	links  map[string]*link
+	conns  map[string]*connection
 	closed bool
 }
 
-func (b *bastions) get(ctx context.Context, name string, connect func(context.Context) (*link, error)) (*link, error) {
+func (b *bastions) get(ctx context.Context, name string, connect func(context.Context) (*connection, error)) (*connection, error) {
 	result := b.dialling.DoChan(name, func() (any, error) {
 		b.mu.Lock()
-		l := b.links[name]
+		l := b.conns[name]
 		b.mu.Unlock()
 		if l != nil && l.err() == nil {
 			return l, nil
 		}
-		// Others wait for this login too, so one caller's giving up must not end it.
+		// Other callers wait for this login too, so cancelling one of them must not end it.
 		l, err := connect(context.WithoutCancel(ctx))
 		if err != nil {
 			return nil, err
@@ -58,28 +59,28 @@ func (b *bastions) get(ctx context.Context, name string, connect func(context.Co
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case r := <-result:
-		l, _ := r.Val.(*link)
+		l, _ := r.Val.(*connection)
 		return l, r.Err
 	}
 }
 
-func (b *bastions) keep(name string, l *link) {
+func (b *bastions) keep(name string, l *connection) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed {
 		l.close(errClosed)
 	}
-	if b.links == nil {
-		b.links = map[string]*link{}
+	if b.conns == nil {
+		b.conns = map[string]*connection{}
 	}
-	b.links[name] = l
+	b.conns[name] = l
 }
 
 func (b *bastions) close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.closed = true
-	for _, l := range b.links {
+	for _, l := range b.conns {
 		l.close(errClosed)
 	}
 }

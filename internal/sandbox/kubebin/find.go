@@ -24,7 +24,7 @@ const (
 // Finder looks for a binary in Dirs, then in Cache. Failing those it fills the cache
 // from conda-forge, or else from Mirror.
 type Finder struct {
-	// Version is the one to fetch. Binaries in Dirs that are of another are passed over.
+	// Version is the one to fetch. Binaries in Dirs that are of another are skipped.
 	Version Version
 	Dirs    []string
 	// Cache holds binaries of that version only.
@@ -33,7 +33,7 @@ type Finder struct {
 	Conda string
 	// Mirror is a URL laid out like the official download site.
 	Mirror string
-	// Progress is told of each fetch.
+	// Progress gets a line for each fetch.
 	Progress io.Writer
 }
 
@@ -79,7 +79,7 @@ func (f Finder) Find(ctx context.Context, name string) (string, error) {
 }
 
 // fetch works in a folder of its own and renames what is complete, so that
-// the cache never holds half a binary and several processes may fetch at once.
+// the cache never contains a partial binary and several processes may fetch at once.
 func (f Finder) fetch(ctx context.Context, name string) error {
 	if f.Cache == "" {
 		return errors.New("there is no cache folder to keep it in, as HOME is not set")

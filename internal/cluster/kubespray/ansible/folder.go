@@ -12,7 +12,8 @@ import (
 )
 
 // ignoredInFolder is what Ansible, as Kubespray configures it, does not take for an inventory.
-var ignoredInFolder = regexp.MustCompile(`^\.|^(vars_plugins|artifacts|credentials)$|~$|\.(py[co]|swp|bak|rpm|md|txt|rst|orig|cfg|retry|creds|gpg)$`)
+var ignoredInFolder = regexp.MustCompile(`^\.|^(vars_plugins|artifacts|credentials)$|~$|` +
+	`\.(py[co]|swp|bak|rpm|md|txt|rst|orig|cfg|retry|creds|gpg)$`)
 
 // inventoryLine matches a section, or a host with a variable.
 var inventoryLine = regexp.MustCompile(`(?m)^\s*\[|^\s*[^\s#;]+[ \t]+\w+=`)
@@ -27,7 +28,7 @@ func (inv *Inventory) folderSources(dir string) ([]source, error) {
 			}
 			return false
 		case name == "patches" && folder:
-			inv.omit(at, "the folder", "holds kubeadm patches, which Pando does not apply")
+			inv.omit(at, "the folder", "has kubeadm patches, which Pando does not apply")
 			return false
 		default:
 			return !ignoredInFolder.MatchString(name)
@@ -67,8 +68,8 @@ func (s source) isINI() bool { return filepath.Ext(s.file) == ".ini" }
 // so the sample's inventory.ini often lies untouched beside the hosts.yaml that is in use.
 func (inv *Inventory) preferOverINI(sources []source) []source {
 	other := slices.IndexFunc(sources, func(s source) bool {
-		trial := newInventory()
-		return !s.isINI() && !s.holdsResources() && (trial.read(s) != nil || len(trial.Members(ungrouped)) < len(trial.Hosts))
+		candidate := newInventory()
+		return !s.isINI() && !s.hasResources() && (candidate.read(s) != nil || len(candidate.Members(ungrouped)) < len(candidate.Hosts))
 	})
 	if other < 0 {
 		return sources
@@ -91,7 +92,7 @@ func isDir(path string) bool {
 func listFiles(dir string, depth int, wanted func(path string, folder bool) bool) ([]string, error) {
 	const maxFolderDepth = 16
 	if depth > maxFolderDepth {
-		return nil, faultAt(manifest.Position{File: dir}, "folders are nested more than %d deep; look for a link to a folder above", maxFolderDepth)
+		return nil, errorAt(manifest.Position{File: dir}, "folders are nested more than %d deep; look for a link to a folder above", maxFolderDepth)
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {

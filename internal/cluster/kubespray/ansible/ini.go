@@ -41,7 +41,7 @@ func (inv *Inventory) readINI(s source) error {
 	}
 	for _, g := range inv.groupOrder {
 		if !g.declared {
-			return faultAt(g.at, "there is no group %s; add a section [%[1]s], or correct the name", g.name)
+			return errorAt(g.at, "there is no group %s; add a section [%[1]s], or correct the name", g.name)
 		}
 	}
 	return nil
@@ -67,7 +67,7 @@ func (inv *Inventory) iniChild(parent *group, line string, at manifest.Position)
 	if err != nil {
 		return err
 	}
-	return parent.adopt(child)
+	return parent.addChild(child)
 }
 
 func (inv *Inventory) iniVariable(g *group, line string, at manifest.Position) error {

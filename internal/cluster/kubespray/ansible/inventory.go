@@ -1,4 +1,4 @@
-// Package ansible reads Ansible inventories as Ansible does, and remembers where everything stands.
+// Package ansible reads Ansible inventories as Ansible does, and remembers the file and line of everything.
 // It runs nothing and connects nowhere. Package kubespray turns the result into a Cluster.
 package ansible
 
@@ -167,8 +167,8 @@ func (g *group) add(host *Host) {
 	}
 }
 
-func (g *group) adopt(child *group) error {
-	if child.name == all || slices.Contains(reach([]*group{g}, parentsOf), child) {
+func (g *group) addChild(child *group) error {
+	if child.name == all || slices.Contains(reachable([]*group{g}, parentsOf), child) {
 		return fmt.Errorf("group %s cannot be a child of %s, which is inside it", child.name, g.name)
 	}
 	if !slices.Contains(child.parents, g) {
@@ -180,8 +180,8 @@ func (g *group) adopt(child *group) error {
 func parentsOf(g *group) []*group  { return g.parents }
 func childrenOf(g *group) []*group { return g.children }
 
-// reach returns the groups that next leads to from start, nearest first, and each once.
-func reach(start []*group, next func(*group) []*group) []*group {
+// reachable returns the groups that next leads to from start, nearest first, and each once.
+func reachable(start []*group, next func(*group) []*group) []*group {
 	var found []*group
 	seen := map[*group]bool{}
 	for queue := slices.Clone(start); len(queue) > 0; queue = queue[1:] {
@@ -205,7 +205,7 @@ func (inv *Inventory) Members(name string) []*Host {
 	}
 	var members []*Host
 	seen := map[*Host]bool{}
-	for _, g := range reach([]*group{inv.groups[name]}, childrenOf) {
+	for _, g := range reachable([]*group{inv.groups[name]}, childrenOf) {
 		for _, host := range g.hosts {
 			if !seen[host] {
 				seen[host], members = true, append(members, host)

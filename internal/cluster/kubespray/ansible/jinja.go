@@ -13,7 +13,7 @@ const (
 	maxTemplateBytes = 1 << 20
 )
 
-func unresolvable() Value { return unknown("holds Jinja that only Ansible can resolve") }
+func unresolvable() Value { return unknown("has Jinja that only Ansible can resolve") }
 
 // Resolve returns a variable's value for this host, and the other variables that went into it.
 //
@@ -56,7 +56,7 @@ func (r *resolver) value(s *Scope, v Value) Value {
 		}
 	}
 	if v.Kind == String && redact.LooksSecret(v.Text) {
-		return unknown("holds a password or a key")
+		return unknown("contains a password or a key")
 	}
 	v.Items, v.Fields = slices.Clone(v.Items), slices.Clone(v.Fields)
 	for i, item := range v.Items {

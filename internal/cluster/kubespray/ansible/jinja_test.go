@@ -62,7 +62,7 @@ login: me:hunter2
 		"{{ db_password | upper }}":            "depends on a secret",
 		"{{ table.password }}":                 "depends on a secret",
 		"{{ table }}":                          "is a secret",
-		"http://{{ login }}@proxy.example.com": "holds a password or a key",
+		"http://{{ login }}@proxy.example.com": "contains a password or a key",
 		"{{ " + strings.Repeat("items[", 9999): jinja,
 	} {
 		value, _ := inv.Scope(inv.Host("a")).Resolve(&Variable{Name: "v", Value: Text(template)})

@@ -20,7 +20,7 @@ const (
 
 var literalBlock = regexp.MustCompile(`:\s+\|[-+0-9]*\s*(#.*)?$`)
 
-// resource is a Kubernetes object and the file that holds it.
+// resource is a Kubernetes object and the file that contains it.
 type resource struct {
 	manifest.Object
 	file source
@@ -47,9 +47,9 @@ func (inv *Inventory) readKubean(files []source, name string) error {
 		return err
 	}
 	if hosts == nil {
-		return faultAt(files[0].at(0), "found Kubernetes objects, but no ConfigMap with kubean's %s", kubeanHostsKey)
+		return errorAt(files[0].at(0), "found Kubernetes objects, but no ConfigMap with kubean's %s", kubeanHostsKey)
 	}
-	if err := inv.readTree(*hosts); err != nil {
+	if err := inv.readYAMLInventory(*hosts); err != nil {
 		return err
 	}
 	variables, err := inv.kubeanEntry(resources, cluster, "varsConfRef", kubeanVarsKey)
@@ -78,7 +78,7 @@ func (inv *Inventory) pickKubeanCluster(resources []*resource, name string) (*re
 	}
 	picked := slices.Index(names, name)
 	if picked < 0 && len(clusters) > 1 {
-		return nil, faultAt(clusters[1].Position, "there are several Clusters; pick one with --name: %s", strings.Join(names, ", "))
+		return nil, errorAt(clusters[1].Position, "there are several Clusters; pick one with --name: %s", strings.Join(names, ", "))
 	}
 	cluster := clusters[max(picked, 0)]
 	cluster.used, inv.Name, inv.Labels = true, cluster.GetName(), cluster.GetLabels()
@@ -112,7 +112,7 @@ func (inv *Inventory) kubeanEntry(resources []*resource, cluster *resource, fiel
 			continue
 		}
 		if found != nil {
-			return nil, faultAt(r.Position, "a second ConfigMap has %s; add kubean's Cluster, which says which one counts", key)
+			return nil, errorAt(r.Position, "a second ConfigMap has %s; add kubean's Cluster, which says which one counts", key)
 		}
 		r.used, found = true, r.entry(key, text)
 		for _, other := range slices.Sorted(maps.Keys(data)) {
@@ -123,7 +123,7 @@ func (inv *Inventory) kubeanEntry(resources []*resource, cluster *resource, fiel
 	}
 	if found == nil && name != "" {
 		missing := fmt.Sprintf("ConfigMap %s with %s", name, key)
-		return nil, faultAt(cluster.At("spec", field), "the input has no %s; import a file or folder that holds it too", missing)
+		return nil, errorAt(cluster.At("spec", field), "the input has no %s; import a file or folder that contains it too", missing)
 	}
 	return found, nil
 }
@@ -131,5 +131,5 @@ func (inv *Inventory) kubeanEntry(resources []*resource, cluster *resource, fiel
 func (r *resource) entry(key, text string) *source {
 	line, lines := r.At("data", key).Line, strings.Split(r.file.text, "\n")
 	literal := line >= 1 && line <= len(lines) && literalBlock.MatchString(lines[line-1])
-	return &source{file: r.file.file, text: text, above: line, folded: !literal}
+	return &source{file: r.file.file, text: text, lineOffset: line, folded: !literal}
 }

@@ -28,7 +28,7 @@ func Load(in Input) (*Inventory, error) {
 	}
 	var resources []source
 	for _, s := range sources {
-		if s.holdsResources() {
+		if s.hasResources() {
 			resources = append(resources, s)
 		} else if err := inv.read(s); err != nil {
 			if dir == in.Path && len(sources) > 1 {
@@ -44,7 +44,7 @@ func Load(in Input) (*Inventory, error) {
 		return inv, nil
 	}
 	for _, s := range resources {
-		inv.omit(s.at(0), "the file", "holds Kubernetes objects, not an inventory")
+		inv.omit(s.at(0), "the file", "has Kubernetes objects, not an inventory")
 	}
 	if dir == "" {
 		return inv, nil
@@ -58,7 +58,7 @@ func Load(in Input) (*Inventory, error) {
 	return inv, nil
 }
 
-// findSources also returns the folder that may hold group_vars and host_vars.
+// findSources also returns the folder that may contain group_vars and host_vars.
 func (inv *Inventory) findSources(in Input) (sources []source, dir string, err error) {
 	if in.Path == "-" {
 		s, err := readSource("stdin", in.Stdin)
@@ -75,11 +75,11 @@ func (inv *Inventory) findSources(in Input) (sources []source, dir string, err e
 func (inv *Inventory) read(s source) error {
 	switch {
 	case s.isVault():
-		return faultAt(s.at(0), "the inventory is encrypted; pipe `ansible-vault view` into `pando cluster import -`")
+		return errorAt(s.at(0), "the inventory is encrypted; pipe `ansible-vault view` into `pando cluster import -`")
 	case s.isScript():
-		return dynamicFault(s.at(0))
+		return dynamicInventoryError(s.at(0))
 	case s.isYAML():
-		return inv.readTree(s)
+		return inv.readYAMLInventory(s)
 	}
 	return inv.readINI(s)
 }
@@ -103,12 +103,12 @@ func (s source) isYAML() bool {
 
 func isYAMLExtension(ext string) bool { return ext == ".yml" || ext == ".yaml" || ext == ".json" }
 
-// holdsResources reports whether s starts with a Kubernetes object.
-func (s source) holdsResources() bool {
+// hasResources reports whether s starts with a Kubernetes object.
+func (s source) hasResources() bool {
 	if !strings.Contains(s.text, "apiVersion") || !s.isYAML() {
 		return false
 	}
-	documents, _ := s.documents() // whoever reads s reports the fault
+	documents, _ := s.documents() // whoever reads s reports the error
 	if len(documents) == 0 || documents[0].Kind != yaml.MappingNode {
 		return false
 	}

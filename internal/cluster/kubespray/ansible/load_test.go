@@ -54,7 +54,7 @@ func TestBadInputNamesPlaceAndCause(t *testing.T) {
 		vars + "a: 1\n---\nb: 2":               "all.yml:3: a second YAML document",
 		vars + "a=hunter2":                     "all.yml:1: expected a map of variables",
 		vars + "a: &a [*a]":                    "all.yml:1: values are nested more than 100 deep",
-		vars + bomb:                            "holds more than 1000000 values",
+		vars + bomb:                            "has more than 1000000 values",
 		"-- h.yml --\nall:\n  hosts: [a]":      "h.yml:2: hosts of group all must be a map",
 		"-- h.yml --\nall:\n  hosts:\n    ip: hunter2":                              "h.yml:3: the variables of host ip must be a map",
 		"-- h.yml --\na:\n  children:\n    a:":                                      "h.yml:3: group a cannot be a child of a",

@@ -70,7 +70,7 @@ func combine(starts []string, middle string, ends []string) []string {
 	return names
 }
 
-// checkHostName refuses what can only be a slip, though Ansible would try to connect to it.
+// checkHostName refuses what can only be a typo, though Ansible would try to connect to it.
 func checkHostName(name string) error {
 	if _, err := netip.ParseAddr(name); err == nil {
 		return nil

@@ -35,14 +35,15 @@ func (inv *Inventory) Scope(host *Host) *Scope {
 }
 
 func (inv *Inventory) groupsOf(host *Host) []*group {
-	listed := slices.DeleteFunc(slices.Collect(maps.Keys(host.groups)), func(g *group) bool { return g.name == all || g.name == ungrouped })
+	isImplicit := func(g *group) bool { return g.name == all || g.name == ungrouped }
+	listed := slices.DeleteFunc(slices.Collect(maps.Keys(host.groups)), isImplicit)
 	if len(listed) == 0 {
 		listed = append(listed, inv.groups[ungrouped])
 	}
-	return reach(append(listed, inv.groups[all]), parentsOf)
+	return reachable(append(listed, inv.groups[all]), parentsOf)
 }
 
-// depth is the length of the longest way up to all.
+// depth is the length of the longest path up to all.
 func (g *group) depth(known map[*group]int) int {
 	if g.name != all && known[g] == 0 {
 		depth := 1

@@ -23,9 +23,9 @@ const (
 type source struct {
 	file string
 	text string
-	// above is how many lines of the file come before the text.
-	above int
-	// folded says that the text's lines are not the file's: all of it stands at line above.
+	// lineOffset is how many lines of the file come before the text.
+	lineOffset int
+	// folded says that the text's lines are not the file's, so every position is at lineOffset.
 	folded bool
 }
 
@@ -33,13 +33,13 @@ func (s source) at(line int) manifest.Position {
 	if s.folded {
 		line = 0
 	}
-	return manifest.Position{File: s.file, Line: s.above + line}
+	return manifest.Position{File: s.file, Line: s.lineOffset + line}
 }
 
 func (s source) isVault() bool { return strings.HasPrefix(s.text, "$ANSIBLE_VAULT;") }
 
-// faultAt makes an error with a place. Callers never quote a value, which may be a password.
-func faultAt(at manifest.Position, format string, args ...any) error {
+// errorAt returns an error with a position. Callers never quote a value, which may be a password.
+func errorAt(at manifest.Position, format string, args ...any) error {
 	return &manifest.Error{Position: at, Err: fmt.Errorf(format, args...)}
 }
 
@@ -60,7 +60,7 @@ func readSource(name string, r io.Reader) (source, error) {
 		return s, err
 	}
 	if len(data) > maxFileBytes {
-		return s, faultAt(s.at(0), "the file is larger than %d MiB", maxFileBytes>>20)
+		return s, errorAt(s.at(0), "the file is larger than %d MiB", maxFileBytes>>20)
 	}
 	text, notText := decode.Text(data)
 	if notText != nil {
@@ -68,7 +68,7 @@ func readSource(name string, r io.Reader) (source, error) {
 	}
 	s.text = string(text)
 	if before, _, found := strings.Cut(s.text, "\ufeff"); found {
-		return s, faultAt(s.at(1+strings.Count(before, "\n")), "the line has a byte order mark; remove it")
+		return s, errorAt(s.at(1+strings.Count(before, "\n")), "the line has a byte order mark; remove it")
 	}
 	return s, nil
 }

@@ -21,7 +21,7 @@ func (inv *Inventory) readVarsFolders(dir string) error {
 	return inv.readVarsFolder(filepath.Join(dir, "host_vars"), "host", isHost, inv.hostFiles)
 }
 
-// playbookGroups are those that Kubespray fills by itself, so that their group_vars count undeclared.
+// playbookGroups are those that Kubespray fills by itself, so that their group_vars apply even if the inventory lacks them.
 var playbookGroups = []string{"k8s_cluster", "kube_control_plane", "kube_node", "calico_rr"}
 
 func (inv *Inventory) readVarsFolder(dir, owner string, exists func(name string) bool, into map[string]layer) error {
@@ -41,7 +41,8 @@ func (inv *Inventory) readVarsFolder(dir, owner string, exists func(name string)
 		if ext := filepath.Ext(name); isYAMLExtension(ext) && !exists(name) {
 			name = strings.TrimSuffix(name, ext)
 		}
-		first := name + varsExtensions[slices.IndexFunc(varsExtensions, func(ext string) bool { return present[name+ext] })]
+		isPresent := func(ext string) bool { return present[name+ext] }
+		first := name + varsExtensions[slices.IndexFunc(varsExtensions, isPresent)]
 		switch at := (manifest.Position{File: path}); {
 		case isHidden(path):
 		case !exists(name):
@@ -100,7 +101,7 @@ func (inv *Inventory) readVars(s source, into layer) error {
 		return err
 	}
 	if variables.Kind != Map && !variables.IsEmpty() {
-		return faultAt(s.at(1), "expected a map of variables, written NAME: VALUE")
+		return errorAt(s.at(1), "expected a map of variables, written NAME: VALUE")
 	}
 	for _, field := range variables.Fields {
 		into[field.Key] = inv.define(field)

@@ -31,7 +31,7 @@ func (inv *Inventory) readYAML(s source) (Value, error) {
 		return Value{}, err
 	}
 	if len(documents) > 1 {
-		return Value{}, faultAt(s.at(documents[1].Line), "a second YAML document starts here; Ansible reads files of one")
+		return Value{}, errorAt(s.at(documents[1].Line), "a second YAML document starts here; Ansible reads files of one")
 	}
 	reader := yamlReader{source: s, isJSON: json.Valid([]byte(s.text))}
 	value, err := reader.value(documents[0], 0)
@@ -50,15 +50,15 @@ func (s source) documents() ([]*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return documents, nil
 		case err != nil:
-			return documents, s.syntaxFault()
+			return documents, s.syntaxError()
 		case len(document.Content) > 0 && document.Content[0].ShortTag() != "!!null":
 			documents = append(documents, document.Content[0])
 		}
 	}
 }
 
-// syntaxFault asks the manifest reader, which finds the exact line and, unlike the parser, quotes no input.
-func (s source) syntaxFault() error {
+// syntaxError asks the manifest reader, which finds the exact line and, unlike the parser, quotes no input.
+func (s source) syntaxError() error {
 	_, err := manifest.Parse(s.file, []byte(s.text))
 	errs, _ := shorten.Errors(err)
 	for _, err := range errs {
@@ -72,10 +72,10 @@ func (s source) syntaxFault() error {
 
 func (r *yamlReader) value(node *yaml.Node, depth int) (Value, error) {
 	if r.values++; r.values > maxValues {
-		return Value{}, faultAt(r.at(node.Line), "the file holds more than %d values once its aliases are expanded", maxValues)
+		return Value{}, errorAt(r.at(node.Line), "the file has more than %d values once its aliases are expanded", maxValues)
 	}
 	if depth > maxDepth {
-		return Value{}, faultAt(r.at(node.Line), "values are nested more than %d deep, or an alias holds itself", maxDepth)
+		return Value{}, errorAt(r.at(node.Line), "values are nested more than %d deep, or an alias contains itself", maxDepth)
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
@@ -114,7 +114,7 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int) (Value, error) {
 			key = key.Alias
 		}
 		if key.Kind != yaml.ScalarNode {
-			return Value{}, faultAt(at, "a key must be a string; quote a value that starts with {{")
+			return Value{}, errorAt(at, "a key must be a string; quote a value that starts with {{")
 		}
 		value, err := r.value(pair[1], depth)
 		if err != nil {
@@ -122,7 +122,7 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int) (Value, error) {
 		}
 		if key.Tag == "!!merge" {
 			if !merged.merge(value) {
-				return Value{}, faultAt(at, "<< needs a map, or a list of maps")
+				return Value{}, errorAt(at, "<< needs a map, or a list of maps")
 			}
 			continue
 		}
@@ -179,10 +179,10 @@ func (r *yamlReader) scalar(node *yaml.Node) (Value, error) {
 	case "!!binary":
 		return unknown("is binary"), nil
 	}
-	return Value{}, faultAt(r.at(node.Line), "the value has a tag that Ansible does not know; quote a value that starts with !")
+	return Value{}, errorAt(r.at(node.Line), "the value has a tag that Ansible does not know; quote a value that starts with !")
 }
 
-// verbatim marks all that a value just read holds as no template.
+// verbatim marks a freshly read value, and everything in it, as not being a template.
 func verbatim(v Value) Value {
 	v.verbatim = true
 	for i, item := range v.Items {

@@ -18,43 +18,44 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// failure is what a failed attempt says about trying again.
-type failure int
+// failureKind classifies a failed attempt, to decide whether to retry.
+type failureKind int
 
 const (
-	verdict     failure = iota // a repeat would fail the same way
-	unreachable                // no connection, so nothing was sent
-	throttled                  // turned away before any effect
-	dropped                    // the connection broke; the effect is unknown
-	serverFault                // 5xx; the effect is unknown
+	permanent   failureKind = iota // a repeat would fail the same way
+	unreachable                    // no connection, so nothing was sent
+	throttled                      // rejected before it had any effect
+	dropped                        // the connection broke; the effect is unknown
+	serverError                    // 5xx; the effect is unknown
 )
 
-// contactError is a failure below HTTP.
-type contactError struct {
+// connectionError is a failure below HTTP.
+type connectionError struct {
 	server string
 	cause  error
 }
 
-func (c *Client) lostContact(cause error) error {
-	return &contactError{server: c.server.Redacted(), cause: cause}
+func (c *Client) connectionFailed(cause error) error {
+	return &connectionError{server: c.server.Redacted(), cause: cause}
 }
 
-func (e *contactError) Unwrap() error { return e.cause }
+func (e *connectionError) Unwrap() error { return e.cause }
 
-func (e *contactError) Error() string {
+func (e *connectionError) Error() string {
 	switch {
 	case errors.Is(e.cause, syscall.ECONNREFUSED):
-		return fmt.Sprintf("the server at %s refused the connection; check that it is running and that the address is right", e.server)
-	case classifyContact(e.cause) == dropped:
+		return "the server at " + e.server + " refused the connection; " +
+			"check that it is running and that the address is right"
+	case classifyConnection(e.cause) == dropped:
 		return fmt.Sprintf("lost the connection to %s: %v", e.server, e.cause)
 	default:
 		return fmt.Sprintf("cannot reach %s: %v", e.server, e.cause)
 	}
 }
 
-func classify(err error) failure {
-	if lost, ok := errors.AsType[*contactError](err); ok {
-		return classifyContact(lost.cause)
+func classify(err error) failureKind {
+	if lost, ok := errors.AsType[*connectionError](err); ok {
+		return classifyConnection(lost.cause)
 	}
 	code := statusCode(err)
 	switch {
@@ -64,49 +65,50 @@ func classify(err error) failure {
 		return throttled // The server is starting up or shutting down.
 	case code == http.StatusBadGateway:
 		return dropped // A proxy has lost the server.
-	case code == http.StatusInternalServerError && judgesContent(err.Error()) || isListLikeFault(err):
-		return verdict
+	case code == http.StatusInternalServerError && rejectsContent(err.Error()) || isListLikeBug(err):
+		return permanent
 	case code == http.StatusInternalServerError && strings.Contains(err.Error(), "database space exceeded"):
-		return verdict // etcd takes no write until a person has cleared its alarm.
+		return permanent // etcd takes no write until a person has cleared its alarm.
 	case code == http.StatusNotImplemented || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
-		return verdict
+		return permanent
 	case code >= http.StatusInternalServerError:
-		return serverFault
+		return serverError
 	default:
-		return verdict
+		return permanent
 	}
 }
 
-func classifyContact(err error) failure {
+func classifyConnection(err error) failureKind {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return verdict
+		return permanent
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		switch op.Op {
 		case "dial", "proxyconnect":
 			return unreachable
 		case "remote error": // A TLS alert: the server rejects our certificate.
-			return verdict
+			return permanent
 		default:
 			return dropped
 		}
 	}
 	// The HTTP/2 transport exports few of its errors.
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errSilent) ||
-		containsAny(err.Error(), "http2:", "stream error", "connection error", "server closed", "connection broken", "handshake timeout") {
+	brokenTransport := containsAny(err.Error(),
+		"http2:", "stream error", "connection error", "server closed", "connection broken", "handshake timeout")
+	if brokenTransport || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errIdle) {
 		return dropped
 	}
-	return verdict
+	return permanent
 }
 
-// judgesContent recognises the 500s with which the server rejects what it was sent.
-func judgesContent(message string) bool {
+// rejectsContent recognises the 500s with which the server rejects what it was sent.
+func rejectsContent(message string) bool {
 	return containsAny(message,
 		"failed to create typed", "field not declared in schema", "duplicate entries for key",
 		"failed to create manager for existing fields", "failed to merge", "failed to prune", "failed to decode",
 		"conversion", "to convert", "cannot convert", "converting", "cannot unmarshal", "unrecognized type",
-		"merge key", "unknown patch type", "list element types", "patch list", "merging list", "but received a", "unable to find api field",
-		"should not be set on objects to be created",
+		"merge key", "unknown patch type", "list element types", "patch list", "merging list", "but received a",
+		"unable to find api field", "should not be set on objects to be created",
 		"request is too large", "larger than max", "more than one PodDisruptionBudget",
 	)
 }
@@ -120,9 +122,9 @@ func containsAny(s string, parts ...string) bool {
 	return false
 }
 
-// refusal turns an unsuccessful response into a *apierrors.StatusError, whatever its body holds.
-func refusal(req *request, resp *http.Response) error {
-	body, _ := readAtMost(resp, 16<<20) // The code still stands if the body broke off.
+// responseError turns an unsuccessful response into a *apierrors.StatusError, whatever its body is.
+func responseError(req *request, resp *http.Response) error {
+	body, _ := readAtMost(resp, 16<<20) // The status code counts even if the body is incomplete.
 	seconds, _ := strconv.ParseInt(resp.Header.Get("Retry-After"), 10, 32)
 
 	var status metav1.Status
@@ -139,7 +141,7 @@ func refusal(req *request, resp *http.Response) error {
 		}
 		status.Details.RetryAfterSeconds = int32(seconds)
 	}
-	return typedRefusal(&apierrors.StatusError{ErrStatus: status})
+	return typedStatusError(&apierrors.StatusError{ErrStatus: status})
 }
 
 func statusOf(err error) metav1.Status {

@@ -18,45 +18,45 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
-// contents gathers what goes into a bundle.
-type contents struct {
+// builder gathers what goes into a bundle.
+type builder struct {
 	work string // for unpacked files
 
 	mu        sync.Mutex
-	pieces    map[string]piece
+	blobs     map[string]blobSource
 	platforms map[string]*Platform
 }
 
-func (c *contents) platform(arch string) *Platform {
-	if c.platforms[arch] == nil {
-		c.platforms[arch] = &Platform{Arch: arch}
+func (b *builder) platform(arch string) *Platform {
+	if b.platforms[arch] == nil {
+		b.platforms[arch] = &Platform{Arch: arch}
 	}
-	return c.platforms[arch]
+	return b.platforms[arch]
 }
 
-func (c *contents) addFile(arch, name, version string, p piece) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	platform := c.platform(arch)
-	platform.Versions.note(name, version)
+func (b *builder) addFile(arch, name, version string, p blobSource) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	platform := b.platform(arch)
+	platform.Versions.record(name, version)
 	if other, ok := platform.File(name); !ok {
 		platform.Files = append(platform.Files, File{name, p.SHA256, p.Size})
-		c.pieces[p.SHA256] = p
+		b.blobs[p.SHA256] = p
 	} else if other.blob() != p.Blob {
 		return fmt.Errorf("there is already another %s for %s; keep one of them", name, arch)
 	}
 	return nil
 }
 
-func (c *contents) addImage(name string, found foundImage) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	image := Image{Name: name, Role: Addon, Digest: "sha256:" + found.pieces[0].SHA256, MediaType: string(found.mediaType)}
-	for _, p := range found.pieces {
+func (b *builder) addImage(name string, found platformImage) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	image := Image{Name: name, Role: Addon, Digest: "sha256:" + found.blobs[0].SHA256, MediaType: string(found.mediaType)}
+	for _, p := range found.blobs {
 		image.Blobs = append(image.Blobs, p.Blob)
-		c.pieces[p.SHA256] = p
+		b.blobs[p.SHA256] = p
 	}
-	platform := c.platform(found.arch)
+	platform := b.platform(found.arch)
 	if i := slices.IndexFunc(platform.Images, func(i Image) bool { return i.Name == name }); i < 0 {
 		platform.Images = append(platform.Images, image)
 	} else if platform.Images[i].Blobs[1] != image.Blobs[1] {
@@ -66,42 +66,42 @@ func (c *contents) addImage(name string, found foundImage) error {
 }
 
 // index lists what was gathered for the request's architectures, and checks that it is all there.
-func (c *contents) index(request Request, source Source) (Index, error) {
+func (b *builder) index(request Request, source Source) (Index, error) {
 	index := Index{FormatVersion: FormatVersion, Kubernetes: request.Kubernetes}
 	for _, document := range request.Documents {
-		p := pieceOf(document.Text)
-		c.pieces[p.SHA256] = p
+		p := memoryBlob(document.Text)
+		b.blobs[p.SHA256] = p
 		index.Documents = append(index.Documents, File{"addons/" + document.Name, p.SHA256, p.Size})
 	}
-	// A folder may hold a release that the downloads do not know.
+	// A folder may have a release that the downloads do not know.
 	components, _ := componentsFor(request.Kubernetes, request.Components)
-	var faults []error
+	var errs []error
 	for _, arch := range request.Archs {
-		p := c.platform(arch)
+		p := b.platform(arch)
 		slices.SortFunc(p.Files, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
 		slices.SortFunc(p.Images, func(a, b Image) int { return cmp.Compare(a.Name, b.Name) })
 		for _, role := range requiredRoles() {
-			err := p.cast(role, components.image(role, request.Kubernetes))
-			faults = append(faults, source.withRemedy(err), p.confirmTag(role, request.Components))
+			err := p.assignRole(role, components.image(role, request.Kubernetes))
+			errs = append(errs, source.withRemedy(err), p.checkTag(role, request.Components))
 		}
 		if _, found := p.Image(HAProxy); !found && !request.WithoutHAProxy {
-			faults = append(faults, fmt.Errorf("for %s it lacks an image of %s", arch, HAProxy.repository()))
+			errs = append(errs, fmt.Errorf("for %s it lacks an image of %s", arch, HAProxy.repository()))
 		}
-		if err := p.Versions.confirm(request.Components); err != nil {
-			faults = append(faults, fmt.Errorf("for %s %w", arch, err))
+		if err := p.Versions.check(request.Components); err != nil {
+			errs = append(errs, fmt.Errorf("for %s %w", arch, err))
 		}
 		for _, name := range request.Images {
 			if !slices.ContainsFunc(p.Images, func(i Image) bool { return i.Name == name }) {
-				faults = append(faults, fmt.Errorf("for %s it lacks the image %s", arch, name))
+				errs = append(errs, fmt.Errorf("for %s it lacks the image %s", arch, name))
 			}
 		}
 		index.Platforms = append(index.Platforms, *p)
 	}
-	return index, errors.Join(append(faults, index.validate())...)
+	return index, errors.Join(append(errs, index.validate())...)
 }
 
-// cast gives a role to the preferred image, or else to the only one from the role's repository.
-func (p *Platform) cast(role Role, preferred string) error {
+// assignRole gives a role to the preferred image, or else to the only one from the role's repository.
+func (p *Platform) assignRole(role Role, preferred string) error {
 	var candidates []*Image
 	for i, image := range p.Images {
 		if image.Name == preferred {
@@ -121,60 +121,61 @@ func (p *Platform) cast(role Role, preferred string) error {
 	return nil
 }
 
-// confirmTag fails if the image in a role is not of the version that was asked for.
-func (p *Platform) confirmTag(role Role, asked Components) error {
+// checkTag fails if the image in a role is not of the version that was asked for.
+func (p *Platform) checkTag(role Role, asked Components) error {
 	image, found := p.Image(role)
-	if tag := asked.fields()[string(role)]; found && tag != nil && *tag != "" && versions.Number(*tag) != versions.Number(image.Tag()) {
+	tag := asked.fields()[string(role)]
+	if found && tag != nil && *tag != "" && versions.Number(*tag) != versions.Number(image.Tag()) {
 		return fmt.Errorf("for %s it has %s, and the tag %s is asked for", p.Arch, image.Name, *tag)
 	}
 	return nil
 }
 
-func (c *contents) write(ctx context.Context, index Index, path string, source Source) error {
+func (b *builder) write(ctx context.Context, index Index, path string, source Source) error {
 	report := func(p Progress) {
 		p.Name, p.Writing = filepath.Base(path), true
 		source.report(p)
 	}
 	// A bundle has no secrets, so the umask alone decides who may read it.
-	temp := filepath.Join(c.work, "bundle")
+	temp := filepath.Join(b.work, "bundle")
 	if err := os.WriteFile(temp, nil, 0o666); err != nil {
 		return err
 	}
-	return atomicfile.WriteVia(temp, path, func(file *os.File) error { return c.writeTar(ctx, file, index, report) })
+	return atomicfile.WriteVia(temp, path, func(file *os.File) error { return b.writeTar(ctx, file, index, report) })
 }
 
-func (c *contents) writeTar(ctx context.Context, w io.Writer, index Index, report func(Progress)) error {
+func (b *builder) writeTar(ctx context.Context, w io.Writer, index Index, report func(Progress)) error {
 	text, err := json.MarshalIndent(index, "", "  ")
 	if err != nil {
 		return err
 	}
-	list := pieceOf(append(text, '\n'))
+	list := memoryBlob(append(text, '\n'))
 	names := []string{indexName, indexSumName}
-	pieces := map[string]piece{indexName: list, indexSumName: pieceOf([]byte(list.SHA256 + "  " + indexName + "\n"))}
-	for _, part := range index.parts() {
-		if _, added := pieces[blobFolder+part.SHA256]; !added {
+	blobs := map[string]blobSource{indexName: list, indexSumName: memoryBlob([]byte(list.SHA256 + "  " + indexName + "\n"))}
+	for _, part := range index.blobUses() {
+		if _, added := blobs[blobFolder+part.SHA256]; !added {
 			names = append(names, blobFolder+part.SHA256)
-			pieces[blobFolder+part.SHA256] = c.pieces[part.SHA256]
+			blobs[blobFolder+part.SHA256] = b.blobs[part.SHA256]
 		}
 	}
 	var progress Progress
-	for _, p := range pieces {
+	for _, p := range blobs {
 		progress.Total += p.Size
 	}
 	archive := tar.NewWriter(w)
 	for _, name := range names {
 		report(progress)
-		if err := writePiece(ctx, archive, name, pieces[name]); err != nil {
+		if err := writeBlob(ctx, archive, name, blobs[name]); err != nil {
 			return err
 		}
-		progress.Done += pieces[name].Size
+		progress.Done += blobs[name].Size
 	}
 	progress.Finished = true
 	report(progress)
 	return archive.Close()
 }
 
-func writePiece(ctx context.Context, archive *tar.Writer, name string, p piece) error {
+func writeBlob(ctx context.Context, archive *tar.Writer, name string, p blobSource) error {
 	if err := archive.WriteHeader(tarHeader(name, p.Size)); err != nil {
 		return err
 	}

@@ -15,19 +15,19 @@ func (c *Client) withResource(ctx context.Context, r *Resource, do func() error)
 	if err == nil || !isNoSuchPath(err) && !apierrors.IsMethodNotSupported(err) {
 		return err
 	}
-	q := c.discovery.guessFor(*r)
+	q := c.discovery.cachedLookupFor(*r)
 	if q != nil || isNoSuchPath(err) {
-		c.discovery.doubt()
+		c.discovery.invalidate()
 	}
 	if q == nil {
 		return err
 	}
-	current, lookErr := c.lookUp(ctx, q)
-	if unknown, ok := errors.AsType[*UnknownError](lookErr); ok {
+	current, lookupErr := c.lookUp(ctx, q)
+	if unknown, ok := errors.AsType[*UnknownError](lookupErr); ok {
 		unknown.cause = err
 	}
-	if lookErr != nil {
-		return lookErr
+	if lookupErr != nil {
+		return lookupErr
 	}
 	if idOf(current) == idOf(*r) && slices.Equal(current.Verbs, r.Verbs) {
 		return err
@@ -46,25 +46,25 @@ func idOf(r Resource) resourceID {
 	return resourceID{r.Group, r.Version, r.Plural, r.Subresource, r.Namespaced}
 }
 
-func (d *discovery) noteGuess(r Resource, q question) {
+func (d *discovery) recordCachedLookup(r Resource, q lookup) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.guesses == nil {
-		d.guesses = map[resourceID]question{}
+	if d.cachedLookups == nil {
+		d.cachedLookups = map[resourceID]lookup{}
 	}
-	d.guesses[idOf(r)] = q
+	d.cachedLookups[idOf(r)] = q
 }
 
-// guessFor returns the question that r answered from disk, or nil.
-func (d *discovery) guessFor(r Resource) question {
+// cachedLookupFor returns the lookup that the disk cache answered with r, or nil.
+func (d *discovery) cachedLookupFor(r Resource) lookup {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.guesses[idOf(r)]
+	return d.cachedLookups[idOf(r)]
 }
 
-// doubt makes the next look-up ask the server.
-func (d *discovery) doubt() {
+// invalidate makes the next lookup ask the server.
+func (d *discovery) invalidate() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.doubted = true
+	d.stale = true
 }

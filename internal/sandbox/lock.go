@@ -10,14 +10,14 @@ import (
 	"github.com/pando-k8s/pando/internal/poll"
 )
 
-// exclude makes Up and Down take turns on a folder, which it creates if need be.
-func (f folder) exclude(ctx context.Context) (unlock func(), err error) {
+// lockFolder keeps two calls of Up or Down from using the folder at once. It creates the folder if necessary.
+func (f folder) lockFolder(ctx context.Context) (unlock func(), err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var dir *os.File
 	err = poll.Until(ctx, pollInterval, func() error {
 		var err error
-		if dir, err = f.tryExclude(); err != nil && !errors.Is(err, syscall.EWOULDBLOCK) {
+		if dir, err = f.tryLockFolder(); err != nil && !errors.Is(err, syscall.EWOULDBLOCK) {
 			fail(fmt.Errorf("open the sandbox's folder: %w", err))
 		}
 		return err
@@ -25,7 +25,7 @@ func (f folder) exclude(ctx context.Context) (unlock func(), err error) {
 	return func() { _ = dir.Close() }, err
 }
 
-func (f folder) tryExclude() (*os.File, error) {
+func (f folder) tryLockFolder() (*os.File, error) {
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ const (
 )
 
 // addDownloads adds the official programs and images.
-func (c *contents) addDownloads(ctx context.Context, request *Request, source Source) error {
+func (b *builder) addDownloads(ctx context.Context, request *Request, source Source) error {
 	components, err := componentsFor(request.Kubernetes, request.Components)
 	if err != nil {
 		return err
@@ -31,7 +31,7 @@ func (c *contents) addDownloads(ctx context.Context, request *Request, source So
 	if len(request.Archs) == 0 {
 		request.Archs = []string{defaultArch}
 	}
-	source.CacheDir = cmp.Or(source.CacheDir, c.work)
+	source.CacheDir = cmp.Or(source.CacheDir, b.work)
 	d, err := newDownloader(source)
 	if err != nil {
 		return err
@@ -48,14 +48,14 @@ func (c *contents) addDownloads(ctx context.Context, request *Request, source So
 	group.SetLimit(parallelDownloads)
 	for _, arch := range request.Archs {
 		for _, a := range components.artifacts(request.Kubernetes, arch) {
-			group.Go(func() error { return c.addArtifact(ctx, d, a, arch, request.Kubernetes) })
+			group.Go(func() error { return b.addArtifact(ctx, d, a, arch, request.Kubernetes) })
 		}
 	}
 	for _, name := range slices.Compact(images) {
 		group.Go(func() error {
 			found, err := d.pull(ctx, name, request.Archs)
 			for _, image := range found {
-				err = errors.Join(err, c.addImage(name, image))
+				err = errors.Join(err, b.addImage(name, image))
 			}
 			if err != nil {
 				return fmt.Errorf("pull %s: %w", name, err)
@@ -66,7 +66,7 @@ func (c *contents) addDownloads(ctx context.Context, request *Request, source So
 	return source.withRemedy(group.Wait())
 }
 
-func (c *contents) addArtifact(ctx context.Context, d *downloader, a artifact, arch, kubernetes string) error {
+func (b *builder) addArtifact(ctx context.Context, d *downloader, a artifact, arch, kubernetes string) error {
 	name := path.Base(a.url)
 	sum, err := d.client.PublishedChecksum(ctx, d.mirrored(a.checksums), name)
 	if err != nil {
@@ -86,9 +86,9 @@ func (c *contents) addArtifact(ctx context.Context, d *downloader, a artifact, a
 		return err
 	}
 	if isProgramArchive(name) {
-		err = c.addProgramArchive(ctx, name, p, kubernetes)
+		err = b.addProgramArchive(ctx, name, p, kubernetes)
 	} else {
-		err = c.addProgram(programName(name), "", p, kubernetes)
+		err = b.addProgram(programName(name), "", p, kubernetes)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", download.Name(file.URL), err)

@@ -11,10 +11,10 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/kubespray/ansible"
 )
 
-// form gives a value the type that it has once Kubespray has written it into a file.
-type form func(ansible.Value) (ansible.Value, error)
+// coercion gives a value the type that it has once Kubespray has written it into a file.
+type coercion func(ansible.Value) (ansible.Value, error)
 
-func known(v ansible.Value) error {
+func checkKnown(v ansible.Value) error {
 	if reason := v.FirstUnknown(); reason != "" {
 		return errors.New(reason)
 	}
@@ -96,7 +96,7 @@ func asGates(v ansible.Value) (ansible.Value, error) {
 	return gates, err
 }
 
-// asTextMap makes the values of a map text.
+// asTextMap makes the values of a map strings.
 func asTextMap(v ansible.Value) (ansible.Value, error) {
 	if v.Kind != ansible.Map {
 		return v, errors.New("must be a map")
