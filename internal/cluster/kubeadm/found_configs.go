@@ -16,7 +16,10 @@ func (c *Config) FindKubelet(declared cluster.Settings, live, defaults []byte) F
 	const kind = "KubeletConfiguration"
 	have, implied := settingsOf(kind, live), settingsOf(kind, defaults)
 	implied["clusterDNS"], implied["clusterDomain"] = fmt.Sprintf(`[%q]`, c.serviceAddress(10)), c.DNSDomain
-	// kubeadm works these out on each host.
+	// kubeadm works these out on each host. It finds containerd's socket below /var/run, which is a link to /run.
+	if have["containerRuntimeEndpoint"] == "unix:///var/run/containerd/containerd.sock" {
+		have["containerRuntimeEndpoint"] = CRISocket
+	}
 	for key, value := range map[string]string{"containerRuntimeEndpoint": CRISocket, "resolvConf": "/run/systemd/resolve/resolv.conf"} {
 		if have[key] == value {
 			implied[key] = value

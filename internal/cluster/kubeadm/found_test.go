@@ -64,6 +64,8 @@ func TestFindConfigs(t *testing.T) {
 	}
 
 	checkFound(t, findKubelet(kubelet), declared[cluster.Kubelet], "")
+	const socket = "containerRuntimeEndpoint: unix:///var/run/containerd/containerd.sock"
+	checkFound(t, findKubelet(kubelet+socket), declared[cluster.Kubelet], "")
 	checkFound(t, findKubelet(strings.Replace(kubelet, "10.96.0.10", "169.254.20.10", 1)+"maxPods: 50"),
 		cluster.Settings{"version": "v1.34.3", "cgroupDriver": "systemd", "readOnlyPort": "0", "maxPods": "50", "clusterDNS": `["169.254.20.10"]`}, "")
 	checkFound(t, findKubelet(strings.Replace(kubelet, "systemd", "cgroupfs", 1)), nil, "the cgroup driver cgroupfs")
