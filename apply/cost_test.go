@@ -1,10 +1,14 @@
-package apply
+package apply_test
 
 import (
 	"fmt"
 	"testing"
 
 	"k8s.io/kube-openapi/pkg/validation/spec"
+
+	"github.com/pando-k8s/pando/apply/internal/diff"
+	"github.com/pando-k8s/pando/apply/internal/meta"
+	"github.com/pando-k8s/pando/apply/internal/openapi"
 )
 
 func envList(n int, value string) map[string]any {
@@ -30,17 +34,17 @@ func perEntry(b *testing.B, prepare func(n int) func()) {
 
 func BenchmarkDiffOfAnEnvList(b *testing.B) {
 	perEntry(b, func(n int) func() {
-		before, after := &object{Object: envList(n, "a")}, &object{Object: envList(n, "b")}
-		return func() { diff(before, after, after) }
+		before, after := &meta.Object{Object: envList(n, "a")}, &meta.Object{Object: envList(n, "b")}
+		return func() { diff.Objects(before, after, after) }
 	})
 }
 
 func BenchmarkCheckOfAnEnvList(b *testing.B) {
 	list := spec.ArrayProperty(spec.MapProperty(spec.StringProperty()))
 	list.AddExtension("x-kubernetes-list-map-keys", []any{"name"})
-	root := node{}.at(spec.MapProperty(list))
+	root := openapi.NewModel("root", map[string]*spec.Schema{"root": spec.MapProperty(list)}).Root
 	perEntry(b, func(n int) func() {
 		value := envList(n, "a")
-		return func() { new(checker).check(root, value) }
+		return func() { root.Validate(value, false) }
 	})
 }

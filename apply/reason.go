@@ -38,13 +38,3 @@ const (
 	// ReasonHasChildren is a namespace that is kept because others inherit from it. Those have to be deleted first.
 	ReasonHasChildren Reason = "HasChildren"
 )
-
-// advice returns the caller's remedy as a clause to append to a message, or "".
-func (o *Options) advice(reason Reason, id ObjectID) string {
-	if o.Remedy != nil {
-		if remedy := o.Remedy(reason, id); remedy != "" {
-			return "; " + remedy
-		}
-	}
-	return ""
-}

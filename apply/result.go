@@ -1,13 +1,13 @@
 package apply
 
 import (
-	"errors"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
 
+	"github.com/pando-k8s/pando/apply/internal/diff"
+	"github.com/pando-k8s/pando/apply/internal/engine"
+	"github.com/pando-k8s/pando/apply/internal/meta"
+	"github.com/pando-k8s/pando/apply/internal/plan"
+	"github.com/pando-k8s/pando/apply/internal/wait"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -25,15 +25,29 @@ func (r *Result) Changed() bool {
 	})
 }
 
-// failures joins the errors of all failed objects, each with its name and place.
-func (r *Result) failures() error {
-	var errs []error
-	for _, c := range r.Changes {
-		if c.Action == Fail {
-			errs = append(errs, c.describe(c.Err))
+// newResult converts what the engine returns.
+func newResult(from *engine.Result, err error) (*Result, error) {
+	if from == nil {
+		return nil, err
+	}
+	result := &Result{Changes: make([]Change, len(from.Changes)), Warnings: from.Warnings}
+	for i, c := range from.Changes {
+		result.Changes[i] = Change{
+			Object: ObjectID(c.Object), Source: c.Source, Action: Action(c.Action),
+			Fields:     convert(c.Fields, func(f diff.FieldChange) FieldChange { return FieldChange(f) }),
+			Leftovers:  convert(c.Leftovers, func(l plan.Leftover) Leftover { return Leftover(l) }),
+			Unverified: c.Unverified, Note: c.Note, Err: c.Err, pending: c.Pending,
 		}
 	}
-	return errors.Join(errs...)
+	return result, err
+}
+
+func convert[From, To any](list []From, element func(From) To) []To {
+	converted := slices.Grow([]To(nil), len(list))
+	for _, from := range list {
+		converted = append(converted, element(from))
+	}
+	return converted
 }
 
 // Action is what happens to one object.
@@ -69,14 +83,7 @@ type Change struct {
 	Note       string
 	Err        error
 
-	pending *target // what Wait has to see, if anything
-}
-
-func (c Change) describe(err error) error {
-	if c.Source.File == "" {
-		return fmt.Errorf("%s: %w", c.Object, err)
-	}
-	return fmt.Errorf("%s: %s: %w", c.Source, c.Object, err)
+	pending *wait.Target // what Wait has to see, if anything
 }
 
 // ObjectID names an object.
@@ -88,19 +95,7 @@ type ObjectID struct {
 }
 
 // String reads like "Deployment shop/web". A name that would break the line is quoted.
-func (id ObjectID) String() string {
-	name := id.Name
-	if name == "" {
-		return id.Kind
-	}
-	if id.Namespace != "" {
-		name = id.Namespace + "/" + name
-	}
-	if strings.ContainsFunc(name, unicode.IsControl) {
-		name = strconv.Quote(name)
-	}
-	return id.Kind + " " + name
-}
+func (id ObjectID) String() string { return meta.ID(id).String() }
 
 // FieldChange is one difference. Old is nil for an added field, and New for a removed one.
 type FieldChange struct {
@@ -110,7 +105,7 @@ type FieldChange struct {
 	New  any    `json:"new,omitempty"`
 }
 
-// Leftover is a field that the manifest does not set and that keeps a value from the object's past.
+// Leftover is a field that the manifest does not set and that keeps a value from an earlier tool, edit or version.
 type Leftover struct {
 	Path string `json:"path"`
 	// Reason names its owners, or says why else it stays.
@@ -122,7 +117,7 @@ type Progress struct {
 	// Stage is "checking", "applying", "deleting" or "waiting".
 	Stage       string
 	Done, Total int
-	// Object and Reason, in the waiting stage, give the latest news of one object.
+	// Object and Reason, in the waiting stage, say what one object is waiting for.
 	// Reason is empty once that object is done.
 	Object ObjectID
 	Reason string

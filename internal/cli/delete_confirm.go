@@ -16,13 +16,11 @@ import (
 	"github.com/pando-k8s/pando/manifest"
 )
 
-// This file makes sure that whoever deletes knows where.
-
 func (j *manifestJob) addYesFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&j.yes, "yes", "y", false, "do not ask before a whole set is deleted")
 }
 
-// confirmDeletion shows, at a terminal, what deleting a whole set takes, and asks. A script is never asked.
+// confirmDeletion previews the deletion of a whole set, and asks for confirmation. It asks only at a terminal.
 func (a *app) confirmDeletion(
 	ctx context.Context, client *kube.Client, job *manifestJob, objects []manifest.Object,
 ) error {
@@ -31,7 +29,7 @@ func (a *app) confirmDeletion(
 		return nil
 	}
 	preview := (*apply.Applier).PlanDelete
-	if job.options.Prune { // an apply of nothing
+	if job.options.Prune { // an apply with no objects
 		preview = (*apply.Applier).Plan
 	}
 	plan, err := preview(apply.New(client, job.options), ctx, nil)
@@ -56,7 +54,7 @@ func (j *manifestJob) emptiesSet(objects []manifest.Object) bool {
 	return j.options.ApplySet != "" && len(objects) == 0 && (j.options.Prune || j.deletes)
 }
 
-// deletionNotice says where a result deletes, or returns "" if it does not.
+// deletionNotice names the cluster and the set that a result deletes from, or returns "" if it deletes nothing.
 func (j *manifestJob) deletionNotice(result *apply.Result) string {
 	deletes := func(c apply.Change) bool { return c.Action == apply.Delete || c.Action == apply.Recreate }
 	if j.cluster == "" || !slices.ContainsFunc(result.Changes, deletes) {

@@ -38,7 +38,7 @@ type manifestJob struct {
 	schemas bool
 	deletes bool // it is the delete command
 	yes     bool
-	// cluster names the cluster in what is said about deletions. Empty says nothing.
+	// cluster names the cluster in the notice about deletions. If it is empty, there is no notice.
 	cluster string
 }
 
@@ -67,16 +67,16 @@ func (j *manifestJob) addFlags(cmd *cobra.Command) {
 	}
 }
 
-// noArguments points someone who left out -f to it.
+// noArguments refuses positional arguments, which usually mean that -f was left out.
 func noArguments(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		return fmt.Errorf("unexpected argument %q: each file or folder needs its own -f, and a flag's value its '='; see '%s --help'",
-			args[0], cmd.CommandPath())
+		return fmt.Errorf("unexpected argument %q: each file or folder needs its own -f, "+
+			"and a flag's value its '='; see '%s --help'", args[0], cmd.CommandPath())
 	}
 	return nil
 }
 
-// runManifestJob does the job on the cluster that the connection flags name.
+// runManifestJob runs the job on the cluster that the connection flags name.
 func (a *app) runManifestJob(ctx context.Context, job *manifestJob, do operation) (*apply.Result, error) {
 	client, err := a.connection.client()
 	if err != nil {
@@ -118,12 +118,13 @@ func (a *app) runManifestJobOn(ctx context.Context, client *kube.Client, job *ma
 	applier := apply.New(client, job.options)
 	result, err := do(applier, ctx, objects)
 	if result == nil {
-		return nil, refusal(err)
+		return nil, inputError(err)
 	}
 	failed := err != nil
 	result.Warnings = append(warnings, result.Warnings...)
 	for _, warning := range result.Warnings {
-		progress.Log(ui.StyleFor(a.ErrOut).Yellow("warning: ") + ui.Printable(warning.Position.String()+": "+warning.Message))
+		message := ui.Printable(warning.Position.String() + ": " + warning.Message)
+		progress.Log(ui.StyleFor(a.ErrOut).Yellow("warning: ") + message)
 	}
 	if notice := job.deletionNotice(result); notice != "" {
 		progress.Log(notice)
@@ -150,7 +151,8 @@ func (a *app) runManifestJobOn(ctx context.Context, client *kube.Client, job *ma
 func showProgress(display *ui.Progress, p apply.Progress) {
 	display.Count(fmt.Sprintf("%s %d/%d", p.Stage, p.Done, p.Total))
 	switch subject := "waiting for " + p.Object.String(); {
-	case p.Object.Kind == "", p.Object.Kind == "CustomResourceDefinition": // established in a moment: not worth a line
+	case p.Object.Kind == "", p.Object.Kind == "CustomResourceDefinition":
+		// A CRD is established too quickly to be worth a line.
 	case p.Reason == "":
 		display.Drop(subject)
 	default:

@@ -43,14 +43,14 @@ func (a *app) readManifests(ctx context.Context, client *kube.Client, job *manif
 	loaded, err := manifest.Load(ctx, job.input)
 	if err != nil {
 		adviseKustomize(err)
-		// What was readable may have errors that only the cluster can tell. One report should have them all.
+		// The readable objects may have errors that only the cluster can find. One report should list them all.
 		options := apply.Options{
 			Namespace: job.options.Namespace, EnforceNamespace: job.options.EnforceNamespace, Remedy: job.options.Remedy,
 		}
 		if result, more := apply.New(client, options).Estimate(ctx, loaded.Objects); result == nil {
 			err = errors.Join(err, more)
 		}
-		return nil, nil, refusal(err)
+		return nil, nil, inputError(err)
 	}
 	warnings, err := checkEmptySources(loaded, job.options)
 	if err != nil {
@@ -70,7 +70,8 @@ func (j *manifestJob) withHashes(objects []manifest.Object) ([]manifest.Object, 
 	return manifest.AppendHashes(objects, j.dialect, j.options.Namespace)
 }
 
-// checkEmptySources refuses to prune when an input is empty, as it is after a render that failed. Else it warns.
+// checkEmptySources refuses to prune when an input is empty, as it is after a failed render.
+// Without --prune, it warns.
 func checkEmptySources(loaded manifest.Loaded, options apply.Options) (warnings []manifest.Warning, _ error) {
 	if options.AllowEmpty || len(loaded.EmptySources) == 0 {
 		return nil, nil
@@ -104,7 +105,7 @@ func (j *manifestJob) checkPruning(ctx context.Context, client *kube.Client, obj
 	}
 	estimate, err := apply.New(client, j.options).Estimate(ctx, objects)
 	if err != nil {
-		return refusal(err)
+		return inputError(err)
 	}
 	for _, change := range estimate.Changes {
 		if change.Action != apply.Delete {
@@ -122,10 +123,10 @@ func (j *manifestJob) checkPruning(ctx context.Context, client *kube.Client, obj
 	return nil
 }
 
-// unreadObjects gives the folder of each object, under each ID that it may have, less the apiVersion.
+// unreadObjects maps each ID that an object of an unread folder may have, without the apiVersion, to that folder.
 type unreadObjects map[apply.ObjectID]string
 
-// objectsIn reads what -R would have added. A folder that was not asked for may hold anything, so errors do not count.
+// objectsIn reads what -R would have added. Errors are ignored, since such a folder may contain anything.
 func (j *manifestJob) objectsIn(ctx context.Context, folders []string) unreadObjects {
 	unread := unreadObjects{}
 	for _, folder := range folders {
@@ -154,8 +155,8 @@ func (u unreadObjects) folderOf(id apply.ObjectID) string {
 	return u[id]
 }
 
-// refusal heads a list of errors in the input with what matters most about it.
-func refusal(err error) error {
+// inputError introduces the errors in the input by saying that nothing was changed.
+func inputError(err error) error {
 	if _, inInput := errors.AsType[*manifest.Error](err); inInput {
 		return fmt.Errorf("the input has errors, so nothing was changed:\n%w", shorten.JoinErrors(err))
 	}
