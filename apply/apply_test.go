@@ -24,7 +24,8 @@ func TestEveryInputFaultIsReportedBeforeAnyWrite(t *testing.T) {
 		b.opts.EnforceNamespace = true
 		result := b.fails(b.parse(
 			configMap("fine", ""),
-			"apiVersion: v1\nkind: Service\nmetadata:\n  name: s\n  lables: {a: b}\nspec:\n  ports:\n  - port: '80'\n  - port: 1\n  - port: 1",
+			"apiVersion: v1\nkind: Service\nmetadata:\n  name: s\n  lables: {a: b}\nspec:\n  ports:\n  - port: "+
+				"'80'\n  - port: 1\n  - port: 1",
 			"{apiVersion: v1, kind: ConfigMpa, metadata: {name: typo}}",
 			in("elsewhere", configMap("astray", "")),
 			thing("t", "colour: red, size: big"),
@@ -68,7 +69,8 @@ func TestOrderOfWrites(t *testing.T) {
 	objects := b.parse(webhook, thing("t", ""), in("$NS-new", configMap("c", "")), crd(""), namespace("$NS-new"))
 	_, err := b.applier().Apply(b.t.Context(), objects)
 	b.check(err)
-	b.wantOrder([]string{"/secrets"}, []string{"/namespaces/$NS-new", "/things.$NS.example.com"}, []string{"/configmaps/c"},
+	b.wantOrder([]string{"/secrets"}, []string{"/namespaces/$NS-new", "/things.$NS.example.com"},
+		[]string{"/configmaps/c"},
 		[]string{"/things/t"}, []string{"/validatingwebhookconfigurations/$NS"})
 
 	b.proxy.Reset()
@@ -86,7 +88,9 @@ func (b *bench) wantOrder(groups ...[]string) {
 	var order []int
 	for _, write := range writes {
 		order = append(order, slices.IndexFunc(groups, func(endings []string) bool {
-			return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(write, b.expand(ending)) })
+			return slices.ContainsFunc(endings, func(ending string) bool {
+				return strings.HasSuffix(write, b.expand(ending))
+			})
 		}))
 	}
 	if !slices.IsSorted(order) || slices.Contains(order, -1) || len(slices.Compact(order)) != len(groups) {
@@ -99,18 +103,23 @@ func TestFailureStopsOnlyItsDependents(t *testing.T) {
 	result := b.fails(b.parse(
 		namespace("Bad_Name"), in("Bad_Name", configMap("inside", "")),
 		configMap("broken", `"no spaces": x`), deployment("user", "", "envFrom: [{configMapRef: {name: broken}}],"),
-		deployment("hook", "replicas: -1,", ""), "{apiVersion: v1, kind: Service, metadata: {name: hook}, spec: {selector: {app: hook}, ports: [{port: 443}]}}", webhook,
+		deployment("hook", "replicas: -1,", ""), "{apiVersion: v1, kind: Service, metadata: {name: hook}, spec: "+
+			"{selector: {app: hook}, ports: [{port: 443}]}}", webhook,
 		in("nowhere", configMap("lost", "")), deployment("fine", "", ""),
 	), "in.yaml:1: Namespace Bad_Name: metadata.name", `namespace "nowhere" does not exist`)
-	b.wantActions(result, "fail Namespace Bad_Name", "skip ConfigMap inside", "fail ConfigMap broken", "skip Deployment user",
-		"fail Deployment hook", "create Service hook", "skip ValidatingWebhookConfiguration $NS", "fail ConfigMap lost", "create Deployment fine")
+	b.wantActions(result, "fail Namespace Bad_Name", "skip ConfigMap inside", "fail ConfigMap broken",
+		"skip Deployment user",
+		"fail Deployment hook", "create Service hook", "skip ValidatingWebhookConfiguration $NS", "fail ConfigMap lost",
+		"create Deployment fine")
 }
 
 func TestPlanKnowsWhatTheSameInputProvides(t *testing.T) {
 	b := newBench(t)
-	pod := "{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {%s containers: [{name: c, image: example.invalid/i}]}}"
+	pod := "{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {%s containers: [{name: c, image: " +
+		"example.invalid/i}]}}"
 	plan := b.converge(b.parse(
-		fmt.Sprintf(pod, "p", "serviceAccountName: runner,"), "{apiVersion: v1, kind: ServiceAccount, metadata: {name: runner}}",
+		fmt.Sprintf(pod, "p",
+			"serviceAccountName: runner,"), "{apiVersion: v1, kind: ServiceAccount, metadata: {name: runner}}",
 		in("$NS-new", fmt.Sprintf(pod, "early", "")), namespace("$NS-new"),
 		crd("a: {type: string}"), thing("t", "a: x")), anything)
 	b.wantText(plan.Changes[0].Note, "ServiceAccount $NS/runner does not exist yet")
@@ -124,11 +133,16 @@ func TestPlanKnowsWhatTheSameInputProvides(t *testing.T) {
 
 func TestServerIsGivenTimeToCatchUp(t *testing.T) {
 	b := newBench(t)
-	b.proxy.Intercept(apiproxy.When(func(r *http.Request) bool { return isWrite(r) && strings.Contains(r.URL.Path, "/services/") },
-		apiproxy.First(2, apiproxy.Refuse(http.StatusForbidden, `services "web" is forbidden: status unknown for quota: q`))))
+	b.proxy.Intercept(apiproxy.When(func(r *http.Request) bool {
+		return isWrite(r) && strings.Contains(r.URL.Path, "/services/")
+	},
+		apiproxy.First(2,
+			apiproxy.Refuse(http.StatusForbidden, `services "web" is forbidden: status unknown for quota: q`))))
 	_, err := b.applier().Apply(t.Context(), b.parse(service,
-		"{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, annotations: {kubernetes.io/service-account.name: robot}}}",
-		"{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}", "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {services: 1}}}"))
+		"{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, "+
+			"annotations: {kubernetes.io/service-account.name: robot}}}",
+		"{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}",
+		"{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {services: 1}}}"))
 	b.check(err)
 	b.wantOrder([]string{"/robot", "/q"}, []string{"/token"}, []string{"/web"})
 }
@@ -141,7 +155,8 @@ func TestTakingOverFromKubectlRestartsNothing(t *testing.T) {
 	b.kubectl("# YAML\n"+pinned, "apply", "-f", "-")
 	b.converge(b.parse(pinned), "claim Deployment d")
 	b.wantValue("deployment/d", ".spec.template.spec.containers[0].imagePullPolicy", "Always")
-	b.wantLeftovers(b.converge(b.parse(pinned), "differs Deployment d").Changes[0], "spec.template.spec.containers[name=c].imagePullPolicy")
+	b.wantLeftovers(b.converge(b.parse(pinned), "differs Deployment d").Changes[0],
+		"spec.template.spec.containers[name=c].imagePullPolicy")
 	b.opts.TakeOver = true
 	b.converge(b.parse(pinned), "update Deployment d")
 	b.wantValue("deployment/d", ".spec.template.spec.containers[0].imagePullPolicy", "IfNotPresent")
@@ -150,20 +165,25 @@ func TestTakingOverFromKubectlRestartsNothing(t *testing.T) {
 func TestDiffShowsNoServerDefaults(t *testing.T) {
 	inBothModes(t, func(b *bench) {
 		plain := deployment("d", "", "")
-		withSidecar := strings.Replace(plain, "containers: [", "containers: [{name: side, image: 'example.invalid/s:1', ports: [{containerPort: 1}]}, ", 1)
+		withSidecar := strings.Replace(plain, "containers: [",
+			"containers: [{name: side, image: 'example.invalid/s:1', ports: [{containerPort: 1}]}, ", 1)
 		const sidecar = "map[image:example.invalid/s:1 name:side ports:[map[containerPort:1]]]"
 		b.converge(b.parse(plain), anything)
-		b.wantFields(b.converge(b.parse(withSidecar), anything).Changes[0], "spec.template.spec.containers[name=side]: <nil> -> "+sidecar)
-		b.wantFields(b.converge(b.parse(plain), anything).Changes[0], "spec.template.spec.containers[name=side]: "+sidecar+" -> <nil>")
+		b.wantFields(b.converge(b.parse(withSidecar), anything).Changes[0],
+			"spec.template.spec.containers[name=side]: <nil> -> "+sidecar)
+		b.wantFields(b.converge(b.parse(plain), anything).Changes[0],
+			"spec.template.spec.containers[name=side]: "+sidecar+" -> <nil>")
 	})
 }
 
 func TestEstimateOnlyReads(t *testing.T) {
 	inBothModes(t, func(b *bench) {
 		b.opts.ApplySet, b.opts.Prune = "set", true
-		b.converge(b.parse(deployment("d", "replicas: 1, minReadySeconds: 5,", "resources: {limits: {cpu: 0.5}},"), configMap("old", "")), anything)
+		b.converge(b.parse(deployment("d", "replicas: 1, minReadySeconds: 5,", "resources: {limits: {cpu: 0.5}},"),
+			configMap("old", "")), anything)
 		b.proxy.Reset()
-		result, err := b.applier().Estimate(b.t.Context(), b.parse(deployment("d", "replicas: 2,", "resources: {limits: {cpu: 0.5}},"), configMap("new", "")))
+		result, err := b.applier().Estimate(b.t.Context(),
+			b.parse(deployment("d", "replicas: 2,", "resources: {limits: {cpu: 0.5}},"), configMap("new", "")))
 		b.check(err)
 		b.wantActions(result, "update Deployment d", "create ConfigMap new", "delete ConfigMap old")
 		b.wantFields(result.Changes[0], "spec.minReadySeconds: 5 -> <nil>", "spec.replicas: 1 -> 2")
@@ -176,7 +196,8 @@ func TestEstimateOnlyReads(t *testing.T) {
 func TestRecreateSparesDataAndChecksTheReplacement(t *testing.T) {
 	b := newBench(t)
 	b.opts.Recreate = true
-	claim := "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [%s], resources: {requests: {storage: 1Gi}}}}"
+	claim := "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [%s], " +
+		"resources: {requests: {storage: 1Gi}}}}"
 	service := "{apiVersion: v1, kind: Service, metadata: {name: s}, spec: {%s ports: [{port: %d}]}}"
 	b.converge(b.parse(fmt.Sprintf(claim, "ReadWriteOnce"), fmt.Sprintf(service, "", 80), crd("")), anything)
 
@@ -216,7 +237,8 @@ func TestPassingFaultsAreRiddenOut(t *testing.T) {
 	inBothModes(t, func(b *bench) {
 		b.opts.ApplySet, b.opts.Prune = "set", true
 		faults := []apiproxy.Interceptor{
-			apiproxy.Refuse(http.StatusTooManyRequests, "slow down"), apiproxy.Refuse(http.StatusServiceUnavailable, "busy"),
+			apiproxy.Refuse(http.StatusTooManyRequests, "slow down"),
+			apiproxy.Refuse(http.StatusServiceUnavailable, "busy"),
 			apiproxy.Refuse(http.StatusInternalServerError, "etcd leader changed"), apiproxy.Drop, apiproxy.LoseAnswer,
 		}
 		var seen sync.Map
@@ -228,7 +250,8 @@ func TestPassingFaultsAreRiddenOut(t *testing.T) {
 				faults[turn.Add(1)%int64(len(faults))](w, r, next)
 			}
 		})
-		for _, documents := range [][]string{manyConfigMaps([]string{b.ns}, 20, "a"), manyConfigMaps([]string{b.ns}, 10, "b")} {
+		for _, documents := range [][]string{manyConfigMaps([]string{b.ns}, 20, "a"),
+			manyConfigMaps([]string{b.ns}, 10, "b")} {
 			seen.Clear()
 			_, err := b.applier().Apply(b.t.Context(), b.parse(documents...))
 			b.check(err)
@@ -245,7 +268,8 @@ func TestInterruptedAnywhereTheNextRunFinishes(t *testing.T) {
 	for cutAt := int64(1); ; cutAt++ {
 		b.ns = b.server.Namespace(t)
 		b.opts.Namespace = b.ns
-		_, err := b.applier().Apply(t.Context(), b.load("immutable/a", "recreate-strategy/a", "replicas/a", "stringdata/a"))
+		_, err := b.applier().Apply(t.Context(),
+			b.load("immutable/a", "recreate-strategy/a", "replicas/a", "stringdata/a"))
 		b.check(err)
 		next := b.load("immutable/b", "recreate-strategy/b", "replicas/b", "same-port/a")
 
@@ -295,12 +319,16 @@ func TestUnchangedObjectsCostOneListAKind(t *testing.T) {
 	for i := range 5 {
 		// Spellings that the server stores differently.
 		documents = append(documents,
-			deployment(fmt.Sprint("d", i), "replicas: 0, paused: false, strategy: {},", `ports: [{containerPort: 80}], args: [], securityContext: {},
+			deployment(fmt.Sprint("d", i), "replicas: 0, paused: false, strategy: {},",
+				`ports: [{containerPort: 80}], args: [], securityContext: {},
   resources: {limits: {cpu: 0.5, memory: 1024Mi}}, env: [{name: A, value: ""}, {name: B, valueFrom: {fieldRef: {fieldPath: metadata.name}}}],`),
-			fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r%d, creationTimestamp: null, annotations: {}},
+			fmt.Sprintf(
+				`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r%d, creationTimestamp: null, annotations: {}},
   roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: User, name: u}, {kind: ServiceAccount, name: s}]}`, i),
-			fmt.Sprintf("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: n%d}, spec: {podSelector: {}, ingress: [{ports: [{port: 1}]}]}}", i),
-			fmt.Sprintf(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: s%d}, spec: {replicas: 0, selector: {matchLabels: {a: s}},
+			fmt.Sprintf("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: n%d}, spec: "+
+				"{podSelector: {}, ingress: [{ports: [{port: 1}]}]}}", i),
+			fmt.Sprintf(
+				`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: s%d}, spec: {replicas: 0, selector: {matchLabels: {a: s}},
   template: {metadata: {labels: {a: s}, creationTimestamp: null}, spec: {containers: [{name: c, image: example.invalid/i}]}},
   volumeClaimTemplates: [{metadata: {name: v}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}`, i),
 		)
@@ -316,7 +344,8 @@ func TestUnchangedObjectsCostOneListAKind(t *testing.T) {
 			}
 		}
 		slices.Sort(asked)
-		b.wantEqual("requests", []string{"GET configmaps", "GET deployments", "GET networkpolicies", "GET rolebindings", "GET statefulsets"}, asked)
+		b.wantEqual("requests", []string{"GET configmaps", "GET deployments", "GET networkpolicies", "GET rolebindings",
+			"GET statefulsets"}, asked)
 	}
 }
 
@@ -340,7 +369,8 @@ func TestUserWithRightsInSomeNamespacesOnly(t *testing.T) {
 	if n := len(b.proxy.Requests()); n > 5 {
 		t.Errorf("an unchanged run took %d requests, want the parent, a refused list and a list for each namespace", n)
 	}
-	b.converge(b.parse(manyConfigMaps(namespaces, 5, "a")...), "delete ConfigMap c5", "delete ConfigMap c5", "delete ConfigMap c5")
+	b.converge(b.parse(manyConfigMaps(namespaces, 5, "a")...), "delete ConfigMap c5", "delete ConfigMap c5",
+		"delete ConfigMap c5")
 }
 
 func TestKubectlAndClientSideApplyAlternate(t *testing.T) {
@@ -360,7 +390,8 @@ func TestKubectlAndClientSideApplyAlternate(t *testing.T) {
 	b.kubectl("", "set", "env", "deployment/d", "HAND=1")
 	second := version("{name: A}, {name: C}", "b: x, l: [q]")
 	b.kubectl(asYAML(second), "apply", "-f", "-")
-	b.wantLeftovers(b.converge(b.parse(second), "differs Deployment d").Changes[0], "spec.template.spec.containers[name=c].env[name=HAND]")
+	b.wantLeftovers(b.converge(b.parse(second), "differs Deployment d").Changes[0],
+		"spec.template.spec.containers[name=c].env[name=HAND]")
 
 	third := version("{name: A}", "a: z, l: [r]")
 	b.converge(b.parse(third), "update Deployment d", "update Thing t")
@@ -399,7 +430,8 @@ func TestChangedValueRollsTheWorkloadAndTheOldVersionOutlivesItsPods(t *testing.
 	first, old := release("a")
 	second, current := release("b")
 	b.converge(first, anything)
-	b.plant("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: example.invalid/i, envFrom: [{configMapRef: {name: " + old + "}}]}]}}")
+	b.plant("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: " +
+		"example.invalid/i, envFrom: [{configMapRef: {name: " + old + "}}]}]}}")
 	plan := b.converge(second, "create ConfigMap "+current, "update Deployment d", "keep ConfigMap "+old)
 	b.wantText(plan.Changes[2].Note, "pod p still uses it")
 	b.remove("pod/p")

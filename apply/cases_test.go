@@ -20,7 +20,8 @@ import (
 func TestFirstInstall(t *testing.T) {
 	b := newBench(t)
 	plan := b.converge(b.load("first-install/a"),
-		"create Namespace fresh", "create ConfigMap c", "create CustomResourceDefinition widgets.a.example.com", "create Widget w")
+		"create Namespace fresh", "create ConfigMap c",
+		"create CustomResourceDefinition widgets.a.example.com", "create Widget w")
 	var unverified []bool
 	for _, change := range plan.Changes {
 		unverified = append(unverified, change.Unverified)
@@ -43,7 +44,8 @@ func TestSecretValuesNeverShow(t *testing.T) {
 		wantNoValue := func(result *apply.Result, err error) {
 			b.t.Helper()
 			// "ZHVtbXkt" begins the base64 of every value here.
-			if shown := fmt.Sprintf("%+v %v", result, err); strings.Contains(shown, "dummy") || strings.Contains(shown, "ZHVtbXkt") {
+			if shown := fmt.Sprintf("%+v %v", result, err); strings.Contains(shown, "dummy") ||
+				strings.Contains(shown, "ZHVtbXkt") {
 				b.t.Errorf("a value shows in: %s", shown)
 			}
 		}
@@ -53,7 +55,8 @@ func TestSecretValuesNeverShow(t *testing.T) {
 		wantNoValue(b.applier().Estimate(ctx, b.load("secret-leak/b")))
 
 		b.proxy.Intercept(apiproxy.When(func(r *http.Request) bool { return r.Method == http.MethodPatch },
-			apiproxy.Refuse(http.StatusForbidden, `webhook says: "dummy-after" (ZHVtbXktYWZ0ZXI=) is as weak as dummy-before`)))
+			apiproxy.Refuse(http.StatusForbidden,
+				`webhook says: "dummy-after" (ZHVtbXktYWZ0ZXI=) is as weak as dummy-before`)))
 		result, err := b.applier().Apply(ctx, b.load("secret-leak/b"))
 		b.wantError(err, "is as weak as (hidden)")
 		wantNoValue(result, err)
@@ -90,9 +93,11 @@ func TestDuplicateEnv(t *testing.T) {
 		b.converge(b.load("duplicate-env/b"))
 		b.wantValue("deployment/d5", names, "E F")
 
-		b.converge(b.parse(deployment("last", "", "env: [{name: E, value: a}, {name: F, value: f}, {name: E, value: $(F)}],")), anything)
+		b.converge(b.parse(deployment("last", "",
+			"env: [{name: E, value: a}, {name: F, value: f}, {name: E, value: $(F)}],")), anything)
 		b.wantValue("deployment/last", ".spec.template.spec.containers[0].env[*].value", "f $(F)")
-		b.converge(b.parse(deployment("chain", "", `env: [{name: P, value: a}, {name: P, value: "$(P):b"}],`)), "create Deployment chain")
+		b.converge(b.parse(deployment("chain", "", `env: [{name: P, value: a}, {name: P, value: "$(P):b"}],`)),
+			"create Deployment chain")
 		b.wantValue("deployment/chain", ".spec.template.spec.containers[0].env[*].value", "a $(P):b")
 
 		b.remove("deployment/d5")
@@ -136,17 +141,22 @@ func TestTakeOverFromKubectl(t *testing.T) {
 
 func TestDifferingCopiesAreRefused(t *testing.T) {
 	b := newBench(t)
-	b.fails(b.parse(configMap("other", ""), configMap("c", "a: x"), in("$NS", configMap("c", "b: x"))), "in.yaml:5", "also declared at in.yaml:3")
+	b.fails(b.parse(configMap("other", ""), configMap("c", "a: x"), in("$NS", configMap("c", "b: x"))), "in.yaml:5",
+		"also declared at in.yaml:3")
 	b.wantNoWrites("a refused input")
-	b.converge(b.parse(configMap("c", "on: x, 010: z"), in("$NS", configMap("c", "010: z, on: x"))), "create ConfigMap c")
+	b.converge(b.parse(configMap("c", "on: x, 010: z"), in("$NS", configMap("c", "010: z, on: x"))),
+		"create ConfigMap c")
 	b.wantValue("configmap/c", ".data", `{"010":"z","on":"x"}`)
 }
 
 func TestDiscoveryDecidesWhatIsAList(t *testing.T) {
 	b := newBench(t)
-	b.converge(b.load("list-kinds/crd", "list-kinds/a"), "create CustomResourceDefinition allowlists.b.example.com", "create AllowList plain")
-	b.converge(b.load("list-kinds/b", "list-kinds/c"), "create AllowList withitems", "create AllowList emptyitems", "create ConfigMap c10")
-	changed := b.parse("{apiVersion: b.example.com/v1, kind: AllowList, metadata: {name: withitems}, items: [{cidr: z}]}")
+	b.converge(b.load("list-kinds/crd", "list-kinds/a"), "create CustomResourceDefinition allowlists.b.example.com",
+		"create AllowList plain")
+	b.converge(b.load("list-kinds/b", "list-kinds/c"), "create AllowList withitems", "create AllowList emptyitems",
+		"create ConfigMap c10")
+	changed := b.parse(
+		"{apiVersion: b.example.com/v1, kind: AllowList, metadata: {name: withitems}, items: [{cidr: z}]}")
 	b.wantFields(b.converge(changed, "update AllowList withitems").Changes[0], "items[0].cidr: x -> z")
 	b.wantValue("allowlists.b.example.com/withitems", ".items[0].cidr", "z")
 	b.converge(b.parse(crd(""), "{apiVersion: v1, kind: ConfigMapList, items: [{metadata: {name: listed}}]}",
@@ -176,7 +186,8 @@ func TestStatusAndSubresourceBodies(t *testing.T) {
 	b.fails(b.load("subresources/scale"), "--subresource scale")
 	b.fails(b.load("subresources/eviction"), "--subresource eviction")
 
-	plan = b.converge(b.parse("{apiVersion: v1, kind: Service, metadata: {name: s}, spec: {ports: [{port: 1}]}, status: {loadBalancer: {}}}"), anything)
+	plan = b.converge(b.parse("{apiVersion: v1, kind: Service, metadata: {name: s}, spec: {ports: [{port: 1}]}, "+
+		"status: {loadBalancer: {}}}"), anything)
 	b.wantEqual("warnings about an empty status", []manifest.Warning{}, plan.Warnings)
 }
 
@@ -187,7 +198,8 @@ func TestImmutableChange(t *testing.T) {
 		plan, err := b.applier().Plan(b.t.Context(), b.load("immutable/b"))
 		b.wantError(err, "b.yaml:1: Job $NS/j17: spec.template: field is immutable", "--recreate")
 		b.wantActions(plan, "fail Job j17", "update ConfigMap c17")
-		b.wantFields(plan.Changes[0], "spec.template.spec.containers[name=c].image: example.invalid/i:1 -> example.invalid/i:2")
+		b.wantFields(plan.Changes[0],
+			"spec.template.spec.containers[name=c].image: example.invalid/i:1 -> example.invalid/i:2")
 
 		b.opts.Recreate = true
 		b.converge(b.load("immutable/b"), "recreate Job j17", "update ConfigMap c17")
@@ -211,7 +223,8 @@ func TestOnAServerOfItsOwn(t *testing.T) {
 func deadAPIService(b *bench) {
 	b.opts.ApplySet, b.opts.Prune = "set", true
 	b.converge(b.parse(namespace("spare"), configMap("stays", ""), configMap("goes", "")), anything)
-	b.edit("test", "secret/set", `{"metadata":{"annotations":{"applyset.kubernetes.io/contains-group-kinds":"ConfigMap,Namespace,Thing.dead.example.com"}}}`)
+	b.edit("test", "secret/set",
+		`{"metadata":{"annotations":{"applyset.kubernetes.io/contains-group-kinds":"ConfigMap,Namespace,Thing.dead.example.com"}}}`)
 
 	plain := *b
 	plain.opts = apply.Options{Namespace: b.ns}
@@ -226,9 +239,11 @@ func deadAPIService(b *bench) {
 	result := plain.fails(b.load("dead-apiservice/b", "dead-apiservice/c"), "dead.example.com/v1 is unavailable")
 	b.wantActions(result, "create ConfigMap c15", "fail Thing t")
 
-	plan := b.converge(b.parse(configMap("stays", "")), "delete ConfigMap goes", "keep Namespace spare", "keep Thing.dead.example.com")
+	plan := b.converge(b.parse(configMap("stays", "")), "delete ConfigMap goes", "keep Namespace spare",
+		"keep Thing.dead.example.com")
 	b.wantText(plan.Changes[2].Note, "dead.example.com/v1 is unavailable")
-	b.wantValue("secret/set", `.metadata.annotations.applyset\.kubernetes\.io/contains-group-kinds`, "ConfigMap,Namespace,Thing.dead.example.com")
+	b.wantValue("secret/set", `.metadata.annotations.applyset\.kubernetes\.io/contains-group-kinds`,
+		"ConfigMap,Namespace,Thing.dead.example.com")
 	b.remove("apiservice/v1.dead.example.com")
 }
 
@@ -237,7 +252,8 @@ func installCorpus(b *bench, set string) {
 	if root == "" {
 		b.t.Skip("PANDO_TESTDATA is not set")
 	}
-	objects, err := manifest.Read(b.t.Context(), manifest.Input{Paths: []string{filepath.Join(root, "corpus", set)}, Recursive: true})
+	objects, err := manifest.Read(b.t.Context(),
+		manifest.Input{Paths: []string{filepath.Join(root, "corpus", set)}, Recursive: true})
 	b.check(err)
 	plan := b.converge(objects, anything)
 	for _, change := range plan.Changes {

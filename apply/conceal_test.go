@@ -18,7 +18,9 @@ func TestAConflictNamesTheKeyOfASecret(t *testing.T) {
 func TestADiffHidesAnotherToolsCopyOfASecret(t *testing.T) {
 	b := newBench(t)
 	const secret = `{apiVersion: v1, kind: Secret, metadata: {name: s, annotations: {%s}}, stringData: {user: admin}}`
-	b.converge(b.parse(fmt.Sprintf(secret, `copy: '{"data":{"gone":"ZHVtbXk="}}', role: cluster-admin`)), "create Secret s")
+	b.converge(b.parse(fmt.Sprintf(secret, `copy: '{"data":{"gone":"ZHVtbXk="}}', role: cluster-admin`)),
+		"create Secret s")
 	plan := b.converge(b.parse(fmt.Sprintf(secret, "role: view")), "update Secret s")
-	b.wantFields(plan.Changes[0], "metadata.annotations.copy: (hidden) -> <nil>", "metadata.annotations.role: cluster-admin -> view")
+	b.wantFields(plan.Changes[0], "metadata.annotations.copy: (hidden) -> <nil>",
+		"metadata.annotations.role: cluster-admin -> view")
 }

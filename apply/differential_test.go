@@ -40,7 +40,8 @@ type installer struct {
 func installers() []installer {
 	pando := func(clientSide bool) func(*bench, []manifest.Object) {
 		return func(b *bench, objects []manifest.Object) {
-			_, err := apply.New(b.direct, apply.Options{Namespace: b.ns, ClientSide: clientSide}).Apply(b.t.Context(), objects)
+			_, err := apply.New(b.direct, apply.Options{Namespace: b.ns, ClientSide: clientSide}).Apply(b.t.Context(),
+				objects)
 			b.check(err)
 		}
 	}
@@ -51,7 +52,8 @@ func installers() []installer {
 		return func(b *bench, objects []manifest.Object) {
 			chart := b.t.TempDir()
 			b.check(os.Mkdir(filepath.Join(chart, "templates"), 0o700))
-			b.check(os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("{apiVersion: v2, name: a, version: 1.0.0}"), 0o600))
+			b.check(os.WriteFile(filepath.Join(chart, "Chart.yaml"),
+				[]byte("{apiVersion: v2, name: a, version: 1.0.0}"), 0o600))
 			b.check(os.WriteFile(filepath.Join(chart, "templates", "a.yaml"), []byte(b.asYAML(objects)), 0o600))
 			b.server.Helm(b.t, "install", "a", chart, "-n", b.ns, "--server-side="+serverSide)
 		}
@@ -66,7 +68,8 @@ func installers() []installer {
 		{name: "kubectl-create", foreign: true, install: kubectl("create")},
 		{name: "create", foreign: true, install: func(b *bench, objects []manifest.Object) {
 			for _, obj := range objects {
-				_, err := b.direct.Create(b.t.Context(), b.refOf(obj), obj.Unstructured, kube.WriteOptions{FieldManager: "some-script"})
+				_, err := b.direct.Create(b.t.Context(), b.refOf(obj), obj.Unstructured,
+					kube.WriteOptions{FieldManager: "some-script"})
 				b.check(err)
 			}
 		}},
@@ -100,7 +103,8 @@ func TestThePastDoesNotMatter(t *testing.T) {
 	// No controller runs, so every difference is Pando's.
 	server := sandboxtest.StartWith(t, func(o *sandbox.Options) { o.ControllerManager = "" })
 	open := func(t *testing.T, ns string) *bench {
-		b := &bench{t: t, server: server, proxy: apiproxy.Start(t, server.Config), ns: ns, opts: apply.Options{Namespace: ns, Remedy: remedy.Flags}}
+		b := &bench{t: t, server: server, proxy: apiproxy.Start(t, server.Config), ns: ns,
+			opts: apply.Options{Namespace: ns, Remedy: remedy.Flags}}
 		b.direct, b.proxied = b.client(server.Config), b.client(b.proxy.Config)
 		b.plant(namespace(ns))
 		return b
@@ -137,7 +141,8 @@ func (b *bench) drawPair(random *rand.Rand, name string, plain bool) pair {
 	p := pair{a: strings.Replace(a, "NAME", name, 1), b: strings.Replace(generate(second), "NAME", name, 1)}
 	p.mayRecreate = first.fixed != second.fixed
 	obj := b.parse(p.b)[0]
-	fresh, err := b.direct.Create(b.t.Context(), b.refOf(obj), obj.Unstructured, kube.WriteOptions{DryRun: true, Strict: true})
+	fresh, err := b.direct.Create(b.t.Context(), b.refOf(obj), obj.Unstructured,
+		kube.WriteOptions{DryRun: true, Strict: true})
 	if err != nil {
 		b.t.Fatalf("the generator made an invalid manifest: %v\n%s", err, p.b)
 	}
@@ -149,9 +154,12 @@ func (b *bench) drawPair(random *rand.Rand, name string, plain bool) pair {
 func withoutAllocated(obj *unstructured.Unstructured) map[string]any {
 	fields := obj.DeepCopy().Object
 	metadata := map[string]any{}
-	for name, marks := range map[string]map[string]string{"labels": obj.GetLabels(), "annotations": obj.GetAnnotations()} {
+	for name, marks := range map[string]map[string]string{
+		"labels": obj.GetLabels(), "annotations": obj.GetAnnotations(),
+	} {
 		for key, value := range marks {
-			if !strings.HasPrefix(key, "pando.dev/") && key != "kubectl.kubernetes.io/last-applied-configuration" && key != "deprecated.daemonset.template.generation" {
+			if !strings.HasPrefix(key, "pando.dev/") && key != "kubectl.kubernetes.io/last-applied-configuration" &&
+				key != "deprecated.daemonset.template.generation" {
 				metadata[name+"/"+key] = value
 			}
 		}
@@ -227,7 +235,8 @@ func (b *bench) applyPairs(pairs []pair, objects []manifest.Object, mayDiffer bo
 	estimate := run(func(a *apply.Applier) (*apply.Result, error) { return a.Estimate(ctx, objects) })
 
 	for i, p := range pairs {
-		outcome := outcome{before: before[i], after: read(i), plan: plan[i], done: done[i], again: again[i], estimate: estimate[i]}
+		outcome := outcome{before: before[i], after: read(i), plan: plan[i], done: done[i], again: again[i],
+			estimate: estimate[i]}
 		if problem := outcome.judge(p, mayDiffer); problem != "" {
 			b.t.Errorf("%s (forced: %t): %s\n%s", done[i].Object, mayDiffer, problem, p)
 		}
@@ -244,7 +253,8 @@ var allocatedPort = regexp.MustCompile(`(odePort:| -> )3\d{4}`)
 
 func (o outcome) judge(p pair, mayDiffer bool) (problem string) {
 	if o.plan.Action != o.done.Action {
-		return fmt.Sprintf("the plan said %s (%v), and the apply did %s (%v)", o.plan.Action, o.plan.Err, o.done.Action, o.done.Err)
+		return fmt.Sprintf("the plan said %s (%v), and the apply did %s (%v)",
+			o.plan.Action, o.plan.Err, o.done.Action, o.done.Err)
 	}
 	if o.done.Action == apply.Fail {
 		if mayDiffer && strings.Contains(o.done.Err.Error(), "--take-over") {
@@ -257,13 +267,15 @@ func (o outcome) judge(p pair, mayDiffer bool) (problem string) {
 	case action == apply.Recreate && !p.mayRecreate:
 		return "it was recreated without need: " + o.done.Note
 	case action != apply.Recreate && changed != (action == apply.Create || action == apply.Update):
-		return fmt.Sprintf("the action was %s %v, but the change is:\n%s", action, o.done.Fields, cmp.Diff(o.before, o.after))
+		return fmt.Sprintf("the action was %s %v, but the change is:\n%s",
+			action, o.done.Fields, cmp.Diff(o.before, o.after))
 	case action != apply.Create && !slices.Equal(spellFields(o.plan), spellFields(o.done)):
 		return "the plan differs from what was done:\n" + cmp.Diff(spellFields(o.plan), spellFields(o.done))
 	case o.again.Action != apply.Unchanged && o.again.Action != apply.Differs:
 		return fmt.Sprintf("the second run did %s %v (%v)", o.again.Action, o.again.Fields, o.again.Err)
 	case o.estimate.Action != apply.Unchanged && o.estimate.Action != apply.Differs:
-		return fmt.Sprintf("an estimate afterwards says %s %v (%v)", o.estimate.Action, o.estimate.Fields, o.estimate.Err)
+		return fmt.Sprintf("an estimate afterwards says %s %v (%v)",
+			o.estimate.Action, o.estimate.Fields, o.estimate.Err)
 	case !cmp.Equal(o.plan.Leftovers, o.done.Leftovers):
 		return "the plan has other leftovers:\n" + cmp.Diff(o.plan.Leftovers, o.done.Leftovers)
 	}
@@ -279,13 +291,15 @@ func (o outcome) judgeLeftovers(p pair, change apply.Change, mayDiffer bool) (pr
 	difference, reported := cmp.Diff(p.fresh, o.after), change.Leftovers
 	switch {
 	case (difference != "") != (len(reported) > 0), len(reported) > 0 && change.Action == apply.Unchanged:
-		return fmt.Sprintf("it is %s with the leftovers %v, and differs from a fresh install by (-fresh +live):\n%s", change.Action, reported, difference)
+		return fmt.Sprintf("it is %s with the leftovers %v, and differs from a fresh install by (-fresh +live):\n%s",
+			change.Action, reported, difference)
 	case difference == "" || mayDiffer:
 		return ""
 	}
 	// A count that leaves the manifest is left to whoever scales the object.
 	scaled := (&unstructured.Unstructured{Object: o.after}).DeepCopy().Object
-	if unstructured.SetNestedField(scaled, int64(1), "spec", "replicas") == nil && len(reported) == 1 && reported[0].Path == "spec.replicas" && cmp.Equal(p.fresh, scaled) {
+	if unstructured.SetNestedField(scaled, int64(1), "spec", "replicas") == nil && len(reported) == 1 &&
+		reported[0].Path == "spec.replicas" && cmp.Equal(p.fresh, scaled) {
 		return ""
 	}
 	return fmt.Sprintf("it has the leftovers %v (-fresh +live):\n%s", reported, difference)
@@ -294,7 +308,8 @@ func (o outcome) judgeLeftovers(p pair, change apply.Change, mayDiffer bool) (pr
 func spellFields(change apply.Change) (lines []string) {
 	for _, field := range change.Fields {
 		if !strings.HasPrefix(field.Path, "spec.clusterIP") {
-			lines = append(lines, allocatedPort.ReplaceAllString(fmt.Sprintf("%s: %v -> %v", field.Path, field.Old, field.New), "${1}PORT"))
+			lines = append(lines, allocatedPort.ReplaceAllString(fmt.Sprintf("%s: %v -> %v", field.Path, field.Old,
+				field.New), "${1}PORT"))
 		}
 	}
 	return lines

@@ -31,7 +31,8 @@ func TestHandEditsArePutRight(t *testing.T) {
 	b.kubectl("", "set", "image", "deployment/d", "c=example.invalid/hotfix:1")
 	b.kubectl("", "label", "deployment/d", "mine=kept")
 	b.wantFields(b.converge(objects, "update Deployment d").Changes[0],
-		"spec.replicas: 7 -> 2", "spec.template.spec.containers[name=c].image: example.invalid/hotfix:1 -> example.invalid/i:1")
+		"spec.replicas: 7 -> 2",
+		"spec.template.spec.containers[name=c].image: example.invalid/hotfix:1 -> example.invalid/i:1")
 	b.wantValue("deployment/d", ".metadata.labels.mine", "kept")
 
 	b.edit("kubectl-patch", "deployment/d", `{"metadata":{"managedFields":[{}]}}`)
@@ -110,7 +111,8 @@ func TestShortcutNeverMissesDrift(t *testing.T) {
 	b.converge(b.parse(crd(`free: {type: object, x-kubernetes-preserve-unknown-fields: true},
   set: {type: array, x-kubernetes-list-type: set, items: {type: string}},
   keyed: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name],
-    items: {type: object, required: [name], properties: {name: {type: string}, v: {type: string, default: d}}}}`)), anything)
+    items: {type: object, required: [name], properties: {name: {type: string}, v: {type: string, default: d}}}}`)),
+		anything)
 
 	var shortcuts, drifts int
 	for round := range rounds {
@@ -200,9 +202,11 @@ func (b *bench) disturb(random *rand.Rand, obj manifest.Object) {
 	case 2, 3: // an apply under our own name, which managedFields alone does not show
 		body := asApplied(obj)
 		mutate(random, body.Object)
-		_, _ = b.direct.Apply(ctx, ref, body, kube.WriteOptions{FieldManager: []string{"pando", "pando", "other"}[random.IntN(3)], Force: true})
+		_, _ = b.direct.Apply(ctx, ref, body,
+			kube.WriteOptions{FieldManager: []string{"pando", "pando", "other"}[random.IntN(3)], Force: true})
 	case 4:
-		_, err := b.direct.Patch(ctx, ref, types.MergePatchType, []byte(`{"metadata":{"managedFields":[{}]}}`), kube.WriteOptions{})
+		_, err := b.direct.Patch(ctx, ref, types.MergePatchType, []byte(`{"metadata":{"managedFields":[{}]}}`),
+			kube.WriteOptions{})
 		b.check(err)
 	default:
 		live, err := b.direct.Get(ctx, ref)
@@ -211,7 +215,8 @@ func (b *bench) disturb(random *rand.Rand, obj manifest.Object) {
 		live.SetResourceVersion("")
 		unstructured.RemoveNestedField(live.Object, "status")
 		mutate(random, live.Object)
-		_, _ = b.direct.Update(ctx, ref, live, kube.WriteOptions{FieldManager: []string{"kubectl-edit", "controller"}[random.IntN(2)]})
+		_, _ = b.direct.Update(ctx, ref, live,
+			kube.WriteOptions{FieldManager: []string{"kubectl-edit", "controller"}[random.IntN(2)]})
 	}
 }
 
@@ -229,7 +234,9 @@ func mutate(random *rand.Rand, root map[string]any) {
 			}
 		case []any:
 			if len(v) > 0 {
-				edits = append(edits, func() { set(v[1:]) }, func() { v[0], v[len(v)-1] = v[len(v)-1], v[0] }, func() { set(append(v, "more")) })
+				edits = append(edits, func() { set(v[1:]) }, func() { v[0], v[len(v)-1] = v[len(v)-1], v[0] }, func() {
+					set(append(v, "more"))
+				})
 			}
 			for i := range v {
 				walk(v[i], func(next any) { v[i] = next })
@@ -258,13 +265,15 @@ func mutate(random *rand.Rand, root map[string]any) {
 
 func sortedNames(fields map[string]any) []string { return slices.Sorted(maps.Keys(fields)) }
 
-// serverDrift returns what a forced apply would change by the server's own account, and whether it accepts the manifest.
+// serverDrift returns what a forced apply would change by the server's own account,
+// and whether it accepts the manifest.
 func (b *bench) serverDrift(obj manifest.Object) (drift string, valid bool) {
 	ctx, ref := b.t.Context(), b.refOf(obj)
 	for {
 		live, err := b.direct.Get(ctx, ref)
 		b.check(err)
-		after, err := b.direct.Apply(ctx, ref, asApplied(obj), kube.WriteOptions{FieldManager: "pando", Force: true, DryRun: true})
+		after, err := b.direct.Apply(ctx, ref, asApplied(obj),
+			kube.WriteOptions{FieldManager: "pando", Force: true, DryRun: true})
 		if err != nil {
 			return "", false
 		}

@@ -56,11 +56,14 @@ func TestFieldsOfAnEarlierToolStayUntilTakenOver(t *testing.T) {
 	const chart = "testdata/helm-leftover/chart"
 	debug := func(b *bench) string { return b.server.Helm(b.t, "template", chart, "--set", "debug=true") }
 	tools := map[string]func(*bench){
-		"helm":           func(b *bench) { b.server.Helm(b.t, "install", "app", chart, "--set", "debug=true", "-n", b.ns) },
+		"helm": func(b *bench) {
+			b.server.Helm(b.t, "install", "app", chart, "--set", "debug=true", "-n", b.ns)
+		},
 		"kubectl-create": func(b *bench) { b.kubectl(debug(b), "create", "-f", "-") },
 	}
 	for manager, command := range map[string]string{
-		"OpenAPI-Generator": "create", "unheard-of": "create", "argocd-controller": "apply", "kustomize-controller": "apply --server-side",
+		"OpenAPI-Generator": "create", "unheard-of": "create", "argocd-controller": "apply",
+		"kustomize-controller": "apply --server-side",
 	} {
 		tools[manager] = func(b *bench) {
 			b.kubectl(debug(b), append(strings.Fields(command), "--field-manager", manager, "-f", "-")...)
@@ -74,11 +77,13 @@ func TestFieldsOfAnEarlierToolStayUntilTakenOver(t *testing.T) {
 			b.opts.ForceConflicts = true
 			for _, action := range []string{"claim", "differs"} {
 				change := b.converge(objects, action+" Deployment app").Changes[0]
-				b.wantText(fmt.Sprint(change.Leftovers), "containers[name=c].env set by \""+manager+"\"; add --take-over", "containers[name=c].securityContext")
+				b.wantText(fmt.Sprint(change.Leftovers), "containers[name=c].env set by \""+
+					manager+"\"; add --take-over", "containers[name=c].securityContext")
 			}
 			b.wantValue("deployment/app", podSpec+".containers[0].securityContext.privileged", "true")
 
-			b.edit("some-controller", "deployment/app", `{"metadata":{"annotations":{"theirs":"x"},"finalizers":["example.com/theirs"]}}`)
+			b.edit("some-controller", "deployment/app",
+				`{"metadata":{"annotations":{"theirs":"x"},"finalizers":["example.com/theirs"]}}`)
 			b.opts.ForceConflicts, b.opts.TakeOver = false, true
 			b.wantLeftovers(b.converge(objects, "update Deployment app").Changes[0])
 			b.wantValue("deployment/app", podSpec+".containers[0]['env','securityContext']", "")
@@ -93,7 +98,8 @@ func TestFieldsOfAnEarlierToolStayUntilTakenOver(t *testing.T) {
 
 func TestClashWithAnEarlierToolNamesTakeOver(t *testing.T) {
 	b := newBench(t)
-	b.kubectl("# YAML\n"+deployment("d", "", "livenessProbe: {httpGet: {port: 80}},"), "apply", "--server-side", "--field-manager", "helm", "-f", "-")
+	b.kubectl("# YAML\n"+deployment("d", "", "livenessProbe: {httpGet: {port: 80}},"), "apply",
+		"--server-side", "--field-manager", "helm", "-f", "-")
 	objects := b.parse(deployment("d", "", "livenessProbe: {exec: {command: [t]}},"))
 	b.opts.ForceConflicts, b.opts.Recreate = true, true
 	b.fails(objects, "more than 1 handler", `"helm"`, "--take-over")
@@ -142,7 +148,8 @@ func (b *bench) awaitSchema(field string) {
 	resource, name, _ := strings.Cut(b.expand(field), ".spec.")
 	plural, group, _ := strings.Cut(resource, ".")
 	sandboxtest.Eventually(b.t, field, func() error {
-		_, err := b.server.TryKubectl(b.t, "", "explain", plural+".spec."+name, "--api-version", group+"/v1", "--cache-dir", b.t.TempDir())
+		_, err := b.server.TryKubectl(b.t, "", "explain", plural+".spec."+name, "--api-version", group+"/v1",
+			"--cache-dir", b.t.TempDir())
 		return err
 	})
 }
@@ -169,9 +176,11 @@ func TestInjectedCAIsKeptAndGoesWithItsWebhook(t *testing.T) {
 			return b.parse(strings.Replace(crd(""), "scope:", conversion+" scope:", 1))
 		}
 		hook := func(ca string) string {
-			return "conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {" + ca + " service: {namespace: $NS, name: hook}}}},"
+			return "conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {" +
+				ca + " service: {namespace: $NS, name: hook}}}},"
 		}
-		ca := strings.TrimSpace(b.kubectl("", "config", "view", "--flatten", "-o", "jsonpath={.clusters[0].cluster.certificate-authority-data}"))
+		ca := strings.TrimSpace(b.kubectl("", "config", "view",
+			"--flatten", "-o", "jsonpath={.clusters[0].cluster.certificate-authority-data}"))
 		for _, dropped := range []string{"", "conversion: {strategy: None},"} {
 			b.converge(with(hook(`caBundle: "",`)), anything)
 			b.edit("cainjector", name, `{"spec":{"conversion":{"webhook":{"clientConfig":{"caBundle":"`+ca+`"}}}}}`)
@@ -202,7 +211,8 @@ func TestObjectFollowsItsKindToANewVersion(t *testing.T) {
 				}
 				b.converge(b.loadOwn("new-version/c"), "update Gadget g")
 				b.wantValue("gadgets.v1.$NS.example.com/g", ".spec", `{"mode":"allow","size":1}`)
-				b.converge(b.parse("{apiVersion: $NS.example.com/v1, kind: Gadget, metadata: {name: g}, spec: {mode: allow}}"), "update Gadget g")
+				b.converge(b.parse("{apiVersion: $NS.example.com/v1, kind: Gadget, metadata: {name: g}, spec: "+
+					"{mode: allow}}"), "update Gadget g")
 				b.wantValue("gadgets.v1.$NS.example.com/g", ".spec", `{"mode":"allow"}`)
 				b.wantValue("gadgets.v1.$NS.example.com/g", ".metadata.finalizers[0]", "example.com/x")
 			})
@@ -212,9 +222,11 @@ func TestObjectFollowsItsKindToANewVersion(t *testing.T) {
 
 func TestAutoscalerMovesToV2InOneRun(t *testing.T) {
 	inBothModes(t, func(b *bench) {
-		const autoscaler = "{apiVersion: autoscaling/%s, kind: HorizontalPodAutoscaler, metadata: {name: h}, spec: {%s, maxReplicas: 2, scaleTargetRef: {kind: Deployment, apiVersion: apps/v1, name: d}}}"
+		const autoscaler = "{apiVersion: autoscaling/%s, kind: HorizontalPodAutoscaler, metadata: {name: h}, spec: " +
+			"{%s, maxReplicas: 2, scaleTargetRef: {kind: Deployment, apiVersion: apps/v1, name: d}}}"
 		b.converge(b.parse(fmt.Sprintf(autoscaler, "v1", "targetCPUUtilizationPercentage: 50")), anything)
-		b.converge(b.parse(fmt.Sprintf(autoscaler, "v2", "metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}]")),
+		b.converge(b.parse(fmt.Sprintf(autoscaler, "v2",
+			"metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}]")),
 			"update HorizontalPodAutoscaler h")
 		b.wantValue("hpa/h", ".spec.metrics[*].resource.target.averageUtilization", "60")
 	})
@@ -252,7 +264,8 @@ func TestRewriteCutShortIsFinishedByTheNextRun(t *testing.T) {
 
 func TestPlaceholderNeverFightsAController(t *testing.T) {
 	inBothModes(t, func(b *bench) {
-		objects := append(b.loadOwn("placeholder/a"), b.parse(`{apiVersion: v1, kind: Secret, metadata: {name: tls}, data: {crt: "", other: eA==}}`)...)
+		objects := append(b.loadOwn("placeholder/a"),
+			b.parse(`{apiVersion: v1, kind: Secret, metadata: {name: tls}, data: {crt: "", other: eA==}}`)...)
 		b.converge(objects, anything)
 		b.awaitValue("pvc/data", ".status.phase", "Bound")
 		b.edit("issuer", "secret/tls", `{"data":{"crt":"eQ=="}}`)
@@ -266,7 +279,9 @@ func TestPlaceholderNeverFightsAController(t *testing.T) {
 
 func TestWhatIsImmutableDoesNotDependOnTheWording(t *testing.T) {
 	inBothModes(t, func(b *bench) {
-		b.converge(b.parse(crd(`zone: {type: string, maxLength: 1, x-kubernetes-validations: [{rule: self == oldSelf, message: stays put}]}`), thing("t", "zone: a")), anything)
+		b.converge(
+			b.parse(crd(
+				`zone: {type: string, maxLength: 1, x-kubernetes-validations: [{rule: self == oldSelf, message: stays put}]}`), thing("t", "zone: a")), anything)
 		b.converge(b.loadOwn("cel-immutable/a"), anything)
 		changed := append(b.loadOwn("cel-immutable/b"), b.parse(thing("t", "zone: b"))...)
 		b.fails(changed, "Gadget $NS/g: spec.zone", "Thing $NS/t: spec.zone", "--recreate")
@@ -283,7 +298,8 @@ func TestHeadlessServiceSaysThatItStaysSo(t *testing.T) {
 	inBothModes(t, func(b *bench) {
 		b.converge(b.parse(strings.Replace(service, "selector", "clusterIP: None, selector", 1)), anything)
 		b.converge(b.parse(service), "claim Service web")
-		b.wantText(fmt.Sprint(b.converge(b.parse(service), "differs Service web").Changes[0].Leftovers), "spec.clusterIP", "--recreate")
+		b.wantText(fmt.Sprint(b.converge(b.parse(service), "differs Service web").Changes[0].Leftovers),
+			"spec.clusterIP", "--recreate")
 		b.opts.Recreate = true
 		b.converge(b.parse(service), "recreate Service web")
 		b.converge(b.parse(service))

@@ -30,7 +30,8 @@ func TestMarkedObjectsAreKept(t *testing.T) {
 		marked("flux", "labels: {kustomize.toolkit.fluxcd.io/prune: disabled}"),
 		marked("ours", `annotations: {pando.dev/prune: "false"}`),
 		marked("unmarked", `annotations: {pando.dev/prune: "true"}`))...), anything)
-	plan := b.converge(b.load("keep/b"), "keep ConfigMap argo", "keep ConfigMap flux", "keep ConfigMap ours", "delete ConfigMap unmarked", "keep Secret master-key")
+	plan := b.converge(b.load("keep/b"), "keep ConfigMap argo", "keep ConfigMap flux", "keep ConfigMap ours",
+		"delete ConfigMap unmarked", "keep Secret master-key")
 	b.wantText(plan.Changes[5].Note, "helm.sh/resource-policy: keep")
 	_, err := b.applier().Delete(t.Context(), nil)
 	b.check(err)
@@ -43,16 +44,19 @@ func TestMarkedObjectsAreKept(t *testing.T) {
 func TestOwnerOfWhatStaysIsKept(t *testing.T) {
 	b := newPruningBench(t)
 	own := func(dependent, owner string) {
-		b.edit("controller", dependent, fmt.Sprintf(`{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":%q,"uid":%q}]}}`,
-			owner, b.get("configmap/"+owner).GetUID()))
+		b.edit("controller", dependent,
+			fmt.Sprintf(`{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":%q,"uid":%q}]}}`,
+				owner, b.get("configmap/"+owner).GetUID()))
 	}
-	b.converge(append(b.load("owned-claim/base", "owned-claim/claim", "owned-claim/owner"), b.parse(configMap("grand", ""), configMap("free", ""))...), anything)
+	b.converge(append(b.load("owned-claim/base", "owned-claim/claim", "owned-claim/owner"),
+		b.parse(configMap("grand", ""), configMap("free", ""))...), anything)
 	b.plant(configMap("between", ""), configMap("witness", ""))
 	own("pvc/data", "db")
 	own("configmap/base", "between")
 	own("configmap/between", "grand")
 	own("configmap/witness", "free")
-	plan := b.converge(b.load("owned-claim/base"), "keep ConfigMap db", "delete ConfigMap free", "keep ConfigMap grand", "keep PersistentVolumeClaim data")
+	plan := b.converge(b.load("owned-claim/base"), "keep ConfigMap db", "delete ConfigMap free", "keep ConfigMap grand",
+		"keep PersistentVolumeClaim data")
 	b.wantText(plan.Changes[1].Note, "PersistentVolumeClaim $NS/data")
 	sandboxtest.Eventually(t, "the garbage collector", func() error {
 		if b.get("configmap/witness") != nil {
@@ -91,10 +95,13 @@ func TestClaimIsNotCollectedWithItsOwner(t *testing.T) {
 func TestObjectThatAnotherMadeIsReleased(t *testing.T) {
 	inBothModes(t, func(b *bench) {
 		b.opts.ApplySet, b.opts.Prune = "s", true
-		b.plant("{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: dummy}}", configMap("shared", "theirs: x"), configMap("whole", "a: x"))
-		b.converge(append(b.load("label-only/keep", "label-only/label"), b.parse(configMap("shared", "ours: x"), configMap("whole", "a: x"), configMap("filled", ""))...), anything)
+		b.plant("{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: dummy}}",
+			configMap("shared", "theirs: x"), configMap("whole", "a: x"))
+		b.converge(append(b.load("label-only/keep", "label-only/label"),
+			b.parse(configMap("shared", "ours: x"), configMap("whole", "a: x"), configMap("filled", ""))...), anything)
 		b.edit("controller", "configmap/filled", `{"data":{"a":"x"}}`)
-		plan := b.converge(b.load("label-only/keep"), "delete ConfigMap filled", "update ConfigMap shared", "delete ConfigMap whole", "update Secret db")
+		plan := b.converge(b.load("label-only/keep"), "delete ConfigMap filled", "update ConfigMap shared",
+			"delete ConfigMap whole", "update Secret db")
 		b.wantText(plan.Changes[4].Note, `"someone" made it`)
 		b.wantValue("secret/db", ".data.password", "ZHVtbXk=")
 		b.wantValue("secret/db", ".metadata['labels','annotations']", "")
@@ -107,15 +114,19 @@ func TestRefusedRecreationLosesNothing(t *testing.T) {
 	b := newBench(t)
 	b.opts.Recreate = true
 	b.converge(b.load("recreate-refused/a"), anything)
-	b.plant("{apiVersion: v1, kind: Service, metadata: {name: other}, spec: {clusterIP: 10.96.7.78, ports: [{port: 80}]}}")
+	b.plant("{apiVersion: v1, kind: Service, metadata: {name: other}, spec: {clusterIP: 10.96.7.78, " +
+		"ports: [{port: 80}]}}")
 	uid := b.get("service/db").GetUID()
 	b.fails(b.load("recreate-refused/b"), "left as it is", "exceeded quota")
-	taken := b.parse("{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {clusterIP: 10.96.7.78, ports: [{port: 80}]}}")
+	taken := b.parse(
+		"{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {clusterIP: 10.96.7.78, ports: [{port: 80}]}}")
 	b.fails(taken, "left as it is", "already allocated to Service $NS/other")
 	b.wantEqual("uid", uid, b.get("service/db").GetUID())
 
 	// Who may not read addresses learns it from the create.
-	b.proxy.Intercept(apiproxy.When(func(r *http.Request) bool { return strings.Contains(r.URL.Path, "ipaddresses") }, apiproxy.Refuse(http.StatusForbidden, "no")))
+	b.proxy.Intercept(apiproxy.When(func(r *http.Request) bool {
+		return strings.Contains(r.URL.Path, "ipaddresses")
+	}, apiproxy.Refuse(http.StatusForbidden, "no")))
 	_, err := b.applier().Apply(t.Context(), taken)
 	b.wantError(err, "the old one was put back", "already allocated")
 	b.converge(b.load("recreate-refused/a"))
@@ -126,7 +137,8 @@ func TestRecreationUsesTheRoomOfTheOldObject(t *testing.T) {
 	b.opts.Recreate = true
 	const quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {services: 1}}}"
 	b.converge(b.parse(quota, service), anything)
-	b.converge(b.parse(quota, strings.Replace(service, "selector", "clusterIP: None, selector", 1)), "recreate Service web")
+	b.converge(b.parse(quota, strings.Replace(service, "selector", "clusterIP: None, selector", 1)),
+		"recreate Service web")
 }
 
 func TestRenamedObjectDisplacesItsOldSelf(t *testing.T) {
@@ -136,7 +148,8 @@ func TestRenamedObjectDisplacesItsOldSelf(t *testing.T) {
 	b.wantText(plan.Changes[0].Note, "Service $NS/old goes first")
 	b.wantText(plan.Changes[1].Note, "10.96.0.77")
 
-	const nodePort = "{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {type: NodePort, %s ports: [{port: 80, nodePort: 30007}]}}"
+	const nodePort = "{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {type: NodePort, %s ports: " +
+		"[{port: 80, nodePort: 30007}]}}"
 	b.converge(b.parse(fmt.Sprintf(nodePort, "a", "")), anything)
 	b.converge(b.parse(fmt.Sprintf(nodePort, "b", "")), "create Service b", "delete Service a")
 	_, err := b.applier().Apply(t.Context(), b.parse(fmt.Sprintf(nodePort, "c", "sessionAffinity: Wrong,")))
@@ -153,7 +166,8 @@ func TestFinalizedObjectsGoBeforeTheirControllerInAnyGroup(t *testing.T) {
 	b := newPruningBench(t)
 	b.converge(append(b.load("k8s-io-group/crd", "k8s-io-group/app"), b.parse(service)...), anything)
 	b.edit("controller", "service/web", `{"metadata":{"finalizers":["example.com/release-address"]}}`)
-	held := map[string]string{"example.com/release-load-balancer": "gates.gate.networking.k8s.io/g", "example.com/release-address": "service/web"}
+	held := map[string]string{"example.com/release-load-balancer": "gates.gate.networking.k8s.io/g",
+		"example.com/release-address": "service/web"}
 	b.opts.OnProgress = func(p apply.Progress) {
 		for finalizer, name := range held {
 			if strings.Contains(p.Reason, finalizer) {
@@ -172,11 +186,14 @@ func TestFinalizedObjectsGoBeforeTheirControllerInAnyGroup(t *testing.T) {
 func TestHooksForOtherOccasionsAreLeftOut(t *testing.T) {
 	b := newPruningBench(t)
 	hook := func(name, annotation string) string {
-		return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, annotations: {%s}}}", name, annotation)
+		return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, annotations: {%s}}}",
+			name, annotation)
 	}
-	plan := b.converge(b.parse(b.server.Helm(t, "template", "testdata/helm-hooks/chart"), hook("test", `helm.sh/hook: "test, post-rollback"`),
+	plan := b.converge(b.parse(b.server.Helm(t, "template", "testdata/helm-hooks/chart"),
+		hook("test", `helm.sh/hook: "test, post-rollback"`),
 		hook("both", `helm.sh/hook: "pre-install,pre-delete"`), hook("argo", "argocd.argoproj.io/hook: PostDelete")),
-		"create ConfigMap app", "skip Job drop-database", "skip ConfigMap test", "create ConfigMap both", "skip ConfigMap argo")
+		"create ConfigMap app", "skip Job drop-database", "skip ConfigMap test", "create ConfigMap both",
+		"skip ConfigMap argo")
 	b.wantText(fmt.Sprint(plan.Warnings), "Job $NS/drop-database", "pre-delete")
 	b.wantExists(false, "job/drop-database")
 }
@@ -185,16 +202,21 @@ func TestPolicyStaysAsLongAsItsNamespaces(t *testing.T) {
 	b := newPruningBench(t)
 	team := func(name string) []string {
 		return []string{
-			fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {accurate.cybozu.com/type: root}}}", name),
-			in(name, `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: admins, annotations: {accurate.cybozu.com/propagate: update}},
+			fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: "+
+				"{accurate.cybozu.com/type: root}}}", name),
+			in(name,
+				`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: admins, annotations: {accurate.cybozu.com/propagate: update}},
   roleRef: {kind: ClusterRole, name: admin}}`),
-			in(name, "{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {requests.storage: 1Gi}}}"),
+			in(name,
+				"{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {requests.storage: 1Gi}}}"),
 			in(name, configMap("app", "")),
 		}
 	}
 	b.converge(b.parse(team("$NS-pay")...), anything)
-	b.plant("{apiVersion: v1, kind: Namespace, metadata: {name: $NS-child, labels: {accurate.cybozu.com/parent: $NS-pay}}}")
-	plan := b.converge(nil, "delete ConfigMap app", "keep Namespace $NS-pay", "keep ResourceQuota team", "keep RoleBinding admins")
+	b.plant("{apiVersion: v1, kind: Namespace, metadata: {name: $NS-child, labels: " +
+		"{accurate.cybozu.com/parent: $NS-pay}}}")
+	plan := b.converge(nil, "delete ConfigMap app", "keep Namespace $NS-pay", "keep ResourceQuota team",
+		"keep RoleBinding admins")
 	b.wantText(plan.Changes[1].Note, "pando ns delete $NS-pay --recursive")
 
 	// In a team that stays, a binding that is dropped is revoked.
@@ -210,7 +232,8 @@ func TestTwoOverlaysUnderOneNameDoNotPruneEachOther(t *testing.T) {
 		return b.parse(namespace(ns), in(ns, configMap("a", "")), in(ns, service), configMap("shared", ""))
 	}
 	b.converge(overlay("$NS-staging"), anything)
-	b.fails(overlay("$NS-prod"), `set "shop" in namespace "$NS" has its members in namespace $NS-staging`, "--allow-empty")
+	b.fails(overlay("$NS-prod"),
+		`set "shop" in namespace "$NS" has its members in namespace $NS-staging`, "--allow-empty")
 	b.wantNoWrites("a refused run")
 	b.opts.AllowEmpty = true
 	b.converge(overlay("$NS-prod"), anything)
@@ -238,14 +261,17 @@ func TestMaxPrune(t *testing.T) {
 // The other run happens whole before one request of this one, for each of its requests in turn.
 func TestTwoRunsAtOnceOrphanNothing(t *testing.T) {
 	t.Parallel()
-	few, more := []string{configMap("c", "")}, []string{configMap("c", ""), "{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}"}
+	few, more := []string{configMap("c", "")}, []string{configMap("c", ""),
+		"{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}"}
 	type step struct {
 		documents []string
 		deletes   bool
 	}
 	for name, runs := range map[string][2]step{
-		"narrowed meanwhile": {{documents: more}, {documents: few}}, "widened meanwhile": {{documents: few}, {documents: more}},
-		"deleted meanwhile": {{documents: more}, {deletes: true}}, "applied while deleting": {{deletes: true}, {documents: more}},
+		"narrowed meanwhile":     {{documents: more}, {documents: few}},
+		"widened meanwhile":      {{documents: few}, {documents: more}},
+		"deleted meanwhile":      {{documents: more}, {deletes: true}},
+		"applied while deleting": {{deletes: true}, {documents: more}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newPruningBench(t)
@@ -310,7 +336,8 @@ func TestInheritedCopyIsNotWritten(t *testing.T) {
 func TestCopyOfACopyNamesTheOriginal(t *testing.T) {
 	b := newBench(t)
 	b.plant(namespace("$NS-mid"))
-	b.kubectl(inheritedCopy, "create", "-n", b.ns+"-mid", "--field-manager", "pando-update-copy/"+b.ns+"-mid", "-f", "-")
+	b.kubectl(inheritedCopy, "create", "-n", b.ns+"-mid",
+		"--field-manager", "pando-update-copy/"+b.ns+"-mid", "-f", "-")
 	b.kubectl(strings.Replace(inheritedCopy, "from: above", "from: $NS-mid", 1),
 		"create", "--field-manager", "pando-update-copy/"+b.ns, "-f", "-")
 	b.fails(b.parse(configMap("inherited", "a: z")), "an inherited copy of ConfigMap above/inherited")
@@ -322,7 +349,8 @@ func TestPlanAppliesTheQuotaOfTheSameInput(t *testing.T) {
 		return "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {" + hard + "}}}"
 	}
 	pod := func(name, resources string) string {
-		return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {containers: [{name: c, image: example.invalid/i, resources: {%s}}]}}", name, resources)
+		return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {containers: [{name: c, image: "+
+			"example.invalid/i, resources: {%s}}]}}", name, resources)
 	}
 	b.plant(pod("there", "requests: {cpu: 500m}"))
 	plan := func(documents ...string) error {
@@ -331,20 +359,24 @@ func TestPlanAppliesTheQuotaOfTheSameInput(t *testing.T) {
 	}
 	b.wantError(plan(quota("requests.cpu: 1"), pod("p", "")), "Pod $NS/p", "requests.cpu")
 	b.wantError(plan(quota("pods: 2"), pod("p", ""), pod("p2", "")), "exceeded quota: q")
-	b.wantError(plan(namespace("$NS-new"), in("$NS-new", quota("pods: 0")), in("$NS-new", pod("p", ""))), "exceeded quota: q")
+	b.wantError(plan(namespace("$NS-new"), in("$NS-new", quota("pods: 0")), in("$NS-new", pod("p", ""))),
+		"exceeded quota: q")
 	const figures = "exceeded quota: q, requested: requests.cpu=600m, used: requests.cpu=500m, limited: requests.cpu=1"
 	b.fails(b.parse(quota("requests.cpu: 1"), pod("p", "limits: {cpu: 600m}")), figures)
-	b.converge(b.parse(quota("requests.cpu: 2"), pod("p", "limits: {cpu: 600m}")), "update ResourceQuota q", "create Pod p")
+	b.converge(b.parse(quota("requests.cpu: 2"), pod("p", "limits: {cpu: 600m}")),
+		"update ResourceQuota q", "create Pod p")
 }
 
 // The test stands in for the operator: the namespace and its inherited binding come once the SubNamespace is written.
 func TestTenantFillsANamespaceThatTheSameInputMakes(t *testing.T) {
 	b := newBench(t)
-	b.converge(b.parse(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: subnamespaces.accurate.cybozu.com},
+	b.converge(
+		b.parse(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: subnamespaces.accurate.cybozu.com},
   spec: {group: accurate.cybozu.com, scope: Namespaced, names: {kind: SubNamespace, plural: subnamespaces}, versions: [{name: v2, served: true, storage: true,
   schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`), anything)
 	binding := func(ns string) string {
-		return in(ns, "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r}, roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: $NS}]}")
+		return in(ns, "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r}, roleRef: "+
+			"{kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: $NS}]}")
 	}
 	b.plant(binding("$NS"))
 	cfg := rest.CopyConfig(b.server.Config)
@@ -360,12 +392,15 @@ func TestTenantFillsANamespaceThatTheSameInputMakes(t *testing.T) {
 			b.plant(namespace(child), binding(child))
 			b.edit("operator", "subnamespace/"+child, `{"status":{"observedGeneration":2}}`)
 		})
-		b.proxy.Intercept(apiproxy.When(func(r *http.Request) bool { return isWrite(r) && strings.Contains(r.URL.Path, "/subnamespaces/") },
+		b.proxy.Intercept(apiproxy.When(func(r *http.Request) bool {
+			return isWrite(r) && strings.Contains(r.URL.Path, "/subnamespaces/")
+		},
 			func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 				next.ServeHTTP(w, r)
 				inherit()
 			}))
-		b.converge(b.parse("{apiVersion: accurate.cybozu.com/v2, kind: SubNamespace, metadata: {name: "+child+", namespace: $NS}}", in(child, configMap("app", ""))),
+		b.converge(b.parse("{apiVersion: accurate.cybozu.com/v2, kind: SubNamespace, metadata: {name: "+
+			child+", namespace: $NS}}", in(child, configMap("app", ""))),
 			"create SubNamespace "+child, "create ConfigMap app")
 		// The second time, the set's parent is in the new namespace too.
 		b.opts.Namespace, b.opts.ApplySet, b.opts.Prune = b.ns+"-b", "s", true

@@ -189,8 +189,10 @@ func (b *bench) wantEqual(what string, want, got any) {
 func actions(result *apply.Result) (lines []string) {
 	for _, change := range result.Changes {
 		// How long a deleted object lingers is up to the server's controllers.
-		if lingers := change.Action == apply.Absent && strings.HasPrefix(change.Note, "it is "); change.Action != apply.Unchanged && !lingers {
-			lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s %s", change.Action, change.Object.Kind, change.Object.Name)))
+		if lingers := change.Action == apply.Absent &&
+			strings.HasPrefix(change.Note, "it is "); change.Action != apply.Unchanged && !lingers {
+			lines = append(lines,
+				strings.TrimSpace(fmt.Sprintf("%s %s %s", change.Action, change.Object.Kind, change.Object.Name)))
 		}
 	}
 	return lines
@@ -289,7 +291,8 @@ func (b *bench) edit(manager, name, patch string) {
 	if strings.HasPrefix(patch, "[") {
 		patchType = types.JSONPatchType
 	}
-	_, err := b.direct.Patch(context.Background(), b.ref(name), patchType, []byte(b.expand(patch)), kube.WriteOptions{FieldManager: manager})
+	_, err := b.direct.Patch(context.Background(), b.ref(name), patchType, []byte(b.expand(patch)),
+		kube.WriteOptions{FieldManager: manager})
 	b.check(err)
 }
 
@@ -330,13 +333,16 @@ func namespace(name string) string {
 
 // deployment takes more fields for the spec and for the container, each ending in a comma.
 func deployment(name, spec, container string) string {
-	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {%[2]s selector: {matchLabels: {app: %[1]s}},
-  template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{%[3]s name: c, image: "example.invalid/i:1"}]}}}}`, name, spec, container)
+	return fmt.Sprintf(
+		`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {%[2]s selector: {matchLabels: {app: %[1]s}},
+  template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{%[3]s name: c, image: "example.invalid/i:1"}]}}}}`,
+		name, spec, container)
 }
 
 // crd defines Thing, in a group of the bench's own, with the given properties in its spec.
 func crd(properties string) string {
-	return fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.$NS.example.com},
+	return fmt.Sprintf(
+		`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.$NS.example.com},
   spec: {group: $NS.example.com, scope: Namespaced, names: {kind: Thing, plural: things}, versions: [{name: v1, served: true, storage: true,
   schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%s}}}}}}]}}`, properties)
 }

@@ -16,8 +16,10 @@ import (
 const (
 	recordedKinds      = `.metadata.annotations.applyset\.kubernetes\.io/contains-group-kinds`
 	recordedNamespaces = `.metadata.annotations.applyset\.kubernetes\.io/additional-namespaces`
-	claim              = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
-	service            = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{port: 80}]}}"
+	claim              = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: " +
+		"[ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+	service = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, " +
+		"ports: [{port: 80}]}}"
 )
 
 func newPruningBench(t *testing.T) *bench {
@@ -124,7 +126,8 @@ func TestParentThatIsNotOurs(t *testing.T) {
 func TestNothingIsPrunedAfterAFailure(t *testing.T) {
 	b := newPruningBench(t)
 	b.converge(b.parse(configMap("old", "")), anything)
-	b.wantActions(b.fails(b.parse(deployment("d", "replicas: -1,", "")), "spec.replicas"), "fail Deployment d", "skip ConfigMap old")
+	b.wantActions(b.fails(b.parse(deployment("d", "replicas: -1,", "")), "spec.replicas"), "fail Deployment d",
+		"skip ConfigMap old")
 	b.wantExists(true, "configmap/old")
 	b.converge(b.parse(deployment("d", "", "")), "create Deployment d", "delete ConfigMap old")
 }
@@ -152,7 +155,8 @@ func TestNamespaceIsKeptWhileItHoldsMoreThanTheSet(t *testing.T) {
 	b := newPruningBench(t)
 	b.converge(b.parse(
 		namespace("$NS-a"), in("$NS-a", deployment("web", "", "")), in("$NS-a", service),
-		namespace("$NS-b"), namespace("$NS-c"), in("$NS-c", claim), namespace("$NS-d"), in("$NS-d", configMap("wanted", ""))), anything)
+		namespace("$NS-b"), namespace("$NS-c"), in("$NS-c", claim), namespace("$NS-d"), in("$NS-d",
+			configMap("wanted", ""))), anything)
 	b.plant(in("$NS-b", configMap("foreign", "")))
 	b.kubectl(inheritedCopy, "create", "-n", b.ns+"-a", "--field-manager", "pando-update-copy/"+b.ns+"-a", "-f", "-")
 	sandboxtest.Eventually(t, "the Deployment's pod", func() error {
@@ -164,14 +168,16 @@ func TestNamespaceIsKeptWhileItHoldsMoreThanTheSet(t *testing.T) {
 	b.awaitExists("endpoints/web@$NS-a")
 
 	rest := b.parse(in("$NS-d", configMap("wanted", "")))
-	plan := b.converge(rest, "delete Deployment web", "delete Namespace $NS-a", "keep Namespace $NS-b", "keep Namespace $NS-c",
+	plan := b.converge(rest, "delete Deployment web", "delete Namespace $NS-a", "keep Namespace $NS-b",
+		"keep Namespace $NS-c",
 		"keep Namespace $NS-d", "keep PersistentVolumeClaim data", "delete Service web")
 	b.wantText(plan.Changes[3].Note, "ConfigMap $NS-b/foreign")
 	b.wantText(plan.Changes[6].Note, "--prune-data")
 
 	b.remove("configmap/foreign@$NS-b")
 	b.opts.PruneData = true
-	b.converge(rest, "delete Namespace $NS-b", "delete Namespace $NS-c", "keep Namespace $NS-d", "delete PersistentVolumeClaim data")
+	b.converge(rest, "delete Namespace $NS-b", "delete Namespace $NS-c", "keep Namespace $NS-d",
+		"delete PersistentVolumeClaim data")
 }
 
 func TestDefinitionIsKeptWhileOthersUseIt(t *testing.T) {
@@ -205,7 +211,8 @@ func TestDeleteASetThatLivesInItsOwnNamespace(t *testing.T) {
 
 	result, err := b.applier().Delete(t.Context(), nil)
 	b.check(err)
-	b.wantActions(result, "delete ConfigMap c", "keep Namespace $NS-home", "keep PersistentVolumeClaim data", "keep Secret set")
+	b.wantActions(result, "delete ConfigMap c", "keep Namespace $NS-home",
+		"keep PersistentVolumeClaim data", "keep Secret set")
 
 	b.opts.PruneData = true
 	b.proxy.Reset()
@@ -235,7 +242,8 @@ func TestDeleteByName(t *testing.T) {
 	sandboxtest.Eventually(t, "a ReplicaSet", replicaSets)
 
 	b.opts.Cascade = metav1.DeletePropagationOrphan
-	result, err := b.applier().Delete(t.Context(), b.parse(deployment("d", "", ""), configMap("never", ""), thing("t", "")))
+	result, err := b.applier().Delete(t.Context(),
+		b.parse(deployment("d", "", ""), configMap("never", ""), thing("t", "")))
 	b.check(err)
 	b.wantActions(result, "delete Deployment d", "absent ConfigMap never", "absent Thing t")
 	b.check(b.applier().Wait(t.Context(), result))

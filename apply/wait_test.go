@@ -15,13 +15,15 @@ import (
 	"github.com/pando-k8s/pando/manifest"
 )
 
-const pod = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: example.invalid/i}]}}"
+const pod = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: " +
+	"example.invalid/i}]}}"
 
 func TestWaitWatchesUntilReady(t *testing.T) {
 	inBothModes(t, func(b *bench) {
 		becomeReady := sync.OnceFunc(func() {
 			b.proxy.DropConnections()
-			b.edit("kubelet", "pod/p/status", `{"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}`)
+			b.edit("kubelet", "pod/p/status",
+				`{"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}`)
 		})
 		var last apply.Progress
 		b.opts.OnProgress = func(p apply.Progress) {
@@ -29,13 +31,15 @@ func TestWaitWatchesUntilReady(t *testing.T) {
 				becomeReady()
 			}
 		}
-		result, err := b.applier().Apply(b.t.Context(), b.parse(pod, configMap("c", ""), deployment("d", "replicas: 0,", "")))
+		result, err := b.applier().Apply(b.t.Context(),
+			b.parse(pod, configMap("c", ""), deployment("d", "replicas: 0,", "")))
 		b.check(err)
 		b.proxy.Reset()
 		b.check(b.applier().Wait(b.t.Context(), result))
 		b.wantEqual("the last progress", []int{2, 2}, []int{last.Done, last.Total})
 		for _, request := range b.proxy.Requests() {
-			if request.Method != http.MethodGet || !strings.HasSuffix(request.Path, "s") || strings.Contains(request.Path, "configmaps") {
+			if request.Method != http.MethodGet || !strings.HasSuffix(request.Path, "s") ||
+				strings.Contains(request.Path, "configmaps") {
 				b.t.Errorf("%s %s is no list or watch of a kind with a status", request.Method, request.Path)
 			}
 		}
@@ -46,19 +50,22 @@ func TestWaitSaysWhatIsNotReadyAndWhy(t *testing.T) {
 	b := newBench(t)
 	objects := b.parse(deployment("d", "", ""), pod, configMap("c", ""))
 	result := b.converge(objects, anything)
-	b.edit("kubelet", "pod/p/status", `{"status":{"phase":"Running","containerStatuses":[{"name":"c","state":{"waiting":{"reason":"CrashLoopBackOff"}}}]}}`)
+	b.edit("kubelet", "pod/p/status",
+		`{"status":{"phase":"Running","containerStatuses":[{"name":"c","state":{"waiting":{"reason":"CrashLoopBackOff"}}}]}}`)
 	b.check(b.applier().Wait(t.Context(), result)) // a plan has nothing to wait for
 
 	result, err := b.applier().Apply(t.Context(), objects)
 	b.check(err)
 	b.opts.Timeout = time.Second
 	sandboxtest.Eventually(t, "the Deployment's pod to be blamed", func() error {
-		if err = b.applier().Wait(t.Context(), result); err != nil && !strings.Contains(err.Error(), "has not been given a node") {
+		if err = b.applier().Wait(t.Context(), result); err != nil &&
+			!strings.Contains(err.Error(), "has not been given a node") {
 			return err
 		}
 		return nil
 	})
-	b.wantError(err, "in.yaml:1: Deployment $NS/d: not ready after 1s: ", "Pod $NS/p: failed: Containers in CrashLoop state: c")
+	b.wantError(err, "in.yaml:1: Deployment $NS/d: not ready after 1s: ",
+		"Pod $NS/p: failed: Containers in CrashLoop state: c")
 	b.wantEqual("an error on the ConfigMap", nil, result.Changes[2].Err)
 }
 
@@ -113,7 +120,8 @@ func TestWaitPassesOverWhatWillNotRun(t *testing.T) {
 	b := newBench(t)
 	b.opts.WaitForJobs = true
 	exempt := strings.Replace(pod, "name: p", `name: p, annotations: {pando.dev/wait: "false"}`, 1)
-	b.wantWaitToPass(b.apply(append(b.load("wait/suspended"), b.parse(deployment("d", "paused: true,", ""), exempt)...)))
+	b.wantWaitToPass(
+		b.apply(append(b.load("wait/suspended"), b.parse(deployment("d", "paused: true,", ""), exempt)...)))
 }
 
 func job(spec string) string {
@@ -124,12 +132,15 @@ func job(spec string) string {
 // endPod gives the one pod of the namespace its last phase, as a kubelet would.
 func (b *bench) endPod(phase string) {
 	b.t.Helper()
-	b.edit("kubelet", strings.TrimSpace(b.kubectl("", "get", "pods", "-o", "name"))+"/status", `{"status":{"phase":"`+phase+`"}}`)
+	b.edit("kubelet", strings.TrimSpace(b.kubectl("", "get", "pods", "-o", "name"))+"/status",
+		`{"status":{"phase":"`+phase+`"}}`)
 }
 
 func TestWaitForJobs(t *testing.T) {
 	t.Parallel()
-	for phase, wantError := range map[string]string{"Succeeded": "", "Failed": "failed: Job has reached the specified backoff limit"} {
+	for phase, wantError := range map[string]string{
+		"Succeeded": "", "Failed": "failed: Job has reached the specified backoff limit",
+	} {
 		t.Run(phase, func(t *testing.T) {
 			b := newBench(t)
 			result := b.apply(b.parse(job("ttlSecondsAfterFinished: 0,")))
@@ -165,7 +176,8 @@ func TestWaitForTheFirstStatusOfACustomResource(t *testing.T) {
 	})
 	b.wantWaitToFail(result, "it has no status yet")
 
-	b.edit("controller", "gadgets.example.com/g/status", `{"status":{"conditions":[{"type":"Ready","status":"True","observedGeneration":1}]}}`)
+	b.edit("controller", "gadgets.example.com/g/status",
+		`{"status":{"conditions":[{"type":"Ready","status":"True","observedGeneration":1}]}}`)
 	b.wantWaitToPass(result)
 	changed := b.apply(b.parse("{apiVersion: example.com/v1, kind: Gadget, metadata: {name: g}, spec: {size: 2}}"))
 	b.wantWaitToFail(changed, "its condition Ready is about generation 1, not 2")
@@ -190,7 +202,8 @@ func TestWaitForAClaim(t *testing.T) {
 	claimIn := func(mode string) *apply.Result {
 		name := b.ns + "-" + strings.ToLower(mode)
 		return b.apply(b.parse(
-			"{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: "+name+"}, provisioner: example.com/p, volumeBindingMode: "+mode+"}",
+			"{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: "+
+				name+"}, provisioner: example.com/p, volumeBindingMode: "+mode+"}",
 			"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: "+name+"}, spec: {storageClassName: "+name+
 				", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"))
 	}

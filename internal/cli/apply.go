@@ -67,20 +67,25 @@ func newApplyJob(cmd *cobra.Command, dryRun string) *applyJob {
 	job.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&job.options.Prune, "prune", false, "delete members of the set that the input no longer has")
-	flags.BoolVar(&job.options.AllowEmpty, "allow-empty", false, "let --prune continue although an input has no objects")
+	flags.BoolVar(&job.options.AllowEmpty, "allow-empty", false,
+		"let --prune continue although an input has no objects")
 	flags.Var(limitFlag{&job.options.MaxPrune}, "max-prune",
 		"change nothing if more members than this would be pruned, as a number or a percentage")
 	job.addYesFlag(cmd)
 	flags.VarPF(oneOf(&job.dryRun, dryRun, dryRunServer, dryRunClient, dryRunNone), "dry-run", "",
 		"write nothing: server has the server try each change, client only reads").NoOptDefVal = dryRunServer
-	flags.BoolVar(&job.serverSide, "server-side", true, "merge on the server; false shares kubectl's last-applied annotation")
+	flags.BoolVar(&job.serverSide, "server-side", true,
+		"merge on the server; false shares kubectl's last-applied annotation")
 	flags.BoolVar(&job.options.ForceConflicts, "force-conflicts", false,
 		"take the fields that the manifests set from a controller or another tool")
 	flags.BoolVar(&job.options.TakeOver, "take-over", false,
 		"replace the tool that installed the objects: its fields are removed unless the manifests set them")
-	flags.BoolVar(&job.options.Recreate, "recreate", false, "delete and create an object whose change cannot be made in place")
-	flags.BoolVar(&job.options.FullCheck, "full-check", false, "ask the server about every object, to see changed defaults and admission")
-	flags.BoolVar(&job.options.WaitForJobs, "wait-for-jobs", false, "like --wait, and wait until each Job has succeeded")
+	flags.BoolVar(&job.options.Recreate, "recreate", false,
+		"delete and create an object whose change cannot be made in place")
+	flags.BoolVar(&job.options.FullCheck, "full-check", false,
+		"ask the server about every object, to see changed defaults and admission")
+	flags.BoolVar(&job.options.WaitForJobs, "wait-for-jobs", false,
+		"like --wait, and wait until each Job has succeeded")
 	return job
 }
 

@@ -69,11 +69,13 @@ func TestDiffThenApplyThenDelete(t *testing.T) {
 	set := []string{"-f", "-", "--applyset", "app", "--prune"}
 	diff, apply := append([]string{"diff"}, set...), append([]string{"apply"}, set...)
 
-	s.expect(0, "+ create    ConfigMap NS/settings\n+ create    Secret NS/login\n2 to create\n", settings, "apply", "-f", "-", "--dry-run=server")
+	s.expect(0, "+ create    ConfigMap NS/settings\n+ create    Secret NS/login\n2 to create\n", settings, "apply",
+		"-f", "-", "--dry-run=server")
 	s.expect(0, "+ created   ConfigMap NS/settings\n+ created   Secret NS/login\n2 created\n", settings, apply...)
 	s.expect(0, "2 unchanged\n", settings, diff...)
 
-	changed := strings.NewReplacer("fast", `"slow\e[2J"`, "two", "2", "name: login", "name: other", "first", "second").Replace(settings)
+	changed := strings.NewReplacer("fast", `"slow\e[2J"`, "two", "2", "name: login", "name: other", "first",
+		"second").Replace(settings)
 	s.expect(1, `~ update    ConfigMap NS/settings
     ~ data.mode: fast -> "slow\e[2J"
     ~ data.script:
@@ -87,15 +89,19 @@ func TestDiffThenApplyThenDelete(t *testing.T) {
 - delete    Secret NS/login
 1 to create, 1 to update, 1 to delete
 `, changed, diff...)
-	s.expect(0, "~ updated   ConfigMap NS/settings\n+ created   Secret NS/other\n- deleted   Secret NS/login\n1 created, 1 updated, 1 deleted\n", changed, apply...)
+	s.expect(0, "~ updated   ConfigMap NS/settings\n+ created   Secret NS/other\n- deleted   Secret NS/login\n"+
+		"1 created, 1 updated, 1 deleted\n", changed, apply...)
 
-	s.expect(0, "- delete    ConfigMap NS/settings\n= absent    Secret NS/login\n1 to delete, 1 absent\n", settings, "delete", "-f", "-", "--dry-run")
-	s.expect(0, "- deleted   ConfigMap NS/settings\n- deleted   Secret NS/other\n- deleted   Secret NS/app\n3 deleted\n", "", "delete", "--applyset", "app", "--wait")
+	s.expect(0, "- delete    ConfigMap NS/settings\n= absent    Secret NS/login\n1 to delete, 1 absent\n", settings,
+		"delete", "-f", "-", "--dry-run")
+	s.expect(0, "- deleted   ConfigMap NS/settings\n- deleted   Secret NS/other\n- deleted   Secret NS/app\n"+
+		"3 deleted\n", "", "delete", "--applyset", "app", "--wait")
 }
 
 func TestDiffAsJSON(t *testing.T) {
 	s := newManifestSession(t)
-	const document = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: d}\nspec:\n  replicas: COUNT\n  selector: {matchLabels: {a: b}}\n" +
+	const document = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: d}\nspec:\n  replicas: COUNT\n" +
+		"  selector: {matchLabels: {a: b}}\n" +
 		"  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: example.invalid/i}]}}\n"
 	s.run(0, strings.Replace(document, "COUNT", "0", 1), "apply", "-f", "-", "--wait")
 	out, _ := s.run(1, strings.Replace(document, "COUNT", "2", 1), "diff", "-f", "-", "-o", "json")
@@ -103,7 +109,8 @@ func TestDiffAsJSON(t *testing.T) {
 	if err := json.Unmarshal([]byte(out), &got); err != nil {
 		t.Fatal(err)
 	}
-	if err := json.Unmarshal([]byte(`{"dryRun": true, "changed": true, "summary": {"update": 1}, "warnings": [], "changes": [
+	if err := json.Unmarshal(
+		[]byte(`{"dryRun": true, "changed": true, "summary": {"update": 1}, "warnings": [], "changes": [
 		{"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "NS", "name": "d", "source": "<stdin>:1", "action": "update",
 		 "fields": [{"path": "spec.replicas", "old": 0, "new": 2}]}]}`), &want); err != nil {
 		t.Fatal(err)
@@ -112,17 +119,22 @@ func TestDiffAsJSON(t *testing.T) {
 		t.Error(diff)
 	}
 
-	out, errOut := s.run(1, strings.Replace(document, "COUNT", "1", 1), "apply", "-f", "-", "--wait", "--timeout", "1s", "-o", "json")
-	if !strings.Contains(out, `"error": "not ready after 1s`) || !strings.Contains(errOut, "Deployment NS/d: not ready after 1s") {
+	out, errOut := s.run(1, strings.Replace(document, "COUNT", "1", 1), "apply",
+		"-f", "-", "--wait", "--timeout", "1s", "-o", "json")
+	if !strings.Contains(out, `"error": "not ready after 1s`) ||
+		!strings.Contains(errOut, "Deployment NS/d: not ready after 1s") {
 		t.Errorf("a time-out printed:\n%s%s", out, errOut)
 	}
 }
 
 func TestApplyReadsURLsAndKustomizations(t *testing.T) {
 	s := newManifestSession(t)
-	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(settings)) }))
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte(settings))
+	}))
 	defer site.Close()
-	s.expect(0, "+ created   ConfigMap NS/settings\n+ created   Secret NS/login\n2 created\n", "", "apply", "-f", site.URL+"/app.yaml")
+	s.expect(0, "+ created   ConfigMap NS/settings\n+ created   Secret NS/login\n2 created\n", "", "apply",
+		"-f", site.URL+"/app.yaml")
 
 	dir := t.TempDir()
 	kustomization := "configMapGenerator:\n- {name: x, literals: [a=b]}\n"
@@ -132,7 +144,8 @@ func TestApplyReadsURLsAndKustomizations(t *testing.T) {
 	s.expect(0, "+ created   ConfigMap NS/x-4h2mbtbbt6\n1 created\n", "", "apply", "-k", dir)
 	const plain = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\ndata: {a: b}\n"
 	s.expect(0, "1 unchanged\n", plain, "apply", "-f", "-", "--append-hash=kustomize")
-	s.expect(0, "+ created   ConfigMap NS/x-64686gkt6c\n1 created\n", plain, "apply", "-f", "-", "--append-hash", "--server-side=false")
+	s.expect(0, "+ created   ConfigMap NS/x-64686gkt6c\n1 created\n", plain, "apply",
+		"-f", "-", "--append-hash", "--server-side=false")
 }
 
 func TestOnlyASetMayReachBeyondTheNamedNamespace(t *testing.T) {
@@ -162,7 +175,8 @@ func TestManifestCommandsRefuse(t *testing.T) {
 		{"apply -f - --applyset s --prune", "", 1, []string{"--allow-empty"}},
 		{"delete -f - --applyset s", settings, 1, []string{"applyset", "filename"}},
 		{"apply -f ../../apply/testdata/duplicates/a.yaml -f -", settings + "typ: Opaque\n", 1, []string{
-			"nothing was changed", "a.yaml:1", "a.yaml:6", "a.yaml:15", "a.yaml:16", `<stdin>:15: Secret NS/login: unknown field typ; did you mean "type"?`}},
+			"nothing was changed", "a.yaml:1", "a.yaml:6", "a.yaml:15", "a.yaml:16",
+			`<stdin>:15: Secret NS/login: unknown field typ; did you mean "type"?`}},
 	} {
 		out, errOut := s.run(tc.code, tc.stdin, strings.Fields(tc.args)...)
 		for _, want := range tc.want {
@@ -187,9 +201,11 @@ func TestInterruptedApplySaysHowToGoOn(t *testing.T) {
 			apiproxy.Hang(w, r, next)
 		}))
 	var out, errOut strings.Builder
-	argv := []string{"pando", "apply", "-f", "-", "-n", s.ns, "--kubeconfig", proxy.Kubeconfig, "--cache-dir", t.TempDir()}
+	argv := []string{"pando", "apply", "-f", "-", "-n", s.ns, "--kubeconfig", proxy.Kubeconfig,
+		"--cache-dir", t.TempDir()}
 	code := cli.Run(ctx, argv, cli.Streams{In: strings.NewReader(settings), Out: &out, ErrOut: &errOut})
-	if code != 130 || !strings.Contains(errOut.String(), "run the same command again") || !strings.HasSuffix(out.String(), "2 skipped\n") {
+	if code != 130 || !strings.Contains(errOut.String(), "run the same command again") ||
+		!strings.HasSuffix(out.String(), "2 skipped\n") {
 		t.Errorf("exit %d:\n%s%s", code, &out, &errOut)
 	}
 }
@@ -201,7 +217,8 @@ func TestExamplePlatformInstallsInOneRun(t *testing.T) {
 		verb string
 		code int
 	}{{"diff", 1}, {"apply", 0}, {"diff", 0}} {
-		if out, errOut, code := runPando(t, server.Kubeconfig, "", step.verb, "-f", "../../examples/platform"); code != step.code || strings.Contains(errOut, "warning") {
+		if out, errOut, code := runPando(t, server.Kubeconfig, "", step.verb,
+			"-f", "../../examples/platform"); code != step.code || strings.Contains(errOut, "warning") {
 			t.Fatalf("step %d exited with %d:\n%s%s", i, code, out, errOut)
 		}
 	}
@@ -210,14 +227,18 @@ func TestExamplePlatformInstallsInOneRun(t *testing.T) {
 func TestLeftoversAreShownUntilTakenOver(t *testing.T) {
 	s := newManifestSession(t)
 	const document = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata: {a: x}\n"
-	s.server.Kubectl(t, "create", "configmap", "c", "--from-literal=a=x", "--from-literal=debug=on", "--field-manager=helm", "-n", s.ns)
-	const stays = " ConfigMap NS/c (1 field stays that a fresh install would not have)\n    = data.debug stays: set by \"helm\"; add --take-over to remove it\n"
+	s.server.Kubectl(t, "create", "configmap", "c", "--from-literal=a=x", "--from-literal=debug=on",
+		"--field-manager=helm", "-n", s.ns)
+	const stays = " ConfigMap NS/c (1 field stays that a fresh install would not have)\n    = data.debug stays: " +
+		"set by \"helm\"; add --take-over to remove it\n"
 	s.expect(0, "= claimed  "+stays+"1 claimed\n", document, "apply", "-f", "-")
 	s.expect(0, "≠ differs  "+stays+"1 differs\n", document, "diff", "-f", "-")
-	if out, _ := s.run(0, document, "diff", "-f", "-", "-o", "json"); !strings.Contains(out, `"leftovers"`) || !strings.Contains(out, `"path": "data.debug"`) {
+	if out, _ := s.run(0, document, "diff", "-f", "-", "-o", "json"); !strings.Contains(out, `"leftovers"`) ||
+		!strings.Contains(out, `"path": "data.debug"`) {
 		t.Errorf("the JSON lacks the leftover:\n%s", out)
 	}
-	s.expect(1, "~ update    ConfigMap NS/c\n    - data.debug: \"on\"\n1 to update\n", document, "diff", "-f", "-", "--take-over")
+	s.expect(1, "~ update    ConfigMap NS/c\n    - data.debug: \"on\"\n1 to update\n", document, "diff",
+		"-f", "-", "--take-over")
 	s.run(0, document, "apply", "-f", "-", "--take-over")
 	s.expect(0, "1 unchanged\n", document, "diff", "-f", "-")
 }

@@ -53,12 +53,15 @@ func TestDeletingAWholeSetAsksAtATerminal(t *testing.T) {
 	} {
 		s.run(0, settings, "apply", "-f", "-", "--applyset", "app")
 		var out, errOut strings.Builder
-		argv := append(strings.Fields("pando "+tc.command), "--applyset", "app", "-n", s.ns, "--kubeconfig", s.server.Kubeconfig, "--cache-dir", t.TempDir())
+		argv := append(strings.Fields("pando "+tc.command), "--applyset", "app", "-n", s.ns,
+			"--kubeconfig", s.server.Kubeconfig, "--cache-dir", t.TempDir())
 		code := cli.Run(t.Context(), argv, cli.Streams{In: terminalWith(t, tc.answer), Out: &out, ErrOut: &errOut})
-		asked := strings.Contains(errOut.String(), fmt.Sprintf("Delete all of set %q in namespace %q of cluster", "app", s.ns))
+		asked := strings.Contains(errOut.String(),
+			fmt.Sprintf("Delete all of set %q in namespace %q of cluster", "app", s.ns))
 		deleted := s.server.Kubectl(t, "get", "configmap", "settings", "--ignore-not-found", "-n", s.ns) == ""
 		if asked != tc.asks || deleted != tc.deletes || (code != 0) != (tc.asks && !tc.deletes) {
-			t.Errorf("pando %s, answered %q: asked %t, deleted %t, exit %d\n%s%s", tc.command, tc.answer, asked, deleted, code, &out, &errOut)
+			t.Errorf("pando %s, answered %q: asked %t, deleted %t, exit %d\n%s%s",
+				tc.command, tc.answer, asked, deleted, code, &out, &errOut)
 		}
 	}
 }

@@ -56,14 +56,17 @@ func (j *manifestJob) addFlags(cmd *cobra.Command) {
 		"a folder with a kustomization; may be repeated, and mixed with -f")
 	flags.VarPF(oneOf(&j.dialect, "", manifest.Kubectl, manifest.Kustomize, manifest.Ansible), "append-hash", "",
 		"add a content hash to the names of ConfigMaps and Secrets").NoOptDefVal = string(manifest.Kubectl)
-	flags.StringVar(&j.options.ApplySet, "applyset", "", "the set that the objects belong to: NAME, secret/NAME or configmap/NAME")
+	flags.StringVar(&j.options.ApplySet, "applyset", "",
+		"the set that the objects belong to: NAME, secret/NAME or configmap/NAME")
 	flags.BoolVar(&j.options.PruneData, "prune-data", false, "prune volumes, their claims and SubNamespaces too")
-	flags.StringVar(&j.options.FieldManager, "field-manager", "pando", "the owner that the server records for applied fields")
+	flags.StringVar(&j.options.FieldManager, "field-manager", "pando",
+		"the owner that the server records for applied fields")
 	flags.BoolVar(&j.wait, "wait", false, "wait until applied objects are ready and deleted ones are gone")
 	flags.DurationVar(&j.options.Timeout, "timeout", 5*time.Minute, "how long to wait")
 	j.output.addTo(cmd)
 	if cmd.Annotations[previewAnnotation] != "" {
-		flags.BoolVar(&j.schemas, "show-schema", false, "list each change to the schema of a CRD, in place of a summary")
+		flags.BoolVar(&j.schemas, "show-schema", false,
+			"list each change to the schema of a CRD, in place of a summary")
 	}
 }
 
@@ -103,7 +106,9 @@ func (a *app) applyPaths(ctx context.Context, cfg *rest.Config, paths []string) 
 	return err
 }
 
-func (a *app) runManifestJobOn(ctx context.Context, client *kube.Client, job *manifestJob, do operation) (*apply.Result, error) {
+func (a *app) runManifestJobOn(
+	ctx context.Context, client *kube.Client, job *manifestJob, do operation,
+) (*apply.Result, error) {
 	job.options.Remedy = remedy.Flags
 	objects, warnings, err := a.readManifests(ctx, client, job)
 	if err != nil {

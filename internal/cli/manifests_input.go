@@ -45,7 +45,8 @@ func (a *app) readManifests(ctx context.Context, client *kube.Client, job *manif
 		adviseKustomize(err)
 		// The readable objects may have errors that only the cluster can find. One report should list them all.
 		options := apply.Options{
-			Namespace: job.options.Namespace, EnforceNamespace: job.options.EnforceNamespace, Remedy: job.options.Remedy,
+			Namespace: job.options.Namespace, EnforceNamespace: job.options.EnforceNamespace,
+			Remedy: job.options.Remedy,
 		}
 		if result, more := apply.New(client, options).Estimate(ctx, loaded.Objects); result == nil {
 			err = errors.Join(err, more)
@@ -88,7 +89,8 @@ func checkEmptySources(loaded manifest.Loaded, options apply.Options) (warnings 
 		return nil, errors.New(problem)
 	}
 	for _, name := range loaded.EmptySources {
-		warnings = append(warnings, manifest.Warning{Position: manifest.Position{File: name}, Message: "it holds no objects"})
+		warnings = append(warnings,
+			manifest.Warning{Position: manifest.Position{File: name}, Message: "it holds no objects"})
 	}
 	return warnings, nil
 }
@@ -117,7 +119,8 @@ func (j *manifestJob) checkPruning(ctx context.Context, client *kube.Client, obj
 		}
 		if hasBlankFile {
 			return fmt.Errorf("--prune would delete %s, which may be missing only because %s is empty; "+
-				"check what writes that file, remove it, or add --allow-empty", change.Object, shorten.List(loaded.BlankFiles))
+				"check what writes that file, remove it, or add --allow-empty", change.Object,
+				shorten.List(loaded.BlankFiles))
 		}
 	}
 	return nil

@@ -32,7 +32,8 @@ func (s manifestSession) wantRefusal(stdin string, flags []string, parts ...stri
 		out, errOut := s.run(code, stdin, append([]string{command}, flags...)...)
 		for _, part := range parts {
 			if out != "" || !strings.Contains(errOut, part) {
-				s.t.Errorf("pando %s %v printed %q and %q, want only an error with %q", command, flags, out, errOut, part)
+				s.t.Errorf("pando %s %v printed %q and %q, want only an error with %q",
+					command, flags, out, errOut, part)
 			}
 		}
 	}
@@ -61,7 +62,8 @@ func TestFilesAndKustomizationsMixInOrder(t *testing.T) {
 
 func TestOneEmptyInputPrunesNothing(t *testing.T) {
 	s, dir := newManifestSession(t), t.TempDir()
-	writeFiles(t, dir, map[string]string{"base.yaml": configMapNamed("base"), "empty/kustomization.yaml": "resources: []"})
+	writeFiles(t, dir,
+		map[string]string{"base.yaml": configMapNamed("base"), "empty/kustomization.yaml": "resources: []"})
 	base := dir + "/base.yaml"
 	s.run(0, configMapNamed("rendered"), pruning("apply", "-f", base, "-f", "-")...)
 
@@ -128,8 +130,10 @@ func TestErrorsBeyondAHundredAreCounted(t *testing.T) {
 	for i := range 150 {
 		fields.WriteString("typo" + strings.Repeat("x", i) + ": 1\n")
 	}
-	input := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n" + fields.String() + strings.Repeat("---\n{a: b}\n", 30)
-	if _, errOut := s.run(1, input, "apply", "-f", "-"); strings.Count(errOut, "<stdin>:") != 100 || !strings.Contains(errOut, "and 80 more") {
+	input := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n" + fields.String() +
+		strings.Repeat("---\n{a: b}\n", 30)
+	if _, errOut := s.run(1, input, "apply", "-f", "-"); strings.Count(errOut, "<stdin>:") != 100 ||
+		!strings.Contains(errOut, "and 80 more") {
 		t.Errorf("got %s", errOut)
 	}
 }

@@ -138,7 +138,8 @@ func RecordLastApplied(body *meta.Object, it *plan.Item, live *meta.Object, opts
 	jsontree.Set(body.Object, record, "metadata", "annotations", meta.LastAppliedAnnotation)
 	if apivalidation.ValidateAnnotationsSize(body.GetAnnotations()) != nil {
 		return fmt.Errorf("at %d KiB it is too big for the last-applied annotation, which holds %d KiB%s",
-			len(record)>>10, apivalidation.TotalAnnotationSizeLimitB>>10, opts.Advice(plan.ReasonTooBig, it.Change.Object))
+			len(record)>>10, apivalidation.TotalAnnotationSizeLimitB>>10,
+			opts.Advice(plan.ReasonTooBig, it.Change.Object))
 	}
 	return nil
 }

@@ -18,7 +18,9 @@ import (
 
 // FindLeftovers lists where after, the object as the apply leaves it, still differs from a fresh install.
 // With no after, it is an estimate.
-func (c *Comparer) FindLeftovers(ctx context.Context, it *plan.Item, m *merge.Merger, after *meta.Object) ([]plan.Leftover, error) {
+func (c *Comparer) FindLeftovers(
+	ctx context.Context, it *plan.Item, m *merge.Merger, after *meta.Object,
+) ([]plan.Leftover, error) {
 	target := m.Target()
 	permanent := c.permanentLeftovers(it, m, target)
 	paths, fresh := m.LeftoverPaths(target)

@@ -72,7 +72,8 @@ func (d *differ) compare(path string, before, after, want any) {
 
 // isKeyValueMap reports whether a map is shown key by key even when it is added or removed whole.
 func isKeyValueMap(path string) bool {
-	return path == "data" || strings.HasSuffix(path, "metadata.labels") || strings.HasSuffix(path, "metadata.annotations")
+	return path == "data" || strings.HasSuffix(path, "metadata.labels") ||
+		strings.HasSuffix(path, "metadata.annotations")
 }
 
 // asWritten returns the parts of a stored value that the manifest sets.
@@ -206,7 +207,8 @@ func isDefault(name string, value any) bool {
 	switch name {
 	case "resources", "securityContext":
 		return jsontree.IsBlank(value)
-	case "terminationMessagePath", "terminationMessagePolicy", "imagePullPolicy", "protocol", "scheme", "dnsPolicy", "schedulerName":
+	case "terminationMessagePath", "terminationMessagePolicy", "imagePullPolicy", "protocol", "scheme",
+		"dnsPolicy", "schedulerName":
 		return slices.Contains([]string{
 			"/dev/termination-log", "File", "IfNotPresent", "TCP", "HTTP", "ClusterFirst", "default-scheduler",
 		}, jsontree.Text(value))

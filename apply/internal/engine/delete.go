@@ -55,7 +55,9 @@ func deleteSet(ctx context.Context, e *plan.Env) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	parent := &plan.Item{Key: set.ParentKey(), Resource: set.ParentRef.Resource, Change: plan.Change{Object: set.ParentID()}}
+	parent := &plan.Item{
+		Key: set.ParentKey(), Resource: set.ParentRef.Resource, Change: plan.Change{Object: set.ParentID()},
+	}
 	before := set.Parent()
 	if before == nil {
 		parent.Change.Action, parent.Change.Note = plan.Absent, "there is no such set in this namespace"

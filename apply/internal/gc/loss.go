@@ -40,7 +40,9 @@ func ClaimsCollectedWith(ctx context.Context, e *plan.Env, candidates []*plan.It
 		return nil, nil
 	}
 	graph, found := NewGraph(e, candidates), map[*plan.Item]meta.ID{}
-	claims := kube.Resource{Version: "v1", Kind: string(meta.KindPVC), Plural: "persistentvolumeclaims", Namespaced: true}
+	claims := kube.Resource{
+		Version: "v1", Kind: string(meta.KindPVC), Plural: "persistentvolumeclaims", Namespaced: true,
+	}
 	visit := func(claim *meta.Object) error {
 		refs := claim.GetOwnerReferences()
 		isEphemeral := slices.ContainsFunc(refs, func(ref metav1.OwnerReference) bool { return ref.Kind == "Pod" })

@@ -21,7 +21,8 @@ func InOneVersion(obj, live *meta.Object) *meta.Object {
 	}
 	var entries []any
 	for _, entry := range meta.ManagedFields(obj) {
-		if entry["apiVersion"] != obj.GetAPIVersion() && allExistIn(fieldset.Parse(jsontree.Map(entry, "fieldsV1")), live) {
+		if entry["apiVersion"] != obj.GetAPIVersion() &&
+			allExistIn(fieldset.Parse(jsontree.Map(entry, "fieldsV1")), live) {
 			entry = maps.Clone(entry)
 			entry["apiVersion"] = obj.GetAPIVersion()
 		}

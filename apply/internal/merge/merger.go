@@ -202,7 +202,9 @@ func bookkeepingFields() fieldset.Set {
 
 // FindValidTarget has try send the merger's target as a dry run, and relaxes a target that is invalid.
 // It returns the last target and the server's answer to it.
-func (m *Merger) FindValidTarget(try func(target *meta.Object) (*meta.Object, error)) (target, after *meta.Object, err error) {
+func (m *Merger) FindValidTarget(
+	try func(target *meta.Object) (*meta.Object, error),
+) (target, after *meta.Object, err error) {
 	target = m.Target()
 	after, err = try(target)
 	if !apierrors.IsInvalid(err) {

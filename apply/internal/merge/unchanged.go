@@ -19,7 +19,8 @@ func ProveApplied(desired, body, live *meta.Object, opts Options) *Merger {
 		return nil
 	}
 	m := &Merger{model: &openapi.Model{}, Live: live, Body: body, owners: &ownership{}}
-	if !hasOtherWriters(live, manager) && defaults.Stale(live, body, nil, true) == nil && !defaults.MayHaveUnownedLists(live) {
+	if !hasOtherWriters(live, manager) && defaults.Stale(live, body, nil, true) == nil &&
+		!defaults.MayHaveUnownedLists(live) {
 		return m // the common case, decided without decoding managedFields
 	}
 	m.owners = readOwnership(live, body, manager)
@@ -27,7 +28,8 @@ func ProveApplied(desired, body, live *meta.Object, opts Options) *Merger {
 	m.pinned = defaults.Assigned(live).Union(fieldset.Of("spec", "replicas"))
 	m.KeepFilled(FilledPlaceholders(live, desired, opts))
 	fresh := m.TakenOver()
-	if (opts.TakeOver && fresh.owners.edited) || !defaults.StoredAlike(openapi.Node{}, live, fieldset.Without(live, fresh.removals())) {
+	if (opts.TakeOver && fresh.owners.edited) ||
+		!defaults.StoredAlike(openapi.Node{}, live, fieldset.Without(live, fresh.removals())) {
 		return nil
 	}
 	return m

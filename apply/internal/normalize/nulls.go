@@ -73,7 +73,8 @@ func (r builtInNulls) storedValue(string) (any, bool) {
 
 func (r builtInNulls) below(field string) nullRule {
 	switch {
-	case r.kind == meta.KindCRD && r.name != "properties" && (field == "default" || field == "example" || field == "enum"):
+	case r.kind == meta.KindCRD && r.name != "properties" &&
+		(field == "default" || field == "example" || field == "enum"):
 		return nil // any JSON
 	case r.name == "properties":
 		field = "property" // whatever it is called

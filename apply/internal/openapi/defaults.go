@@ -50,7 +50,8 @@ func (n Node) ChangedDefaults(value any) fieldset.Set {
 	for name, child := range jsontree.Map(value) {
 		switch field, _ := n.Field(name); {
 		case name == "metadata", name == "status":
-		case field.defaultValue() != nil && jsontree.Map(child) == nil && !jsontree.Equal(child, asDecoded(field.defaultValue())):
+		case field.defaultValue() != nil && jsontree.Map(child) == nil &&
+			!jsontree.Equal(child, asDecoded(field.defaultValue())):
 			found["f:"+name] = fieldset.Set{}
 		default:
 			found.Put("f:"+name, field.ChangedDefaults(child))

@@ -135,7 +135,8 @@ func (in *Input) IsServerLag(it *Item, err error) bool {
 	}
 	return slices.ContainsFunc(it.Dependencies, func(dependency *Item) bool {
 		switch {
-		case dependency.Key.Kind == meta.KindSubNamespace && dependency.Change.Action == Create && servererr.IsRBACDenial(err):
+		case dependency.Key.Kind == meta.KindSubNamespace && dependency.Change.Action == Create &&
+			servererr.IsRBACDenial(err):
 			return true // the bindings that it inherits have yet to reach the authorizer
 		case dependency.Key.Kind == meta.KindCRD && dependency.Written() && servererr.IsUnknownField(err):
 			return true
@@ -147,7 +148,8 @@ func (in *Input) IsServerLag(it *Item, err error) bool {
 // MayBeCausedBy reports whether the item may have been rejected because of the current state of a dependency.
 func MayBeCausedBy(err error, it, dependency *Item) bool {
 	if dependency.Key.Kind == meta.KindCRD {
-		return !apierror.IsImmutable(err) && (apierrors.IsInvalid(err) || apierrors.IsNotFound(err) || servererr.IsUnknownField(err))
+		return !apierror.IsImmutable(err) &&
+			(apierrors.IsInvalid(err) || apierrors.IsNotFound(err) || servererr.IsUnknownField(err))
 	}
 	return IsTreeRejection(err, it)
 }

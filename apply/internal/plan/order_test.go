@@ -11,13 +11,15 @@ import (
 )
 
 func TestTenantTreeIsBuiltFromTheTop(t *testing.T) {
-	const sub, inherit = "apiVersion: accurate.cybozu.com/v2, kind: SubNamespace", "annotations: {accurate.cybozu.com/propagate: update}"
+	const sub, inherit = "apiVersion: accurate.cybozu.com/v2, kind: SubNamespace", "annotations: " +
+		"{accurate.cybozu.com/propagate: update}"
 	objects, err := manifest.Parse("in.yaml", []byte("# YAML\n"+strings.Join([]string{
 		"{apiVersion: v1, kind: ConfigMap, metadata: {name: in-leaf, namespace: leaf}}",
 		"{" + sub + ", metadata: {name: leaf, namespace: team}}",
 		"{" + sub + ", metadata: {name: team, namespace: root}}",
 		"{apiVersion: v1, kind: Namespace, metadata: {name: root, labels: {accurate.cybozu.com/template: base}}}",
-		"{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: access, namespace: base, " + inherit + "}}",
+		"{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: access, namespace: base, " +
+			inherit + "}}",
 		"{apiVersion: v1, kind: Namespace, metadata: {name: base}}",
 		"{" + sub + ", metadata: {name: loop, namespace: loop}}",
 	}, "\n---\n")))
@@ -37,7 +39,8 @@ func TestTenantTreeIsBuiltFromTheTop(t *testing.T) {
 		}
 		got = append(got, names)
 	}
-	if diff := cmp.Diff([][]string{{"base", "loop"}, {"root"}, {"access"}, {"team"}, {"leaf"}, {"in-leaf"}}, got); diff != "" {
+	if diff := cmp.Diff([][]string{{"base", "loop"}, {"root"}, {"access"}, {"team"}, {"leaf"}, {"in-leaf"}},
+		got); diff != "" {
 		t.Error(diff)
 	}
 }

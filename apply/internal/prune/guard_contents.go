@@ -65,7 +65,9 @@ func (g guard) keepNamespaces(ctx context.Context, namespaces []*plan.Item, dele
 }
 
 // contents returns the metadata of all objects of the resources, in one namespace or in all.
-func (g guard) contents(ctx context.Context, resources []kube.Resource, namespace string) (found []*meta.Object, err error) {
+func (g guard) contents(
+	ctx context.Context, resources []kube.Resource, namespace string,
+) (found []*meta.Object, err error) {
 	// The user did not ask for these kinds, so deprecation warnings are dropped.
 	opts := kube.ListOptions{MetadataOnly: true, OnWarning: func(string) {}}
 	var mu sync.Mutex

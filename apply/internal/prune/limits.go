@@ -59,7 +59,8 @@ func (p *Pruner) checkSamePlace(candidates []*plan.Item) error {
 	}
 	return fmt.Errorf("set %s has its members in namespace %s, and this input is for %s, so pruning would delete %s%s",
 		p.set.Name(), strings.Join(sets.List(plan.NamespacesIn(abandoned)), ", "),
-		strings.Join(sets.List(wanted), ", "), listObjects(abandoned), p.Opts.Advice(plan.ReasonSetMoves, p.set.ParentID()))
+		strings.Join(sets.List(wanted), ", "), listObjects(abandoned),
+		p.Opts.Advice(plan.ReasonSetMoves, p.set.ParentID()))
 }
 
 // retained returns the items that were members before the run.

@@ -92,7 +92,9 @@ func (l *Ledger) Charge(ctx context.Context, it *plan.Item, before, after *meta.
 	return l.reserve(it, quotas, after, wanted, existing)
 }
 
-func (l *Ledger) reserve(it *plan.Item, quotas []*plan.Item, obj *meta.Object, wanted, existing corev1.ResourceList) error {
+func (l *Ledger) reserve(
+	it *plan.Item, quotas []*plan.Item, obj *meta.Object, wanted, existing corev1.ResourceList,
+) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	used := corev1.ResourceList{}

@@ -45,7 +45,8 @@ func staleGeneration(obj *meta.Object) string {
 		}
 	}
 	if latest.generation > 0 && latest.generation < generation {
-		return fmt.Sprintf("its condition %s is about generation %d, not %d", latest.name, latest.generation, generation)
+		return fmt.Sprintf("its condition %s is about generation %d, not %d",
+			latest.name, latest.generation, generation)
 	}
 	return ""
 }

@@ -24,7 +24,8 @@ func CheckJob(job *meta.Object, needsSuccess bool) Result {
 	switch {
 	case job.GetDeletionTimestamp() != nil:
 		return notYet("it is being deleted")
-	case jsontree.Get(job.Object, "spec", "suspend") == true, jsontree.Get(job.Object, "spec", "parallelism") == int64(0):
+	case jsontree.Get(job.Object, "spec", "suspend") == true,
+		jsontree.Get(job.Object, "spec", "parallelism") == int64(0):
 		return Result{State: Ready}
 	case active+succeeded == 0:
 		return notYet("it has no running pod")

@@ -34,7 +34,8 @@ func RedactError(err error, objects ...*meta.Object) error {
 	var status *apierrors.StatusError
 	if errors.As(err, &status) {
 		safe.Cause = &apierrors.StatusError{ErrStatus: metav1.Status{
-			Status: metav1.StatusFailure, Code: status.Status().Code, Reason: status.Status().Reason, Message: safe.Message,
+			Status: metav1.StatusFailure, Code: status.Status().Code, Reason: status.Status().Reason,
+			Message: safe.Message,
 		}}
 	}
 	return safe

@@ -33,7 +33,8 @@ func (s Sender) Explain(err error, it *plan.Item) error {
 			problems = append(problems, briefCause(cause))
 		}
 		return &servererr.Reworded{Message: strings.Join(slices.Compact(problems), "; "), Cause: err}
-	case apierrors.IsNotFound(err) && details != nil && details.Kind == "namespaces" && it.Key.Kind != meta.KindNamespace:
+	case apierrors.IsNotFound(err) && details != nil && details.Kind == "namespaces" &&
+		it.Key.Kind != meta.KindNamespace:
 		message := fmt.Sprintf("namespace %q does not exist; add it to the input, or create it first", details.Name)
 		return &servererr.Reworded{Message: message, Cause: err}
 	}

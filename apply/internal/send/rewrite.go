@@ -67,7 +67,9 @@ func (s Sender) Rewrite(
 
 // RecordApplied finishes a rewrite: the fields that RewriteManager owns in written become ours, as if they had
 // been applied. If the run ends before this, the next one takes them over as a predecessor's.
-func (s Sender) RecordApplied(ctx context.Context, it *plan.Item, written *meta.Object, applied fieldset.Set) (*meta.Object, error) {
+func (s Sender) RecordApplied(
+	ctx context.Context, it *plan.Item, written *meta.Object, applied fieldset.Set,
+) (*meta.Object, error) {
 	for range retry.Attempts {
 		target := merge.AsApplied(written, s.Opts.FieldManager, applied)
 		if target == nil {

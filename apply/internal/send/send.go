@@ -51,7 +51,9 @@ func (s Sender) DeleteOptions(live *meta.Object) kube.DeleteOptions {
 }
 
 // Create creates an object.
-func (s Sender) Create(ctx context.Context, it *plan.Item, body *meta.Object, opts kube.WriteOptions) (*meta.Object, error) {
+func (s Sender) Create(
+	ctx context.Context, it *plan.Item, body *meta.Object, opts kube.WriteOptions,
+) (*meta.Object, error) {
 	created, err := s.Client.Create(ctx, it.Ref(), body, opts)
 	if servererr.MayHaveArrived(ctx, err) {
 		return nil, servererr.ErrStale // a create is not idempotent, so the object must be read again first
@@ -60,7 +62,9 @@ func (s Sender) Create(ctx context.Context, it *plan.Item, body *meta.Object, op
 }
 
 // MergePatch sets the fields that edit has, and leaves the others.
-func (s Sender) MergePatch(ctx context.Context, ref kube.Ref, edit *meta.Object, opts kube.WriteOptions) (*meta.Object, error) {
+func (s Sender) MergePatch(
+	ctx context.Context, ref kube.Ref, edit *meta.Object, opts kube.WriteOptions,
+) (*meta.Object, error) {
 	patch, err := json.Marshal(edit.Object)
 	if err != nil {
 		return nil, fmt.Errorf("encode the patch: %w", err)
@@ -69,6 +73,8 @@ func (s Sender) MergePatch(ctx context.Context, ref kube.Ref, edit *meta.Object,
 }
 
 // Apply sends a server-side apply.
-func (s Sender) Apply(ctx context.Context, it *plan.Item, body *meta.Object, opts kube.WriteOptions) (*meta.Object, error) {
+func (s Sender) Apply(
+	ctx context.Context, it *plan.Item, body *meta.Object, opts kube.WriteOptions,
+) (*meta.Object, error) {
 	return s.Client.Apply(ctx, it.Ref(), body, opts)
 }

@@ -32,7 +32,8 @@ var ErrStale = errors.New("others kept changing it during the apply; try again")
 
 // IsStale reports whether the object changed between a read and the write that relied on it.
 func IsStale(err error) bool {
-	return errors.Is(err, ErrStale) || apierrors.IsAlreadyExists(err) || (apierrors.IsConflict(err) && len(Conflicts(err)) == 0)
+	return errors.Is(err, ErrStale) || apierrors.IsAlreadyExists(err) ||
+		(apierrors.IsConflict(err) && len(Conflicts(err)) == 0)
 }
 
 // IsFatal reports whether every further request would fail the same way.

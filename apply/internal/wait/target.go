@@ -48,7 +48,8 @@ func ForReady(resource kube.Resource, obj *meta.Object) *Target {
 
 // ForDeletion returns the target for an object that is being deleted.
 func ForDeletion(resource kube.Resource, obj *meta.Object) *Target {
-	return &Target{resource: resource, id: meta.IDOf(obj), uid: obj.GetUID(), forDeletion: true, reason: WhyStillThere(obj)}
+	return &Target{resource: resource, id: meta.IDOf(obj), uid: obj.GetUID(), forDeletion: true,
+		reason: WhyStillThere(obj)}
 }
 
 // update updates the target from the object's latest state, which is nil if it does not exist.

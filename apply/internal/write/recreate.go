@@ -39,7 +39,8 @@ func (w *Writer) recreate(ctx context.Context, it *plan.Item, m *merge.Merger, c
 		return fmt.Errorf("%w%s", cause, w.Opts.Advice(plan.ReasonImmutable, it.Change.Object))
 	}
 	if replacementErr != nil {
-		return fmt.Errorf("left as it is, since its replacement would be refused: %w", w.sender.Explain(replacementErr, it))
+		return fmt.Errorf("left as it is, since its replacement would be refused: %w",
+			w.sender.Explain(replacementErr, it))
 	}
 	err = w.Client.Delete(ctx, it.Ref(), w.sender.DeleteOptions(it.Live))
 	if err != nil && !apierrors.IsNotFound(err) {
