@@ -54,8 +54,8 @@ func newClusterApplyCommand(a *app) *cobra.Command {
 	flags, output := clusterFlags{usesBundle: true, mayAdopt: true}, textOutput
 	cmd := &cobra.Command{
 		Use:   "apply -f FILE",
-		Short: "Bring the hosts to the declared cluster",
-		Long: `Create the cluster, add and remove hosts, and mend what has drifted. It shows its plan first, and asks
+		Short: "Make the hosts match the declared cluster",
+		Long: `Create the cluster, add and remove hosts, and repair what has drifted. It shows its plan first, and asks
 before it destroys anything. It is safe to stop at any point: run it again, and it finishes the job.`,
 		Example: `  pando cluster apply -f cluster.yaml
   pando cluster apply -f cluster.yaml --bundle v1.37.3.tar --yes   # offline, and without a question
@@ -71,8 +71,8 @@ func newClusterDeleteCommand(a *app) *cobra.Command {
 	flags, output := clusterFlags{deletes: true}, textOutput
 	cmd := &cobra.Command{
 		Use:   "delete -f FILE",
-		Short: "Take the cluster off its hosts",
-		Long: `Remove the cluster, its data and all that Pando installed from every host in the file, leaving them fit for reuse.
+		Short: "Remove the cluster from its hosts",
+		Long: `Remove the cluster, its data and all that Pando installed from every host in the file, so that they can be reused.
 Nothing on a mounted volume is deleted, and neither is the data in an external etcd.`,
 		Example: "  pando cluster delete -f cluster.yaml",
 		RunE:    func(cmd *cobra.Command, _ []string) error { return convergeCluster(cmd, a, &flags, output) },
@@ -123,7 +123,7 @@ func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output out
 		}
 		progress.Stop()
 		result.Steps = append([]cluster.Step{}, progress.done...)
-		return output.print(a.Out, result, func() { fmt.Fprint(a.Out, flags.conclusion(conn.Spec(), result, time.Since(began))) })
+		return output.print(a.Out, result, func() { fmt.Fprint(a.Out, flags.summary(conn.Spec(), result, time.Since(began))) })
 	})
 }
 
@@ -135,8 +135,8 @@ func confirmDestruction(ctx context.Context, a *app) error {
 	return err
 }
 
-// conclusion says what came of a run, and how to use the cluster.
-func (f *clusterFlags) conclusion(spec cluster.Spec, result clusterResult, took time.Duration) string {
+// summary says what a run did, and how to use the cluster.
+func (f *clusterFlags) summary(spec cluster.Spec, result clusterResult, took time.Duration) string {
 	switch {
 	case f.deletes && len(result.Steps) == 0:
 		return fmt.Sprintf("No host that can be reached has cluster %s. Nothing to do.\n", spec.Name)

@@ -75,7 +75,7 @@ func newClusterRestoreCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore -f FILE --from FILE",
 		Short: "Bring the cluster back from a backup",
-		Long: `Put the cluster back as a backup has it: after lost quorum, or on wiped or new control-plane hosts. Workers stay.
+		Long: `Restore the cluster to the state in a backup: after lost quorum, or on wiped or new control-plane hosts. Workers stay.
 The etcd data that it replaces is kept on each host. It shows its plan and asks first, and is safe to stop and run again.
 The backup is decrypted with the passphrase in ` + backup.PassphraseVariable + `, or with the keys of --identity.`,
 		Example: `  PANDO_BACKUP_PASSPHRASE=... pando cluster restore -f cluster.yaml --from edge.backup

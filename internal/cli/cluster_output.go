@@ -11,7 +11,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 )
 
-// printPlan leaves the holds to the command's error.
+// printPlan leaves the blockers to the command's error.
 func printPlan(out io.Writer, spec cluster.Spec, plan cluster.Plan) {
 	style := ui.StyleFor(out)
 	switch {
@@ -60,7 +60,7 @@ func printProblems(out io.Writer, kind string, problems []cluster.Problem) {
 	}
 }
 
-// clusterProgress shows a line a host, and remembers the steps that succeeded.
+// clusterProgress shows one line for each host, and remembers the steps that succeeded.
 type clusterProgress struct {
 	*ui.Progress
 	style   ui.Style

@@ -1,6 +1,9 @@
 package redact
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+)
 
 var (
 	secretName = regexp.MustCompile(`(?i)^vault_|passw(or)?d|passphrase|(^|[-_./])` +
@@ -18,3 +21,20 @@ func LooksSecret(text string) bool { return secretText.MatchString(text) }
 
 // URLCredentials returns text without the user and the password of any URL in it.
 func URLCredentials(text string) string { return userInURL.ReplaceAllString(text, "://") }
+
+var (
+	bootstrapToken = regexp.MustCompile(`\b([a-z0-9]{6})\.[a-z0-9]{16}\b`)
+	passwordInURL  = regexp.MustCompile(`(://[^/\s:@]*):[^/\s]*@`)
+	secretSetting  = regexp.MustCompile(`(?i)(secret|password|token)$|header|://[^/]*@`)
+)
+
+// Log hides bootstrap tokens, and passwords in URLs, in the log of a host. Token IDs and user names stay.
+func Log(text string) string {
+	return passwordInURL.ReplaceAllString(bootstrapToken.ReplaceAllString(text, "$1.***"), "$1:***@")
+}
+
+// IsSecretSetting reports whether a flag or a field of a Kubernetes component may be a secret. Hosts store the
+// digests of such values, so a different answer would make existing clusters restart the component.
+func IsSecretSetting(key, value string) bool {
+	return secretSetting.MatchString(key) || strings.Contains(value, "://") && secretSetting.MatchString(value)
+}

@@ -84,3 +84,10 @@ func TestURLCredentials(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestLog(t *testing.T) {
+	got := redact.Log("token abcdef.0123456789abcdef via http://ops:p@ss@proxy:3128/x and https://10.0.0.1:6443/readyz")
+	if want := "token abcdef.*** via http://ops:***@proxy:3128/x and https://10.0.0.1:6443/readyz"; got != want {
+		t.Errorf("got %s", got)
+	}
+}

@@ -94,13 +94,13 @@ func (h *clusterHub) spare(t *testing.T) {
 	s := h.declare(t, "spare", "cwws", "healing: {enabled: true, after: 1s}")
 	s.isReady(`"state":"Spare"`)
 	s.forget()
-	s.machines(func(m *fakehosts.Machines) { m.Sick = []string{"h2"} })
+	s.machines(func(m *fakehosts.Machines) { m.NotReady = []string{"h2"} })
 	s.is(status.FailedStatus, "Unhealthy", "spare h4 takes its place", `"readyHosts":"3/4"`)
 	if begun := s.forget(); !slices.Equal(begun[:5], []string{"restart h2", "taint h2", "enlist-spare h2", "install h4", "join-worker h4"}) {
 		t.Errorf("the steps were %q", begun)
 	}
 	s.awaitEvent("default", "Healing", "enlist-spare h2")
-	s.machines(func(m *fakehosts.Machines) { m.Sick = nil })
+	s.machines(func(m *fakehosts.Machines) { m.NotReady = nil })
 	s.isReady(`"readyHosts":"4/4"`)
 	if begun := s.forget(); !slices.Contains(begun, "untaint h2") {
 		t.Errorf("the steps were %q", begun)

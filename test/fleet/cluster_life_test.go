@@ -145,7 +145,7 @@ func (h *clusterHub) newLeader(t *testing.T) {
 	spent := h.declare(t, "spent", "cwws", "healing: {enabled: true, after: 1s, maxActions: 1}")
 	spent.isReady()
 	spent.forget()
-	spent.machines(func(m *fakehosts.Machines) { m.Sick, m.Blocked = []string{"h2"}, "restart h2" })
+	spent.machines(func(m *fakehosts.Machines) { m.NotReady, m.Blocked = []string{"h2"}, "restart h2" })
 	spent.is(status.InProgressStatus, "Healing", `"currentSteps":[{"action":"restart"`)
 	joining.is(status.InProgressStatus, "Applying", `"currentSteps":[{"action":"join-worker"`)
 	sandboxtest.Eventually(t, "the restart to begin", func() error {

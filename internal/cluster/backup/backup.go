@@ -14,11 +14,12 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"filippo.io/age"
+
+	"github.com/pando-k8s/pando/internal/atomicfile"
 )
 
 // FormatVersion is the newest layout that this package reads, and the one it writes.
@@ -44,7 +45,7 @@ type Header struct {
 	Etcd          SnapshotInfo `json:"etcd"`
 }
 
-// Backup is all that is needed to bring a cluster back. Close frees its snapshot.
+// Backup is all that is needed to restore a cluster. Close frees its snapshot.
 type Backup struct {
 	Header
 	// Spec is the Cluster as it was declared, in JSON.
@@ -96,7 +97,7 @@ func (b *Backup) Write(w io.Writer, recipients ...age.Recipient) error {
 	return errors.Join(archive.Close(), compressed.Close(), encrypted.Close())
 }
 
-// WriteFile writes the backup to path, which until then keeps whatever it held.
+// WriteFile writes the backup to path atomically.
 func (b *Backup) WriteFile(path string, recipients ...age.Recipient) error {
 	if err := b.writeFile(path, recipients); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
@@ -108,20 +109,5 @@ func (b *Backup) writeFile(path string, recipients []age.Recipient) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return errors.New("it is not a regular file")
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(b.Write(file, recipients...), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	// Without this a power cut could still take the new name away. Not every file system can do it.
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = errors.Join(dir.Sync(), dir.Close())
-	}
-	return nil
+	return atomicfile.Write(path, func(file *os.File) error { return b.Write(file, recipients...) })
 }

@@ -12,8 +12,8 @@ import (
 // PassphraseVariable holds the passphrase, which as a flag would show in the process list.
 const PassphraseVariable = "PANDO_BACKUP_PASSPHRASE"
 
-// Recipients returns whom to encrypt to: the age public keys, each given as it is or
-// as a file that lists some, or without any the passphrase.
+// Recipients returns the age public keys to encrypt to, each given directly or as a file of keys.
+// Without any keys, it returns the passphrase.
 func Recipients(keys []string, passphrase string) ([]age.Recipient, error) {
 	if len(keys) == 0 {
 		if passphrase == "" {

@@ -34,7 +34,7 @@ func Open(path string, identities ...age.Identity) (*Backup, error) {
 	return b, nil
 }
 
-// Read decrypts a backup to its very end and verifies its snapshot, so that one that it returns is whole.
+// Read decrypts a backup to its very end and verifies its snapshot, so that it never returns a partial one.
 func Read(r io.Reader, identities ...age.Identity) (*Backup, error) {
 	plain, err := age.Decrypt(r, identities...)
 	if _, wrongKey := errors.AsType[*age.NoIdentityMatchError](err); wrongKey {
@@ -60,8 +60,8 @@ func Read(r io.Reader, identities ...age.Identity) (*Backup, error) {
 }
 
 func damaged(err error) error {
-	if _, ours := errors.AsType[*fs.PathError](err); ours {
-		return err // a full disk here is no fault of the backup's
+	if _, local := errors.AsType[*fs.PathError](err); local {
+		return err // a full local disk does not mean that the backup is damaged
 	}
 	return fmt.Errorf("it is damaged: %w; use another copy", err)
 }
@@ -109,7 +109,7 @@ func (b *Backup) readHeader(archive *tar.Reader) error {
 	return nil
 }
 
-// readEntry passes over entries that it does not know, which later releases may add.
+// readEntry skips entries that it does not know, which later releases may add.
 func (b *Backup) readEntry(entry *tar.Header, content io.Reader) (err error) {
 	switch path, isFile := strings.CutPrefix(entry.Name, filesFolder+"/"); {
 	case !fs.ValidPath(entry.Name):
@@ -119,11 +119,11 @@ func (b *Backup) readEntry(entry *tar.Header, content io.Reader) (err error) {
 	case entry.Name == specName:
 		b.Spec, err = readSmall(entry, content)
 	case entry.Name == snapshotName:
-		promised := b.Etcd
-		if entry.Size != promised.Size {
-			return fmt.Errorf("the snapshot has %d bytes, not %d", entry.Size, promised.Size)
+		expected := b.Etcd
+		if entry.Size != expected.Size {
+			return fmt.Errorf("the snapshot has %d bytes, not %d", entry.Size, expected.Size)
 		}
-		if err = b.SetSnapshot(content); err == nil && b.Etcd.SHA256 != promised.SHA256 {
+		if err = b.SetSnapshot(content); err == nil && b.Etcd.SHA256 != expected.SHA256 {
 			err = errors.New("the snapshot does not match its checksum")
 		}
 	}

@@ -35,7 +35,7 @@ func (b *Backup) SetSnapshot(r io.Reader) error {
 	}
 	_ = b.Close()
 	b.snapshot = file
-	// With no name, the plain text goes with this process however that ends.
+	// Once unlinked, the plain text disappears with this process, however that ends.
 	if err := os.Remove(file.Name()); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (b *Backup) SetSnapshot(r io.Reader) error {
 	}
 	status, err := b.status()
 	if err != nil {
-		return fmt.Errorf("the snapshot's database is not sound: %w", err)
+		return fmt.Errorf("the snapshot's database is corrupt: %w", err)
 	}
 	b.Etcd = SnapshotInfo{Size: size, SHA256: hex.EncodeToString(appended), Revision: status.Revision, Keys: status.TotalKey}
 	return nil
@@ -95,7 +95,7 @@ func (b *Backup) MemberFiles(name, peerURL string, now time.Time, put func(path 
 	}
 	data := os.DirFS(filepath.Join(dir, "data"))
 	return fs.WalkDir(data, ".", func(path string, entry fs.DirEntry, err error) error {
-		// etcd keeps a spare log file ready, which it makes anew when it starts.
+		// etcd preallocates a log file, which it creates again when it starts.
 		if err != nil || entry.IsDir() || filepath.Ext(path) == ".tmp" {
 			return err
 		}

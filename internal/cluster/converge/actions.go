@@ -71,14 +71,14 @@ func (e *executor) join(ctx context.Context, t *task) error {
 }
 
 func (e *executor) undoJoin(ctx context.Context, t *task) error {
-	if err := t.host.Undo(ctx, t.seen); err != nil || t.seen.State.Record.Phase == cluster.Initializing {
+	if err := t.host.UndoJoin(ctx, t.seen); err != nil || t.seen.State.Record.Phase == cluster.Initializing {
 		return err
 	}
 	return e.deleteNode(ctx, t.step.Host)
 }
 
 func (e *executor) registerNode(ctx context.Context, t *task) error {
-	if err := t.host.Register(ctx); err != nil {
+	if err := t.host.RestartKubelet(ctx); err != nil {
 		return err
 	}
 	return e.gateway.syncNode(ctx, t.host)
@@ -117,7 +117,7 @@ func (e *executor) snapshotEtcd(ctx context.Context, t *task) error {
 // renewCertificates waits for the host's API server to come back, unless it was down because its certificates had
 // expired: it may then need those of other hosts to be renewed too.
 func (e *executor) renewCertificates(ctx context.Context, t *task) error {
-	if err := t.host.Renew(ctx, t.step, t.seen); err != nil || slices.Contains(t.step.Restarts, "kubelet") {
+	if err := t.host.RenewCertificates(ctx, t.step, t.seen); err != nil || slices.Contains(t.step.Restarts, "kubelet") {
 		return err
 	}
 	if err := e.observer.observeHost(ctx, t.host); err != nil {
@@ -146,5 +146,5 @@ func (e *executor) renewKubeletCertificate(ctx context.Context, t *task) error {
 	if err != nil {
 		return fmt.Errorf("the kubeconfig that %s issued: %w", issuer.name(), err)
 	}
-	return t.host.Readmit(ctx, credential.ClientCertificateData, credential.ClientKeyData)
+	return t.host.InstallKubeletCertificate(ctx, credential.ClientCertificateData, credential.ClientKeyData)
 }

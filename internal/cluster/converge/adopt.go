@@ -17,8 +17,8 @@ func inspectForAdoption(
 	if err != nil {
 		return err
 	}
-	proxy := resolved.Kubeadm.FindKubeProxy(spec.Revisions[cluster.KubeProxy], proxyConfig, seen.KubeadmDefaults())
-	state.Revisions, state.AdoptionBlockers = spec.Revisions.Of(cluster.CoreDNS), proxy.Objections
+	proxy := resolved.Kubeadm.InspectKubeProxy(spec.Revisions[cluster.KubeProxy], proxyConfig, seen.KubeadmDefaults())
+	state.Revisions, state.AdoptionBlockers = spec.Revisions.Of(cluster.CoreDNS), proxy.Blockers
 	state.Revisions[cluster.KubeadmConfig] = cluster.Settings{cluster.VersionKey: spec.Version}
 	if spec.ProxyMode != "" {
 		state.Revisions[cluster.KubeProxy] = proxy.Settings

@@ -45,7 +45,7 @@ func (p *bundleProvider) current() *bundle.Bundle {
 // offerUpdates adds the supplied bundle's versions to an observation. A bundle that Pando built updates nothing.
 func (p *bundleProvider) offerUpdates(h *hostConn, seen *host.Observation) {
 	if p.isSupplied() {
-		h.NoteBundle(seen, p.supplied)
+		h.AddBundleVersions(seen, p.supplied)
 	}
 }
 

@@ -119,11 +119,11 @@ func (e *executor) dispatch(ctx context.Context, t *task) (where scope, run func
 	case cluster.RegisterNode:
 		return onHost, func() error { return e.registerNode(ctx, t) }
 	case cluster.UpdateProxyBackends:
-		return onHost, func() error { return t.host.Balance(ctx, step) }
+		return onHost, func() error { return t.host.SetProxyBackends(ctx, step) }
 	case cluster.UpdateRoutes:
-		return onHost, func() error { return t.host.Route(ctx, step, t.seen) }
+		return onHost, func() error { return t.host.SetRoutes(ctx, step, t.seen) }
 	case cluster.ReissueAPIServerCertificate:
-		return onHost, func() error { return t.host.Certify(ctx, t.seen) }
+		return onHost, func() error { return t.host.ReissueAPIServerCertificate(ctx, t.seen) }
 	case cluster.RenewCertificates:
 		return onHost, func() error { return e.renewCertificates(ctx, t) }
 	case cluster.RenewKubeletCertificate:
@@ -135,7 +135,7 @@ func (e *executor) dispatch(ctx context.Context, t *task) (where scope, run func
 	case cluster.UploadConfig:
 		return onHost, func() error { return rollouts.uploadConfig(ctx, t) }
 	case cluster.RestartServices:
-		return onHost, func() error { return t.host.Restart(ctx, t.seen) }
+		return onHost, func() error { return t.host.RestartServices(ctx, t.seen) }
 	case cluster.SetAside:
 		return onHost, func() error { return t.host.SetAside(ctx, step, t.seen) }
 	case cluster.Restore:

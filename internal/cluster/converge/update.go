@@ -28,7 +28,7 @@ type hostUpdater struct {
 // updateControlPlane restarts static pods as declared, and rolls them back unless they become healthy.
 func (u hostUpdater) updateControlPlane(ctx context.Context, t *task) error {
 	h, step, seen := t.host, t.step, t.seen
-	update, err := h.TryControlPlane(ctx, step, seen)
+	update, err := h.UpdateControlPlane(ctx, step, seen)
 	if update == nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (u hostUpdater) updateControlPlane(ctx context.Context, t *task) error {
 			err = u.awaitPod(ctx, h, update, c)
 		}
 		if err == nil && c == cluster.Etcd {
-			err = update.KeepEtcd(ctx)
+			err = update.CommitEtcd(ctx)
 		}
 	}
 	return u.commitOrRollBack(ctx, h, update, err, func(ctx context.Context) error { return h.checkHealth(ctx, cluster.APIServer) })
@@ -49,7 +49,7 @@ func (u hostUpdater) updateControlPlane(ctx context.Context, t *task) error {
 func (u hostUpdater) commitOrRollBack(ctx context.Context, h *hostConn, update *host.Update, failure error, healthy func(context.Context) error) error {
 	switch {
 	case failure == nil:
-		return update.Keep(ctx)
+		return update.Commit(ctx)
 	case ctx.Err() != nil || errors.Is(failure, ssh.ErrUnreachable):
 		return failure
 	}
@@ -114,7 +114,7 @@ func (u hostUpdater) updateNode(ctx context.Context, t *task) error {
 	if err != nil {
 		return err
 	}
-	update, err := h.TryNode(ctx, step, seen)
+	update, err := h.UpdateNode(ctx, step, seen)
 	if update == nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
@@ -44,37 +44,40 @@ func TLSConfig(ca, cert, key []byte) (*tls.Config, error) {
 	return &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}, nil
 }
 
-// connect uses gRPC as it is, since etcd's own client would retry, and turn a refused connection into a timeout without a cause.
+// connect uses plain gRPC, since etcd's own client would retry,
+// and turn a refused connection into a timeout without a cause.
 func (c Client) connect(address string) (*grpc.ClientConn, error) {
+	dial := func(ctx context.Context, address string) (net.Conn, error) { return c.Dial(ctx, "tcp", address) }
 	return grpc.NewClient("passthrough:///"+address,
-		grpc.WithTransportCredentials(credentials.NewTLS(c.TLS)),
-		grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) { return c.Dial(ctx, "tcp", address) }))
+		grpc.WithTransportCredentials(credentials.NewTLS(c.TLS)), grpc.WithContextDialer(dial))
 }
 
-// call runs one request against one member.
-func call[R any](ctx context.Context, c Client, address string, request func(context.Context, *grpc.ClientConn) (R, error)) (R, error) {
+// call sends one request to the member at address. newClient and method name the gRPC service and its method.
+func call[Service, Request, Response any](
+	ctx context.Context, c Client, address string, newClient func(grpc.ClientConnInterface) Service,
+	method func(Service, context.Context, *Request, ...grpc.CallOption) (*Response, error), request *Request,
+) (*Response, error) {
 	conn, err := c.connect(address)
 	if err != nil {
-		var none R
-		return none, err
+		return nil, err
 	}
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	response, err := request(ctx, conn)
+	response, err := method(newClient(conn), ctx, request)
 	return response, rpctypes.Error(err)
 }
 
 // member is a member as etcd describes it, and what it says of itself.
 type member struct {
 	cluster.Member
-	address string
-	leads   bool
+	address  string
+	isLeader bool
 }
 
 // Members lists the members, and asks each whether it follows a leader. It fails without quorum.
 func (c Client) Members(ctx context.Context) ([]cluster.Member, error) {
-	members, err := c.survey(ctx)
+	members, err := c.listMembers(ctx)
 	listed := make([]cluster.Member, len(members))
 	for i, m := range members {
 		listed[i] = m.Member
@@ -82,10 +85,9 @@ func (c Client) Members(ctx context.Context) ([]cluster.Member, error) {
 	return listed, err
 }
 
-func (c Client) survey(ctx context.Context) ([]member, error) {
-	list, err := call(ctx, c, c.Address, func(ctx context.Context, conn *grpc.ClientConn) (*etcdserverpb.MemberListResponse, error) {
-		return etcdserverpb.NewClusterClient(conn).MemberList(ctx, &etcdserverpb.MemberListRequest{Linearizable: true})
-	})
+func (c Client) listMembers(ctx context.Context) ([]member, error) {
+	list, err := call(ctx, c, c.Address, pb.NewClusterClient, pb.ClusterClient.MemberList,
+		&pb.MemberListRequest{Linearizable: true})
 	if err != nil {
 		return nil, fmt.Errorf("list etcd members: %w", err)
 	}
@@ -94,16 +96,16 @@ func (c Client) survey(ctx context.Context) ([]member, error) {
 	for i, listed := range list.Members {
 		m := &members[i]
 		peer, _ := netip.ParseAddrPort(hostOf(listed.PeerURLs))
-		m.Member, m.address = cluster.Member{ID: listed.ID, Name: listed.Name, IP: peer.Addr(), Learner: listed.IsLearner}, hostOf(listed.ClientURLs)
+		m.Member = cluster.Member{ID: listed.ID, Name: listed.Name, IP: peer.Addr(), Learner: listed.IsLearner}
+		m.address = hostOf(listed.ClientURLs)
 		if m.address == "" {
 			continue
 		}
 		group.Go(func() {
-			status, err := call(ctx, c, m.address, func(ctx context.Context, conn *grpc.ClientConn) (*etcdserverpb.StatusResponse, error) {
-				return etcdserverpb.NewMaintenanceClient(conn).Status(ctx, &etcdserverpb.StatusRequest{})
-			})
+			status, err := call(ctx, c, m.address, pb.NewMaintenanceClient, pb.MaintenanceClient.Status,
+				&pb.StatusRequest{})
 			m.Healthy = err == nil && status.Header.MemberId == m.ID && status.Leader != 0
-			m.leads = m.Healthy && status.Leader == m.ID
+			m.isLeader = m.Healthy && status.Leader == m.ID
 		})
 	}
 	group.Wait()
@@ -121,31 +123,29 @@ func hostOf(urls []string) string {
 	return parsed.Host
 }
 
-// Remove takes a member out through one that stays, and hands its leadership over first.
+// Remove removes a member through one that stays, after moving the leadership away from it.
 // A member that is gone already is no error.
 func (c Client) Remove(ctx context.Context, id uint64) error {
-	members, err := c.survey(ctx)
+	members, err := c.listMembers(ctx)
 	if err != nil {
 		return err
 	}
-	leaver := slices.IndexFunc(members, func(m member) bool { return m.ID == id })
-	if leaver < 0 {
+	leaving := slices.IndexFunc(members, func(m member) bool { return m.ID == id })
+	if leaving < 0 {
 		return nil
 	}
-	heir := slices.IndexFunc(members, func(m member) bool { return m.ID != id && m.Healthy && !m.Learner })
-	if heir < 0 {
+	staying := slices.IndexFunc(members, func(m member) bool { return m.ID != id && m.Healthy && !m.Learner })
+	if staying < 0 {
 		return errors.New("no other member is healthy")
 	}
-	if members[leaver].leads {
-		_, err := call(ctx, c, members[leaver].address, func(ctx context.Context, conn *grpc.ClientConn) (*etcdserverpb.MoveLeaderResponse, error) {
-			return etcdserverpb.NewMaintenanceClient(conn).MoveLeader(ctx, &etcdserverpb.MoveLeaderRequest{TargetID: members[heir].ID})
-		})
+	if members[leaving].isLeader {
+		_, err := call(ctx, c, members[leaving].address, pb.NewMaintenanceClient, pb.MaintenanceClient.MoveLeader,
+			&pb.MoveLeaderRequest{TargetID: members[staying].ID})
 		if err != nil {
-			return fmt.Errorf("move leadership to %s: %w", members[heir].Name, err)
+			return fmt.Errorf("move leadership to %s: %w", members[staying].Name, err)
 		}
 	}
-	_, err = call(ctx, c, members[heir].address, func(ctx context.Context, conn *grpc.ClientConn) (*etcdserverpb.MemberRemoveResponse, error) {
-		return etcdserverpb.NewClusterClient(conn).MemberRemove(ctx, &etcdserverpb.MemberRemoveRequest{ID: id})
-	})
+	_, err = call(ctx, c, members[staying].address, pb.NewClusterClient, pb.ClusterClient.MemberRemove,
+		&pb.MemberRemoveRequest{ID: id})
 	return err
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
 )
 
-// inspect takes a closer look at a node that Pando did not make, and describes it as Adopt would leave it.
+// inspect examines a node that Pando did not create, and describes it as Adopt would leave it.
 func (n *Node) inspect(ctx context.Context, o *Observation) error {
 	etcd := ""
 	if o.report.has("etcd-data") {
@@ -34,22 +34,22 @@ func (n *Node) inspect(ctx context.Context, o *Observation) error {
 // KubeadmDefaults returns the default configurations as kubeadm prints them on a host that is yet to be adopted.
 func (o *Observation) KubeadmDefaults() []byte { return o.inspection.blob("defaults") }
 
-// Adopt records the node as Pando's, and puts Pando's units in the place of its own. Configure then restarts them.
+// Adopt records the node as managed by Pando, and replaces its units with Pando's. Configure then restarts them.
 func (n *Node) Adopt(ctx context.Context, step cluster.Step, seen *Observation) error {
-	files := []file{jsonFile(stateDir+"/mark.next", step.Record), jsonFile(receiptFile, seen.receipt), revisionsFile(seen.State.Revisions)}
-	var claims, programs []string
+	files := []file{jsonFile(stateDir+"/mark.next", step.Record), jsonFile(installRecordFile, seen.installed), revisionsFile(seen.State.Revisions)}
+	var entries, programs []string
 	for _, service := range []string{containerdService, kubeletService} {
 		f := unit(service)
 		files = append(files, file{path: runDir + "/" + path.Base(f.path), content: f.content})
-		claims = append(claims, "files", f.path, "restart", service)
+		entries = append(entries, "files", f.path, "restart", service)
 	}
-	for _, program := range slices.Sorted(maps.Keys(seen.receipt.Programs)) {
-		claims, programs = append(claims, "programs", program), append(programs, path.Base(program))
+	for _, program := range slices.Sorted(maps.Keys(seen.installed.Programs)) {
+		entries, programs = append(entries, "programs", program), append(programs, path.Base(program))
 	}
 	if err := n.write(ctx, files...); err != nil {
 		return err
 	}
-	if err := n.claim(ctx, claims); err != nil {
+	if err := n.recordOwned(ctx, entries); err != nil {
 		return err
 	}
 	args := []string{strings.Join(kubeletArguments(seen.inspection), " "), strings.Join(programs, " ")}

@@ -6,9 +6,11 @@ import (
 	"encoding/base64"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
+	"github.com/pando-k8s/pando/internal/cluster/ssh"
 )
 
 // Fingerprint identifies a CA by its key, given its certificate in PEM. It is empty for anything else.
@@ -51,8 +53,8 @@ func (r report) certificates(stackedEtcd bool) []cluster.Certificate {
 	return found
 }
 
-// Renew issues a control plane's certificates again, and returns when the step's components have stopped.
-func (n *Node) Renew(ctx context.Context, step cluster.Step, seen *Observation) error {
+// RenewCertificates issues a control plane's certificates again, and returns when the step's components have stopped.
+func (n *Node) RenewCertificates(ctx context.Context, step cluster.Step, seen *Observation) error {
 	config := file{path: certificatesFile, content: string(n.Kubeadm.Certificates(n.Host, seen.State.Record.IP, kubeadm.PKIDir))}
 	if err := n.write(ctx, config); err != nil {
 		return err
@@ -65,11 +67,34 @@ func (n *Node) IssueForKubelet(ctx context.Context, seen *Observation, node stri
 	return n.issue(ctx, seen, "system:nodes", "system:node:"+node, cluster.TemporaryKubeletCertificateLife)
 }
 
-// Readmit gives the kubelet a client certificate and its key, in PEM.
-func (n *Node) Readmit(ctx context.Context, certificate, key []byte) error {
+// InstallKubeletCertificate gives the kubelet a client certificate and its key, in PEM.
+func (n *Node) InstallKubeletCertificate(ctx context.Context, certificate, key []byte) error {
 	pair := file{path: "/var/lib/kubelet/pki/kubelet-client-pando.pem", content: string(certificate) + string(key)}
 	if err := n.write(ctx, pair); err != nil {
 		return err
 	}
-	return n.runStep(ctx, cluster.RenewKubeletCertificate, readmitScript)
+	return n.runStep(ctx, cluster.RenewKubeletCertificate, kubeletCertScript)
+}
+
+// ReissueAPIServerCertificate issues the API server's certificate with the names that it should have.
+func (n *Node) ReissueAPIServerCertificate(ctx context.Context, seen *Observation) error {
+	const dir = kubeadm.PKIDir + "/.pando-new"
+	config := file{path: certificatesFile, content: string(n.Kubeadm.Certificates(n.Host, seen.State.IP, dir))}
+	if err := n.write(ctx, config); err != nil {
+		return err
+	}
+	return n.runStep(ctx, cluster.ReissueAPIServerCertificate, reissueScript, dir)
+}
+
+// IssueKubeconfig has a control plane sign a credential for an administrator. The CA's key stays on the host.
+func (n *Node) IssueKubeconfig(ctx context.Context, seen *Observation, user string, validity time.Duration) ([]byte, error) {
+	return n.issue(ctx, seen, "kubeadm:cluster-admins", user, validity)
+}
+
+func (n *Node) issue(ctx context.Context, seen *Observation, group, user string, validity time.Duration) ([]byte, error) {
+	const script = `config=$(mktemp); trap 'rm -f "$config"' EXIT; printf '%s' "$1" >"$config"
+kubeadm kubeconfig user --config "$config" --org "$4" --client-name "$2" --validity-period "$3"`
+	command := ssh.Script(script, string(n.Kubeadm.User(n.Host, seen.State.IP)), user, validity.String(), group)
+	command.Secret = true
+	return n.Conn.Run(ctx, command)
 }

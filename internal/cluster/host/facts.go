@@ -62,7 +62,7 @@ func (r report) listeners() []uint16 {
 	return ports
 }
 
-// nameservers lists those in the file that the kubelet hands to pods.
+// nameservers lists those in the file that the kubelet gives to pods.
 func (r report) nameservers() []netip.Addr {
 	var servers []netip.Addr
 	for line := range strings.Lines(string(r.blob("resolv-conf"))) {

@@ -6,10 +6,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pando-k8s/pando/internal/redact"
 )
 
 var (
-	// causePattern matches the line with which kubeadm, or a script of ours, gives up.
+	// causePattern matches the line in which kubeadm, or one of Pando's scripts, says why it failed.
 	causePattern = regexp.MustCompile(`^(?i:error)(: | execution phase )`)
 	// noisePattern matches the advice that kubeadm and systemctl print after the cause.
 	noisePattern = regexp.MustCompile(`^\s*$|^To see the stack trace|^See "systemctl status `)
@@ -18,7 +20,7 @@ var (
 // stepFailure turns the end of a failed step's output into an error that starts with the cause.
 func stepFailure(output string) error {
 	const shown = 8
-	lines := slices.DeleteFunc(strings.Split(redact(output), "\n"), noisePattern.MatchString)
+	lines := slices.DeleteFunc(strings.Split(redact.Log(output), "\n"), noisePattern.MatchString)
 	if len(lines) == 0 {
 		return fmt.Errorf("it failed on the host with no output; see `journalctl -u %s` there", stepService)
 	}

@@ -35,39 +35,39 @@ type traits struct {
 }
 
 const (
-	// offlineResolvConf is what the kubelet hands to pods on a host that has no nameserver.
+	// offlineResolvConf is what the kubelet gives to pods on a host that has no nameserver.
 	offlineResolvConf = "/etc/pando/resolv.conf"
 	crictlConfig      = "/etc/crictl.yaml"
 )
 
-// traitsOf describes a host that has been given what the receipt says.
-func (b *ResolvedSpec) traitsOf(o *Observation, given installRecord) traits {
+// traitsOf describes a host that has what the install record lists.
+func (rs *ResolvedSpec) traitsOf(o *Observation, current installRecord) traits {
 	r := o.report
 	owned := func(path string) bool { return slices.Contains(r["owned-files"], path) }
-	_, crictl := given.Programs[binDir+"crictl"]
+	_, crictl := current.Programs[binDir+"crictl"]
 	_, configured := r.files()[crictlConfig]
-	declared := slices.ContainsFunc(b.Declared.Files, func(f v1alpha1.File) bool { return f.Path == crictlConfig })
+	declared := slices.ContainsFunc(rs.Declared.Files, func(f v1alpha1.File) bool { return f.Path == crictlConfig })
 	// The operator would also see a node in the moment after it has lost a DHCP lease.
 	mayBeBrief := o.unattended && o.State.Record.Phase == cluster.Joined
 	return traits{
-		ip: o.State.IP, containerdMajor: given.ContainerdMajor, pauseImage: given.PauseImage, confined: r.confined(),
-		haproxyRoot: given.HAProxyRoot,
+		ip: o.State.IP, containerdMajor: current.ContainerdMajor, pauseImage: current.PauseImage, confined: r.confined(),
+		haproxyRoot: current.HAProxyRoot,
 		// The route does no harm beside a default route, which may well go again.
 		noDefaultRoute: !r.has("default-route") || owned(unit(routeService).path),
-		noNameserver:   len(r.nameservers()) == 0 && !b.Kubeadm.OwnResolvConf && (!mayBeBrief || owned(offlineResolvConf)),
+		noNameserver:   len(r.nameservers()) == 0 && !rs.Kubeadm.OwnResolvConf && (!mayBeBrief || owned(offlineResolvConf)),
 		crictl:         crictl && !declared && (!configured || owned(crictlConfig)),
 	}
 }
 
 // possibleFiles returns the files that the host has under any traits.
-func (b *ResolvedSpec) possibleFiles(host *cluster.Host) []file {
-	return b.files(host, traits{noDefaultRoute: true, noNameserver: true, crictl: true})
+func (rs *ResolvedSpec) possibleFiles(host *cluster.Host) []file {
+	return rs.files(host, traits{noDefaultRoute: true, noNameserver: true, crictl: true})
 }
 
 // files returns every file that Pando keeps on the host, but for those that follow the cluster's membership.
-func (b *ResolvedSpec) files(host *cluster.Host, t traits) []file {
-	files := append(b.systemFiles(t), b.registryFiles()...)
-	for _, declared := range b.Declared.Files {
+func (rs *ResolvedSpec) files(host *cluster.Host, t traits) []file {
+	files := append(rs.systemFiles(t), rs.registryFiles()...)
+	for _, declared := range rs.Declared.Files {
 		if len(declared.Roles) == 0 ||
 			host.ControlPlane && slices.Contains(declared.Roles, v1alpha1.RoleControlPlane) ||
 			host.Worker && slices.Contains(declared.Roles, v1alpha1.RoleWorker) {
@@ -81,7 +81,7 @@ func (b *ResolvedSpec) files(host *cluster.Host, t traits) []file {
 	return files
 }
 
-func (b *ResolvedSpec) systemFiles(t traits) []file {
+func (rs *ResolvedSpec) systemFiles(t traits) []file {
 	kubelet := unit(kubeletService)
 	if t.noNameserver {
 		const flags = "$KUBELET_KUBEADM_ARGS"
@@ -94,11 +94,11 @@ func (b *ResolvedSpec) systemFiles(t traits) []file {
 		{"/etc/pando/kernel.sh", asset("units/kernel.sh"), 0o644, ""},
 		{"/etc/sysctl.d/99-zz-pando.conf", header + "net.ipv4.ip_forward = 1\n-net.bridge.bridge-nf-call-iptables = 1\n", 0o644, ""},
 	}
-	if b.Spec.LocalProxy {
+	if rs.Spec.LocalProxy {
 		files = append(files, unit(proxyService, "@ROOT@", cmp.Or(t.haproxyRoot, oldHAProxyRoot)))
 	}
 	if t.noDefaultRoute {
-		files = append(files, unit(routeService, "@SERVICES@", b.Spec.ServiceCIDR.String(), "@NODE@", t.ip.String()))
+		files = append(files, unit(routeService, "@SERVICES@", rs.Spec.ServiceCIDR.String(), "@NODE@", t.ip.String()))
 	}
 	if t.noNameserver {
 		// CoreDNS does not start without a nameserver. The node refuses its queries at once, so no lookup hangs.
@@ -107,14 +107,14 @@ func (b *ResolvedSpec) systemFiles(t traits) []file {
 	if t.crictl {
 		files = append(files, file{crictlConfig, header + "runtime-endpoint: " + kubeadm.CRISocket + "\n", 0o644, ""})
 	}
-	if b.Spec.Bridge {
+	if rs.Spec.Bridge {
 		files = append(files, unit(networkService),
 			file{"/etc/pando/network.sh", asset("units/network.sh"), 0o644, networkService},
-			file{"/etc/pando/network.env", fmt.Sprintf("%sNODE=%s\nPODS=%s\n", header, t.ip, b.Spec.PodCIDR), 0o644, ""})
+			file{"/etc/pando/network.env", fmt.Sprintf("%sNODE=%s\nPODS=%s\n", header, t.ip, rs.Spec.PodCIDR), 0o644, ""})
 	}
-	if proxy := b.Declared.Proxy; proxy.HTTP != "" || proxy.HTTPS != "" {
+	if proxy := rs.Declared.Proxy; proxy.HTTP != "" || proxy.HTTPS != "" {
 		// Not in the unit itself, whose environment every user of the host can read from systemd.
-		files = append(files, file{proxyEnvFile, b.proxyEnvironment(), 0o600, containerdService})
+		files = append(files, file{proxyEnvFile, rs.proxyEnvironment(), 0o600, containerdService})
 	}
 	return files
 }
@@ -136,54 +136,20 @@ func readerOf(path string) string {
 }
 
 // Reserved reports whether Pando or kubeadm writes path, so that spec.files must not.
-func (b *ResolvedSpec) Reserved(path string) bool {
-	own := slices.ContainsFunc(append(b.systemFiles(traits{noDefaultRoute: true}), b.registryFiles()...), func(f file) bool { return f.path == path })
+func (rs *ResolvedSpec) Reserved(path string) bool {
+	files := append(rs.systemFiles(traits{noDefaultRoute: true}), rs.registryFiles()...)
+	own := slices.ContainsFunc(files, func(f file) bool { return f.path == path })
 	within := func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
-	written := kubeadmFiles(cluster.HostRecord{ControlPlane: true, EtcdDir: b.Spec.EtcdDir})
-	return own || slices.Contains(written, path) && (path != kubeadm.EncryptionFile || b.Kubeadm.OwnEncryption) ||
+	written := kubeadmFiles(cluster.HostRecord{ControlPlane: true, EtcdDir: rs.Spec.EtcdDir})
+	return own || slices.Contains(written, path) && (path != kubeadm.EncryptionFile || rs.Kubeadm.OwnEncryption) ||
 		slices.ContainsFunc([]string{stateDir, runDir, "/etc/pando", haproxyDir, "/var/lib/kubelet", "/var/lib/containerd"}, within)
-}
-
-func containerdConfig(t traits) string {
-	if t.containerdMajor < 2 {
-		return fmt.Sprintf(header+`version = 2
-
-[plugins."io.containerd.grpc.v1.cri"]
-sandbox_image = %q
-restrict_oom_score_adj = %t
-
-[plugins."io.containerd.grpc.v1.cri".registry]
-config_path = %q
-
-[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
-runtime_type = "io.containerd.runc.v2"
-options = {SystemdCgroup = true}
-`, t.pauseImage, t.confined, registriesDir)
-	}
-	return fmt.Sprintf(header+`version = 3
-
-[plugins."io.containerd.cri.v1.images".pinned_images]
-sandbox = %q
-
-[plugins."io.containerd.cri.v1.images".registry]
-config_path = %q
-
-[plugins."io.containerd.cri.v1.runtime"]
-restrict_oom_score_adj = %t
-
-[plugins."io.containerd.cri.v1.runtime".containerd.runtimes.runc]
-runtime_type = "io.containerd.runc.v2"
-
-[plugins."io.containerd.cri.v1.runtime".containerd.runtimes.runc.options]
-SystemdCgroup = true
-`, t.pauseImage, registriesDir, t.confined)
 }
 
 // registryFiles returns containerd's hosts.toml files, which it reads at each pull.
 // Valid names and URLs are printable ASCII, which Go and TOML quote alike.
-func (b *ResolvedSpec) registryFiles() []file {
+func (rs *ResolvedSpec) registryFiles() []file {
 	var files []file
-	for _, registry := range b.Declared.Registries {
+	for _, registry := range rs.Declared.Registries {
 		dir, trust := registriesDir+"/"+registry.Name, ""
 		if registry.CA != "" {
 			files = append(files, file{path: dir + "/ca.crt", content: registry.CA, mode: 0o644})
@@ -204,9 +170,9 @@ func (b *ResolvedSpec) registryFiles() []file {
 	return files
 }
 
-func (b *ResolvedSpec) proxyEnvironment() string {
-	proxy := b.Declared.Proxy
-	direct := append([]string{"localhost", "127.0.0.1", b.Spec.PodCIDR.String(), b.Spec.ServiceCIDR.String(), ".svc", "." + b.Kubeadm.DNSDomain},
+func (rs *ResolvedSpec) proxyEnvironment() string {
+	proxy := rs.Declared.Proxy
+	direct := append([]string{"localhost", "127.0.0.1", rs.Spec.PodCIDR.String(), rs.Spec.ServiceCIDR.String(), ".svc", "." + rs.Kubeadm.DNSDomain},
 		proxy.NoProxy...)
 	return fmt.Sprintf("%sHTTP_PROXY=%q\nHTTPS_PROXY=%q\nNO_PROXY=%q\n", header, proxy.HTTP, proxy.HTTPS, strings.Join(direct, ","))
 }

@@ -20,14 +20,14 @@ func FuzzReport(f *testing.F) {
 	f.Add("unit Id=kubelet.service\nunit ActiveState=active\nunit \naddress 2: eth0 inet 10.0.0.5/24\nlistener 0: 00000000:192B\n"+
 		"file abc 644 /etc/x\nrevision etcd {\"format\":1}\netcd-image image: etcd:3.6\nsnapshot /before-v1.db\nkubelet-argument --v=1\n",
 		`{"format":1,"cluster":"edge","node":"h1","phase":"joined","controlPlane":true}`)
-	f.Fuzz(func(t *testing.T, output, mark string) {
+	f.Fuzz(func(t *testing.T, output, record string) {
 		host := &cluster.Host{Name: "h1", ControlPlane: true}
-		o, err := b.interpret(host, parseReport("mark "+base64.StdEncoding.EncodeToString([]byte(mark))+"\n"+output), netip.Addr{}, nil, false)
+		o, err := b.interpret(host, parseReport("mark "+base64.StdEncoding.EncodeToString([]byte(record))+"\n"+output), netip.Addr{}, nil, false)
 		if err != nil {
 			return
 		}
-		if parsed, err := parseMark([]byte(mark)); err != nil || parsed.Phase != o.State.Record.Phase {
-			t.Fatalf("the mark %q gave %+v", mark, o.State.Record)
+		if parsed, err := parseHostRecord([]byte(record)); err != nil || parsed.Phase != o.State.Record.Phase {
+			t.Fatalf("the mark %q gave %+v", record, o.State.Record)
 		}
 		o.inspection = o.report
 		b.asAdopted(host, o)

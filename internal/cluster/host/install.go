@@ -19,23 +19,23 @@ import (
 // installation is one Install or Configure step.
 type installation struct {
 	*Node
-	step    cluster.Step
-	seen    *Observation
-	bundle  *bundle.Bundle
-	share   artifacts
-	receipt installRecord
+	step      cluster.Step
+	seen      *Observation
+	bundle    *bundle.Bundle
+	artifacts artifacts
+	record    installRecord
 }
 
 // Install gives the host the programs, images, files and services that it lacks, and nothing that it has.
 // A host that lacks no program or image needs no bundle.
 func (n *Node) Install(ctx context.Context, step cluster.Step, seen *Observation, b *bundle.Bundle) error {
-	in := &installation{Node: n, step: step, seen: seen, bundle: b, receipt: seen.receipt}
+	in := &installation{Node: n, step: step, seen: seen, bundle: b, record: seen.installed}
 	if step.Action == cluster.Install {
-		if err := n.write(ctx, jsonFile(markFile, step.Record)); err != nil {
+		if err := n.write(ctx, jsonFile(hostRecordFile, step.Record)); err != nil {
 			return err
 		}
 	}
-	programs, err := in.choose(ctx)
+	programs, err := in.choosePrograms(ctx)
 	if err != nil {
 		return err
 	}
@@ -57,26 +57,26 @@ func (n *Node) Install(ctx context.Context, step cluster.Step, seen *Observation
 		return err
 	}
 	if n.Spec.LocalProxy && (!slices.Equal(step.Backends, seen.State.Backends) || !seen.proxyIntact()) {
-		if err := n.Balance(ctx, step); err != nil {
+		if err := n.SetProxyBackends(ctx, step); err != nil {
 			return err
 		}
 	}
-	if err := in.noteVersions(ctx); err != nil {
+	if err := in.recordVersions(ctx); err != nil {
 		return err
 	}
 	services := strings.Join(n.services(seen)[1:], " ")
-	err = n.runStep(ctx, step.Action, servicesScript, in.share.haproxy.Name, in.receipt.HAProxyRoot, services)
+	err = n.runStep(ctx, step.Action, servicesScript, in.artifacts.haproxy.Name, in.record.HAProxyRoot, services)
 	if err == nil && len(step.Components) > 0 {
-		err = n.restore(ctx, step, step.Components)
+		err = n.rollBack(ctx, step, step.Components)
 	}
 	if err != nil {
 		return err
 	}
-	return n.write(ctx, jsonFile(receiptFile, in.receipt))
+	return n.write(ctx, jsonFile(installRecordFile, in.record))
 }
 
-// pick sets the host's share of the bundle.
-func (in *installation) pick() error {
+// loadArtifacts selects the part of the bundle that the host needs.
+func (in *installation) loadArtifacts() error {
 	if in.bundle == nil {
 		return errors.New("the host lacks programs or images, and no bundle is open")
 	}
@@ -84,20 +84,20 @@ func (in *installation) pick() error {
 	if err != nil {
 		return err
 	}
-	in.share = in.ResolvedSpec.share(in.Host, platform)
-	maps.DeleteFunc(in.share.programs, func(path string, _ bundle.File) bool { return in.seen.othersProgram(path) })
+	in.artifacts = in.ResolvedSpec.artifactsFor(in.Host, platform)
+	maps.DeleteFunc(in.artifacts.programs, func(path string, _ bundle.File) bool { return in.seen.isForeignProgram(path) })
 	return nil
 }
 
-// choose picks the host's share of the bundle, and claims and returns the paths of the programs to send.
-func (in *installation) choose(ctx context.Context) ([]string, error) {
+// choosePrograms returns the paths of the programs to send, and records them as Pando's.
+func (in *installation) choosePrograms(ctx context.Context) ([]string, error) {
 	if in.step.Action == cluster.Configure && len(in.seen.State.MissingArtifacts) == 0 {
 		return nil, nil
 	}
-	if err := in.pick(); err != nil {
+	if err := in.loadArtifacts(); err != nil {
 		return nil, err
 	}
-	var send, claims []string
+	var send, entries []string
 	if in.step.Action == cluster.Configure {
 		send = in.chooseRepairs()
 	} else {
@@ -107,27 +107,27 @@ func (in *installation) choose(ctx context.Context) ([]string, error) {
 		}
 	}
 	for _, path := range send {
-		claims = append(claims, "programs", path)
+		entries = append(entries, "programs", path)
 		if runByContainerd(path) {
-			claims = append(claims, "restart", containerdService)
+			entries = append(entries, "restart", containerdService)
 		}
 	}
 	if in.Spec.LocalProxy && !in.seen.hasHAProxy() {
-		claims = append(claims, "restart", proxyService)
+		entries = append(entries, "restart", proxyService)
 	}
-	return send, in.claim(ctx, claims)
+	return send, in.recordOwned(ctx, entries)
 }
 
 // chooseChanged returns the programs that a new host needs. What an earlier install left stays, if it is the same.
 func (in *installation) chooseChanged(ctx context.Context) (send []string, err error) {
-	in.receipt = in.share.receipt(in.Spec.Version)
+	in.record = in.artifacts.toRecord(in.Spec.Version)
 	var sums []byte
 	if have := in.seen.report["owned-programs"]; len(have) > 0 {
 		if sums, err = in.Conn.Run(ctx, ssh.Cmd(append([]string{"sha256sum", "--"}, have...)...)); err != nil {
 			return nil, err
 		}
 	}
-	for path, f := range in.share.programs {
+	for path, f := range in.artifacts.programs {
 		if !slices.Contains(in.seen.report["program"], path) || !strings.Contains(string(sums), f.SHA256+"  "+path+"\n") {
 			send = append(send, path)
 		}
@@ -135,28 +135,28 @@ func (in *installation) chooseChanged(ctx context.Context) (send []string, err e
 	return send, nil
 }
 
-// chooseRepairs returns the programs that a node has lost. In all else it stays with what it runs.
+// chooseRepairs returns the programs that a node has lost. Everything else keeps its version.
 func (in *installation) chooseRepairs() (send []string) {
-	given, present := in.receipt, in.seen.report["program"]
-	in.receipt = in.share.receipt(in.Spec.Version)
-	if given.Format > 0 {
-		in.receipt.PauseImage, in.receipt.Tags = given.PauseImage, given.Tags
+	current, present := in.record, in.seen.report["program"]
+	in.record = in.artifacts.toRecord(in.Spec.Version)
+	if current.Format > 0 {
+		in.record.PauseImage, in.record.Tags = current.PauseImage, current.Tags
 	}
-	if given.Format > 0 && in.seen.hasHAProxy() {
-		in.receipt, in.share.haproxy = in.receipt.with(cluster.HAProxy, given), bundle.Image{}
+	if current.Format > 0 && in.seen.hasHAProxy() {
+		in.record, in.artifacts.haproxy = in.record.with(cluster.HAProxy, current), bundle.Image{}
 	}
 	// containerd and its shim must be of one build.
 	wholeContainerd := slices.ContainsFunc(in.seen.State.MissingArtifacts, runByContainerd)
-	for path := range in.share.programs {
+	for path := range in.artifacts.programs {
 		if !slices.Contains(present, path) || wholeContainerd && componentOf(path) == cluster.Containerd {
 			send = append(send, path)
 		} else {
-			in.receipt.Programs[path] = given.Programs[path]
+			in.record.Programs[path] = current.Programs[path]
 		}
 	}
 	for c, path := range mainPrograms {
 		if !slices.Contains(send, path) {
-			in.receipt.Versions[c] = given.Versions[c]
+			in.record.Versions[c] = current.Versions[c]
 		}
 	}
 	return send
@@ -165,11 +165,11 @@ func (in *installation) chooseRepairs() (send []string) {
 // runByContainerd reports whether containerd has to restart when the program changes.
 func runByContainerd(program string) bool { return strings.HasPrefix(program, binDir+"containerd") }
 
-// noteVersions asks the programs for the versions that the bundle does not tell.
-func (in *installation) noteVersions(ctx context.Context) (err error) {
+// recordVersions asks the programs for the versions that the bundle does not list.
+func (in *installation) recordVersions(ctx context.Context) (err error) {
 	for c, path := range mainPrograms {
-		if _, ours := in.share.programs[path]; ours && in.receipt.Versions[c] == "" {
-			if in.receipt.Versions[c], err = in.askVersion(ctx, path); err != nil {
+		if _, ours := in.artifacts.programs[path]; ours && in.record.Versions[c] == "" {
+			if in.record.Versions[c], err = in.askVersion(ctx, path); err != nil {
 				return err
 			}
 		}
@@ -177,9 +177,10 @@ func (in *installation) noteVersions(ctx context.Context) (err error) {
 	return nil
 }
 
-// claim records pairs of a list's name and an entry for it.
-func (n *Node) claim(ctx context.Context, claims []string) error {
-	_, err := n.Conn.Run(ctx, ssh.Script(claimScript, claims...))
+// recordOwned adds entries to the host's lists of owned programs, owned files and pending restarts.
+// It takes pairs of a list's name and an entry.
+func (n *Node) recordOwned(ctx context.Context, entries []string) error {
+	_, err := n.Conn.Run(ctx, ssh.Script(recordOwnedScript, entries...))
 	return err
 }
 
@@ -190,7 +191,7 @@ func (in *installation) sendPrograms(ctx context.Context, paths []string, destin
 	group.SetLimit(3)
 	for _, path := range paths {
 		group.Go(func() error {
-			f := in.share.programs[path]
+			f := in.artifacts.programs[path]
 			content, err := in.bundle.OpenFile(f)
 			if err != nil {
 				return err
@@ -201,13 +202,13 @@ func (in *installation) sendPrograms(ctx context.Context, paths []string, destin
 	return group.Wait()
 }
 
-// noteContainerd puts in the receipt which form of configuration containerd takes.
-func (in *installation) noteContainerd(ctx context.Context, program string) error {
+// recordContainerdMajor records containerd's major version, which decides the format of its configuration.
+func (in *installation) recordContainerdMajor(ctx context.Context, program string) error {
 	version, err := in.askVersion(ctx, program)
 	if err == nil && version == "" {
 		return errors.New("`containerd --version` reports no version")
 	}
-	in.receipt.ContainerdMajor = major(version)
+	in.record.ContainerdMajor = major(version)
 	return err
 }
 
@@ -220,21 +221,21 @@ func major(text string) int {
 
 // startRuntime writes the files that are stale, and starts containerd.
 func (in *installation) startRuntime(ctx context.Context) error {
-	if err := in.noteContainerd(ctx, "containerd"); err != nil {
+	if err := in.recordContainerdMajor(ctx, "containerd"); err != nil {
 		return err
 	}
-	stale, obsolete := in.filesToMend(in.Host, in.seen, in.receipt)
-	var claims, remove []string
+	stale, obsolete := in.filesToRepair(in.Host, in.seen, in.record)
+	var entries, remove []string
 	for _, f := range slices.Concat(stale, obsolete) {
-		claims = append(claims, "files", f.path)
+		entries = append(entries, "files", f.path)
 		if f.reader != "" {
-			claims = append(claims, "restart", f.reader)
+			entries = append(entries, "restart", f.reader)
 		}
 	}
 	for _, f := range obsolete {
 		remove = append(remove, f.path)
 	}
-	if err := in.claim(ctx, claims); err != nil {
+	if err := in.recordOwned(ctx, entries); err != nil {
 		return err
 	}
 	if err := in.write(ctx, stale...); err != nil {
@@ -245,7 +246,7 @@ func (in *installation) startRuntime(ctx context.Context) error {
 
 // sendImages streams the images that the host lacks straight into containerd.
 func (in *installation) sendImages(ctx context.Context) error {
-	if len(in.share.images) == 0 {
+	if len(in.artifacts.images) == 0 {
 		return nil
 	}
 	table, err := in.Conn.Run(ctx, ssh.Cmd("ctr", "-n", "k8s.io", "images", "ls"))
@@ -255,7 +256,7 @@ func (in *installation) sendImages(ctx context.Context) error {
 	have := pinnedImages(strings.Split(string(table), "\n"))
 	var send []bundle.Image
 	var names []string
-	for _, image := range in.share.images {
+	for _, image := range in.artifacts.images {
 		if have[image.Name] == "" || in.step.Action == cluster.Install && have[image.Name] != image.Digest {
 			send, names = append(send, image), append(names, image.Name)
 		}
@@ -263,7 +264,7 @@ func (in *installation) sendImages(ctx context.Context) error {
 	if len(send) == 0 {
 		return nil
 	}
-	// Garbage collection spares pinned images, which could not be pulled again.
+	// Garbage collection skips pinned images, which could not be pulled again.
 	command := ssh.Script(`ctr -n k8s.io images import - >/dev/null
 for image; do ctr -n k8s.io images label "$image" io.cri-containerd.pinned=pinned >/dev/null; done`, names...)
 	if command.Stdin, err = in.bundle.ImageArchive(send...); err != nil {

@@ -13,14 +13,14 @@ import (
 
 const haproxyFile = "/etc/pando/haproxy/haproxy.cfg"
 
-// Balance sets the API servers behind the host's proxy.
-func (n *Node) Balance(ctx context.Context, step cluster.Step) error {
-	_, err := n.Conn.Run(ctx, ssh.Script(balanceScript, haproxyConfig(step.Backends)))
+// SetProxyBackends sets the API servers behind the host's proxy.
+func (n *Node) SetProxyBackends(ctx context.Context, step cluster.Step) error {
+	_, err := n.Conn.Run(ctx, ssh.Script(proxyBackendsScript, haproxyConfig(step.Backends)))
 	return err
 }
 
-// Route sets the host's pod range, and its routes to those of other nodes.
-func (n *Node) Route(ctx context.Context, step cluster.Step, seen *Observation) error {
+// SetRoutes sets the host's pod range, and its routes to those of other nodes.
+func (n *Node) SetRoutes(ctx context.Context, step cluster.Step, seen *Observation) error {
 	if err := n.write(ctx, file{path: runDir + "/routes", content: step.Routes.Text, mode: 0o644}); err != nil {
 		return err
 	}
@@ -71,7 +71,8 @@ var (
 	mtuPattern    = regexp.MustCompile(`"mtu":\d+`)
 )
 
-// readNetwork reads back what Balance and Route wrote. An edited CNI configuration calls for Route again.
+// readNetwork reads back what SetProxyBackends and SetRoutes wrote.
+// An edited CNI configuration counts as routes that are out of date.
 func (o *Observation) readNetwork() {
 	for _, match := range serverPattern.FindAllSubmatch(o.report.blob("haproxy-config"), -1) {
 		if backend, err := netip.ParseAddrPort(string(match[1])); err == nil {

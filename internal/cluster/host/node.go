@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"strings"
 	"time"
 
@@ -21,16 +20,18 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
+	"github.com/pando-k8s/pando/internal/redact"
+	"github.com/pando-k8s/pando/internal/text/shell"
 )
 
 // Where Pando keeps things on a host. The scripts know them too.
 const (
 	// LockFile is locked for as long as a run may change the host.
-	LockFile    = "/run/pando.lock"
-	stateDir    = "/var/lib/pando"
-	markFile    = stateDir + "/mark.json"
-	receiptFile = stateDir + "/receipt.json"
-	runDir      = "/run/pando"
+	LockFile          = "/run/pando.lock"
+	stateDir          = "/var/lib/pando"
+	hostRecordFile    = stateDir + "/mark.json"
+	installRecordFile = stateDir + "/receipt.json"
+	runDir            = "/run/pando"
 )
 
 // The services on a host.
@@ -61,11 +62,8 @@ type Node struct {
 
 // runStep runs a script in a systemd unit, which finishes even if this process or its connection dies.
 func (n *Node) runStep(ctx context.Context, action cluster.Action, script string, args ...string) error {
-	text := "set --"
-	for _, arg := range args {
-		text += " " + quote(arg)
-	}
-	if err := n.write(ctx, file{path: runDir + "/step.sh", content: text + "\n" + script}); err != nil {
+	text := "set -- " + shell.Join(args...) + "\n" + script
+	if err := n.write(ctx, file{path: runDir + "/step.sh", content: text}); err != nil {
 		return err
 	}
 	output, err := n.Conn.Run(ctx, ssh.Script(startScript, string(action), fmt.Sprint(int(n.StepLimit().Seconds()))))
@@ -79,13 +77,13 @@ func (n *Node) runStep(ctx context.Context, action cluster.Action, script string
 }
 
 // StepLimit is how long a step may run on a host. kubeadm waits for several things in a row.
-func (b *ResolvedSpec) StepLimit() time.Duration { return max(20*time.Minute, 4*b.Kubeadm.Timeout) }
+func (rs *ResolvedSpec) StepLimit() time.Duration { return max(20*time.Minute, 4*rs.Kubeadm.Timeout) }
 
 // Diagnose returns the log lines that most likely say why the host does not work.
 func (n *Node) Diagnose(ctx context.Context) string {
-	// The lines only add to an error, so a failure to get them is not one of its own.
+	// The lines only add to an error, so a failure to get them is ignored.
 	output, _ := n.Conn.Run(ctx, ssh.Script(diagnoseScript))
-	return indent(redact(string(output)))
+	return indent(redact.Log(string(output)))
 }
 
 // write puts files on the host, several at a time.
@@ -129,22 +127,33 @@ func (f file) permissions() fs.FileMode {
 	return f.mode.Perm()
 }
 
-// quote makes text one word of a POSIX shell.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
-var (
-	tokenPattern    = regexp.MustCompile(`\b([a-z0-9]{6})\.[a-z0-9]{16}\b`)
-	passwordPattern = regexp.MustCompile(`(://[^/\s:@]*):[^/\s]*@`)
-)
-
-// redact hides bootstrap tokens, and passwords in URLs.
-func redact(text string) string {
-	return passwordPattern.ReplaceAllString(tokenPattern.ReplaceAllString(text, "$1.***"), "$1:***@")
-}
-
 func indent(text string) string {
 	if text = strings.TrimRight(text, "\n"); text == "" {
 		return ""
 	}
 	return "  " + strings.ReplaceAll(text, "\n", "\n  ")
+}
+
+// RestartServices restarts all the host's services. Its containers keep running.
+func (n *Node) RestartServices(ctx context.Context, seen *Observation) error {
+	return n.runStep(ctx, cluster.RestartServices, restartScript, n.services(seen)...)
+}
+
+// RestartKubelet restarts the kubelet, which then makes its Node again.
+func (n *Node) RestartKubelet(ctx context.Context) error {
+	_, err := n.Conn.Run(ctx, ssh.Cmd("systemctl", "restart", kubeletService))
+	return err
+}
+
+func (n *Node) read(ctx context.Context, paths []string) ([]file, error) {
+	files := make([]file, len(paths))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, path := range paths {
+		group.Go(func() error {
+			content, err := n.Conn.ReadFile(ctx, path)
+			files[i] = file{path: path, content: string(content)}
+			return err
+		})
+	}
+	return files, group.Wait()
 }

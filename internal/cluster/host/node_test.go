@@ -14,22 +14,6 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 )
 
-func TestQuotedTextStaysText(t *testing.T) {
-	for _, text := range []string{"", "it's", "a b\nc", "$(false) `false` ; & \\ \" * ~", "-n", "'\\''"} {
-		got, err := exec.Command("sh", "-c", "printf %s "+quote(text)).Output()
-		if err != nil || string(got) != text {
-			t.Errorf("%q came out as %q, %v", text, got, err)
-		}
-	}
-}
-
-func TestRedact(t *testing.T) {
-	got := redact("token abcdef.0123456789abcdef via http://ops:p@ss@proxy:3128/x and https://10.0.0.1:6443/readyz")
-	if want := "token abcdef.*** via http://ops:***@proxy:3128/x and https://10.0.0.1:6443/readyz"; got != want {
-		t.Errorf("got %s", got)
-	}
-}
-
 func TestGistKeepsTheCauseOfAPanic(t *testing.T) {
 	const cause = "panic: unrecognized feature gate: NoSuchGate\n"
 	frame := "k8s.io/kubernetes/cmd/kubelet/app.(*fsLoader).Load(0xc0004b7140, {0x5596459a9530, 0x5})\n\tk8s.io/kubernetes/server.go:76 +0x89\n"
@@ -42,16 +26,16 @@ func TestGistKeepsTheCauseOfAPanic(t *testing.T) {
 
 func TestMarks(t *testing.T) {
 	// Hosts carry marks like the first: it must stay readable.
-	mark, err := parseMark([]byte(`{"format":1,"cluster":"edge","node":"h1","phase":"joined","controlPlane":true,"ip":"10.0.0.1",
+	record, err := parseHostRecord([]byte(`{"format":1,"cluster":"edge","node":"h1","phase":"joined","controlPlane":true,"ip":"10.0.0.1",
 		"etcdDir":"/var/lib/etcd","settings":{"spec.version":"v1.34.3"}}`))
-	if err != nil || mark.Phase != cluster.Joined || mark.IP.String() != "10.0.0.1" || mark.Settings["spec.version"] != "v1.34.3" {
-		t.Errorf("got %+v, %v", mark, err)
+	if err != nil || record.Phase != cluster.Joined || record.IP.String() != "10.0.0.1" || record.Settings["spec.version"] != "v1.34.3" {
+		t.Errorf("got %+v, %v", record, err)
 	}
-	if mark, err := parseMark([]byte(`{"format":2,"phase":{"of":"another shape"}}`)); err != nil || mark.Format != 2 {
-		t.Errorf("a later format: %+v, %v", mark, err)
+	if record, err := parseHostRecord([]byte(`{"format":2,"phase":{"of":"another shape"}}`)); err != nil || record.Format != 2 {
+		t.Errorf("a later format: %+v, %v", record, err)
 	}
 	for _, damaged := range []string{"", "{}", `{"format":1,"phase":"odd"}`} {
-		if _, err := parseMark([]byte(damaged)); err == nil {
+		if _, err := parseHostRecord([]byte(damaged)); err == nil {
 			t.Errorf("%q passed for a mark", damaged)
 		}
 	}
@@ -186,7 +170,7 @@ echo newer >"$2"; try "$1"; cat "$1"
 revert "$1"; revert "$1"; cat "$1"
 try "$1"; cat "$1"`
 	path := t.TempDir() + "/a file"
-	got, err := exec.Command("sh", "-euc", script, "sh", path, successor(path)).CombinedOutput()
+	got, err := exec.Command("sh", "-euc", script, "sh", path, stagedPath(path)).CombinedOutput()
 	if err != nil || string(got) != "new\nnewer\nold\nnewer\n" {
 		t.Errorf("%v: %q", err, got)
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
 )
 
-// Observation is one look at a host.
+// Observation is the state of a host at one time.
 type Observation struct {
 	State cluster.HostState
 	// Credentials are a control plane's own. They stay in memory.
@@ -28,8 +28,8 @@ type Observation struct {
 
 	// inspection is there only for a host that is yet to be adopted.
 	report, inspection report
-	// receipt is for what the host runs; staged, for what waits beside it.
-	receipt, staged installRecord
+	// installed is for what the host runs; staged, for what waits beside it.
+	installed, staged installRecord
 	// unattended says that the operator made the observation.
 	unattended bool
 }
@@ -40,8 +40,8 @@ type Credentials struct {
 	EtcdCA, EtcdCert, EtcdKey []byte
 }
 
-// Observe looks at the host in one round trip, and changes nothing.
-// Without a bundle, the host's programs and images are held against what it was last given.
+// Observe reads the host's state in one round trip, and changes nothing.
+// Without a bundle, the host's programs and images are compared with its install record.
 func (n *Node) Observe(ctx context.Context, b *bundle.Bundle) (*Observation, error) {
 	etcdDir := ""
 	if n.Host.ControlPlane {
@@ -75,22 +75,22 @@ func (n *Node) Observe(ctx context.Context, b *bundle.Bundle) (*Observation, err
 	return o, nil
 }
 
-func (b *ResolvedSpec) interpret(host *cluster.Host, r report, dialled netip.Addr, payload *bundle.Bundle, unattended bool) (*Observation, error) {
+func (rs *ResolvedSpec) interpret(host *cluster.Host, r report, dialled netip.Addr, b *bundle.Bundle, unattended bool) (*Observation, error) {
 	o := &Observation{report: r, unattended: unattended, Credentials: Credentials{
 		CA: r.blob("ca"), Kubeconfig: r.blob("admin"), EtcdCA: r.blob("etcd-ca"), EtcdCert: r.blob("etcd-cert"), EtcdKey: r.blob("etcd-key"),
 	}}
 	state := &o.State
-	*state = cluster.HostState{Reach: cluster.Reached, Facts: r.facts(b.Spec.Bridge)}
+	*state = cluster.HostState{Reach: cluster.Reached, Facts: r.facts(rs.Spec.Bridge)}
 	if r.has("mark") {
 		var err error
-		if state.Record, err = parseMark(r.blob("mark")); err != nil {
+		if state.Record, err = parseHostRecord(r.blob("mark")); err != nil {
 			return nil, err
 		}
 	}
-	if err := o.readRecords(b.Spec.Version); err != nil {
+	if err := o.readRecords(rs.Spec.Version); err != nil {
 		return nil, err
 	}
-	b.readVersions(o)
+	rs.readVersions(o)
 	state.KubeletFlags, state.PodNetwork = flagNames(string(r.blob("kubelet-flags"))), r.has("cni-config")
 	state.IP = r.nodeIP(host, dialled, state.Record.IP)
 	if step := r.units()[stepService]; step.running {
@@ -98,35 +98,35 @@ func (b *ResolvedSpec) interpret(host *cluster.Host, r report, dialled netip.Add
 	}
 	state.Certificates = r.certificates(state.Record.EtcdDir != "")
 	if state.CA = Fingerprint(o.Credentials.CA); state.CA == "" && r.has("ca") && !r.has("mark") {
-		state.CA = "unreadable" // but someone's
+		state.CA = "unreadable" // but the host still belongs to some cluster
 	}
 	if serving := firstCertificate(r.blob("serving-cert")); serving != nil {
 		names := serving.DNSNames
 		for _, ip := range serving.IPAddresses {
 			names = append(names, ip.String())
 		}
-		state.CertSANs = b.Kubeadm.ExtraNames(names)
+		state.CertSANs = rs.Kubeadm.ExtraNames(names)
 	}
 	o.readNetwork()
-	state.Facts.ConflictingPaths = b.occupied(host, o)
+	state.Facts.ConflictingPaths = rs.conflictingPaths(host, o)
 	if state.Record.Phase != cluster.NoRecord {
-		b.findDefects(host, o, payload)
+		rs.findDrift(host, o, b)
 	}
 	return o, nil
 }
 
-// parseMark reads a mark. Of one in a later format, it reads just that.
-func parseMark(data []byte) (cluster.HostRecord, error) {
-	var mark cluster.HostRecord
-	err := json.Unmarshal(data, &mark)
-	if mark.Format > cluster.HostRecordFormat {
-		return cluster.HostRecord{Format: mark.Format}, nil
+// parseHostRecord reads a host record. Of one in a later format, it reads only the format.
+func parseHostRecord(data []byte) (cluster.HostRecord, error) {
+	var record cluster.HostRecord
+	err := json.Unmarshal(data, &record)
+	if record.Format > cluster.HostRecordFormat {
+		return cluster.HostRecord{Format: record.Format}, nil
 	}
 	phases := []cluster.Phase{cluster.Reserved, cluster.Initializing, cluster.Joining, cluster.Joined, cluster.Leaving}
-	if err != nil || mark.Format < 1 || !slices.Contains(phases, mark.Phase) {
-		return mark, fmt.Errorf("%s is damaged, so Pando cannot tell what the host is: put it right, or wipe the host", markFile)
+	if err != nil || record.Format < 1 || !slices.Contains(phases, record.Phase) {
+		return record, fmt.Errorf("%s is damaged, so Pando cannot tell what the host is: fix it, or wipe the host", hostRecordFile)
 	}
-	return mark, nil
+	return record, nil
 }
 
 func firstCertificate(pem []byte) *x509.Certificate {
@@ -137,32 +137,32 @@ func firstCertificate(pem []byte) *x509.Certificate {
 	return certificates[0]
 }
 
-// occupied lists what is in the way of an install, and is not Pando's.
-func (b *ResolvedSpec) occupied(host *cluster.Host, o *Observation) []string {
+// conflictingPaths lists what is in the way of an install, and is not Pando's.
+func (rs *ResolvedSpec) conflictingPaths(host *cluster.Host, o *Observation) []string {
 	r := o.report
-	occupied := slices.Clone(r["occupied"])
+	conflicts := slices.Clone(r["occupied"])
 	if r.has("etcd-data") {
-		occupied = append(occupied, b.Spec.EtcdDir)
+		conflicts = append(conflicts, rs.Spec.EtcdDir)
 	}
 	existing := r.files()
-	for _, f := range b.files(host, traits{}) {
+	for _, f := range rs.files(host, traits{}) {
 		if _, exists := existing[f.path]; exists && !slices.Contains(r["owned-files"], f.path) {
-			occupied = append(occupied, f.path)
+			conflicts = append(conflicts, f.path)
 		}
 	}
 	if o.State.Record.Phase != cluster.NoRecord {
-		return occupied
+		return conflicts
 	}
 	units := r.units()
 	for _, service := range []string{containerdService, kubeletService} {
-		if units[service].exists && !slices.Contains(occupied, unit(service).path) {
-			occupied = append(occupied, service+".service")
+		if units[service].exists && !slices.Contains(conflicts, unit(service).path) {
+			conflicts = append(conflicts, service+".service")
 		}
 	}
 	for _, program := range r["program"] {
 		if slices.Contains([]string{"containerd", "containerd-shim-runc-v2", "ctr", "kubeadm", "kubelet"}, path.Base(program)) {
-			occupied = append(occupied, program)
+			conflicts = append(conflicts, program)
 		}
 	}
-	return occupied
+	return conflicts
 }

@@ -23,7 +23,7 @@ const (
 	oldHAProxyRoot = stateDir + "/haproxy"
 )
 
-// mainPrograms are those that tell the version of a component.
+// mainPrograms are the programs that report the version of a component.
 var mainPrograms = map[cluster.Component]string{
 	cluster.Containerd: binDir + "containerd", cluster.Runc: binDir + "runc", cluster.CNIPlugins: cniDir + "bridge",
 }
@@ -72,14 +72,14 @@ func copyMap[M ~map[K]V, K comparable, V any](m M) M {
 	return clone
 }
 
-// managedVersions returns the versions of the components that the receipt makes Pando's to update.
-func (b *ResolvedSpec) managedVersions(r installRecord) cluster.Versions {
+// managedVersions returns the versions of the components that Pando has installed, and so may update.
+func (rs *ResolvedSpec) managedVersions(r installRecord) cluster.Versions {
 	if r.Format == 0 {
 		return nil
 	}
 	managed := cluster.Versions{}
 	for _, c := range cluster.HostPrograms() {
-		if _, given := r.Programs[mainPrograms[c]]; given || c == cluster.HAProxy && b.Spec.LocalProxy {
+		if _, current := r.Programs[mainPrograms[c]]; current || c == cluster.HAProxy && rs.Spec.LocalProxy {
 			managed[c] = r.Versions[c]
 		}
 	}
@@ -87,19 +87,19 @@ func (b *ResolvedSpec) managedVersions(r installRecord) cluster.Versions {
 }
 
 // readVersions says which versions the host runs, and which it has been sent for the declared release.
-func (b *ResolvedSpec) readVersions(o *Observation) {
-	if o.receipt.Versions == nil { // adopted, or set up by an earlier release: observe.sh has asked the programs
-		o.receipt.Versions = cluster.Versions{}
+func (rs *ResolvedSpec) readVersions(o *Observation) {
+	if o.installed.Versions == nil { // adopted, or set up by an earlier release: observe.sh has asked the programs
+		o.installed.Versions = cluster.Versions{}
 		for _, line := range o.report["version"] {
-			o.receipt.Versions[cluster.Component(word(line, 0))] = versions.Number(line)
+			o.installed.Versions[cluster.Component(word(line, 0))] = versions.Number(line)
 		}
 	}
-	next := o.receipt
-	if o.staged.Kubernetes == b.Spec.Version {
+	next := o.installed
+	if o.staged.Kubernetes == rs.Spec.Version {
 		next = o.staged
 	}
-	o.State.Installed = b.managedVersions(o.receipt)
-	if next.Kubernetes != b.Spec.Version {
+	o.State.Installed = rs.managedVersions(o.installed)
+	if next.Kubernetes != rs.Spec.Version {
 		return
 	}
 	o.State.UnpinnedEtcd, o.State.StagedVersions = next.Tags.Etcd, copyMap(o.State.Installed)
@@ -108,13 +108,13 @@ func (b *ResolvedSpec) readVersions(o *Observation) {
 	}
 }
 
-// NoteBundle adds to an observation what the user's bundle has for the host.
-func (n *Node) NoteBundle(o *Observation, b *bundle.Bundle) {
+// AddBundleVersions adds to an observation what the user's bundle has for the host.
+func (n *Node) AddBundleVersions(o *Observation, b *bundle.Bundle) {
 	platform, err := b.Platform(o.State.Facts.Arch)
 	if err != nil {
 		return // reported if the host needs the bundle
 	}
-	s := n.share(n.Host, platform)
+	s := n.artifactsFor(n.Host, platform)
 	if o.State.Bundled = s.versions; o.State.UnpinnedEtcd == "" {
 		o.State.UnpinnedEtcd = s.tags.Etcd
 	}
@@ -127,7 +127,7 @@ func (n *Node) CheckBundle(step cluster.Step, seen *Observation, b *bundle.Bundl
 		return err
 	}
 	const remedy = "build one for this Cluster with `pando bundle build -f`"
-	s := n.share(n.Host, platform)
+	s := n.artifactsFor(n.Host, platform)
 	if image := n.missingEtcdImage(n.Host, seen); image != "" && !s.hasImage(image) {
 		return fmt.Errorf("bundle %s lacks %s, which the spec pins; %s", b.Path, image, remedy)
 	}
@@ -159,7 +159,7 @@ func (n *Node) checkRepair(state cluster.HostState, s artifacts, path string) er
 				lost, path, state.EtcdTag)
 		}
 		c := componentOf(lost)
-		if lost == lacksHAProxy {
+		if lost == haproxyArtifact {
 			c = cluster.HAProxy
 		} else if !strings.HasPrefix(lost, "/") || lost == binDir+"ctr" {
 			continue

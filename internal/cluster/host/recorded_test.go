@@ -42,11 +42,11 @@ func recorded(t *testing.T, name string, index int) *recordedHost {
 	if err != nil || outputErr != nil || len(faults) > 0 {
 		t.Fatal(err, outputErr, faults)
 	}
-	blueprint := &ResolvedSpec{Declared: declared.Spec, Kubeadm: config, Spec: cluster.Spec{
+	resolved := &ResolvedSpec{Declared: declared.Spec, Kubeadm: config, Spec: cluster.Spec{
 		Name: declared.Name, Version: declared.Spec.Version, Bridge: true, LocalProxy: true, EtcdDir: config.EtcdDir,
 		PodCIDR: config.PodCIDR, ServiceCIDR: config.ServiceCIDR, Revisions: config.Revisions(nil),
 	}}
-	return &recordedHost{t, Node{ResolvedSpec: blueprint, Host: new(cluster.NewHost(declared.Spec.Hosts[index]))}, string(output)}
+	return &recordedHost{t, Node{ResolvedSpec: resolved, Host: new(cluster.NewHost(declared.Spec.Hosts[index]))}, string(output)}
 }
 
 // without drops the lines that match a pattern, of which there must be one.
@@ -74,7 +74,7 @@ func (h *recordedHost) observe() *Observation {
 	return o
 }
 
-func (h *recordedHost) wantDefects(want string) {
+func (h *recordedHost) wantDrift(want string) {
 	h.Helper()
 	s := h.observe().State
 	if got := fmt.Sprintf("lacks %v, stale %v, stopped %v, restarts %v", s.MissingArtifacts, s.StaleFiles, s.StoppedServices, s.Restarts); got != want {
@@ -85,7 +85,7 @@ func (h *recordedHost) wantDefects(want string) {
 func TestHostsOfTheFirstReleaseNeedNothing(t *testing.T) {
 	for i, name := range []string{"released-control-plane", "released-worker"} {
 		h := recorded(t, name, i)
-		h.wantDefects("lacks [], stale [], stopped [], restarts []")
+		h.wantDrift("lacks [], stale [], stopped [], restarts []")
 		state := h.observe().State
 		if got := fmt.Sprint(state.Installed); got != "map[cni-plugins: containerd:1.6.20 haproxy:2.6.12 runc:1.1.5]" {
 			t.Errorf("%s runs %s", name, got)
@@ -101,21 +101,21 @@ func TestHostsOfTheFirstReleaseNeedNothing(t *testing.T) {
 	}
 }
 
-func TestDefectsOfARecordedHost(t *testing.T) {
+func TestDriftOfARecordedHost(t *testing.T) {
 	worker := func() *recordedHost { return recorded(t, "released-worker", 1) }
-	worker().without("default-route").wantDefects(
+	worker().without("default-route").wantDrift(
 		"lacks [], stale [/etc/systemd/system/pando-service-route.service], stopped [pando-service-route], restarts []")
-	worker().withFile("resolv-conf", "# nameserver 10.0.0.1\nsearch lab\n").wantDefects(
+	worker().withFile("resolv-conf", "# nameserver 10.0.0.1\nsearch lab\n").wantDrift(
 		"lacks [], stale [/etc/systemd/system/kubelet.service /etc/pando/resolv.conf], stopped [], restarts [kubelet]")
-	worker().without("haproxy /").wantDefects("lacks [HAProxy], stale [], stopped [], restarts [pando-proxy]")
-	worker().without("program /usr/local/bin/containerd-shim").wantDefects(
+	worker().without("haproxy /").wantDrift("lacks [HAProxy], stale [], stopped [], restarts [pando-proxy]")
+	worker().without("program /usr/local/bin/containerd-shim").wantDrift(
 		"lacks [/usr/local/bin/containerd-shim-runc-v2], stale [], stopped [], restarts [containerd]")
 
 	h := worker()
 	h.Declared.Files = []v1alpha1.File{{Path: "/etc/a", Mode: "0000"}, {Path: "/etc/b"}}
 	const empty = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 	h.output += "file " + empty + " 600 /etc/a\nfile " + empty + " 600 /etc/b\n"
-	h.wantDefects("lacks [], stale [/etc/a], stopped [], restarts []")
+	h.wantDrift("lacks [], stale [/etc/a], stopped [], restarts []")
 }
 
 func TestFactsOfRecordedHosts(t *testing.T) {
@@ -149,7 +149,7 @@ func (h *recordedHost) offer(step cluster.Step, v bundle.Versions) *installation
 		platform.Files = append(platform.Files, bundle.File{Name: name, SHA256: "new"})
 	}
 	seen := h.observe()
-	return &installation{Node: &h.Node, step: step, seen: seen, share: h.share(h.Host, platform), receipt: seen.receipt}
+	return &installation{Node: &h.Node, step: step, seen: seen, artifacts: h.artifactsFor(h.Host, platform), record: seen.installed}
 }
 
 func TestStagingTakesOnlyWhatChanges(t *testing.T) {
@@ -164,12 +164,12 @@ func TestStagingTakesOnlyWhatChanges(t *testing.T) {
 		wanted[cluster.Runc] = "1.5.4"
 		in := h.offer(cluster.Step{Action: cluster.StageArtifacts, Versions: wanted}, offered)
 		in.chooseUpdates()
-		if got := fmt.Sprint(slices.Sorted(maps.Keys(in.share.programs)), in.receipt.Versions); got != want {
+		if got := fmt.Sprint(slices.Sorted(maps.Keys(in.artifacts.programs)), in.record.Versions); got != want {
 			t.Errorf("%s: got %s, want %s", version, got, want)
 		}
 		const containerd = binDir + "containerd"
-		if in.receipt.Programs[containerd] != in.seen.receipt.Programs[containerd] || in.receipt.HAProxyRoot != "" || in.receipt.ContainerdMajor != 1 {
-			t.Errorf("%s: the receipt %+v is not true of what stays", version, in.receipt)
+		if in.record.Programs[containerd] != in.seen.installed.Programs[containerd] || in.record.HAProxyRoot != "" || in.record.ContainerdMajor != 1 {
+			t.Errorf("%s: the receipt %+v is not true of what stays", version, in.record)
 		}
 	}
 }
@@ -187,7 +187,7 @@ func TestARepairNeedsTheVersionThatWasLost(t *testing.T) {
 		{"image registry.k8s.io/etcd", bundle.Versions{}, "set spec.etcd.version to 3.6.5-0"},
 	} {
 		in := recorded(t, "released-control-plane", 0).without(tt.lost).offer(cluster.Step{}, tt.offered)
-		if got := fmt.Sprint(in.checkRepair(in.seen.State, in.share, "b.tar")); !strings.Contains(got, tt.want) {
+		if got := fmt.Sprint(in.checkRepair(in.seen.State, in.artifacts, "b.tar")); !strings.Contains(got, tt.want) {
 			t.Errorf("without %s: got %s, want %s", tt.lost, got, tt.want)
 		}
 	}
@@ -196,11 +196,11 @@ func TestARepairNeedsTheVersionThatWasLost(t *testing.T) {
 func TestARepairKeepsWhatTheNodeRuns(t *testing.T) {
 	in := recorded(t, "released-worker", 1).without("program /usr/local/bin/runc").
 		offer(cluster.Step{Action: cluster.Configure}, bundle.Versions{Containerd: "2.3.8", Runc: "1.5.4"})
-	got := fmt.Sprint(in.chooseRepairs(), in.receipt.Versions)
+	got := fmt.Sprint(in.chooseRepairs(), in.record.Versions)
 	if want := "[/usr/local/bin/runc] map[cni-plugins: containerd:1.6.20 haproxy:2.6.12 runc:1.5.4]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if in.receipt.Programs[binDir+"kubelet"] == "new" || in.receipt.HAProxyRoot != "" {
-		t.Errorf("the receipt %+v claims what was not sent", in.receipt)
+	if in.record.Programs[binDir+"kubelet"] == "new" || in.record.HAProxyRoot != "" {
+		t.Errorf("the receipt %+v claims what was not sent", in.record)
 	}
 }

@@ -8,41 +8,46 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
 )
 
-// Undo takes back an init or a join that did not finish. The programs and the images stay.
-func (n *Node) Undo(ctx context.Context, seen *Observation) error {
-	mark := seen.State.Record
-	undone := cluster.HostRecord{Format: cluster.HostRecordFormat, Cluster: mark.Cluster, Node: mark.Node, Phase: cluster.Reserved}
+// UndoJoin takes back an init or a join that did not finish. The programs and the images stay.
+func (n *Node) UndoJoin(ctx context.Context, seen *Observation) error {
+	record := seen.State.Record
+	undone := cluster.HostRecord{Format: cluster.HostRecordFormat, Cluster: record.Cluster, Node: record.Node, Phase: cluster.Reserved}
 	if err := n.write(ctx, jsonFile(stateDir+"/mark.undone", undone)); err != nil {
 		return err
 	}
-	return n.scrub(ctx, cluster.UndoJoin, seen, undoScript)
+	return n.removeKubernetes(ctx, cluster.UndoJoin, seen, undoScript)
 }
 
 // Reset takes off the host all that Pando and the cluster put there. It does without `kubeadm reset`,
 // which deletes through a volume that it fails to unmount.
 func (n *Node) Reset(ctx context.Context, seen *Observation) error {
-	if mark := seen.State.Record; mark.Phase == cluster.Joined || mark.Phase == cluster.Joining {
-		mark.Phase = cluster.Leaving
-		if err := n.write(ctx, jsonFile(markFile, mark)); err != nil {
+	if record := seen.State.Record; record.Phase == cluster.Joined || record.Phase == cluster.Joining {
+		record.Phase = cluster.Leaving
+		if err := n.write(ctx, jsonFile(hostRecordFile, record)); err != nil {
 			return err
 		}
 	}
-	return n.scrub(ctx, cluster.Reset, seen, uninstallScript)
+	return n.removeKubernetes(ctx, cluster.Reset, seen, uninstallScript)
 }
 
-// scrub goes by the host's mark, not by the spec, which may have changed since.
-func (n *Node) scrub(ctx context.Context, action cluster.Action, seen *Observation, script string) error {
-	mark := seen.State.Record
-	args := []string{mark.EtcdDir}
-	if mark.Phase != cluster.Reserved {
-		declared := func(path string) bool { return slices.Contains(seen.report["owned-files"], path) }
-		args = append(args, slices.DeleteFunc(kubeadmFiles(mark), declared)...)
+// removeKubernetes goes by the host record, not by the spec, which may have changed since.
+func (n *Node) removeKubernetes(ctx context.Context, action cluster.Action, seen *Observation, script string) error {
+	record := seen.State.Record
+	args := []string{record.EtcdDir}
+	if record.Phase != cluster.Reserved {
+		args = append(args, seen.kubeadmFilesToRemove()...)
 	}
 	return n.runStep(ctx, action, script, args...)
 }
 
+// kubeadmFilesToRemove leaves out the files that the spec declares.
+func (o *Observation) kubeadmFilesToRemove() []string {
+	declared := func(path string) bool { return slices.Contains(o.report["owned-files"], path) }
+	return slices.DeleteFunc(kubeadmFiles(o.State.Record), declared)
+}
+
 // kubeadmFiles lists what an init or a join leaves under /etc/kubernetes. Anything else there is someone else's.
-func kubeadmFiles(mark cluster.HostRecord) []string {
+func kubeadmFiles(record cluster.HostRecord) []string {
 	var paths []string
 	add := func(dir string, names []string, suffixes ...string) {
 		for _, name := range names {
@@ -53,16 +58,25 @@ func kubeadmFiles(mark cluster.HostRecord) []string {
 	}
 	add("/etc/kubernetes", []string{"kubelet", "bootstrap-kubelet"}, ".conf")
 	add(kubeadm.PKIDir, []string{"ca"}, ".crt")
-	if mark.ControlPlane {
+	if record.ControlPlane {
 		add("/etc/kubernetes", []string{"admin", "super-admin", "controller-manager", "scheduler"}, ".conf")
 		add(kubeadm.ManifestsDir, []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}, ".yaml")
 		add(kubeadm.PKIDir, []string{"apiserver", "apiserver-kubelet-client", "front-proxy-ca", "front-proxy-client"}, ".crt", ".key")
 		add(kubeadm.PKIDir, []string{"ca.key", "sa.key", "sa.pub"}, "")
 		paths = append(paths, kubeadm.EncryptionFile)
 	}
-	if mark.EtcdDir != "" {
+	if record.EtcdDir != "" {
 		add(kubeadm.ManifestsDir, []string{"etcd"}, ".yaml")
 		add(kubeadm.PKIDir, []string{"apiserver-etcd-client", "etcd/ca", "etcd/server", "etcd/peer", "etcd/healthcheck-client"}, ".crt", ".key")
 	}
 	return paths
+}
+
+// SetAside takes a control plane out of its cluster as UndoJoin does, but keeps its etcd data.
+func (n *Node) SetAside(ctx context.Context, step cluster.Step, seen *Observation) error {
+	if err := n.write(ctx, jsonFile(stateDir+"/mark.undone", step.Record)); err != nil {
+		return err
+	}
+	args := append([]string{seen.State.Record.EtcdDir, ""}, seen.kubeadmFilesToRemove()...)
+	return n.runStep(ctx, step.Action, setAsideScript, args...)
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/netip"
 	"path"
-	"slices"
 	"time"
 
 	"github.com/pando-k8s/pando/internal/cluster"
@@ -23,21 +22,11 @@ func (n *Node) SharedFiles(ctx context.Context) (map[string][]byte, error) {
 	return contents, err
 }
 
-// SetAside takes a control plane out of its cluster as Undo does, but keeps its etcd data.
-func (n *Node) SetAside(ctx context.Context, step cluster.Step, seen *Observation) error {
-	if err := n.write(ctx, jsonFile(stateDir+"/mark.undone", step.Record)); err != nil {
-		return err
-	}
-	mark := seen.State.Record
-	declared := func(path string) bool { return slices.Contains(seen.report["owned-files"], path) }
-	return n.runStep(ctx, step.Action, setAsideScript, append([]string{mark.EtcdDir, ""}, slices.DeleteFunc(kubeadmFiles(mark), declared)...)...)
-}
-
-// Restore founds the cluster again on this host, with a backup's keys, and its data in an etcd of one member.
+// Restore creates the cluster again on this host, with a backup's keys, and its data in an etcd of one member.
 func (n *Node) Restore(ctx context.Context, step cluster.Step, seen *Observation, b *backup.Backup) error {
 	intent := step.Record
 	intent.Phase = cluster.Initializing
-	if err := n.write(ctx, jsonFile(markFile, intent)); err != nil {
+	if err := n.write(ctx, jsonFile(hostRecordFile, intent)); err != nil {
 		return err
 	}
 	dir := step.Record.EtcdDir
@@ -51,10 +40,10 @@ func (n *Node) Restore(ctx context.Context, step cluster.Step, seen *Observation
 	if err != nil {
 		return err
 	}
-	files := []file{{path: kubeadmFile, content: string(n.Kubeadm.Init(n.Host, step.Record.IP, seen.receipt.Tags))}}
+	files := []file{{path: kubeadmFile, content: string(n.Kubeadm.Init(n.Host, step.Record.IP, seen.installed.Tags))}}
 	for _, path := range n.Kubeadm.SharedFiles() {
 		files = append(files, file{path: path, content: string(b.Files[path])})
 	}
 	// CoreDNS and kube-proxy are in the backup, as their users left them.
-	return n.enter(ctx, step, cluster.Initializing, files, "init", "--skip-token-print", "--skip-phases=preflight,addon,show-join-command")
+	return n.runKubeadm(ctx, step, cluster.Initializing, files, "init", "--skip-token-print", "--skip-phases=preflight,addon,show-join-command")
 }

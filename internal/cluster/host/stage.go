@@ -23,92 +23,92 @@ const SnapshotDir = stateDir + "/snapshots"
 // Stage imports new images, and puts each program that differs beside the one in use. Nothing restarts.
 func (n *Node) Stage(ctx context.Context, step cluster.Step, seen *Observation, b *bundle.Bundle) error {
 	in := &installation{Node: n, step: step, seen: seen, bundle: b}
-	if err := in.pick(); err != nil {
+	if err := in.loadArtifacts(); err != nil {
 		return err
 	}
-	stale := slices.Concat([]string{receiptFile}, slices.Collect(maps.Keys(in.share.programs)), slices.Collect(maps.Keys(seen.staged.Programs)))
-	if err := n.removeSuccessors(ctx, stale); err != nil {
+	stale := slices.Concat([]string{installRecordFile}, slices.Collect(maps.Keys(in.artifacts.programs)), slices.Collect(maps.Keys(seen.staged.Programs)))
+	if err := n.removeStaged(ctx, stale); err != nil {
 		return err
 	}
 	in.chooseUpdates()
-	var send, claims []string
-	for path, f := range in.share.programs {
-		claims = append(claims, "programs", path)
-		if seen.receipt.Programs[path] != f.SHA256 || !slices.Contains(seen.report["program"], path) {
+	var send, entries []string
+	for path, f := range in.artifacts.programs {
+		entries = append(entries, "programs", path)
+		if seen.installed.Programs[path] != f.SHA256 || !slices.Contains(seen.report["program"], path) {
 			send = append(send, path)
 		}
 	}
-	if err := n.claim(ctx, claims); err != nil {
+	if err := n.recordOwned(ctx, entries); err != nil {
 		return err
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return in.sendPrograms(groupCtx, send, successor) })
+	group.Go(func() error { return in.sendPrograms(groupCtx, send, stagedPath) })
 	group.Go(func() error { return in.sendImages(groupCtx) })
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if err := in.tryStagedPrograms(ctx, send); err != nil {
+	if err := in.checkStagedPrograms(ctx, send); err != nil {
 		return err
 	}
-	if root := in.receipt.HAProxyRoot; root != seen.receipt.HAProxyRoot {
-		if err := n.runStep(ctx, step.Action, haproxyScript+`unpack_haproxy "$@"`, in.share.haproxy.Name, root); err != nil {
+	if root := in.record.HAProxyRoot; root != seen.installed.HAProxyRoot {
+		if err := n.runStep(ctx, step.Action, haproxyScript+`unpack_haproxy "$@"`, in.artifacts.haproxy.Name, root); err != nil {
 			return err
 		}
 	}
-	return n.write(ctx, jsonFile(successor(receiptFile), in.receipt))
+	return n.write(ctx, jsonFile(stagedPath(installRecordFile), in.record))
 }
 
-// chooseUpdates narrows the host's share to what the step changes, and writes the receipt that will then be true.
+// chooseUpdates narrows the artifacts to what the step changes, and builds the install record for after the update.
 func (in *installation) chooseUpdates() {
-	given, offered := in.seen.receipt, in.share.receipt(in.Spec.Version)
-	upgrade := given.Kubernetes != in.Spec.Version
-	if in.receipt = offered; !upgrade {
-		in.receipt, in.share.images = given, nil
+	current, offered := in.seen.installed, in.artifacts.toRecord(in.Spec.Version)
+	upgrade := current.Kubernetes != in.Spec.Version
+	if in.record = offered; !upgrade {
+		in.record, in.artifacts.images = current, nil
 	}
-	offered.ContainerdMajor = given.ContainerdMajor // until a new one is asked
+	offered.ContainerdMajor = current.ContainerdMajor // until a new one is asked
 	taken := map[cluster.Component]bool{"": upgrade}
 	for _, c := range cluster.HostPrograms() {
 		installed, managed := in.seen.State.Installed[c]
 		// An upgrade also replaces a build of the same version, such as the copy of a distribution's that adoption made.
 		rebuilt := upgrade && c != cluster.HAProxy && (!managed || in.Spec.Pins[c] == "" && !versions.Older(offered.Versions[c], installed))
 		if taken[c] = rebuilt || in.step.Versions[c] != installed; taken[c] {
-			in.receipt = in.receipt.with(c, offered)
+			in.record = in.record.with(c, offered)
 		} else {
-			in.receipt = in.receipt.with(c, given)
+			in.record = in.record.with(c, current)
 		}
 	}
-	maps.DeleteFunc(in.share.programs, func(path string, _ bundle.File) bool { return !taken[componentOf(path)] })
-	if image := in.share.haproxy; taken[cluster.HAProxy] && !upgrade {
-		in.share.images, in.receipt.Images = []bundle.Image{image}, copyMap(given.Images)
+	maps.DeleteFunc(in.artifacts.programs, func(path string, _ bundle.File) bool { return !taken[componentOf(path)] })
+	if image := in.artifacts.haproxy; taken[cluster.HAProxy] && !upgrade {
+		in.artifacts.images, in.record.Images = []bundle.Image{image}, copyMap(current.Images)
 		repository := strings.TrimSuffix(image.Name, image.Tag())
-		maps.DeleteFunc(in.receipt.Images, func(name, _ string) bool { return strings.HasPrefix(name, repository) })
-		in.receipt.Images[image.Name] = image.Digest
+		maps.DeleteFunc(in.record.Images, func(name, _ string) bool { return strings.HasPrefix(name, repository) })
+		in.record.Images[image.Name] = image.Digest
 	}
 }
 
-// tryStagedPrograms makes sure that the new programs run on the host. Where the bundle does not tell a version,
-// the program does, and it is dropped again unless it is sure to be no downgrade.
-func (in *installation) tryStagedPrograms(ctx context.Context, sent []string) error {
-	given := in.seen.receipt
+// checkStagedPrograms makes sure that the new programs run on the host. Where the bundle does not list a version,
+// the program is asked for it, and the program is discarded if it could be a downgrade.
+func (in *installation) checkStagedPrograms(ctx context.Context, sent []string) error {
+	current := in.seen.installed
 	for c, program := range mainPrograms {
 		if !slices.Contains(sent, program) {
-			in.receipt.Versions[c] = cmp.Or(in.receipt.Versions[c], given.Versions[c])
+			in.record.Versions[c] = cmp.Or(in.record.Versions[c], current.Versions[c])
 			continue
 		}
-		reported, err := in.askVersion(ctx, successor(program))
+		reported, err := in.askVersion(ctx, stagedPath(program))
 		if err != nil {
 			return err
 		}
 		if c == cluster.Containerd {
-			in.receipt.ContainerdMajor = major(reported)
+			in.record.ContainerdMajor = major(reported)
 		}
-		if in.receipt.Versions[c] != "" {
+		if in.record.Versions[c] != "" {
 			continue
 		}
-		in.receipt.Versions[c] = reported
+		in.record.Versions[c] = reported
 		if installed := in.seen.State.Installed[c]; installed != "" && (reported == "" || versions.Older(reported, installed)) {
-			in.receipt = in.receipt.with(c, given)
-			err := in.removeSuccessors(ctx, slices.DeleteFunc(slices.Clone(sent), func(path string) bool { return componentOf(path) != c }))
+			in.record = in.record.with(c, current)
+			err := in.removeStaged(ctx, slices.DeleteFunc(slices.Clone(sent), func(path string) bool { return componentOf(path) != c }))
 			if err != nil {
 				return err
 			}
@@ -117,10 +117,10 @@ func (in *installation) tryStagedPrograms(ctx context.Context, sent []string) er
 	return nil
 }
 
-func (n *Node) removeSuccessors(ctx context.Context, paths []string) error {
+func (n *Node) removeStaged(ctx context.Context, paths []string) error {
 	command := []string{"rm", "-f", "--"}
 	for _, path := range paths {
-		command = append(command, successor(path))
+		command = append(command, stagedPath(path))
 	}
 	_, err := n.Conn.Run(ctx, ssh.Cmd(command...))
 	return err

@@ -13,13 +13,14 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
 	"github.com/pando-k8s/pando/internal/cluster/versions"
+	"github.com/pando-k8s/pando/internal/redact"
 )
 
 const (
-	trialFile    = stateDir + "/trial.json"
-	kubeadmPath  = "/usr/local/bin/kubeadm"
-	kubeletFlags = "/var/lib/kubelet/kubeadm-flags.env"
-	// recordFormat is the version of a receipt, a revision and a trial.
+	updateRecordFile = stateDir + "/trial.json"
+	kubeadmPath      = "/usr/local/bin/kubeadm"
+	kubeletFlags     = "/var/lib/kubelet/kubeadm-flags.env"
+	// recordFormat is the format of an install record, a revision and an update record.
 	recordFormat = 1
 )
 
@@ -41,90 +42,93 @@ func revisionsFile(revisions cluster.Revisions) file {
 	return file{path: runDir + "/revisions", content: text.String()}
 }
 
-// successor is where the next content of a file waits for its trial.
-func successor(name string) string { return path.Dir(name) + "/." + path.Base(name) + ".pando-next" }
+// stagedPath is where the next content of a file waits for its update.
+func stagedPath(name string) string { return path.Dir(name) + "/." + path.Base(name) + ".pando-next" }
 
-// target returns the receipt of the declared version, staged or in use, and the path of its kubeadm.
+// target returns the install record of the declared version, staged or in use, and the path of its kubeadm.
 func (n *Node) target(seen *Observation) (installRecord, string) {
-	if seen.receipt.Kubernetes != n.Spec.Version && seen.staged.Kubernetes == n.Spec.Version {
-		return seen.staged, successor(kubeadmPath)
+	if seen.installed.Kubernetes != n.Spec.Version && seen.staged.Kubernetes == n.Spec.Version {
+		return seen.staged, stagedPath(kubeadmPath)
 	}
-	return seen.receipt, kubeadmPath
+	return seen.installed, kubeadmPath
 }
 
-// Update is an update of a host that is yet to be kept or rolled back.
-// Its record on the host lets a later run take it up.
+// Update is an update of a host that has yet to be committed or rolled back.
+// Its record on the host lets a later run resume it.
 type Update struct {
 	node   *Node
 	step   cluster.Step
 	record cluster.UpdateInProgress
 	// obsolete files and oldImages are needed only to roll back.
 	obsolete, oldImages []string
-	// haproxyRoot is set if the trial makes the other copies of HAProxy needless.
+	// haproxyRoot is set if the update makes the other copies of HAProxy obsolete.
 	haproxyRoot string
-	// earlierCrashes are those of a kubelet that the trial leaves running.
+	// earlierCrashes are those of a kubelet that the update leaves running.
 	earlierCrashes int
 }
 
-// begin records a trial, and puts the successors of its files beside them.
-func (n *Node) begin(ctx context.Context, step cluster.Step, seen *Observation, files []file, paths ...string) (*Update, error) {
-	var claims []string
+// beginUpdate stages the new files, and records that an update is in progress.
+func (n *Node) beginUpdate(ctx context.Context, step cluster.Step, seen *Observation, files []file, paths ...string) (*Update, error) {
+	var entries []string
 	for i, f := range files {
-		paths, claims = append(paths, f.path), append(claims, "files", f.path)
-		files[i].path = successor(f.path)
+		paths, entries = append(paths, f.path), append(entries, "files", f.path)
+		files[i].path = stagedPath(f.path)
 	}
 	paths = slices.Compact(slices.Sorted(slices.Values(append(paths, seen.State.Update.Paths...))))
-	trial := &Update{node: n, step: step, record: cluster.UpdateInProgress{
+	update := &Update{node: n, step: step, record: cluster.UpdateInProgress{
 		Format: recordFormat, Version: n.Spec.Version, Components: step.Components, Paths: paths,
 		Versions: step.Versions, RestartsPods: step.RestartsPods,
 	}}
-	if err := n.claim(ctx, claims); err != nil {
+	if err := n.recordOwned(ctx, entries); err != nil {
 		return nil, err
 	}
 	if err := n.write(ctx, files...); err != nil {
 		return nil, err
 	}
-	return trial, n.write(ctx, jsonFile(trialFile, trial.record))
+	return update, n.write(ctx, jsonFile(updateRecordFile, update.record))
 }
 
-// TryControlPlane restarts the step's static pods as declared. If it returns a Trial, that must be ended, error or not.
-func (n *Node) TryControlPlane(ctx context.Context, step cluster.Step, seen *Observation) (*Update, error) {
+// UpdateControlPlane restarts the step's static pods as declared.
+// If it returns an Update, even with an error, that must be committed or rolled back.
+func (n *Node) UpdateControlPlane(ctx context.Context, step cluster.Step, seen *Observation) (*Update, error) {
 	target, program := n.target(seen)
 	if slices.Contains(step.Components, cluster.Etcd) {
 		if err := versions.CheckEtcdPath(seen.State.EtcdTag, n.Kubeadm.EtcdTag(target.Tags)); err != nil {
 			return nil, err
 		}
 	}
-	stale, obsolete := n.compareFiles(n.Host, seen, seen.receipt)
+	stale, obsolete := n.compareFiles(n.Host, seen, seen.installed)
 	read := slices.DeleteFunc(stale, func(f file) bool {
-		return !slices.ContainsFunc(step.Components, func(c cluster.Component) bool { return step.Revisions[c][kubeadm.FileKey(f.path)] != "" })
+		reads := func(c cluster.Component) bool { return step.Revisions[c][kubeadm.FileKey(f.path)] != "" }
+		return !slices.ContainsFunc(step.Components, reads)
 	})
 	config := file{path: kubeadmFile, content: string(n.Kubeadm.Manifests(n.Host, seen.State.IP, target.Tags))}
 	if err := n.write(ctx, config); err != nil {
 		return nil, err
 	}
-	trial, err := n.begin(ctx, step, seen, read)
+	update, err := n.beginUpdate(ctx, step, seen, read)
 	if err != nil {
 		return nil, err
 	}
 	for _, f := range obsolete {
-		trial.obsolete = append(trial.obsolete, f.path)
+		update.obsolete = append(update.obsolete, f.path)
 	}
-	args := append([]string{n.Host.Name, program, words(step.Components)}, trial.record.Paths...)
-	return trial, n.runStep(ctx, step.Action, tryControlPlaneScript, args...)
+	args := append([]string{n.Host.Name, program, words(step.Components)}, update.record.Paths...)
+	return update, n.runStep(ctx, step.Action, updateControlPlaneScript, args...)
 }
 
-// TryNode puts the node's staged programs in place, and restarts the step's services as declared.
-// If it returns a Trial, that must be ended, error or not.
-func (n *Node) TryNode(ctx context.Context, step cluster.Step, seen *Observation) (*Update, error) {
+// UpdateNode puts the node's staged programs in place, and restarts the step's services as declared.
+// If it returns an Update, even with an error, that must be committed or rolled back.
+func (n *Node) UpdateNode(ctx context.Context, step cluster.Step, seen *Observation) (*Update, error) {
 	var files []file
 	var paths, oldImages []string
-	target := seen.receipt
-	if changes := target.Kubernetes != n.Spec.Version || !maps.Equal(step.Versions, seen.State.Installed); changes && seen.staged.Kubernetes == n.Spec.Version {
+	target := seen.installed
+	changes := target.Kubernetes != n.Spec.Version || !maps.Equal(step.Versions, seen.State.Installed)
+	if changes && seen.staged.Kubernetes == n.Spec.Version {
 		target = seen.staged
 		files, _ = n.compareFiles(n.Host, seen, target)
-		paths = append(slices.Collect(maps.Keys(target.Programs)), receiptFile)
-		for image := range seen.receipt.Images {
+		paths = append(slices.Collect(maps.Keys(target.Programs)), installRecordFile)
+		for image := range seen.installed.Images {
 			if target.Images[image] == "" && !strings.HasSuffix(image, ":"+seen.State.EtcdTag) {
 				oldImages = append(oldImages, image)
 			}
@@ -145,61 +149,62 @@ func (n *Node) TryNode(ctx context.Context, step cluster.Step, seen *Observation
 	if err != nil {
 		return nil, err
 	}
-	trial, err := n.begin(ctx, step, seen, files, paths...)
+	update, err := n.beginUpdate(ctx, step, seen, files, paths...)
 	if err != nil {
 		return nil, err
 	}
-	trial.oldImages, trial.earlierCrashes = oldImages, crashes
+	update.oldImages, update.earlierCrashes = oldImages, crashes
 	if slices.Contains(step.Components, cluster.HAProxy) {
-		trial.haproxyRoot = target.HAProxyRoot
+		update.haproxyRoot = target.HAProxyRoot
 	}
-	// The flags are not replaced by a successor, but are put back like the rest.
-	replaced := slices.DeleteFunc(slices.Clone(trial.record.Paths), func(path string) bool { return path == kubeletFlags })
-	return trial, n.runStep(ctx, step.Action, tryNodeScript, append([]string{kubelet, node}, replaced...)...)
+	// kubeadm rewrites the flags in place, so they have no staged version, but they are rolled back like the rest.
+	replaced := slices.DeleteFunc(slices.Clone(update.record.Paths), func(path string) bool { return path == kubeletFlags })
+	return update, n.runStep(ctx, step.Action, updateNodeScript, append([]string{kubelet, node}, replaced...)...)
 }
 
-// Keep ends the trial, and records all its components as good.
-func (t *Update) Keep(ctx context.Context) error {
-	err := t.keep(ctx, t.step.Revisions, append([]string{"end"}, t.record.Paths...)...)
-	if err == nil && len(t.obsolete) > 0 {
-		_, err = t.node.Conn.Run(ctx, ssh.Cmd(append([]string{"rm", "-f", "--"}, t.obsolete...)...))
+// Commit ends the update, and records all its components as good.
+func (u *Update) Commit(ctx context.Context) error {
+	err := u.commit(ctx, u.step.Revisions, append([]string{"end"}, u.record.Paths...)...)
+	if err == nil && len(u.obsolete) > 0 {
+		_, err = u.node.Conn.Run(ctx, ssh.Cmd(append([]string{"rm", "-f", "--"}, u.obsolete...)...))
 	}
-	if err == nil && t.haproxyRoot != "" {
-		_, err = t.node.Conn.Run(ctx, ssh.Script(haproxyScript+`prune_haproxy "$1"`, t.haproxyRoot))
+	if err == nil && u.haproxyRoot != "" {
+		_, err = u.node.Conn.Run(ctx, ssh.Script(haproxyScript+`prune_haproxy "$1"`, u.haproxyRoot))
 	}
-	if err == nil && len(t.oldImages) > 0 {
+	if err == nil && len(u.oldImages) > 0 {
 		// Unpinned, they go when the kubelet needs the room and nothing runs them.
 		const unpin = `for image; do ctr -n k8s.io images label "$image" io.cri-containerd.pinned= >/dev/null || true; done`
-		_, err = t.node.Conn.Run(ctx, ssh.Script(unpin, t.oldImages...))
+		_, err = u.node.Conn.Run(ctx, ssh.Script(unpin, u.oldImages...))
 	}
 	return err
 }
 
-// KeepEtcd takes etcd out of the trial. Once it works it stays, since its data may no longer suit the old version.
-func (t *Update) KeepEtcd(ctx context.Context) error {
-	t.record.Components = slices.DeleteFunc(slices.Clone(t.record.Components), func(c cluster.Component) bool { return c == cluster.Etcd })
-	return t.keep(ctx, t.step.Revisions.Of(cluster.Etcd))
+// CommitEtcd commits etcd alone. Once it works it is never rolled back,
+// since its data may no longer suit the old version.
+func (u *Update) CommitEtcd(ctx context.Context) error {
+	u.record.Components = slices.DeleteFunc(slices.Clone(u.record.Components), func(c cluster.Component) bool { return c == cluster.Etcd })
+	return u.commit(ctx, u.step.Revisions.Of(cluster.Etcd))
 }
 
-func (t *Update) keep(ctx context.Context, revisions cluster.Revisions, args ...string) error {
-	if err := t.node.write(ctx, revisionsFile(revisions)); err != nil {
+func (u *Update) commit(ctx context.Context, revisions cluster.Revisions, args ...string) error {
+	if err := u.node.write(ctx, revisionsFile(revisions)); err != nil {
 		return err
 	}
-	return t.node.runStep(ctx, t.step.Action, keepScript, args...)
+	return u.node.runStep(ctx, u.step.Action, commitScript, args...)
 }
 
-// RollBack ends the trial, and puts back what last worked.
-func (t *Update) RollBack(ctx context.Context) error {
-	components := slices.DeleteFunc(slices.Clone(t.record.Components), func(c cluster.Component) bool {
+// RollBack ends the update, and puts back what last worked.
+func (u *Update) RollBack(ctx context.Context) error {
+	components := slices.DeleteFunc(slices.Clone(u.record.Components), func(c cluster.Component) bool {
 		return slices.Contains(cluster.HostPrograms(), c) // these go back with their files
 	})
 	if slices.Contains(components, cluster.Etcd) && !slices.Contains(components, cluster.APIServer) {
 		components = append(components, cluster.APIServer)
 	}
-	return t.node.restore(ctx, t.step, components, t.record.Paths...)
+	return u.node.rollBack(ctx, u.step, components, u.record.Paths...)
 }
 
-func (n *Node) restore(ctx context.Context, step cluster.Step, components []cluster.Component, paths ...string) error {
+func (n *Node) rollBack(ctx context.Context, step cluster.Step, components []cluster.Component, paths ...string) error {
 	allPods := ""
 	if step.RestartsPods {
 		allPods = "all"
@@ -208,24 +213,24 @@ func (n *Node) restore(ctx context.Context, step cluster.Step, components []clus
 	return n.runStep(ctx, step.Action, rollBackScript, args...)
 }
 
-// Logs lists the log files that a static pod has written since the trial restarted it: one for each start.
-func (t *Update) Logs(ctx context.Context, c cluster.Component) ([]string, error) {
+// Logs lists the log files that a static pod has written since the update restarted it: one for each start.
+func (u *Update) Logs(ctx context.Context, c cluster.Component) ([]string, error) {
 	const script = `find /var/log/pods/kube-system_"$1-$2"_* -name '*.log' -newer /run/pando/tried 2>/dev/null | sort -V`
-	output, err := t.node.Conn.Run(ctx, ssh.Script(script, string(c), t.node.Host.Name))
+	output, err := u.node.Conn.Run(ctx, ssh.Script(script, string(c), u.node.Host.Name))
 	return strings.Fields(string(output)), err
 }
 
-// Tail returns the end of a container's log, made fit to show.
-func (t *Update) Tail(ctx context.Context, log string) string {
-	// The lines only add to an error, so a failure to get them is not one of its own.
-	output, _ := t.node.Conn.Run(ctx, ssh.Script(`tail -n 12 -- "$1" | cut -d' ' -f4- | cut -c-400`, log))
-	return indent(redact(string(output)))
+// Tail returns the end of a container's log, redacted and indented.
+func (u *Update) Tail(ctx context.Context, log string) string {
+	// The lines only add to an error, so a failure to get them is ignored.
+	output, _ := u.node.Conn.Run(ctx, ssh.Script(`tail -n 12 -- "$1" | cut -d' ' -f4- | cut -c-400`, log))
+	return indent(redact.Log(string(output)))
 }
 
-// KubeletCrashes counts how often systemd has had to start the kubelet again during the trial.
-func (t *Update) KubeletCrashes(ctx context.Context) (int, error) {
-	crashes, err := t.node.kubeletCrashes(ctx)
-	return crashes - t.earlierCrashes, err
+// KubeletCrashes counts how often systemd has had to start the kubelet again during the update.
+func (u *Update) KubeletCrashes(ctx context.Context) (int, error) {
+	crashes, err := u.node.kubeletCrashes(ctx)
+	return crashes - u.earlierCrashes, err
 }
 
 func (n *Node) kubeletCrashes(ctx context.Context) (crashes int, err error) {
@@ -234,30 +239,6 @@ func (n *Node) kubeletCrashes(ctx context.Context) (crashes int, err error) {
 		_, err = fmt.Sscan(string(output), &crashes)
 	}
 	return crashes, err
-}
-
-// RunPhases runs phases of kubeadm init, such as "upload-config all", against the running cluster.
-func (n *Node) RunPhases(ctx context.Context, step cluster.Step, seen *Observation, phases ...string) error {
-	args, err := n.preparePhases(ctx, seen, phases...)
-	if err != nil {
-		return err
-	}
-	return n.runStep(ctx, step.Action, publishScript, args...)
-}
-
-// KubeProxyManifests returns kube-proxy's objects as kubeadm would make them.
-func (n *Node) KubeProxyManifests(ctx context.Context, seen *Observation) ([]byte, error) {
-	args, err := n.preparePhases(ctx, seen, "addon kube-proxy --print-manifest")
-	if err != nil {
-		return nil, err
-	}
-	return n.Conn.Run(ctx, ssh.Script(publishScript, args...))
-}
-
-func (n *Node) preparePhases(ctx context.Context, seen *Observation, phases ...string) (args []string, err error) {
-	target, program := n.target(seen)
-	config := file{path: kubeadmFile, content: string(n.Kubeadm.Init(n.Host, seen.State.IP, target.Tags))}
-	return append([]string{program}, phases...), n.write(ctx, config)
 }
 
 func words(components []cluster.Component) string {

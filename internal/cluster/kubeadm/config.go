@@ -27,7 +27,7 @@ import (
 const (
 	PKIDir       = "/etc/kubernetes/pki"
 	ManifestsDir = "/etc/kubernetes/manifests"
-	// EncryptionFile holds the key for Secrets. It lies with the other keys, which the API server mounts.
+	// EncryptionFile holds the key for Secrets. It is stored with the other keys, which the API server mounts.
 	EncryptionFile = PKIDir + "/encryption.yaml"
 	// CRISocket is where containerd listens.
 	CRISocket        = "unix:///run/containerd/containerd.sock"
@@ -71,38 +71,38 @@ type Config struct {
 	kubeProxy document
 }
 
-// New checks spec.kubeadm strictly and merges it over the defaults. The Config is of use only without faults.
+// New checks spec.kubeadm strictly and merges it over the defaults. The Config is usable only without errors.
 func New(c *v1alpha1.Cluster) (*Config, validate.Errors) {
-	var faults validate.Errors
+	var errs validate.Errors
 	config := &Config{gates: map[string]map[string]bool{}}
-	config.release, _ = versions.Lookup(c.Spec.Version) // cluster.Validate reports one that is not supported
-	// A bad range is a fault that cluster.Validate reports.
+	config.release, _ = versions.Lookup(c.Spec.Version) // package validate reports one that is not supported
+	// Package validate reports a bad range.
 	config.PodCIDR, _ = netip.ParsePrefix(cmp.Or(c.Spec.Network.PodCIDR, cluster.DefaultPodCIDR))
 	config.ServiceCIDR, _ = netip.ParsePrefix(cmp.Or(c.Spec.Network.ServiceCIDR, cluster.DefaultServiceCIDR))
 	config.Endpoint = net.JoinHostPort("127.0.0.1", strconv.Itoa(cluster.LocalProxyPort))
 	if outside := c.Spec.ControlPlaneEndpoint; outside != nil {
 		config.Endpoint = net.JoinHostPort(outside.Host, fmt.Sprint(cmp.Or(outside.Port, cluster.APIPort)))
 	}
-	config.mergeCluster(c, &faults)
-	config.mergeKubelet(c.Spec, &faults)
-	config.mergeKubeProxy(c.Spec, &faults)
-	return config, faults
+	config.mergeCluster(c, &errs)
+	config.mergeKubelet(c.Spec, &errs)
+	config.mergeKubeProxy(c.Spec, &errs)
+	return config, errs
 }
 
-func (c *Config) mergeCluster(declared *v1alpha1.Cluster, faults *validate.Errors) {
+func (c *Config) mergeCluster(declared *v1alpha1.Cluster, errs *validate.Errors) {
 	at, spec, cc := validate.Path{"spec", "kubeadm", "clusterConfiguration"}, declared.Spec, &c.cluster
-	decode(at, spec.Kubeadm.ClusterConfiguration, apiVersion, "ClusterConfiguration", cc, faults)
+	decode(at, spec.Kubeadm.ClusterConfiguration, apiVersion, "ClusterConfiguration", cc, errs)
 	cc.APIVersion, cc.Kind = apiVersion, "ClusterConfiguration"
-	checkCluster(at, cc, faults)
+	checkCluster(at, cc, errs)
 	c.certSANs, cc.APIServer.CertSANs = cc.APIServer.CertSANs, nil
 
-	fix(faults, at.To("kubernetesVersion"), &cc.KubernetesVersion, spec.Version, "set spec.version instead")
-	fix(faults, at.To("controlPlaneEndpoint"), &cc.ControlPlaneEndpoint, c.Endpoint, "set spec.controlPlaneEndpoint instead")
-	fix(faults, at.To("networking", "podSubnet"), &cc.Networking.PodSubnet, c.PodCIDR.String(), "set spec.network.podCIDR instead")
-	fix(faults, at.To("networking", "serviceSubnet"), &cc.Networking.ServiceSubnet, c.ServiceCIDR.String(), "set spec.network.serviceCIDR instead")
-	fix(faults, at.To("certificatesDir"), &cc.CertificatesDir, PKIDir, "it must be "+PKIDir)
+	enforce(errs, at.To("kubernetesVersion"), &cc.KubernetesVersion, spec.Version, "set spec.version instead")
+	enforce(errs, at.To("controlPlaneEndpoint"), &cc.ControlPlaneEndpoint, c.Endpoint, "set spec.controlPlaneEndpoint instead")
+	enforce(errs, at.To("networking", "podSubnet"), &cc.Networking.PodSubnet, c.PodCIDR.String(), "set spec.network.podCIDR instead")
+	enforce(errs, at.To("networking", "serviceSubnet"), &cc.Networking.ServiceSubnet, c.ServiceCIDR.String(), "set spec.network.serviceCIDR instead")
+	enforce(errs, at.To("certificatesDir"), &cc.CertificatesDir, PKIDir, "it must be "+PKIDir)
 	cc.ClusterName = cmp.Or(cc.ClusterName, declared.Name)
-	c.mergeEtcd(at.To("etcd"), spec.Etcd, faults)
+	c.mergeEtcd(at.To("etcd"), spec.Etcd, errs)
 
 	c.OwnEncryption = (spec.EncryptSecrets == nil || *spec.EncryptSecrets) && flag(cc.APIServer.ExtraArgs, encryptionFlag) == ""
 	if c.OwnEncryption {
@@ -118,35 +118,36 @@ func (c *Config) mergeCluster(declared *v1alpha1.Cluster, faults *validate.Error
 	if err != nil {
 		nodeMask = 24
 	}
-	if spare := nodeMask - c.PodCIDR.Bits(); spare >= 0 {
-		c.MaxNodes = 1 << min(spare, 30)
+	if bits := nodeMask - c.PodCIDR.Bits(); bits >= 0 {
+		c.MaxNodes = 1 << min(bits, 30)
 	}
 }
 
-func (c *Config) mergeEtcd(at validate.Path, declared v1alpha1.Etcd, faults *validate.Errors) {
+func (c *Config) mergeEtcd(at validate.Path, declared v1alpha1.Etcd, errs *validate.Errors) {
 	etcd, external := &c.cluster.Etcd, declared.External
 	if external != nil && etcd.External != nil {
-		faults.Add(at.To("external"), "spec.etcd.external is set too; keep one")
+		errs.Add(at.To("external"), "spec.etcd.external is set too; keep one")
 	}
 	if external != nil {
 		etcd.External = &externalEtcd{ExternalEtcd: *external}
 	}
 	if etcd.External != nil {
 		if etcd.Local != nil {
-			faults.Add(at.To("local"), "cannot go with an external etcd")
+			errs.Add(at.To("local"), "cannot go with an external etcd")
 		}
 		return
 	}
 	etcd.Local = cmp.Or(etcd.Local, &localEtcd{})
 	etcd.Local.DataDir = cmp.Or(etcd.Local.DataDir, defaultEtcdDir)
-	faults.AbsolutePath(at.To("local", "dataDir"), etcd.Local.DataDir)
-	fix(faults, at.To("local", "imageTag"), &etcd.Local.ImageTag, cmp.Or(declared.Version, etcd.Local.ImageTag), "spec.etcd.version says otherwise")
+	errs.AbsolutePath(at.To("local", "dataDir"), etcd.Local.DataDir)
+	enforce(errs, at.To("local", "imageTag"), &etcd.Local.ImageTag, cmp.Or(declared.Version, etcd.Local.ImageTag), "spec.etcd.version says otherwise")
 	c.EtcdDir = etcd.Local.DataDir
-	if minor := versions.Minor(etcd.Local.ImageTag); versions.Older(minor, c.release.OldestEtcd) || versions.Older(c.release.NewestEtcd, minor) {
+	minor := versions.Minor(etcd.Local.ImageTag)
+	if versions.Older(minor, c.release.OldestEtcd) || versions.Older(c.release.NewestEtcd, minor) {
 		if at = at.To("local", "imageTag"); declared.Version != "" {
 			at = validate.Path{"spec", "etcd", "version"}
 		}
-		faults.Add(at, "etcd %s does not start with the flags that the kubeadm of %s gives it; use %s to %s",
+		errs.Add(at, "etcd %s does not start with the flags that the kubeadm of %s gives it; use %s to %s",
 			minor, c.release, c.release.OldestEtcd, c.release.NewestEtcd)
 	}
 }
@@ -156,7 +157,8 @@ func (c *Config) mountFiles(files []v1alpha1.File) {
 	server := &c.cluster.APIServer
 	for _, file := range files {
 		named := slices.ContainsFunc(server.ExtraArgs, func(a arg) bool { return a.Value == file.Path })
-		mounted := within(PKIDir, file.Path) || slices.ContainsFunc(server.ExtraVolumes, func(v volume) bool { return within(v.MountPath, file.Path) })
+		covers := func(v volume) bool { return within(v.MountPath, file.Path) }
+		mounted := within(PKIDir, file.Path) || slices.ContainsFunc(server.ExtraVolumes, covers)
 		if named && !mounted {
 			server.ExtraVolumes = append(server.ExtraVolumes, volume{
 				Name: fmt.Sprintf("pando-file-%.4x", sha256.Sum256([]byte(file.Path))), HostPath: file.Path, MountPath: file.Path, ReadOnly: true, PathType: corev1.HostPathFile,
@@ -169,17 +171,17 @@ func within(dir, path string) bool {
 	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
 }
 
-func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, faults *validate.Errors) {
+func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, errs *validate.Errors) {
 	at := validate.Path{"spec", "kubeadm", "kubeletConfiguration"}
 	var typed kubeletv1beta1.KubeletConfiguration
-	c.kubelet = decode(at, spec.Kubeadm.KubeletConfiguration, kubeletv1beta1.SchemeGroupVersion.String(), "KubeletConfiguration", &typed, faults)
-	fix(faults, at.To("cgroupDriver"), &typed.CgroupDriver, "systemd", "it must be systemd")
-	fix(faults, at.To("staticPodPath"), &typed.StaticPodPath, ManifestsDir, "it must be "+ManifestsDir)
-	fix(faults, at.To("containerRuntimeEndpoint"), &typed.ContainerRuntimeEndpoint, CRISocket, "it must be "+CRISocket)
+	c.kubelet = decode(at, spec.Kubeadm.KubeletConfiguration, kubeletv1beta1.SchemeGroupVersion.String(), "KubeletConfiguration", &typed, errs)
+	enforce(errs, at.To("cgroupDriver"), &typed.CgroupDriver, "systemd", "it must be systemd")
+	enforce(errs, at.To("staticPodPath"), &typed.StaticPodPath, ManifestsDir, "it must be "+ManifestsDir)
+	enforce(errs, at.To("containerRuntimeEndpoint"), &typed.ContainerRuntimeEndpoint, CRISocket, "it must be "+CRISocket)
 	c.kubelet.set("cgroupDriver", typed.CgroupDriver)
 	port := cmp.Or(typed.HealthzPort, new(int32(10248)))
 	if *port == 0 {
-		faults.Add(at.To("healthzPort"), "cannot be 0: kubeadm and Pando check the kubelet there")
+		errs.Add(at.To("healthzPort"), "cannot be 0: kubeadm and Pando check the kubelet there")
 	}
 	c.KubeletHealth = net.JoinHostPort(cmp.Or(typed.HealthzBindAddress, "127.0.0.1"), fmt.Sprint(*port))
 	c.AllowSwap = typed.FailSwapOn != nil && !*typed.FailSwapOn
@@ -187,12 +189,12 @@ func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, faults *validate.Errors
 	c.OwnResolvConf, c.gates["kubeletConfiguration"] = typed.ResolverConfig != nil, typed.FeatureGates
 }
 
-func (c *Config) mergeKubeProxy(spec v1alpha1.ClusterSpec, faults *validate.Errors) {
+func (c *Config) mergeKubeProxy(spec v1alpha1.ClusterSpec, errs *validate.Errors) {
 	at := validate.Path{"spec", "kubeadm", "kubeProxyConfiguration"}
 	var typed proxyv1alpha1.KubeProxyConfiguration
-	c.kubeProxy = decode(at, spec.Kubeadm.KubeProxyConfiguration, proxyv1alpha1.SchemeGroupVersion.String(), "KubeProxyConfiguration", &typed, faults)
+	c.kubeProxy = decode(at, spec.Kubeadm.KubeProxyConfiguration, proxyv1alpha1.SchemeGroupVersion.String(), "KubeProxyConfiguration", &typed, errs)
 	mode := string(typed.Mode)
-	fix(faults, at.To("mode"), &mode, cmp.Or(spec.Network.ProxyMode, mode, cluster.DefaultProxyMode), "spec.network.proxyMode says otherwise")
+	enforce(errs, at.To("mode"), &mode, cmp.Or(spec.Network.ProxyMode, mode, cluster.DefaultProxyMode), "spec.network.proxyMode says otherwise")
 	c.kubeProxy.set("mode", mode)
 	if !c.cluster.Proxy.Disabled {
 		c.ProxyMode, c.gates["kubeProxyConfiguration"] = mode, typed.FeatureGates

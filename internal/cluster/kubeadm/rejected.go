@@ -14,10 +14,10 @@ import (
 
 // Rejected lists the flags and feature gates in the spec that its release of Kubernetes or etcd does not start with.
 func (c *Config) Rejected() validate.Errors {
-	var faults validate.Errors
+	var errs validate.Errors
 	reject := func(at validate.Path, reason string) {
 		if reason != "" {
-			faults.Add(at, "%s; remove it", reason)
+			errs.Add(at, "%s; remove it", reason)
 		}
 	}
 	top, cc := validate.Path{"spec", "kubeadm"}, c.cluster
@@ -55,7 +55,7 @@ func (c *Config) Rejected() validate.Errors {
 			reject(top.To(field, "featureGates", gate), c.release.RejectsGate(gate, c.gates[field][gate]))
 		}
 	}
-	return faults
+	return errs
 }
 
 // gatesIn reads the value of --feature-gates. Any other flag has none.

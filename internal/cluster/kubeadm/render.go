@@ -17,13 +17,13 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 )
 
-// Tags are the versions of the images that are at hand, which may differ from kubeadm's own choice.
+// Tags are the versions of the images that the host has, which may differ from kubeadm's own choice.
 type Tags struct {
 	Etcd    string `json:"etcd"`
 	CoreDNS string `json:"coredns"`
 }
 
-// Init returns the configuration with which a host founds the cluster, and later publishes changes to it.
+// Init returns the configuration with which a host creates the cluster, and later uploads changes to it.
 // Kubeadm's preflight is left out: Pando's own has run, and knows that a built-in feature needs no module.
 func (c *Config) Init(host *cluster.Host, ip netip.Addr, tags Tags) []byte {
 	init := newInit(host, ip)
@@ -64,13 +64,13 @@ func (c *Config) EtcdImagePatch(tag string) []byte {
 func (c *Config) Manifests(host *cluster.Host, ip netip.Addr, tags Tags) []byte {
 	cc := c.tagged(tags)
 	if local := cc.Etcd.Local; local != nil {
-		// Should its data ever be lost, the member must fail, and not found an empty cluster.
+		// Should its data ever be lost, the member must fail, and not start an empty cluster.
 		local.ExtraArgs = append(slices.Clip(local.ExtraArgs), arg{"initial-cluster-state", "existing"})
 	}
 	return documents(newInit(host, ip), cc)
 }
 
-// EtcdTag returns the tag of the etcd image to run, given those at hand.
+// EtcdTag returns the tag of the etcd image to run, given those that the host has.
 func (c *Config) EtcdTag(tags Tags) string {
 	if local := c.tagged(tags).Etcd.Local; local != nil {
 		return local.ImageTag
@@ -164,8 +164,8 @@ func documents(values ...any) []byte {
 	return out.Bytes()
 }
 
-// ServingNames returns the names that a host's API server must have beyond kubeadm's own.
-func (c *Config) ServingNames(host cluster.Host) []string {
+// CertSANs returns the names that a host's API server must have beyond kubeadm's own.
+func (c *Config) CertSANs(host cluster.Host) []string {
 	return c.ExtraNames(slices.Concat(c.certSANs, []string{host.Address, host.InternalAddress}))
 }
 
@@ -195,7 +195,7 @@ func (c *Config) CertificateLife() time.Duration {
 	return 365 * 24 * time.Hour
 }
 
-// SharedFiles lists what every control plane must have the same.
+// SharedFiles lists the files that must be identical on every control plane.
 func (c *Config) SharedFiles() []string {
 	names := []string{"ca.crt", "ca.key", "sa.key", "sa.pub", "front-proxy-ca.crt", "front-proxy-ca.key"}
 	if c.EtcdDir != "" {

@@ -3,18 +3,19 @@ package kubeadm
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/redact"
 )
 
-// Hosts and clusters keep the keys and values that this file makes. A change to them looks like a change of the spec.
+// Hosts and clusters keep the keys and values that this file makes.
+// A change to them looks like a change of the spec.
 
-// Fixed returns the settings that cannot change on a running cluster, by their field in the spec.
-func (c *Config) Fixed() cluster.Settings {
+// ImmutableSettings returns the settings that cannot change on a running cluster, by their field in the spec.
+func (c *Config) ImmutableSettings() cluster.Settings {
 	const at = "spec.kubeadm.clusterConfiguration."
 	cc, settings := c.cluster, cluster.Settings{}
 	flatten(settings, at+"clusterName", cc.ClusterName)
@@ -23,11 +24,13 @@ func (c *Config) Fixed() cluster.Settings {
 	flatten(settings, cluster.KubeadmGatesField, cc.FeatureGates)
 	flatten(settings, at+"dns.disabled", cc.DNS.Disabled)
 	flatten(settings, at+"proxy.disabled", cc.Proxy.Disabled)
-	flatten(settings, at+"controllerManager.extraArgs.node-cidr-mask-size", flag(cc.ControllerManager.ExtraArgs, "node-cidr-mask-size"))
+	nodeMask := flag(cc.ControllerManager.ExtraArgs, "node-cidr-mask-size")
+	flatten(settings, at+"controllerManager.extraArgs.node-cidr-mask-size", nodeMask)
 	flatten(settings, "spec.etcd.external", cc.Etcd.External != nil)
 	// Secrets that one key encrypted are lost to an API server with another, or with none.
-	settings["spec.encryptSecrets"] = fmt.Sprint(flag(cc.APIServer.ExtraArgs, encryptionFlag) != "")
-	flatten(settings, at+"apiServer.extraArgs."+encryptionFlag, flag(cc.APIServer.ExtraArgs, encryptionFlag) != "" && !c.OwnEncryption)
+	encrypted := flag(cc.APIServer.ExtraArgs, encryptionFlag) != ""
+	settings["spec.encryptSecrets"] = fmt.Sprint(encrypted)
+	flatten(settings, at+"apiServer.extraArgs."+encryptionFlag, encrypted && !c.OwnEncryption)
 	if local := cc.Etcd.Local; local != nil {
 		flatten(settings, at+"etcd.local.dataDir", local.DataDir)
 		flatten(settings, at+"etcd.local.serverCertSANs", local.ServerCertSANs)
@@ -83,7 +86,7 @@ func (c *Config) Revisions(files []v1alpha1.File) cluster.Revisions {
 	return revisions
 }
 
-// reads reports whether a static pod reads a file of its host: one that a flag names, or that lies in a volume of its own.
+// reads reports whether a static pod reads a file of its host: one that a flag names, or in an extra volume.
 func (c *Config) reads(name cluster.Component, pod component, path string) bool {
 	external := c.cluster.Etcd.External
 	return slices.ContainsFunc(pod.ExtraArgs, func(a arg) bool { return a.Value == path }) ||
@@ -98,14 +101,15 @@ func addFlags(settings cluster.Settings, pod component) {
 		if earlier, repeated := settings[key]; repeated {
 			a.Value = earlier + " " + a.Value
 		}
-		settings[key] = shown(key, a.Value)
+		settings[key] = digestIfSecret(key, a.Value)
 	}
 	for _, env := range pod.ExtraEnvs {
 		settings["$"+env.Name] = cluster.Digest(env)
 	}
 }
 
-// flatten records value, and each field inside it, under its path. A value that is empty or false is left out, but a field is not.
+// flatten records value, and each field inside it, under its path.
+// A value that is empty or false is left out, but a field is not.
 func flatten(settings cluster.Settings, path string, value any) {
 	data := mustJSON(value)
 	if !slices.Contains([]string{`null`, `""`, `false`, `[]`}, string(data)) {
@@ -124,17 +128,15 @@ func flattenJSON(settings cluster.Settings, path string, data json.RawMessage) {
 			}
 		}
 	case json.Unmarshal(data, &text) == nil:
-		settings[path] = shown(path, text)
+		settings[path] = digestIfSecret(path, text)
 	default:
-		settings[path] = shown(path, string(data))
+		settings[path] = digestIfSecret(path, string(data))
 	}
 }
 
-var secretPattern = regexp.MustCompile(`(?i)(secret|password|token)$|header|://[^/]*@`)
-
-// shown returns a value as a plan may print it: as a digest if it may be a secret.
-func shown(key, value string) string {
-	if secretPattern.MatchString(key) || strings.Contains(value, "://") && secretPattern.MatchString(value) {
+// digestIfSecret returns a value as a plan may print it: as a digest if it may be a secret.
+func digestIfSecret(key, value string) string {
+	if redact.IsSecretSetting(key, value) {
 		return cluster.Digest(value)
 	}
 	return value

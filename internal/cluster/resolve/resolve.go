@@ -104,7 +104,7 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 	for _, declared := range c.Spec.Hosts {
 		host := cluster.NewHost(declared)
 		if host.ControlPlane {
-			host.CertSANs = config.ServingNames(host)
+			host.CertSANs = config.CertSANs(host)
 		}
 		spec.Hosts = append(spec.Hosts, host)
 	}
@@ -116,7 +116,7 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 
 // immutableSettings collects the fields that cannot change once a node has joined. The hosts' records store these keys and values.
 func immutableSettings(spec v1alpha1.ClusterSpec, config *kubeadm.Config) cluster.Settings {
-	settings := config.Fixed()
+	settings := config.ImmutableSettings()
 	settings["spec.network.plugin"] = string(cmp.Or(spec.Network.Plugin, v1alpha1.NetworkBridge))
 	settings["spec.network.podCIDR"] = config.PodCIDR.String()
 	settings["spec.network.serviceCIDR"] = config.ServiceCIDR.String()

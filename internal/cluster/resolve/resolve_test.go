@@ -75,7 +75,7 @@ func TestBadSpecs(t *testing.T) {
 		"kubeadm: {kubeletConfiguration: {maxPods: many}}":                                             "kubeletConfiguration.maxPods: must be a number, not string",
 		"kubeadm: {kubeletConfiguration: {syncFrequency: soon}}":                                       "kubeletConfiguration.syncFrequency: time: invalid duration",
 		"kubeadm: {kubeletConfiguration: {cgroupDriver: cgroupfs}}":                                    "cgroupDriver: cannot be",
-		"kubeadm: {kubeletConfiguration: [a]}":                                                         "kubeletConfiguration: must be a mapping",
+		"kubeadm: {kubeletConfiguration: [a]}":                                                         "kubeletConfiguration: must be a map",
 		"kubeadm: {kubeProxyConfiguration: {conntrack: {maxPer: 0}}}":                                  "kubeProxyConfiguration.conntrack.maxPer: ",
 		"kubeadm: {clusterConfiguration: {kubernetesVersion: v1.33.0}}":                                "set spec.version instead",
 		"kubeadm: {clusterConfiguration: {apiVersion: kubeadm.k8s.io/v1beta3}}":                        "must be kubeadm.k8s.io/v1beta4",

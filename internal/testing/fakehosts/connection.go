@@ -55,7 +55,7 @@ func (c *connection) Observe(ctx context.Context) (cluster.State, error) {
 	for name, hostState := range state.Hosts {
 		off := slices.Contains(m.Off, name)
 		if n, ok := state.Nodes[name]; ok {
-			n.Ready, n.PodCIDR = !off && !slices.Contains(m.Sick, name) && len(hostState.StoppedServices) == 0, netip.PrefixFrom(n.IP, 32)
+			n.Ready, n.PodCIDR = !off && !slices.Contains(m.NotReady, name) && len(hostState.StoppedServices) == 0, netip.PrefixFrom(n.IP, 32)
 			n.Version = hostState.Revisions[cluster.Kubelet][cluster.VersionKey]
 			state.Nodes[name] = n
 		}

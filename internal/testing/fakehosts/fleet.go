@@ -26,8 +26,8 @@ type Fleet string
 // Machines are the hosts of one cluster.
 type Machines struct {
 	State cluster.State
-	// Off hosts do not answer. Sick ones do, but their Nodes are not Ready whatever is done to them.
-	Off, Sick []string
+	// Off hosts do not answer. NotReady ones do, but their Nodes stay NotReady whatever is done to them.
+	Off, NotReady []string
 	// Blocked is a step that does not end while it is named here, and Failing one that fails.
 	Blocked, Failing string
 	// LockedBy is another run that holds the lock.

@@ -2,10 +2,11 @@ package store
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/pando-k8s/pando/internal/atomicfile"
 )
 
 // Folder is a Store below a folder of this machine.
@@ -26,22 +27,7 @@ func (f Folder) Put(_ context.Context, name string, write func(io.Writer) error)
 	if err := os.MkdirAll(f.file(""), 0o700); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(f.file(unfinished), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), f.file(name)); err != nil {
-		return err
-	}
-	// Older backups are deleted next, so the new name has to outlast a power cut. Not every file system can do it.
-	if dir, err := os.Open(f.file("")); err == nil {
-		_ = errors.Join(dir.Sync(), dir.Close())
-	}
-	return nil
+	return atomicfile.WriteVia(f.file(unfinished), f.file(name), func(file *os.File) error { return write(file) })
 }
 
 func (f Folder) List(context.Context) ([]string, error) {

@@ -1,4 +1,4 @@
-# Makes a node that plain kubeadm set up one of Pando's, and restarts nothing. At every point the node would boot and work.
+# Adopts a node that plain kubeadm set up, and restarts nothing. At every point the node would boot and work.
 # Arguments: the kubelet's flags, the names of the programs, and the files that Pando will replace.
 flags=$1 programs=$2
 shift 2
@@ -7,7 +7,7 @@ save() { [ ! -e "$1" ] || [ -e "$kept$1" ] || cp -a --parents -- "$1" $kept; }
 (umask 077 && mkdir -p $kept)
 for path in "$@" /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /etc/kubernetes/manifests; do save "$path"; done
 
-# The node goes on with the builds that it has, from where Pando will keep them up to date.
+# The node keeps the builds that it has, at the paths where Pando will update them.
 for name in $programs; do
 	path=/usr/local/bin/$name
 	[ ! -e "$path" ] || continue

@@ -10,7 +10,7 @@ for service in containerd pando-proxy pando-network kubelet; do
 	active) show "journalctl -u $service" "$(log | grep -E '^[EF][0-9]{4} |level=(error|fatal)|ALERT|^panic' | gist 6)" ;;
 	esac
 done
-# A container whose first log has a successor has crashed.
+# A container with more than one log has crashed.
 for dir in /var/log/pods/kube-system_*/*/; do
 	last=$(ls -t "$dir" 2>/dev/null | head -n 1)
 	case $last in '' | 0.log*) ;; *) show "$dir$last" "$(tail -n 300 "$dir$last" | cut -d' ' -f4- | gist 6)" ;; esac

@@ -29,7 +29,7 @@ kubeadm config print init-defaults --component-configs KubeletConfiguration,Kube
 for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do
 	[ ! -f /etc/kubernetes/manifests/$component.yaml ] || blob live-$component </etc/kubernetes/manifests/$component.yaml
 done
-# kubeadm writes where the kubelet looks, so it gets a view of its own.
+# kubeadm writes where the kubelet looks, so it gets its own mount namespace.
 say "$config" | unshare -m sh -euc '
 	cd /etc/kubernetes
 	mount -t tmpfs -o mode=700 pando manifests

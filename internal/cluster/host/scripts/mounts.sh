@@ -1,4 +1,4 @@
-# Functions that keep off other file systems. rm --one-file-system would walk into a bind mount of the same one.
+# Functions that never touch other file systems. rm --one-file-system would walk into a bind mount of the same one.
 
 # mount_points prints every mount point, latest first.
 mount_points() {
@@ -13,7 +13,7 @@ read_mounts() { mounts=$newline$(mount_points)$newline; }
 is_mount() { case $mounts in *"$newline$1$newline"*) ;; *) return 1 ;; esac }
 holds_mount() { case $mounts in *"$newline$1/"*) ;; *) return 1 ;; esac }
 
-# each_entry DIR COMMAND runs COMMAND on everything in DIR that is no mount and holds none. DIR has no symbolic link in it.
+# each_entry DIR COMMAND runs COMMAND on everything in DIR that neither is nor contains a mount. DIR has no symbolic link in it.
 each_entry() (
 	for entry in "$1"/* "$1"/.[!.]* "$1"/..?*; do
 		if [ ! -e "$entry" ] && [ ! -L "$entry" ] || [ "$entry" = "$1/lost+found" ] || is_mount "$entry"; then

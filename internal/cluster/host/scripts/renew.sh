@@ -1,4 +1,4 @@
-# Renews a control plane's certificates under their present CAs and names, and restarts what holds the old ones.
+# Renews a control plane's certificates under their present CAs and names, and restarts what has loaded the old ones.
 # Arguments: the node's name, and the components to restart.
 node=$1
 shift

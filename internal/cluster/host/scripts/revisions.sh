@@ -1,8 +1,8 @@
-# Functions for changing a component with a way back.
+# Functions for updating a component so that it can be rolled back.
 #
 # /var/lib/pando/good/COMPONENT holds, in one file, the component's revision (line 1) and the configuration
-# with which it last worked. Any other file on trial has its successor and its predecessor beside it,
-# under hidden names, which the kubelet passes over.
+# with which it last worked. Any other file of an update has its staged and its previous version beside it,
+# under hidden names, which the kubelet ignores.
 
 good=/var/lib/pando/good
 
@@ -36,14 +36,14 @@ restore() {
 	printf '%s\n' "$configuration" | put "$(live "$1")"
 }
 
-# try PATH puts its successor, if it has one, in its place. Repeated, it keeps the first predecessor.
+# try PATH moves the staged version, if there is one, into place. Repeated, it keeps the first previous version.
 try() {
 	[ -e "$(beside "$1" next)" ] || return 0
 	[ -e "$(beside "$1" old)" ] || [ ! -e "$1" ] || ln "$1" "$(beside "$1" old)"
 	mv "$(beside "$1" next)" "$1"
 }
 
-# revert PATH undoes try, and keeps the successor for another time.
+# revert PATH undoes try, and keeps the staged version for the next attempt.
 revert() {
 	[ -e "$(beside "$1" old)" ] || return 0
 	[ ! -e "$1" ] || mv -f "$1" "$(beside "$1" next)"

@@ -1,6 +1,6 @@
-# Puts components back as they last worked, and ends any trial.
-# Arguments: the node; its static pods and the kubelet, as far as they are concerned; "all" to restart all its pods,
-# or ""; and the paths on trial.
+# Puts components back as they last worked, and ends any update in progress.
+# Arguments: the node; its static pods and the kubelet, if they are to be rolled back; "all" to restart all its pods,
+# or ""; and the paths being updated.
 node=$1 components=$2 all=$3 pods='' services='' kubelet=''
 shift 3
 if [ -n "$all" ]; then

@@ -1,4 +1,4 @@
-# Follows scrub.sh: removes all else that Pando put on the host. The mark goes last.
+# Follows remove-kubernetes.sh: removes all else that Pando put on the host. The host record goes last.
 halt pando-proxy.service
 halt pando-service-route.service
 quietly ip route flush proto 81

@@ -1,6 +1,6 @@
 # Puts a node's new programs and files in place, and restarts what reads them.
 # Arguments: "kubelet" to restart it with the configuration that the cluster publishes, or "";
-# the node if all its pods are to restart, or ""; and the paths on trial.
+# the node if all its pods are to restart, or ""; and the paths being updated.
 kubelet=$1 node=$2 services=''
 shift 2
 trap 'rm -f /run/pando/kubeadm.yaml' EXIT
@@ -9,7 +9,7 @@ if [ -n "$kubelet" ]; then
 	# kubeadm rewrites the kubelet's flags in place.
 	flags=/var/lib/kubelet/kubeadm-flags.env
 	[ -e "$(beside $flags old)" ] || cp -p $flags "$(beside $flags old)"
-	# It insists on a configuration to back up, and never removes the copy: so that goes where nobody else sees it.
+	# It insists on a configuration to back up, and never removes the copy: so that goes in its own mount namespace.
 	[ -e "$(live kubelet)" ] || restore kubelet
 	mkdir -p /etc/kubernetes/tmp
 	unshare -m sh -euc 'mount -t tmpfs pando /etc/kubernetes/tmp

@@ -12,12 +12,12 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 )
 
-func checkFound(t *testing.T, found Found, settings cluster.Settings, objection string) {
+func checkFound(t *testing.T, existing Existing, settings cluster.Settings, objection string) {
 	t.Helper()
-	if got := fmt.Sprint(found.Objections); (objection == "") != (len(found.Objections) == 0) || !strings.Contains(got, objection) {
-		t.Errorf("the objections are %s, want %q", got, objection)
+	if got := fmt.Sprint(existing.Blockers); (objection == "") != (len(existing.Blockers) == 0) || !strings.Contains(got, objection) {
+		t.Errorf("the blockers are %s, want %q", got, objection)
 	}
-	if diff := cmp.Diff(settings, found.Settings); objection == "" && diff != "" {
+	if diff := cmp.Diff(settings, existing.Settings); objection == "" && diff != "" {
 		t.Error(diff)
 	}
 }
@@ -32,7 +32,7 @@ func TestFindPod(t *testing.T) {
 	}{
 		{name: "as declared", want: cluster.Settings{"--profiling": "false"}},
 		{name: "as a member that joined", old: "cluster=a", new: "cluster=b", want: cluster.Settings{"--profiling": "false"}},
-		{name: "a flag added by hand", old: "server, ", new: "server, --v, '3', --token=hush, ",
+		{name: "a flag added manually", old: "server, ", new: "server, --v, '3', --token=hush, ",
 			want: cluster.Settings{"--profiling": "false", "--v": "3", "--token": cluster.Digest("hush")}},
 		{name: "a declared flag is missing", old: "--profiling=false, ", want: cluster.Settings{}},
 		{name: "a volume", old: "spec: {", new: "spec: {volumes: [{name: audit, hostPath: {path: /audit}}], ",
@@ -46,7 +46,7 @@ func TestFindPod(t *testing.T) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			live := strings.Replace(rendered, test.old, test.new, 1)
-			checkFound(t, FindPod(cluster.APIServer, cluster.Settings{"--profiling": "false"}, []byte(live), []byte(rendered)), test.want, test.objection)
+			checkFound(t, InspectPod(cluster.APIServer, cluster.Settings{"--profiling": "false"}, []byte(live), []byte(rendered)), test.want, test.objection)
 		})
 	}
 }
@@ -58,9 +58,11 @@ func TestFindConfigs(t *testing.T) {
 	const kubelet = "kind: KubeletConfiguration\ncgroupDriver: systemd\nstaticPodPath: /etc/kubernetes/manifests\nclusterDNS: [10.96.0.10]\n"
 	const proxy = "kind: KubeProxyConfiguration\nbindAddress: 0.0.0.0\n"
 	defaults, declared := []byte(kubelet+"---\n"+proxy), config.Revisions(nil)
-	findKubelet := func(live string) Found { return config.FindKubelet(declared[cluster.Kubelet], []byte(live), defaults) }
-	findProxy := func(live string) Found {
-		return config.FindKubeProxy(declared[cluster.KubeProxy], []byte(live), defaults)
+	findKubelet := func(live string) Existing {
+		return config.InspectKubelet(declared[cluster.Kubelet], []byte(live), defaults)
+	}
+	findProxy := func(live string) Existing {
+		return config.InspectKubeProxy(declared[cluster.KubeProxy], []byte(live), defaults)
 	}
 
 	checkFound(t, findKubelet(kubelet), declared[cluster.Kubelet], "")

@@ -1,4 +1,4 @@
-# Records what is about to be written, so that a run cut short leaves nothing unaccounted for.
+# Records what is about to be written, so that an interrupted run leaves no file that Pando does not know of.
 # Arguments: pairs of a list's name and an entry for it.
 umask 077
 cd /var/lib/pando

@@ -1,5 +1,5 @@
 # Records the components in /run/pando/revisions as good.
-# Arguments: "end" if that ends the trial, and then its files; or nothing.
+# Arguments: "end" if that ends the update, and then the update's paths; or nothing.
 keep
 [ $# -gt 0 ] || exit 0
 shift

@@ -11,8 +11,8 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 )
 
-// FindKubelet describes a kubelet by its configuration file, given kubeadm's defaults as it prints them.
-func (c *Config) FindKubelet(declared cluster.Settings, live, defaults []byte) Found {
+// InspectKubelet describes a kubelet by its configuration file, given kubeadm's defaults as it prints them.
+func (c *Config) InspectKubelet(declared cluster.Settings, live, defaults []byte) Existing {
 	const kind = "KubeletConfiguration"
 	have, implied := settingsOf(kind, live), settingsOf(kind, defaults)
 	implied["clusterDNS"], implied["clusterDomain"] = fmt.Sprintf(`[%q]`, c.serviceAddress(10)), c.DNSDomain
@@ -25,52 +25,52 @@ func (c *Config) FindKubelet(declared cluster.Settings, live, defaults []byte) F
 			implied[key] = value
 		}
 	}
-	found := findConfig(declared, have, implied)
+	existing := inspectConfig(declared, have, implied)
 	switch {
 	case len(have) == 0:
-		found.object("Pando needs the kubelet to be configured there, as kubeadm does", "it has no readable /var/lib/kubelet/config.yaml")
+		existing.block("Pando needs the kubelet to be configured there, as kubeadm does", "it has no readable /var/lib/kubelet/config.yaml")
 	case have["cgroupDriver"] != "systemd":
-		found.object("move it to the systemd driver first", "its kubelet uses the cgroup driver %s", cmp.Or(have["cgroupDriver"], "cgroupfs"))
+		existing.block("move it to the systemd driver first", "its kubelet uses the cgroup driver %s", cmp.Or(have["cgroupDriver"], "cgroupfs"))
 	case have["staticPodPath"] != ManifestsDir:
-		found.object("Pando needs them in "+ManifestsDir, "its kubelet takes static pods from %q", have["staticPodPath"])
+		existing.block("Pando needs them in "+ManifestsDir, "its kubelet takes static pods from %q", have["staticPodPath"])
 	}
-	return found
+	return existing
 }
 
-// FindKubeProxy describes kube-proxy by its configuration, which is empty if the cluster has none.
-func (c *Config) FindKubeProxy(declared cluster.Settings, live, defaults []byte) Found {
+// InspectKubeProxy describes kube-proxy by its configuration, which is empty if the cluster has none.
+func (c *Config) InspectKubeProxy(declared cluster.Settings, live, defaults []byte) Existing {
 	const kind = "KubeProxyConfiguration"
 	have, implied := settingsOf(kind, live), settingsOf(kind, defaults)
 	implied["clusterCIDR"] = c.PodCIDR.String()
 	if len(have) > 0 {
 		have["mode"] = cmp.Or(have["mode"], "iptables")
 	}
-	found := findConfig(declared, have, implied)
+	existing := inspectConfig(declared, have, implied)
 	switch mode := have["mode"]; mode {
 	case c.ProxyMode:
 	case "":
-		found.object("set spec.kubeadm.clusterConfiguration.proxy.disabled to true", "the cluster has no kube-proxy")
+		existing.block("set spec.kubeadm.clusterConfiguration.proxy.disabled to true", "the cluster has no kube-proxy")
 	default:
-		found.object("set spec.network.proxyMode to that, and leave kube-proxy enabled", "kube-proxy runs in mode %s", mode)
+		existing.block("set spec.network.proxyMode to that, and leave kube-proxy enabled", "kube-proxy runs in mode %s", mode)
 	}
-	return found
+	return existing
 }
 
-// findConfig keeps of a component's configuration what the spec names, and what kubeadm would not put there by itself.
-func findConfig(declared, have, implied cluster.Settings) Found {
-	found := Found{Settings: cluster.Settings{}}
+// inspectConfig keeps the settings that the spec names, and those that differ from kubeadm's defaults.
+func inspectConfig(declared, have, implied cluster.Settings) Existing {
+	existing := Existing{Settings: cluster.Settings{}}
 	for key, value := range declared {
 		// kubeadm leaves most zero values out.
 		if key == cluster.VersionKey || key == "imageRepository" || slices.Contains([]string{"", "0", "false"}, value) {
-			found.Settings[key] = value
+			existing.Settings[key] = value
 		}
 	}
 	for key, value := range have {
 		if _, named := declared[key]; named || value != implied[key] {
-			found.Settings[key] = value
+			existing.Settings[key] = value
 		}
 	}
-	return found
+	return existing
 }
 
 // settingsOf flattens the document of a kind in a YAML stream. Without one, it is empty.

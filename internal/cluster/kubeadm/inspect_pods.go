@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/distribution/reference"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/yaml"
@@ -14,16 +16,16 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 )
 
-// Found describes a component that Pando did not set up.
-type Found struct {
-	// Settings equal the declared ones just if the spec would change nothing.
+// Existing describes a component that Pando did not set up.
+type Existing struct {
+	// Settings equal the declared ones if and only if the spec would change nothing.
 	Settings cluster.Settings
-	// Objections are the differences that no restart could make good.
-	Objections []cluster.Problem
+	// Blockers are the differences that no restart could fix.
+	Blockers []cluster.Problem
 }
 
-func (f *Found) object(remedy, format string, args ...any) {
-	f.Objections = append(f.Objections, cluster.Problem{Reason: fmt.Sprintf(format, args...), Remedy: remedy})
+func (e *Existing) block(remedy, format string, args ...any) {
+	e.Blockers = append(e.Blockers, cluster.Problem{Reason: fmt.Sprintf(format, args...), Remedy: remedy})
 }
 
 // remedyForFlag says what to do about a flag that must keep its value. It is empty for a flag that may change.
@@ -49,7 +51,7 @@ func remedyForFlag(name, live string) string {
 	case "etcd-prefix":
 		return "give that flag the same value in " + at + "apiServer.extraArgs"
 	case "etcd-servers":
-		return "set spec.etcd.external just if the cluster has one"
+		return "set spec.etcd.external if and only if the cluster has one"
 	case "advertise-address", "initial-advertise-peer-urls":
 		return "make that address the host's internalAddress"
 	case "name":
@@ -62,34 +64,36 @@ func remedyForFlag(name, live string) string {
 	return ""
 }
 
-// FindPod holds a static pod's manifest against the one that kubeadm renders from the spec.
-// It goes by the manifest and not by kubeadm's ConfigMap, which knows nothing of edits by hand.
-func FindPod(c cluster.Component, declared cluster.Settings, liveManifest, renderedManifest []byte) Found {
-	found := Found{Settings: maps.Clone(declared)}
+// InspectPod compares a static pod's manifest with the one that kubeadm renders from the spec.
+// It goes by the manifest and not by kubeadm's ConfigMap, which does not reflect manual edits.
+func InspectPod(c cluster.Component, declared cluster.Settings, liveManifest, renderedManifest []byte) Existing {
+	existing := Existing{Settings: maps.Clone(declared)}
 	live, rendered := parsePod(liveManifest), parsePod(renderedManifest)
 	if live == nil || rendered == nil {
-		found.object("Pando needs it to run as a static pod, as kubeadm sets it up", "it has no readable %s/%s.yaml", ManifestsDir, c)
-		return found
+		existing.block("Pando needs it to run as a static pod, as kubeadm sets it up", "it has no readable %s/%s.yaml", ManifestsDir, c)
+		return existing
 	}
-	found.compareFlags(c, &live.Containers[0], &rendered.Containers[0])
-	found.compareImages(c, live.Containers[0].Image, rendered.Containers[0].Image)
+	existing.compareFlags(c, &live.Containers[0], &rendered.Containers[0])
+	existing.compareImages(c, live.Containers[0].Image, rendered.Containers[0].Image)
 	for _, v := range live.Volumes {
-		if v.HostPath != nil && !slices.ContainsFunc(rendered.Volumes, func(r corev1.Volume) bool { return r.HostPath != nil && r.HostPath.Path == v.HostPath.Path }) {
-			found.Settings["volume "+v.Name] = v.HostPath.Path
+		samePath := func(r corev1.Volume) bool { return r.HostPath != nil && r.HostPath.Path == v.HostPath.Path }
+		if v.HostPath != nil && !slices.ContainsFunc(rendered.Volumes, samePath) {
+			existing.Settings["volume "+v.Name] = v.HostPath.Path
 		}
 	}
 	for _, env := range live.Containers[0].Env {
-		if !slices.ContainsFunc(rendered.Containers[0].Env, func(r corev1.EnvVar) bool { return equality.Semantic.DeepEqual(r, env) }) {
-			found.Settings["$"+env.Name] = cluster.Digest(env)
+		same := func(r corev1.EnvVar) bool { return equality.Semantic.DeepEqual(r, env) }
+		if !slices.ContainsFunc(rendered.Containers[0].Env, same) {
+			existing.Settings["$"+env.Name] = cluster.Digest(env)
 		}
 	}
 	for _, spec := range []*corev1.PodSpec{live, rendered} {
 		spec.Containers[0].Command, spec.Containers[0].Args, spec.Containers[0].Image = nil, nil, ""
 	}
 	if !equality.Semantic.DeepEqual(live, rendered) {
-		found.Settings["manifest"] = "not kubeadm's"
+		existing.Settings["manifest"] = "not kubeadm's"
 	}
-	return found
+	return existing
 }
 
 func parsePod(manifest []byte) *corev1.PodSpec {
@@ -100,7 +104,7 @@ func parsePod(manifest []byte) *corev1.PodSpec {
 	return &pod.Spec
 }
 
-func (f *Found) compareFlags(c cluster.Component, live, rendered *corev1.Container) {
+func (e *Existing) compareFlags(c cluster.Component, live, rendered *corev1.Container) {
 	have, want := flagsOf(live), flagsOf(rendered)
 	names := slices.Concat(slices.Collect(maps.Keys(have)), slices.Collect(maps.Keys(want)))
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
@@ -110,14 +114,14 @@ func (f *Found) compareFlags(c cluster.Component, live, rendered *corev1.Contain
 		}
 		key := "--" + name
 		if remedy := remedyForFlag(name, have[name]); remedy != "" && have[name] == "" {
-			f.object(remedy, "%s runs without %s", c, key)
+			e.block(remedy, "%s runs without %s", c, key)
 		} else if remedy != "" {
-			f.object(remedy, "%s runs with %s=%s", c, key, have[name])
+			e.block(remedy, "%s runs with %s=%s", c, key, have[name])
 		}
-		if _, inSpec := f.Settings[key]; inSpec && have[name] == "" {
-			delete(f.Settings, key)
+		if _, inSpec := e.Settings[key]; inSpec && have[name] == "" {
+			delete(e.Settings, key)
 		} else {
-			f.Settings[key] = shown(key, cmp.Or(have[name], "(not passed)"))
+			e.Settings[key] = digestIfSecret(key, cmp.Or(have[name], "(not passed)"))
 		}
 	}
 }
@@ -142,18 +146,18 @@ func flagsOf(container *corev1.Container) map[string]string {
 	return flags
 }
 
-func (f *Found) compareImages(c cluster.Component, live, rendered string) {
+func (e *Existing) compareImages(c cluster.Component, live, rendered string) {
 	liveName, liveTag := splitImage(live)
 	renderedName, renderedTag := splitImage(rendered)
 	if liveName != renderedName {
-		f.Settings["image"] = liveName
+		e.Settings["image"] = liveName
 	}
 	switch {
 	case liveTag == renderedTag:
 	case c != cluster.Etcd:
-		f.object("set spec.version to that, and upgrade afterwards", "its control plane is at %s", liveTag)
-	case f.Settings[cluster.TagKey] != "":
-		f.Settings[cluster.TagKey] = liveTag
+		e.block("set spec.version to that, and upgrade afterwards", "its control plane is at %s", liveTag)
+	case e.Settings[cluster.TagKey] != "":
+		e.Settings[cluster.TagKey] = liveTag
 	}
 }
 
@@ -167,10 +171,12 @@ func ImageTag(manifest []byte) string {
 	return tag
 }
 
+// splitImage drops any digest. An invalid reference is returned whole, as the name.
 func splitImage(image string) (name, tag string) {
-	image, _, _ = strings.Cut(image, "@")
-	if colon := strings.LastIndex(image, ":"); colon > strings.LastIndex(image, "/") {
-		return image[:colon], image[colon+1:]
+	withoutDigest, _, _ := strings.Cut(image, "@")
+	parsed, _ := reference.Parse(withoutDigest)
+	if tagged, ok := parsed.(reference.NamedTagged); ok {
+		return tagged.Name(), tagged.Tag()
 	}
-	return image, ""
+	return withoutDigest, ""
 }

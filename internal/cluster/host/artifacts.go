@@ -37,7 +37,7 @@ type artifacts struct {
 	versions cluster.Versions
 }
 
-func (s artifacts) receipt(version string) installRecord {
+func (s artifacts) toRecord(version string) installRecord {
 	r := installRecord{
 		Format: recordFormat, Kubernetes: version, PauseImage: s.pause, Tags: s.tags,
 		Programs: map[string]string{}, Images: map[string]string{}, Versions: copyMap(s.versions),
@@ -54,7 +54,7 @@ func (s artifacts) receipt(version string) installRecord {
 	return r
 }
 
-func (b *ResolvedSpec) share(host *cluster.Host, platform *bundle.Platform) artifacts {
+func (rs *ResolvedSpec) artifactsFor(host *cluster.Host, platform *bundle.Platform) artifacts {
 	etcd, _ := platform.Image(bundle.Etcd)
 	dns, _ := platform.Image(bundle.CoreDNS)
 	s := artifacts{programs: map[string]bundle.File{}, tags: kubeadm.Tags{Etcd: etcd.Tag(), CoreDNS: dns.Tag()}}
@@ -70,10 +70,10 @@ func (b *ResolvedSpec) share(host *cluster.Host, platform *bundle.Platform) arti
 		bundle.APIServer:         host.ControlPlane,
 		bundle.ControllerManager: host.ControlPlane,
 		bundle.Scheduler:         host.ControlPlane,
-		bundle.Etcd:              host.ControlPlane && b.Kubeadm.EtcdTag(s.tags) == etcd.Tag(),
-		bundle.KubeProxy:         b.Spec.ProxyMode != "",
-		bundle.CoreDNS:           b.Kubeadm.DNSAddress.IsValid(),
-		bundle.HAProxy:           b.Spec.LocalProxy,
+		bundle.Etcd:              host.ControlPlane && rs.Kubeadm.EtcdTag(s.tags) == etcd.Tag(),
+		bundle.KubeProxy:         rs.Spec.ProxyMode != "",
+		bundle.CoreDNS:           rs.Kubeadm.DNSAddress.IsValid(),
+		bundle.HAProxy:           rs.Spec.LocalProxy,
 		bundle.Pause:             true,
 		bundle.Addon:             true,
 	}
@@ -94,54 +94,54 @@ func (b *ResolvedSpec) share(host *cluster.Host, platform *bundle.Platform) arti
 	return s
 }
 
-// lacks names the programs and the images that a marked host should have, and has not.
-func (b *ResolvedSpec) lacks(host *cluster.Host, o *Observation, payload *bundle.Bundle) []string {
-	given, joined := o.receipt, o.State.Record.Phase == cluster.Joined
+// missingArtifacts names the programs and the images that a managed host lacks.
+func (rs *ResolvedSpec) missingArtifacts(host *cluster.Host, o *Observation, b *bundle.Bundle) []string {
+	current, joined := o.installed, o.State.Record.Phase == cluster.Joined
 	switch {
-	case given.Kubernetes == b.Spec.Version:
-	case joined && given.Format > 0:
+	case current.Kubernetes == rs.Spec.Version:
+	case joined && current.Format > 0:
 		return nil // staging the declared version brings all that is missing
 	default:
-		return []string{"Kubernetes " + b.Spec.Version}
+		return []string{"Kubernetes " + rs.Spec.Version}
 	}
-	var lacks []string
-	for program := range given.Programs {
+	var needed []string
+	for program := range current.Programs {
 		if !slices.Contains(o.report["program"], program) {
-			lacks = append(lacks, program)
+			needed = append(needed, program)
 		}
 	}
-	if b.Spec.LocalProxy && !o.hasHAProxy() {
-		lacks = append(lacks, lacksHAProxy)
+	if rs.Spec.LocalProxy && !o.hasHAProxy() {
+		needed = append(needed, haproxyArtifact)
 	}
-	if image := b.missingEtcdImage(host, o); image != "" && o.report.has("images") {
-		lacks = append(lacks, image)
+	if image := rs.missingEtcdImage(host, o); image != "" && o.report.has("images") {
+		needed = append(needed, image)
 	}
-	// While containerd is down its images are unknown, and the service is the defect.
+	// While containerd is down its images are unknown, and the stopped service is reported instead.
 	images := pinnedImages(o.report["image"])
 	missing := func(image string) bool { return o.report.has("images") && images[image] == "" }
-	for image := range given.Images {
+	for image := range current.Images {
 		if missing(image) {
-			lacks = append(lacks, image)
+			needed = append(needed, image)
 		}
 	}
-	if payload != nil {
-		if platform, err := payload.Platform(o.State.Facts.Arch); err == nil {
-			lacks = append(lacks, b.lacksOf(b.share(host, platform), o, missing)...)
+	if b != nil {
+		if platform, err := b.Platform(o.State.Facts.Arch); err == nil {
+			needed = append(needed, rs.missingFromBundle(rs.artifactsFor(host, platform), o, missing)...)
 		}
 	}
-	slices.Sort(lacks)
-	return slices.Compact(lacks)
+	slices.Sort(needed)
+	return slices.Compact(needed)
 }
 
-const lacksHAProxy = "HAProxy"
+const haproxyArtifact = "HAProxy"
 
 func (o *Observation) hasHAProxy() bool {
-	return slices.Contains(o.report["haproxy"], cmp.Or(o.receipt.HAProxyRoot, oldHAProxyRoot))
+	return slices.Contains(o.report["haproxy"], cmp.Or(o.installed.HAProxyRoot, oldHAProxyRoot))
 }
 
 // missingEtcdImage names the image that the spec pins etcd to, if the host should get it from a bundle.
-func (b *ResolvedSpec) missingEtcdImage(host *cluster.Host, o *Observation) string {
-	tag := b.Kubeadm.PinnedTags().Etcd
+func (rs *ResolvedSpec) missingEtcdImage(host *cluster.Host, o *Observation) string {
+	tag := rs.Kubeadm.PinnedTags().Etcd
 	image := kubeadm.EtcdImage(tag)
 	if tag == "" || !host.ControlPlane || tag == o.State.EtcdTag || pinnedImages(o.report["image"])[image] != "" {
 		return ""
@@ -149,26 +149,26 @@ func (b *ResolvedSpec) missingEtcdImage(host *cluster.Host, o *Observation) stri
 	return image
 }
 
-// lacksOf holds a host against its share of a bundle. A node keeps the builds that it runs until it is updated,
-// and takes only the images that addons and a pinned CoreDNS need.
-func (b *ResolvedSpec) lacksOf(s artifacts, o *Observation, missing func(image string) bool) []string {
-	var lacks []string
+// missingFromBundle compares a host with its part of a bundle. A node keeps the builds that it runs until it is
+// updated, and takes only the images that addons and a pinned CoreDNS need.
+func (rs *ResolvedSpec) missingFromBundle(s artifacts, o *Observation, missing func(image string) bool) []string {
+	var needed []string
 	joined := o.State.Record.Phase == cluster.Joined
 	for _, image := range s.images {
-		added := image.Role == bundle.Addon || image.Role == bundle.CoreDNS && image.Tag() == b.Kubeadm.PinnedTags().CoreDNS
-		if added && missing(image.Name) || !joined && o.receipt.Images[image.Name] != image.Digest {
-			lacks = append(lacks, image.Name)
+		added := image.Role == bundle.Addon || image.Role == bundle.CoreDNS && image.Tag() == rs.Kubeadm.PinnedTags().CoreDNS
+		if added && missing(image.Name) || !joined && o.installed.Images[image.Name] != image.Digest {
+			needed = append(needed, image.Name)
 		}
 	}
 	for program, f := range s.programs {
-		if !joined && o.receipt.Programs[program] != f.SHA256 && !o.othersProgram(program) {
-			lacks = append(lacks, program)
+		if !joined && o.installed.Programs[program] != f.SHA256 && !o.isForeignProgram(program) {
+			needed = append(needed, program)
 		}
 	}
-	return lacks
+	return needed
 }
 
-// othersProgram reports whether the host has a program at this path that Pando did not put there, and so leaves be.
-func (o *Observation) othersProgram(path string) bool {
+// isForeignProgram reports whether the host has a program at this path that Pando did not install, and must not replace.
+func (o *Observation) isForeignProgram(path string) bool {
 	return slices.Contains(o.report["program"], path) && !slices.Contains(o.report["owned-programs"], path)
 }

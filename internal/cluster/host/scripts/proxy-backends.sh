@@ -1,4 +1,4 @@
-# Makes the argument HAProxy's configuration. A running HAProxy takes it on without refusing a connection.
+# Writes the argument as HAProxy's configuration. A running HAProxy reloads it without refusing a connection.
 umask 022
 mkdir -p /etc/pando/haproxy
 cd /etc/pando/haproxy

@@ -14,19 +14,21 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
 )
 
-// readRecords reads what Pando has noted on the host beside its mark.
+// readRecords reads Pando's records other than the host record.
 // A record that is damaged counts as missing, which leads to the step that writes it again.
 func (o *Observation) readRecords(version string) error {
 	r, state := o.report, &o.State
-	o.receipt, o.staged, state.Update = record[installRecord](r.blob("receipt")), record[installRecord](r.blob("staged")), record[cluster.UpdateInProgress](r.blob("trial"))
-	newest := max(o.receipt.Format, o.staged.Format, state.Update.Format)
-	if state.Staged = o.receipt.Kubernetes; o.staged.Kubernetes == version {
+	o.installed = decodeRecord[installRecord](r.blob("receipt"))
+	o.staged = decodeRecord[installRecord](r.blob("staged"))
+	state.Update = decodeRecord[cluster.UpdateInProgress](r.blob("trial"))
+	newest := max(o.installed.Format, o.staged.Format, state.Update.Format)
+	if state.Staged = o.installed.Kubernetes; o.staged.Kubernetes == version {
 		state.Staged = version
 	}
 	state.Revisions = cluster.Revisions{}
 	for _, line := range r["revision"] {
 		component, text, _ := strings.Cut(line, " ")
-		good := record[revision]([]byte(text))
+		good := decodeRecord[revision]([]byte(text))
 		state.Revisions[cluster.Component(component)], newest = good.Settings, max(newest, good.Format)
 	}
 	for _, component := range r["drifted"] {
@@ -45,7 +47,7 @@ func (o *Observation) readRecords(version string) error {
 	return nil
 }
 
-func record[T any](data []byte) T {
+func decodeRecord[T any](data []byte) T {
 	var value, missing T
 	if json.Unmarshal(data, &value) != nil {
 		return missing
@@ -53,13 +55,13 @@ func record[T any](data []byte) T {
 	return value
 }
 
-// findDefects holds a marked host against the blueprint.
-func (b *ResolvedSpec) findDefects(host *cluster.Host, o *Observation, payload *bundle.Bundle) {
+// findDrift compares a host that Pando manages with the spec.
+func (rs *ResolvedSpec) findDrift(host *cluster.Host, o *Observation, b *bundle.Bundle) {
 	state, units := &o.State, o.report.units()
-	state.MissingArtifacts = b.lacks(host, o, payload)
+	state.MissingArtifacts = rs.missingArtifacts(host, o, b)
 	restarts := slices.Clone(o.report["restart"])
-	if o.receipt.Format > 0 {
-		stale, obsolete := b.filesToMend(host, o, o.receipt)
+	if o.installed.Format > 0 {
+		stale, obsolete := rs.filesToRepair(host, o, o.installed)
 		for _, f := range slices.Concat(stale, obsolete) {
 			state.StaleFiles = append(state.StaleFiles, f.path)
 			restarts = append(restarts, f.reader)
@@ -68,16 +70,16 @@ func (b *ResolvedSpec) findDefects(host *cluster.Host, o *Observation, payload *
 	if slices.ContainsFunc(state.MissingArtifacts, runByContainerd) {
 		restarts = append(restarts, containerdService)
 	}
-	if slices.Contains(state.MissingArtifacts, lacksHAProxy) {
+	if slices.Contains(state.MissingArtifacts, haproxyArtifact) {
 		restarts = append(restarts, proxyService)
 	}
-	if b.Spec.LocalProxy && !o.proxyIntact() {
+	if rs.Spec.LocalProxy && !o.proxyIntact() {
 		state.StaleFiles = append(state.StaleFiles, haproxyFile)
 	}
 	if len(state.StaleFiles) == 0 && o.report.has("restart") {
 		state.StaleFiles = []string{"the running " + strings.Join(o.report["restart"], ", ")}
 	}
-	for _, service := range b.services(o) {
+	for _, service := range rs.services(o) {
 		if unit := units[service]; !unit.running || !unit.enabled {
 			state.StoppedServices = append(state.StoppedServices, service)
 		}
@@ -87,24 +89,26 @@ func (b *ResolvedSpec) findDefects(host *cluster.Host, o *Observation, payload *
 	}
 }
 
-// filesToMend is compareFiles without the files that have to wait for an update:
+// filesToRepair is compareFiles without the files that have to wait for an update:
 // those that a static pod reads, and that it has not worked with in their declared form.
-func (b *ResolvedSpec) filesToMend(host *cluster.Host, o *Observation, given installRecord) (stale, obsolete []file) {
-	stale, obsolete = b.compareFiles(host, o, given)
+func (rs *ResolvedSpec) filesToRepair(host *cluster.Host, o *Observation, current installRecord) (stale, obsolete []file) {
+	stale, obsolete = rs.compareFiles(host, o, current)
 	awaitsUpdate := func(f file) bool {
 		key := kubeadm.FileKey(f.path)
-		return slices.Contains(o.State.Update.Paths, f.path) || o.State.Record.Phase == cluster.Joined && o.State.Record.ControlPlane &&
-			slices.ContainsFunc(cluster.StaticPods(), func(c cluster.Component) bool { return o.State.Revisions[c][key] != b.Spec.Revisions[c][key] })
+		differs := func(c cluster.Component) bool { return o.State.Revisions[c][key] != rs.Spec.Revisions[c][key] }
+		controlPlane := o.State.Record.Phase == cluster.Joined && o.State.Record.ControlPlane
+		return slices.Contains(o.State.Update.Paths, f.path) ||
+			controlPlane && slices.ContainsFunc(cluster.StaticPods(), differs)
 	}
 	return slices.DeleteFunc(stale, awaitsUpdate), slices.DeleteFunc(obsolete, awaitsUpdate)
 }
 
 // compareFiles returns the files to write, and those to remove.
-func (b *ResolvedSpec) compareFiles(host *cluster.Host, o *Observation, given installRecord) (stale, obsolete []file) {
-	wanted := b.files(host, b.traitsOf(o, given))
+func (rs *ResolvedSpec) compareFiles(host *cluster.Host, o *Observation, current installRecord) (stale, obsolete []file) {
+	wanted := rs.files(host, rs.traitsOf(o, current))
 	existing := o.report.files()
 	for _, f := range wanted {
-		if existing[f.path] != (fileState{fmt.Sprintf("%x", sha256.Sum256([]byte(f.content))), fmt.Sprintf("%o", f.permissions())}) {
+		if existing[f.path] != (fileState{sha256Hex(f.content), fmt.Sprintf("%o", f.permissions())}) {
 			stale = append(stale, f)
 		}
 	}
@@ -117,12 +121,12 @@ func (b *ResolvedSpec) compareFiles(host *cluster.Host, o *Observation, given in
 }
 
 // services lists what should be running on the host, as far as it has come.
-func (b *ResolvedSpec) services(o *Observation) []string {
+func (rs *ResolvedSpec) services(o *Observation) []string {
 	services := []string{containerdService}
-	if b.Spec.LocalProxy {
+	if rs.Spec.LocalProxy {
 		services = append(services, proxyService)
 	}
-	if b.traitsOf(o, o.receipt).noDefaultRoute {
+	if rs.traitsOf(o, o.installed).noDefaultRoute {
 		services = append(services, routeService)
 	}
 	if o.State.Subnet.IsValid() {
@@ -133,3 +137,5 @@ func (b *ResolvedSpec) services(o *Observation) []string {
 	}
 	return services
 }
+
+func sha256Hex(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

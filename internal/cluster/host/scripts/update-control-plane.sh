@@ -1,5 +1,5 @@
 # Restarts static pods with the configuration in /run/pando/kubeadm.yaml. One that already has it is left running.
-# Arguments: the node, kubeadm's path, the components, and the files on trial.
+# Arguments: the node, kubeadm's path, the components, and the files being updated.
 node=$1 kubeadm=$2 components=$3
 shift 3
 trap 'rm -rf /run/pando/kubeadm.yaml /run/pando/manifests' EXIT
@@ -7,7 +7,7 @@ trap 'rm -rf /run/pando/kubeadm.yaml /run/pando/manifests' EXIT
 rm -rf /run/pando/manifests
 mkdir -p /run/pando/manifests /etc/kubernetes/manifests
 
-# kubeadm writes where the kubelet looks, so it gets a view of its own.
+# kubeadm writes where the kubelet looks, so it gets its own mount namespace.
 render() {
 	unshare -m sh -euc 'mount --bind /run/pando/manifests /etc/kubernetes/manifests; exec "$@"' sh \
 		"$kubeadm" init phase "$@" --config /run/pando/kubeadm.yaml

@@ -1,4 +1,5 @@
-# Comes before scrub.sh, and saves from it the snapshots that upgrades left. Argument, taken off: etcd's folder.
+# Comes before remove-kubernetes.sh, and saves the snapshots that upgrades left.
+# It shifts off its one argument: etcd's folder.
 kept_dir=$1
 shift
 keeping() { mktemp -d -- "$kept_dir/before-restore-$(date -u +%Y%m%dT%H%M%SZ)-XXX"; }

@@ -1,4 +1,4 @@
-# Runs kubeadm init or join, and marks the host as joined once all that it wrote is on disk.
+# Runs kubeadm init or join, and records the host as joined once all that it wrote is on disk.
 # Arguments: kubeadm's command and flags.
 trap 'rm -rf /run/pando/patches /run/pando/discovery.conf /run/pando/kubeadm.yaml /run/pando/certificates.yaml' EXIT
 mkdir -p /etc/kubernetes/manifests

@@ -1,4 +1,4 @@
-# Follows scrub.sh: moves etcd's data out of the way. Its manifest must be gone for good
+# Follows remove-kubernetes.sh: moves etcd's data out of the way. Its manifest must be gone for good
 # first, or after a power cut etcd would start afresh on the empty folder.
 sync -d /etc/kubernetes/manifests
 if [ -d "$kept_dir/member" ]; then
