@@ -49,15 +49,19 @@ type clusterFlags struct {
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.file, "filename", "f", "", "the file that holds the Cluster, or - for standard input")
-	flags.StringVar(&f.bundle, "bundle", "", "the bundle of programs and images (default: download one into the cache when a host needs it)")
+	flags.StringVar(&f.bundle, "bundle", "",
+		"the bundle of programs and images (default: download one into the cache when a host needs it)")
 	flags.StringArrayVar(&f.keys, "ssh-key", nil, "a private key to log in with, beside those of the agent and ~/.ssh")
 	flags.StringVar(&f.knownHosts, "known-hosts", "", "the file of trusted host keys (default ~/.ssh/known_hosts)")
 	flags.BoolVar(&f.acceptNewKeys, "accept-new-host-keys", false, "trust and record the keys of hosts not seen before")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask before destroying anything")
-	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait for any one thing, such as a drain, a Node, or kubeadm for an API server")
-	flags.DurationVar(&f.sshTimeout, "ssh-timeout", 15*time.Second, "how long a host has to answer before it counts as unreachable")
+	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute,
+		"how long to wait for any one thing, such as a drain, a Node, or kubeadm for an API server")
+	flags.DurationVar(&f.sshTimeout, "ssh-timeout", 15*time.Second,
+		"how long a host has to answer before it counts as unreachable")
 	cmd.Args = cobra.NoArgs
-	flags.StringArrayVar(&f.mirrors, "mirror", nil, "SITE=URL: without --bundle, use URL for dl.k8s.io, github.com or a registry")
+	flags.StringArrayVar(&f.mirrors, "mirror", nil,
+		"SITE=URL: without --bundle, use URL for dl.k8s.io, github.com or a registry")
 	flags.BoolVar(&f.adopt, "adopt", false, "take over hosts that plain kubeadm has made nodes")
 	flags.Lookup("adopt").Hidden = !f.mayAdopt
 	if !f.usesBundle {
@@ -66,7 +70,9 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 }
 
 // withConnection reads the Cluster, logs in to its hosts and calls use.
-func (f *clusterFlags) withConnection(ctx context.Context, a *app, use func(*converge.Connection, *clusterProgress) error) error {
+func (f *clusterFlags) withConnection(
+	ctx context.Context, a *app, use func(*converge.Connection, *clusterProgress) error,
+) error {
 	if f.timeout <= 0 || f.sshTimeout <= 0 {
 		return errors.New("--timeout and --ssh-timeout must be positive")
 	}
@@ -80,7 +86,10 @@ func (f *clusterFlags) withConnection(ctx context.Context, a *app, use func(*con
 	}
 	progress := newClusterProgress(a.ErrOut)
 	defer progress.Stop()
-	options := converge.Options{Timeout: f.timeout, Source: bundle.Source{CacheDir: bundleCacheDir(), Remedy: remedyFor, OnProgress: showBundleProgress(progress.Progress)}}
+	source := bundle.Source{
+		CacheDir: bundleCacheDir(), Remedy: remedyFor, OnProgress: showBundleProgress(progress.Progress),
+	}
+	options := converge.Options{Timeout: f.timeout, Source: source}
 	options.Operation = cluster.Operation{Delete: f.deletes, Adopt: f.adopt && f.mayAdopt}
 	if options.Source.Mirrors, err = parseMirrors(f.mirrors); err != nil {
 		return err
@@ -128,7 +137,8 @@ func (f *clusterFlags) sshOptions(ctx context.Context, a *app) ssh.Options {
 	options := ssh.Options{
 		ConnectTimeout: f.sshTimeout,
 		Remedy:         remedyFor,
-		KeyFiles:       f.keys, KnownHostsFile: f.knownHosts, AcceptNewHostKeys: f.acceptNewKeys, AgentSocket: os.Getenv("SSH_AUTH_SOCK"),
+		KeyFiles:       f.keys, KnownHostsFile: f.knownHosts, AcceptNewHostKeys: f.acceptNewKeys,
+		AgentSocket: os.Getenv("SSH_AUTH_SOCK"),
 	}
 	options.Home, _ = os.UserHomeDir() // without a home there is no ~/.ssh to read
 	if in, ok := terminalInput(a.In); ok {

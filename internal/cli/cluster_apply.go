@@ -21,11 +21,13 @@ func newClusterPlanCommand(a *app) *cobra.Command {
 		Use:   "plan -f FILE",
 		Short: "Show what apply would do",
 		Long: `Show each step that apply would take, with its reason, and change nothing.
-The exit code is 0 with nothing to do, 1 with steps to take, and 2 if apply would refuse or the cluster does not answer.`,
+The exit code is 0 with nothing to do, 1 with steps to take, and 2 if apply would refuse or the
+cluster does not answer.`,
 		Example: "  pando cluster plan -f cluster.yaml",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return flags.withConnection(cmd.Context(), a, func(conn *converge.Connection, progress *clusterProgress) error {
-				plan, err := conn.Plan(cmd.Context(), progress)
+			ctx := cmd.Context()
+			return flags.withConnection(ctx, a, func(conn *converge.Connection, progress *clusterProgress) error {
+				plan, err := conn.Plan(ctx, progress)
 				if err != nil {
 					return err
 				}
@@ -72,8 +74,8 @@ func newClusterDeleteCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete -f FILE",
 		Short: "Remove the cluster from its hosts",
-		Long: `Remove the cluster, its data and all that Pando installed from every host in the file, so that they can be reused.
-Nothing on a mounted volume is deleted, and neither is the data in an external etcd.`,
+		Long: `Remove the cluster, its data and all that Pando installed from every host in the file,
+so that they can be reused. Nothing on a mounted volume is deleted, nor the data in an external etcd.`,
 		Example: "  pando cluster delete -f cluster.yaml",
 		RunE:    func(cmd *cobra.Command, _ []string) error { return convergeCluster(cmd, a, &flags, output) },
 	}
@@ -100,7 +102,8 @@ func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output out
 		}
 		result := clusterResult{Name: conn.Spec().Name}
 		err = conn.Apply(ctx, converge.ApplyOptions{
-			Holder:     fmt.Sprintf("%s by %s, process %d, since %s", cmd.CommandPath(), localUser(), os.Getpid(), began.UTC().Format(time.RFC3339)),
+			Holder: fmt.Sprintf("%s by %s, process %d, since %s",
+				cmd.CommandPath(), localUser(), os.Getpid(), began.UTC().Format(time.RFC3339)),
 			Unattended: flags.yes,
 			Request:    request,
 			Progress:   progress,
@@ -123,7 +126,8 @@ func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output out
 		}
 		progress.Stop()
 		result.Steps = append([]cluster.Step{}, progress.done...)
-		return output.print(a.Out, result, func() { fmt.Fprint(a.Out, flags.summary(conn.Spec(), result, time.Since(began))) })
+		summary := flags.summary(conn.Spec(), result, time.Since(began))
+		return output.print(a.Out, result, func() { fmt.Fprint(a.Out, summary) })
 	})
 }
 
@@ -152,6 +156,7 @@ func (f *clusterFlags) summary(spec cluster.Spec, result clusterResult, took tim
 	if f.knownHosts != "" {
 		command = append(command, "--known-hosts", shellWord(f.knownHosts))
 	}
-	return fmt.Sprintf("Cluster %s is up to date, after %s. To use it:\n\n  %s --merge\n  kubectl --context %[1]s get nodes\n",
+	return fmt.Sprintf(
+		"Cluster %s is up to date, after %s. To use it:\n\n  %s --merge\n  kubectl --context %[1]s get nodes\n",
 		spec.Name, took.Round(time.Second), strings.Join(command, " "))
 }

@@ -22,7 +22,8 @@ func newClusterBackupCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup -f FILE -o FILE",
 		Short: "Write etcd's data, the CAs and the keys to one encrypted file",
-		Long: `Write a verified etcd snapshot, the cluster's CAs and keys, and its spec to one file. It changes nothing on the hosts.
+		Long: `Write a verified etcd snapshot, the cluster's CAs and keys, and its spec to one file.
+It changes nothing on the hosts.
 The file is encrypted with age: to the passphrase in ` + backup.PassphraseVariable + `, or to the keys of --recipient.`,
 		Example: `  PANDO_BACKUP_PASSPHRASE=... pando cluster backup -f cluster.yaml -o edge.backup
   pando cluster backup -f cluster.yaml -o edge.backup --recipient team-keys.txt`,
@@ -34,9 +35,10 @@ The file is encrypted with age: to the passphrase in ` + backup.PassphraseVariab
 			if err != nil {
 				return err
 			}
-			return flags.withConnection(cmd.Context(), a, func(conn *converge.Connection, progress *clusterProgress) error {
+			ctx := cmd.Context()
+			return flags.withConnection(ctx, a, func(conn *converge.Connection, progress *clusterProgress) error {
 				progress.Set("cluster", "taking a snapshot of etcd")
-				b, err := conn.Backup(cmd.Context())
+				b, err := conn.Backup(ctx)
 				if err != nil {
 					return err
 				}
@@ -46,7 +48,8 @@ The file is encrypted with age: to the passphrase in ` + backup.PassphraseVariab
 				}
 				progress.Stop()
 				if b.WithoutQuorum {
-					fmt.Fprintf(a.ErrOut, "warning: etcd has no quorum, so the backup holds what %s had, which may lack the latest writes\n", b.Host)
+					fmt.Fprintf(a.ErrOut, "warning: etcd has no quorum, so the backup holds what %s had, "+
+						"which may lack the latest writes\n", b.Host)
 				}
 				fmt.Fprintf(a.Out, "Wrote %s: %s.\n", output, summarizeBackup(b))
 				return nil
@@ -55,7 +58,8 @@ The file is encrypted with age: to the passphrase in ` + backup.PassphraseVariab
 	}
 	flags.addTo(cmd)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the file to write")
-	cmd.Flags().StringArrayVar(&keys, "recipient", nil, "an age public key, or a file of them, to encrypt to in place of a passphrase")
+	cmd.Flags().StringArrayVar(&keys, "recipient", nil,
+		"an age public key, or a file of them, to encrypt to in place of a passphrase")
 	return cmd
 }
 
@@ -75,8 +79,9 @@ func newClusterRestoreCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore -f FILE --from FILE",
 		Short: "Bring the cluster back from a backup",
-		Long: `Restore the cluster to the state in a backup: after lost quorum, or on wiped or new control-plane hosts. Workers stay.
-The etcd data that it replaces is kept on each host. It shows its plan and asks first, and is safe to stop and run again.
+		Long: `Restore the cluster to the state in a backup: after lost quorum, or on wiped or new
+control-plane hosts. Workers stay. The etcd data that it replaces is kept on each host.
+It shows its plan and asks first, and is safe to stop and run again.
 The backup is decrypted with the passphrase in ` + backup.PassphraseVariable + `, or with the keys of --identity.`,
 		Example: `  PANDO_BACKUP_PASSPHRASE=... pando cluster restore -f cluster.yaml --from edge.backup
   pando cluster restore -f cluster.yaml --from edge.backup --identity key.txt --yes`,
@@ -96,7 +101,8 @@ The backup is decrypted with the passphrase in ` + backup.PassphraseVariable + `
 			flags.request = func(ctx context.Context, conn *converge.Connection) (converge.Request, error) {
 				request, resumed, err := conn.RestoreRequest(ctx, b, again)
 				if resumed {
-					fmt.Fprintln(a.ErrOut, "The cluster has been restored from this backup already. To put it back once more, pass --again.")
+					fmt.Fprintln(a.ErrOut, "The cluster has been restored from this backup already. "+
+						"To put it back once more, pass --again.")
 				}
 				return request, err
 			}
@@ -106,7 +112,9 @@ The backup is decrypted with the passphrase in ` + backup.PassphraseVariable + `
 	flags.addTo(cmd)
 	output.addTo(cmd)
 	cmd.Flags().StringVar(&from, "from", "", "the backup")
-	cmd.Flags().StringArrayVar(&keys, "identity", nil, "a file with an age private key, to decrypt with in place of a passphrase")
-	cmd.Flags().BoolVar(&again, "again", false, "restore even if the cluster has been restored from this backup and works")
+	cmd.Flags().StringArrayVar(&keys, "identity", nil,
+		"a file with an age private key, to decrypt with in place of a passphrase")
+	cmd.Flags().BoolVar(&again, "again", false,
+		"restore even if the cluster has been restored from this backup and works")
 	return cmd
 }

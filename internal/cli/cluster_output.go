@@ -33,7 +33,8 @@ func printPlan(out io.Writer, spec cluster.Spec, plan cluster.Plan) {
 		if step.Destroys != "" {
 			sign, effect = style.Red("!"), effect+style.Red(" [destroys "+step.Destroys+"]")
 		}
-		fmt.Fprintf(out, "%s %-*s  %-*s  %s%s\n", sign, actionWidth, step.Action, subjectWidth, step.Subject(), ui.Printable(step.Reason), effect)
+		fmt.Fprintf(out, "%s %-*s  %-*s  %s%s\n", sign, actionWidth, step.Action, subjectWidth, step.Subject(),
+			ui.Printable(step.Reason), effect)
 		// The same lines for each of many hosts would bury the plan.
 		changes, key := step.Changes, strings.Join(step.Changes, "\n")
 		if first, again := shown[key]; again && key != "" {

@@ -123,7 +123,8 @@ Its context is named after the cluster, and leads to an API server that is ready
 		},
 	}
 	flags.addTo(cmd)
-	cmd.Flags().BoolVar(&merge, "merge", false, "merge it into the file that --kubeconfig or $KUBECONFIG names (default ~/.kube/config)")
+	cmd.Flags().BoolVar(&merge, "merge", false,
+		"merge it into the file that --kubeconfig or $KUBECONFIG names (default ~/.kube/config)")
 	cmd.Flags().DurationVar(&validity, "ttl", 12*time.Hour, "how long the credential is valid")
 	return cmd
 }

@@ -17,8 +17,9 @@ func newClusterValidateCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate -f FILE",
 		Short: "Check a Cluster's file without connecting to any host",
-		Long: `List every error in a Cluster's file with its line: unknown fields, bad values, flags and feature gates that
-its release rejects, and errors in the manifests of its addons. No host is contacted, and no URL is fetched.`,
+		Long: `List every error in a Cluster's file with its line: unknown fields, bad values, flags and
+feature gates that its release rejects, and errors in the manifests of its addons.
+No host is contacted, and no URL is fetched.`,
 		Example: "  pando cluster validate -f cluster.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

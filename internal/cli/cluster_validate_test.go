@@ -34,9 +34,12 @@ spec:
 		"stdin:10: spec.etcd.version: etcd 3.5 does not start",
 		"stdin:11: spec.files[0].path: Pando or kubeadm writes",
 		"stdin:12: spec.addons[0].manifests: ",
-		"stdin:15: spec.kubeadm.clusterConfiguration.featureGates.PublicKeysECDSA: the feature gate PublicKeysECDSA was removed in v1.37",
-		"stdin:16: spec.kubeadm.clusterConfiguration.scheduler.extraArgs[0]: the feature gate SidecarContainers was removed in v1.37",
-		"stdin:18: spec.kubeadm.kubeletConfiguration.featureGates.NodeSwap: the feature gate NodeSwap is locked to true",
+		"stdin:15: spec.kubeadm.clusterConfiguration.featureGates.PublicKeysECDSA: " +
+			"the feature gate PublicKeysECDSA was removed in v1.37",
+		"stdin:16: spec.kubeadm.clusterConfiguration.scheduler.extraArgs[0]: " +
+			"the feature gate SidecarContainers was removed in v1.37",
+		"stdin:18: spec.kubeadm.kubeletConfiguration.featureGates.NodeSwap: " +
+			"the feature gate NodeSwap is locked to true",
 	} {
 		if !strings.Contains(stderr, want) {
 			t.Errorf("no %q in:\n%s", want, stderr)
@@ -48,14 +51,16 @@ spec:
 }
 
 func TestValidateAcceptsTheExampleAndWarnsOfAnOldRelease(t *testing.T) {
-	if stdout, stderr, code := runPando(t, "", "", "cluster", "validate", "-f", "../../examples/cluster.yaml"); code != 0 ||
+	if stdout, stderr, code := runPando(t, "", "", "cluster", "validate",
+		"-f", "../../examples/cluster.yaml"); code != 0 ||
 		!strings.Contains(stdout, "is valid") {
 		t.Errorf("exit %d: %s%s", code, stdout, stderr)
 	}
 	const old = `{apiVersion: pando.dev/v1alpha1, kind: Cluster, metadata: {name: edge},
   spec: {version: v1.34.3, hosts: [{name: a, address: a.invalid, roles: [control-plane]}]}}`
 	_, stderr, code := runPando(t, "", old, "cluster", "validate", "-f", "-")
-	if code != 0 || !strings.Contains(stderr, "end of life on 2026-10-27") || !strings.Contains(stderr, "before v1.34.7") {
+	if code != 0 || !strings.Contains(stderr, "end of life on 2026-10-27") ||
+		!strings.Contains(stderr, "before v1.34.7") {
 		t.Errorf("exit %d: %s", code, stderr)
 	}
 }

@@ -50,7 +50,8 @@ func startEtcd(t testing.TB, dir string) *clientv3.Client {
 	t.Helper()
 	config, anyPort := embed.NewConfig(), []url.URL{*must(url.Parse(peerURL))}
 	config.Dir, config.Name, config.InitialCluster = dir, "h1", "h1="+peerURL
-	config.ListenPeerUrls, config.AdvertisePeerUrls, config.ListenClientUrls, config.AdvertiseClientUrls = anyPort, anyPort, anyPort, anyPort
+	config.ListenPeerUrls, config.AdvertisePeerUrls, config.ListenClientUrls, config.AdvertiseClientUrls = anyPort,
+		anyPort, anyPort, anyPort
 	config.ZapLoggerBuilder, config.UnsafeNoFsync = embed.NewZapLoggerBuilder(zap.NewNop()), true
 	server := must(embed.StartEtcd(config))
 	t.Cleanup(server.Close)
@@ -65,7 +66,9 @@ func sample(t testing.TB) *Backup {
 	b := &Backup{
 		Header: Header{Cluster: "edge", Kubernetes: "v1.34.3", Taken: time.Unix(1_800_000_000, 0).UTC(), Host: "h1"},
 		Spec:   []byte(`{"kind":"Cluster"}`),
-		Files:  map[string][]byte{"/etc/kubernetes/pki/ca.key": []byte("s3cret"), "/etc/kubernetes/pki/etcd/ca.crt": []byte("cert")},
+		Files: map[string][]byte{
+			"/etc/kubernetes/pki/ca.key": []byte("s3cret"), "/etc/kubernetes/pki/etcd/ca.crt": []byte("cert"),
+		},
 	}
 	stream := must(client.SnapshotWithVersion(t.Context())).Snapshot
 	defer stream.Close()
@@ -83,7 +86,8 @@ func TestAnEtcdStartsFromABackup(t *testing.T) {
 	}
 	b := must(Open(path, must(Identities(nil, "right"))...))
 	defer b.Close()
-	if diff := cmp.Diff([]any{written.Header, written.Spec, written.Files}, []any{b.Header, b.Spec, b.Files}); diff != "" || b.Etcd.Keys != 1 {
+	if diff := cmp.Diff([]any{written.Header, written.Spec, written.Files},
+		[]any{b.Header, b.Spec, b.Files}); diff != "" || b.Etcd.Keys != 1 {
 		t.Fatal(diff, b.Etcd)
 	}
 
@@ -97,7 +101,8 @@ func TestAnEtcdStartsFromABackup(t *testing.T) {
 			return os.WriteFile(path, must(io.ReadAll(io.LimitReader(content, size))), 0o600)
 		}))
 		client := startEtcd(t, dir)
-		if got := must(client.Get(t.Context(), "/", clientv3.WithPrefix())); len(got.Kvs) != 1 || string(got.Kvs[0].Value) != "kept" {
+		if got := must(client.Get(t.Context(), "/", clientv3.WithPrefix())); len(got.Kvs) != 1 ||
+			string(got.Kvs[0].Value) != "kept" {
 			t.Errorf("restored %v", got.Kvs)
 		}
 		_, err := client.Get(t.Context(), "/registry/a", clientv3.WithRev(seen))
@@ -177,7 +182,8 @@ func TestBadBackupsAreRefused(t *testing.T) {
 	}{
 		{"empty", nil, "not a backup"},
 		{"a bare snapshot", entries[last].content, "not a backup"},
-		{"another key", seal(tarOf(entries), must(age.GenerateX25519Identity())), "not the one that it was written with"},
+		{"another key", seal(tarOf(entries), must(age.GenerateX25519Identity())),
+			"not the one that it was written with"},
 		{"cut short", file[:len(file)-1], "damaged"},
 		{"a flipped bit", flipped(file, len(file)/2), "damaged"},
 		{"another archive", with(0, entry{"photo.jpg", nil}), "not a backup of Pando's"},
@@ -185,8 +191,10 @@ func TestBadBackupsAreRefused(t *testing.T) {
 		{"a path that leads out", with(2, entry{"files/../../etc/passwd", nil}), "leads out"},
 		{"a huge key", with(2, entry{"files/a", make([]byte, maxEntry+1)}), "larger than"},
 		{"no snapshot", seal(tarOf(entries[:last]), key), "damaged"},
-		{"a size that lies", with(0, entry{headerName, must(json.Marshal(Header{FormatVersion: 1, Etcd: SnapshotInfo{Size: 1 << 60}}))}), "bytes, not"},
-		{"a changed snapshot", with(last, entry{snapshotName, flipped(entries[last].content, 5000)}), "etcd's checksum"},
+		{"a size that lies", with(0, entry{headerName,
+			must(json.Marshal(Header{FormatVersion: 1, Etcd: SnapshotInfo{Size: 1 << 60}}))}), "bytes, not"},
+		{"a changed snapshot",
+			with(last, entry{snapshotName, flipped(entries[last].content, 5000)}), "etcd's checksum"},
 		{"no database", with(last, entry{snapshotName, append(noise, sum[:]...)}), "not sound"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

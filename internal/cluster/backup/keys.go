@@ -17,7 +17,8 @@ const PassphraseVariable = "PANDO_BACKUP_PASSPHRASE"
 func Recipients(keys []string, passphrase string) ([]age.Recipient, error) {
 	if len(keys) == 0 {
 		if passphrase == "" {
-			return nil, errors.New("a backup is always encrypted: set " + PassphraseVariable + ", or name an age public key with --recipient")
+			return nil, errors.New("a backup is always encrypted: set " + PassphraseVariable +
+				", or name an age public key with --recipient")
 		}
 		recipient, err := age.NewScryptRecipient(passphrase)
 		return []age.Recipient{recipient}, err
@@ -58,7 +59,8 @@ func Identities(files []string, passphrase string) ([]age.Identity, error) {
 		identities = append(identities, identity)
 	}
 	if len(identities) == 0 {
-		return nil, errors.New("a backup is encrypted: set " + PassphraseVariable + ", or name a file with an age private key with --identity")
+		return nil, errors.New("a backup is encrypted: set " + PassphraseVariable +
+			", or name a file with an age private key with --identity")
 	}
 	return identities, nil
 }

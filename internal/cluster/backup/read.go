@@ -101,7 +101,8 @@ func (b *Backup) readHeader(archive *tar.Reader) error {
 	// A later format may give other fields other types, so the version counts before any error.
 	err = json.Unmarshal(text, &b.Header)
 	if b.FormatVersion > FormatVersion {
-		return fmt.Errorf("it has format %d, and this Pando reads up to %d; use a newer Pando", b.FormatVersion, FormatVersion)
+		return fmt.Errorf("it has format %d, and this Pando reads up to %d; use a newer Pando",
+			b.FormatVersion, FormatVersion)
 	}
 	if err != nil || b.FormatVersion < 1 {
 		return damaged(fmt.Errorf("%s is not valid", headerName))

@@ -55,7 +55,8 @@ func (b *Backup) SetSnapshot(r io.Reader) error {
 	if err != nil {
 		return fmt.Errorf("the snapshot's database is corrupt: %w", err)
 	}
-	b.Etcd = SnapshotInfo{Size: size, SHA256: hex.EncodeToString(appended), Revision: status.Revision, Keys: status.TotalKey}
+	b.Etcd = SnapshotInfo{Size: size, SHA256: hex.EncodeToString(appended), Revision: status.Revision,
+		Keys: status.TotalKey}
 	return nil
 }
 
@@ -73,7 +74,9 @@ func (b *Backup) status() (status snapshot.Status, err error) {
 }
 
 // MemberFiles calls put with each file of the data folder with which one etcd starts a new cluster from the snapshot.
-func (b *Backup) MemberFiles(name, peerURL string, now time.Time, put func(path string, content io.Reader, size int64) error) error {
+func (b *Backup) MemberFiles(
+	name, peerURL string, now time.Time, put func(path string, content io.Reader, size int64) error,
+) error {
 	dir, err := os.MkdirTemp("", "pando-restore-")
 	if err != nil {
 		return err

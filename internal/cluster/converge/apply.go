@@ -80,7 +80,9 @@ func (c *Connection) newExecutor(request Request) *executor {
 }
 
 // lockAndPlan plans twice: before locking, so that a blocked run touches no host, and again under the lock.
-func (c *Connection) lockAndPlan(ctx context.Context, op cluster.Operation, options ApplyOptions) (cluster.Plan, error) {
+func (c *Connection) lockAndPlan(
+	ctx context.Context, op cluster.Operation, options ApplyOptions,
+) (cluster.Plan, error) {
 	if err := c.LoadAddons(ctx); err != nil {
 		return cluster.Plan{}, err
 	}
@@ -102,7 +104,9 @@ func (c *Connection) lockAndPlan(ctx context.Context, op cluster.Operation, opti
 	return c.feasiblePlan(ctx, op, state)
 }
 
-func (c *Connection) feasiblePlan(ctx context.Context, op cluster.Operation, state cluster.State) (cluster.Plan, error) {
+func (c *Connection) feasiblePlan(
+	ctx context.Context, op cluster.Operation, state cluster.State,
+) (cluster.Plan, error) {
 	plan := cluster.Preview(c.Spec(), op, state)
 	if len(plan.Blockers) > 0 {
 		return plan, fmt.Errorf("%w\nnothing was changed", &BlockedError{plan.Blockers})

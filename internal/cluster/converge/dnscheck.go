@@ -48,7 +48,8 @@ func (d dnsCheck) run(ctx context.Context, hasPodNetwork, newCluster bool, progr
 			return fmt.Errorf("spread CoreDNS over the nodes: %w", err)
 		}
 	}
-	for began, queryTimeout := time.Now(), time.Second; ; queryTimeout = min(queryTimeout+time.Second/4, 5*time.Second) {
+	began := time.Now()
+	for queryTimeout := time.Second; ; queryTimeout = min(queryTimeout+time.Second/4, 5*time.Second) {
 		var waits []cluster.Problem
 		if pending, waits = d.query(ctx, pending, queryTimeout); len(pending) == 0 {
 			return ctx.Err()
@@ -64,7 +65,9 @@ func (d dnsCheck) run(ctx context.Context, hasPodNetwork, newCluster bool, progr
 }
 
 // query returns the hosts that got no answer, and why.
-func (d dnsCheck) query(ctx context.Context, hosts []*hostConn, timeout time.Duration) (failed []*hostConn, waits []cluster.Problem) {
+func (d dnsCheck) query(
+	ctx context.Context, hosts []*hostConn, timeout time.Duration,
+) (failed []*hostConn, waits []cluster.Problem) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	failures := make([]error, len(hosts))

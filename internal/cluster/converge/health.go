@@ -53,7 +53,8 @@ func (h *hostConn) healthz(ctx context.Context, url string) error {
 		return err
 	}
 	// These servers sign their own certificates. SSH has authenticated the host, and the request carries no secret.
-	transport := &http.Transport{DialContext: h.Conn.DialContext, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}
+	transport := &http.Transport{DialContext: h.Conn.DialContext,
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}
 	response, err := transport.RoundTrip(request)
 	if errors.Is(err, ssh.ErrNoForwarding) {
 		return nil // a worker need not allow it; its Node's status is enough

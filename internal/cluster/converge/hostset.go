@@ -29,7 +29,9 @@ func dialHosts(ctx context.Context, resolved *host.ResolvedSpec, options Options
 	var group errgroup.Group
 	group.SetLimit(maxLogins)
 	for i, declared := range resolved.Declared.Hosts {
-		h := &hostConn{Node: host.Node{ResolvedSpec: resolved, Host: &resolved.Spec.Hosts[i], Operation: options.Operation}}
+		h := &hostConn{
+			Node: host.Node{ResolvedSpec: resolved, Host: &resolved.Spec.Hosts[i], Operation: options.Operation},
+		}
 		s.list, s.byName[declared.Name] = append(s.list, h), h
 		dialer := cmp.Or(options.Dialers[declared.Name], options.Dialer)
 		group.Go(func() (err error) {
@@ -47,7 +49,8 @@ func dialHosts(ctx context.Context, resolved *host.ResolvedSpec, options Options
 }
 
 func sshTarget(shared v1alpha1.SSH, h v1alpha1.Host) ssh.Target {
-	t := ssh.Target{Address: h.Address, Port: int(cmp.Or(h.SSH.Port, shared.Port)), User: cmp.Or(h.SSH.User, shared.User)}
+	t := ssh.Target{Address: h.Address, Port: int(cmp.Or(h.SSH.Port, shared.Port)),
+		User: cmp.Or(h.SSH.User, shared.User)}
 	if bastion := cmp.Or(h.SSH.Bastion, shared.Bastion); bastion != nil {
 		t.Bastion = &ssh.Target{Address: bastion.Address, Port: int(bastion.Port), User: bastion.User}
 	}

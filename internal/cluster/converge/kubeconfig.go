@@ -16,7 +16,9 @@ import (
 
 // Kubeconfig issues an administrator's credential that expires. Its current context, named after the cluster,
 // leads to the controlPlaneEndpoint, or else to a control plane that is ready; each other control plane has one too.
-func (c *Connection) Kubeconfig(ctx context.Context, user string, validity time.Duration) (*clientcmdapi.Config, error) {
+func (c *Connection) Kubeconfig(
+	ctx context.Context, user string, validity time.Duration,
+) (*clientcmdapi.Config, error) {
 	state, err := c.Observe(ctx)
 	if err != nil {
 		return nil, err

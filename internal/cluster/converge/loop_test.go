@@ -42,7 +42,8 @@ func (w *timedWorld) Do(_ context.Context, step cluster.Step) error {
 	if step.String() == w.failing {
 		return errors.New("broken")
 	}
-	seconds := map[cluster.Action]int{cluster.Install: 10, cluster.Init: 20, cluster.JoinControlPlane: 15, cluster.JoinWorker: 5}
+	seconds := map[cluster.Action]int{cluster.Install: 10, cluster.Init: 20, cluster.JoinControlPlane: 15,
+		cluster.JoinWorker: 5}
 	time.Sleep(time.Duration(seconds[step.Action]) * time.Second)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -76,14 +77,17 @@ spec:
 	for _, h := range b.Spec.Hosts {
 		ip := netip.MustParseAddr(h.Address)
 		w.state.Hosts[h.Name] = cluster.HostState{Reach: cluster.Reached, IP: ip, Facts: cluster.Facts{
-			Arch: "amd64", Systemd: true, Networks: []netip.Prefix{netip.PrefixFrom(ip, 24)}, MemoryBytes: 1 << 40, DiskBytes: 1 << 40,
+			Arch: "amd64", Systemd: true, Networks: []netip.Prefix{
+				netip.PrefixFrom(ip, 24),
+			}, MemoryBytes: 1 << 40, DiskBytes: 1 << 40,
 		}}
 	}
 	return b.Spec, w
 }
 
 func runOn(t *testing.T, spec cluster.Spec, w *timedWorld) error {
-	return Run(t.Context(), spec, w.op, w, RunOptions{Consent: func(cluster.Step) bool { return false }, Timeout: time.Minute, Progress: silent{}})
+	return Run(t.Context(), spec, w.op, w,
+		RunOptions{Consent: func(cluster.Step) bool { return false }, Timeout: time.Minute, Progress: silent{}})
 }
 
 func TestHostsOverlap(t *testing.T) {
@@ -109,7 +113,9 @@ func TestRunStops(t *testing.T) {
 		"at a step that has no effect": {
 			func(w *timedWorld) { w.futile = "route h2" }, "route h2 does not last", "route h2", ""},
 		"when the timeout passes": {
-			func(w *timedWorld) { w.neverReady = true }, "gave up waiting after 1m0s:\n  h1: its Node is not Ready", "route h4", ""},
+			func(w *timedWorld) {
+				w.neverReady = true
+			}, "gave up waiting after 1m0s:\n  h1: its Node is not Ready", "route h4", ""},
 		"before destruction without consent": {func(w *timedWorld) {
 			w.op.Delete = true
 			w.state = cluster.Predict(w.state, cluster.Step{Action: cluster.Install, Host: "h1",
@@ -122,7 +128,8 @@ func TestRunStops(t *testing.T) {
 				spec, w := newTimedWorld(t)
 				tt.prepare(w)
 				err := runOn(t, spec, w)
-				if !strings.Contains(fmt.Sprint(err), tt.want) || tt.last != "" && !slices.Contains(w.done, tt.last) || slices.Contains(w.done, tt.never) {
+				if !strings.Contains(fmt.Sprint(err), tt.want) || tt.last != "" && !slices.Contains(w.done, tt.last) ||
+					slices.Contains(w.done, tt.never) {
 					t.Errorf("%v after %q", err, w.done)
 				}
 			})

@@ -163,7 +163,9 @@ func probeAPIServers(ctx context.Context, hosts []*hostConn) ([]*kubeapi.Client,
 }
 
 // observeThrough reads the cluster through one control plane, which then becomes the gateway.
-func (o *observer) observeThrough(ctx context.Context, h *hostConn, api *kubeapi.Client, state *cluster.State) (err error) {
+func (o *observer) observeThrough(
+	ctx context.Context, h *hostConn, api *kubeapi.Client, state *cluster.State,
+) (err error) {
 	if o.resolved.Spec.StackedEtcd() {
 		client, err := h.etcd()
 		if err != nil {

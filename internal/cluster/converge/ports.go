@@ -30,7 +30,9 @@ type portChecker struct {
 func (p *portChecker) invalidate() { p.cached = nil }
 
 // report tests the ports once, and only while no step is running.
-func (p *portChecker) report(ctx context.Context, spec cluster.Spec, op cluster.Operation, state cluster.State) cluster.PortReport {
+func (p *portChecker) report(
+	ctx context.Context, spec cluster.Spec, op cluster.Operation, state cluster.State,
+) cluster.PortReport {
 	if p.cached != nil {
 		return *p.cached
 	}
@@ -52,11 +54,14 @@ func (p *portChecker) report(ctx context.Context, spec cluster.Spec, op cluster.
 
 // test returns the checks that fail for certain, and notes the firewalls of their hosts.
 // A host that stops answering meanwhile is left to the next observation.
-func (p *portChecker) test(ctx context.Context, checks []cluster.PortCheck, state cluster.State, firewalls map[string]string) []cluster.BlockedPort {
+func (p *portChecker) test(
+	ctx context.Context, checks []cluster.PortCheck, state cluster.State, firewalls map[string]string,
+) []cluster.BlockedPort {
 	listenAt := map[string][]netip.AddrPort{}
 	for _, check := range checks {
 		target, addresses := state.Hosts[check.To], listenAt[check.To]
-		needsListener := target.Record.Phase != cluster.Joined && !slices.Contains(target.Facts.Listening, check.Address.Port())
+		needsListener := target.Record.Phase != cluster.Joined &&
+			!slices.Contains(target.Facts.Listening, check.Address.Port())
 		if needsListener && !slices.Contains(addresses, check.Address) {
 			addresses = append(addresses, check.Address)
 		}
@@ -96,7 +101,8 @@ func (p *portChecker) test(ctx context.Context, checks []cluster.PortCheck, stat
 	})
 	var blocked []cluster.BlockedPort
 	for i, check := range checks {
-		inUse := state.Hosts[check.To].Record.Phase != cluster.Joined && !slices.Contains(listenAt[check.To], check.Address)
+		inUse := state.Hosts[check.To].Record.Phase != cluster.Joined &&
+			!slices.Contains(listenAt[check.To], check.Address)
 		// A refused connection proves nothing without a listener, or on a port in use, which preflight reports anyway.
 		hadListener := !inUse && slices.Contains(listening[check.To], check.Address.Port())
 		if symptoms[i] != "" && (symptoms[i] != symptomRefused || hadListener) {

@@ -38,7 +38,9 @@ func (c *Connection) RenewalRequest(ctx context.Context) (Request, error) {
 
 // RestoreRequest asks for the cluster to be restored from b. A cluster that already runs from b is not restored
 // a second time unless again is set; resumed then reports that the request only finishes the earlier restore.
-func (c *Connection) RestoreRequest(ctx context.Context, b *backup.Backup, again bool) (_ Request, resumed bool, _ error) {
+func (c *Connection) RestoreRequest(
+	ctx context.Context, b *backup.Backup, again bool,
+) (_ Request, resumed bool, _ error) {
 	restore, err := resolve.Restore(c.resolved, b)
 	if err != nil {
 		return Request{}, false, err

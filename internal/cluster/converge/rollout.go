@@ -19,7 +19,10 @@ type componentUpdater struct {
 
 // change records that a component is being changed, changes it, and records the outcome.
 // Its pods, if any, are saved first, unless an earlier change did not finish: they are then not known to work.
-func (u componentUpdater) change(ctx context.Context, step cluster.Step, pods kubeapi.Workload, act func(*kubeapi.Client) (rolledBack bool, err error)) error {
+func (u componentUpdater) change(
+	ctx context.Context, step cluster.Step, pods kubeapi.Workload,
+	act func(*kubeapi.Client) (rolledBack bool, err error),
+) error {
 	c := step.Components[0]
 	var before cluster.Settings
 	var client *kubeapi.Client

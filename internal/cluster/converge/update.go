@@ -41,12 +41,15 @@ func (u hostUpdater) updateControlPlane(ctx context.Context, t *task) error {
 			err = update.CommitEtcd(ctx)
 		}
 	}
-	return u.commitOrRollBack(ctx, h, update, err, func(ctx context.Context) error { return h.checkHealth(ctx, cluster.APIServer) })
+	apiServerHealthy := func(ctx context.Context) error { return h.checkHealth(ctx, cluster.APIServer) }
+	return u.commitOrRollBack(ctx, h, update, err, apiServerHealthy)
 }
 
 // commitOrRollBack commits an update that worked, and rolls back one that failed.
 // An interrupted one is left for the next run.
-func (u hostUpdater) commitOrRollBack(ctx context.Context, h *hostConn, update *host.Update, failure error, healthy func(context.Context) error) error {
+func (u hostUpdater) commitOrRollBack(
+	ctx context.Context, h *hostConn, update *host.Update, failure error, healthy func(context.Context) error,
+) error {
 	switch {
 	case failure == nil:
 		return update.Commit(ctx)

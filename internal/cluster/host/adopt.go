@@ -36,7 +36,8 @@ func (o *Observation) KubeadmDefaults() []byte { return o.inspection.blob("defau
 
 // Adopt records the node as managed by Pando, and replaces its units with Pando's. Configure then restarts them.
 func (n *Node) Adopt(ctx context.Context, step cluster.Step, seen *Observation) error {
-	files := []file{jsonFile(stateDir+"/mark.next", step.Record), jsonFile(installRecordFile, seen.installed), revisionsFile(seen.State.Revisions)}
+	files := []file{jsonFile(stateDir+"/mark.next", step.Record), jsonFile(installRecordFile, seen.installed),
+		revisionsFile(seen.State.Revisions)}
 	var entries, programs []string
 	for _, service := range []string{containerdService, kubeletService} {
 		f := unit(service)

@@ -29,7 +29,8 @@ func (rs *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
 	a, state := &adoptionCheck{ResolvedSpec: rs, report: o.inspection}, &o.State
 	state.Record = cluster.HostRecord{
 		Format: cluster.HostRecordFormat, Cluster: rs.Spec.Name, Node: host.Name, Phase: cluster.Joined,
-		ControlPlane: len(o.Credentials.Kubeconfig) > 0 && a.has("live-kube-apiserver"), IP: state.IP, Settings: rs.Spec.Settings,
+		ControlPlane: len(o.Credentials.Kubeconfig) > 0 && a.has("live-kube-apiserver"),
+		IP:           state.IP, Settings: rs.Spec.Settings,
 	}
 	if state.Record.ControlPlane && a.has("live-etcd") {
 		state.Record.EtcdDir = rs.Spec.EtcdDir
@@ -38,13 +39,15 @@ func (rs *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
 	a.checkPrograms(&o.installed)
 	a.checkContainerd(&o.installed)
 	a.checkKubelet()
-	a.blockIf(rs.Spec.Bridge && a.has("network"), "set spec.network.plugin to none, which leaves that network as it is", "it has a pod network of its own")
+	a.blockIf(rs.Spec.Bridge && a.has("network"), "set spec.network.plugin to none, which leaves that network as it is",
+		"it has a pod network of its own")
 
 	state.Revisions = cluster.Revisions{}
 	add := func(c cluster.Component, existing kubeadm.Existing) {
 		state.Revisions[c], a.Blockers = existing.Settings, append(a.Blockers, existing.Blockers...)
 	}
-	add(cluster.Kubelet, rs.Kubeadm.InspectKubelet(rs.Spec.Revisions[cluster.Kubelet], a.blob("kubelet-config"), a.blob("defaults")))
+	add(cluster.Kubelet,
+		rs.Kubeadm.InspectKubelet(rs.Spec.Revisions[cluster.Kubelet], a.blob("kubelet-config"), a.blob("defaults")))
 	if state.Record.ControlPlane && a.checkControlPlane(o) {
 		for _, c := range cluster.StaticPods() {
 			if declared, runs := rs.Spec.Revisions[c]; runs && (c != cluster.Etcd || a.has("rendered-etcd")) {
@@ -55,7 +58,8 @@ func (rs *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
 		state.EtcdTag = kubeadm.ImageTag(a.blob("live-etcd"))
 		o.installed.Tags.Etcd = state.EtcdTag
 	}
-	state.Staged, state.Certificates, state.Adoption = rs.Spec.Version, o.report.certificates(state.Record.EtcdDir != ""), &a.Adoption
+	state.Staged, state.Adoption = rs.Spec.Version, &a.Adoption
+	state.Certificates = o.report.certificates(state.Record.EtcdDir != "")
 	state.KubeletFlags = flagNames(strings.Join(kubeletArguments(o.inspection), " "))
 	rs.readVersions(o)
 	rs.findDrift(host, o, nil)
@@ -80,25 +84,30 @@ func (a *adoptionCheck) checkPrograms(r *installRecord) {
 		r.Programs[binDir+name] = ""
 	}
 	for _, name := range []string{"kubeadm", "kubelet", "containerd", "containerd-shim-runc-v2", "ctr", "runc"} {
-		a.blockIf(!slices.Contains(a.report["found"], name), "Pando adopts nodes of kubeadm and containerd", "it has no %s on root's PATH", name)
+		a.blockIf(!slices.Contains(a.report["found"], name), "Pando adopts nodes of kubeadm and containerd",
+			"it has no %s on root's PATH", name)
 	}
 	version := a.field("kubeadm-version", 0)
-	a.blockIf(version != "" && version != a.Spec.Version, "adopt a cluster at the one version that all its nodes run, and upgrade afterwards",
+	a.blockIf(version != "" && version != a.Spec.Version,
+		"adopt a cluster at the one version that all its nodes run, and upgrade afterwards",
 		"its kubeadm is at %s, and spec.version is %s", version, a.Spec.Version)
 	for _, service := range []string{containerdService, kubeletService} {
-		a.blockIf(!slices.Contains(a.report["running"], service), "only a node that works can be adopted", "%s.service is not running", service)
+		a.blockIf(!slices.Contains(a.report["running"], service), "only a node that works can be adopted",
+			"%s.service is not running", service)
 	}
 	a.blockIf(slices.Contains(a.report["running"], "docker"), "Pando needs containerd to itself", "it runs Docker")
 }
 
 // unitArguments are those that Pando's unit passes to the kubelet.
 func unitArguments() []string {
-	return []string{"--config=/var/lib/kubelet/config.yaml", "--kubeconfig=/etc/kubernetes/kubelet.conf", "--bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf"}
+	return []string{"--config=/var/lib/kubelet/config.yaml", "--kubeconfig=/etc/kubernetes/kubelet.conf",
+		"--bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf"}
 }
 
 // kubeletArguments returns all others that the kubelet runs with, wherever they come from.
 func kubeletArguments(inspection report) []string {
-	return slices.DeleteFunc(slices.Clone(inspection["kubelet-argument"]), func(a string) bool { return slices.Contains(unitArguments(), a) })
+	inUnit := func(a string) bool { return slices.Contains(unitArguments(), a) }
+	return slices.DeleteFunc(slices.Clone(inspection["kubelet-argument"]), inUnit)
 }
 
 func (a *adoptionCheck) checkKubelet() {
@@ -108,7 +117,8 @@ func (a *adoptionCheck) checkKubelet() {
 		otherRuntime := name == "--container-runtime-endpoint" &&
 			!strings.HasSuffix(value, "/run/containerd/containerd.sock")
 		a.blockIf(otherPath || otherRuntime, "Pando needs kubeadm's default", "its kubelet runs with %s", argument)
-		a.blockIf(strings.ContainsAny(argument, " \t\"'\\$`"), "move it to the kubelet's configuration file", "the kubelet's flag %s has a space or a quote in it", name)
+		a.blockIf(strings.ContainsAny(argument, " \t\"'\\$`"), "move it to the kubelet's configuration file",
+			"the kubelet's flag %s has a space or a quote in it", name)
 	}
 }
 
@@ -118,11 +128,13 @@ var serverLine = regexp.MustCompile(`(?m)^\s*server: "?https://([^\s"/]+)`)
 func (a *adoptionCheck) checkControlPlane(o *Observation) bool {
 	if server := serverLine.FindSubmatch(o.Credentials.Kubeconfig); server != nil {
 		host, port, _ := net.SplitHostPort(string(server[1]))
-		a.blockIf(string(server[1]) != a.Kubeadm.Endpoint || a.Spec.LocalProxy, fmt.Sprintf("set spec.controlPlaneEndpoint to {host: %s, port: %s}", host, port),
+		remedy := fmt.Sprintf("set spec.controlPlaneEndpoint to {host: %s, port: %s}", host, port)
+		a.blockIf(string(server[1]) != a.Kubeadm.Endpoint || a.Spec.LocalProxy, remedy,
 			"it reaches the API at %s", server[1])
 	}
 	for _, path := range a.Kubeadm.SharedFiles() {
-		a.blockIf(strings.HasSuffix(path, ".key") && a.has("live-etcd") == a.Spec.StackedEtcd() && !slices.Contains(a.report["key"], path),
+		needed := strings.HasSuffix(path, ".key") && a.has("live-etcd") == a.Spec.StackedEtcd()
+		a.blockIf(needed && !slices.Contains(a.report["key"], path),
 			"Pando needs the CAs' keys on every control plane", "it lacks %s", path)
 	}
 	switch stacked := a.has("live-etcd"); {
@@ -130,8 +142,10 @@ func (a *adoptionCheck) checkControlPlane(o *Observation) bool {
 		a.blockIf(stacked, "remove spec.etcd.external", "it runs etcd as a static pod")
 		a.blockIf(!stacked, "describe the one that it uses in spec.etcd.external", "it runs no etcd as a static pod")
 	case stacked:
-		a.blockIf(!o.report.has("etcd-data"), "set spec.kubeadm.clusterConfiguration.etcd.local.dataDir", "etcd's data is not in %s", a.Spec.EtcdDir)
+		a.blockIf(!o.report.has("etcd-data"), "set spec.kubeadm.clusterConfiguration.etcd.local.dataDir",
+			"etcd's data is not in %s", a.Spec.EtcdDir)
 	}
-	a.blockIf(a.has("unrendered") && a.field("kubeadm-version", 0) == a.Spec.Version, "check spec.kubeadm", "its kubeadm refuses the spec's configuration")
+	a.blockIf(a.has("unrendered") && a.field("kubeadm-version", 0) == a.Spec.Version, "check spec.kubeadm",
+		"its kubeadm refuses the spec's configuration")
 	return !a.has("unrendered")
 }

@@ -155,7 +155,8 @@ func (rs *ResolvedSpec) missingFromBundle(s artifacts, o *Observation, missing f
 	var needed []string
 	joined := o.State.Record.Phase == cluster.Joined
 	for _, image := range s.images {
-		added := image.Role == bundle.Addon || image.Role == bundle.CoreDNS && image.Tag() == rs.Kubeadm.PinnedTags().CoreDNS
+		pinnedDNS := image.Role == bundle.CoreDNS && image.Tag() == rs.Kubeadm.PinnedTags().CoreDNS
+		added := image.Role == bundle.Addon || pinnedDNS
 		if added && missing(image.Name) || !joined && o.installed.Images[image.Name] != image.Digest {
 			needed = append(needed, image.Name)
 		}
@@ -168,7 +169,7 @@ func (rs *ResolvedSpec) missingFromBundle(s artifacts, o *Observation, missing f
 	return needed
 }
 
-// isForeignProgram reports whether the host has a program at this path that Pando did not install, and must not replace.
+// isForeignProgram reports whether the host has a program at path that Pando did not install.
 func (o *Observation) isForeignProgram(path string) bool {
 	return slices.Contains(o.report["program"], path) && !slices.Contains(o.report["owned-programs"], path)
 }

@@ -25,11 +25,13 @@ func Fingerprint(ca []byte) string {
 // certificates lists those that kubeadm made. The ones for an external etcd are the user's, whatever their names.
 func (r report) certificates(stackedEtcd bool) []cluster.Certificate {
 	files := []string{
-		"pki/ca.crt", "pki/front-proxy-ca.crt", "pki/apiserver.crt", "pki/apiserver-kubelet-client.crt", "pki/front-proxy-client.crt",
+		"pki/ca.crt", "pki/front-proxy-ca.crt", "pki/apiserver.crt", "pki/apiserver-kubelet-client.crt",
+		"pki/front-proxy-client.crt",
 		"admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf", "kubelet",
 	}
 	if stackedEtcd {
-		files = append(files, "pki/etcd/ca.crt", "pki/etcd/server.crt", "pki/etcd/peer.crt", "pki/etcd/healthcheck-client.crt", "pki/apiserver-etcd-client.crt")
+		files = append(files, "pki/etcd/ca.crt", "pki/etcd/server.crt", "pki/etcd/peer.crt",
+			"pki/etcd/healthcheck-client.crt", "pki/apiserver-etcd-client.crt")
 	}
 	var found []cluster.Certificate
 	for _, file := range files {
@@ -42,7 +44,8 @@ func (r report) certificates(stackedEtcd bool) []cluster.Certificate {
 		if parsed == nil {
 			continue
 		}
-		c := cluster.Certificate{Name: strings.TrimSuffix(strings.TrimPrefix(file, "pki/"), ".crt"), Kind: cluster.ComponentCertificate, Expires: parsed.NotAfter}
+		name := strings.TrimSuffix(strings.TrimPrefix(file, "pki/"), ".crt")
+		c := cluster.Certificate{Name: name, Kind: cluster.ComponentCertificate, Expires: parsed.NotAfter}
 		if file == "kubelet" {
 			c.Kind = cluster.KubeletCertificate
 		} else if strings.HasSuffix(file, "ca.crt") {
@@ -55,7 +58,9 @@ func (r report) certificates(stackedEtcd bool) []cluster.Certificate {
 
 // RenewCertificates issues a control plane's certificates again, and returns when the step's components have stopped.
 func (n *Node) RenewCertificates(ctx context.Context, step cluster.Step, seen *Observation) error {
-	config := file{path: certificatesFile, content: string(n.Kubeadm.Certificates(n.Host, seen.State.Record.IP, kubeadm.PKIDir))}
+	config := file{
+		path: certificatesFile, content: string(n.Kubeadm.Certificates(n.Host, seen.State.Record.IP, kubeadm.PKIDir)),
+	}
 	if err := n.write(ctx, config); err != nil {
 		return err
 	}
@@ -87,11 +92,15 @@ func (n *Node) ReissueAPIServerCertificate(ctx context.Context, seen *Observatio
 }
 
 // IssueKubeconfig has a control plane sign a credential for an administrator. The CA's key stays on the host.
-func (n *Node) IssueKubeconfig(ctx context.Context, seen *Observation, user string, validity time.Duration) ([]byte, error) {
+func (n *Node) IssueKubeconfig(
+	ctx context.Context, seen *Observation, user string, validity time.Duration,
+) ([]byte, error) {
 	return n.issue(ctx, seen, "kubeadm:cluster-admins", user, validity)
 }
 
-func (n *Node) issue(ctx context.Context, seen *Observation, group, user string, validity time.Duration) ([]byte, error) {
+func (n *Node) issue(
+	ctx context.Context, seen *Observation, group, user string, validity time.Duration,
+) ([]byte, error) {
 	const script = `config=$(mktemp); trap 'rm -f "$config"' EXIT; printf '%s' "$1" >"$config"
 kubeadm kubeconfig user --config "$config" --org "$4" --client-name "$2" --validity-period "$3"`
 	command := ssh.Script(script, string(n.Kubeadm.User(n.Host, seen.State.IP)), user, validity.String(), group)

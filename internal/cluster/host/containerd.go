@@ -100,7 +100,8 @@ func settingsIn(path string, table map[string]any) (settings []tomlSetting) {
 // isDefault compares a setting with the default in its own table. If there is none, as for an added runtime or a table
 // that containerd has migrated from an older format, a default of the same name in any table will do.
 func (s tomlSetting) isDefault(defaults []tomlSetting) bool {
-	if i := slices.IndexFunc(defaults, func(d tomlSetting) bool { return d.table == s.table && d.key == s.key }); i >= 0 {
+	samePlace := func(d tomlSetting) bool { return d.table == s.table && d.key == s.key }
+	if i := slices.IndexFunc(defaults, samePlace); i >= 0 {
 		return defaults[i].value == s.value
 	}
 	return slices.ContainsFunc(defaults, func(d tomlSetting) bool { return d.key == s.key && d.value == s.value })

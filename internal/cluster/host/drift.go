@@ -39,7 +39,8 @@ func (o *Observation) readRecords(version string) error {
 	state.EtcdTag = image[strings.LastIndex(image, ":")+1:]
 	state.EtcdLost = state.Record.Phase == cluster.Joined && state.Record.EtcdDir != "" && r.has("no-etcd-data")
 	if r.has("snapshot") {
-		state.SnapshotVersion = strings.TrimSuffix(strings.TrimPrefix(path.Base(r.field("snapshot", 0)), "before-"), ".db")
+		name := path.Base(r.field("snapshot", 0))
+		state.SnapshotVersion = strings.TrimSuffix(strings.TrimPrefix(name, "before-"), ".db")
 	}
 	if newest > recordFormat {
 		return errors.New("a newer Pando has written its records in " + stateDir + "; use that one")
@@ -91,7 +92,9 @@ func (rs *ResolvedSpec) findDrift(host *cluster.Host, o *Observation, b *bundle.
 
 // filesToRepair is compareFiles without the files that have to wait for an update:
 // those that a static pod reads, and that it has not worked with in their declared form.
-func (rs *ResolvedSpec) filesToRepair(host *cluster.Host, o *Observation, current installRecord) (stale, obsolete []file) {
+func (rs *ResolvedSpec) filesToRepair(
+	host *cluster.Host, o *Observation, current installRecord,
+) (stale, obsolete []file) {
 	stale, obsolete = rs.compareFiles(host, o, current)
 	awaitsUpdate := func(f file) bool {
 		key := kubeadm.FileKey(f.path)
@@ -104,7 +107,9 @@ func (rs *ResolvedSpec) filesToRepair(host *cluster.Host, o *Observation, curren
 }
 
 // compareFiles returns the files to write, and those to remove.
-func (rs *ResolvedSpec) compareFiles(host *cluster.Host, o *Observation, current installRecord) (stale, obsolete []file) {
+func (rs *ResolvedSpec) compareFiles(
+	host *cluster.Host, o *Observation, current installRecord,
+) (stale, obsolete []file) {
 	wanted := rs.files(host, rs.traitsOf(o, current))
 	existing := o.report.files()
 	for _, f := range wanted {

@@ -44,7 +44,8 @@ func (r report) facts(bridge bool) cluster.Facts {
 	}
 	if r.has("port-check") { // of another run, or of one that was killed
 		facts.Listening = slices.DeleteFunc(facts.Listening, func(port uint16) bool {
-			return slices.Contains([]uint16{cluster.APIPort, cluster.KubeletPort, cluster.EtcdClientPort, cluster.EtcdPeerPort}, port)
+			checked := []uint16{cluster.APIPort, cluster.KubeletPort, cluster.EtcdClientPort, cluster.EtcdPeerPort}
+			return slices.Contains(checked, port)
 		})
 	}
 	return facts
@@ -106,7 +107,8 @@ func parseOSRelease(text string) cluster.OS {
 // flagNames returns the names of the flags in a command line, spelled as pflag reads them.
 func flagNames(arguments string) []string {
 	var names []string
-	for _, argument := range strings.FieldsFunc(arguments, func(r rune) bool { return strings.ContainsRune(" \t\n\"'", r) }) {
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\n\"'", r) }
+	for _, argument := range strings.FieldsFunc(arguments, isSeparator) {
 		if flag, isFlag := strings.CutPrefix(argument, "--"); isFlag {
 			name, _, _ := strings.Cut(flag, "=")
 			names = append(names, strings.ReplaceAll(name, "_", "-"))

@@ -50,12 +50,14 @@ func (rs *ResolvedSpec) traitsOf(o *Observation, current installRecord) traits {
 	// The operator would also see a node in the moment after it has lost a DHCP lease.
 	mayBeBrief := o.unattended && o.State.Record.Phase == cluster.Joined
 	return traits{
-		ip: o.State.IP, containerdMajor: current.ContainerdMajor, pauseImage: current.PauseImage, confined: r.confined(),
+		ip: o.State.IP, containerdMajor: current.ContainerdMajor, pauseImage: current.PauseImage,
+		confined:    r.confined(),
 		haproxyRoot: current.HAProxyRoot,
 		// The route does no harm beside a default route, which may well go again.
 		noDefaultRoute: !r.has("default-route") || owned(unit(routeService).path),
-		noNameserver:   len(r.nameservers()) == 0 && !rs.Kubeadm.OwnResolvConf && (!mayBeBrief || owned(offlineResolvConf)),
-		crictl:         crictl && !declared && (!configured || owned(crictlConfig)),
+		noNameserver: len(r.nameservers()) == 0 && !rs.Kubeadm.OwnResolvConf &&
+			(!mayBeBrief || owned(offlineResolvConf)),
+		crictl: crictl && !declared && (!configured || owned(crictlConfig)),
 	}
 }
 
@@ -92,7 +94,8 @@ func (rs *ResolvedSpec) systemFiles(t traits) []file {
 		kubelet,
 		{"/etc/containerd/config.toml", containerdConfig(t), 0o644, containerdService},
 		{"/etc/pando/kernel.sh", asset("units/kernel.sh"), 0o644, ""},
-		{"/etc/sysctl.d/99-zz-pando.conf", header + "net.ipv4.ip_forward = 1\n-net.bridge.bridge-nf-call-iptables = 1\n", 0o644, ""},
+		{"/etc/sysctl.d/99-zz-pando.conf",
+			header + "net.ipv4.ip_forward = 1\n-net.bridge.bridge-nf-call-iptables = 1\n", 0o644, ""},
 	}
 	if rs.Spec.LocalProxy {
 		files = append(files, unit(proxyService, "@ROOT@", cmp.Or(t.haproxyRoot, oldHAProxyRoot)))
@@ -110,7 +113,8 @@ func (rs *ResolvedSpec) systemFiles(t traits) []file {
 	if rs.Spec.Bridge {
 		files = append(files, unit(networkService),
 			file{"/etc/pando/network.sh", asset("units/network.sh"), 0o644, networkService},
-			file{"/etc/pando/network.env", fmt.Sprintf("%sNODE=%s\nPODS=%s\n", header, t.ip, rs.Spec.PodCIDR), 0o644, ""})
+			file{"/etc/pando/network.env",
+				fmt.Sprintf("%sNODE=%s\nPODS=%s\n", header, t.ip, rs.Spec.PodCIDR), 0o644, ""})
 	}
 	if proxy := rs.Declared.Proxy; proxy.HTTP != "" || proxy.HTTPS != "" {
 		// Not in the unit itself, whose environment every user of the host can read from systemd.
@@ -142,7 +146,8 @@ func (rs *ResolvedSpec) Reserved(path string) bool {
 	within := func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
 	written := kubeadmFiles(cluster.HostRecord{ControlPlane: true, EtcdDir: rs.Spec.EtcdDir})
 	return own || slices.Contains(written, path) && (path != kubeadm.EncryptionFile || rs.Kubeadm.OwnEncryption) ||
-		slices.ContainsFunc([]string{stateDir, runDir, "/etc/pando", haproxyDir, "/var/lib/kubelet", "/var/lib/containerd"}, within)
+		slices.ContainsFunc([]string{stateDir, runDir, "/etc/pando", haproxyDir, "/var/lib/kubelet",
+			"/var/lib/containerd"}, within)
 }
 
 // registryFiles returns containerd's hosts.toml files, which it reads at each pull.
@@ -172,7 +177,9 @@ func (rs *ResolvedSpec) registryFiles() []file {
 
 func (rs *ResolvedSpec) proxyEnvironment() string {
 	proxy := rs.Declared.Proxy
-	direct := append([]string{"localhost", "127.0.0.1", rs.Spec.PodCIDR.String(), rs.Spec.ServiceCIDR.String(), ".svc", "." + rs.Kubeadm.DNSDomain},
+	direct := append([]string{"localhost", "127.0.0.1", rs.Spec.PodCIDR.String(), rs.Spec.ServiceCIDR.String(), ".svc",
+		"." + rs.Kubeadm.DNSDomain},
 		proxy.NoProxy...)
-	return fmt.Sprintf("%sHTTP_PROXY=%q\nHTTPS_PROXY=%q\nNO_PROXY=%q\n", header, proxy.HTTP, proxy.HTTPS, strings.Join(direct, ","))
+	return fmt.Sprintf("%sHTTP_PROXY=%q\nHTTPS_PROXY=%q\nNO_PROXY=%q\n",
+		header, proxy.HTTP, proxy.HTTPS, strings.Join(direct, ","))
 }

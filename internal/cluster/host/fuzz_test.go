@@ -16,13 +16,18 @@ func FuzzReport(f *testing.F) {
 	if len(faults) > 0 {
 		f.Fatal(faults)
 	}
-	b := &ResolvedSpec{Kubeadm: config, Spec: cluster.Spec{Name: "edge", Version: "v1.34.3", Bridge: true, LocalProxy: true, Revisions: config.Revisions(nil)}}
-	f.Add("unit Id=kubelet.service\nunit ActiveState=active\nunit \naddress 2: eth0 inet 10.0.0.5/24\nlistener 0: 00000000:192B\n"+
-		"file abc 644 /etc/x\nrevision etcd {\"format\":1}\netcd-image image: etcd:3.6\nsnapshot /before-v1.db\nkubelet-argument --v=1\n",
+	b := &ResolvedSpec{Kubeadm: config, Spec: cluster.Spec{
+		Name: "edge", Version: "v1.34.3", Bridge: true, LocalProxy: true, Revisions: config.Revisions(nil),
+	}}
+	f.Add("unit Id=kubelet.service\nunit ActiveState=active\nunit \naddress 2: eth0 inet 10.0.0.5/24\n"+
+		"listener 0: 00000000:192B\n"+
+		"file abc 644 /etc/x\nrevision etcd {\"format\":1}\netcd-image image: etcd:3.6\nsnapshot /before-v1.db\n"+
+		"kubelet-argument --v=1\n",
 		`{"format":1,"cluster":"edge","node":"h1","phase":"joined","controlPlane":true}`)
 	f.Fuzz(func(t *testing.T, output, record string) {
 		host := &cluster.Host{Name: "h1", ControlPlane: true}
-		o, err := b.interpret(host, parseReport("mark "+base64.StdEncoding.EncodeToString([]byte(record))+"\n"+output), netip.Addr{}, nil, false)
+		o, err := b.interpret(host, parseReport("mark "+base64.StdEncoding.EncodeToString([]byte(record))+"\n"+output),
+			netip.Addr{}, nil, false)
 		if err != nil {
 			return
 		}

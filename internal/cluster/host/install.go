@@ -85,7 +85,9 @@ func (in *installation) loadArtifacts() error {
 		return err
 	}
 	in.artifacts = in.ResolvedSpec.artifactsFor(in.Host, platform)
-	maps.DeleteFunc(in.artifacts.programs, func(path string, _ bundle.File) bool { return in.seen.isForeignProgram(path) })
+	maps.DeleteFunc(in.artifacts.programs, func(path string, _ bundle.File) bool {
+		return in.seen.isForeignProgram(path)
+	})
 	return nil
 }
 
@@ -128,7 +130,8 @@ func (in *installation) chooseChanged(ctx context.Context) (send []string, err e
 		}
 	}
 	for path, f := range in.artifacts.programs {
-		if !slices.Contains(in.seen.report["program"], path) || !strings.Contains(string(sums), f.SHA256+"  "+path+"\n") {
+		unchanged := strings.Contains(string(sums), f.SHA256+"  "+path+"\n")
+		if !slices.Contains(in.seen.report["program"], path) || !unchanged {
 			send = append(send, path)
 		}
 	}

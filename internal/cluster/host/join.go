@@ -27,7 +27,9 @@ func (n *Node) Init(ctx context.Context, step cluster.Step, seen *Observation) e
 
 // Join makes the host a node, given a kubeconfig with a bootstrap token.
 // A control plane first takes the cluster's keys from peer, which is one already and runs etcd at peerEtcd.
-func (n *Node) Join(ctx context.Context, step cluster.Step, seen *Observation, discovery []byte, peer *Node, peerEtcd string) error {
+func (n *Node) Join(
+	ctx context.Context, step cluster.Step, seen *Observation, discovery []byte, peer *Node, peerEtcd string,
+) error {
 	var files []file
 	var patches string
 	if n.Host.ControlPlane {
@@ -49,7 +51,9 @@ func (n *Node) Join(ctx context.Context, step cluster.Step, seen *Observation, d
 }
 
 // runKubeadm records the intent, and runs kubeadm in a unit that records the outcome.
-func (n *Node) runKubeadm(ctx context.Context, step cluster.Step, phase cluster.Phase, files []file, command ...string) error {
+func (n *Node) runKubeadm(
+	ctx context.Context, step cluster.Step, phase cluster.Phase, files []file, command ...string,
+) error {
 	intent := step.Record
 	intent.Phase = phase
 	if err := n.write(ctx, jsonFile(hostRecordFile, intent)); err != nil {
@@ -57,7 +61,8 @@ func (n *Node) runKubeadm(ctx context.Context, step cluster.Step, phase cluster.
 	}
 	files = append(files, jsonFile(stateDir+"/mark.next", step.Record), revisionsFile(step.Revisions))
 	if n.Host.ControlPlane {
-		files = append(files, file{path: certificatesFile, content: string(n.Kubeadm.Certificates(n.Host, step.Record.IP, kubeadm.PKIDir))})
+		config := n.Kubeadm.Certificates(n.Host, step.Record.IP, kubeadm.PKIDir)
+		files = append(files, file{path: certificatesFile, content: string(config)})
 	}
 	if err := n.write(ctx, files...); err != nil {
 		return err

@@ -48,8 +48,8 @@ listen kubernetes
   option redispatch 1
   option httpchk GET /readyz
   http-check expect status 200
-  default-server check check-ssl verify none inter 2s fastinter 500ms downinter 500ms fall 2 rise 1 on-marked-down shutdown-sessions
-`, cluster.LocalProxyPort)
+  default-server check check-ssl verify none inter 2s fastinter 500ms downinter 500ms `+
+		"fall 2 rise 1 on-marked-down shutdown-sessions\n", cluster.LocalProxyPort)
 	for _, ip := range backends {
 		text += fmt.Sprintf("  server %s %s\n", ip, netip.AddrPortFrom(ip, cluster.APIPort))
 	}

@@ -16,9 +16,11 @@ import (
 
 func TestGistKeepsTheCauseOfAPanic(t *testing.T) {
 	const cause = "panic: unrecognized feature gate: NoSuchGate\n"
-	frame := "k8s.io/kubernetes/cmd/kubelet/app.(*fsLoader).Load(0xc0004b7140, {0x5596459a9530, 0x5})\n\tk8s.io/kubernetes/server.go:76 +0x89\n"
+	frame := "k8s.io/kubernetes/cmd/kubelet/app.(*fsLoader).Load(0xc0004b7140, {0x5596459a9530, 0x5})\n" +
+		"\tk8s.io/kubernetes/server.go:76 +0x89\n"
 	cmd := exec.Command("sh", "-euc", asset("scripts/logs.sh")+"gist 1")
-	cmd.Stdin = strings.NewReader("starting\n" + cause + "\ngoroutine 1 [running]:\n" + strings.Repeat(frame, 9) + "main.main()\n")
+	cmd.Stdin = strings.NewReader("starting\n" + cause + "\ngoroutine 1 [running]:\n" + strings.Repeat(frame,
+		9) + "main.main()\n")
 	if got, err := cmd.Output(); err != nil || string(got) != cause {
 		t.Errorf("got %q, %v", got, err)
 	}
@@ -26,12 +28,15 @@ func TestGistKeepsTheCauseOfAPanic(t *testing.T) {
 
 func TestMarks(t *testing.T) {
 	// Hosts carry marks like the first: it must stay readable.
-	record, err := parseHostRecord([]byte(`{"format":1,"cluster":"edge","node":"h1","phase":"joined","controlPlane":true,"ip":"10.0.0.1",
+	record, err := parseHostRecord(
+		[]byte(`{"format":1,"cluster":"edge","node":"h1","phase":"joined","controlPlane":true,"ip":"10.0.0.1",
 		"etcdDir":"/var/lib/etcd","settings":{"spec.version":"v1.34.3"}}`))
-	if err != nil || record.Phase != cluster.Joined || record.IP.String() != "10.0.0.1" || record.Settings["spec.version"] != "v1.34.3" {
+	if err != nil || record.Phase != cluster.Joined || record.IP.String() != "10.0.0.1" ||
+		record.Settings["spec.version"] != "v1.34.3" {
 		t.Errorf("got %+v, %v", record, err)
 	}
-	if record, err := parseHostRecord([]byte(`{"format":2,"phase":{"of":"another shape"}}`)); err != nil || record.Format != 2 {
+	if record, err := parseHostRecord([]byte(`{"format":2,"phase":{"of":"another shape"}}`)); err != nil ||
+		record.Format != 2 {
 		t.Errorf("a later format: %+v, %v", record, err)
 	}
 	for _, damaged := range []string{"", "{}", `{"format":1,"phase":"odd"}`} {
@@ -47,7 +52,7 @@ address 2: eth0    inet 10.0.0.5/24 brd 10.0.0.255 scope global eth0
 address 3: eth1    inet 10.1.0.5/24 scope global eth1
 default-route default via 10.0.0.1 dev eth0 proto dhcp
 `
-	tests := []struct{ name, internal, resolved, dialled, joined, want string }{
+	tests := []struct{ name, internal, resolved, dialed, joined, want string }{
 		{"the address itself", "", "10.1.0.5", "10.1.0.5", "", "10.1.0.5"},
 		{"a name that the host takes for loopback", "", "127.0.1.1", "10.1.0.5", "", "10.1.0.5"},
 		{"a public address in front of the host", "", "203.0.113.9", "10.1.0.5", "", "10.1.0.5"},
@@ -57,10 +62,10 @@ default-route default via 10.0.0.1 dev eth0 proto dhcp
 		{"an internal address that the host lacks", "x", "10.9.0.5", "10.0.0.5", "", "invalid IP"},
 	}
 	for _, tt := range tests {
-		dialled, _ := netip.ParseAddr(tt.dialled)
+		dialed, _ := netip.ParseAddr(tt.dialed)
 		joined, _ := netip.ParseAddr(tt.joined)
 		r := parseReport(addresses + "resolved " + tt.resolved + " STREAM\n")
-		if got := r.nodeIP(&cluster.Host{InternalAddress: tt.internal}, dialled, joined); got.String() != tt.want {
+		if got := r.nodeIP(&cluster.Host{InternalAddress: tt.internal}, dialed, joined); got.String() != tt.want {
 			t.Errorf("%s: got %s, want %s", tt.name, got, tt.want)
 		}
 	}
@@ -78,8 +83,10 @@ capabilities CapBnd:	000001fffeffffff
 no-firewall
 `)
 	f := r.facts(true)
-	if f.Arch != "arm64" || !f.Swap || strings.Join(f.MissingCgroups, " ") != "memory" || len(f.Listening) != 2 || f.Listening[0] != 6443 ||
-		f.Listening[1] != 10250 || f.MemoryBytes != 2<<20 || f.DiskBytes != 40960 || len(f.MissingTools) != 1 || !r.confined() {
+	if f.Arch != "arm64" || !f.Swap || strings.Join(f.MissingCgroups, " ") != "memory" || len(f.Listening) != 2 ||
+		f.Listening[0] != 6443 ||
+		f.Listening[1] != 10250 || f.MemoryBytes != 2<<20 || f.DiskBytes != 40960 ||
+		len(f.MissingTools) != 1 || !r.confined() {
 		t.Errorf("got %+v", f)
 	}
 }
@@ -106,7 +113,8 @@ find . -mindepth 1 | LC_ALL=C sort`
 	cmd := exec.Command("unshare", "--mount", "--map-root-user", "sh", "-euc", script, "sh", t.TempDir())
 	cmd.Stderr = os.Stderr
 	got, err := cmd.Output()
-	want := `./disk ./disk/lost+found ./own ./own/lost+found ./precious ./precious/file ./real ./real/file ./real/odd\040name ./real/odd\040name/file ` +
+	want := `./disk ./disk/lost+found ./own ./own/lost+found ./precious ./precious/file ./real ./real/file ` +
+		`./real/odd\040name ./real/odd\040name/file ` +
 		`./real/pods ./real/pods/a b ./real/pods/a b/vol ./real/pods/a b/vol/file ./tree `
 	if err != nil || strings.ReplaceAll(string(got), "\n", " ") != want {
 		t.Errorf("%v, and left:\n%s", err, got)
@@ -119,7 +127,9 @@ func TestShellcheck(t *testing.T) {
 		t.Skip("shellcheck is not installed")
 	}
 	scripts := maps.Clone(composedScripts)
-	used := strings.FieldsFunc(strings.Join(slices.Collect(maps.Keys(scripts)), "+"), func(r rune) bool { return r == '+' })
+	used := strings.FieldsFunc(strings.Join(slices.Collect(maps.Keys(scripts)), "+"), func(r rune) bool {
+		return r == '+'
+	})
 	names, err := fs.Glob(assets, "*/*.sh")
 	if err != nil || len(names) == 0 {
 		t.Fatal(names, err)
@@ -149,9 +159,12 @@ func TestAFailedStepStartsWithItsCause(t *testing.T) {
 		"To see the stack trace of this error execute with --v=5 or higher\n"
 	for output, want := range map[string]string{
 		progress + kubeadm: "error execution phase wait-control-plane: token abcdef.*** timed out",
-		progress + kubeadm + "error: etcd keeps crashing: bad flag\n":                                    "etcd keeps crashing: bad flag",
-		progress + "error execution phase kubelet-start: no\n\tdetail\n":                                 "error execution phase kubelet-start: no",
-		"Job for containerd.service failed.\nSee \"systemctl status containerd.service\" for details.\n": "Job for containerd.service failed.",
+		progress + kubeadm +
+			"error: etcd keeps crashing: bad flag\n": "etcd keeps crashing: bad flag",
+		progress +
+			"error execution phase kubelet-start: no\n\tdetail\n": "error execution phase kubelet-start: no",
+		"Job for containerd.service failed.\nSee \"systemctl status containerd.service\" for details.\n": "" +
+			"Job for containerd.service failed.",
 		"mv: cannot move\n": "mv: cannot move",
 	} {
 		lines := strings.Split(stepFailure(output).Error(), "\n")

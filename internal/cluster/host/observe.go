@@ -28,7 +28,7 @@ type Observation struct {
 
 	// inspection is there only for a host that is yet to be adopted.
 	report, inspection report
-	// installed is for what the host runs; staged, for what waits beside it.
+	// installed lists what the host runs, and staged what has been sent for its next update.
 	installed, staged installRecord
 	// unattended says that the operator made the observation.
 	unattended bool
@@ -75,9 +75,12 @@ func (n *Node) Observe(ctx context.Context, b *bundle.Bundle) (*Observation, err
 	return o, nil
 }
 
-func (rs *ResolvedSpec) interpret(host *cluster.Host, r report, dialled netip.Addr, b *bundle.Bundle, unattended bool) (*Observation, error) {
+func (rs *ResolvedSpec) interpret(
+	host *cluster.Host, r report, dialed netip.Addr, b *bundle.Bundle, unattended bool,
+) (*Observation, error) {
 	o := &Observation{report: r, unattended: unattended, Credentials: Credentials{
-		CA: r.blob("ca"), Kubeconfig: r.blob("admin"), EtcdCA: r.blob("etcd-ca"), EtcdCert: r.blob("etcd-cert"), EtcdKey: r.blob("etcd-key"),
+		CA: r.blob("ca"), Kubeconfig: r.blob("admin"), EtcdCA: r.blob("etcd-ca"), EtcdCert: r.blob("etcd-cert"),
+		EtcdKey: r.blob("etcd-key"),
 	}}
 	state := &o.State
 	*state = cluster.HostState{Reach: cluster.Reached, Facts: r.facts(rs.Spec.Bridge)}
@@ -92,7 +95,7 @@ func (rs *ResolvedSpec) interpret(host *cluster.Host, r report, dialled netip.Ad
 	}
 	rs.readVersions(o)
 	state.KubeletFlags, state.PodNetwork = flagNames(string(r.blob("kubelet-flags"))), r.has("cni-config")
-	state.IP = r.nodeIP(host, dialled, state.Record.IP)
+	state.IP = r.nodeIP(host, dialed, state.Record.IP)
 	if step := r.units()[stepService]; step.running {
 		state.Running = cluster.Action(strings.TrimPrefix(step.description, "pando "))
 	}
@@ -124,7 +127,8 @@ func parseHostRecord(data []byte) (cluster.HostRecord, error) {
 	}
 	phases := []cluster.Phase{cluster.Reserved, cluster.Initializing, cluster.Joining, cluster.Joined, cluster.Leaving}
 	if err != nil || record.Format < 1 || !slices.Contains(phases, record.Phase) {
-		return record, fmt.Errorf("%s is damaged, so Pando cannot tell what the host is: fix it, or wipe the host", hostRecordFile)
+		return record, fmt.Errorf("%s is damaged, so Pando cannot tell what the host is: fix it, or wipe the host",
+			hostRecordFile)
 	}
 	return record, nil
 }
@@ -160,7 +164,8 @@ func (rs *ResolvedSpec) conflictingPaths(host *cluster.Host, o *Observation) []s
 		}
 	}
 	for _, program := range r["program"] {
-		if slices.Contains([]string{"containerd", "containerd-shim-runc-v2", "ctr", "kubeadm", "kubelet"}, path.Base(program)) {
+		reserved := []string{"containerd", "containerd-shim-runc-v2", "ctr", "kubeadm", "kubelet"}
+		if slices.Contains(reserved, path.Base(program)) {
 			conflicts = append(conflicts, program)
 		}
 	}

@@ -18,7 +18,8 @@ import (
 const (
 	binDir = "/usr/local/bin/"
 	cniDir = "/opt/cni/bin/"
-	// haproxyDir holds a copy of each HAProxy image in use. Hosts that earlier releases set up have it in oldHAProxyRoot.
+	// haproxyDir holds a copy of each HAProxy image in use.
+	// Hosts that earlier releases set up have it in oldHAProxyRoot.
 	haproxyDir     = "/opt/pando/haproxy"
 	oldHAProxyRoot = stateDir + "/haproxy"
 )
@@ -79,7 +80,7 @@ func (rs *ResolvedSpec) managedVersions(r installRecord) cluster.Versions {
 	}
 	managed := cluster.Versions{}
 	for _, c := range cluster.HostPrograms() {
-		if _, current := r.Programs[mainPrograms[c]]; current || c == cluster.HAProxy && rs.Spec.LocalProxy {
+		if _, installed := r.Programs[mainPrograms[c]]; installed || c == cluster.HAProxy && rs.Spec.LocalProxy {
 			managed[c] = r.Versions[c]
 		}
 	}
@@ -132,14 +133,16 @@ func (n *Node) CheckBundle(step cluster.Step, seen *Observation, b *bundle.Bundl
 		return fmt.Errorf("bundle %s lacks %s, which the spec pins; %s", b.Path, image, remedy)
 	}
 	if n.Spec.LocalProxy && s.haproxy.Name == "" {
-		return fmt.Errorf("bundle %s has no HAProxy, which a Cluster without a controlPlaneEndpoint needs; %s", b.Path, remedy)
+		return fmt.Errorf("bundle %s has no HAProxy, which a Cluster without a controlPlaneEndpoint needs; %s",
+			b.Path, remedy)
 	}
 	if step.Action == cluster.Configure {
 		return n.checkRepair(seen.State, s, b.Path)
 	}
 	for _, c := range cluster.HostPrograms() {
 		pin, have := n.Spec.Pins[c], s.versions[c]
-		needed := step.Action == cluster.Install || step.Action == cluster.StageArtifacts && step.Versions[c] != seen.State.Installed[c]
+		updates := step.Action == cluster.StageArtifacts && step.Versions[c] != seen.State.Installed[c]
+		needed := step.Action == cluster.Install || updates
 		if pin == "" || pin == have || !needed || c == cluster.HAProxy && !n.Spec.LocalProxy {
 			continue
 		}
@@ -155,7 +158,8 @@ func (n *Node) CheckBundle(step cluster.Step, seen *Observation, b *bundle.Bundl
 func (n *Node) checkRepair(state cluster.HostState, s artifacts, path string) error {
 	for _, lost := range state.MissingArtifacts {
 		if lost == kubeadm.EtcdImage(state.EtcdTag) && !s.hasImage(lost) {
-			return fmt.Errorf("it has lost %s, which bundle %s does not hold; set spec.etcd.version to %s, and use a bundle with it",
+			return fmt.Errorf(
+				"it has lost %s, which bundle %s does not hold; set spec.etcd.version to %s, and use a bundle with it",
 				lost, path, state.EtcdTag)
 		}
 		c := componentOf(lost)
@@ -165,7 +169,8 @@ func (n *Node) checkRepair(state cluster.HostState, s artifacts, path string) er
 			continue
 		}
 		had, offered := state.Installed[c], s.versions[c]
-		if had == "" || offered == "" || offered == n.Spec.Pins[c] && c != cluster.Containerd || strings.HasPrefix(had+".", offered+".") {
+		pinned := offered == n.Spec.Pins[c] && c != cluster.Containerd
+		if had == "" || offered == "" || pinned || strings.HasPrefix(had+".", offered+".") {
 			continue
 		}
 		if versions.Older(offered, had) || c == cluster.Containerd && versions.Minor(offered) != versions.Minor(had) {

@@ -46,7 +46,8 @@ func recorded(t *testing.T, name string, index int) *recordedHost {
 		Name: declared.Name, Version: declared.Spec.Version, Bridge: true, LocalProxy: true, EtcdDir: config.EtcdDir,
 		PodCIDR: config.PodCIDR, ServiceCIDR: config.ServiceCIDR, Revisions: config.Revisions(nil),
 	}}
-	return &recordedHost{t, Node{ResolvedSpec: resolved, Host: new(cluster.NewHost(declared.Spec.Hosts[index]))}, string(output)}
+	return &recordedHost{t,
+		Node{ResolvedSpec: resolved, Host: new(cluster.NewHost(declared.Spec.Hosts[index]))}, string(output)}
 }
 
 // without drops the lines that match a pattern, of which there must be one.
@@ -77,7 +78,8 @@ func (h *recordedHost) observe() *Observation {
 func (h *recordedHost) wantDrift(want string) {
 	h.Helper()
 	s := h.observe().State
-	if got := fmt.Sprintf("lacks %v, stale %v, stopped %v, restarts %v", s.MissingArtifacts, s.StaleFiles, s.StoppedServices, s.Restarts); got != want {
+	if got := fmt.Sprintf("lacks %v, stale %v, stopped %v, restarts %v",
+		s.MissingArtifacts, s.StaleFiles, s.StoppedServices, s.Restarts); got != want {
 		h.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -90,7 +92,8 @@ func TestHostsOfTheFirstReleaseNeedNothing(t *testing.T) {
 		if got := fmt.Sprint(state.Installed); got != "map[cni-plugins: containerd:1.6.20 haproxy:2.6.12 runc:1.1.5]" {
 			t.Errorf("%s runs %s", name, got)
 		}
-		if len(state.Revisions) != 5-4*i || state.Record.Phase != cluster.Joined || !state.PodNetwork || !slices.Contains(state.KubeletFlags, "node-ip") {
+		if len(state.Revisions) != 5-4*i || state.Record.Phase != cluster.Joined || !state.PodNetwork ||
+			!slices.Contains(state.KubeletFlags, "node-ip") {
 			t.Errorf("%s is %+v", name, state)
 		}
 		for c, settings := range state.Revisions {
@@ -125,17 +128,20 @@ func TestFactsOfRecordedHosts(t *testing.T) {
 	} {
 		state := recorded(t, name, 0).observe().State
 		f := state.Facts
-		if got := fmt.Sprintf("%s %s, cgroup v1 %t, iptables %t", f.OS.ID, f.OS.Version, f.CgroupV1, !f.NoIptables); got != want {
+		if got := fmt.Sprintf("%s %s, cgroup v1 %t, iptables %t",
+			f.OS.ID, f.OS.Version, f.CgroupV1, !f.NoIptables); got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
-		problems := slices.Concat(f.MissingCgroups, f.MissingFeatures, f.MissingTools, f.ConflictingPaths, f.UnusableDirs)
+		problems := slices.Concat(f.MissingCgroups, f.MissingFeatures, f.MissingTools,
+			f.ConflictingPaths, f.UnusableDirs)
 		if len(problems) > 0 || f.LoopbackResolver != "" || !f.Systemd || state.IP.String() != "10.77.0.11" {
 			t.Errorf("%s: a bare host is %+v", name, state)
 		}
 	}
 	h := recorded(t, "debian12-cgroup-v1", 0).withFile("resolv-conf", "nameserver 10.0.0.1\nnameserver ::1\n").
 		withFile("os-release", "NAME='Rocky Linux'\nID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"\nVERSION_ID=\"9.6\"\n")
-	if f := h.observe().State.Facts; f.LoopbackResolver != "::1" || fmt.Sprint(f.OS.ID, f.OS.Like, f.OS.Version) != "rocky[rhel centos fedora]9.6" {
+	if f := h.observe().State.Facts; f.LoopbackResolver != "::1" ||
+		fmt.Sprint(f.OS.ID, f.OS.Like, f.OS.Version) != "rocky[rhel centos fedora]9.6" {
 		t.Errorf("got %+v", f)
 	}
 }
@@ -149,14 +155,16 @@ func (h *recordedHost) offer(step cluster.Step, v bundle.Versions) *installation
 		platform.Files = append(platform.Files, bundle.File{Name: name, SHA256: "new"})
 	}
 	seen := h.observe()
-	return &installation{Node: &h.Node, step: step, seen: seen, artifacts: h.artifactsFor(h.Host, platform), record: seen.installed}
+	return &installation{Node: &h.Node, step: step, seen: seen, artifacts: h.artifactsFor(h.Host, platform),
+		record: seen.installed}
 }
 
 func TestStagingTakesOnlyWhatChanges(t *testing.T) {
 	offered := bundle.Versions{Containerd: "1.5.0", Runc: "1.5.4", CNIPlugins: "1.10.0"}
 	for version, want := range map[string]string{
-		"v1.34.3":  "[/usr/local/bin/runc] map[cni-plugins: containerd:1.6.20 haproxy:2.6.12 runc:1.5.4]",
-		"v1.35.12": "[/opt/cni/bin/bridge /usr/local/bin/kubelet /usr/local/bin/runc] map[cni-plugins:1.10.0 containerd:1.6.20 haproxy:2.6.12 runc:1.5.4]",
+		"v1.34.3": "[/usr/local/bin/runc] map[cni-plugins: containerd:1.6.20 haproxy:2.6.12 runc:1.5.4]",
+		"v1.35.12": "[/opt/cni/bin/bridge /usr/local/bin/kubelet /usr/local/bin/runc] map[cni-plugins:1.10.0 " +
+			"containerd:1.6.20 haproxy:2.6.12 runc:1.5.4]",
 	} {
 		h := recorded(t, "released-worker", 1)
 		h.Spec.Version = version
@@ -168,7 +176,8 @@ func TestStagingTakesOnlyWhatChanges(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", version, got, want)
 		}
 		const containerd = binDir + "containerd"
-		if in.record.Programs[containerd] != in.seen.installed.Programs[containerd] || in.record.HAProxyRoot != "" || in.record.ContainerdMajor != 1 {
+		if in.record.Programs[containerd] != in.seen.installed.Programs[containerd] || in.record.HAProxyRoot != "" ||
+			in.record.ContainerdMajor != 1 {
 			t.Errorf("%s: the receipt %+v is not true of what stays", version, in.record)
 		}
 	}
@@ -183,7 +192,8 @@ func TestARepairNeedsTheVersionThatWasLost(t *testing.T) {
 		{"program /usr/local/bin/runc", bundle.Versions{Runc: "1.5.4"}, "<nil>"},
 		{"program /usr/local/bin/runc", bundle.Versions{Runc: "1.0.0"}, "it has lost part of runc 1.1.5"},
 		{"program /usr/local/bin/containerd-shim", bundle.Versions{Containerd: "1.6.39"}, "<nil>"},
-		{"program /usr/local/bin/containerd-shim", bundle.Versions{Containerd: "2.3.8"}, "pin 1.6.20 under spec.components"},
+		{"program /usr/local/bin/containerd-shim", bundle.Versions{Containerd: "2.3.8"},
+			"pin 1.6.20 under spec.components"},
 		{"image registry.k8s.io/etcd", bundle.Versions{}, "set spec.etcd.version to 3.6.5-0"},
 	} {
 		in := recorded(t, "released-control-plane", 0).without(tt.lost).offer(cluster.Step{}, tt.offered)

@@ -119,7 +119,7 @@ func (r report) networks() (networks []netip.Prefix, devices []string) {
 
 // nodeIP picks the address over which the host talks to other nodes. An internalAddress must be the host's own.
 // Without one it is where SSH arrives, unless a tunnel hides that: then it is where the default route leaves.
-func (r report) nodeIP(host *cluster.Host, dialled, joinedAs netip.Addr) netip.Addr {
+func (r report) nodeIP(host *cluster.Host, dialed, joinedAs netip.Addr) netip.Addr {
 	networks, devices := r.networks()
 	var candidates []netip.Addr
 	for _, line := range r["resolved"] {
@@ -127,7 +127,7 @@ func (r report) nodeIP(host *cluster.Host, dialled, joinedAs netip.Addr) netip.A
 		candidates = append(candidates, ip)
 	}
 	if host.InternalAddress == "" {
-		candidates = append(candidates, dialled.Unmap())
+		candidates = append(candidates, dialed.Unmap())
 		if len(r["default-route"]) > 0 {
 			_, device, _ := strings.Cut(r["default-route"][0], "dev ")
 			if i := slices.Index(devices, word(device, 0)); i >= 0 {

@@ -11,7 +11,8 @@ import (
 // UndoJoin takes back an init or a join that did not finish. The programs and the images stay.
 func (n *Node) UndoJoin(ctx context.Context, seen *Observation) error {
 	record := seen.State.Record
-	undone := cluster.HostRecord{Format: cluster.HostRecordFormat, Cluster: record.Cluster, Node: record.Node, Phase: cluster.Reserved}
+	undone := cluster.HostRecord{Format: cluster.HostRecordFormat, Cluster: record.Cluster, Node: record.Node,
+		Phase: cluster.Reserved}
 	if err := n.write(ctx, jsonFile(stateDir+"/mark.undone", undone)); err != nil {
 		return err
 	}
@@ -61,13 +62,15 @@ func kubeadmFiles(record cluster.HostRecord) []string {
 	if record.ControlPlane {
 		add("/etc/kubernetes", []string{"admin", "super-admin", "controller-manager", "scheduler"}, ".conf")
 		add(kubeadm.ManifestsDir, []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}, ".yaml")
-		add(kubeadm.PKIDir, []string{"apiserver", "apiserver-kubelet-client", "front-proxy-ca", "front-proxy-client"}, ".crt", ".key")
+		add(kubeadm.PKIDir,
+			[]string{"apiserver", "apiserver-kubelet-client", "front-proxy-ca", "front-proxy-client"}, ".crt", ".key")
 		add(kubeadm.PKIDir, []string{"ca.key", "sa.key", "sa.pub"}, "")
 		paths = append(paths, kubeadm.EncryptionFile)
 	}
 	if record.EtcdDir != "" {
 		add(kubeadm.ManifestsDir, []string{"etcd"}, ".yaml")
-		add(kubeadm.PKIDir, []string{"apiserver-etcd-client", "etcd/ca", "etcd/server", "etcd/peer", "etcd/healthcheck-client"}, ".crt", ".key")
+		add(kubeadm.PKIDir, []string{"apiserver-etcd-client", "etcd/ca", "etcd/server", "etcd/peer",
+			"etcd/healthcheck-client"}, ".crt", ".key")
 	}
 	return paths
 }

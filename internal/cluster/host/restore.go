@@ -30,7 +30,8 @@ func (n *Node) Restore(ctx context.Context, step cluster.Step, seen *Observation
 		return err
 	}
 	dir := step.Record.EtcdDir
-	if _, err := n.Conn.Run(ctx, ssh.Script(`mkdir -p -- "$1"; chmod 700 -- "$1"; mkdir -m 700 -- "$1/member"`, dir)); err != nil {
+	mkdir := ssh.Script(`mkdir -p -- "$1"; chmod 700 -- "$1"; mkdir -m 700 -- "$1/member"`, dir)
+	if _, err := n.Conn.Run(ctx, mkdir); err != nil {
 		return err
 	}
 	peerURL := "https://" + netip.AddrPortFrom(step.Record.IP, cluster.EtcdPeerPort).String()
@@ -45,5 +46,6 @@ func (n *Node) Restore(ctx context.Context, step cluster.Step, seen *Observation
 		files = append(files, file{path: path, content: string(b.Files[path])})
 	}
 	// CoreDNS and kube-proxy are in the backup, as their users left them.
-	return n.runKubeadm(ctx, step, cluster.Initializing, files, "init", "--skip-token-print", "--skip-phases=preflight,addon,show-join-command")
+	return n.runKubeadm(ctx, step, cluster.Initializing, files, "init",
+		"--skip-token-print", "--skip-phases=preflight,addon,show-join-command")
 }

@@ -26,7 +26,8 @@ func (n *Node) Stage(ctx context.Context, step cluster.Step, seen *Observation, 
 	if err := in.loadArtifacts(); err != nil {
 		return err
 	}
-	stale := slices.Concat([]string{installRecordFile}, slices.Collect(maps.Keys(in.artifacts.programs)), slices.Collect(maps.Keys(seen.staged.Programs)))
+	stale := slices.Concat([]string{installRecordFile}, slices.Collect(maps.Keys(in.artifacts.programs)),
+		slices.Collect(maps.Keys(seen.staged.Programs)))
 	if err := n.removeStaged(ctx, stale); err != nil {
 		return err
 	}
@@ -51,7 +52,8 @@ func (n *Node) Stage(ctx context.Context, step cluster.Step, seen *Observation, 
 		return err
 	}
 	if root := in.record.HAProxyRoot; root != seen.installed.HAProxyRoot {
-		if err := n.runStep(ctx, step.Action, haproxyScript+`unpack_haproxy "$@"`, in.artifacts.haproxy.Name, root); err != nil {
+		unpack := haproxyScript + `unpack_haproxy "$@"`
+		if err := n.runStep(ctx, step.Action, unpack, in.artifacts.haproxy.Name, root); err != nil {
 			return err
 		}
 	}
@@ -69,8 +71,9 @@ func (in *installation) chooseUpdates() {
 	taken := map[cluster.Component]bool{"": upgrade}
 	for _, c := range cluster.HostPrograms() {
 		installed, managed := in.seen.State.Installed[c]
-		// An upgrade also replaces a build of the same version, such as the copy of a distribution's that adoption made.
-		rebuilt := upgrade && c != cluster.HAProxy && (!managed || in.Spec.Pins[c] == "" && !versions.Older(offered.Versions[c], installed))
+		// An upgrade also replaces a build of the same version, such as a distribution's that adoption copied.
+		replaceable := in.Spec.Pins[c] == "" && !versions.Older(offered.Versions[c], installed)
+		rebuilt := upgrade && c != cluster.HAProxy && (!managed || replaceable)
 		if taken[c] = rebuilt || in.step.Versions[c] != installed; taken[c] {
 			in.record = in.record.with(c, offered)
 		} else {
@@ -106,9 +109,11 @@ func (in *installation) checkStagedPrograms(ctx context.Context, sent []string) 
 			continue
 		}
 		in.record.Versions[c] = reported
-		if installed := in.seen.State.Installed[c]; installed != "" && (reported == "" || versions.Older(reported, installed)) {
+		installed := in.seen.State.Installed[c]
+		if installed != "" && (reported == "" || versions.Older(reported, installed)) {
 			in.record = in.record.with(c, current)
-			err := in.removeStaged(ctx, slices.DeleteFunc(slices.Clone(sent), func(path string) bool { return componentOf(path) != c }))
+			discarded := slices.DeleteFunc(slices.Clone(sent), func(path string) bool { return componentOf(path) != c })
+			err := in.removeStaged(ctx, discarded)
 			if err != nil {
 				return err
 			}

@@ -68,7 +68,9 @@ type Update struct {
 }
 
 // beginUpdate stages the new files, and records that an update is in progress.
-func (n *Node) beginUpdate(ctx context.Context, step cluster.Step, seen *Observation, files []file, paths ...string) (*Update, error) {
+func (n *Node) beginUpdate(
+	ctx context.Context, step cluster.Step, seen *Observation, files []file, paths ...string,
+) (*Update, error) {
 	var entries []string
 	for i, f := range files {
 		paths, entries = append(paths, f.path), append(entries, "files", f.path)
@@ -158,7 +160,8 @@ func (n *Node) UpdateNode(ctx context.Context, step cluster.Step, seen *Observat
 		update.haproxyRoot = target.HAProxyRoot
 	}
 	// kubeadm rewrites the flags in place, so they have no staged version, but they are rolled back like the rest.
-	replaced := slices.DeleteFunc(slices.Clone(update.record.Paths), func(path string) bool { return path == kubeletFlags })
+	isFlags := func(path string) bool { return path == kubeletFlags }
+	replaced := slices.DeleteFunc(slices.Clone(update.record.Paths), isFlags)
 	return update, n.runStep(ctx, step.Action, updateNodeScript, append([]string{kubelet, node}, replaced...)...)
 }
 
@@ -173,7 +176,8 @@ func (u *Update) Commit(ctx context.Context) error {
 	}
 	if err == nil && len(u.oldImages) > 0 {
 		// Unpinned, they go when the kubelet needs the room and nothing runs them.
-		const unpin = `for image; do ctr -n k8s.io images label "$image" io.cri-containerd.pinned= >/dev/null || true; done`
+		const unpin = `for image; do
+ctr -n k8s.io images label "$image" io.cri-containerd.pinned= >/dev/null || true; done`
 		_, err = u.node.Conn.Run(ctx, ssh.Script(unpin, u.oldImages...))
 	}
 	return err
@@ -182,7 +186,8 @@ func (u *Update) Commit(ctx context.Context) error {
 // CommitEtcd commits etcd alone. Once it works it is never rolled back,
 // since its data may no longer suit the old version.
 func (u *Update) CommitEtcd(ctx context.Context) error {
-	u.record.Components = slices.DeleteFunc(slices.Clone(u.record.Components), func(c cluster.Component) bool { return c == cluster.Etcd })
+	isEtcd := func(c cluster.Component) bool { return c == cluster.Etcd }
+	u.record.Components = slices.DeleteFunc(slices.Clone(u.record.Components), isEtcd)
 	return u.commit(ctx, u.step.Revisions.Of(cluster.Etcd))
 }
 
@@ -215,7 +220,8 @@ func (n *Node) rollBack(ctx context.Context, step cluster.Step, components []clu
 
 // Logs lists the log files that a static pod has written since the update restarted it: one for each start.
 func (u *Update) Logs(ctx context.Context, c cluster.Component) ([]string, error) {
-	const script = `find /var/log/pods/kube-system_"$1-$2"_* -name '*.log' -newer /run/pando/tried 2>/dev/null | sort -V`
+	const script = `find /var/log/pods/kube-system_"$1-$2"_* -name '*.log' -newer /run/pando/tried 2>/dev/null |
+sort -V`
 	output, err := u.node.Conn.Run(ctx, ssh.Script(script, string(c), u.node.Host.Name))
 	return strings.Fields(string(output)), err
 }

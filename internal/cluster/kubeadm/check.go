@@ -16,7 +16,9 @@ import (
 )
 
 // decode reads raw strictly into its upstream type, and returns it as written, with its apiVersion and kind.
-func decode(at validate.Path, raw *runtime.RawExtension, apiVersion, kind string, into any, errs *validate.Errors) document {
+func decode(
+	at validate.Path, raw *runtime.RawExtension, apiVersion, kind string, into any, errs *validate.Errors,
+) document {
 	doc := document{}
 	if raw != nil && len(raw.Raw) > 0 && string(raw.Raw) != "null" {
 		if err := json.Unmarshal(raw.Raw, &doc); err != nil {
@@ -94,12 +96,14 @@ func checkCluster(at validate.Path, cc *clusterConfiguration, errs *validate.Err
 			errs.Add(at.To("apiServer", "certSANs").Index(i), "%q is not an IP address or a DNS name", name)
 		}
 	}
-	checkArgs(at.To("apiServer"), cc.APIServer.ExtraArgs, errs, "secure-port", "advertise-address", "service-cluster-ip-range")
+	checkArgs(at.To("apiServer"), cc.APIServer.ExtraArgs, errs, "secure-port", "advertise-address",
+		"service-cluster-ip-range")
 	checkArgs(at.To("controllerManager"), cc.ControllerManager.ExtraArgs, errs, "cluster-cidr", "secure-port")
 	checkArgs(at.To("scheduler"), cc.Scheduler.ExtraArgs, errs, "secure-port")
 	if local := cc.Etcd.Local; local != nil {
 		checkArgs(at.To("etcd", "local"), local.ExtraArgs, errs,
-			"name", "data-dir", "initial-cluster", "initial-advertise-peer-urls", "advertise-client-urls", "listen-client-urls", "listen-peer-urls")
+			"name", "data-dir", "initial-cluster", "initial-advertise-peer-urls", "advertise-client-urls",
+			"listen-client-urls", "listen-peer-urls")
 	}
 	if cc.Etcd.External != nil {
 		errs.ExternalEtcd(at.To("etcd", "external"), &cc.Etcd.External.ExternalEtcd)

@@ -97,14 +97,18 @@ func (c *Config) mergeCluster(declared *v1alpha1.Cluster, errs *validate.Errors)
 	c.certSANs, cc.APIServer.CertSANs = cc.APIServer.CertSANs, nil
 
 	enforce(errs, at.To("kubernetesVersion"), &cc.KubernetesVersion, spec.Version, "set spec.version instead")
-	enforce(errs, at.To("controlPlaneEndpoint"), &cc.ControlPlaneEndpoint, c.Endpoint, "set spec.controlPlaneEndpoint instead")
-	enforce(errs, at.To("networking", "podSubnet"), &cc.Networking.PodSubnet, c.PodCIDR.String(), "set spec.network.podCIDR instead")
-	enforce(errs, at.To("networking", "serviceSubnet"), &cc.Networking.ServiceSubnet, c.ServiceCIDR.String(), "set spec.network.serviceCIDR instead")
+	enforce(errs, at.To("controlPlaneEndpoint"), &cc.ControlPlaneEndpoint, c.Endpoint,
+		"set spec.controlPlaneEndpoint instead")
+	enforce(errs, at.To("networking", "podSubnet"), &cc.Networking.PodSubnet, c.PodCIDR.String(),
+		"set spec.network.podCIDR instead")
+	enforce(errs, at.To("networking", "serviceSubnet"), &cc.Networking.ServiceSubnet, c.ServiceCIDR.String(),
+		"set spec.network.serviceCIDR instead")
 	enforce(errs, at.To("certificatesDir"), &cc.CertificatesDir, PKIDir, "it must be "+PKIDir)
 	cc.ClusterName = cmp.Or(cc.ClusterName, declared.Name)
 	c.mergeEtcd(at.To("etcd"), spec.Etcd, errs)
 
-	c.OwnEncryption = (spec.EncryptSecrets == nil || *spec.EncryptSecrets) && flag(cc.APIServer.ExtraArgs, encryptionFlag) == ""
+	encrypts := spec.EncryptSecrets == nil || *spec.EncryptSecrets
+	c.OwnEncryption = encrypts && flag(cc.APIServer.ExtraArgs, encryptionFlag) == ""
 	if c.OwnEncryption {
 		cc.APIServer.ExtraArgs = append(cc.APIServer.ExtraArgs, arg{encryptionFlag, EncryptionFile})
 	}
@@ -140,7 +144,8 @@ func (c *Config) mergeEtcd(at validate.Path, declared v1alpha1.Etcd, errs *valid
 	etcd.Local = cmp.Or(etcd.Local, &localEtcd{})
 	etcd.Local.DataDir = cmp.Or(etcd.Local.DataDir, defaultEtcdDir)
 	errs.AbsolutePath(at.To("local", "dataDir"), etcd.Local.DataDir)
-	enforce(errs, at.To("local", "imageTag"), &etcd.Local.ImageTag, cmp.Or(declared.Version, etcd.Local.ImageTag), "spec.etcd.version says otherwise")
+	enforce(errs, at.To("local", "imageTag"), &etcd.Local.ImageTag, cmp.Or(declared.Version, etcd.Local.ImageTag),
+		"spec.etcd.version says otherwise")
 	c.EtcdDir = etcd.Local.DataDir
 	minor := versions.Minor(etcd.Local.ImageTag)
 	if versions.Older(minor, c.release.OldestEtcd) || versions.Older(c.release.NewestEtcd, minor) {
@@ -161,7 +166,8 @@ func (c *Config) mountFiles(files []v1alpha1.File) {
 		mounted := within(PKIDir, file.Path) || slices.ContainsFunc(server.ExtraVolumes, covers)
 		if named && !mounted {
 			server.ExtraVolumes = append(server.ExtraVolumes, volume{
-				Name: fmt.Sprintf("pando-file-%.4x", sha256.Sum256([]byte(file.Path))), HostPath: file.Path, MountPath: file.Path, ReadOnly: true, PathType: corev1.HostPathFile,
+				Name: fmt.Sprintf("pando-file-%.4x", sha256.Sum256([]byte(file.Path))), HostPath: file.Path,
+				MountPath: file.Path, ReadOnly: true, PathType: corev1.HostPathFile,
 			})
 		}
 	}
@@ -174,10 +180,12 @@ func within(dir, path string) bool {
 func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, errs *validate.Errors) {
 	at := validate.Path{"spec", "kubeadm", "kubeletConfiguration"}
 	var typed kubeletv1beta1.KubeletConfiguration
-	c.kubelet = decode(at, spec.Kubeadm.KubeletConfiguration, kubeletv1beta1.SchemeGroupVersion.String(), "KubeletConfiguration", &typed, errs)
+	version := kubeletv1beta1.SchemeGroupVersion.String()
+	c.kubelet = decode(at, spec.Kubeadm.KubeletConfiguration, version, "KubeletConfiguration", &typed, errs)
 	enforce(errs, at.To("cgroupDriver"), &typed.CgroupDriver, "systemd", "it must be systemd")
 	enforce(errs, at.To("staticPodPath"), &typed.StaticPodPath, ManifestsDir, "it must be "+ManifestsDir)
-	enforce(errs, at.To("containerRuntimeEndpoint"), &typed.ContainerRuntimeEndpoint, CRISocket, "it must be "+CRISocket)
+	enforce(errs, at.To("containerRuntimeEndpoint"), &typed.ContainerRuntimeEndpoint, CRISocket,
+		"it must be "+CRISocket)
 	c.kubelet.set("cgroupDriver", typed.CgroupDriver)
 	port := cmp.Or(typed.HealthzPort, new(int32(10248)))
 	if *port == 0 {
@@ -192,9 +200,11 @@ func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, errs *validate.Errors) 
 func (c *Config) mergeKubeProxy(spec v1alpha1.ClusterSpec, errs *validate.Errors) {
 	at := validate.Path{"spec", "kubeadm", "kubeProxyConfiguration"}
 	var typed proxyv1alpha1.KubeProxyConfiguration
-	c.kubeProxy = decode(at, spec.Kubeadm.KubeProxyConfiguration, proxyv1alpha1.SchemeGroupVersion.String(), "KubeProxyConfiguration", &typed, errs)
+	version := proxyv1alpha1.SchemeGroupVersion.String()
+	c.kubeProxy = decode(at, spec.Kubeadm.KubeProxyConfiguration, version, "KubeProxyConfiguration", &typed, errs)
 	mode := string(typed.Mode)
-	enforce(errs, at.To("mode"), &mode, cmp.Or(spec.Network.ProxyMode, mode, cluster.DefaultProxyMode), "spec.network.proxyMode says otherwise")
+	enforce(errs, at.To("mode"), &mode, cmp.Or(spec.Network.ProxyMode, mode, cluster.DefaultProxyMode),
+		"spec.network.proxyMode says otherwise")
 	c.kubeProxy.set("mode", mode)
 	if !c.cluster.Proxy.Disabled {
 		c.ProxyMode, c.gates["kubeProxyConfiguration"] = mode, typed.FeatureGates

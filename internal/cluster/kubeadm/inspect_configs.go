@@ -20,7 +20,10 @@ func (c *Config) InspectKubelet(declared cluster.Settings, live, defaults []byte
 	if have["containerRuntimeEndpoint"] == "unix:///var/run/containerd/containerd.sock" {
 		have["containerRuntimeEndpoint"] = CRISocket
 	}
-	for key, value := range map[string]string{"containerRuntimeEndpoint": CRISocket, "resolvConf": "/run/systemd/resolve/resolv.conf"} {
+	perHost := map[string]string{
+		"containerRuntimeEndpoint": CRISocket, "resolvConf": "/run/systemd/resolve/resolv.conf",
+	}
+	for key, value := range perHost {
 		if have[key] == value {
 			implied[key] = value
 		}
@@ -28,11 +31,14 @@ func (c *Config) InspectKubelet(declared cluster.Settings, live, defaults []byte
 	existing := inspectConfig(declared, have, implied)
 	switch {
 	case len(have) == 0:
-		existing.block("Pando needs the kubelet to be configured there, as kubeadm does", "it has no readable /var/lib/kubelet/config.yaml")
+		existing.block("Pando needs the kubelet to be configured there, as kubeadm does",
+			"it has no readable /var/lib/kubelet/config.yaml")
 	case have["cgroupDriver"] != "systemd":
-		existing.block("move it to the systemd driver first", "its kubelet uses the cgroup driver %s", cmp.Or(have["cgroupDriver"], "cgroupfs"))
+		existing.block("move it to the systemd driver first", "its kubelet uses the cgroup driver %s",
+			cmp.Or(have["cgroupDriver"], "cgroupfs"))
 	case have["staticPodPath"] != ManifestsDir:
-		existing.block("Pando needs them in "+ManifestsDir, "its kubelet takes static pods from %q", have["staticPodPath"])
+		existing.block("Pando needs them in "+ManifestsDir, "its kubelet takes static pods from %q",
+			have["staticPodPath"])
 	}
 	return existing
 }
@@ -51,7 +57,8 @@ func (c *Config) InspectKubeProxy(declared cluster.Settings, live, defaults []by
 	case "":
 		existing.block("set spec.kubeadm.clusterConfiguration.proxy.disabled to true", "the cluster has no kube-proxy")
 	default:
-		existing.block("set spec.network.proxyMode to that, and leave kube-proxy enabled", "kube-proxy runs in mode %s", mode)
+		existing.block("set spec.network.proxyMode to that, and leave kube-proxy enabled",
+			"kube-proxy runs in mode %s", mode)
 	}
 	return existing
 }

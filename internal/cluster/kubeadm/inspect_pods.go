@@ -70,7 +70,8 @@ func InspectPod(c cluster.Component, declared cluster.Settings, liveManifest, re
 	existing := Existing{Settings: maps.Clone(declared)}
 	live, rendered := parsePod(liveManifest), parsePod(renderedManifest)
 	if live == nil || rendered == nil {
-		existing.block("Pando needs it to run as a static pod, as kubeadm sets it up", "it has no readable %s/%s.yaml", ManifestsDir, c)
+		existing.block("Pando needs it to run as a static pod, as kubeadm sets it up",
+			"it has no readable %s/%s.yaml", ManifestsDir, c)
 		return existing
 	}
 	existing.compareFlags(c, &live.Containers[0], &rendered.Containers[0])

@@ -14,7 +14,8 @@ import (
 
 func checkFound(t *testing.T, existing Existing, settings cluster.Settings, objection string) {
 	t.Helper()
-	if got := fmt.Sprint(existing.Blockers); (objection == "") != (len(existing.Blockers) == 0) || !strings.Contains(got, objection) {
+	if got := fmt.Sprint(existing.Blockers); (objection == "") != (len(existing.Blockers) == 0) ||
+		!strings.Contains(got, objection) {
 		t.Errorf("the blockers are %s, want %q", got, objection)
 	}
 	if diff := cmp.Diff(settings, existing.Settings); objection == "" && diff != "" {
@@ -24,38 +25,47 @@ func checkFound(t *testing.T, existing Existing, settings cluster.Settings, obje
 
 func TestFindPod(t *testing.T) {
 	const rendered = `spec: {containers: [{image: "registry.k8s.io/server:v1.34.3",
-  command: [server, --secure-port=6443, --profiling=false, --initial-cluster=a, --service-cluster-ip-range=10.96.0.0/12]}]}`
+  command: [server, --secure-port=6443, --profiling=false, --initial-cluster=a,
+    --service-cluster-ip-range=10.96.0.0/12]}]}`
 	tests := []struct {
 		name, old, new string
 		want           cluster.Settings
 		objection      string
 	}{
 		{name: "as declared", want: cluster.Settings{"--profiling": "false"}},
-		{name: "as a member that joined", old: "cluster=a", new: "cluster=b", want: cluster.Settings{"--profiling": "false"}},
+		{name: "as a member that joined", old: "cluster=a", new: "cluster=b",
+			want: cluster.Settings{"--profiling": "false"}},
 		{name: "a flag added manually", old: "server, ", new: "server, --v, '3', --token=hush, ",
 			want: cluster.Settings{"--profiling": "false", "--v": "3", "--token": cluster.Digest("hush")}},
 		{name: "a declared flag is missing", old: "--profiling=false, ", want: cluster.Settings{}},
 		{name: "a volume", old: "spec: {", new: "spec: {volumes: [{name: audit, hostPath: {path: /audit}}], ",
 			want: cluster.Settings{"--profiling": "false", "volume audit": "/audit", "manifest": "not kubeadm's"}},
-		{name: "a mirror", old: "registry.k8s.io", new: "mirror:5000", want: cluster.Settings{"--profiling": "false", "image": "mirror:5000/server"}},
+		{name: "a mirror", old: "registry.k8s.io", new: "mirror:5000",
+			want: cluster.Settings{"--profiling": "false", "image": "mirror:5000/server"}},
 		{name: "another version", old: "v1.34.3", new: "v1.34.1", objection: "is at v1.34.1; set spec.version"},
-		{name: "another range", old: "10.96.0.0/12", new: "10.0.0.0/24", objection: "=10.0.0.0/24; set spec.network.serviceCIDR"},
-		{name: "its own encryption", old: "server, ", new: "server, --encryption-provider-config=/e, ", objection: "put that flag in"},
+		{name: "another range", old: "10.96.0.0/12", new: "10.0.0.0/24",
+			objection: "=10.0.0.0/24; set spec.network.serviceCIDR"},
+		{name: "its own encryption", old: "server, ", new: "server, --encryption-provider-config=/e, ",
+			objection: "put that flag in"},
 		{name: "no manifest", old: rendered, objection: "no readable"},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			live := strings.Replace(rendered, test.old, test.new, 1)
-			checkFound(t, InspectPod(cluster.APIServer, cluster.Settings{"--profiling": "false"}, []byte(live), []byte(rendered)), test.want, test.objection)
+			checkFound(t, InspectPod(cluster.APIServer, cluster.Settings{"--profiling": "false"}, []byte(live),
+				[]byte(rendered)), test.want, test.objection)
 		})
 	}
 }
 
 func TestFindConfigs(t *testing.T) {
 	config, _ := New(&v1alpha1.Cluster{Spec: v1alpha1.ClusterSpec{
-		Version: "v1.34.3", Kubeadm: v1alpha1.Kubeadm{KubeletConfiguration: &runtime.RawExtension{Raw: []byte(`{"readOnlyPort": 0}`)}},
+		Version: "v1.34.3", Kubeadm: v1alpha1.Kubeadm{
+			KubeletConfiguration: &runtime.RawExtension{Raw: []byte(`{"readOnlyPort": 0}`)},
+		},
 	}})
-	const kubelet = "kind: KubeletConfiguration\ncgroupDriver: systemd\nstaticPodPath: /etc/kubernetes/manifests\nclusterDNS: [10.96.0.10]\n"
+	const kubelet = "kind: KubeletConfiguration\ncgroupDriver: systemd\nstaticPodPath: /etc/kubernetes/manifests\n" +
+		"clusterDNS: [10.96.0.10]\n"
 	const proxy = "kind: KubeProxyConfiguration\nbindAddress: 0.0.0.0\n"
 	defaults, declared := []byte(kubelet+"---\n"+proxy), config.Revisions(nil)
 	findKubelet := func(live string) Existing {
@@ -69,7 +79,8 @@ func TestFindConfigs(t *testing.T) {
 	const socket = "containerRuntimeEndpoint: unix:///var/run/containerd/containerd.sock"
 	checkFound(t, findKubelet(kubelet+socket), declared[cluster.Kubelet], "")
 	checkFound(t, findKubelet(strings.Replace(kubelet, "10.96.0.10", "169.254.20.10", 1)+"maxPods: 50"),
-		cluster.Settings{"version": "v1.34.3", "cgroupDriver": "systemd", "readOnlyPort": "0", "maxPods": "50", "clusterDNS": `["169.254.20.10"]`}, "")
+		cluster.Settings{"version": "v1.34.3", "cgroupDriver": "systemd", "readOnlyPort": "0", "maxPods": "50",
+			"clusterDNS": `["169.254.20.10"]`}, "")
 	checkFound(t, findKubelet(strings.Replace(kubelet, "systemd", "cgroupfs", 1)), nil, "the cgroup driver cgroupfs")
 	checkFound(t, findProxy(proxy+"mode: nftables\nclusterCIDR: 10.244.0.0/16"), declared[cluster.KubeProxy], "")
 	checkFound(t, findProxy(proxy), nil, "mode iptables; set spec.network.proxyMode")

@@ -44,7 +44,8 @@ func (c *Config) timeouts() timeouts {
 
 // Upgrade returns the configuration with which a node fetches the kubelet's settings from the cluster.
 func (c *Config) Upgrade() []byte {
-	return documents(upgradeConfiguration{metav1.TypeMeta{APIVersion: apiVersion, Kind: "UpgradeConfiguration"}, c.timeouts()})
+	kind := metav1.TypeMeta{APIVersion: apiVersion, Kind: "UpgradeConfiguration"}
+	return documents(upgradeConfiguration{kind, c.timeouts()})
 }
 
 // EtcdImage names the official image of etcd with a tag.
@@ -134,7 +135,8 @@ func (c *Config) Join(host *cluster.Host, ip netip.Addr, kubeconfig, patchDir st
 // User returns the configuration with which a control plane issues a kubeconfig.
 func (c *Config) User(host *cluster.Host, ip netip.Addr) []byte {
 	// Without a version, kubeadm would ask the internet for the latest.
-	cc := clusterConfiguration{TypeMeta: c.cluster.TypeMeta, KubernetesVersion: c.cluster.KubernetesVersion, EncryptionAlgorithm: c.cluster.EncryptionAlgorithm}
+	cc := clusterConfiguration{TypeMeta: c.cluster.TypeMeta, KubernetesVersion: c.cluster.KubernetesVersion,
+		EncryptionAlgorithm: c.cluster.EncryptionAlgorithm}
 	return documents(newInit(host, ip), cc)
 }
 

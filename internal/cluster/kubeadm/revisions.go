@@ -81,7 +81,8 @@ func (c *Config) Revisions(files []v1alpha1.File) cluster.Revisions {
 		add(cluster.CoreDNS, cc.DNS.image)
 	}
 	revisions[cluster.KubeadmConfig] = cluster.Settings{
-		cluster.VersionKey: cc.KubernetesVersion, "clusterConfiguration": cluster.Digest(cc), "kubeletConfiguration": cluster.Digest(c.kubelet),
+		cluster.VersionKey: cc.KubernetesVersion, "clusterConfiguration": cluster.Digest(cc),
+		"kubeletConfiguration": cluster.Digest(c.kubelet),
 	}
 	return revisions
 }
@@ -91,7 +92,8 @@ func (c *Config) reads(name cluster.Component, pod component, path string) bool 
 	external := c.cluster.Etcd.External
 	return slices.ContainsFunc(pod.ExtraArgs, func(a arg) bool { return a.Value == path }) ||
 		slices.ContainsFunc(pod.ExtraVolumes, func(v volume) bool { return within(v.HostPath, path) }) ||
-		name == cluster.APIServer && external != nil && slices.Contains([]string{external.CAFile, external.CertFile, external.KeyFile}, path)
+		name == cluster.APIServer && external != nil &&
+			slices.Contains([]string{external.CAFile, external.CertFile, external.KeyFile}, path)
 }
 
 // addFlags records a component's flags by name, and its environment by digest.

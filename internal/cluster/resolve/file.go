@@ -19,7 +19,9 @@ import (
 
 // File decodes a Cluster, and resolves it with check, which is Cluster or Lint.
 // It reports all errors at once, each with its line.
-func File(name string, data []byte, check func(*v1alpha1.Cluster) (*host.ResolvedSpec, error)) (*host.ResolvedSpec, error) {
+func File(
+	name string, data []byte, check func(*v1alpha1.Cluster) (*host.ResolvedSpec, error),
+) (*host.ResolvedSpec, error) {
 	var declared v1alpha1.Cluster
 	decodeErr := manifest.Decode(name, data, &declared)
 	var whole json.RawMessage
@@ -51,7 +53,8 @@ func decodeWhatFits(whole json.RawMessage, into *v1alpha1.Cluster) bool {
 	if utiljson.Unmarshal(whole, &parts) != nil {
 		return false
 	}
-	// The errors are those that Decode has reported. One such as a bad duration ends a call, so each field gets its own.
+	// The errors are those that Decode has reported.
+	// One such as a bad duration ends a call, so each field is decoded on its own.
 	_ = utiljson.Unmarshal(whole, into)
 	for name, value := range parts.Spec {
 		field, _ := json.Marshal(map[string]json.RawMessage{name: value})

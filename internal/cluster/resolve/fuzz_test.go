@@ -28,7 +28,8 @@ func FuzzCluster(f *testing.F) {
 		}
 		resolved, err := Cluster(&declared)
 		if err == nil {
-			if plan := cluster.Preview(resolved.Spec, cluster.Operation{}, cluster.State{}); len(plan.Steps) > 0 || len(plan.Blockers) == 0 {
+			if plan := cluster.Preview(resolved.Spec, cluster.Operation{}, cluster.State{}); len(plan.Steps) > 0 ||
+				len(plan.Blockers) == 0 {
 				t.Fatalf("with no host in reach, the plan is %+v", plan)
 			}
 			return

@@ -27,7 +27,8 @@ func Cluster(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
 			errs.Add(validate.Path{"spec", "files"}.Index(i).To("path"), "Pando or kubeadm writes %s itself", file.Path)
 		}
 	}
-	staying := slices.DeleteFunc(slices.Clone(c.Spec.Hosts), func(h v1alpha1.Host) bool { return h.State == v1alpha1.StateAbsent })
+	absent := func(h v1alpha1.Host) bool { return h.State == v1alpha1.StateAbsent }
+	staying := slices.DeleteFunc(slices.Clone(c.Spec.Hosts), absent)
 	if config.PodCIDR.Addr().Is4() && len(staying) > config.MaxNodes {
 		errs.Add(validate.Path{"spec", "network", "podCIDR"}, "%s has room for the pods of %d nodes, and there are %d",
 			config.PodCIDR, config.MaxNodes, len(staying))
@@ -86,7 +87,8 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 	}
 	if versions.Older(spec.Version, release.LowestSafe) {
 		spec.Warnings = append(spec.Warnings, cluster.Problem{
-			Reason: "before " + release.LowestSafe + ", " + release.KnownBugs, Remedy: "use a later patch, such as " + release.Latest,
+			Reason: "before " + release.LowestSafe + ", " + release.KnownBugs,
+			Remedy: "use a later patch, such as " + release.Latest,
 		})
 	}
 	if versions.Older(versions.Minor(pins.Containerd), release.OldestContainerd) {
@@ -98,7 +100,8 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 	}
 	if spec.ProxyMode == "ipvs" {
 		spec.Warnings = append(spec.Warnings, cluster.Problem{
-			Reason: "Kubernetes has deprecated kube-proxy's ipvs mode", Remedy: "set spec.network.proxyMode to nftables",
+			Reason: "Kubernetes has deprecated kube-proxy's ipvs mode",
+			Remedy: "set spec.network.proxyMode to nftables",
 		})
 	}
 	for _, declared := range c.Spec.Hosts {
@@ -114,7 +117,8 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 	return spec
 }
 
-// immutableSettings collects the fields that cannot change once a node has joined. The hosts' records store these keys and values.
+// immutableSettings collects the fields that cannot change once a node has joined.
+// The hosts' records store these keys and values.
 func immutableSettings(spec v1alpha1.ClusterSpec, config *kubeadm.Config) cluster.Settings {
 	settings := config.ImmutableSettings()
 	settings["spec.network.plugin"] = string(cmp.Or(spec.Network.Plugin, v1alpha1.NetworkBridge))

@@ -37,22 +37,30 @@ func declare(t *testing.T, text string) (*host.ResolvedSpec, error) {
 func TestBadSpecs(t *testing.T) {
 	const cp = "{name: h1, address: 10.0.0.1, roles: [control-plane]}"
 	for text, want := range map[string]string{
-		"version: 1.34.3":  `spec.version: "1.34.3" is not a version`,
-		"version: v1.32.9": "spec.version: v1.32.9 is not supported: this release of Pando runs Kubernetes v1.33 to v1.37",
+		"version: 1.34.3": `spec.version: "1.34.3" is not a version`,
+		"version: v1.32.9": "spec.version: v1.32.9 is not supported: " +
+			"this release of Pando runs Kubernetes v1.33 to v1.37",
 		"version: v1.38.0": "spec.version: v1.38.0 is not supported",
 
 		"hosts: []": "spec.hosts: needs a host with the control-plane role",
-		"hosts: [{name: h1, address: 10.0.0.1, roles: [control-plane], state: absent}]":     "spec.hosts: needs a host",
-		"hosts: [" + cp + ", {name: h1, address: 10.0.0.2, roles: [worker]}]":               "spec.hosts[1].name: h1 is listed twice",
-		"hosts: [" + cp + ", {name: h2, address: 10.0.0.1, roles: [worker]}]":               "spec.hosts[1].address: 10.0.0.1 is listed twice",
-		"hosts: [" + cp + ", {name: 'H;2', address: h2, roles: [worker]}]":                  `spec.hosts[1].name: "H;2" is not a name`,
-		"hosts: [" + cp + ", {name: h2, address: '-oProxyCommand=x', roles: [worker]}]":     "spec.hosts[1].address: ",
-		"hosts: [" + cp + ", {name: h2, address: 10.0.0.256, roles: [worker]}]":             "spec.hosts[1].address: ",
-		"hosts: [" + cp + ", {name: h2, address: h2, roles: [etcd]}]":                       `spec.hosts[1].roles[0]: "etcd" is not one of`,
-		"hosts: [" + cp + ", {name: h2, address: h2, roles: []}]":                           "spec.hosts[1].roles: needs",
-		"hosts: [" + cp + ", {name: h2, address: h2, roles: [worker], state: gone}]":        "spec.hosts[1].state: ",
-		"hosts: [" + cp + ", {name: h2, address: h2, roles: [worker], labels: {a: 'b c'}}]": "spec.hosts[1].labels.a: value",
-		"hosts: [" + cp + ", {name: h2, address: h2, roles: [worker], taints: [{key: a}]}]": "spec.hosts[1].taints[0].effect: ",
+		"hosts: [{name: h1, address: 10.0.0.1, roles: [control-plane], state: absent}]": "spec.hosts: needs a host",
+		"hosts: [" + cp +
+			", {name: h1, address: 10.0.0.2, roles: [worker]}]": "spec.hosts[1].name: h1 is listed twice",
+		"hosts: [" + cp +
+			", {name: h2, address: 10.0.0.1, roles: [worker]}]": "spec.hosts[1].address: 10.0.0.1 is listed twice",
+		"hosts: [" + cp +
+			", {name: 'H;2', address: h2, roles: [worker]}]": `spec.hosts[1].name: "H;2" is not a name`,
+		"hosts: [" + cp + ", {name: h2, address: '-oProxyCommand=x', roles: [worker]}]": "spec.hosts[1].address: ",
+		"hosts: [" + cp + ", {name: h2, address: 10.0.0.256, roles: [worker]}]":         "spec.hosts[1].address: ",
+		"hosts: [" + cp +
+			", {name: h2, address: h2, roles: [etcd]}]": `spec.hosts[1].roles[0]: "etcd" is not one of`,
+		"hosts: [" +
+			cp + ", {name: h2, address: h2, roles: []}]": "spec.hosts[1].roles: needs",
+		"hosts: [" + cp + ", {name: h2, address: h2, roles: [worker], state: gone}]": "spec.hosts[1].state: ",
+		"hosts: [" +
+			cp + ", {name: h2, address: h2, roles: [worker], labels: {a: 'b c'}}]": "spec.hosts[1].labels.a: value",
+		"hosts: [" +
+			cp + ", {name: h2, address: h2, roles: [worker], taints: [{key: a}]}]": "spec.hosts[1].taints[0].effect: ",
 
 		"ssh: {port: 70000}":                    "spec.ssh.port: ",
 		"network: {plugin: calico}":             "spec.network.plugin: ",
@@ -70,22 +78,34 @@ func TestBadSpecs(t *testing.T) {
 		"files: [{path: /etc/kubernetes/pki/ca.crt, content: x}]":  "writes /etc/kubernetes/pki/ca.crt itself",
 		"files: [{path: /etc/containerd/config.toml, content: x}]": "writes /etc/containerd/config.toml itself",
 
-		"kubeadm: {kubeletConfiguration: {maxPod: 3}}":                                                 "spec.kubeadm.kubeletConfiguration.maxPod: KubeletConfiguration has no such field",
-		"kubeadm: {kubeletConfiguration: {MaxPods: 3}}":                                                "kubeletConfiguration.MaxPods: KubeletConfiguration has no such field",
-		"kubeadm: {kubeletConfiguration: {maxPods: many}}":                                             "kubeletConfiguration.maxPods: must be a number, not string",
-		"kubeadm: {kubeletConfiguration: {syncFrequency: soon}}":                                       "kubeletConfiguration.syncFrequency: time: invalid duration",
-		"kubeadm: {kubeletConfiguration: {cgroupDriver: cgroupfs}}":                                    "cgroupDriver: cannot be",
-		"kubeadm: {kubeletConfiguration: [a]}":                                                         "kubeletConfiguration: must be a map",
-		"kubeadm: {kubeProxyConfiguration: {conntrack: {maxPer: 0}}}":                                  "kubeProxyConfiguration.conntrack.maxPer: ",
-		"kubeadm: {clusterConfiguration: {kubernetesVersion: v1.33.0}}":                                "set spec.version instead",
-		"kubeadm: {clusterConfiguration: {apiVersion: kubeadm.k8s.io/v1beta3}}":                        "must be kubeadm.k8s.io/v1beta4",
-		"kubeadm: {clusterConfiguration: {apiServer: {extraArgs: {v: '2'}}}}":                          "clusterConfiguration.apiServer.extraArgs: must be a list of {name, value}",
-		"kubeadm: {clusterConfiguration: {apiServer: {extraArgs: [{name: v, valu: '2'}]}}}":            "apiServer.extraArgs[0].valu: ",
-		"kubeadm: {clusterConfiguration: {apiServer: {extraArgs: [{name: secure-port, value: '1'}]}}}": "Pando sets secure-port itself",
-		"{network: {proxyMode: iptables}, kubeadm: {kubeProxyConfiguration: {mode: ipvs}}}":            "spec.network.proxyMode says otherwise",
+		"kubeadm: {kubeletConfiguration: {maxPod: 3}}": "spec.kubeadm.kubeletConfiguration.maxPod: " +
+			"KubeletConfiguration has no such field",
+		"kubeadm: {kubeletConfiguration: {MaxPods: 3}}": "kubeletConfiguration.MaxPods: " +
+			"KubeletConfiguration has no such field",
+		"kubeadm: {kubeletConfiguration: {maxPods: many}}": "kubeletConfiguration.maxPods: " +
+			"must be a number, not string",
+		"kubeadm: {kubeletConfiguration: {syncFrequency: soon}}": "kubeletConfiguration.syncFrequency: " +
+			"time: invalid duration",
+		"kubeadm: {kubeletConfiguration: {cgroupDriver: cgroupfs}}": "cgroupDriver: cannot be",
+		"kubeadm: {kubeletConfiguration: [a]}": "kubeletConfiguration: " +
+			"must be a map",
+		"kubeadm: {kubeProxyConfiguration: {conntrack: {maxPer: 0}}}": "" +
+			"kubeProxyConfiguration.conntrack.maxPer: ",
+		"kubeadm: {clusterConfiguration: {kubernetesVersion: v1.33.0}}": "set spec.version instead",
+		"kubeadm: {clusterConfiguration: {apiVersion: kubeadm.k8s.io/v1beta3}}": "" +
+			"must be kubeadm.k8s.io/v1beta4",
+		"kubeadm: {clusterConfiguration: {apiServer: {extraArgs: {v: '2'}}}}": "" +
+			"clusterConfiguration.apiServer.extraArgs: must be a list of {name, value}",
+		"kubeadm: {clusterConfiguration: {apiServer: {extraArgs: [{name: v, valu: '2'}]}}}": "" +
+			"apiServer.extraArgs[0].valu: ",
+		"kubeadm: {clusterConfiguration: {apiServer: {extraArgs: [{name: secure-port, value: '1'}]}}}": "Pando sets " +
+			"secure-port itself",
+		"{network: {proxyMode: iptables}, kubeadm: {kubeProxyConfiguration: {mode: ipvs}}}": "" +
+			"spec.network.proxyMode says otherwise",
 	} {
 		_, err := declare(t, text)
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") || strings.Contains(err.Error(), "secret") {
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") ||
+			strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s\n got %v\nwant %s, and nothing else", text, err, want)
 		}
 	}
@@ -96,7 +116,8 @@ func TestKubeadmConfiguration(t *testing.T) {
 controlPlaneEndpoint: {host: api.example}
 files: [{path: /etc/audit.yaml, content: x}]
 kubeadm:
-  clusterConfiguration: {apiServer: {certSANs: [Extra.example], extraArgs: [{name: audit-policy-file, value: /etc/audit.yaml}]}}
+  clusterConfiguration: {apiServer: {certSANs: [Extra.example],
+    extraArgs: [{name: audit-policy-file, value: /etc/audit.yaml}]}}
   kubeletConfiguration: {maxPods: 7}
   kubeProxyConfiguration: {conntrack: {maxPerCore: 0}}`)
 	if err != nil {
@@ -107,7 +128,8 @@ kubeadm:
 	for _, want := range []string{
 		`"controlPlaneEndpoint":"api.example:6443"`, `"imageTag":"3.6.5-0"`, `"name":"encryption-provider-config"`,
 		`"hostPath":"/etc/audit.yaml","mountPath":"/etc/audit.yaml","readOnly":true`,
-		`{"apiVersion":"kubelet.config.k8s.io/v1beta1","cgroupDriver":"systemd","kind":"KubeletConfiguration","maxPods":7}`,
+		`{"apiVersion":"kubelet.config.k8s.io/v1beta1","cgroupDriver":"systemd",` +
+			`"kind":"KubeletConfiguration","maxPods":7}`,
 		`"conntrack":{"maxPerCore":0},"kind":"KubeProxyConfiguration","mode":"nftables"}`,
 	} {
 		if !strings.Contains(config, want) {
@@ -134,20 +156,26 @@ func TestTheExampleIsValid(t *testing.T) {
 }
 
 func TestWhatAChangeTouches(t *testing.T) {
-	const audited = "kubeadm: {clusterConfiguration: {apiServer: {extraArgs: [{name: audit-policy-file, value: /a}]}}}\n"
+	const audited = "kubeadm: {clusterConfiguration: {apiServer: {extraArgs: [{name: " +
+		"audit-policy-file, value: /a}]}}}\n"
 	for _, tt := range []struct{ from, to, want string }{
-		{"", "network: {plugin: bridge, proxyMode: nftables}\nencryptSecrets: true\nkubeadm: {kubeletConfiguration: {}}", ""},
+		{"", "network: {plugin: bridge, proxyMode: nftables}\nencryptSecrets: true\nkubeadm: " +
+			"{kubeletConfiguration: {}}", ""},
 		{"", "kubeadm: {clusterConfiguration: {apiServer: {certSANs: [a.example]}}}", ""},
-		{"", "version: v1.34.4", "coredns etcd kube-apiserver kube-controller-manager kube-proxy kube-scheduler kubeadm-config kubelet"},
+		{"", "version: v1.34.4",
+			"coredns etcd kube-apiserver kube-controller-manager kube-proxy kube-scheduler kubeadm-config kubelet"},
 		{"etcd: {version: 3.6.5-0}", "etcd: {version: 3.6.5-0}\nversion: v1.34.4",
 			"coredns kube-apiserver kube-controller-manager kube-proxy kube-scheduler kubeadm-config kubelet"},
 		{"", "etcd: {version: 3.6.5-0}", "etcd kubeadm-config"},
-		{"", "kubeadm: {clusterConfiguration: {scheduler: {extraArgs: [{name: profiling, value: ''}]}}}", "kube-scheduler kubeadm-config"},
+		{"", "kubeadm: {clusterConfiguration: {scheduler: {extraArgs: [{name: profiling, value: ''}]}}}",
+			"kube-scheduler kubeadm-config"},
 		{"", "kubeadm: {kubeletConfiguration: {serializeImagePulls: false}}", "kubeadm-config kubelet"},
 		{"", "kubeadm: {kubeProxyConfiguration: {conntrack: {maxPerCore: 0}}}", "kube-proxy"},
-		{audited + "files: [{path: /a, content: x}]", audited + "files: [{path: /b, content: z}, {path: /a, content: z}]", "kube-apiserver"},
+		{audited + "files: [{path: /a, content: x}]",
+			audited + "files: [{path: /b, content: z}, {path: /a, content: z}]", "kube-apiserver"},
 		{"", "encryptSecrets: false", "kube-apiserver kubeadm-config spec.encryptSecrets"},
-		{"", "kubeadm: {clusterConfiguration: {etcd: {local: {dataDir: /data}}}}", "kubeadm-config spec.kubeadm.clusterConfiguration.etcd.local.dataDir"},
+		{"", "kubeadm: {clusterConfiguration: {etcd: {local: {dataDir: /data}}}}",
+			"kubeadm-config spec.kubeadm.clusterConfiguration.etcd.local.dataDir"},
 	} {
 		from, fromErr := declare(t, tt.from)
 		to, toErr := declare(t, tt.to)
@@ -177,13 +205,15 @@ files: [{path: /a, content: hunter2}]
 kubeadm:
   clusterConfiguration:
     apiServer:
-      extraArgs: [{name: token-auth-file, value: /a}, {name: client-secret, value: hunter2}, {name: x, value: "https://u:hunter2@x"}]
+      extraArgs: [{name: token-auth-file, value: /a}, {name: client-secret, value: hunter2},
+        {name: x, value: "https://u:hunter2@x"}]
       extraEnvs: [{name: A, value: hunter2}]
   kubeletConfiguration: {staticPodURLHeader: {Authorization: [hunter2]}}`)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if text := fmt.Sprint(b.Spec.Revisions); strings.Contains(text, "hunter2") || !strings.Contains(text, "--token-auth-file:/a") {
+	if text := fmt.Sprint(b.Spec.Revisions); strings.Contains(text, "hunter2") ||
+		!strings.Contains(text, "--token-auth-file:/a") {
 		t.Error(text)
 	}
 }

@@ -14,7 +14,8 @@ import (
 )
 
 // ErrExternalEtcd refuses to back up or restore a cluster whose etcd Pando does not run.
-var ErrExternalEtcd = errors.New("backups are of a stacked etcd; back up and restore an external one with its own tools")
+var ErrExternalEtcd = errors.New(
+	"backups are of a stacked etcd; back up and restore an external one with its own tools")
 
 // Restore checks that the declared cluster can run on a backup's data. The caller sets the request's ID.
 func Restore(declared *host.ResolvedSpec, b *backup.Backup) (*cluster.RestoreRequest, error) {
@@ -30,7 +31,8 @@ func Restore(declared *host.ResolvedSpec, b *backup.Backup) (*cluster.RestoreReq
 	var errs []error
 	same := func(field, then, now string) {
 		if then != now {
-			errs = append(errs, fmt.Errorf("the backup needs %s: %s, not %s; set that, restore, and go on from there", field, then, now))
+			errs = append(errs, fmt.Errorf("the backup needs %s: %s, not %s; set that, restore, and go on from there",
+				field, then, now))
 		}
 	}
 	_, encrypted := b.Files[kubeadm.EncryptionFile]

@@ -126,7 +126,8 @@ func (r backupRunner) openStore(ctx context.Context, s3 *v1alpha1.S3Store) (stor
 	folder := path.Join(r.declared.Namespace, r.declared.Name)
 	if s3 == nil {
 		if r.opts.BackupDir == "" {
-			return nil, errors.New("there is nowhere to put it: set spec.backup.s3, or give the operator a --backup-dir")
+			return nil,
+				errors.New("there is nowhere to put it: set spec.backup.s3, or give the operator a --backup-dir")
 		}
 		return store.Folder{Root: r.opts.BackupDir, Path: folder}, nil
 	}

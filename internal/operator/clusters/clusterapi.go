@@ -84,7 +84,8 @@ func (c *Controller) checkOwner(declared *v1alpha1.Cluster) (res result, stop bo
 		return res, false
 	}
 	if state := c.owners.State(); state.Phase == cache.Loading || state.Phase == cache.Failed {
-		return waiting(reasonWaiting, errors.Join(errors.New("its owner has not been read yet"), state.Err).Error()), true
+		err := errors.Join(errors.New("its owner has not been read yet"), state.Err)
+		return waiting(reasonWaiting, err.Error()), true
 	}
 	problems := ownerProblems(declared)
 	notBuilt := !declared.Status.Initialization.ControlPlaneInitialized && declared.DeletionTimestamp == nil

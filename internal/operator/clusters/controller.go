@@ -69,11 +69,14 @@ func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, 
 	}
 	machine, _ := os.Hostname() // it only adds to a message
 	c := &Controller{
-		opts: opts, server: server, recorder: events.NewRecorder(server, mgr.GetLogger(), "pando.dev/clusters"), log: mgr.GetLogger().WithName("clusters"),
-		replica: fmt.Sprintf("pando operator on %s, process %d", machine, os.Getpid()), workers: map[client.ObjectKey]*worker{},
+		opts: opts, server: server, recorder: events.NewRecorder(server, mgr.GetLogger(), "pando.dev/clusters"),
+		log:     mgr.GetLogger().WithName("clusters"),
+		replica: fmt.Sprintf("pando operator on %s, process %d", machine, os.Getpid()),
+		workers: map[client.ObjectKey]*worker{},
 	}
 	c.clusters = cache.New(clients, cache.Options[*v1alpha1.Cluster]{
-		Kind: v1alpha1.GroupVersion.WithKind("Cluster"), Summarize: c.toCluster, Index: ownerKey, OnChange: c.changed, OnState: c.listed,
+		Kind: v1alpha1.GroupVersion.WithKind("Cluster"), Summarize: c.toCluster, Index: ownerKey,
+		OnChange: c.changed, OnState: c.listed,
 	})
 	c.owners = c.watchOwners(clients)
 	c.metrics = newCollector(c.clusters.All)
@@ -99,7 +102,8 @@ func (c *Controller) changed(before, after *v1alpha1.Cluster) {
 	switch key := client.ObjectKeyFromObject(cmp.Or(after, before)); {
 	case before == nil:
 		c.wake(key, false)
-	case after == nil || before.UID != after.UID || before.Generation != after.Generation || c.pausedBy(before) != c.pausedBy(after):
+	case after == nil || before.UID != after.UID || before.Generation != after.Generation ||
+		c.pausedBy(before) != c.pausedBy(after):
 		c.wake(key, true)
 	case ownerKey(before) != ownerKey(after):
 		c.wake(key, false)

@@ -32,7 +32,8 @@ func (c *Controller) setFinalizer(ctx context.Context, declared *v1alpha1.Cluste
 	if latest == nil || latest.UID != declared.UID || latest.Generation != declared.Generation {
 		return errors.New("set the finalizer: the Cluster has changed")
 	}
-	if _, err := c.clusters.Record(finalizer.Set(ctx, c.clusters.Client(declared.Namespace), latest, present)); err != nil {
+	client := c.clusters.Client(declared.Namespace)
+	if _, err := c.clusters.Record(finalizer.Set(ctx, client, latest, present)); err != nil {
 		return fmt.Errorf("set the finalizer: %w", err)
 	}
 	return nil

@@ -49,7 +49,8 @@ func (w kubeconfigWriter) sync(ctx context.Context, seen observation, status *st
 	switch missing := apierrors.IsNotFound(err); {
 	case err != nil && !missing:
 	case !missing && secret.Annotations[annotationIssuedFor] != w.declared.Name:
-		return fmt.Errorf("Secret %s is not this Cluster's, and is left alone; delete it, and the operator writes its own", secret.Name)
+		return fmt.Errorf("Secret %s is not this Cluster's, and is left alone; delete it, "+
+			"and the operator writes its own", secret.Name)
 	case missing || secret.Labels[clusterapi.LabelClusterName] != name || !metav1.IsControlledBy(secret, w.declared) ||
 		isStale(secret.Data[clusterapi.KubeconfigKey], seen):
 		err = w.issue(ctx, secret, name)
@@ -86,7 +87,8 @@ func (w kubeconfigWriter) issue(ctx context.Context, secret *corev1.Secret, name
 		err = w.server.Update(ctx, secret)
 	}
 	if err == nil {
-		w.events.record(corev1.EventTypeNormal, "KubeconfigIssued", "Issue", "wrote a kubeconfig to Secret "+secret.Name)
+		w.events.record(corev1.EventTypeNormal, "KubeconfigIssued", "Issue",
+			"wrote a kubeconfig to Secret "+secret.Name)
 	}
 	return err
 }

@@ -26,16 +26,19 @@ func newCollector(clusters func() []*v1alpha1.Cluster) *collector {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: "pando_clusters_" + name, Help: help}, labels)
 	}
 	return &collector{
-		clusters:    clusters,
-		state:       gauge("state", "1 for the state that the Cluster is in, and 0 for the others.", "state"),
-		hosts:       gauge("hosts", "Hosts in each state.", "state"),
-		pending:     gauge("pending_steps", "Steps of the plan that have yet to start."),
-		certificate: gauge("certificate_expiry_timestamp_seconds", "When the first of the control planes' certificates expires."),
-		backup:      gauge("last_backup_timestamp_seconds", "When the last backup was taken."),
-		reconciles:  prometheus.NewCounter(prometheus.CounterOpts{Name: "pando_clusters_passes_total", Help: "Reconciles of a Cluster."}),
-		steps:       counter("steps_total", "Steps that the engine has run.", "action", "result"),
-		healed:      counter("healing_actions_total", "Steps of healing.", "action", "result"),
-		backups:     counter("backups_total", "Scheduled backups.", "result"),
+		clusters: clusters,
+		state:    gauge("state", "1 for the state that the Cluster is in, and 0 for the others.", "state"),
+		hosts:    gauge("hosts", "Hosts in each state.", "state"),
+		pending:  gauge("pending_steps", "Steps of the plan that have yet to start."),
+		certificate: gauge("certificate_expiry_timestamp_seconds",
+			"When the first of the control planes' certificates expires."),
+		backup: gauge("last_backup_timestamp_seconds", "When the last backup was taken."),
+		reconciles: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "pando_clusters_passes_total", Help: "Reconciles of a Cluster.",
+		}),
+		steps:   counter("steps_total", "Steps that the engine has run.", "action", "result"),
+		healed:  counter("healing_actions_total", "Steps of healing.", "action", "result"),
+		backups: counter("backups_total", "Scheduled backups.", "result"),
 	}
 }
 
@@ -81,7 +84,8 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 			labels = append([]string{declared.Namespace, declared.Name}, labels...)
 			out <- prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, float64(value), labels...)
 		}
-		for _, s := range []conditions.State{conditions.Ready, conditions.Reconciling, conditions.Stalled, conditions.Paused} {
+		states := []conditions.State{conditions.Ready, conditions.Reconciling, conditions.Stalled, conditions.Paused}
+		for _, s := range states {
 			var active int64
 			if meta.IsStatusConditionTrue(status.Conditions, string(s)) {
 				active = 1

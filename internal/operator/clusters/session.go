@@ -140,11 +140,14 @@ func newDialer(ctx context.Context, server client.Reader, secret client.ObjectKe
 }
 
 // readSecret returns the data of a Secret, which must have the keys.
-func readSecret(ctx context.Context, server client.Reader, id client.ObjectKey, keys ...string) (map[string][]byte, error) {
+func readSecret(
+	ctx context.Context, server client.Reader, id client.ObjectKey, keys ...string,
+) (map[string][]byte, error) {
 	secret := &corev1.Secret{}
 	switch err := server.Get(ctx, id, secret); {
 	case apierrors.IsNotFound(err):
-		return nil, fmt.Errorf("there is no Secret %s yet; make it with the keys %s", id.Name, strings.Join(keys, " and "))
+		return nil, fmt.Errorf("there is no Secret %s yet; make it with the keys %s",
+			id.Name, strings.Join(keys, " and "))
 	case err != nil:
 		return nil, fmt.Errorf("read Secret %s: %w", id.Name, err)
 	}

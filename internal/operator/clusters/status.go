@@ -139,7 +139,8 @@ func (s *status) patch(ctx context.Context) error {
 		Path  string `json:"path"`
 		Value any    `json:"value"`
 	}
-	body, err := json.Marshal([]operation{{"test", "/metadata/uid", s.declared.UID}, {"add", "/status", &s.ClusterStatus}})
+	body, err := json.Marshal([]operation{{"test", "/metadata/uid", s.declared.UID},
+		{"add", "/status", &s.ClusterStatus}})
 	if err != nil {
 		return err
 	}
@@ -150,7 +151,8 @@ func (s *status) patch(ctx context.Context) error {
 
 func toHost(host cluster.HostStatus) v1alpha1.HostStatus {
 	out := v1alpha1.HostStatus{
-		Name: host.Name, State: string(host.State), Version: host.Version, Address: host.Address, Etcd: string(host.Etcd),
+		Name: host.Name, State: string(host.State), Version: host.Version, Address: host.Address,
+		Etcd: string(host.Etcd),
 	}
 	if host.NodeIP.IsValid() {
 		out.InternalAddress = host.NodeIP.String()
@@ -161,7 +163,8 @@ func toHost(host cluster.HostStatus) v1alpha1.HostStatus {
 func toSteps(steps []cluster.Step) (out []v1alpha1.ClusterStep) {
 	for _, s := range steps[:min(len(steps), maxListed)] {
 		out = append(out, v1alpha1.ClusterStep{
-			Action: string(s.Action), Host: s.Host, Addon: s.Addon, Reason: shorten.Message(s.Reason), Destroys: s.Destroys,
+			Action: string(s.Action), Host: s.Host, Addon: s.Addon, Reason: shorten.Message(s.Reason),
+			Destroys: s.Destroys,
 		})
 	}
 	return out

@@ -27,7 +27,9 @@ type connection struct {
 }
 
 // connect logs in to real hosts for a Cluster that the fleet does not have.
-func (f Fleet) connect(ctx context.Context, resolved *host.ResolvedSpec, options converge.Options) (clusters.Connection, error) {
+func (f Fleet) connect(
+	ctx context.Context, resolved *host.ResolvedSpec, options converge.Options,
+) (clusters.Connection, error) {
 	if _, err := os.Stat(f.file(resolved.Spec.Name)); err != nil {
 		return converge.Connect(ctx, resolved, options)
 	}
@@ -55,7 +57,8 @@ func (c *connection) Observe(ctx context.Context) (cluster.State, error) {
 	for name, hostState := range state.Hosts {
 		off := slices.Contains(m.Off, name)
 		if n, ok := state.Nodes[name]; ok {
-			n.Ready, n.PodCIDR = !off && !slices.Contains(m.NotReady, name) && len(hostState.StoppedServices) == 0, netip.PrefixFrom(n.IP, 32)
+			n.Ready = !off && !slices.Contains(m.NotReady, name) && len(hostState.StoppedServices) == 0
+			n.PodCIDR = netip.PrefixFrom(n.IP, 32)
 			n.Version = hostState.Revisions[cluster.Kubelet][cluster.VersionKey]
 			state.Nodes[name] = n
 		}
@@ -93,7 +96,9 @@ func (c *connection) Apply(ctx context.Context, options converge.ApplyOptions) e
 	if err := options.Review(cluster.Preview(c.spec, c.op, state)); err != nil {
 		return err
 	}
-	return converge.Run(ctx, c.spec, c.op, c, converge.RunOptions{Consent: func(cluster.Step) bool { return true }, Timeout: time.Second, Progress: options.Progress})
+	return converge.Run(ctx, c.spec, c.op, c, converge.RunOptions{Consent: func(cluster.Step) bool {
+		return true
+	}, Timeout: time.Second, Progress: options.Progress})
 }
 
 func (c *connection) Heal(ctx context.Context, step cluster.Step) error { return c.Do(ctx, step) }
@@ -118,7 +123,9 @@ func (c *connection) Do(ctx context.Context, step cluster.Step) error {
 		case cluster.RestartServices:
 			m.Host(step.Host, func(h *cluster.HostState) { h.StoppedServices = nil })
 		case cluster.Taint, cluster.Untaint:
-			if n.Taints = slices.DeleteFunc(n.Taints, func(t v1alpha1.Taint) bool { return t == taint }); step.Action == cluster.Taint {
+			if n.Taints = slices.DeleteFunc(n.Taints, func(t v1alpha1.Taint) bool {
+				return t == taint
+			}); step.Action == cluster.Taint {
 				n.Taints = append(n.Taints, taint)
 			}
 			m.State.Nodes[step.Host] = n
@@ -130,5 +137,7 @@ func (c *connection) Do(ctx context.Context, step cluster.Step) error {
 
 // Backup returns one without a snapshot.
 func (c *connection) Backup(context.Context) (*backup.Backup, error) {
-	return &backup.Backup{Header: backup.Header{Cluster: c.spec.Name, Taken: time.Now().UTC().Truncate(time.Second)}}, nil
+	return &backup.Backup{
+		Header: backup.Header{Cluster: c.spec.Name, Taken: time.Now().UTC().Truncate(time.Second)},
+	}, nil
 }

@@ -51,7 +51,7 @@ func (m *Machines) Host(name string, edit func(*cluster.HostState)) {
 func (f Fleet) file(name string) string { return filepath.Join(string(f), name+".json") }
 
 // Add makes bare hosts h1, h2 and so on, one for each letter of roles: c for a control plane, w for a worker and
-// s for a spare one. It returns a Cluster of them, and its Secret. Their addresses are loopback's, and never dialled.
+// s for a spare one. It returns a Cluster of them, and its Secret. Their addresses are loopback's, and never dialed.
 func (f Fleet) Add(namespace, name, roles string) (*v1alpha1.Cluster, *corev1.Secret, error) {
 	declared := &v1alpha1.Cluster{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Cluster"},
@@ -61,7 +61,9 @@ func (f Fleet) Add(namespace, name, roles string) (*v1alpha1.Cluster, *corev1.Se
 	m := Machines{State: cluster.State{Hosts: map[string]cluster.HostState{}}}
 	for i, role := range roles {
 		ip := netip.AddrFrom4([4]byte{127, 77, 0, byte(i + 1)})
-		host := v1alpha1.Host{Name: fmt.Sprint("h", i+1), Address: ip.String(), Roles: []v1alpha1.Role{v1alpha1.RoleWorker}}
+		host := v1alpha1.Host{
+			Name: fmt.Sprint("h", i+1), Address: ip.String(), Roles: []v1alpha1.Role{v1alpha1.RoleWorker},
+		}
 		switch role {
 		case 'c':
 			host.Roles[0] = v1alpha1.RoleControlPlane
@@ -70,7 +72,9 @@ func (f Fleet) Add(namespace, name, roles string) (*v1alpha1.Cluster, *corev1.Se
 		}
 		declared.Spec.Hosts = append(declared.Spec.Hosts, host)
 		m.State.Hosts[host.Name] = cluster.HostState{Reach: cluster.Reached, IP: ip, Facts: cluster.Facts{
-			Arch: "amd64", Systemd: true, MachineID: host.Name, Networks: []netip.Prefix{netip.PrefixFrom(ip, 24)}, MemoryBytes: 1 << 40, DiskBytes: 1 << 40,
+			Arch: "amd64", Systemd: true, MachineID: host.Name, Networks: []netip.Prefix{
+				netip.PrefixFrom(ip, 24),
+			}, MemoryBytes: 1 << 40, DiskBytes: 1 << 40,
 		}}
 	}
 	key, err := newKey()

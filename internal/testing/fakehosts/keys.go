@@ -38,7 +38,8 @@ func newCertificate(life time.Duration, parent *tls.Certificate) (certificate, k
 	if err != nil {
 		return nil, nil, err
 	}
-	template := &x509.Certificate{NotBefore: time.Now(), NotAfter: time.Now().Add(life), IsCA: parent == nil, BasicConstraintsValid: true}
+	template := &x509.Certificate{NotBefore: time.Now(), NotAfter: time.Now().Add(life), IsCA: parent == nil,
+		BasicConstraintsValid: true}
 	parent = cmp.Or(parent, &tls.Certificate{Leaf: template, PrivateKey: private})
 	der, err := x509.CreateCertificate(rand.Reader, template, parent.Leaf, private.Public(), parent.PrivateKey)
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), key, err
@@ -66,7 +67,9 @@ func (c *connection) Kubeconfig(ctx context.Context, _ string, validity time.Dur
 	name := c.spec.Name
 	return &clientcmdapi.Config{
 		CurrentContext: name, Contexts: map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		Clusters:  map[string]*clientcmdapi.Cluster{name: {Server: "https://" + c.spec.Hosts[i].Address + ":6443", CertificateAuthorityData: m.CA}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			name: {Server: "https://" + c.spec.Hosts[i].Address + ":6443", CertificateAuthorityData: m.CA},
+		},
 		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: certificate, ClientKeyData: key}},
 	}, err
 }

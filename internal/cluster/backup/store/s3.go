@@ -92,7 +92,8 @@ func (s *s3) Put(ctx context.Context, name string, write func(io.Writer) error) 
 	}
 	// One request takes up to 5 GiB, and unlike parts leaves nothing behind when it is cut short.
 	options := minio.PutObjectOptions{DisableMultipart: size < 5<<30, SendContentMd5: true}
-	if _, err := s.client.PutObject(ctx, s.bucket, s.folder+name, io.NewSectionReader(file, 0, size), size, options); err != nil {
+	content := io.NewSectionReader(file, 0, size)
+	if _, err := s.client.PutObject(ctx, s.bucket, s.folder+name, content, size, options); err != nil {
 		return fmt.Errorf("upload %s: %w", s.Location(name), err)
 	}
 	return nil

@@ -21,7 +21,9 @@ func deleteRequest(t *testing.T, o S3Options, answer error) (request *http.Reque
 		if request = r; answer != nil {
 			return nil, answer
 		}
-		return &http.Response{StatusCode: http.StatusNoContent, Body: io.NopCloser(strings.NewReader("")), Request: r}, nil
+		return &http.Response{
+			StatusCode: http.StatusNoContent, Body: io.NopCloser(strings.NewReader("")), Request: r,
+		}, nil
 	})
 	s, err := NewS3(o)
 	if err != nil {
@@ -40,22 +42,27 @@ func TestS3CallsTheEndpointThatIsNamed(t *testing.T) {
 		{"https://s3.example", "garage", "garage"},
 	} {
 		r, err := deleteRequest(t, S3Options{Endpoint: test.endpoint, Region: test.region}, nil)
-		if err != nil || r.URL.String() != test.endpoint+"/backups/a/x" || !strings.Contains(r.Header.Get("Authorization"), "/"+test.wantRegion+"/s3/") {
+		if err != nil || r.URL.String() != test.endpoint+"/backups/a/x" ||
+			!strings.Contains(r.Header.Get("Authorization"), "/"+test.wantRegion+"/s3/") {
 			t.Errorf("%s: got %s with %s, %v", test.endpoint, r.URL, r.Header.Get("Authorization"), err)
 		}
 	}
 }
 
 func TestS3SaysWhyItCallsAnotherHost(t *testing.T) {
-	_, err := deleteRequest(t, S3Options{Endpoint: "https://s3.amazonaws.com", Region: "eu-west-1"}, errors.New("not allowed"))
-	if want := "not allowed; for region eu-west-1, requests for s3.amazonaws.com go to s3.eu-west-1.amazonaws.com"; err == nil || !strings.Contains(err.Error(), want) {
+	_, err := deleteRequest(t, S3Options{Endpoint: "https://s3.amazonaws.com", Region: "eu-west-1"},
+		errors.New("not allowed"))
+	want := "not allowed; for region eu-west-1, requests for s3.amazonaws.com go to s3.eu-west-1.amazonaws.com"
+	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }
 
 func TestS3TakesTemporaryKeysAndVirtualHosts(t *testing.T) {
-	r, err := deleteRequest(t, S3Options{Endpoint: "https://s3.example", VirtualHosted: true, SessionToken: "token"}, nil)
-	if err != nil || r.URL.String() != "https://backups.s3.example/a/x" || r.Header.Get("X-Amz-Security-Token") != "token" {
+	r, err := deleteRequest(t,
+		S3Options{Endpoint: "https://s3.example", VirtualHosted: true, SessionToken: "token"}, nil)
+	if err != nil || r.URL.String() != "https://backups.s3.example/a/x" ||
+		r.Header.Get("X-Amz-Security-Token") != "token" {
 		t.Errorf("got %s with %v, %v", r.URL, r.Header, err)
 	}
 }

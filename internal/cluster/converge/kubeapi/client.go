@@ -66,7 +66,9 @@ func ClientCertificate(kubeconfig []byte) (*clientcmdapi.AuthInfo, error) {
 	if config, err := clientcmd.Load(kubeconfig); err == nil && config.Contexts[config.CurrentContext] != nil {
 		user := config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo]
 		if user != nil && len(user.ClientCertificateData) > 0 && len(user.ClientKeyData) > 0 {
-			return &clientcmdapi.AuthInfo{ClientCertificateData: user.ClientCertificateData, ClientKeyData: user.ClientKeyData}, nil
+			return &clientcmdapi.AuthInfo{
+				ClientCertificateData: user.ClientCertificateData, ClientKeyData: user.ClientKeyData,
+			}, nil
 		}
 	}
 	return nil, errors.New("it is missing, or holds no client certificate")

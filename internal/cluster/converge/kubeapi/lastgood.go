@@ -60,7 +60,8 @@ func (c *Client) RestoreLastGood(ctx context.Context, component cluster.Componen
 }
 
 func (c *Client) setWorkload(ctx context.Context, component cluster.Component, w Workload, state workloadState) error {
-	err := edit(ctx, c.clientset.CoreV1().ConfigMaps(metav1.NamespaceSystem), string(component), func(config *corev1.ConfigMap) { config.Data = state.Config })
+	setData := func(config *corev1.ConfigMap) { config.Data = state.Config }
+	err := edit(ctx, c.clientset.CoreV1().ConfigMaps(metav1.NamespaceSystem), string(component), setData)
 	if err != nil {
 		return err
 	}

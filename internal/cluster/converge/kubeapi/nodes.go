@@ -60,7 +60,8 @@ func describeNode(n *corev1.Node) cluster.Node {
 	_, node.ControlPlane = n.Labels[cluster.ControlPlaneRole]
 	node.PodCIDR, _ = netip.ParsePrefix(n.Spec.PodCIDR)
 	for _, address := range slices.Backward(n.Status.Addresses) {
-		if ip, err := netip.ParseAddr(address.Address); err == nil && ip.Is4() && address.Type == corev1.NodeInternalIP {
+		ip, err := netip.ParseAddr(address.Address)
+		if err == nil && ip.Is4() && address.Type == corev1.NodeInternalIP {
 			node.IP = ip
 		}
 	}
@@ -81,7 +82,9 @@ func managedLabels(n *corev1.Node) cluster.ManagedLabels {
 		// Pando manages kubeadm's label and taint, which a control plane that is also a worker must not have.
 		return cluster.ManagedLabels{
 			Labels: []string{corev1.LabelNodeExcludeBalancers},
-			Taints: []string{cluster.TaintID(v1alpha1.Taint{Key: cluster.ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule})},
+			Taints: []string{
+				cluster.TaintID(v1alpha1.Taint{Key: cluster.ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule}),
+			},
 		}
 	}
 	if json.Unmarshal([]byte(n.Annotations[ownedAnnotation]), &owned) != nil {
@@ -122,7 +125,8 @@ func (c *Client) SyncNode(ctx context.Context, host *cluster.Host) error {
 			return slices.Contains(previous.Taints, id) || slices.Contains(declared.Taints, id)
 		})
 		for _, taint := range host.Taints {
-			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
+			node.Spec.Taints = append(node.Spec.Taints,
+				corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
 		}
 		if node.Annotations[cordonAnnotation] != "" {
 			node.Spec.Unschedulable = false
@@ -148,9 +152,11 @@ func (c *Client) DeleteNode(ctx context.Context, name string) error {
 // SetUnhealthyTaint adds or removes the taint that keeps new pods off an unhealthy Node.
 func (c *Client) SetUnhealthyTaint(ctx context.Context, name string, on bool) error {
 	return c.updateNode(ctx, name, func(node *corev1.Node) error {
-		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == cluster.UnhealthyTaint })
+		isUnhealthy := func(t corev1.Taint) bool { return t.Key == cluster.UnhealthyTaint }
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isUnhealthy)
 		if on {
-			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: cluster.UnhealthyTaint, Effect: corev1.TaintEffectNoSchedule})
+			node.Spec.Taints = append(node.Spec.Taints,
+				corev1.Taint{Key: cluster.UnhealthyTaint, Effect: corev1.TaintEffectNoSchedule})
 		}
 		return nil
 	})

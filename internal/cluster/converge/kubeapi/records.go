@@ -45,7 +45,9 @@ func (c *Client) RecordRevisions(ctx context.Context, changed cluster.Revisions)
 
 // writeRecord stores data under a key of a ConfigMap in kube-system, beside the version of its format.
 func (c *Client) writeRecord(ctx context.Context, name, key string, data []byte) error {
-	record := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"format": recordFormat, key: string(data)}}
+	record := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"format": recordFormat, key: string(data)},
+	}
 	configMaps := c.clientset.CoreV1().ConfigMaps(metav1.NamespaceSystem)
 	_, err := configMaps.Update(ctx, record, metav1.UpdateOptions{})
 	if apierrors.IsNotFound(err) {

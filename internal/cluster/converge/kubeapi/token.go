@@ -15,7 +15,9 @@ import (
 )
 
 // CreateBootstrapToken creates a token for one join. It returns a kubeconfig with it, and a function that revokes it.
-func (c *Client) CreateBootstrapToken(ctx context.Context, node, endpoint string, lifetime time.Duration) (kubeconfig []byte, revoke func(), err error) {
+func (c *Client) CreateBootstrapToken(
+	ctx context.Context, node, endpoint string, lifetime time.Duration,
+) (kubeconfig []byte, revoke func(), err error) {
 	token, err := bootstraputil.GenerateBootstrapToken()
 	if err != nil {
 		return nil, nil, err

@@ -89,7 +89,8 @@ func (kubeProxy) template(ctx context.Context, c *Client) (corev1.PodTemplateSpe
 }
 
 func (kubeProxy) setTemplate(ctx context.Context, c *Client, template corev1.PodTemplateSpec) error {
-	return edit(ctx, c.clientset.AppsV1().DaemonSets(metav1.NamespaceSystem), "kube-proxy", func(daemons *appsv1.DaemonSet) {
+	daemonSets := c.clientset.AppsV1().DaemonSets(metav1.NamespaceSystem)
+	return edit(ctx, daemonSets, "kube-proxy", func(daemons *appsv1.DaemonSet) {
 		daemons.Spec.Template = template
 		daemons.Spec.MinReadySeconds = max(daemons.Spec.MinReadySeconds, kubeProxyMinReadySeconds)
 	})
@@ -121,7 +122,8 @@ func (coreDNS) template(ctx context.Context, c *Client) (corev1.PodTemplateSpec,
 }
 
 func (coreDNS) setTemplate(ctx context.Context, c *Client, template corev1.PodTemplateSpec) error {
-	return edit(ctx, c.clientset.AppsV1().Deployments(metav1.NamespaceSystem), "coredns", func(d *appsv1.Deployment) { d.Spec.Template = template })
+	deployments := c.clientset.AppsV1().Deployments(metav1.NamespaceSystem)
+	return edit(ctx, deployments, "coredns", func(d *appsv1.Deployment) { d.Spec.Template = template })
 }
 
 func (coreDNS) progress(ctx context.Context, c *Client) (rolloutProgress, error) {
