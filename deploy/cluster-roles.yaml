@@ -11,7 +11,7 @@ rules:
 - apiGroups: [pando.dev]
   resources: [clusters/status]
   verbs: [patch]
-# It reads the Secrets that a Cluster names, and keeps the one with its kubeconfig.
+# It reads the Secrets that a Cluster names, and writes the one with its kubeconfig.
 - apiGroups: [""]
   resources: [secrets]
   verbs: [get, create, update, delete]

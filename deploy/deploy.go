@@ -1,9 +1,9 @@
-// Package deploy holds the operator's manifests. The folder is also a kustomize base.
+// Package deploy contains the operator's manifests. The folder is also a kustomize base.
 package deploy
 
 import "embed"
 
-// Files holds the manifests.
+// Files contains the manifests.
 //
 //go:embed *.yaml crds/*.yaml
 var Files embed.FS

@@ -5,7 +5,7 @@ metadata:
   namespace: pando-system
 data:
   config.yaml: |
-    # Nothing is set, so the defaults hold. The operator reloads this file when it changes.
+    # Nothing is set, so the defaults apply. The operator reloads this file when it changes.
 ---
 apiVersion: v1
 kind: Service

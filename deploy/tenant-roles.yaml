@@ -33,7 +33,7 @@ rules:
   resourceNames: [subnamespaces.accurate.cybozu.com]
   verbs: [get, update]
 ---
-# The rights on the kinds in `watches`. `pando install` writes these rules from the config file.
+# The permissions on the kinds in `watches`. `pando install` writes these rules from the config file.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -48,7 +48,7 @@ rules:
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [rolebindings, roles]
   verbs: [get, list, watch, create, update, patch, delete]
-# A copy grants whatever its source grants, which the operator itself need not hold.
+# A copy grants whatever its source grants, which the operator itself need not have.
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [roles]
   verbs: [escalate]

@@ -24,7 +24,7 @@ rules:
   resources: [subnamespaces/status]
   verbs: [get]
 ---
-# Bound in a template namespace, this lets its subjects take that template and leave it.
+# Bound in a template namespace, this lets its subjects set and unset that template.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

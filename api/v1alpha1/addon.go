@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// Addon keeps manifests applied to the clusters of its namespace that a selector picks.
+// Addon keeps manifests applied to the clusters of its namespace that a selector matches.
 // Whoever can write one is an admin of all those clusters.
 //
 // +kubebuilder:object:root=true
@@ -19,7 +19,7 @@ type Addon struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says what goes where, and how fast.
+	// Spec says which manifests go to which clusters, and how they are rolled out.
 	Spec AddonSpec `json:"spec"`
 	// Status is written by the operator.
 	// +optional
@@ -37,11 +37,11 @@ type AddonList struct {
 	Items []Addon `json:"items"`
 }
 
-// AddonSpec says what goes where, and how fast.
+// AddonSpec says which manifests go to which clusters, and how they are rolled out.
 type AddonSpec struct {
-	// ClusterSelector picks clusters by their labels. An empty one picks all.
+	// ClusterSelector selects clusters by their labels. An empty one selects all.
 	ClusterSelector metav1.LabelSelector `json:"clusterSelector"`
-	// Sources hold the manifests. Objects that name no namespace go to kube-system.
+	// Sources contain the manifests. Objects that name no namespace go to kube-system.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=64
 	// +listType=atomic
@@ -51,7 +51,7 @@ type AddonSpec struct {
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=64
 	DependsOn []string `json:"dependsOn,omitempty"`
-	// Rollout paces a change of the manifests.
+	// Rollout controls how fast a change of the manifests reaches the clusters.
 	// +optional
 	// +kubebuilder:default={}
 	Rollout AddonRollout `json:"rollout,omitzero"`
@@ -60,10 +60,10 @@ type AddonSpec struct {
 	// +kubebuilder:default="1m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
 	Interval *metav1.Duration `json:"interval,omitempty"`
-	// Recreate deletes and creates an object whose change cannot be made in place, unless it holds data.
+	// Recreate deletes and creates an object whose change cannot be made in place, unless it contains data.
 	// +optional
 	Recreate bool `json:"recreate,omitempty"`
-	// DeletionPolicy says what becomes of the objects when a cluster leaves the selection, or the Addon is deleted.
+	// DeletionPolicy says what happens to the objects when a cluster leaves the selection, or the Addon is deleted.
 	// +optional
 	// +kubebuilder:default=Retain
 	DeletionPolicy AddonDeletionPolicy `json:"deletionPolicy,omitempty"`
@@ -74,10 +74,10 @@ type AddonSpec struct {
 // +kubebuilder:validation:XValidation:rule="[has(self.configMap), has(self.secret), has(self.url)].exists_one(set, set)",message="give exactly one of configMap, secret and url"
 // +kubebuilder:validation:XValidation:rule="has(self.url) == has(self.sha256)",message="url and sha256 go together"
 type AddonSource struct {
-	// ConfigMap holds manifests under its keys.
+	// ConfigMap contains manifests under its keys.
 	// +optional
 	ConfigMap *AddonSourceRef `json:"configMap,omitempty"`
-	// Secret holds manifests under its keys.
+	// Secret contains manifests under its keys.
 	// +optional
 	Secret *AddonSourceRef `json:"secret,omitempty"`
 	// URL must be on a host that downloadHosts in the operator's config allows.
@@ -92,7 +92,7 @@ type AddonSource struct {
 
 // AddonSourceRef names a ConfigMap or a Secret in the Addon's namespace.
 type AddonSourceRef struct {
-	// Name is that of an object in the Addon's namespace.
+	// Name is the name of an object in the Addon's namespace.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
@@ -102,7 +102,7 @@ type AddonSourceRef struct {
 	Key string `json:"key,omitempty"`
 }
 
-// AddonRollout paces a change of the manifests.
+// AddonRollout controls how fast a change of the manifests reaches the clusters.
 type AddonRollout struct {
 	// WaveSize is how many clusters get a change at once: a number, or a percentage of the selected ones, rounded up.
 	// +optional
@@ -132,23 +132,23 @@ const (
 	AddonDelete AddonDeletionPolicy = "Delete"
 )
 
-// AddonStatus says how far the manifests have come.
+// AddonStatus is the progress of the rollout.
 type AddonStatus struct {
-	// ObservedGeneration is that of the spec which this status is about.
+	// ObservedGeneration is the generation that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// Revision identifies the content of the sources.
 	// +optional
 	Revision string `json:"revision,omitempty"`
-	// Sources lists the ConfigMaps and Secrets that this status is about, as they were read.
-	// A change of one does not move the Addon's generation, so whoever waits for it looks here.
+	// Sources lists the ConfigMaps and Secrets that this status describes, with the versions that were read.
+	// Changing one does not change the Addon's generation, so a client that waits for the change must check here.
 	// +optional
 	// +listType=atomic
 	Sources []AddonSourceStatus `json:"sources,omitempty"`
 	// Ready counts the clusters that are ready at Revision, and the selected ones, as in 3/5.
 	// +optional
 	Ready string `json:"ready,omitempty"`
-	// Conditions holds Ready and, while that is false, Reconciling or Stalled.
+	// Conditions has Ready and, while that is false, Reconciling or Stalled.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -164,20 +164,20 @@ type AddonStatus struct {
 type AddonSourceStatus struct {
 	// Kind is ConfigMap or Secret.
 	Kind string `json:"kind"`
-	// Name is that of an object in the Addon's namespace.
+	// Name is the name of an object in the Addon's namespace.
 	Name string `json:"name"`
-	// ResourceVersion is that of the object that was read. It is empty if there was none.
+	// ResourceVersion is the version of the object that was read. It is empty if there was none.
 	// +optional
 	ResourceVersion string `json:"resourceVersion,omitempty"`
 }
 
 // AddonClusterStatus is an Addon's state on one cluster.
 type AddonClusterStatus struct {
-	// Name is the cluster's.
+	// Name is the name of the cluster.
 	Name string `json:"name"`
 	// State is Pending, Progressing, Ready, Failed or Removing.
 	State AddonState `json:"state"`
-	// Revision is the last one that was sent to the cluster, if any was.
+	// Revision is the last revision that was sent to the cluster, if any was.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 	// Message says what the cluster waits for, why it has failed, or what pruning has kept.
@@ -189,7 +189,7 @@ type AddonClusterStatus struct {
 	Jobs []string `json:"jobs,omitempty"`
 }
 
-// AddonState is an Addon's state on one cluster, in a word.
+// AddonState is an Addon's state on one cluster.
 type AddonState string
 
 // The states. Later releases may add more.
@@ -197,6 +197,6 @@ const (
 	AddonPending     AddonState = "Pending"     // it waits for its wave, or for what its message says
 	AddonProgressing AddonState = "Progressing" // it is being applied, or not ready yet
 	AddonReady       AddonState = "Ready"
-	AddonFailed      AddonState = "Failed" // it is tried again
+	AddonFailed      AddonState = "Failed" // it is retried
 	AddonRemoving    AddonState = "Removing"
 )

@@ -46,7 +46,7 @@ type ClusterList struct {
 	Items []Cluster `json:"items"`
 }
 
-// ClusterSpec is the cluster as it should be.
+// ClusterSpec is the desired state of the cluster.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.backup) || !self.?etcd.?external.hasValue()",message="backups are of a stacked etcd; back up an external one with its own tools"
 type ClusterSpec struct {
@@ -67,14 +67,14 @@ type ClusterSpec struct {
 	// Network sets up the pod and Service networks.
 	// +kubebuilder:default={plugin: bridge, podCIDR: "10.244.0.0/16", serviceCIDR: "10.96.0.0/12"}
 	Network Network `json:"network,omitzero"`
-	// ControlPlaneEndpoint is an outside load balancer in front of the API servers.
+	// ControlPlaneEndpoint is an external load balancer in front of the API servers.
 	// Without one, each node reaches them through an HAProxy of its own.
 	ControlPlaneEndpoint *Endpoint `json:"controlPlaneEndpoint,omitempty"`
 	// Etcd says where the cluster keeps its data: by default, on the control planes.
 	Etcd Etcd `json:"etcd,omitzero"`
 	// EncryptSecrets encrypts Secrets in etcd with a key that is made with the cluster. It defaults to true.
 	EncryptSecrets *bool `json:"encryptSecrets,omitempty"`
-	// Kubeadm holds upstream configuration, merged over Pando's defaults.
+	// Kubeadm is upstream configuration, merged over Pando's defaults.
 	Kubeadm Kubeadm `json:"kubeadm,omitzero"`
 	// Registries sets mirrors for image registries.
 	// +listType=map
@@ -91,12 +91,12 @@ type ClusterSpec struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=256
 	Addons []ClusterAddon `json:"addons,omitempty"`
-	// Upgrade says how changes of version and of the kubelet's settings go round the workers.
+	// Upgrade says how changes of version and of the kubelet's settings are rolled out to the workers.
 	Upgrade Upgrade `json:"upgrade,omitzero"`
 
 	// Paused stops the operator: it then does not even log in to the hosts.
 	Paused bool `json:"paused,omitempty"`
-	// Interval is how often the operator looks at the cluster. It defaults to 1m.
+	// Interval is how often the operator reconciles the cluster. It defaults to 1m.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
 	Interval *metav1.Duration `json:"interval,omitempty"`
 	// DeletionPolicy says what the operator does to the hosts when this resource is deleted. It defaults to Retain.
@@ -124,7 +124,7 @@ type Components struct {
 	HAProxy string `json:"haproxy,omitempty"`
 }
 
-// Upgrade says how changes go round the workers.
+// Upgrade says how changes are rolled out to the workers.
 type Upgrade struct {
 	// MaxUnavailable is how many workers are updated at once. It defaults to 1.
 	// +kubebuilder:validation:Minimum=1
@@ -193,23 +193,23 @@ type ExternalEtcd struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:items:Pattern=`^https?://`
 	Endpoints []string `json:"endpoints"`
-	// CAFile holds the CA to trust.
+	// CAFile contains the CA to trust.
 	CAFile string `json:"caFile,omitempty"`
-	// CertFile holds the API server's client certificate.
+	// CertFile contains the API server's client certificate.
 	CertFile string `json:"certFile,omitempty"`
-	// KeyFile holds that certificate's key.
+	// KeyFile contains that certificate's key.
 	KeyFile string `json:"keyFile,omitempty"`
 }
 
-// Kubeadm holds upstream configuration. Unknown fields are refused.
+// Kubeadm is upstream configuration. Unknown fields are rejected.
 type Kubeadm struct {
-	// ClusterConfiguration is of kubeadm.k8s.io/v1beta4.
+	// ClusterConfiguration has the fields of kubeadm.k8s.io/v1beta4.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	ClusterConfiguration *runtime.RawExtension `json:"clusterConfiguration,omitempty"`
-	// KubeletConfiguration is of kubelet.config.k8s.io/v1beta1.
+	// KubeletConfiguration has the fields of kubelet.config.k8s.io/v1beta1.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	KubeletConfiguration *runtime.RawExtension `json:"kubeletConfiguration,omitempty"`
-	// KubeProxyConfiguration is of kubeproxy.config.k8s.io/v1alpha1.
+	// KubeProxyConfiguration has the fields of kubeproxy.config.k8s.io/v1alpha1.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	KubeProxyConfiguration *runtime.RawExtension `json:"kubeProxyConfiguration,omitempty"`
 }
@@ -221,7 +221,7 @@ type Registry struct {
 	// Mirrors are URLs that are tried, in order, before the registry itself.
 	// +kubebuilder:validation:items:Pattern=`^https?://`
 	Mirrors []string `json:"mirrors,omitempty"`
-	// CA holds PEM certificates to trust for the registry and its mirrors.
+	// CA contains PEM certificates to trust for the registry and its mirrors.
 	CA string `json:"ca,omitempty"`
 }
 
@@ -229,7 +229,7 @@ type Registry struct {
 type Proxy struct {
 	// HTTP is the proxy's URL for http:// requests.
 	HTTP string `json:"http,omitempty"`
-	// HTTPS is that for https:// requests.
+	// HTTPS is the proxy's URL for https:// requests.
 	HTTPS string `json:"https,omitempty"`
 	// NoProxy lists names and ranges to reach directly, beside loopback and the cluster's own ranges.
 	NoProxy []string `json:"noProxy,omitempty"`
@@ -240,12 +240,12 @@ type File struct {
 	// Path is absolute. A file that an API server flag names is mounted into the API server.
 	// +kubebuilder:validation:Pattern=`^/.`
 	Path string `json:"path"`
-	// Content is plain text, which whoever reads the Cluster sees.
+	// Content is plain text, and is visible to anyone who can read the Cluster.
 	Content string `json:"content"`
 	// Mode is in octal, and defaults to "0600".
 	// +kubebuilder:validation:Pattern=`^0?[0-7]{3}$`
 	Mode string `json:"mode,omitempty"`
-	// Roles picks the hosts that get the file: by default, all.
+	// Roles selects the hosts that get the file: by default, all.
 	Roles []Role `json:"roles,omitempty"`
 }
 
@@ -254,7 +254,7 @@ type File struct {
 // +kubebuilder:validation:XValidation:rule="self.?state.orValue('present') == 'absent' || has(self.manifests) != has(self.url)",message="needs either manifests or url"
 // +kubebuilder:validation:XValidation:rule="self.?state.orValue('present') == 'absent' || has(self.url) == has(self.sha256)",message="url and sha256 go together"
 type ClusterAddon struct {
-	// Name is also that of its ApplySet, after pando-addon-.
+	// Name identifies the addon. Its ApplySet is named pando-addon-NAME.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`

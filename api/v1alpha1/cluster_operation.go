@@ -7,7 +7,7 @@ import (
 
 // SecretRef names a Secret in the Cluster's namespace.
 type SecretRef struct {
-	// Name is that of a Secret in the Cluster's namespace.
+	// Name is the name of a Secret in the Cluster's namespace.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	Name string `json:"name"`
@@ -21,7 +21,7 @@ type ClusterDeletionPolicy string
 const (
 	// ClusterRetain leaves the cluster running.
 	ClusterRetain ClusterDeletionPolicy = "Retain"
-	// ClusterReset takes the cluster and its data off the hosts.
+	// ClusterReset removes the cluster and its data from the hosts.
 	ClusterReset ClusterDeletionPolicy = "Reset"
 )
 
@@ -56,7 +56,8 @@ type S3Store struct {
 	Prefix string `json:"prefix,omitempty"`
 	// Region defaults to the one in the name of an Amazon endpoint, and else to us-east-1.
 	Region string `json:"region,omitempty"`
-	// VirtualHosted calls BUCKET.HOST, for a store that refuses the bucket in the path. downloadHosts must allow that name.
+	// VirtualHosted calls BUCKET.HOST, for a store that does not accept the bucket in the path.
+	// downloadHosts must allow that name.
 	VirtualHosted bool `json:"virtualHosted,omitempty"`
 	// SecretRef names a Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN for temporary keys,
 	// and ca.crt for a private CA.
@@ -69,7 +70,8 @@ type S3Store struct {
 type Healing struct {
 	// Enabled turns healing on.
 	Enabled bool `json:"enabled,omitempty"`
-	// After is how long a node is unhealthy before the first action, and how long each action has to work. It defaults to 5m.
+	// After is how long a node is unhealthy before the first action, and how long each action has to work.
+	// It defaults to 5m.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
 	After *metav1.Duration `json:"after,omitempty"`
 	// MaxUnhealthy is how many nodes may be down for healing to go on: a number, or a percentage,

@@ -19,7 +19,7 @@ type State string
 const (
 	// StatePresent is the default.
 	StatePresent State = "present"
-	// StateAbsent takes it out of the cluster.
+	// StateAbsent removes it from the cluster.
 	StateAbsent State = "absent"
 	// StateSpare keeps a host in reserve: it is not joined, and stays if it has been.
 	StateSpare State = "spare"
@@ -36,17 +36,17 @@ type Host struct {
 	// Address is where SSH reaches the host: an IP address, a DNS name or an alias in ~/.ssh/config.
 	// +kubebuilder:validation:MinLength=1
 	Address string `json:"address"`
-	// InternalAddress is the host's IP address or DNS name on the network over which nodes talk, if that is another.
+	// InternalAddress is the host's IP address or DNS name on the network over which nodes talk, if it differs.
 	InternalAddress string `json:"internalAddress,omitempty"`
-	// Roles holds control-plane, worker or both.
+	// Roles lists control-plane, worker or both.
 	// +optional
 	// +kubebuilder:validation:MaxItems=2
 	Roles []Role `json:"roles"`
 	// SSH overrides parts of the cluster's settings.
 	SSH SSH `json:"ssh,omitzero"`
-	// Labels are kept on the Node. One that leaves this map leaves the Node.
+	// Labels are kept on the Node. A label that is removed here is removed from the Node.
 	Labels map[string]string `json:"labels,omitempty"`
-	// Taints are kept on the Node. One that leaves this list leaves the Node.
+	// Taints are kept on the Node. A taint that is removed here is removed from the Node.
 	Taints []Taint `json:"taints,omitempty"`
 	// State is present (the default), absent or spare.
 	// +kubebuilder:validation:Enum=present;absent;spare

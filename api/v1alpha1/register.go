@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the pando.dev/v1alpha1 API.
+// Package v1alpha1 contains the pando.dev/v1alpha1 API.
 //
 // +kubebuilder:object:generate=true
 // +groupName=pando.dev

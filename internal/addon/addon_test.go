@@ -60,7 +60,9 @@ func TestAnAddonsLife(t *testing.T) {
 			}
 		}
 	}
-	net, pools := v1alpha1.ClusterAddon{Name: "net", Manifests: definition + agent}, v1alpha1.ClusterAddon{Name: "pools", Manifests: pool}
+	net, pools := v1alpha1.ClusterAddon{Name: "net", Manifests: definition + agent}, v1alpha1.ClusterAddon{
+		Name: "pools", Manifests: pool,
+	}
 	converge(map[string]Difference{"net": {Writes: 2}, "pools": {Writes: 1}}, net, pools)
 
 	server.Kubectl(t, "-n", "kube-system", "set", "image", "daemonset/agent", "agent=other")
@@ -72,14 +74,18 @@ func TestAnAddonsLife(t *testing.T) {
 		t.Errorf("left %s", left)
 	}
 
-	set, _ := Load(t.Context(), []v1alpha1.ClusterAddon{{Name: "typo", Manifests: strings.Replace(pool, "Pool", "Poll", 1)}}, bundle.Source{}, nil)
+	set, _ := Load(t.Context(), []v1alpha1.ClusterAddon{
+		{Name: "typo", Manifests: strings.Replace(pool, "Pool", "Poll", 1)},
+	}, bundle.Source{}, nil)
 	if _, err := set.Observe(t.Context(), server.Config); err == nil || !strings.Contains(err.Error(), "addon typo") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestLoad(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, agent) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, agent)
+	}))
 	defer server.Close()
 	source := bundle.Source{CacheDir: t.TempDir()}
 	url := server.URL + "/agent.yaml?token=s3cret"
@@ -89,14 +95,17 @@ func TestLoad(t *testing.T) {
 		{Name: "empty", Manifests: "# nothing"},
 		{Name: "broken", Manifests: agent + "---\nkind: [Pod"},
 	}, source, nil)
-	for _, want := range []string{"addon changed: download " + server.URL + "/agent.yaml: its SHA-256 is", "addon empty holds no objects", "addon broken:1"} {
+	for _, want := range []string{"addon changed: download " + server.URL + "/agent.yaml: its SHA-256 is",
+		"addon empty holds no objects", "addon broken:1"} {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 
 	for range 2 { // the second time from the cache
-		set, err := Load(t.Context(), []v1alpha1.ClusterAddon{{Name: "net", URL: url, SHA256: fmt.Sprintf("%X", sha256.Sum256([]byte(agent)))}}, source, nil)
+		set, err := Load(t.Context(), []v1alpha1.ClusterAddon{
+			{Name: "net", URL: url, SHA256: fmt.Sprintf("%X", sha256.Sum256([]byte(agent)))},
+		}, source, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

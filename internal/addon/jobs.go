@@ -30,7 +30,9 @@ func isOneOff(object manifest.Object) bool {
 
 func jobRef(job manifest.Object) kube.Ref {
 	return kube.Ref{
-		Resource:  kube.Resource{Group: batchv1.GroupName, Version: "v1", Kind: "Job", Plural: "jobs", Namespaced: true},
+		Resource: kube.Resource{
+			Group: batchv1.GroupName, Version: "v1", Kind: "Job", Plural: "jobs", Namespaced: true,
+		},
 		Namespace: cmp.Or(job.GetNamespace(), defaultNamespace), Name: job.GetName(),
 	}
 }

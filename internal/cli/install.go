@@ -62,7 +62,8 @@ its config file, its SubNamespaces and its copies as they are.`,
 	flags.Int32Var(&job.Spec.WebhookPort, "webhook-port", 0,
 		"the pods' port that the API server calls; private GKE clusters need 10250 (default 9443)")
 	job.operator.add(flags, install.Tenants)
-	flags.StringVar(&job.Spec.Claims.Bundles, "bundle-claim", "", "a PersistentVolumeClaim in pando-system to mount as the operator's --bundle-dir")
+	flags.StringVar(&job.Spec.Claims.Bundles, "bundle-claim", "",
+		"a PersistentVolumeClaim in pando-system to mount as the operator's --bundle-dir")
 	flags.StringVar(&job.Spec.Claims.Backups, "backup-claim", "", "the same for its --backup-dir")
 	flags.BoolVar(&job.TakeOver, "take-over", false, "replace Accurate")
 	flags.BoolVar(&job.DryRun, "dry-run", false, "only say what would change")

@@ -21,18 +21,21 @@ type treeChange struct {
 	output            outputFormat
 }
 
-type treePlanner func(ctx context.Context, client *nsclient.Client, args []string, job *treeChange) (*nsclient.Plan, error)
+type treePlanner func(ctx context.Context, c *nsclient.Client, args []string, job *treeChange) (*nsclient.Plan, error)
 
 func newTreeChangeCommands(a *app) []*cobra.Command {
 	var spec v2.SubNamespaceSpec
-	create := newTreeChangeCommand(a, "create NAME PARENT", "Create a sub-namespace, and wait until it has what it inherits",
+	create := newTreeChangeCommand(a, "create NAME PARENT",
+		"Create a sub-namespace, and wait until it has what it inherits",
 		"  pando ns create team-shop-dev team-shop --labels stage=dev",
 		func(ctx context.Context, c *nsclient.Client, args []string, _ *treeChange) (*nsclient.Plan, error) {
 			return c.Create(ctx, args[0], args[1], spec)
 		})
 	create.Long = "" // it loses nothing, and so has nothing to preview
-	create.Flags().StringToStringVar(&spec.Labels, "labels", nil, "labels for the namespace, as far as the operator's config allows")
-	create.Flags().StringToStringVar(&spec.Annotations, "annotations", nil, "annotations for the namespace, as far as the operator's config allows")
+	create.Flags().StringToStringVar(&spec.Labels, "labels", nil,
+		"labels for the namespace, as far as the operator's config allows")
+	create.Flags().StringToStringVar(&spec.Annotations, "annotations", nil,
+		"annotations for the namespace, as far as the operator's config allows")
 
 	var recursive bool
 	remove := newTreeChangeCommand(a, "delete NAME", "Delete a sub-namespace, or a whole tree, with everything in it",
@@ -41,7 +44,8 @@ func newTreeChangeCommands(a *app) []*cobra.Command {
 			opts := nsclient.DeleteOptions{Recursive: recursive, Wait: job.wait, Timeout: job.timeout}
 			return c.Delete(ctx, args[0], opts)
 		})
-	remove.Flags().BoolVarP(&recursive, "recursive", "R", false, "delete the namespaces below it too; a root needs this")
+	remove.Flags().BoolVarP(&recursive, "recursive", "R", false,
+		"delete the namespaces below it too; a root needs this")
 	remove.Flags().Lookup("wait").Usage = "wait until the namespaces are gone"
 
 	return []*cobra.Command{
@@ -51,7 +55,8 @@ func newTreeChangeCommands(a *app) []*cobra.Command {
 			func(ctx context.Context, c *nsclient.Client, args []string, _ *treeChange) (*nsclient.Plan, error) {
 				return c.Move(ctx, args[0], args[1])
 			}),
-		newTreeChangeCommand(a, "graft NAME PARENT", "Make an existing namespace a sub-namespace; it loses its type and its template",
+		newTreeChangeCommand(a, "graft NAME PARENT",
+			"Make an existing namespace a sub-namespace; it loses its type and its template",
 			"  pando ns graft legacy-shop team-shop",
 			func(ctx context.Context, c *nsclient.Client, args []string, _ *treeChange) (*nsclient.Plan, error) {
 				return c.Graft(ctx, args[0], args[1])

@@ -109,13 +109,15 @@ func writePreview(w io.Writer, preview nsclient.Preview) error {
 		nsclient.Blocked: style.Yellow("! misses  "),
 	}
 	notes := map[nsclient.Change]string{
-		nsclient.Replaced: " (its own, by a copy)", nsclient.Blocked: " (its own is in the way, or the source cannot be copied)",
+		nsclient.Replaced: " (its own, by a copy)",
+		nsclient.Blocked:  " (its own is in the way, or the source cannot be copied)",
 	}
 	for i, effect := range preview.Effects {
 		if i == 0 || preview.Effects[i-1].Namespace != effect.Namespace {
 			fmt.Fprintln(out, style.Bold(effect.Namespace))
 		}
-		fmt.Fprintf(out, "  %s %s %s%s\n", verbs[effect.Change], effect.Kind, oneLine(effect.Name), style.Dim(notes[effect.Change]))
+		fmt.Fprintf(out, "  %s %s %s%s\n", verbs[effect.Change], effect.Kind, oneLine(effect.Name),
+			style.Dim(notes[effect.Change]))
 	}
 	if len(preview.Unseen) > 0 {
 		fmt.Fprintln(out, style.Dim("not shown, since you may not list them everywhere: "+shorten.List(preview.Unseen)))

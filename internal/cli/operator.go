@@ -28,9 +28,12 @@ type operatorFlags struct {
 }
 
 func (f *operatorFlags) add(flags *pflag.FlagSet, controllers ...string) {
-	flags.StringSliceVar(&f.controllers, "controllers", controllers, "the controllers to run, out of "+install.AllControllers().String())
-	flags.BoolVar(&f.cascade, "webhook-allow-cascading-deletion", false, "allow deleting a namespace that has sub-namespaces")
-	flags.StringToStringVar(&f.gates, "feature-gates", nil, gateDisablePropagateGenerated+"=false turns on the deprecated propagate-generated annotation")
+	flags.StringSliceVar(&f.controllers, "controllers", controllers,
+		"the controllers to run, out of "+install.AllControllers().String())
+	flags.BoolVar(&f.cascade, "webhook-allow-cascading-deletion", false,
+		"allow deleting a namespace that has sub-namespaces")
+	flags.StringToStringVar(&f.gates, "feature-gates", nil,
+		gateDisablePropagateGenerated+"=false turns on the deprecated propagate-generated annotation")
 }
 
 // options checks the flags.
@@ -41,7 +44,8 @@ func (f *operatorFlags) options() (operator.Options, error) {
 	}
 	for gate, value := range f.gates {
 		if gate != gateDisablePropagateGenerated {
-			return opts, fmt.Errorf("--feature-gates: there is no gate %q; the only one is %s", gate, gateDisablePropagateGenerated)
+			return opts, fmt.Errorf("--feature-gates: there is no gate %q; the only one is %s", gate,
+				gateDisablePropagateGenerated)
 		}
 		disabled, err := strconv.ParseBool(value)
 		if err != nil {
@@ -107,13 +111,20 @@ installs its own CRDs, roles and admission rules, and has the API server call it
 	flags.SortFlags = false
 	flags.StringVar(&own.ConfigFile, "config-file", "", "the config file, which is reloaded when it changes")
 	shared.add(flags, install.AllControllers()...)
-	flags.StringVar(&own.Clusters.BundleDir, "bundle-dir", "", "a folder of bundles, named *.tar; for a version that it lacks, one is built in the cache")
-	flags.StringVar(&own.Clusters.BackupDir, "backup-dir", "", "the folder for the backups of Clusters that name no S3 store")
-	flags.StringVar(&own.WebhookAddr, "webhook-addr", "", "where the webhooks listen (default 127.0.0.1:9443; in a pod, :9443)")
-	flags.StringVar(&own.MetricsAddr, "metrics-addr", "", "where /metrics is served, or 0 for nowhere (default 127.0.0.1:8080; in a pod, :8080)")
-	flags.StringVar(&own.ProbeAddr, "health-probe-addr", "", "where /healthz and /readyz are served, or 0 for nowhere (default 127.0.0.1:8081; in a pod, :8081)")
-	flags.DurationVar(&own.CertLifetime, "webhook-cert-lifetime", 365*24*time.Hour, "how long a webhook certificate is valid; it is replaced before its last quarter")
-	flags.Var(oneOf(&level, "info", "error", "info", "debug"), "log-level", "debug also logs every copy that is written")
+	flags.StringVar(&own.Clusters.BundleDir, "bundle-dir", "",
+		"a folder of bundles, named *.tar; for a version that it lacks, one is built in the cache")
+	flags.StringVar(&own.Clusters.BackupDir, "backup-dir", "",
+		"the folder for the backups of Clusters that name no S3 store")
+	flags.StringVar(&own.WebhookAddr, "webhook-addr", "",
+		"where the webhooks listen (default 127.0.0.1:9443; in a pod, :9443)")
+	flags.StringVar(&own.MetricsAddr, "metrics-addr", "",
+		"where /metrics is served, or 0 for nowhere (default 127.0.0.1:8080; in a pod, :8080)")
+	flags.StringVar(&own.ProbeAddr, "health-probe-addr", "",
+		"where /healthz and /readyz are served, or 0 for nowhere (default 127.0.0.1:8081; in a pod, :8081)")
+	flags.DurationVar(&own.CertLifetime, "webhook-cert-lifetime", 365*24*time.Hour,
+		"how long a webhook certificate is valid; it is replaced before its last quarter")
+	flags.Var(oneOf(&level, "info", "error", "info", "debug"), "log-level",
+		"debug also logs every copy that is written")
 	return cmd
 }
 

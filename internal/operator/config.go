@@ -116,7 +116,9 @@ func (o *operator) reloadConfig(ctx context.Context) {
 		return
 	}
 	recorder := events.NewRecorder(o.cluster.Typed, o.mgr.GetLogger(), "pando.dev/operator")
-	about := &corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: names.Namespace, Name: names.Config}
+	about := &corev1.ObjectReference{
+		APIVersion: "v1", Kind: "ConfigMap", Namespace: names.Namespace, Name: names.Config,
+	}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		switch config, err := o.config.poll(); {
 		case err != nil:
@@ -149,7 +151,9 @@ func (o *operator) saveConfig(ctx context.Context) {
 }
 
 // syncConfigMap writes what pick returns for each version of the config, unless it returns false.
-func (o *operator) syncConfigMap(ctx context.Context, name string, pick func(*configfile.Config) (configfile.Settings, bool)) {
+func (o *operator) syncConfigMap(
+	ctx context.Context, name string, pick func(*configfile.Config) (configfile.Settings, bool),
+) {
 	var written, failed *configfile.Config
 	var notBefore time.Time
 	wait.UntilWithContext(ctx, func(ctx context.Context) {

@@ -84,9 +84,11 @@ func CheckDeletion(namespaces Hierarchy, ns *Namespace, cascade bool) error {
 	case len(children) == 0, ns.Terminating, ns.InTree() && cascade:
 		return nil
 	case ns.InTree():
-		return fmt.Errorf("namespace %s has child namespaces (%s); move or delete them first", ns.Name, shorten.List(children))
+		return fmt.Errorf("namespace %s has child namespaces (%s); move or delete them first",
+			ns.Name, shorten.List(children))
 	default:
-		return fmt.Errorf("namespace %s is the template of others (%s); unset their template first", ns.Name, shorten.List(children))
+		return fmt.Errorf("namespace %s is the template of others (%s); unset their template first",
+			ns.Name, shorten.List(children))
 	}
 }
 
@@ -134,7 +136,8 @@ func (r *Rules) checkSubtree(namespaces Hierarchy, ns *Namespace) error {
 
 func (r *Rules) checkDepth(name, root string, depth int) error {
 	if r.MaxDepth > 0 && depth > r.MaxDepth {
-		return fmt.Errorf("%s would be at depth %d below the root %s, and maxDepth is %d", name, depth, root, r.MaxDepth)
+		return fmt.Errorf("%s would be at depth %d below the root %s, and maxDepth is %d",
+			name, depth, root, r.MaxDepth)
 	}
 	return nil
 }
@@ -144,7 +147,8 @@ func (r *Rules) CheckSize(root string, members, joining []string) error {
 	present := slices.Compact(slices.Sorted(slices.Values(members)))
 	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(members, joining))))
 	if r.MaxTreeSize > 0 && len(all) > r.MaxTreeSize && len(all) > len(present) {
-		return fmt.Errorf("the tree of %s would have %d sub-namespaces, and maxTreeSize is %d; delete some first", root, len(all), r.MaxTreeSize)
+		return fmt.Errorf("the tree of %s would have %d sub-namespaces, and maxTreeSize is %d; delete some first",
+			root, len(all), r.MaxTreeSize)
 	}
 	return nil
 }
@@ -177,7 +181,8 @@ func (r *Rules) CheckSpec(old, spec v2.SubNamespaceSpec) (warnings []string, err
 		previous, had := old.Labels[key]
 		switch {
 		case r.Locked(key) && (!had || previous != spec.Labels[key]):
-			return nil, fmt.Errorf("spec.labels: label %s is locked: it is inherited, and a SubNamespace cannot set it", key)
+			return nil, fmt.Errorf("spec.labels: label %s is locked: it is inherited, and a SubNamespace cannot set it",
+				key)
 		case !r.allowsSpecLabel(key):
 			warnings = append(warnings, fmt.Sprintf(noEffect, "spec.labels", key, "subNamespaceLabelKeys"))
 		}

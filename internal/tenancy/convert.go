@@ -20,7 +20,7 @@ const (
 	annotationState              = "internal.pando.dev/state"
 )
 
-// ToV1 converts in, whose memory out then shares. FromV1 reverses it without loss.
+// ToV1 converts in to out, which may then share memory. FromV1 reverses it without loss.
 func ToV1(in *v2.SubNamespace, out *v1.SubNamespace) error {
 	out.ObjectMeta, out.Spec = *in.ObjectMeta.DeepCopy(), v1.SubNamespaceSpec(in.Spec)
 	switch status := in.Status; {
@@ -45,7 +45,7 @@ func ToV1(in *v2.SubNamespace, out *v1.SubNamespace) error {
 	return nil
 }
 
-// FromV1 converts in, whose memory out then shares. An annotation that it cannot read stays an annotation:
+// FromV1 converts in to out, which may then share memory. An annotation that it cannot read stays an annotation:
 // an error would make every list of SubNamespaces fail.
 func FromV1(in *v1.SubNamespace, out *v2.SubNamespace) {
 	out.ObjectMeta, out.Spec = *in.ObjectMeta.DeepCopy(), v2.SubNamespaceSpec(in.Spec)
@@ -76,23 +76,26 @@ func FromV1(in *v1.SubNamespace, out *v2.SubNamespace) {
 // NameTaken is the problem of a SubNamespace whose name belongs to another namespace.
 func NameTaken(name string) Problem {
 	return Problem{
-		Reason:  v2.ReasonConflict,
-		Message: fmt.Sprintf("namespace %s already exists and is not a child of this namespace; choose another name", name),
+		Reason: v2.ReasonConflict,
+		Message: fmt.Sprintf("namespace %s already exists and is not a child of this namespace; choose another name",
+			name),
 	}
 }
 
-// ToV2alpha1 converts in, whose memory out then shares.
+// ToV2alpha1 converts in to out, which may then share memory.
 func ToV2alpha1(in *v2.SubNamespace, out *v2alpha1.SubNamespace) {
 	out.ObjectMeta, out.Spec = in.ObjectMeta, v2alpha1.SubNamespaceSpec(in.Spec)
 	out.Status = v2alpha1.SubNamespaceStatus{
-		ObservedGeneration: in.Status.ObservedGeneration, State: string(in.Status.State), Conditions: in.Status.Conditions,
+		ObservedGeneration: in.Status.ObservedGeneration, State: string(in.Status.State),
+		Conditions: in.Status.Conditions,
 	}
 }
 
-// FromV2alpha1 converts in, whose memory out then shares.
+// FromV2alpha1 converts in to out, which may then share memory.
 func FromV2alpha1(in *v2alpha1.SubNamespace, out *v2.SubNamespace) {
 	out.ObjectMeta, out.Spec = in.ObjectMeta, v2.SubNamespaceSpec(in.Spec)
 	out.Status = v2.SubNamespaceStatus{
-		ObservedGeneration: in.Status.ObservedGeneration, State: v2.State(in.Status.State), Conditions: in.Status.Conditions,
+		ObservedGeneration: in.Status.ObservedGeneration, State: v2.State(in.Status.State),
+		Conditions: in.Status.Conditions,
 	}
 }

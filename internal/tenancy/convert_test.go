@@ -43,14 +43,17 @@ func anySubNamespace(t *rapid.T) *v2.SubNamespace {
 func TestConversionLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		original := anySubNamespace(t)
-		in, old, alpha, viaOld, viaAlpha := original.DeepCopy(), &v1.SubNamespace{}, &v2alpha1.SubNamespace{}, &v2.SubNamespace{}, &v2.SubNamespace{}
+		in, old, alpha, viaOld, viaAlpha := original.DeepCopy(), &v1.SubNamespace{}, &v2alpha1.SubNamespace{},
+			&v2.SubNamespace{}, &v2.SubNamespace{}
 		if err := tenancy.ToV1(in, old); err != nil {
 			t.Fatal(err)
 		}
 		tenancy.FromV1(old, viaOld)
 		tenancy.ToV2alpha1(in, alpha)
 		tenancy.FromV2alpha1(alpha, viaAlpha)
-		for way, got := range map[string]*v2.SubNamespace{"the input": in, "through v1": viaOld, "through v2alpha1": viaAlpha} {
+		for way, got := range map[string]*v2.SubNamespace{
+			"the input": in, "through v1": viaOld, "through v2alpha1": viaAlpha,
+		} {
 			if diff := cmp.Diff(original, got, cmpopts.EquateEmpty()); diff != "" {
 				t.Fatalf("%s (-want +got):\n%s", way, diff)
 			}
@@ -60,8 +63,12 @@ func TestConversionLosesNothing(t *testing.T) {
 
 func TestStoredV1KeepsItsWordAndUnreadableAnnotations(t *testing.T) {
 	const key = "internal.accurate.cybozu.com/conditions"
-	for word, state := range map[v1.SubNamespaceStatus]v2.State{"": v2.StateReconciling, "ok": v2.StateReady, "conflict": v2.StateStalled} {
-		stored := &v1.SubNamespace{ObjectMeta: metav1.ObjectMeta{Generation: 2, Annotations: map[string]string{key: "{"}}, Status: word}
+	for word, state := range map[v1.SubNamespaceStatus]v2.State{
+		"": v2.StateReconciling, "ok": v2.StateReady, "conflict": v2.StateStalled,
+	} {
+		stored := &v1.SubNamespace{
+			ObjectMeta: metav1.ObjectMeta{Generation: 2, Annotations: map[string]string{key: "{"}}, Status: word,
+		}
 		hub, back := &v2.SubNamespace{}, &v1.SubNamespace{}
 		tenancy.FromV1(stored, hub)
 		if got, _, _ := tenancy.StateOf(hub); got != state || hub.Annotations[key] != "{" {

@@ -33,7 +33,8 @@ func (m Metadata) clone() Metadata {
 // SatisfiedBy reports whether live has all of m, and none of the written keys that m lacks.
 // Keys that others wrote make no difference.
 func (m Metadata) SatisfiedBy(live Metadata, written Keys) bool {
-	return satisfied(m.Labels, live.Labels, written.Labels) && satisfied(m.Annotations, live.Annotations, written.Annotations)
+	return satisfied(m.Labels, live.Labels, written.Labels) &&
+		satisfied(m.Annotations, live.Annotations, written.Annotations)
 }
 
 func satisfied(want, live map[string]string, written []string) bool {
@@ -91,7 +92,9 @@ func appendKeys[V any](keys []string, fields map[string]V) []string {
 func (r *Rules) Inherit(ns, above *Namespace, spec *v2.SubNamespaceSpec) Metadata {
 	want := Metadata{Labels: map[string]string{}, Annotations: map[string]string{}}
 	if above != nil {
-		copyKeys(want.Labels, above.Labels, func(key string) bool { return r.LabelKeys.allowsOnNamespace(key) || r.Locked(key) })
+		copyKeys(want.Labels, above.Labels, func(key string) bool {
+			return r.LabelKeys.allowsOnNamespace(key) || r.Locked(key)
+		})
 		copyKeys(want.Annotations, above.Annotations, r.AnnotationKeys.allowsOnNamespace)
 	}
 	if spec != nil {
@@ -159,6 +162,7 @@ func isControllerKey(key string) bool {
 	case "deployment.kubernetes.io", "pv.kubernetes.io", "volume.kubernetes.io", "endpoints.kubernetes.io":
 		return true
 	}
-	return key == "volume.beta.kubernetes.io/storage-provisioner" || key == "deprecated.daemonset.template.generation" ||
+	return key == "volume.beta.kubernetes.io/storage-provisioner" ||
+		key == "deprecated.daemonset.template.generation" ||
 		slices.Contains(jobUIDLabels(), key)
 }

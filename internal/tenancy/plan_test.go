@@ -14,7 +14,9 @@ import (
 )
 
 func rootNamespace(name string) *tenancy.Namespace {
-	return &tenancy.Namespace{Name: name, Metadata: tenancy.Metadata{Labels: map[string]string{v2.LabelType: v2.TypeRoot}}}
+	return &tenancy.Namespace{
+		Name: name, Metadata: tenancy.Metadata{Labels: map[string]string{v2.LabelType: v2.TypeRoot}},
+	}
 }
 
 // column is the objects of one name, by namespace.
@@ -66,7 +68,8 @@ func described(t *testing.T, namespace, words string) *tenancy.Object {
 }
 
 func TestPlan(t *testing.T) {
-	lineage := []*tenancy.Namespace{rootNamespace("top"), tenancy.SubNamespaceOf("mid", "top"), tenancy.SubNamespaceOf("leaf", "mid")}
+	lineage := []*tenancy.Namespace{rootNamespace("top"), tenancy.SubNamespaceOf("mid", "top"),
+		tenancy.SubNamespaceOf("leaf", "mid")}
 	for _, tt := range []struct{ kind, top, mid, leaf, want string }{
 		{"ConfigMap", "update", "", "", "create<top create<top"},
 		{"ConfigMap", "typo", "", "", "suspend<top suspend<top"},
@@ -79,9 +82,9 @@ func TestPlan(t *testing.T) {
 		{"ConfigMap", "update", "update from:top exported unlabelled", "", "update<top create<top"},
 		{"ConfigMap", "update", "update from:top exported unlabelled edited", "", "conflict<top create<mid"},
 		{"ConfigMap", "update", "update from:elsewhere exported", "", "conflict<top create<mid"},
-		{"ConfigMap", "update", "update from:top", "update from:mid", "in step<top in step<top"},
-		{"ConfigMap", "update", "update from:top edited", "update from:mid", "update<top in step<top"},
-		{"ConfigMap", "update", "", "update from:mid", "create<top in step<top"},
+		{"ConfigMap", "update", "update from:top", "update from:mid", "up to date<top up to date<top"},
+		{"ConfigMap", "update", "update from:top edited", "update from:mid", "update<top up to date<top"},
+		{"ConfigMap", "update", "", "update from:mid", "create<top up to date<top"},
 		{"ConfigMap", "update", "update from:elsewhere", "", "update<top create<top"},
 		{"ConfigMap", "own", "update from:top", "update from:mid", "delete delete"},
 		{"ConfigMap", "update", "own", "update from:mid", "conflict<top delete"},
@@ -97,7 +100,8 @@ func TestPlan(t *testing.T) {
 		{"ResourceQuota", "update", "update edited", "own", "update<top update<top"},
 		{"ResourceQuota", "create", "own", "", "leave<top none"},
 	} {
-		objects := column{"top": described(t, "top", tt.top), "mid": described(t, "mid", tt.mid), "leaf": described(t, "leaf", tt.leaf)}
+		objects := column{"top": described(t, "top", tt.top), "mid": described(t, "mid", tt.mid),
+			"leaf": described(t, "leaf", tt.leaf)}
 		var got []string
 		for depth := 2; depth <= len(lineage); depth++ {
 			switch steps := tenancy.DefaultRules().Plan(schema.GroupKind{Kind: tt.kind}, lineage[:depth], objects); {
@@ -121,7 +125,8 @@ func TestWalksEndOnACycle(t *testing.T) {
 	for child, parent := range map[string]string{"a": "b", "b": "a", "c": "a"} {
 		namespaces.Add(tenancy.SubNamespaceOf(child, parent))
 	}
-	if _, err := tenancy.Lineage(&namespaces, namespaces.Namespace("c")); err == nil || !strings.Contains(err.Error(), "circular") {
+	if _, err := tenancy.Lineage(&namespaces, namespaces.Namespace("c")); err == nil ||
+		!strings.Contains(err.Error(), "circular") {
 		t.Errorf("got %v", err)
 	}
 	if root, _ := tenancy.Root(&namespaces, "c"); root != "a" || len(tenancy.Descendants(&namespaces, "a")) != 2 {

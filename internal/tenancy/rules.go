@@ -86,9 +86,11 @@ func (c *checker) watches(kinds []schema.GroupVersionKind, clusterScoped func(sc
 			problem = "needs a version and a kind"
 		case strings.Contains(kind.Version+kind.Group, "/"):
 			problem = "needs the group and the version apart, as in {group: apps, version: v1}"
-		case len(validation.IsDNS1035Label(strings.ToLower(kind.Kind)))+len(validation.IsDNS1035Label(kind.Version)) > 0,
+		case len(validation.IsDNS1035Label(strings.ToLower(kind.Kind))) > 0,
+			len(validation.IsDNS1035Label(kind.Version)) > 0,
 			kind.Group != "" && len(validation.IsDNS1123Subdomain(kind.Group)) > 0:
-			problem = fmt.Sprintf("cannot be a kind of any cluster: group %q, version %q, kind %q", kind.Group, kind.Version, kind.Kind)
+			problem = fmt.Sprintf("cannot be a kind of any cluster: group %q, version %q, kind %q",
+				kind.Group, kind.Version, kind.Kind)
 		case kind.Group == v2.GroupVersion.Group:
 			problem = "cannot be " + kind.Kind + ": a copy would ask for a namespace that exists"
 		case slices.ContainsFunc(kinds[:i], sameKind):

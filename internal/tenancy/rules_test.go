@@ -41,7 +41,8 @@ func TestEveryNamingPolicyOfARootApplies(t *testing.T) {
 		name, parent string
 		ok           bool
 	}{
-		{"red-x", "app-red-child", true}, {"red-y", "app-red-child", false}, {"blue-x", "app-red", false}, {"anything", "other-child", true},
+		{"red-x", "app-red-child", true}, {"red-y", "app-red-child", false}, {"blue-x", "app-red", false}, {"anything",
+			"other-child", true},
 	} {
 		if err := rules.CheckSubNamespace(&namespaces, tt.name, tt.parent); (err == nil) != tt.ok {
 			t.Errorf("%s below %s: %v", tt.name, tt.parent, err)

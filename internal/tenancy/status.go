@@ -44,7 +44,8 @@ func (s Step) Problem() (_ Problem, blocked bool) {
 		return Problem{Reason: ReasonObjectConflict, Message: fmt.Sprintf(
 			"%s %s in %s is not a copy, and is in the way of the one from %s; "+
 				"delete it, or annotate the source with %s: %s",
-			s.Kind.Kind, s.Name, s.Namespace, s.Source.Namespace, v2.AnnotationOnConflict, v2.OnConflictOverwrite)}, true
+			s.Kind.Kind, s.Name, s.Namespace, s.Source.Namespace, v2.AnnotationOnConflict,
+			v2.OnConflictOverwrite)}, true
 	case s.Action == Unportable:
 		return Problem{Reason: ReasonCopyFailed, Message: fmt.Sprintf(
 			"Secret %s in %s is a ServiceAccount's token, which cannot be copied; remove its annotation %s",

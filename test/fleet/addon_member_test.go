@@ -40,7 +40,8 @@ func newMember(t *testing.T, server *sandboxtest.Server) member {
 // resource returns an object with the fields of body, which is YAML.
 func resource(kind, namespace, name string, body ...string) *unstructured.Unstructured {
 	versions := map[string]string{
-		"Addon": "pando.dev/v1alpha1", "Cluster": "cluster.x-k8s.io/v1beta2", "Deployment": "apps/v1", "Job": "batch/v1",
+		"Addon": "pando.dev/v1alpha1", "Cluster": "cluster.x-k8s.io/v1beta2",
+		"Deployment": "apps/v1", "Job": "batch/v1",
 		"NetworkPolicy": "networking.k8s.io/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
 	}
 	o := &unstructured.Unstructured{}
@@ -99,7 +100,8 @@ func (m member) tryField(o *unstructured.Unstructured, template string) (string,
 func (m member) shows(o *unstructured.Unstructured, template, want string) error {
 	got, err := m.tryField(o, template)
 	if err == nil && got != want {
-		err = fmt.Errorf("%s %s: %s is %q, want %q; the status is %v", o.GetKind(), o.GetName(), template, got, want, o.Object["status"])
+		err = fmt.Errorf("%s %s: %s is %q, want %q; the status is %v",
+			o.GetKind(), o.GetName(), template, got, want, o.Object["status"])
 	}
 	return err
 }
@@ -131,10 +133,10 @@ func (m member) awaitGone(o *unstructured.Unstructured) {
 	sandboxtest.Eventually(m.t, o.GetName()+" to go", func() error { return m.isWithout(o) })
 }
 
-// awaitAddon waits until kstatus gives the verdict, and the status holds each of parts.
-func (m member) awaitAddon(addon *unstructured.Unstructured, verdict status.Status, parts ...string) {
+// awaitAddon waits until kstatus computes want, and the status contains each of parts.
+func (m member) awaitAddon(addon *unstructured.Unstructured, want status.Status, parts ...string) {
 	m.t.Helper()
-	sandboxtest.Eventually(m.t, fmt.Sprintf("Addon %s to be %s with %q", addon.GetName(), verdict, parts), func() error {
+	sandboxtest.Eventually(m.t, fmt.Sprintf("Addon %s to be %s with %q", addon.GetName(), want, parts), func() error {
 		text, err := m.tryField(addon, "{.status}")
 		if err != nil {
 			return err
@@ -142,7 +144,7 @@ func (m member) awaitAddon(addon *unstructured.Unstructured, verdict status.Stat
 		result, err := status.Compute(addon)
 		must(m.t, err)
 		for _, part := range append(parts, "") {
-			if result.Status != verdict || !strings.Contains(text, part) {
+			if result.Status != want || !strings.Contains(text, part) {
 				return fmt.Errorf("it is %s: %s", result.Status, text)
 			}
 		}
@@ -155,7 +157,8 @@ func (m member) awaitEvent(namespace, reason, part string) {
 	sandboxtest.Eventually(m.t, "the Event "+reason, func() error {
 		events := &unstructured.UnstructuredList{}
 		events.SetGroupVersionKind(resource("EventList", "", "").GroupVersionKind())
-		must(m.t, m.client.List(m.t.Context(), events, client.InNamespace(namespace), client.MatchingFields{"reason": reason}))
+		must(m.t, m.client.List(m.t.Context(), events, client.InNamespace(namespace),
+			client.MatchingFields{"reason": reason}))
 		if text := fmt.Sprint(events.Items); !strings.Contains(text, part) {
 			return fmt.Errorf("none says %q: %s", part, text)
 		}
@@ -163,7 +166,7 @@ func (m member) awaitEvent(namespace, reason, part string) {
 	})
 }
 
-// writesThrough returns the writes whose path holds part, the renewals of a lease aside.
+// writesThrough returns the writes whose path contains part, the renewals of a lease aside.
 func writesThrough(proxy *apiproxy.Proxy, part string) (writes []string) {
 	for _, r := range proxy.Requests() {
 		if r.Method != http.MethodGet && !strings.Contains(r.Path, "/leases") && strings.Contains(r.Path, part) {

@@ -16,7 +16,8 @@ import (
 
 func (f *addonFleet) rollout(t *testing.T) {
 	hub := f.hub(t)
-	addon, source := f.declare(t, "waves", setting("a", "1")+setting("b", "1"), everyCluster, "interval: 1s", "rollout: {waveSize: 2}")
+	addon, source := f.declare(t, "waves", setting("a", "1")+setting("b", "1"), everyCluster, "interval: 1s",
+		"rollout: {waveSize: 2}")
 	proxies := []*apiproxy.Proxy{f.proxy}
 	for i, member := range f.members {
 		f.join(t, "waves", i)
@@ -31,7 +32,8 @@ func (f *addonFleet) rollout(t *testing.T) {
 		f.member(t, i).has(delivered("b"), settingValue, "1")
 		hub.awaitEvent("waves", "Ready", fmt.Sprint("cluster c", i))
 	}
-	if table := strings.Fields(hub.pando("get", "addons", "-n", "waves")); strings.Join(table[:7], " ") != "NAME CLUSTERS STATUS AGE app 5/5 Ready" {
+	if table := strings.Fields(hub.pando("get", "addons", "-n", "waves")); strings.Join(table[:7],
+		" ") != "NAME CLUSTERS STATUS AGE app 5/5 Ready" {
 		t.Errorf("the table is %q", table)
 	}
 
@@ -71,7 +73,7 @@ func (f *addonFleet) rollout(t *testing.T) {
 		f.member(t, i).has(delivered("a"), settingValue, "1")
 	}
 
-	// A mended source goes everywhere, and what has left it is pruned.
+	// A fixed source goes everywhere, and what has left it is pruned.
 	hub.patch(addon, "spec: {rollout: {timeout: 5m}}")
 	hub.patch(source, withText(setting("a", "3")))
 	f.member(t, 4).await(delivered("a"), settingValue, "3")
@@ -88,7 +90,8 @@ func (f *addonFleet) rollout(t *testing.T) {
 func (f *addonFleet) selection(t *testing.T) {
 	hub := f.hub(t)
 	addon, _ := f.declare(t, "members", setting("m", "1"),
-		"clusterSelector: {matchLabels: {env: prod}}", "rollout: {waveSize: 100%, maxFailures: 1}", "deletionPolicy: Delete")
+		"clusterSelector: {matchLabels: {env: prod}}", "rollout: {waveSize: 100%, maxFailures: 1}",
+		"deletionPolicy: Delete")
 	hub.create(addon)
 	hub.awaitAddon(addon, status.CurrentStatus, "NoClusters")
 
@@ -104,7 +107,8 @@ spec:
   scope: Namespaced
   names: {kind: Cluster, plural: clusters}
   versions:
-  - {name: v1beta2, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}`))
+  - {name: v1beta2, served: true, storage: true,
+     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}`))
 	second := resource("Cluster", "members", "c2", "metadata: {labels: {env: prod}}", "spec: {paused: true}")
 	sandboxtest.Eventually(t, "the CRD", func() error { return hub.client.Create(t.Context(), second) })
 	hub.awaitAddon(addon, status.InProgressStatus, "waiting for the Secret c2-kubeconfig")
@@ -114,7 +118,8 @@ spec:
 	hub.patch(second, "spec: {paused: false}")
 	f.member(t, 2).await(delivered("m"), settingValue, "1")
 
-	bad := kubeconfigSecret("members", "bad", "users: [{name: u, user: {exec: {command: "+operatortest.SecretValue+"}}}]", "env: prod")
+	bad := kubeconfigSecret("members", "bad",
+		"users: [{name: u, user: {exec: {command: "+operatortest.SecretValue+"}}}]", "env: prod")
 	hub.create(bad)
 	hub.awaitAddon(addon, status.CurrentStatus, "WithinFailureBudget", "may not run a program")
 	hub.delete(bad)
@@ -128,7 +133,7 @@ spec:
 	f.member(t, 3).lacks(delivered("m"))
 }
 
-// stuckCluster shows that a cluster which does not answer holds up no other of its wave, and that its wave waits for it.
+// stuckCluster shows that a cluster which does not answer blocks no other of its wave, and that its wave waits for it.
 func (f *addonFleet) stuckCluster(t *testing.T) {
 	hub, stuck, release := f.hub(t), apiproxy.Start(t, f.members[1].Config), make(chan struct{})
 	stuck.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -155,7 +160,7 @@ func (f *addonFleet) uninstall(t *testing.T) {
 	_, err := operatortest.Pando(t, hub.Kubeconfig, "install")
 	refusedFor(t, err, "the operator runs with --controllers=tenants,addons")
 	addon, _ := f.declare(t, "last", setting("last", "1"), everyCluster, "deletionPolicy: Delete")
-	doomed := addon.DeepCopy()
+	leftover := addon.DeepCopy()
 	f.join(t, "last", 1)
 	hub.create(addon)
 	hub.awaitAddon(addon, status.CurrentStatus, "1/1")
@@ -169,8 +174,8 @@ func (f *addonFleet) uninstall(t *testing.T) {
 	// An uninstall leaves nothing that waits for the operator.
 	f.operator.Kill()
 	hub.pando("install", "--controllers=tenants,addons")
-	doomed.SetFinalizers([]string{names.AddonFinalizer})
-	sandboxtest.Eventually(t, "the CRD", func() error { return hub.client.Create(t.Context(), doomed) })
+	leftover.SetFinalizers([]string{names.AddonFinalizer})
+	sandboxtest.Eventually(t, "the CRD", func() error { return hub.client.Create(t.Context(), leftover) })
 	hub.pando("uninstall")
-	hub.has(doomed, "{.metadata.finalizers}", "")
+	hub.has(leftover, "{.metadata.finalizers}", "")
 }

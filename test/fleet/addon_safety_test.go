@@ -26,15 +26,15 @@ func (f *addonFleet) emptiedSource(t *testing.T) {
 	hub.await(addon, read, "extra "+extra.GetResourceVersion())
 	hub.awaitAddon(addon, status.CurrentStatus, "1/1")
 
-	for _, slip := range []struct{ patch, culprit string }{
+	for _, mistake := range []struct{ patch, culprit string }{
 		{`stringData: {b: ""}`, "Secret extra/b"},
 		{`stringData: {a: "# nothing\n---\n"}`, "Secret extra/a"},
 		{"data: null", "Secret extra"},
 	} {
-		hub.patch(extra, slip.patch)
+		hub.patch(extra, mistake.patch)
 		hub.await(addon, read, "extra "+extra.GetResourceVersion())
 		hub.has(addon, `{.status.conditions[?(@.type=="Stalled")].reason}`, "InvalidInput")
-		hub.awaitAddon(addon, status.FailedStatus, slip.culprit+" holds no objects")
+		hub.awaitAddon(addon, status.FailedStatus, mistake.culprit+" holds no objects")
 		member.has(delivered("e-a"), settingValue, "1")
 		member.has(delivered("e-b"), settingValue, "1")
 	}
@@ -106,8 +106,8 @@ func (f *addonFleet) advice(t *testing.T) {
 	f.join(t, "advice", 3)
 	hub.create(addon)
 	f.member(t, 3).await(resource("PersistentVolumeClaim", "kube-system", "advice"), "{.metadata.name}", "advice")
-	advises := func(verdict status.Status, advice string) {
-		hub.awaitAddon(addon, verdict, advice)
+	advises := func(want status.Status, advice string) {
+		hub.awaitAddon(addon, want, advice)
 		if text := fmt.Sprint(addon.Object["status"]); strings.Contains(text, " --") {
 			t.Errorf("the status names a flag: %s", text)
 		}

@@ -21,8 +21,8 @@ import (
 
 func (f *addonFleet) sources(t *testing.T) {
 	hub, text := f.hub(t), setting("from-url", "1")
-	var strays atomic.Int32
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strays.Add(1) }))
+	var forbidden atomic.Int32
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { forbidden.Add(1) }))
 	defer elsewhere.Close()
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/moved" {
@@ -35,7 +35,8 @@ func (f *addonFleet) sources(t *testing.T) {
 	f.setConfig(t, fmt.Sprintf("downloadHosts: [%q]", web.Listener.Addr()))
 	sum := func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 	spec := func(url, sum string) string {
-		return fmt.Sprintf("spec: {%s, sources: [secret: {name: manifests, key: k}, {url: %q, sha256: %q}]}", everyCluster, url+"?token="+operatortest.SecretValue, sum)
+		return fmt.Sprintf("spec: {%s, sources: [secret: {name: manifests, key: k}, {url: %q, sha256: %q}]}",
+			everyCluster, url+"?token="+operatortest.SecretValue, sum)
 	}
 	refusal := fmt.Sprint("downloadHosts in the operator's config does not allow ", elsewhere.Listener.Addr())
 
@@ -50,8 +51,9 @@ func (f *addonFleet) sources(t *testing.T) {
 	hub.patch(secret, fmt.Sprintf("stringData: {k: %q}", setting("from-secret", "1")))
 	hub.patch(addon, spec(web.URL, sum("another text")))
 	hub.awaitAddon(addon, status.FailedStatus, "its SHA-256 is "+sum(text))
-	if got := fmt.Sprint(addon.Object["status"]); strings.Contains(got, operatortest.SecretValue) || strays.Load() > 0 {
-		t.Errorf("%d requests went to a host that is not allowed, and the status is %s", strays.Load(), got)
+	if got := fmt.Sprint(addon.Object["status"]); strings.Contains(got, operatortest.SecretValue) ||
+		forbidden.Load() > 0 {
+		t.Errorf("%d requests went to a host that is not allowed, and the status is %s", forbidden.Load(), got)
 	}
 	f.member(t, 1).lacks(delivered("from-secret"))
 
@@ -75,7 +77,8 @@ func (f *addonFleet) sources(t *testing.T) {
 
 func (f *addonFleet) admission(t *testing.T) {
 	hub := f.hub(t)
-	addon, _ := f.declare(t, "admission", setting("x", "1"), "clusterSelector: {matchExpressions: [{key: env, operator: Near}]}")
+	addon, _ := f.declare(t, "admission", setting("x", "1"),
+		"clusterSelector: {matchExpressions: [{key: env, operator: Near}]}")
 	hub.create(addon)
 	hub.awaitAddon(addon, status.FailedStatus, "clusterSelector: ", "Near")
 	for patch, reason := range map[string]string{
@@ -93,7 +96,8 @@ func (f *addonFleet) admission(t *testing.T) {
 	// A namespace's admin may write Secrets, and no Addon.
 	hub.Kubectl(t, "create", "rolebinding", "owner", "-n", "admission", "--clusterrole=admin", "--user=owner")
 	for kind, want := range map[string]string{"secrets": "yes\n", "addons.pando.dev": "no\n"} {
-		if got, _ := hub.TryKubectl(t, "", "auth", "can-i", "create", kind, "-n", "admission", "--as=owner"); got != want {
+		if got, _ := hub.TryKubectl(t, "", "auth", "can-i", "create", kind, "-n", "admission",
+			"--as=owner"); got != want {
 			t.Errorf("may an admin create %s? Got %q, want %q", kind, got, want)
 		}
 	}
@@ -140,14 +144,17 @@ func (f *addonFleet) failedJob(t *testing.T) {
 		patch := fmt.Sprintf(`{"status":{"startTime":%q,%s}}`, time.Now().UTC().Format(time.RFC3339), fields)
 		must(t, first.client.Status().Patch(t.Context(), job, client.RawPatch(types.MergePatchType, []byte(patch))))
 	}
-	report(`"conditions":[{"type":"FailureTarget","status":"True"},{"type":"Failed","status":"True","message":"no luck"}]`)
+	report(`"conditions":[{"type":"FailureTarget","status":"True"},` +
+		`{"type":"Failed","status":"True","message":"no luck"}]`)
 	hub.awaitAddon(addon, status.FailedStatus, "Job kube-system/once: failed: no luck")
 	first.delete(job)
 	first.await(job, "{.status}", "{}")
 	hub.has(addon, addonStates, "Failed Pending")
 	f.member(t, 2).lacks(job)
 
-	report(fmt.Sprintf(`"completionTime":%q,"conditions":[{"type":"SuccessCriteriaMet","status":"True"},{"type":"Complete","status":"True"}]`,
+	report(fmt.Sprintf(
+		`"completionTime":%q,"conditions":[{"type":"SuccessCriteriaMet","status":"True"},`+
+			`{"type":"Complete","status":"True"}]`,
 		time.Now().Add(time.Minute).UTC().Format(time.RFC3339)))
 	hub.await(addon, addonStates, "Ready Progressing")
 	hub.delete(addon)
@@ -171,6 +178,7 @@ func (f *addonFleet) example(t *testing.T) {
 	hub.patch(tenants, "spec: {dependsOn: null}")
 	f.join(t, "fleet", 0, "tenants: shared")
 	hub.awaitAddon(tenants, status.CurrentStatus, "1/1")
-	hub.await(resource("NetworkPolicy", "team-shop-preview", "same-namespace-only"), `{.metadata.annotations.accurate\.cybozu\.com/from}`, "team-shop-dev")
+	hub.await(resource("NetworkPolicy", "team-shop-preview", "same-namespace-only"),
+		`{.metadata.annotations.accurate\.cybozu\.com/from}`, "team-shop-dev")
 	hub.delete(tenants)
 }

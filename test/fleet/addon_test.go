@@ -17,7 +17,7 @@ import (
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
-// addonFleet is five sandboxes. The first runs the operator, with no more than the rights that `pando install`
+// addonFleet is five sandboxes. The first runs the operator, with no more than the permissions that `pando install`
 // gave it. The others have no controllers, so a test plays those.
 type addonFleet struct {
 	members    []member
@@ -27,9 +27,12 @@ type addonFleet struct {
 }
 
 func TestAddons(t *testing.T) {
-	f := &addonFleet{members: []member{newMember(t, sandboxtest.Start(t))}, configFile: filepath.Join(t.TempDir(), "config.yaml")}
+	f := &addonFleet{
+		members: []member{newMember(t, sandboxtest.Start(t))}, configFile: filepath.Join(t.TempDir(), "config.yaml"),
+	}
 	for range 4 {
-		f.members = append(f.members, newMember(t, sandboxtest.StartWith(t, func(o *sandbox.Options) { o.ControllerManager = "" })))
+		f.members = append(f.members,
+			newMember(t, sandboxtest.StartWith(t, func(o *sandbox.Options) { o.ControllerManager = "" })))
 	}
 	hub := f.hub(t)
 	f.setConfig(t, "")
@@ -37,7 +40,8 @@ func TestAddons(t *testing.T) {
 	account := rest.AnonymousClientConfig(hub.Config)
 	account.BearerToken = strings.TrimSpace(hub.Kubectl(t, "create", "token", names.Operator, "-n", names.Namespace))
 	f.proxy = apiproxy.Start(t, account)
-	f.operator = operatortest.New(t, f.proxy.Kubeconfig, "--controllers=tenants,addons", "--config-file", f.configFile).Start(t)
+	f.operator = operatortest.New(t, f.proxy.Kubeconfig, "--controllers=tenants,addons", "--config-file",
+		f.configFile).Start(t)
 
 	t.Run("rollout", f.rollout) // alone, since it counts the operator's writes
 	t.Run("side by side", func(t *testing.T) {
@@ -67,9 +71,12 @@ func (f *addonFleet) setConfig(t *testing.T, config string) {
 }
 
 // declare creates a namespace with a ConfigMap of manifests, and an Addon with that source and the lines of spec.
-func (f *addonFleet) declare(t *testing.T, namespace, manifests string, spec ...string) (addon, source *unstructured.Unstructured) {
+func (f *addonFleet) declare(
+	t *testing.T, namespace, manifests string, spec ...string,
+) (addon, source *unstructured.Unstructured) {
 	source = resource("ConfigMap", namespace, "manifests", withText(manifests))
-	addon = resource("Addon", namespace, "app", "spec:\n  sources: [configMap: {name: manifests}]\n  "+strings.Join(spec, "\n  "))
+	addon = resource("Addon", namespace, "app",
+		"spec:\n  sources: [configMap: {name: manifests}]\n  "+strings.Join(spec, "\n  "))
 	f.hub(t).create(resource("Namespace", "", namespace), source)
 	return addon, source
 }
@@ -79,7 +86,9 @@ func (f *addonFleet) join(t *testing.T, namespace string, i int, labels ...strin
 	return f.joinBy(t, namespace, fmt.Sprint("c", i), f.members[i].proxy, labels...)
 }
 
-func (f *addonFleet) joinBy(t *testing.T, namespace, name string, proxy *apiproxy.Proxy, labels ...string) *unstructured.Unstructured {
+func (f *addonFleet) joinBy(
+	t *testing.T, namespace, name string, proxy *apiproxy.Proxy, labels ...string,
+) *unstructured.Unstructured {
 	kubeconfig, err := os.ReadFile(proxy.Kubeconfig)
 	must(t, err)
 	secret := kubeconfigSecret(namespace, name, string(kubeconfig), labels...)

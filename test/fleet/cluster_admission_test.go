@@ -29,15 +29,18 @@ func (h *clusterHub) admission(t *testing.T) {
 		{minor(versions.Oldest().Minor), ""},
 		{minor(versions.Newest().Minor), ""},
 		{first + "{name: b, address: localhost, state: absent}]", ""},
-		{valid + "network: {podCIDR: 10.8.0.0/14}, healing: {enabled: true, maxUnhealthy: 2}, addons: [{name: a, state: absent}]", ""},
-		{backup + "schedule: '*/5 3 * * MON-FRI', s3: {endpoint: 'https://localhost:9000', bucket: abc, secretRef: {name: s}}}", ""},
+		{valid + "network: {podCIDR: 10.8.0.0/14}, healing: {enabled: true, maxUnhealthy: 2}, addons: [{name: a, " +
+			"state: absent}]", ""},
+		{backup + "schedule: '*/5 3 * * MON-FRI', s3: {endpoint: 'https://localhost:9000', bucket: abc, " +
+			"secretRef: {name: s}}}", ""},
 		{backup + "schedule: '@every 1h30m'}", ""},
 
 		{minor(versions.Oldest().Minor - 1), "spec.version"},
 		{minor(versions.Newest().Minor + 1), "spec.version"},
 		{"version: '1.34', " + hosts, "such as " + versions.Newest().Latest},
 		{version + ", hosts: []", "control-plane role"},
-		{version + ", hosts: [{name: a, address: localhost, roles: [control-plane], state: spare}]", "control-plane role"},
+		{version + ", hosts: [{name: a, address: localhost, roles: [control-plane], state: spare}]",
+			"control-plane role"},
 		{first + "{name: a, address: localhost, roles: [worker]}]", "Duplicate"},
 		{first + "{name: B_, address: localhost, roles: [worker]}]", "hosts[1].name"},
 		{first + "{name: b, address: '', roles: [worker]}]", "hosts[1].address"},
@@ -59,7 +62,8 @@ func (h *clusterHub) admission(t *testing.T) {
 		{backup + "schedule: nightly}", "five cron fields"},
 		{backup + "schedule: 'TZ=UTC 0 3 * *'}", "five cron fields"},
 		{backup + "schedule: '@daily'}, etcd: {external: {endpoints: ['https://localhost']}}", "stacked etcd"},
-		{backup + "schedule: '@daily', s3: {endpoint: 'https://u:p@localhost', bucket: abc, secretRef: {name: s}}}", "endpoint"},
+		{backup + "schedule: '@daily', s3: {endpoint: 'https://u:p@localhost', bucket: abc, secretRef: {name: s}}}",
+			"endpoint"},
 		{valid + "backup: {schedule: '@daily', recipients: [/etc/keys]}", "age public keys"},
 	} {
 		o := ourCluster("tried", "spec: {"+tt.spec+"}")
@@ -68,7 +72,8 @@ func (h *clusterHub) admission(t *testing.T) {
 		if _, err := resolve.Cluster(declared); (err == nil) != (tt.refusal == "") {
 			t.Errorf("%s: the command says %v", tt.spec, err)
 		}
-		if err := h.admin.client.Create(t.Context(), o, client.DryRunAll); (err == nil) != (tt.refusal == "") || !strings.Contains(fmt.Sprint(err), tt.refusal) {
+		if err := h.admin.client.Create(t.Context(), o, client.DryRunAll); (err == nil) != (tt.refusal == "") ||
+			!strings.Contains(fmt.Sprint(err), tt.refusal) {
 			t.Errorf("%s: %v, want %q", tt.spec, err, tt.refusal)
 		}
 	}
@@ -84,8 +89,10 @@ func (h *clusterHub) admission(t *testing.T) {
 	s.isReady()
 	s.edit("network: {podCIDR: 10.244.0.0/16}, encryptSecrets: true")
 	for spec, refusal := range map[string]string{
-		"network: null": "serviceCIDR cannot change", "network: {plugin: none}": "plugin cannot change", "encryptSecrets: false": "encryptSecrets cannot change",
-		"controlPlaneEndpoint: {host: localhost}": "controlPlaneEndpoint cannot change", "version: v1.33.9": "downgraded", "version: v1.34.2": "downgraded",
+		"network: null": "serviceCIDR cannot change", "network: {plugin: none}": "plugin cannot change",
+		"encryptSecrets: false":                   "encryptSecrets cannot change",
+		"controlPlaneEndpoint: {host: localhost}": "controlPlaneEndpoint cannot change",
+		"version: v1.33.9":                        "downgraded", "version: v1.34.2": "downgraded",
 	} {
 		if err := s.tryPatch(s.object, "spec: {"+spec+"}"); !strings.Contains(fmt.Sprint(err), refusal) {
 			t.Errorf("%s: %v, want %q", spec, err, refusal)

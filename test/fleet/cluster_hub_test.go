@@ -40,8 +40,9 @@ func TestClusters(t *testing.T) {
 
 	t.Run("side by side", func(t *testing.T) {
 		for name, test := range map[string]func(*testing.T){
-			"admission": h.admission, "life": h.life, "failure": h.failure, "pause": h.pause, "deletion": h.deletion, "silent host": h.silentHost,
-			"kubeconfig": h.kubeconfig, "backups": h.scheduledBackups, "wiped host": h.wipedHost, "spare": h.spare,
+			"admission": h.admission, "life": h.life, "failure": h.failure, "pause": h.pause, "deletion": h.deletion,
+			"silent host": h.silentHost,
+			"kubeconfig":  h.kubeconfig, "backups": h.scheduledBackups, "wiped host": h.wipedHost, "spare": h.spare,
 		} {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 		}
@@ -68,7 +69,7 @@ func ourCluster(name string, body ...string) *unstructured.Unstructured {
 	return o
 }
 
-// declare makes a paused Cluster, so that prepare and patch both come before its first pass.
+// declare makes a paused Cluster, so that prepare and patch both come before its first reconcile.
 func (h *clusterHub) declare(t *testing.T, name, roles, spec string, prepare ...func(*fakehosts.Machines)) simulated {
 	s := simulated{member: h.admin, fleet: h.fleet, name: name, object: ourCluster(name)}
 	s.t = t
@@ -88,7 +89,8 @@ func (h *clusterHub) declare(t *testing.T, name, roles, spec string, prepare ...
 func (s simulated) edit(spec string) { s.t.Helper(); s.patch(s.object, "spec: {"+spec+"}") }
 
 func (s simulated) setHost(n int, field, value string) {
-	s.Kubectl(s.t, "patch", "pcl", s.name, "--type=json", "-p", fmt.Sprintf(`[{"op":"add","path":"/spec/hosts/%d/%s","value":%s}]`, n-1, field, value))
+	s.Kubectl(s.t, "patch", "pcl", s.name,
+		"--type=json", "-p", fmt.Sprintf(`[{"op":"add","path":"/spec/hosts/%d/%s","value":%s}]`, n-1, field, value))
 }
 
 func (s simulated) machines(edit func(*fakehosts.Machines)) fakehosts.Machines {
@@ -98,21 +100,23 @@ func (s simulated) machines(edit func(*fakehosts.Machines)) fakehosts.Machines {
 	return m
 }
 
-// is waits until kstatus gives the verdict, Ready has the reason, and the status holds each of parts.
-func (s simulated) is(verdict status.Status, reason string, parts ...string) {
+// is waits until kstatus computes want, Ready has the reason, and the status contains each of parts.
+func (s simulated) is(want status.Status, reason string, parts ...string) {
 	s.t.Helper()
-	sandboxtest.Eventually(s.t, fmt.Sprintf("Cluster %s to be %s (%s) with %q", s.name, verdict, reason, parts), func() error {
-		text, err := s.tryField(s.object, `{.status.conditions[?(@.type=="Ready")].reason} {.status}`)
-		if err != nil {
-			return err
-		}
-		result, err := status.Compute(s.object)
-		must(s.t, err)
-		if result.Status != verdict || !strings.HasPrefix(text, reason+" ") || slices.ContainsFunc(parts, func(p string) bool { return !strings.Contains(text, p) }) {
-			return fmt.Errorf("it is %s: %s", result.Status, text)
-		}
-		return nil
-	})
+	sandboxtest.Eventually(s.t,
+		fmt.Sprintf("Cluster %s to be %s (%s) with %q", s.name, want, reason, parts), func() error {
+			text, err := s.tryField(s.object, `{.status.conditions[?(@.type=="Ready")].reason} {.status}`)
+			if err != nil {
+				return err
+			}
+			result, err := status.Compute(s.object)
+			must(s.t, err)
+			if result.Status != want || !strings.HasPrefix(text, reason+" ") ||
+				slices.ContainsFunc(parts, func(p string) bool { return !strings.Contains(text, p) }) {
+				return fmt.Errorf("it is %s: %s", result.Status, text)
+			}
+			return nil
+		})
 }
 
 func (s simulated) isReady(parts ...string) {

@@ -22,7 +22,10 @@ func TestAddonsTellTheTruth(t *testing.T) {
 	f.join(t, "fleet", 0, "env: all")
 
 	t.Run("wait", func(t *testing.T) { t.Parallel(); f.waitIsForTheAppliedRevision(t, "plain") })
-	t.Run("wait with hashes", func(t *testing.T) { t.Parallel(); f.waitIsForTheAppliedRevision(t, "hashed", "--append-hash") })
+	t.Run("wait with hashes", func(t *testing.T) {
+		t.Parallel()
+		f.waitIsForTheAppliedRevision(t, "hashed", "--append-hash")
+	})
 	t.Run("secret in a key", func(t *testing.T) { t.Parallel(); f.secretInKey(t) })
 }
 
@@ -49,12 +52,14 @@ func (f *addonFleet) waitIsForTheAppliedRevision(t *testing.T, name string, flag
 // secretInKey leaves the log to operatortest, which fails a test whose operator prints SecretValue.
 func (f *addonFleet) secretInKey(t *testing.T) {
 	hub := f.hub(t)
-	addon, _ := f.declare(t, "leak", "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {password:"+operatortest.SecretValue+"}}", everyCluster)
+	addon, _ := f.declare(t, "leak", "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {password:"+
+		operatortest.SecretValue+"}}", everyCluster)
 	f.join(t, "leak", 0)
 	hub.create(addon)
 	hub.awaitAddon(addon, status.FailedStatus, "has a key that is not valid")
 	hub.awaitEvent("leak", "InvalidInput", "has a key that is not valid")
-	if shown := hub.Kubectl(t, "get", "addons,events", "-n", "leak", "-o", "yaml"); strings.Contains(shown, operatortest.SecretValue) {
+	if shown := hub.Kubectl(t, "get", "addons,events", "-n", "leak", "-o", "yaml"); strings.Contains(shown,
+		operatortest.SecretValue) {
 		t.Errorf("the value is in:\n%s", shown)
 	}
 }

@@ -16,7 +16,8 @@ import (
 func refusedShapes(t *testing.T, c *cluster) {
 	admin, tenant := c.admin(t), c.newTree(t, "shape")
 	tenant.spawn("shape", "shape-a", "shape-b")
-	admin.create(namespace("shape-plain"), namespace("shape-t1", typeLabel+"=template"), namespace("shape-t2", typeLabel+"=template", templateLabel+"=shape-t1"))
+	admin.create(namespace("shape-plain"), namespace("shape-t1", typeLabel+"=template"),
+		namespace("shape-t2", typeLabel+"=template", templateLabel+"=shape-t1"))
 	for _, tt := range []struct{ namespace, label, value, reason string }{
 		{"shape-a", parentLabel, "shape-b", "circular"},
 		{"shape-a", parentLabel, "shape-a", "circular"},
@@ -54,8 +55,10 @@ func refusedNames(t *testing.T, c *cluster) {
 	} {
 		refused(t, tenant.tryCreate(sub("app-red-a", name)), reason)
 	}
-	refused(t, tenant.tryCreate(object("SubNamespace", "app-red", "app-red-b", "", `spec: {labels: {stage: "not valid"}}`)), "spec.labels")
-	refused(t, c.admin(t).tryPatch(namespace("kube-public"), labelPatch(parentLabel, "app-red")), "reserved for Kubernetes")
+	refused(t, tenant.tryCreate(object("SubNamespace", "app-red", "app-red-b", "",
+		`spec: {labels: {stage: "not valid"}}`)), "spec.labels")
+	refused(t, c.admin(t).tryPatch(namespace("kube-public"), labelPatch(parentLabel, "app-red")),
+		"reserved for Kubernetes")
 }
 
 func limits(t *testing.T, c *cluster) {
@@ -89,13 +92,15 @@ func limits(t *testing.T, c *cluster) {
 func lockedLabels(t *testing.T, c *cluster) {
 	admin, tenant := c.admin(t), c.newTree(t, "lock", "tier=gold")
 	tenant.spawn("lock", "lock-a")
-	refused(t, tenant.tryCreate(object("SubNamespace", "lock", "lock-b", "", "spec: {labels: {tier: free}}")), "label tier is locked")
+	refused(t, tenant.tryCreate(object("SubNamespace", "lock", "lock-b", "", "spec: {labels: {tier: free}}")),
+		"label tier is locked")
 	refused(t, tenant.tryPatch(sub("lock", "lock-a"), `{"spec":{"labels":{"tier":"free"}}}`), "label tier is locked")
 	refused(t, tenant.tryPatch(namespace("lock-a"), labelPatch("tier", "free")), "label tier is locked")
 	refused(t, tenant.tryPatch(namespace("lock-a"), labelPatch("tier", "")), "label tier is locked")
 	// The operator's field manager is no password.
 	patch := client.RawPatch(types.MergePatchType, []byte(labelPatch("tier", "free")))
-	refused(t, tenant.server.Patch(t.Context(), namespace("lock-a"), patch, client.FieldOwner("accurate-controller")), "label tier is locked")
+	refused(t, tenant.server.Patch(t.Context(), namespace("lock-a"), patch, client.FieldOwner("accurate-controller")),
+		"label tier is locked")
 
 	admin.patch(namespace("lock"), labelPatch("tier", "silver"))
 	tenant.await(namespace("lock-a"), "{.metadata.labels.tier}", "silver")
@@ -106,14 +111,18 @@ func linksTakeRightsOnBothSides(t *testing.T, c *cluster) {
 	c.newTree(t, "theirs")
 	admin.create(namespace("theirs-template", typeLabel+"=template"))
 	tenant.spawn("mine", "mine-a")
-	refused(t, tenant.tryPatch(namespace("mine-a"), labelPatch(parentLabel, "theirs")), "the right to create SubNamespaces in theirs")
+	refused(t, tenant.tryPatch(namespace("mine-a"), labelPatch(parentLabel, "theirs")),
+		"the right to create SubNamespaces in theirs")
 	refused(t, tenant.tryPatch(namespace("mine"), labelPatch(templateLabel, "theirs-template")), "pando-template-user")
 
-	// Rights in the child alone do not let it leave its parent's policy behind.
+	// Permissions in the child alone do not let it leave its parent's policy behind.
 	admin.grant("mine-dev", "mine-a", "")
 	developer := c.as(t, "mine-dev")
-	sandboxtest.Eventually(t, "the developer's rights", func() error { return developer.tryPatch(namespace("mine-a"), "{}") })
-	refused(t, developer.tryPatch(namespace("mine-a"), labelPatch(parentLabel, "")), "the right to delete SubNamespaces in mine")
+	sandboxtest.Eventually(t, "the developer's permissions", func() error {
+		return developer.tryPatch(namespace("mine-a"), "{}")
+	})
+	refused(t, developer.tryPatch(namespace("mine-a"), labelPatch(parentLabel, "")),
+		"the right to delete SubNamespaces in mine")
 
 	admin.create(binding("theirs-template", "users", "", "ClusterRole", "pando-template-user", tenant.name))
 	sandboxtest.Eventually(t, "the right to use the template", func() error {
@@ -129,9 +138,12 @@ func marksGiveNoReach(t *testing.T, c *cluster) {
 
 	// The config lets a spec set "*/*", and still these are not taken from it.
 	tenant.create(object("SubNamespace", "near", "near-a", "",
-		"spec: {labels: {accurate.cybozu.com/parent: far, accurate.cybozu.com/template: far-template, accurate.cybozu.com/type: root}}"))
+		"spec: {labels: {accurate.cybozu.com/parent: far, accurate.cybozu.com/template: far-template, "+
+			"accurate.cybozu.com/type: root}}"))
 	tenant.awaitReady("near", "near-a")
-	admin.has(namespace("near-a"), "{.metadata.labels}", `{"accurate.cybozu.com/parent":"near","app.kubernetes.io/created-by":"accurate","kubernetes.io/metadata.name":"near-a"}`)
+	admin.has(namespace("near-a"), "{.metadata.labels}",
+		`{"accurate.cybozu.com/parent":"near","app.kubernetes.io/created-by":"accurate",`+
+			`"kubernetes.io/metadata.name":"near-a"}`)
 
 	claimed := object("Secret", "near", "keys", create, "metadata: {annotations: {accurate.cybozu.com/from: far}}")
 	tenant.create(claimed, sub("near", "far-a"), configMap("near", "planted", update, "v"))

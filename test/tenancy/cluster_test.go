@@ -26,7 +26,7 @@ type cluster struct {
 	operator *operatortest.Process
 }
 
-// newCluster runs `pando install`, and then the operator with no more than the rights that gave it.
+// newCluster runs `pando install`, and then the operator with no more than the permissions that it granted.
 func newCluster(t *testing.T, config string, flags ...string) *cluster {
 	c := &cluster{Server: sandboxtest.Start(t), configFile: filepath.Join(t.TempDir(), "config.yaml")}
 	c.setConfig(t, config)
@@ -47,7 +47,7 @@ func (c *cluster) setConfig(t *testing.T, config string) {
 	must(t, os.Rename(c.configFile+".new", c.configFile))
 }
 
-// writes returns the operator's writes whose path holds part, the renewals of its lease aside.
+// writes returns the operator's writes whose path contains part, the renewals of its lease aside.
 func (c *cluster) writes(part string) []string {
 	var writes []string
 	for _, r := range c.proxy.Requests() {
@@ -60,7 +60,7 @@ func (c *cluster) writes(part string) []string {
 
 func (c *cluster) admin(t *testing.T) *user { return c.as(t, "") }
 
-// as returns a user with only the rights that RBAC gives to name.
+// as returns a user with only the permissions that RBAC gives to name.
 func (c *cluster) as(t *testing.T, name string) *user {
 	cfg := rest.CopyConfig(c.Config)
 	cfg.Impersonate.UserName = name
@@ -75,7 +75,7 @@ func (c *cluster) newTree(t *testing.T, root string, labels ...string) *user {
 	admin, tenant := c.admin(t), c.as(t, root+"-owner")
 	admin.create(namespace(root, append(labels, typeLabel+"=root")...))
 	admin.grant(tenant.name, root, update)
-	sandboxtest.Eventually(t, "the tenant's rights", func() error {
+	sandboxtest.Eventually(t, "the tenant's permissions", func() error {
 		if err := tenant.tryPatch(ref("Namespace", "", root), "{}"); err != nil {
 			return err
 		}
@@ -85,10 +85,11 @@ func (c *cluster) newTree(t *testing.T, root string, labels ...string) *user {
 	return tenant
 }
 
-// grant makes name an admin of a namespace who may also label it. With a mode, that is handed down.
+// grant makes name an admin of a namespace who may also label it. With a mode, that is propagated.
 func (u *user) grant(name, namespace, mode string) {
 	u.t.Helper()
-	u.create(object("Role", namespace, name, mode, `rules: [{apiGroups: [""], resources: [namespaces], verbs: [get, patch, update]}]`))
+	u.create(object("Role", namespace, name, mode,
+		`rules: [{apiGroups: [""], resources: [namespaces], verbs: [get, patch, update]}]`))
 	u.create(binding(namespace, name+"-labels", mode, "Role", name, name))
 	u.create(binding(namespace, name, mode, "ClusterRole", "admin", name))
 }
@@ -111,7 +112,8 @@ func awaitIdle(t *testing.T, p *operatortest.Process) {
 	sandboxtest.Eventually(t, "the operator to be idle", func() error {
 		const passes = `controller_runtime_reconcile_total{controller="tenants",result="success"}`
 		before := p.Metric(t, passes)
-		busy := p.Metric(t, "pando_tenants_queue_depth") + p.Metric(t, `controller_runtime_active_workers{controller="tenants"}`)
+		busy := p.Metric(t, "pando_tenants_queue_depth") + p.Metric(t,
+			`controller_runtime_active_workers{controller="tenants"}`)
 		if before == 0 || busy > 0 || p.Metric(t, passes) != before {
 			return fmt.Errorf("%v namespaces are in work", busy)
 		}

@@ -14,8 +14,11 @@ import (
 func exactCopies(t *testing.T, c *cluster) {
 	admin, tenant := c.admin(t), c.newTree(t, "exact")
 	people := binding("exact", "people", update, "ClusterRole", "view", "ann", "bob")
-	role := object("Role", "exact", "role", update, `rules: [{apiGroups: [x.test], resources: [as], verbs: [get]}, {apiGroups: [x.test], resources: [bs], verbs: [get]}]`)
-	secret := object("Secret", "exact", "keys", update, "metadata: {labels: {a: x, b: x}, annotations: {note: x}}\ndata: {a: "+secretValue+", b: "+secretValue+"}")
+	role := object("Role", "exact", "role", update,
+		`rules: [{apiGroups: [x.test], resources: [as], verbs: [get]}, `+
+			`{apiGroups: [x.test], resources: [bs], verbs: [get]}]`)
+	secret := object("Secret", "exact", "keys", update,
+		"metadata: {labels: {a: x, b: x}, annotations: {note: x}}\ndata: {a: "+secretValue+", b: "+secretValue+"}")
 	admin.create(people, role, secret)
 	tenant.spawn("exact", "exact-a", "exact-b")
 	tenant.has(ref("RoleBinding", "exact-b", "people"), "{.subjects[*].name}", "ann bob")
@@ -26,7 +29,8 @@ func exactCopies(t *testing.T, c *cluster) {
 	for _, ns := range []string{"exact-a", "exact-b"} {
 		tenant.await(ref("RoleBinding", ns, "people"), "{.subjects[*].name}", "ann")
 		tenant.await(ref("Role", ns, "role"), "{.rules[*].resources[*]}", "as")
-		tenant.await(ref("Secret", ns, "keys"), "{.metadata.labels.a}{.metadata.labels.b}{.metadata.annotations.note} {.data}", `x {"a":"`+secretValue+`"}`)
+		tenant.await(ref("Secret", ns, "keys"),
+			"{.metadata.labels.a}{.metadata.labels.b}{.metadata.annotations.note} {.data}", `x {"a":"`+secretValue+`"}`)
 	}
 }
 
@@ -40,7 +44,8 @@ func tamperedCopies(t *testing.T, c *cluster) {
 		`{"data":{"extra":"x","k":"changed"}}`,
 		`{"metadata":{"annotations":null,"labels":null},"data":{"extra":"x"}}`,
 		`{"metadata":{"annotations":null,"labels":null,"managedFields":[{}]},"data":{"extra":"x"}}`,
-		`{"metadata":{"annotations":{"accurate.cybozu.com/propagate":"create","accurate.cybozu.com/from":"elsewhere"}},"data":{"extra":"x"}}`,
+		`{"metadata":{"annotations":{"accurate.cybozu.com/propagate":"create","accurate.cybozu.com/from":"elsewhere"}},` +
+			`"data":{"extra":"x"}}`,
 		`{"immutable":true,"data":{"extra":"x"}}`,
 	} {
 		tenant.patch(copied, patch)
@@ -73,16 +78,19 @@ metadata:
     kubectl.kubernetes.io/last-applied-configuration: "{}"`))
 	tenant.spawn("marks", "marks-a")
 	tenant.has(ref("ConfigMap", "marks-a", "cm"), "{.metadata.labels} {.metadata.annotations}",
-		`{"app":"shop","app.kubernetes.io/created-by":"accurate"} {"accurate.cybozu.com/from":"marks","accurate.cybozu.com/propagate":"update","note":"x"}`)
+		`{"app":"shop","app.kubernetes.io/created-by":"accurate"} `+
+			`{"accurate.cybozu.com/from":"marks","accurate.cybozu.com/propagate":"update","note":"x"}`)
 }
 
 func allocatedFields(t *testing.T, c *cluster) {
 	tenant := c.newTree(t, "alloc")
-	service := object("Service", "alloc", "web", update, "spec: {type: NodePort, selector: {app: a}, ports: [{port: 80}]}")
+	service := object("Service", "alloc", "web", update,
+		"spec: {type: NodePort, selector: {app: a}, ports: [{port: 80}]}")
 	tenant.create(service,
 		object("Service", "alloc", "headless", update, "spec: {clusterIP: None}"),
 		object("ServiceAccount", "alloc", "robot", update, "secrets: [{name: token}]"),
-		object("Job", "alloc", "setup", update, "spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name: c, image: none}]}}}"))
+		object("Job", "alloc", "setup", update,
+			"spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name: c, image: none}]}}}"))
 	tenant.spawn("alloc", "alloc-a")
 	tenant.has(ref("Service", "alloc-a", "headless"), "{.spec.clusterIP}", "None")
 	tenant.has(ref("ServiceAccount", "alloc-a", "robot"), "{.secrets}", "")
@@ -115,12 +123,14 @@ func immutableChanges(t *testing.T, c *cluster) {
 	tenant.awaitEvent("imm-a", "Deleted", "deleted RoleBinding people, to recreate it")
 
 	tenant.create(object("Secret", "imm-a", "typed", "", "type: example.test/old"),
-		object("Secret", "imm", "typed", update, "metadata: {annotations: {pando.dev/on-conflict: overwrite}}\ntype: example.test/new"))
+		object("Secret", "imm", "typed", update,
+			"metadata: {annotations: {pando.dev/on-conflict: overwrite}}\ntype: example.test/new"))
 	tenant.await(ref("Secret", "imm-a", "typed"), "{.type}", "example.test/new")
 
 	const claim = "spec: {resources: {requests: {storage: 1Gi}}, accessModes: "
 	own = object("PersistentVolumeClaim", "imm-a", "logs", "", claim+"[ReadWriteMany]}")
-	tenant.create(own, object("PersistentVolumeClaim", "imm", "logs", update, "metadata: {annotations: {pando.dev/on-conflict: overwrite}}\n"+claim+"[ReadWriteOnce]}"))
+	tenant.create(own, object("PersistentVolumeClaim", "imm", "logs", update,
+		"metadata: {annotations: {pando.dev/on-conflict: overwrite}}\n"+claim+"[ReadWriteOnce]}"))
 	tenant.awaitStalled("imm", "imm-a", "CopyFailed", "PersistentVolumeClaim logs", "would lose its data")
 	tenant.has(own, "{.metadata.uid}{.metadata.deletionTimestamp}", string(own.GetUID()))
 }
@@ -131,16 +141,21 @@ func policyWins(t *testing.T, c *cluster) {
 	for _, policy := range []struct{ kind, own, source, template, want string }{
 		{"NetworkPolicy", "spec: {ingress: [{}]}", "spec: {policyTypes: [Ingress]}", "{.spec.ingress}", ""},
 		{"ResourceQuota", "spec: {hard: {pods: 99}}", "spec: {hard: {pods: 1}}", "{.spec.hard.pods}", "1"},
-		{"LimitRange", "spec: {limits: [{type: Pod, max: {cpu: 99}}]}", "spec: {limits: [{type: Pod, max: {cpu: 1}}]}", "{.spec.limits[0].max.cpu}", "1"},
+		{"LimitRange", "spec: {limits: [{type: Pod, max: {cpu: 99}}]}", "spec: {limits: [{type: Pod, max: {cpu: 1}}]}",
+			"{.spec.limits[0].max.cpu}", "1"},
 		{"Role", `rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]`, "rules: []", "{.rules[*].verbs}", ""},
-		{"RoleBinding", "roleRef: {kind: ClusterRole, name: view}\nsubjects: [{kind: User, name: bob}]", "roleRef: {kind: ClusterRole, name: view}", "{.subjects}", ""},
+		{"RoleBinding", "roleRef: {kind: ClusterRole, name: view}\nsubjects: [{kind: User, name: bob}]",
+			"roleRef: {kind: ClusterRole, name: view}", "{.subjects}", ""},
 	} {
-		admin.create(object(policy.kind, "wins-a", "p", "", policy.own), object(policy.kind, "wins", "p", update, policy.source))
+		admin.create(object(policy.kind, "wins-a", "p", "", policy.own),
+			object(policy.kind, "wins", "p", update, policy.source))
 		tenant.await(ref(policy.kind, "wins-a", "p"), policy.template+" "+fromField, policy.want+" wins")
 	}
 
-	// These annotations leave no room for the marks of a copy.
-	padded := fmt.Sprintf(`{"metadata":{"annotations":{"accurate.cybozu.com/from":null,"pad":%q}},"spec":{"ingress":[{}]}}`, strings.Repeat("x", 256<<10-50))
+	// These annotations leave no room for the annotations of a copy.
+	padded := fmt.Sprintf(
+		`{"metadata":{"annotations":{"accurate.cybozu.com/from":null,"pad":%q}},"spec":{"ingress":[{}]}}`,
+		strings.Repeat("x", 256<<10-50))
 	tenant.patch(ref("NetworkPolicy", "wins-a", "p"), padded)
 	tenant.await(ref("NetworkPolicy", "wins-a", "p"), "{.spec.ingress}"+fromField, "wins")
 
@@ -153,14 +168,17 @@ func policyWins(t *testing.T, c *cluster) {
 func (u *user) forbid(resource, namespace, name string, probe *obj) *obj {
 	u.t.Helper()
 	id := namespace + "-" + name
-	rule := object("ValidatingAdmissionPolicyBinding", "", id, "", "spec: {policyName: "+id+", validationActions: [Deny]}")
+	rule := object("ValidatingAdmissionPolicyBinding", "", id, "",
+		"spec: {policyName: "+id+", validationActions: [Deny]}")
 	u.create(object("ValidatingAdmissionPolicy", "", id, "", `
 spec:
   matchConstraints:
-    resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [CREATE], resources: [`+resource+`], resourceNames: [`+name+`]}]
+    resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [CREATE], resources: [`+resource+
+		`], resourceNames: [`+name+`]}]
   validations: [{expression: "!request.namespace.startsWith('`+namespace+`')", message: not here}]`), rule)
 	sandboxtest.Eventually(u.t, "the admission policy", func() error {
-		if err := u.server.Create(u.t.Context(), probe.DeepCopy(), client.DryRunAll); err == nil || !strings.Contains(err.Error(), "not here") {
+		if err := u.server.Create(u.t.Context(), probe.DeepCopy(), client.DryRunAll); err == nil ||
+			!strings.Contains(err.Error(), "not here") {
 			return errors.Join(errors.New("it is not in force"), err)
 		}
 		return nil
@@ -182,7 +200,8 @@ func policyBeforeAccess(t *testing.T, c *cluster) {
 		}
 	}
 
-	rule := admin.forbid("networkpolicies", "fence-bad", "deny", object("NetworkPolicy", "fence-bad-probe", "deny", "", "spec: {}"))
+	rule := admin.forbid("networkpolicies", "fence-bad", "deny",
+		object("NetworkPolicy", "fence-bad-probe", "deny", "", "spec: {}"))
 	tenant.create(sub("fence", "fence-bad"))
 	tenant.awaitStalled("fence", "fence-bad", "CopyFailed", "NetworkPolicy deny", "not here")
 	admin.has(ref("ConfigMap", "fence-bad", "cm"), "{.data.k}", "v")
@@ -205,6 +224,7 @@ func oneBadObject(t *testing.T, c *cluster) {
 	tenant.awaitReady("bad", "bad-b")
 
 	tenant.create(ref("ServiceAccount", "bad", "robot"), object("Secret", "bad", "token", update,
-		"metadata: {annotations: {kubernetes.io/service-account.name: robot}}\ntype: kubernetes.io/service-account-token"))
+		"metadata: {annotations: {kubernetes.io/service-account.name: robot}}\ntype: "+
+			"kubernetes.io/service-account-token"))
 	tenant.awaitStalled("bad", "bad-b", "CopyFailed", "Secret token", "cannot be copied")
 }

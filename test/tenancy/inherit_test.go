@@ -23,7 +23,8 @@ func modes(t *testing.T, c *cluster) {
 	kept, seeded := configMap("mode", "kept", update, "1"), configMap("mode", "seeded", create, "1")
 	tenant.create(kept, seeded, configMap("mode", "private", "", "1"), configMap("mode", "unmarked", update, "1"))
 	tenant.spawn("mode", "mode-a", "mode-b")
-	tenant.has(ref("ConfigMap", "mode-b", "kept"), "{.data.k} "+fromField+` {.metadata.labels.app\.kubernetes\.io/created-by}`, "1 mode-a accurate")
+	tenant.has(ref("ConfigMap", "mode-b", "kept"),
+		"{.data.k} "+fromField+` {.metadata.labels.app\.kubernetes\.io/created-by}`, "1 mode-a accurate")
 	tenant.has(ref("ConfigMap", "mode-b", "seeded"), "{.data.k} "+fromField, "1 mode-a")
 	tenant.lacks(ref("ConfigMap", "mode-a", "private"))
 
@@ -68,13 +69,16 @@ func templates(t *testing.T, c *cluster) {
 }
 
 func namespaceMetadata(t *testing.T, c *cluster) {
-	admin, tenant := c.admin(t), c.newTree(t, "meta", "team=red", "other=x", "pod-security.kubernetes.io/enforce=baseline", "pando.dev/managed=true")
+	admin, tenant := c.admin(t), c.newTree(t, "meta", "team=red", "other=x",
+		"pod-security.kubernetes.io/enforce=baseline", "pando.dev/managed=true")
 	admin.patch(namespace("meta"), `{"metadata":{"annotations":{"owner":"ann","other":"x"}}}`)
-	tenant.create(object("SubNamespace", "meta", "meta-a", "", "spec: {labels: {team: blue, stage: dev, unlisted: x}, annotations: {note: hi, unlisted: x}}"))
+	tenant.create(object("SubNamespace", "meta", "meta-a", "",
+		"spec: {labels: {team: blue, stage: dev, unlisted: x}, annotations: {note: hi, unlisted: x}}"))
 	tenant.awaitReady("meta", "meta-a")
 	tenant.spawn("meta-a", "meta-b")
 	admin.has(namespace("meta-a"), "{.metadata.labels} {.metadata.annotations}",
-		`{"accurate.cybozu.com/parent":"meta","app.kubernetes.io/created-by":"accurate","kubernetes.io/metadata.name":"meta-a",`+
+		`{"accurate.cybozu.com/parent":"meta","app.kubernetes.io/created-by":"accurate",`+
+			`"kubernetes.io/metadata.name":"meta-a",`+
 			`"pod-security.kubernetes.io/enforce":"baseline","stage":"dev","team":"blue"} {"note":"hi","owner":"ann"}`)
 	admin.has(namespace("meta-a"), "{.metadata.managedFields[*].operation}", "Apply")
 	admin.has(namespace("meta-b"), "{.metadata.labels.team} {.metadata.labels.stage}", "blue ")
@@ -91,9 +95,12 @@ func namespaceMetadata(t *testing.T, c *cluster) {
 func generatedObjects(t *testing.T, c *cluster) {
 	tenant := c.newTree(t, "gen")
 	tenant.spawn("gen", "gen-a")
-	owner := object("ConfigMap", "gen", "owner", "", "metadata: {annotations: {accurate.cybozu.com/propagate-generated: update}}")
+	owner := object("ConfigMap", "gen", "owner", "",
+		"metadata: {annotations: {accurate.cybozu.com/propagate-generated: update}}")
 	tenant.create(owner)
-	tenant.create(object("Secret", "gen", "made", "", `metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, controller: true, uid: "`+string(owner.GetUID())+`"}]}`))
+	tenant.create(object("Secret", "gen", "made", "",
+		`metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, controller: true, uid: "`+
+			string(owner.GetUID())+`"}]}`))
 	tenant.await(ref("Secret", "gen-a", "made"), fromField+"{.metadata.ownerReferences}", "gen")
 }
 
@@ -117,14 +124,16 @@ func conflicts(t *testing.T, c *cluster) {
 	tenant.await(mine, "{.data.k}", "theirs")
 
 	tenant.create(configMap("own-a", "forced", "", "mine"),
-		object("ConfigMap", "own", "forced", update, "metadata: {annotations: {pando.dev/on-conflict: overwrite}}\ndata: {k: theirs}"))
+		object("ConfigMap", "own", "forced", update,
+			"metadata: {annotations: {pando.dev/on-conflict: overwrite}}\ndata: {k: theirs}"))
 	tenant.await(ref("ConfigMap", "own-a", "forced"), "{.data.k}", "theirs")
 	tenant.awaitEvent("own-a", "Overwritten", "own")
 
 	// Kubernetes makes the default ServiceAccount, so it is not the child's own.
 	tenant.await(ref("ServiceAccount", "own-a", "default"), "{.metadata.name}", "default")
 	tenant.await(ref("ServiceAccount", "own", "default"), "{.metadata.name}", "default")
-	tenant.patch(ref("ServiceAccount", "own", "default"), `{"metadata":{"annotations":{"accurate.cybozu.com/propagate":"update"}},"imagePullSecrets":[{"name":"pull"}]}`)
+	tenant.patch(ref("ServiceAccount", "own", "default"),
+		`{"metadata":{"annotations":{"accurate.cybozu.com/propagate":"update"}},"imagePullSecrets":[{"name":"pull"}]}`)
 	tenant.await(ref("ServiceAccount", "own-a", "default"), "{.imagePullSecrets[*].name}", "pull")
 	tenant.awaitReady("own", "own-a")
 }

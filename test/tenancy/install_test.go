@@ -32,15 +32,20 @@ func TestInstall(t *testing.T) {
 	// Accurate is in the way until it is taken over.
 	_, err := admin.tryPando("install")
 	refused(t, err, "pando install --take-over")
-	contains(t, admin.pando("install", "--take-over", "--dry-run"), "delete ValidatingWebhookConfiguration accurate-validating", "scaled to zero")
+	contains(t, admin.pando("install", "--take-over", "--dry-run"),
+		"delete ValidatingWebhookConfiguration accurate-validating", "scaled to zero")
 	admin.lacks(namespace(names.Namespace))
 	admin.pando("install", "--take-over", "--image", "example.test/pando:1")
 	admin.lacks(ref("ValidatingWebhookConfiguration", "", "accurate-validating"))
 	admin.lacks(ref("MutatingWebhookConfiguration", "", "accurate-mutating"))
 	admin.has(ref("Deployment", "accurate", "accurate-controller-manager"), "{.spec.replicas}", "0")
-	admin.has(subNamespaceCRD(), `{.metadata.annotations.cert-manager\.io/inject-ca-from}{.spec.conversion.webhook.clientConfig.service.name}`, names.Webhooks)
-	admin.has(ref("Deployment", names.Namespace, names.Operator), "{.spec.replicas} {..containers[0].image} {..runAsNonRoot}", "2 example.test/pando:1 true")
-	if out := admin.pando("install", "--image", "example.test/pando:1"); !strings.HasSuffix(out, " unchanged\n") || strings.ContainsAny(out, ",+~") {
+	admin.has(subNamespaceCRD(),
+		`{.metadata.annotations.cert-manager\.io/inject-ca-from}{.spec.conversion.webhook.clientConfig.service.name}`,
+		names.Webhooks)
+	admin.has(ref("Deployment", names.Namespace, names.Operator),
+		"{.spec.replicas} {..containers[0].image} {..runAsNonRoot}", "2 example.test/pando:1 true")
+	if out := admin.pando("install", "--image", "example.test/pando:1"); !strings.HasSuffix(out, " unchanged\n") ||
+		strings.ContainsAny(out, ",+~") {
 		t.Errorf("the second install did something:\n%s", out)
 	}
 	// Pod Security admits the operator's pods in a restricted namespace.
@@ -67,7 +72,8 @@ func TestInstall(t *testing.T) {
 	admin.awaitReady("shop", "shop-dev")
 	admin.awaitStalled("shop", "default", "Conflict")
 	awaitIdle(t, c.operator)
-	admin.has(copied, "{.metadata.uid} {.metadata.resourceVersion}", fmt.Sprint(copied.GetUID(), " ", copied.GetResourceVersion()))
+	admin.has(copied, "{.metadata.uid} {.metadata.resourceVersion}",
+		fmt.Sprint(copied.GetUID(), " ", copied.GetResourceVersion()))
 	admin.has(namespace("shop-dev"), "{.metadata.labels.team}", "shop")
 	admin.patch(ref("ConfigMap", "shop", "settings"), labelPatch("app", ""))
 	admin.await(copied, "{.metadata.labels.app}", "")
@@ -122,7 +128,8 @@ func TestKustomizeBaseIsWhatInstallApplies(t *testing.T) {
 		return contents
 	}
 	printed := (&user{t: t, kubeconfig: "none"}).pando("install", "-o", "yaml")
-	equal(t, byName(manifest.Parse("printed", []byte(printed))), byName(manifest.Read(t.Context(), manifest.Input{Kustomize: "../../deploy"})))
+	equal(t, byName(manifest.Parse("printed", []byte(printed))),
+		byName(manifest.Read(t.Context(), manifest.Input{Kustomize: "../../deploy"})))
 }
 
 func TestTheUnpublishedImageIsAWarning(t *testing.T) {

@@ -47,7 +47,8 @@ func defaults(t *testing.T, c *cluster) {
 	for _, kind := range kinds {
 		admin.has(ref(kind, "def-b", "x"), fromField, "def-a")
 	}
-	admin.has(namespace("def-b"), `{.metadata.labels.pod-security\.kubernetes\.io/enforce}{.metadata.labels.team}`, "restricted")
+	admin.has(namespace("def-b"),
+		`{.metadata.labels.pod-security\.kubernetes\.io/enforce}{.metadata.labels.team}`, "restricted")
 	equal(t, c.operator.Metric(t, `pando_tenants_copy_writes_total{action="create",kind="Secret"}`), 2)
 	awaitIdle(t, c.operator)
 	equal(t, len(c.writes("/def-b")), 10+2) // the copies, the namespace, and one status
@@ -71,7 +72,8 @@ func leastPrivilege(t *testing.T, c *cluster) {
 
 func restartWritesNothing(t *testing.T, c *cluster) {
 	tenant := c.newTree(t, "rest")
-	tenant.create(configMap("rest", "kept", update, "v"), configMap("rest", "seeded", create, "v"), sub("rest", "default"))
+	tenant.create(configMap("rest", "kept", update, "v"), configMap("rest", "seeded", create, "v"),
+		sub("rest", "default"))
 	tenant.spawn("rest", "rest-a", "rest-b")
 	tenant.awaitEvent("rest", "Conflict", "default")
 	tenant.await(ref("ConfigMap", names.Namespace, names.PublishedRules), "{.metadata.name}", names.PublishedRules)
@@ -84,7 +86,8 @@ func restartWritesNothing(t *testing.T, c *cluster) {
 func whileDown(t *testing.T, c *cluster) {
 	admin, tenant := c.admin(t), c.newTree(t, "down")
 	tenant.create(configMap("down", "stripped", update, "v"), configMap("down", "removed", update, "v"),
-		object("Secret", "down", "typed", update, "type: example.test/old"), object("NetworkPolicy", "down", "deny", update, "spec: {}"))
+		object("Secret", "down", "typed", update, "type: example.test/old"), object("NetworkPolicy", "down", "deny",
+			update, "spec: {}"))
 	tenant.spawn("down", "down-a")
 	c.operator.Kill()
 
@@ -93,11 +96,13 @@ func whileDown(t *testing.T, c *cluster) {
 	admin.delete(namespace("down-outside"))
 	refused(t, tenant.tryPatch(namespace("down-a"), labelPatch(parentLabel, "def")), "failed calling webhook")
 
-	tenant.patch(ref("ConfigMap", "down-a", "stripped"), `{"metadata":{"labels":null,"annotations":null},"data":{"k":"mine"}}`)
+	tenant.patch(ref("ConfigMap", "down-a", "stripped"),
+		`{"metadata":{"labels":null,"annotations":null},"data":{"k":"mine"}}`)
 	tenant.delete(ref("ConfigMap", "down", "removed"))
 	tenant.delete(ref("Secret", "down", "typed"))
 	tenant.delete(ref("NetworkPolicy", "down-a", "deny"))
-	tenant.create(object("Secret", "down", "typed", update, "type: example.test/new"), object("NetworkPolicy", "down-a", "deny", "", "spec: {ingress: [{}]}"))
+	tenant.create(object("Secret", "down", "typed", update, "type: example.test/new"),
+		object("NetworkPolicy", "down-a", "deny", "", "spec: {ingress: [{}]}"))
 
 	admin.awaitGone(namespace("down-outside"))
 	c.operator.Start(t)
@@ -114,11 +119,12 @@ func writesTo(part string) func(*http.Request) bool {
 func trueStatus(t *testing.T, c *cluster) {
 	tenant := c.newTree(t, "slow")
 	tenant.create(configMap("slow", "cm", update, "v"))
-	c.proxy.Intercept(apiproxy.When(writesTo("/slow-a/configmaps"), apiproxy.Refuse(http.StatusInternalServerError, "etcd is away")))
+	c.proxy.Intercept(apiproxy.When(writesTo("/slow-a/configmaps"),
+		apiproxy.Refuse(http.StatusInternalServerError, "etcd is away")))
 	defer c.proxy.Intercept(nil)
 	tenant.create(sub("slow", "slow-a"))
 	tenant.until(sub("slow", "slow-a"), func(got *obj) error {
-		must(t, judged(got, status.InProgressStatus))
+		must(t, hasStatus(got, status.InProgressStatus))
 		if text := field(got, "{.status.conditions[*].message}"); !strings.Contains(text, "ConfigMap cm") {
 			return errors.New("the message is: " + text)
 		}
@@ -132,12 +138,13 @@ func trueStatus(t *testing.T, c *cluster) {
 func noFights(t *testing.T, c *cluster) {
 	tenant := c.newTree(t, "calm")
 	// The proxy changes each copy on its way in, as a mutating webhook would.
-	c.proxy.Intercept(apiproxy.When(writesTo("/calm-a/configmaps"), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		body, _ := io.ReadAll(r.Body)
-		body = bytes.Replace(body, []byte(`"k":"mutate"`), []byte(`"k":"mutate","injected":"x"`), 1)
-		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-		next.ServeHTTP(w, r)
-	}))
+	c.proxy.Intercept(apiproxy.When(writesTo("/calm-a/configmaps"),
+		func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			body, _ := io.ReadAll(r.Body)
+			body = bytes.Replace(body, []byte(`"k":"mutate"`), []byte(`"k":"mutate","injected":"x"`), 1)
+			r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+			next.ServeHTTP(w, r)
+		}))
 	defer c.proxy.Intercept(nil)
 	tenant.create(configMap("calm", "mutated", update, "mutate"), object("Secret", "calm", "contested", update, ""))
 	tenant.spawn("calm", "calm-a")
@@ -148,7 +155,8 @@ func noFights(t *testing.T, c *cluster) {
 	// A controller that undoes each repair is reported, and outlasted.
 	tenant.until(sub("calm", "calm-a"), func(got *obj) error {
 		tenant.patch(ref("Secret", "calm-a", "contested"), `{"data":{"extra":""}}`)
-		if !strings.Contains(field(got, "{.status.conditions[*].message}"), "Secret contested: something else keeps changing") {
+		if !strings.Contains(field(got, "{.status.conditions[*].message}"),
+			"Secret contested: something else keeps changing") {
 			return errors.New("the operator still answers each change")
 		}
 		return nil
@@ -163,10 +171,11 @@ func noFights(t *testing.T, c *cluster) {
 func hangingTree(t *testing.T, c *cluster) {
 	stuck, other := c.newTree(t, "stuck"), c.newTree(t, "brisk")
 	release := make(chan struct{})
-	c.proxy.Intercept(apiproxy.When(writesTo("/namespaces/stuck-"), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		<-release
-		next.ServeHTTP(w, r)
-	}))
+	c.proxy.Intercept(apiproxy.When(writesTo("/namespaces/stuck-"),
+		func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			<-release
+			next.ServeHTTP(w, r)
+		}))
 	defer c.proxy.Intercept(nil)
 	defer close(release)
 	for i := range 34 {
@@ -187,12 +196,14 @@ func liveConfig(t *testing.T, c *cluster) {
 	equal(t, c.operator.Metric(t, "pando_config_valid"), 0)
 	refused(t, tenant.tryCreate(sub("live-a", "live-b")), "maxDepth is 1")
 
-	// The operator has no rights on a new kind until it is given them.
+	// The operator has no permissions on a new kind until it is given them.
 	tenant.create(object("Service", "live", "web", update, "spec: {clusterIP: None}"))
 	c.setConfig(t, "labelKeys: [team]\nwatches: [{version: v1, kind: Service}]\n")
 	tenant.awaitStalled("live", "live-a", "WatchFailed", "cannot watch Service: services is forbidden")
-	admin.create(object("ClusterRole", "", "services", "", `rules: [{apiGroups: [""], resources: [services], verbs: ["*"]}]`))
-	c.Kubectl(t, "create", "clusterrolebinding", "services", "--clusterrole=services", "--serviceaccount="+names.Namespace+":"+names.Operator)
+	admin.create(object("ClusterRole", "", "services", "",
+		`rules: [{apiGroups: [""], resources: [services], verbs: ["*"]}]`))
+	c.Kubectl(t, "create", "clusterrolebinding", "services",
+		"--clusterrole=services", "--serviceaccount="+names.Namespace+":"+names.Operator)
 	tenant.await(ref("Service", "live-a", "web"), fromField, "live")
 	tenant.get(ref("RoleBinding", "live-a", tenant.name)) // a kind that is no longer watched keeps its copies
 
@@ -209,13 +220,13 @@ func emptiedConfig(t *testing.T, c *cluster) {
 	c.setConfig(t, config)
 	admin.until(ref("ConfigMap", names.Namespace, names.LastGoodConfig), func(got *obj) error {
 		if !strings.Contains(field(got, "{.data}"), "^void-") {
-			return errors.New("it holds an earlier config")
+			return errors.New("it has an earlier config")
 		}
 		return nil
 	})
 	tenant.sync("void", "void-a")
 	tenant.create(object("Secret", "void", "unwatched", update, ""))
-	stillInForce := func(refusals int) {
+	stillInEffect := func(refusals int) {
 		t.Helper()
 		sandboxtest.Eventually(t, "the refusal", func() error {
 			if got := strings.Count(c.operator.Log(), "is empty or sets nothing"); got < refusals {
@@ -228,17 +239,17 @@ func emptiedConfig(t *testing.T, c *cluster) {
 		tenant.lacks(ref("Secret", "void-a", "unwatched"))
 		refused(t, tenant.tryCreate(sub("void", "other")), "naming policy")
 	}
-	slips := []string{"", "# nothing\n---\n", "{}", "watches:\n"}
-	for i, emptied := range slips {
+	emptyConfigs := []string{"", "# nothing\n---\n", "{}", "watches:\n"}
+	for i, emptied := range emptyConfigs {
 		c.setConfig(t, emptied)
-		stillInForce(i + 1)
+		stillInEffect(i + 1)
 	}
 	admin.awaitEvent(names.Namespace, "ConfigRefused", "is empty or sets nothing")
 	c.operator.Stop(t)
 	c.operator.Start(t)
-	stillInForce(len(slips) + 1)
+	stillInEffect(len(emptyConfigs) + 1)
 
-	// An install neither takes the emptied file, nor gives the defaults' rights in its place.
+	// An install neither takes the emptied file, nor gives the defaults' permissions in its place.
 	_, err := admin.tryPando("install", "--config-file", c.configFile)
 	refused(t, err, "is empty or sets nothing")
 	contains(t, admin.pando("install", "--dry-run"),
@@ -294,7 +305,8 @@ func failover(t *testing.T, c *cluster) {
 	equal(t, standby.Metric(t, `pando_tenants_copy_writes_total{action="create",kind="RoleBinding"}`), 0)
 
 	c.operator.Stop(t)
-	admin.await(ref("ValidatingWebhookConfiguration", "", names.Webhooks), "{.webhooks[0].clientConfig.url}", "https://"+standby.Webhooks+"/validate-subnamespace")
+	admin.await(ref("ValidatingWebhookConfiguration", "", names.Webhooks), "{.webhooks[0].clientConfig.url}",
+		"https://"+standby.Webhooks+"/validate-subnamespace")
 	sandboxtest.Eventually(t, "the new leader", standby.Ready)
 	tenant.spawn("fail", "fail-b")
 	equal(t, standby.Metric(t, `pando_tenants_copy_writes_total{action="create",kind="RoleBinding"}`), 2)
@@ -321,5 +333,7 @@ func certificatesRotate(t *testing.T, c *cluster) {
 	// A restart makes the API server connect anew, and so check the new certificate.
 	operator.Kill()
 	operator.Start(t)
-	sandboxtest.Eventually(t, "the API server to trust it", func() error { return admin.tryCreate(namespace("rotated", typeLabel+"=root")) })
+	sandboxtest.Eventually(t, "the API server to trust it", func() error {
+		return admin.tryCreate(namespace("rotated", typeLabel+"=root"))
+	})
 }

@@ -13,12 +13,13 @@ import (
 
 const levelLabel = "pod-security.kubernetes.io/warn"
 
-// model is a forest as its users declared it. It shares no code with the operator.
+// model is a set of trees as its users declared it. It shares no code with the operator.
 type model struct {
 	parents map[string]string // "" for a root
 	levels  map[string]string // a root's inherited label
 	own     map[slot]content  // what users created
-	// seeds are the objects in create mode, each with the namespace that it came from. They stay when their namespace moves.
+	// seeds are the objects in create mode, each with the namespace that it came from.
+	// They stay when their namespace moves.
 	seeds map[slot]string
 }
 
@@ -26,11 +27,11 @@ type slot struct{ namespace, kind, name string }
 
 type content struct{ value, mode string }
 
-// holds returns what a slot must hold in the end, and whether that is a copy.
-func (m *model) holds(s slot) (c content, copied, exists bool) {
+// expected returns what a slot must contain in the end, and whether that is a copy.
+func (m *model) expected(s slot) (c content, copied, exists bool) {
 	own, hasOwn := m.own[s]
 	if parent := m.parents[s.namespace]; parent != "" {
-		above, _, _ := m.holds(slot{parent, s.kind, s.name})
+		above, _, _ := m.expected(slot{parent, s.kind, s.name})
 		if above.mode == update && (!hasOwn || s.kind == "Role") {
 			return above, true, true
 		}
@@ -39,12 +40,12 @@ func (m *model) holds(s slot) (c content, copied, exists bool) {
 }
 
 func (m *model) conflicted(s slot) bool {
-	above, _, _ := m.holds(slot{m.parents[s.namespace], s.kind, s.name})
-	_, copied, _ := m.holds(s)
+	above, _, _ := m.expected(slot{m.parents[s.namespace], s.kind, s.name})
+	_, copied, _ := m.expected(s)
 	return above.mode == update && !copied
 }
 
-// spread hands each seed down to every namespace below it, and reports whether any was missing.
+// spread propagates each seed to every namespace below it, and reports whether any was missing.
 func (m *model) spread() bool {
 	before := len(m.seeds)
 	for ns, parent := range m.parents {
@@ -94,7 +95,7 @@ func (m *model) predict() map[string]string {
 			state[parent+"/SubNamespace/"+ns] = "Ready"
 		}
 		for _, s := range slotsOf(ns) {
-			if c, copied, exists := m.holds(s); exists {
+			if c, copied, exists := m.expected(s); exists {
 				state[ns+"/"+s.kind+"/"+s.name] = c.value + " " + c.mode + " " + map[bool]string{true: parent}[copied]
 			}
 			if m.conflicted(s) {
@@ -123,7 +124,8 @@ func observe(admin *user, prefix string) (map[string]string, error) {
 			case kind == "SubNamespace":
 				state[key] = field(&o, "{.status.state}")
 			default:
-				state[key] = field(&o, "{.data.*}{.rules[*].resources[*]}") + " " + annotations[v2.AnnotationPropagate] + " " + annotations[v2.AnnotationFrom]
+				state[key] = field(&o, "{.data.*}{.rules[*].resources[*]}") + " " +
+					annotations[v2.AnnotationPropagate] + " " + annotations[v2.AnnotationFrom]
 			}
 		}
 	}
@@ -137,8 +139,10 @@ func followsTheModel(t *testing.T, c *cluster) {
 	for seed := range max(seeds, 2) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := &walk{
-				model:   model{parents: map[string]string{}, levels: map[string]string{}, own: map[slot]content{}, seeds: map[slot]string{}},
-				cluster: c, admin: c.admin(t), t: t, prefix: fmt.Sprintf("model%d-", seed), random: rand.New(rand.NewPCG(uint64(seed), 0)),
+				model: model{parents: map[string]string{}, levels: map[string]string{}, own: map[slot]content{},
+					seeds: map[slot]string{}},
+				cluster: c, admin: c.admin(t), t: t, prefix: fmt.Sprintf("model%d-",
+					seed), random: rand.New(rand.NewPCG(uint64(seed), 0)),
 			}
 			for range 2 {
 				root := w.fresh()

@@ -99,7 +99,7 @@ func (w *walk) step() {
 	// A Role of a namespace's own is gone for good once a source above has won over it.
 	before := len(w.own)
 	maps.DeleteFunc(w.own, func(s slot, _ content) bool {
-		_, copied, _ := w.holds(s)
+		_, copied, _ := w.expected(s)
 		return copied
 	})
 	if len(w.own) < before {
@@ -118,14 +118,15 @@ func (w *walk) grow(parent string) {
 
 func (s slot) with(c content) *obj {
 	if s.kind == "Role" {
-		return object(s.kind, s.namespace, s.name, c.mode, `rules: [{apiGroups: [x.test], verbs: [get], resources: [`+c.value+`]}]`)
+		return object(s.kind, s.namespace, s.name, c.mode,
+			`rules: [{apiGroups: [x.test], verbs: [get], resources: [`+c.value+`]}]`)
 	}
 	return object(s.kind, s.namespace, s.name, c.mode, "data: {"+c.value+": "+c.value+"}")
 }
 
 // write creates or replaces a namespace's own object.
 func (w *walk) write(s slot, c content) {
-	_, copied, exists := w.holds(s)
+	_, copied, exists := w.expected(s)
 	if copied {
 		return
 	}
@@ -150,9 +151,9 @@ func (w *walk) remove(s slot) {
 	delete(w.own, s)
 }
 
-// tamper changes a copy's content, and may strip its marks too.
+// tamper changes a copy's content, and may strip its label and annotations too.
 func (w *walk) tamper(s slot) {
-	if _, copied, _ := w.holds(s); !copied {
+	if _, copied, _ := w.expected(s); !copied {
 		return
 	}
 	patch := `{"data":{"extra":"extra"}`

@@ -28,7 +28,8 @@ func nsTree(t *testing.T, c *cluster) {
 	tenant.create(sub("tree", "default"))
 	tenant.awaitStalled("tree", "default", "Conflict")
 	const want = `tree            root
-├── default     Stalled (Conflict): namespace default already exists and is not a child of this namespace; choose another name
+├── default     Stalled (Conflict): namespace default already exists and is not a child of this namespace; ` +
+		`choose another name
 └── tree-a      Ready
     └── tree-b  Ready
 `
@@ -40,7 +41,10 @@ func nsTree(t *testing.T, c *cluster) {
 	admin.grant("tree-dev", "tree-a", update)
 	developer := c.as(t, "tree-dev")
 	developer.await(namespace("tree-b"), "{.metadata.name}", "tree-b")
-	sandboxtest.Eventually(t, "the developer's rights", func() error { _, err := developer.tryList("SubNamespace", "tree-a"); return err })
+	sandboxtest.Eventually(t, "the developer's permissions", func() error {
+		_, err := developer.tryList("SubNamespace", "tree-a")
+		return err
+	})
 	equal(t, developer.pando("ns", "tree", "-n", "tree-b"), "tree-a\n└── tree-b  Ready\n")
 	_, err := developer.tryPando("ns", "tree")
 	refused(t, err, "name one of yours")
@@ -48,7 +52,8 @@ func nsTree(t *testing.T, c *cluster) {
 
 func nsDescribe(t *testing.T, c *cluster) {
 	admin := c.admin(t)
-	admin.create(namespace("desc-base", typeLabel+"=template", "tier=gold"), object("Secret", "desc-base", "pull", update, "data: {k: "+secretValue+"}"))
+	admin.create(namespace("desc-base", typeLabel+"=template", "tier=gold"),
+		object("Secret", "desc-base", "pull", update, "data: {k: "+secretValue+"}"))
 	tenant := c.newTree(t, "desc", templateLabel+"=desc-base")
 	tenant.await(namespace("desc"), "{.metadata.labels.tier}", "gold")
 	tenant.create(configMap("desc", "seed", create, "v"))
@@ -60,7 +65,8 @@ func nsDescribe(t *testing.T, c *cluster) {
 		"stage dev SubNamespace", "tier gold desc-base (locked)",
 		"Secret pull update desc-base copy", "ConfigMap seed create desc copy", "ConfigMap local update - source")
 	// The tenant cannot look into the template, but the root's copies name it.
-	contains(t, tenant.pando("ns", "describe", "desc-a"), "Inherits from: desc-base > desc", "Secret pull update desc-base copy")
+	contains(t, tenant.pando("ns", "describe", "desc-a"), "Inherits from: desc-base > desc",
+		"Secret pull update desc-base copy")
 }
 
 func nsCreateAndDelete(t *testing.T, c *cluster) {
@@ -75,7 +81,8 @@ func nsCreateAndDelete(t *testing.T, c *cluster) {
 	refused(t, err, "--recursive")
 	_, err = admin.tryPando("ns", "delete", "cd")
 	refused(t, err, "not a sub-namespace")
-	contains(t, tenant.pando("ns", "delete", "cd-a", "-R", "--dry-run"), "- loses Namespace cd-b", "- loses Service web", "dry run")
+	contains(t, tenant.pando("ns", "delete", "cd-a", "-R", "--dry-run"),
+		"- loses Namespace cd-b", "- loses Service web", "dry run")
 	admin.has(namespace("cd-b"), "{.status.phase}", "Active")
 
 	tenant.pando("ns", "delete", "cd-a", "-R")
@@ -93,7 +100,8 @@ func nsMove(t *testing.T, c *cluster) {
 	tenant.pando("ns", "create", "mv-a", "mv", "--labels", "team=a")
 	tenant.spawn("mv", "mv-b")
 	tenant.create(configMap("mv-a", "old", update, "v"), configMap("mv-a", "both", update, "a"),
-		configMap("mv-b", "new", update, "v"), configMap("mv-b", "both", update, "b"), configMap("mv-b", "own", update, "b"))
+		configMap("mv-b", "new", update, "v"), configMap("mv-b", "both", update, "b"), configMap("mv-b",
+			"own", update, "b"))
 	tenant.pando("ns", "create", "mv-x", "mv-a", "--labels", "stage=dev")
 	tenant.spawn("mv-x", "mv-y")
 	tenant.create(configMap("mv-y", "own", "", "mine"))
@@ -105,8 +113,10 @@ func nsMove(t *testing.T, c *cluster) {
 		effects = append(effects, fmt.Sprint(e.Namespace, " ", e.Change, " ", e.Kind, " ", e.Name))
 	}
 	equal(t, effects, []string{
-		"mv-x lost label team=a", "mv-x changed ConfigMap both", "mv-x gained ConfigMap new", "mv-x lost ConfigMap old", "mv-x gained ConfigMap own",
-		"mv-y lost label team=a", "mv-y changed ConfigMap both", "mv-y gained ConfigMap new", "mv-y lost ConfigMap old", "mv-y blocked ConfigMap own",
+		"mv-x lost label team=a", "mv-x changed ConfigMap both", "mv-x gained ConfigMap new", "mv-x lost ConfigMap old",
+		"mv-x gained ConfigMap own",
+		"mv-y lost label team=a", "mv-y changed ConfigMap both", "mv-y gained ConfigMap new", "mv-y lost ConfigMap old",
+		"mv-y blocked ConfigMap own",
 	})
 	tenant.lacks(sub("mv-b", "mv-x"))
 
@@ -129,7 +139,8 @@ func nsGraftAndCut(t *testing.T, c *cluster) {
 	c.newTree(t, "gc-other").spawn("gc-other", "gc-leaf")
 	admin.create(configMap("gc", "shared", update, "v"))
 
-	contains(t, admin.pando("ns", "graft", "gc-other", "gc"), "gc-leaf + gains Role gc-owner", "+ gains ConfigMap shared")
+	contains(t, admin.pando("ns", "graft", "gc-other", "gc"), "gc-leaf + gains Role gc-owner",
+		"+ gains ConfigMap shared")
 	admin.has(ref("ConfigMap", "gc-leaf", "shared"), fromField, "gc-other")
 	admin.has(sub("gc", "gc-other"), "{.status.state}", "Ready")
 

@@ -28,7 +28,8 @@ func ref(kind, namespace, name string) *obj {
 	const rbac, admission = "rbac.authorization.k8s.io/v1", "admissionregistration.k8s.io/v1"
 	versions := map[string]string{
 		"Role": rbac, "RoleBinding": rbac, "ClusterRole": rbac, "NetworkPolicy": "networking.k8s.io/v1",
-		"SubNamespace": v2.GroupVersion.String(), "Widget": "example.test/v1", "Deployment": "apps/v1", "Job": "batch/v1",
+		"SubNamespace": v2.GroupVersion.String(), "Widget": "example.test/v1",
+		"Deployment": "apps/v1", "Job": "batch/v1",
 		"CustomResourceDefinition": "apiextensions.k8s.io/v1", "Lease": "coordination.k8s.io/v1",
 		"ValidatingWebhookConfiguration": admission, "MutatingWebhookConfiguration": admission,
 		"ValidatingAdmissionPolicy": admission, "ValidatingAdmissionPolicyBinding": admission,
@@ -86,7 +87,8 @@ func binding(namespace, name, mode, roleKind, role string, users ...string) *obj
 	for _, user := range users {
 		subjects = append(subjects, "{kind: User, name: "+user+"}")
 	}
-	return object("RoleBinding", namespace, name, mode, fmt.Sprintf("roleRef: {kind: %s, name: %s}\nsubjects: [%s]", roleKind, role, strings.Join(subjects, ",")))
+	return object("RoleBinding", namespace, name, mode,
+		fmt.Sprintf("roleRef: {kind: %s, name: %s}\nsubjects: [%s]", roleKind, role, strings.Join(subjects, ",")))
 }
 
 // labelPatch sets a label or, with "", removes it.

@@ -45,7 +45,7 @@ func (u *user) restore(o *obj, entries []metav1.ManagedFieldsEntry) {
 // sweep returns once the operator has deleted what it takes for stale copies of ConfigMaps in a namespace.
 func (u *user) sweep(namespace string) {
 	u.t.Helper()
-	for range 2 { // the pass that deletes the first may not be over until the second goes
+	for range 2 { // the reconcile that deletes the first may not be over until the second goes
 		u.awaitGone(u.createAs(firstReleaseManager, markedCopy(namespace, "stale", "nowhere", "")))
 	}
 }

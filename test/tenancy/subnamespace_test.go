@@ -21,7 +21,8 @@ func takenName(t *testing.T, c *cluster) {
 
 	tenant.delete(sub("taken", "taken-2"))
 	tenant.awaitGone(sub("taken", "taken-2"))
-	admin.has(namespace("taken-2"), "{.status.phase} {.metadata.labels}", `Active {"kubernetes.io/metadata.name":"taken-2"}`)
+	admin.has(namespace("taken-2"), "{.status.phase} {.metadata.labels}",
+		`Active {"kubernetes.io/metadata.name":"taken-2"}`)
 
 	admin.delete(namespace("taken-1"))
 	tenant.awaitReady("taken", "taken-1")
@@ -42,7 +43,10 @@ func deletion(t *testing.T, c *cluster) {
 
 	admin.create(binding("del", "viewer", "", "ClusterRole", "view", "del-viewer"))
 	viewer := c.as(t, "del-viewer")
-	sandboxtest.Eventually(t, "the view role", func() error { _, err := viewer.tryList("SubNamespace", "del"); return err })
+	sandboxtest.Eventually(t, "the view role", func() error {
+		_, err := viewer.tryList("SubNamespace", "del")
+		return err
+	})
 	refused(t, viewer.tryCreate(sub("del", "del-c")), "forbidden")
 }
 
@@ -61,7 +65,8 @@ func prunedTree(t *testing.T, c *cluster) {
 		must(t, os.WriteFile(file, text, 0o600))
 		admin.pando("apply", "-f", file, "-n", "pruned", "--applyset", "tree", "--prune", "--prune-data", "--wait")
 	}
-	declare(sub("pruned", "pruned-a"), sub("pruned-a", "pruned-b"), sub("pruned-b", "pruned-c"), sub("pruned", "pruned-kept"))
+	declare(sub("pruned", "pruned-a"), sub("pruned-a", "pruned-b"), sub("pruned-b", "pruned-c"),
+		sub("pruned", "pruned-kept"))
 	admin.has(namespace("pruned-c"), "{.status.phase}", "Active")
 	declare(sub("pruned", "pruned-kept"))
 	for _, name := range []string{"pruned-a", "pruned-b", "pruned-c"} {
@@ -87,16 +92,19 @@ func oldVersions(t *testing.T, c *cluster) {
 		if version == "v1" && created.Object["status"] != nil {
 			t.Errorf("a new v1 object has the status %v", created.Object["status"])
 		} else if version != "v1" {
-			must(t, judged(created, status.InProgressStatus))
+			must(t, hasStatus(created, status.InProgressStatus))
 			contains(t, field(created, "{.status.conditions[*].type}"), "Reconciling")
 		}
 		tenant.awaitReady("old", name)
 		if writes := c.writes("/subnamespaces/" + name + "/status"); len(writes) != 1 {
 			t.Errorf("the status of %s was written %d times, want once: %v", name, len(writes), writes)
 		}
-		tenant.has(inVersion(sub("old", name), "v1"), `{.status} {.spec.labels.stage} {.metadata.annotations.internal\.accurate\.cybozu\.com/observed-generation}`, "ok dev 1")
+		tenant.has(inVersion(sub("old", name), "v1"),
+			`{.status} {.spec.labels.stage} `+
+				`{.metadata.annotations.internal\.accurate\.cybozu\.com/observed-generation}`, "ok dev 1")
 		tenant.has(inVersion(sub("old", name), "v2alpha1"), "{.status.observedGeneration}{.status.conditions}", "1")
-		contains(t, field(tenant.get(sub("old", name)), `{.metadata.managedFields[?(@.manager=="accurate-controller")].operation}`), "Apply")
+		contains(t, field(tenant.get(sub("old", name)),
+			`{.metadata.managedFields[?(@.manager=="accurate-controller")].operation}`), "Apply")
 	}
 	tenant.patch(inVersion(sub("old", "old-v1"), "v1"), `{"spec":{"labels":{"stage":"prod"}}}`)
 	tenant.awaitReady("old", "old-v1")
@@ -133,7 +141,8 @@ spec:
   scope: Namespaced
   names: {kind: Widget, plural: widgets}
   versions:
-  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}`)
+  - {name: v1, served: true, storage: true,
+     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}`)
 }
 
 func watchedCRDComesAndGoes(t *testing.T, c *cluster) {

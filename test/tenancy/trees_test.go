@@ -48,7 +48,8 @@ func TestTrees(t *testing.T) {
 	c := newCluster(t, treesConfig, "--feature-gates=DisablePropagateGenerated=false")
 	for _, run := range []scenario{
 		takenName, deletion, prunedTree, oldVersions, accuratePluginMove, watchedCRDComesAndGoes,
-		modes, templates, namespaceMetadata, exactCopies, tamperedCopies, marksAreNotCopied, allocatedFields, immutableChanges,
+		modes, templates, namespaceMetadata, exactCopies, tamperedCopies, marksAreNotCopied,
+		allocatedFields, immutableChanges,
 		conflicts, policyWins, policyBeforeAccess, oneBadObject, generatedObjects,
 		refusedShapes, refusedNames, limits, lockedLabels, linksTakeRightsOnBothSides, marksGiveNoReach,
 		nsTree, nsDescribe, nsCreateAndDelete, nsMove, nsGraftAndCut, nsTemplates, nsInterrupted,

@@ -90,7 +90,8 @@ func (u *user) has(o *obj, template, want string) {
 func (u *user) lacks(o *obj) {
 	u.t.Helper()
 	if _, err := u.tryGet(o); !apierrors.IsNotFound(err) {
-		u.t.Fatalf("%s %s/%s should not exist, but reading it gives %v", o.GetKind(), o.GetNamespace(), o.GetName(), err)
+		u.t.Fatalf("%s %s/%s should not exist, but reading it gives %v",
+			o.GetKind(), o.GetNamespace(), o.GetName(), err)
 	}
 }
 
@@ -118,12 +119,13 @@ func (u *user) await(o *obj, template, want string) {
 
 func (u *user) awaitGone(o *obj) {
 	u.t.Helper()
-	sandboxtest.Eventually(u.t, fmt.Sprintf("%s %s/%s to go", o.GetKind(), o.GetNamespace(), o.GetName()), func() error {
-		if _, err := u.tryGet(o); !apierrors.IsNotFound(err) {
-			return errors.Join(errors.New("it is still there"), err)
-		}
-		return nil
-	})
+	sandboxtest.Eventually(u.t,
+		fmt.Sprintf("%s %s/%s to go", o.GetKind(), o.GetNamespace(), o.GetName()), func() error {
+			if _, err := u.tryGet(o); !apierrors.IsNotFound(err) {
+				return errors.Join(errors.New("it is still there"), err)
+			}
+			return nil
+		})
 }
 
 // awaitDeleted waits until a namespace is terminating or gone.
@@ -138,7 +140,7 @@ func (u *user) awaitDeleted(name string) {
 	})
 }
 
-func judged(o *obj, want status.Status) error {
+func hasStatus(o *obj, want status.Status) error {
 	result, err := status.Compute(o)
 	if err == nil && result.Status != want {
 		err = fmt.Errorf("kstatus says %s, want %s: %s", result.Status, want, result.Message)
@@ -149,10 +151,10 @@ func judged(o *obj, want status.Status) error {
 // awaitReady waits as Flux does.
 func (u *user) awaitReady(parent, name string) {
 	u.t.Helper()
-	u.until(sub(parent, name), func(got *obj) error { return judged(got, status.CurrentStatus) })
+	u.until(sub(parent, name), func(got *obj) error { return hasStatus(got, status.CurrentStatus) })
 }
 
-// awaitStalled waits for exactly one condition, whose message holds each of parts.
+// awaitStalled waits for exactly one condition, whose message contains each of parts.
 func (u *user) awaitStalled(parent, name, reason string, parts ...string) {
 	u.t.Helper()
 	u.until(sub(parent, name), func(got *obj) error {
@@ -163,7 +165,7 @@ func (u *user) awaitStalled(parent, name, reason string, parts ...string) {
 				return fmt.Errorf("the conditions are %s %s", conditions, message)
 			}
 		}
-		return judged(got, status.FailedStatus)
+		return hasStatus(got, status.FailedStatus)
 	})
 }
 
@@ -172,12 +174,18 @@ func (u *user) spawn(parent string, names ...string) {
 	u.t.Helper()
 	for _, name := range names {
 		// The authorizer learns of a new RoleBinding a moment after it is stored.
-		sandboxtest.Eventually(u.t, "rights in "+parent, func() error { _, err := u.tryList("SubNamespace", parent); return err })
+		sandboxtest.Eventually(u.t, "permissions in "+parent, func() error {
+			_, err := u.tryList("SubNamespace", parent)
+			return err
+		})
 		u.create(sub(parent, name))
 		u.awaitReady(parent, name)
 		parent = name
 	}
-	sandboxtest.Eventually(u.t, "rights in "+parent, func() error { _, err := u.tryList("SubNamespace", parent); return err })
+	sandboxtest.Eventually(u.t, "permissions in "+parent, func() error {
+		_, err := u.tryList("SubNamespace", parent)
+		return err
+	})
 }
 
 func (u *user) awaitEvent(namespace, reason, part string) {

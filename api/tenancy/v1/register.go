@@ -1,4 +1,4 @@
-// Package v1 holds an older version of SubNamespace that is still served. New code should use v2.
+// Package v1 contains an older version of SubNamespace that is still served. New code should use v2.
 //
 // +kubebuilder:object:generate=true
 // +groupName=accurate.cybozu.com

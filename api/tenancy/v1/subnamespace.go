@@ -2,7 +2,7 @@ package v1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// SubNamespace asks for a namespace of its own name, below the namespace that it is in.
+// SubNamespace requests a namespace of the same name, below the namespace that it is in.
 // Deleting it deletes that namespace.
 //
 // +kubebuilder:object:root=true
@@ -21,16 +21,16 @@ type SubNamespace struct {
 
 // SubNamespaceSpec is what the new namespace gets besides what it inherits.
 type SubNamespaceSpec struct {
-	// Labels are put on the namespace, as far as subNamespaceLabelKeys in the config allows.
+	// Labels are put on the namespace, if subNamespaceLabelKeys in the config allows them.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// Annotations are put on the namespace, as far as subNamespaceAnnotationKeys in the config allows.
+	// Annotations are put on the namespace, if subNamespaceAnnotationKeys in the config allows them.
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-// SubNamespaceStatus is ok, conflict, or empty while the operator is at work.
+// SubNamespaceStatus is ok, conflict, or empty while the operator is reconciling.
 //
 // +kubebuilder:validation:Enum=ok;conflict
 type SubNamespaceStatus string

@@ -1,6 +1,6 @@
 package v2
 
-// Labels on namespaces. They alone make the tree.
+// Labels on namespaces. They alone define the tree.
 const (
 	// LabelType is TypeRoot or TypeTemplate.
 	LabelType = "accurate.cybozu.com/type"
@@ -16,7 +16,7 @@ const (
 	TypeTemplate = "template"
 )
 
-// Annotations on the objects that are handed down.
+// Annotations on the objects that are propagated.
 const (
 	// AnnotationPropagate marks a source with PropagateCreate or PropagateUpdate.
 	AnnotationPropagate = "accurate.cybozu.com/propagate"
@@ -30,11 +30,11 @@ const (
 const (
 	// PropagateCreate copies the source where it is missing, and then leaves the copy alone.
 	PropagateCreate = "create"
-	// PropagateUpdate also keeps the copy in step, and deletes it with the source.
+	// PropagateUpdate also keeps the copy in sync, and deletes it with the source.
 	PropagateUpdate = "update"
 
 	OnConflictOverwrite = "overwrite"
 )
 
-// Finalizer holds a SubNamespace until its namespace has been deleted.
+// Finalizer delays a SubNamespace's deletion until its namespace has been deleted.
 const Finalizer = "accurate.cybozu.com/finalizer"

@@ -1,4 +1,4 @@
-// Package v2 holds the stored version of SubNamespace, and the labels and annotations that make a tenant tree.
+// Package v2 contains the stored version of SubNamespace, and the labels and annotations that define a tenant tree.
 // It is Accurate's API, so that manifests and clients written for Accurate work unchanged.
 //
 // +kubebuilder:object:generate=true

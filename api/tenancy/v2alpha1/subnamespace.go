@@ -2,7 +2,7 @@ package v2alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// SubNamespace asks for a namespace of its own name, below the namespace that it is in.
+// SubNamespace requests a namespace of the same name, below the namespace that it is in.
 // Deleting it deletes that namespace.
 //
 // +kubebuilder:object:root=true
@@ -18,7 +18,7 @@ type SubNamespace struct {
 	// +optional
 	Spec SubNamespaceSpec `json:"spec,omitzero"`
 
-	// Status reads Reconciling from the moment of creation, before the operator has seen the object.
+	// Status is Reconciling from the moment of creation, before the operator has seen the object.
 	// +optional
 	// +kubebuilder:default={state: "Reconciling", conditions: {{type: "Reconciling", status: "True", reason: "Pending", message: "waiting for the operator", lastTransitionTime: "1970-01-01T00:00:00Z"}}}
 	Status SubNamespaceStatus `json:"status,omitzero"`
@@ -26,11 +26,11 @@ type SubNamespace struct {
 
 // SubNamespaceSpec is what the new namespace gets besides what it inherits.
 type SubNamespaceSpec struct {
-	// Labels are put on the namespace, as far as subNamespaceLabelKeys in the config allows.
+	// Labels are put on the namespace, if subNamespaceLabelKeys in the config allows them.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// Annotations are put on the namespace, as far as subNamespaceAnnotationKeys in the config allows.
+	// Annotations are put on the namespace, if subNamespaceAnnotationKeys in the config allows them.
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
@@ -45,7 +45,7 @@ type SubNamespaceStatus struct {
 	// +optional
 	State string `json:"state,omitempty"`
 
-	// Conditions holds Reconciling or Stalled, and nothing when all is well.
+	// Conditions has Reconciling or Stalled, and nothing when all is well.
 	// +optional
 	// +listType=atomic
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

@@ -28,6 +28,8 @@ import (
 	"github.com/pando-k8s/pando/internal/operator/events"
 )
 
+const minBackoff, maxBackoff = 50 * time.Millisecond, 30 * time.Second
+
 // Options configures the controller.
 type Options struct {
 	// Egress limits the hosts that manifests are downloaded from.
@@ -68,10 +70,12 @@ func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, 
 	deliveries := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "pando_addons_deliveries_total", Help: "Runs of an Addon on a cluster, checks for drift included.",
 	}, []string{"result"})
-	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](50*time.Millisecond, 30*time.Second)
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](minBackoff, maxBackoff)
 	c := &Controller{
 		clients: clients, server: server, recorder: recorder, log: log,
-		loader:     sourceLoader{server: server, downloads: bundle.Source{Transport: opts.Egress.Guard(http.DefaultTransport)}},
+		loader: sourceLoader{
+			server: server, downloads: bundle.Source{Transport: opts.Egress.Guard(http.DefaultTransport)},
+		},
 		deliverer:  deliverer{server: server, recorder: recorder, log: log, total: deliveries},
 		queue:      workqueue.NewTypedRateLimitingQueue(backoff),
 		namespaces: map[string]*namespaceCache{}, states: map[client.ObjectKey]*addonState{},

@@ -37,7 +37,8 @@ func parseKubeconfig(data []byte) (*rest.Config, error) {
 	}
 	for _, user := range config.AuthInfos {
 		if user.Exec != nil || user.AuthProvider != nil {
-			return nil, errors.New("may not run a program (exec, auth-provider); give it a token or a client certificate")
+			return nil, errors.New("may not run a program (exec, auth-provider); " +
+				"give it a token or a client certificate")
 		}
 		if user.TokenFile != "" || user.ClientCertificate != "" || user.ClientKey != "" {
 			return nil, errors.New("may not name a local file; use token, client-certificate-data and client-key-data")

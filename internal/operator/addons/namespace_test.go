@@ -12,7 +12,8 @@ import (
 func TestTargetsOf(t *testing.T) {
 	prod, test := labels.Set{"env": "prod"}, labels.Set{"env": "test"}
 	secret := func(cluster string, own labels.Set, owned bool) *metadata {
-		return &metadata{name: cluster + clusterapi.KubeconfigSuffix, labels: labels.Merge(own, labels.Set{clusterapi.LabelClusterName: cluster}), owned: owned, version: "1"}
+		return &metadata{name: cluster + clusterapi.KubeconfigSuffix,
+			labels: labels.Merge(own, labels.Set{clusterapi.LabelClusterName: cluster}), owned: owned, version: "1"}
 	}
 	got := targetsOf([]*metadata{
 		secret("alone", prod, false), secret("overruled", prod, true), secret("paused", nil, true),

@@ -40,15 +40,18 @@ func (t target) blocker() string {
 }
 
 // advance returns the state that each cluster should be in, given the one that it is in. It does no I/O.
-func advance(spec v1alpha1.AddonSpec, revision string, targets []target, before []v1alpha1.AddonClusterStatus) []v1alpha1.AddonClusterStatus {
+func advance(
+	spec v1alpha1.AddonSpec, revision string, targets []target, before []v1alpha1.AddonClusterStatus,
+) []v1alpha1.AddonClusterStatus {
 	var after []v1alpha1.AddonClusterStatus
 	var eligible []int
 	selected, busy, known := 0, false, byName(before)
 	for _, t := range targets {
 		status := known[t.name]
 		status.Name = t.name
+		removable := spec.DeletionPolicy == v1alpha1.AddonDelete && status.Revision != "" && t.kubeconfig != ""
 		switch {
-		case !t.selected && (spec.DeletionPolicy != v1alpha1.AddonDelete || status.Revision == "" || t.kubeconfig == ""):
+		case !t.selected && !removable:
 			continue // its objects stay, it never had any, or its kubeconfig is gone
 		case !t.selected:
 			if status.State != v1alpha1.AddonRemoving || status.Message == pausedMessage {

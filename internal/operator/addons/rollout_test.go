@@ -11,7 +11,8 @@ import (
 )
 
 func TestAdvance(t *testing.T) {
-	// Each cluster is written State@revision, with any of !unselected, !paused, !secretless and !waiting. The revision to roll out is 2.
+	// Each cluster is written State@revision, with any of !unselected, !paused, !secretless and !waiting.
+	// The revision to roll out is 2.
 	for _, tt := range []struct {
 		name, wave  string
 		maxFailures int32
@@ -26,10 +27,13 @@ func TestAdvance(t *testing.T) {
 		{"a failure stops it", "1", 0, "", "Failed@2 Pending@1", "Failed@2 Pending@1"},
 		{"within the budget", "1", 1, "", "Failed@2 Pending@1", "Failed@2 Progressing@2"},
 		{"a new revision forgives", "1", 0, "", "Failed@1 Pending@", "Progressing@2 Pending@"},
-		{"held clusters take no place", "1", 0, "", "@!paused @!secretless @!waiting @", "Pending@ Pending@ Pending@ Progressing@2"},
-		{"pausing takes a failure out", "1", 0, "", "Failed@2!paused Ready@2!paused @", "Pending@2 Ready@2 Progressing@2"},
+		{"blocked clusters are not in a wave", "1", 0, "", "@!paused @!secretless @!waiting @",
+			"Pending@ Pending@ Pending@ Progressing@2"},
+		{"pausing takes a failure out", "1", 0, "", "Failed@2!paused Ready@2!paused @",
+			"Pending@2 Ready@2 Progressing@2"},
 		{"objects stay by default", "1", 0, "Retain", "Ready@2!unselected", ""},
-		{"or are removed", "1", 0, "Delete", "Ready@1!unselected Pending@!unselected Ready@2!unselected!secretless", "Removing@1"},
+		{"or are removed", "1", 0, "Delete",
+			"Ready@1!unselected Pending@!unselected Ready@2!unselected!secretless", "Removing@1"},
 		{"a cluster comes back", "1", 0, "Delete", "Removing@2", "Progressing@2"},
 	} {
 		var targets []target
@@ -41,13 +45,17 @@ func TestAdvance(t *testing.T) {
 			name := fmt.Sprint(i)
 			targets = append(targets, target{
 				name: name, selected: !has("unselected"), paused: has("paused"),
-				kubeconfig: map[bool]string{false: "1"}[has("secretless")], waitsFor: map[bool]string{true: "other"}[has("waiting")],
+				kubeconfig: map[bool]string{false: "1"}[has("secretless")], waitsFor: map[bool]string{
+					true: "other",
+				}[has("waiting")],
 			})
 			if state != "" {
-				before = append(before, v1alpha1.AddonClusterStatus{Name: name, State: v1alpha1.AddonState(state), Revision: revision})
+				before = append(before,
+					v1alpha1.AddonClusterStatus{Name: name, State: v1alpha1.AddonState(state), Revision: revision})
 			}
 		}
-		spec := v1alpha1.AddonSpec{DeletionPolicy: tt.policy, Rollout: v1alpha1.AddonRollout{WaveSize: new(intstr.Parse(tt.wave)), MaxFailures: tt.maxFailures}}
+		spec := v1alpha1.AddonSpec{DeletionPolicy: tt.policy,
+			Rollout: v1alpha1.AddonRollout{WaveSize: new(intstr.Parse(tt.wave)), MaxFailures: tt.maxFailures}}
 		var got []string
 		for _, status := range advance(spec, "2", targets, before) {
 			got = append(got, fmt.Sprint(status.State, "@", status.Revision))
@@ -75,7 +83,8 @@ users: [{name: u, user: {%s}}]`
 		"users: hunter2": "cannot be parsed",
 		"":               "has no current context",
 	} {
-		if _, err := parseKubeconfig([]byte(text)); !strings.Contains(fmt.Sprint(err), want) || strings.Contains(fmt.Sprint(err), "hunter2") {
+		if _, err := parseKubeconfig([]byte(text)); !strings.Contains(fmt.Sprint(err), want) ||
+			strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("got %v, want %q, for:%s", err, want, text)
 		}
 	}

@@ -130,7 +130,9 @@ func (c *Controller) dispatch(addon *v1alpha1.Addon, state *addonState, targets 
 				next.failures = last.failures + 1
 			}
 		}
-		d := delivery{addon: addon, cluster: statuses[name], content: state.sources.content, remove: spec.revision == ""}
+		d := delivery{
+			addon: addon, cluster: statuses[name], content: state.sources.content, remove: spec.revision == "",
+		}
 		ctx, cancel := context.WithCancel(c.lifetime)
 		next.cancel, state.runs[name] = cancel, next
 		c.running.Go(func() {

@@ -80,7 +80,8 @@ func (l sourceLoader) reload(
 		source, status, err := l.readObject(ctx, obj.Namespace, spec)
 		switch {
 		case apierrors.IsNotFound(err):
-			source = invalidSource{fmt.Errorf("there is no %s %s in namespace %s", status.Kind, status.Name, obj.Namespace)}
+			err = fmt.Errorf("there is no %s %s in namespace %s", status.Kind, status.Name, obj.Namespace)
+			source = invalidSource{err}
 		case err != nil:
 			err = fmt.Errorf("read a source: %s %s: %w", status.Kind, status.Name, err)
 			if ctx.Err() == nil {

@@ -17,7 +17,7 @@ import (
 
 func TestMain(c *testing.M) { sandboxtest.Main(c) }
 
-// The mirrors would not ask again for an hour, so only the watch can tell them of the kind.
+// The caches would not ask again for an hour, so only the watch can tell them of the kind.
 func TestAnAbsentKindIsAwaitedWithOneWatch(t *testing.T) {
 	server := sandboxtest.Shared(t)
 	proxy := apiproxy.Start(t, server.Config)

@@ -31,7 +31,9 @@ func (s onePassSerializer) DecoderToVersion(decoder runtime.Decoder, version run
 // onePassDecoder leaves to the standard decoder all that is not one valid object: lists, statuses and errors.
 type onePassDecoder struct{ standard runtime.Decoder }
 
-func (d onePassDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+func (d onePassDecoder) Decode(
+	data []byte, defaults *schema.GroupVersionKind, into runtime.Object,
+) (runtime.Object, *schema.GroupVersionKind, error) {
 	target, isObject := into.(*unstructured.Unstructured)
 	if into == nil {
 		target, isObject = &unstructured.Unstructured{}, true

@@ -13,8 +13,10 @@ import (
 func TestOnePassDecoderAgreesWithTheStandardOne(t *testing.T) {
 	standard := dynamic.ConfigFor(&rest.Config{}).NegotiatedSerializer.SupportedMediaTypes()[0].Serializer
 	answers := map[string]string{
-		"numbers":     `{"apiVersion":"a/v1","kind":"K","spec":{"big":9007199254740993,"half":0.5,"huge":1e30,"list":[-1,2.0,{"n":0}]}}`,
-		"text":        `{"apiVersion":"v1","kind":"ConfigMap","data":{"k:{\"a\":1}":"\u003c\ud83d\ude00\u0000é\n","Case":"a","case":"b"}}`,
+		"numbers": `{"apiVersion":"a/v1","kind":"K",` +
+			`"spec":{"big":9007199254740993,"half":0.5,"huge":1e30,"list":[-1,2.0,{"n":0}]}}`,
+		"text": `{"apiVersion":"v1","kind":"ConfigMap",` +
+			`"data":{"k:{\"a\":1}":"\u003c\ud83d\ude00\u0000é\n","Case":"a","case":"b"}}`,
 		"empty":       `{"apiVersion":"a/v1","kind":"K","spec":{"null":null,"list":[],"map":{}}}`,
 		"status":      `{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Expired","code":410}`,
 		"no kind":     `{"apiVersion":"v1"}`,

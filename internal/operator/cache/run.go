@@ -93,7 +93,9 @@ func (c *Cache[T]) setState(ctx context.Context, state State, store cache.Indexe
 }
 
 // resolve finds the resource of a kind. The error satisfies IsNotFound when the cluster does not serve it.
-func resolve(ctx context.Context, server discovery.DiscoveryInterface, kind schema.GroupVersionKind) (none schema.GroupVersionResource, _ error) {
+func resolve(
+	ctx context.Context, server discovery.DiscoveryInterface, kind schema.GroupVersionKind,
+) (none schema.GroupVersionResource, _ error) {
 	if kind.Version == "" {
 		group := &metav1.APIGroup{}
 		if err := server.RESTClient().Get().AbsPath("/apis", kind.Group).Do(ctx).Into(group); err != nil {
@@ -138,14 +140,14 @@ func (c *Cache[T]) inform(ctx context.Context) error {
 		UpdateFunc: c.handle,
 		DeleteFunc: func(obj any) { c.handle(obj, nil) },
 	})
-	err = errors.Join(err, informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *cache.Reflector, err error) {
+	onError := func(ctx context.Context, r *cache.Reflector, err error) {
 		if r.LastSyncResourceVersion() == "" || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 			stop(cmp.Or(errors.Unwrap(err), err)) // the informer's own message names only a Go type
 		} else if ctx.Err() == nil {
 			cache.DefaultWatchErrorHandler(ctx, r, err)
 		}
-	}))
-	if err != nil {
+	}
+	if err := errors.Join(err, informer.SetWatchErrorHandlerWithContext(onError)); err != nil {
 		return err
 	}
 	running.Go(func() { informer.RunWithContext(ctx) })

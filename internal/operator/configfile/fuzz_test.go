@@ -9,7 +9,8 @@ import (
 
 // FuzzParse also checks that what the operator publishes of a config can be read back.
 func FuzzParse(f *testing.F) {
-	f.Add("labelKeys: [team, \"a/*\"]\nwatches:\n- {version: v1, kind: Secret}\nmaxDepth: 3\ndownloadHosts: [\"*.example\"]\n")
+	f.Add("labelKeys: [team, \"a/*\"]\nwatches:\n- {version: v1, kind: Secret}\nmaxDepth: 3\n" +
+		"downloadHosts: [\"*.example\"]\n")
 	f.Add("namingPolicies:\n- {root: \"^team-(?P<team>.*)$\", match: \"^team-${team}-\"}\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		config, err := Parse("config.yaml", []byte(text), nil)

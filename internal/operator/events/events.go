@@ -45,7 +45,8 @@ type Recorder struct {
 // NewRecorder returns a recorder whose Events name controller as their source.
 func NewRecorder(server client.Client, log logr.Logger, controller string) *Recorder {
 	host, _ := os.Hostname() // it only tells replicas apart
-	return &Recorder{server: server, log: log, controller: controller, instance: controller + "-" + host, unsent: make(chan struct{}, maxUnsent)}
+	return &Recorder{server: server, log: log, controller: controller, instance: controller + "-" + host,
+		unsent: make(chan struct{}, maxUnsent)}
 }
 
 // Eventf never blocks, and cuts the note to the length that an Event allows. An Event that cannot be sent is logged.

@@ -25,13 +25,15 @@ func TestAnAwkwardEventArrives(t *testing.T) {
 	server := sandboxtest.Shared(t)
 	namespace, proxy := server.Namespace(t), apiproxy.Start(t, server.Config)
 	isWrite := func(r *http.Request) bool { return r.Method == http.MethodPost }
-	proxy.Intercept(apiproxy.When(isWrite, apiproxy.First(1, apiproxy.Refuse(http.StatusInternalServerError, "etcdserver: leader changed"))))
+	proxy.Intercept(apiproxy.When(isWrite,
+		apiproxy.First(1, apiproxy.Refuse(http.StatusInternalServerError, "etcdserver: leader changed"))))
 	typed, err := client.New(proxy.Config, client.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	about := &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "Team:Reader"}}
-	events.NewRecorder(typed, logr.Discard(), "pando.dev/test").Eventf(about, corev1.EventTypeWarning, "CopyFailed", "Update", "%s", strings.Repeat("100% é ", 500))
+	events.NewRecorder(typed, logr.Discard(), "pando.dev/test").Eventf(about, corev1.EventTypeWarning, "CopyFailed",
+		"Update", "%s", strings.Repeat("100% é ", 500))
 
 	list := &eventsv1.EventList{}
 	sandboxtest.Eventually(t, "the Event", func() error {

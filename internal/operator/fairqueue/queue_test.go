@@ -11,7 +11,9 @@ import (
 
 // newQueue groups items by their first letter.
 func newQueue(share, ceiling int, items string) *fairqueue.Queue {
-	q := fairqueue.New(fairqueue.Limits{Share: share, SlowAfter: time.Second, Max: ceiling}, func(item string) string { return item[:1] })
+	q := fairqueue.New(fairqueue.Limits{Share: share, SlowAfter: time.Second, Max: ceiling}, func(item string) string {
+		return item[:1]
+	})
 	for item := range strings.FieldsSeq(items) {
 		q.Add(item)
 	}
@@ -43,7 +45,7 @@ func TestAnItemInWorkWaitsUntilItIsDone(t *testing.T) {
 	})
 }
 
-func TestSlowItemsGiveUpTheirShareUntilTheCeiling(t *testing.T) {
+func TestSlowItemsGiveUpTheirShareUpToMax(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q, start := newQueue(1, 2, "a1 a2 a3 b1"), time.Now()
 		expect(t, q, "a1 b1 a2")

@@ -77,5 +77,6 @@ func replace(
 	if err != nil {
 		return nil, err
 	}
-	return objects.Patch(ctx, obj.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	opts := metav1.PatchOptions{FieldManager: fieldManager}
+	return objects.Patch(ctx, obj.GetName(), types.MergePatchType, patch, opts)
 }

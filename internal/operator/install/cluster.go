@@ -31,8 +31,9 @@ func Connect(cfg *rest.Config) (*Cluster, error) {
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS, cfg.WarningHandlerWithContext = -1, rest.NoWarnings{}
 	types := runtime.NewScheme()
-	if err := errors.Join(scheme.AddToScheme(types), apiextensionsv1.AddToScheme(types),
-		v1.AddToScheme(types), v2alpha1.AddToScheme(types), v2.AddToScheme(types), v1alpha1.AddToScheme(types)); err != nil {
+	err := errors.Join(scheme.AddToScheme(types), apiextensionsv1.AddToScheme(types),
+		v1.AddToScheme(types), v2alpha1.AddToScheme(types), v2.AddToScheme(types), v1alpha1.AddToScheme(types))
+	if err != nil {
 		return nil, err
 	}
 	typed, err := client.New(cfg, client.Options{Scheme: types})

@@ -43,10 +43,12 @@ const controllersFlag = "--controllers="
 
 // checkNoneDropped keeps an install from leaving webhooks and finalizers behind that nothing serves.
 func checkNoneDropped(running corev1.Container, controllers Controllers) error {
+	dropped := func(name string) bool { return !controllers.Has(name) }
 	for _, arg := range running.Args {
 		list, ok := strings.CutPrefix(arg, controllersFlag)
-		if ok && slices.ContainsFunc(strings.Split(list, ","), func(name string) bool { return !controllers.Has(name) }) {
-			return fmt.Errorf("the operator runs with %s; give those again, or run 'pando uninstall' first to drop one", arg)
+		if ok && slices.ContainsFunc(strings.Split(list, ","), dropped) {
+			return fmt.Errorf("the operator runs with %s; "+
+				"give those again, or run 'pando uninstall' first to drop one", arg)
 		}
 	}
 	return nil

@@ -70,7 +70,8 @@ func (spec Spec) Warnings() []manifest.Warning {
 func (spec Spec) configure(d *appsv1.Deployment) {
 	container := &d.Spec.Template.Spec.Containers[0]
 	container.Image = cmp.Or(spec.Image, container.Image)
-	container.Args = slices.Concat(container.Args[:2], []string{controllersFlag + spec.Controllers.String()}, spec.Flags)
+	container.Args = slices.Concat(container.Args[:2],
+		[]string{controllersFlag + spec.Controllers.String()}, spec.Flags)
 	if port := webhookPort(container); spec.WebhookPort != 0 && spec.WebhookPort != port.ContainerPort {
 		port.ContainerPort = spec.WebhookPort
 		container.Args = append(container.Args, fmt.Sprint("--webhook-addr=:", spec.WebhookPort))

@@ -39,8 +39,9 @@ type Endpoint struct {
 // Point makes the installed webhooks call endpoint. It writes only what differs, and creates nothing.
 func (c *Cluster) Point(ctx context.Context, endpoint Endpoint) (changed bool, err error) {
 	crd, crdErr := updateIfChanged(ctx, c.Typed, crdID(), endpoint.pointConversion)
-	mutating, mutatingErr := updateIfChanged(ctx, c.Typed, apply.ObjectID{Name: names.Webhooks}, endpoint.pointMutating)
-	validating, validatingErr := updateIfChanged(ctx, c.Typed, apply.ObjectID{Name: names.Webhooks}, endpoint.pointValidating)
+	webhooks := apply.ObjectID{Name: names.Webhooks}
+	mutating, mutatingErr := updateIfChanged(ctx, c.Typed, webhooks, endpoint.pointMutating)
+	validating, validatingErr := updateIfChanged(ctx, c.Typed, webhooks, endpoint.pointValidating)
 	return crd || mutating || validating, errors.Join(crdErr, mutatingErr, validatingErr)
 }
 
@@ -73,7 +74,9 @@ type object[T any] interface {
 
 // updateIfChanged updates an object if it exists and mutate changes it.
 // id needs a kind only if T is Unstructured.
-func updateIfChanged[T any, P object[T]](ctx context.Context, server client.Client, id apply.ObjectID, mutate func(P)) (changed bool, err error) {
+func updateIfChanged[T any, P object[T]](
+	ctx context.Context, server client.Client, id apply.ObjectID, mutate func(P),
+) (changed bool, err error) {
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		obj := P(new(T))
 		obj.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(id.APIVersion, id.Kind))
@@ -117,7 +120,9 @@ func (e Endpoint) point(target *admissionv1.WebhookClientConfig) {
 	if e.Address != "" {
 		target.URL = new("https://" + e.Address + route)
 	} else {
-		target.Service = &admissionv1.ServiceReference{Namespace: names.Namespace, Name: names.Webhooks, Path: &route, Port: new(servicePort)}
+		target.Service = &admissionv1.ServiceReference{
+			Namespace: names.Namespace, Name: names.Webhooks, Path: &route, Port: new(servicePort),
+		}
 	}
 	if e.Trusted != nil {
 		target.CABundle = e.Trusted

@@ -140,7 +140,9 @@ func (spec Spec) objects() ([]manifest.Object, error) {
 	}
 	objects, err := load(files...)
 	if err == nil && spec.Controllers.Has(Tenants) {
-		err = edit(objects, "ClusterRole", names.WatchesRole, func(role *rbacv1.ClusterRole) { role.Rules = spec.watchRules() })
+		err = edit(objects, "ClusterRole", names.WatchesRole, func(role *rbacv1.ClusterRole) {
+			role.Rules = spec.watchRules()
+		})
 	}
 	if err != nil {
 		return nil, err

@@ -18,7 +18,9 @@ type step struct {
 }
 
 func crdID() apply.ObjectID {
-	return apply.ObjectID{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: names.SubNamespaceCRD}
+	return apply.ObjectID{
+		APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: names.SubNamespaceCRD,
+	}
 }
 
 func emptyObject(id apply.ObjectID) *unstructured.Unstructured {

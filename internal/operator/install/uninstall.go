@@ -25,12 +25,15 @@ import (
 func (c *Cluster) Uninstall(ctx context.Context, dryRun bool, opts apply.Options) (*apply.Result, error) {
 	j := &job{Cluster: c, dryRun: dryRun}
 	err := j.uninstall(ctx, opts)
-	j.result.Changes = slices.DeleteFunc(j.result.Changes, func(c apply.Change) bool { return c.Action == apply.Absent })
+	j.result.Changes = slices.DeleteFunc(j.result.Changes, func(c apply.Change) bool {
+		return c.Action == apply.Absent
+	})
 	return &j.result, err
 }
 
 func (j *job) uninstall(ctx context.Context, opts apply.Options) error {
-	objects, err := load(fileWebhooks, fileOperator, fileOperatorRoles, fileTenantRoles, fileAddonRoles, fileClusterRoles, fileClusterAPI, fileUserRoles)
+	objects, err := load(fileWebhooks, fileOperator, fileOperatorRoles, fileTenantRoles, fileAddonRoles,
+		fileClusterRoles, fileClusterAPI, fileUserRoles)
 	if err != nil {
 		return err
 	}
@@ -87,7 +90,8 @@ func (j *job) removeFinalizers(ctx context.Context, kind schema.GroupVersionKind
 	var steps []step
 	for _, obj := range list.Items {
 		if controllerutil.ContainsFinalizer(&obj, finalizer) {
-			id := apply.ObjectID{APIVersion: obj.GetAPIVersion(), Kind: kind.Kind, Namespace: obj.GetNamespace(), Name: obj.GetName()}
+			id := apply.ObjectID{APIVersion: obj.GetAPIVersion(), Kind: kind.Kind, Namespace: obj.GetNamespace(),
+				Name: obj.GetName()}
 			steps = append(steps, update(id, "kept, without its finalizer", func(live *unstructured.Unstructured) {
 				controllerutil.RemoveFinalizer(live, finalizer)
 			}))

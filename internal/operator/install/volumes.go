@@ -23,7 +23,8 @@ func mountForClusters(pod *corev1.PodSpec, claims Claims) {
 	// Bundles and snapshots of etcd both outgrow the limit of /tmp.
 	const cache = "/var/cache/pando"
 	mount("cache", cache, false, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
-	container.Env = append(container.Env, corev1.EnvVar{Name: "XDG_CACHE_HOME", Value: cache}, corev1.EnvVar{Name: "TMPDIR", Value: cache})
+	container.Env = append(container.Env, corev1.EnvVar{Name: "XDG_CACHE_HOME", Value: cache},
+		corev1.EnvVar{Name: "TMPDIR", Value: cache})
 	claim("bundles", claims.Bundles, "--bundle-dir", true)
 	claim("backups", claims.Backups, "--backup-dir", false)
 }

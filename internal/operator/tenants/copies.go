@@ -32,7 +32,9 @@ type outcome struct {
 
 // syncCopies writes the copies in the last namespace of lineage, stage by stage. A failure blocks no other object,
 // except that no RoleBinding is created until the namespace has its labels and restrictions.
-func (r *reconciliation) syncCopies(ctx context.Context, lineage []*tenancy.Namespace, labelled bool) ([]tenancy.Problem, error) {
+func (r *reconciliation) syncCopies(
+	ctx context.Context, lineage []*tenancy.Namespace, labelled bool,
+) ([]tenancy.Problem, error) {
 	var restrictions, rest outcome
 	// Access is planned first, so that restrictions created before it have the most time to reach the cache.
 	access := r.plan(tenancy.StageAccess, lineage, &rest)

@@ -55,7 +55,8 @@ func (g *generated) run(ctx context.Context) {
 			return
 		}
 		if err := client.IgnoreNotFound(g.annotate(ctx, id)); err != nil && ctx.Err() == nil {
-			log.FromContext(ctx).Error(err, "cannot follow propagate-generated; retrying", "kind", id.kind.Kind, "object", id.key)
+			log.FromContext(ctx).Error(err, "cannot follow propagate-generated; retrying",
+				"kind", id.kind.Kind, "object", id.key)
 			g.queue.AddRateLimited(id)
 		} else {
 			g.queue.Forget(id)

@@ -47,7 +47,9 @@ func (r *reconciliation) createNamespace(ctx context.Context, sub *v2.SubNamespa
 }
 
 // lineage returns ns with its ancestors. It reports a broken link as a problem, once the server has confirmed it.
-func (r *reconciliation) lineage(ctx context.Context, ns *tenancy.Namespace) ([]*tenancy.Namespace, *tenancy.Problem, error) {
+func (r *reconciliation) lineage(
+	ctx context.Context, ns *tenancy.Namespace,
+) ([]*tenancy.Namespace, *tenancy.Problem, error) {
 	lineage, err := tenancy.Lineage(r.hierarchy(), ns)
 	var broken *tenancy.LinkError
 	if !errors.As(err, &broken) {

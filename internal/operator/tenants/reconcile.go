@@ -35,7 +35,9 @@ func (c *Controller) reconcile(ctx context.Context, name string) (reconcile.Resu
 		return reconcile.Result{}, nil // everything is enqueued once the caches have synced
 	}
 	current := c.watched.Load()
-	r := &reconciliation{Controller: c, name: name, rules: current.rules, kinds: current.kinds, state: c.loadState(name)}
+	r := &reconciliation{
+		Controller: c, name: name, rules: current.rules, kinds: current.kinds, state: c.loadState(name),
+	}
 	err := r.run(ctx)
 	c.storeState(name, r.state)
 	if err != nil && !errors.Is(err, errStale) && !apierrors.IsConflict(err) && ctx.Err() == nil {
@@ -103,5 +105,6 @@ func isPermanent(err error) bool {
 		return false // these are transient
 	}
 	return errors.Is(err, errWouldLoseData) || apierrors.IsForbidden(err) || apierrors.IsInvalid(err) ||
-		apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsMethodNotSupported(err)
+		apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) ||
+		apierrors.IsMethodNotSupported(err)
 }

@@ -56,12 +56,15 @@ func (r *reconciliation) writeStatus(ctx context.Context, sub *v2.SubNamespace, 
 	case status.State == v2.StateStalled:
 		r.warn(sub, tenancy.Problem{Reason: status.Conditions[0].Reason, Message: status.Conditions[0].Message})
 	case latest.Status.State == v2.StateStalled && status.State == v2.StateReady:
-		r.recorder.Eventf(sub, corev1.EventTypeNormal, "Ready", "Reconcile", "namespace %s has all that it inherits", r.name)
+		r.recorder.Eventf(sub, corev1.EventTypeNormal, "Ready", "Reconcile",
+			"namespace %s has all that it inherits", r.name)
 	}
 	return nil
 }
 
-func (r *reconciliation) applyStatus(ctx context.Context, sub *v2.SubNamespace, status v2.SubNamespaceStatus) (*v2.SubNamespace, error) {
+func (r *reconciliation) applyStatus(
+	ctx context.Context, sub *v2.SubNamespace, status v2.SubNamespaceStatus,
+) (*v2.SubNamespace, error) {
 	body, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v2.SubNamespace{
 		TypeMeta:   sub.TypeMeta,
 		ObjectMeta: metav1.ObjectMeta{Namespace: sub.Namespace, Name: sub.Name, UID: sub.UID},
@@ -77,7 +80,9 @@ func (r *reconciliation) applyStatus(ctx context.Context, sub *v2.SubNamespace, 
 // recordProblems records Events for the new problems of a namespace that has no SubNamespace, and so no status.
 func (r *reconciliation) recordProblems(ns *tenancy.Namespace, problems []tenancy.Problem) {
 	// The Event is put into the namespace itself, where its tenants can read it.
-	about := &corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Namespace: ns.Name, Name: ns.Name, UID: ns.UID}
+	about := &corev1.ObjectReference{
+		APIVersion: "v1", Kind: "Namespace", Namespace: ns.Name, Name: ns.Name, UID: ns.UID,
+	}
 	for _, problem := range problems {
 		if problem.Stalls() && !slices.Contains(r.state.reported, problem) {
 			r.warn(about, problem)

@@ -65,7 +65,9 @@ func (w copyWriter) write(ctx context.Context, t task) error {
 }
 
 // withLive reads the whole object, of which the cache has only a summary, and checks that the step still applies.
-func (w copyWriter) withLive(ctx context.Context, t task, do func(context.Context, task, *unstructured.Unstructured) error) error {
+func (w copyWriter) withLive(
+	ctx context.Context, t task, do func(context.Context, task, *unstructured.Unstructured) error,
+) error {
 	live, err := t.objects.Client(t.Namespace).Get(ctx, t.Name, metav1.GetOptions{})
 	summary, err := t.objects.Record(live, err)
 	switch {

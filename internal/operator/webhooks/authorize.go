@@ -23,7 +23,9 @@ func onNamespace(verb, name string) attributes {
 
 // authorize requires permission at the other end of every link that a change adds or removes.
 // Adding one copies that side's Secrets here, and removing one drops its policy.
-func (v *validator) authorize(ctx context.Context, user authenticationv1.UserInfo, namespaces *hierarchy, old, ns *tenancy.Namespace) error {
+func (v *validator) authorize(
+	ctx context.Context, user authenticationv1.UserInfo, namespaces *hierarchy, old, ns *tenancy.Namespace,
+) error {
 	if tenancy.Relinked(old, ns) {
 		if err := v.authorizeLink(ctx, user, ns, "create", "put %s below %s"); err != nil {
 			return err
@@ -51,12 +53,15 @@ func (v *validator) authorize(ctx context.Context, user authenticationv1.UserInf
 
 // authorizeLink requires permission to create or delete SubNamespaces in the namespace above ns.
 // For a template, the verb "use" is enough too.
-func (v *validator) authorizeLink(ctx context.Context, user authenticationv1.UserInfo, ns *tenancy.Namespace, verb, act string) error {
+func (v *validator) authorizeLink(
+	ctx context.Context, user authenticationv1.UserInfo, ns *tenancy.Namespace, verb, act string,
+) error {
 	above := ns.Upstream()
 	if above == "" {
 		return nil
 	}
-	reason := fmt.Errorf("%s may not %s: that takes the right to %s SubNamespaces in %s", user.Username, fmt.Sprintf(act, ns.Name, above), verb, above)
+	reason := fmt.Errorf("%s may not %s: that takes the right to %s SubNamespaces in %s",
+		user.Username, fmt.Sprintf(act, ns.Name, above), verb, above)
 	if ns.Parent() != "" {
 		return v.require(ctx, user, reason, onSubNamespaces(verb, above))
 	}
@@ -65,7 +70,9 @@ func (v *validator) authorizeLink(ctx context.Context, user authenticationv1.Use
 }
 
 // require denies the request with reason unless user has one of the permissions.
-func (v *validator) require(ctx context.Context, user authenticationv1.UserInfo, reason error, anyOf ...attributes) error {
+func (v *validator) require(
+	ctx context.Context, user authenticationv1.UserInfo, reason error, anyOf ...attributes,
+) error {
 	extra := map[string]authorizationv1.ExtraValue{}
 	for key, values := range user.Extra {
 		extra[key] = authorizationv1.ExtraValue(values)

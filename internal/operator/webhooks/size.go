@@ -63,7 +63,10 @@ func (a *reservations) reserve(
 
 // checkSize enforces maxTreeSize on the tree of parent. A SubNamespace counts even before it has a namespace.
 // The last of joining is the one that goes directly below parent.
-func (v *validator) checkSize(ctx context.Context, req admission.Request, rules *tenancy.Rules, namespaces *hierarchy, parent string, joining []string) error {
+func (v *validator) checkSize(
+	ctx context.Context, req admission.Request, rules *tenancy.Rules, namespaces *hierarchy,
+	parent string, joining []string,
+) error {
 	if rules.MaxTreeSize == 0 {
 		return nil
 	}

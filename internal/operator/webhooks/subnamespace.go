@@ -128,7 +128,9 @@ func (v *validator) checkSubNamespaceDeletion(ctx context.Context, req admission
 	return nil
 }
 
-func (v *validator) checkDeletion(ctx context.Context, req admission.Request, namespaces *hierarchy, ns *tenancy.Namespace) error {
+func (v *validator) checkDeletion(
+	ctx context.Context, req admission.Request, namespaces *hierarchy, ns *tenancy.Namespace,
+) error {
 	if err := namespaces.loadChildren(ctx, ns.Name); err != nil {
 		return err
 	}

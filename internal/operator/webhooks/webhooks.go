@@ -61,7 +61,9 @@ func deny(reason error) error {
 	return deniedError{reason}
 }
 
-func validatingHandler(check func(context.Context, admission.Request) (warnings []string, err error)) admission.Handler {
+func validatingHandler(
+	check func(context.Context, admission.Request) (warnings []string, err error),
+) admission.Handler {
 	return admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
 		warnings, err := check(ctx, req)
 		switch {

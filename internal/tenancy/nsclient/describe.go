@@ -159,7 +159,8 @@ func (d *Description) describeObjects(rules *tenancy.Rules, lineage []*tenancy.N
 	}
 	for _, step := range rules.Plan(inv.kind, lineage[first:], inv) {
 		origin := cmp.Or(step.Source, step.Live)
-		p := Propagated{Kind: inv.kind.Kind, Name: step.Name, Mode: origin.Mode, From: inv.from(origin), State: states[step.Action]}
+		p := Propagated{Kind: inv.kind.Kind, Name: step.Name, Mode: origin.Mode, From: inv.from(origin),
+			State: states[step.Action]}
 		if step.Source != nil {
 			p.From = cmp.Or(p.From, origin.Namespace)
 		}

@@ -74,17 +74,21 @@ func (c *Client) watchedResources(ctx context.Context, rules *tenancy.Rules) ([]
 }
 
 // listObjects lists each resource in each namespace.
-func (c *Client) listObjects(ctx context.Context, resources []kube.Resource, namespaces []*tenancy.Namespace, metadataOnly bool) ([]inventory, error) {
+func (c *Client) listObjects(
+	ctx context.Context, resources []kube.Resource, namespaces []*tenancy.Namespace, metadataOnly bool,
+) ([]inventory, error) {
 	inventories := make([]inventory, len(resources))
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
 	for i, resource := range resources {
-		inventories[i] = inventory{kind: resource.GroupVersionKind().GroupKind(), byNamespace: map[string]map[string]*unstructured.Unstructured{}}
+		inventories[i] = inventory{kind: resource.GroupVersionKind().GroupKind(),
+			byNamespace: map[string]map[string]*unstructured.Unstructured{}}
 		for _, ns := range namespaces {
 			group.Go(func() error {
 				objects := map[string]*unstructured.Unstructured{}
-				for u, err := range c.kube.List(ctx, resource, kube.ListOptions{Namespace: ns.Name, MetadataOnly: metadataOnly}) {
+				opts := kube.ListOptions{Namespace: ns.Name, MetadataOnly: metadataOnly}
+				for u, err := range c.kube.List(ctx, resource, opts) {
 					if apierrors.IsForbidden(err) {
 						return nil
 					}

@@ -53,7 +53,9 @@ func (p *Preview) addUnseen(kind string) {
 }
 
 // preview runs the operator's own rules on ns and all below it, as the view has them.
-func (c *Client) preview(ctx context.Context, v *view, rules *tenancy.Rules, ns *tenancy.Namespace, spec *v2.SubNamespaceSpec) (Preview, error) {
+func (c *Client) preview(
+	ctx context.Context, v *view, rules *tenancy.Rules, ns *tenancy.Namespace, spec *v2.SubNamespaceSpec,
+) (Preview, error) {
 	affected := append([]*tenancy.Namespace{ns}, tenancy.Descendants(v, ns.Name)...)
 	affected = slices.DeleteFunc(affected, func(ns *tenancy.Namespace) bool { return ns.Terminating })
 	involved := affected

@@ -33,9 +33,12 @@ func (p position) labels() map[string]string {
 	return map[string]string{v2.LabelParent: p.parent, v2.LabelTemplate: p.template, v2.LabelType: p.kind}
 }
 
-// relink plans to give a namespace another position. The new SubNamespace is created first and the old one deleted last,
+// relink plans to give a namespace another position.
+// The new SubNamespace is created first and the old one deleted last,
 // so the namespace always has one, and deleting the old one does not delete the namespace.
-func (c *Client) relink(ctx context.Context, name, summary string, to func(current position) (position, error)) (*Plan, error) {
+func (c *Client) relink(
+	ctx context.Context, name, summary string, to func(current position) (position, error),
+) (*Plan, error) {
 	ns, v, rules, err := c.readAround(ctx, name)
 	if err != nil {
 		return nil, err
@@ -96,8 +99,11 @@ func withPosition(ns *tenancy.Namespace, target position) *tenancy.Namespace {
 	return moved
 }
 
-// planSubNamespace has the plan create the SubNamespace in the new parent, if there is none, with the spec of the old one.
-func (c *Client) planSubNamespace(ctx context.Context, plan *Plan, name, oldParent, parent string) (*v2.SubNamespaceSpec, error) {
+// planSubNamespace has the plan create the SubNamespace in the new parent, if there is none,
+// with the spec of the old one.
+func (c *Client) planSubNamespace(
+	ctx context.Context, plan *Plan, name, oldParent, parent string,
+) (*v2.SubNamespaceSpec, error) {
 	if parent == "" {
 		return nil, nil
 	}
@@ -179,7 +185,8 @@ func (c *Client) pendingIn(ctx context.Context, name string, spec *v2.SubNamespa
 	}
 	if ns.Parent() != "" {
 		// Until the operator has seen the new label, the new SubNamespace reports a conflict.
-		if pending, err := c.pendingSubNamespace(ctx, ns.Parent(), name, v2.ReasonConflict); pending != "" || err != nil {
+		pending, err := c.pendingSubNamespace(ctx, ns.Parent(), name, v2.ReasonConflict)
+		if pending != "" || err != nil {
 			return pending, err
 		}
 	}

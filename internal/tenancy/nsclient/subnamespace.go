@@ -52,7 +52,9 @@ func (c *Client) Create(ctx context.Context, name, parent string, spec v2.SubNam
 	return plan, c.createSubNamespace(ctx, parent, name, spec, true)
 }
 
-func (c *Client) createSubNamespace(ctx context.Context, parent, name string, spec v2.SubNamespaceSpec, dryRun bool) error {
+func (c *Client) createSubNamespace(
+	ctx context.Context, parent, name string, spec v2.SubNamespaceSpec, dryRun bool,
+) error {
 	err := c.postSubNamespace(ctx, parent, name, spec, kube.WriteOptions{DryRun: dryRun, FieldManager: fieldManager})
 	if apierrors.IsAlreadyExists(err) {
 		return nil

@@ -11,7 +11,8 @@ import (
 func (c *Client) Move(ctx context.Context, name, parent string) (*Plan, error) {
 	return c.relink(ctx, name, fmt.Sprintf("move %s below %s", name, parent), func(current position) (position, error) {
 		if current.parent == "" {
-			return current, fmt.Errorf("%s is not a sub-namespace; to make it one: pando ns graft %[1]s %s", name, parent)
+			return current, fmt.Errorf("%s is not a sub-namespace; to make it one: pando ns graft %[1]s %s",
+				name, parent)
 		}
 		return position{parent: parent}, nil
 	})
@@ -19,7 +20,8 @@ func (c *Client) Move(ctx context.Context, name, parent string) (*Plan, error) {
 
 // Graft plans to make a namespace a sub-namespace. It loses its type and its template.
 func (c *Client) Graft(ctx context.Context, name, parent string) (*Plan, error) {
-	return c.relink(ctx, name, fmt.Sprintf("graft %s below %s", name, parent), func(current position) (position, error) {
+	summary := fmt.Sprintf("graft %s below %s", name, parent)
+	return c.relink(ctx, name, summary, func(current position) (position, error) {
 		if current.parent != "" && current.parent != parent {
 			return current, fmt.Errorf("%s is a sub-namespace already; "+
 				"to give it another parent: pando ns move %[1]s %s", name, parent)
@@ -37,7 +39,8 @@ func (c *Client) Cut(ctx context.Context, name string) (*Plan, error) {
 		case current.kind == v2.TypeRoot:
 			return current, nil
 		default:
-			return current, fmt.Errorf("%s is not a sub-namespace; to make it a root: pando ns set-type %[1]s root", name)
+			return current, fmt.Errorf("%s is not a sub-namespace; to make it a root: pando ns set-type %[1]s root",
+				name)
 		}
 	})
 }

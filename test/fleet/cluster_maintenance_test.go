@@ -17,7 +17,7 @@ import (
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
-// awaitKubeconfig returns the Secret's content once it holds part, and is not old.
+// awaitKubeconfig returns the Secret's content once it contains part, and is not old.
 func (s simulated) awaitKubeconfig(secret *unstructured.Unstructured, part, old string) (text string) {
 	s.t.Helper()
 	sandboxtest.Eventually(s.t, "a new kubeconfig", func() error {
@@ -39,14 +39,16 @@ func (h *clusterHub) kubeconfig(t *testing.T) {
 	s.awaitKubeconfig(secret, "theirs", "")
 	s.delete(secret)
 	short := s.awaitKubeconfig(secret, "127.77.0.1:6443", "")
-	s.has(secret, `{.type} {.metadata.labels.cluster\.x-k8s\.io/cluster-name} {.metadata.ownerReferences[0].name}`, "cluster.x-k8s.io/secret access access")
+	s.has(secret, `{.type} {.metadata.labels.cluster\.x-k8s\.io/cluster-name} {.metadata.ownerReferences[0].name}`,
+		"cluster.x-k8s.io/secret access access")
 	s.machines(func(m *fakehosts.Machines) { m.KubeconfigLife = 0 })
 	s.awaitKubeconfig(secret, "127.77.0.1:6443", short)
 	s.machines(func(m *fakehosts.Machines) { m.Off = []string{"h1"} })
 	s.awaitKubeconfig(secret, "127.77.0.2:6443", "")
 
 	s.machines(func(m *fakehosts.Machines) { m.Off = nil })
-	s.patch(s.object, "metadata: {ownerReferences: [{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, name: outer, uid: x}]}")
+	s.patch(s.object,
+		"metadata: {ownerReferences: [{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, name: outer, uid: x}]}")
 	s.isReady(`"kubeconfigSecret":"outer-kubeconfig"`, "Cluster API needs one address")
 	s.awaitKubeconfig(resource("Secret", "default", "outer-kubeconfig"), "127.77.0.1:6443", "")
 	s.lacks(secret)
@@ -55,7 +57,8 @@ func (h *clusterHub) kubeconfig(t *testing.T) {
 func (h *clusterHub) scheduledBackups(t *testing.T) {
 	identity, err := age.GenerateX25519Identity()
 	must(t, err)
-	s := h.declare(t, "saved", "c", fmt.Sprintf("backup: {schedule: '@yearly', keep: 2, recipients: [%s]}", identity.Recipient()))
+	s := h.declare(t, "saved", "c",
+		fmt.Sprintf("backup: {schedule: '@yearly', keep: 2, recipients: [%s]}", identity.Recipient()))
 	s.isReady(`"location":"default/saved/`, `"reason":"BackedUp"`)
 	s.passes(1)
 	first := h.shelf("saved")
@@ -69,7 +72,8 @@ func (h *clusterHub) scheduledBackups(t *testing.T) {
 		}
 		return nil
 	})
-	s.create(resource("Secret", "default", "s3", "stringData: {AWS_ACCESS_KEY_ID: user, AWS_SECRET_ACCESS_KEY: sesame}"))
+	s.create(resource("Secret", "default", "s3",
+		"stringData: {AWS_ACCESS_KEY_ID: user, AWS_SECRET_ACCESS_KEY: sesame}"))
 	s.edit("backup: {s3: {endpoint: '" + s.Config.Host + "', bucket: abc, secretRef: {name: s3}}}")
 	s.isReady(`"reason":"BackupFailed"`, "downloadHosts in the operator's config does not allow 127.0.0.1:")
 	s.awaitEvent("default", "BackupFailed", "downloadHosts")
@@ -96,7 +100,8 @@ func (h *clusterHub) spare(t *testing.T) {
 	s.forget()
 	s.machines(func(m *fakehosts.Machines) { m.NotReady = []string{"h2"} })
 	s.is(status.FailedStatus, "Unhealthy", "spare h4 takes its place", `"readyHosts":"3/4"`)
-	if begun := s.forget(); !slices.Equal(begun[:5], []string{"restart h2", "taint h2", "enlist-spare h2", "install h4", "join-worker h4"}) {
+	if begun := s.forget(); !slices.Equal(begun[:5],
+		[]string{"restart h2", "taint h2", "enlist-spare h2", "install h4", "join-worker h4"}) {
 		t.Errorf("the steps were %q", begun)
 	}
 	s.awaitEvent("default", "Healing", "enlist-spare h2")

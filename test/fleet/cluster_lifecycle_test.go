@@ -20,14 +20,18 @@ func blockAt(step string) func(*fakehosts.Machines) {
 
 func (h *clusterHub) life(t *testing.T) {
 	s := h.declare(t, "life", "cww", "version: v1.33.4", blockAt("init h1"))
-	s.is(status.InProgressStatus, "Applying", `"currentSteps":[{"action":"init","host":"h1"`, `"plan":[{"action":"join-worker","host":"h2"`)
+	s.is(status.InProgressStatus, "Applying", `"currentSteps":[{"action":"init","host":"h1"`,
+		`"plan":[{"action":"join-worker","host":"h2"`)
 	s.machines(blockAt(""))
-	s.isReady(`"readyHosts":"3/3"`, `{"address":"127.77.0.2","internalAddress":"127.77.0.2","name":"h2","state":"Ready","version":"v1.33.4"}`)
+	s.isReady(`"readyHosts":"3/3"`,
+		`{"address":"127.77.0.2","internalAddress":"127.77.0.2","name":"h2","state":"Ready","version":"v1.33.4"}`)
 	s.awaitEvent("default", "StepDone", "join-worker h3")
-	if row := strings.Fields(s.Kubectl(t, "get", "pcl", "life", "--no-headers")); !slices.Equal(row[:4], []string{"life", "v1.33.4", "3/3", "Ready"}) {
+	if row := strings.Fields(s.Kubectl(t, "get", "pcl", "life", "--no-headers")); !slices.Equal(row[:4],
+		[]string{"life", "v1.33.4", "3/3", "Ready"}) {
 		t.Errorf("the columns are %q", row)
 	}
-	for series, want := range map[string]float64{`state{name="life",namespace="default",state="Ready"}`: 1, `hosts{name="life",namespace="default",state="Ready"}`: 3} {
+	for series, want := range map[string]float64{`state{name="life",namespace="default",state="Ready"}`: 1,
+		`hosts{name="life",namespace="default",state="Ready"}`: 3} {
 		sandboxtest.Eventually(t, series, func() error {
 			if got := h.operator.Metric(t, "pando_cluster_"+series); got != want {
 				return fmt.Errorf("it is %v", got)
@@ -58,7 +62,9 @@ func (h *clusterHub) life(t *testing.T) {
 }
 
 func (h *clusterHub) failure(t *testing.T) {
-	s := h.declare(t, "failure", "cw", "", func(m *fakehosts.Machines) { m.LockedBy, m.Failing = "ann", "join-worker h2" })
+	s := h.declare(t, "failure", "cw", "", func(m *fakehosts.Machines) {
+		m.LockedBy, m.Failing = "ann", "join-worker h2"
+	})
 	s.is(status.InProgressStatus, "Locked", "ann")
 	s.began()
 	s.machines(func(m *fakehosts.Machines) { m.LockedBy = "" })
@@ -82,7 +88,8 @@ func (h *clusterHub) pause(t *testing.T) {
 	s.edit("paused: true")
 	s.patch(s.object, `metadata: {annotations: null}`)
 	s.delete(s.object)
-	s.await(s.object, `{.status.conditions[?(@.type=="Paused")].message} {.status.observedGeneration}`, "spec.paused is set 4")
+	s.await(s.object, `{.status.conditions[?(@.type=="Paused")].message} {.status.observedGeneration}`,
+		"spec.paused is set 4")
 	s.began()
 	if now := s.machines(nil).Logins; now != logins {
 		t.Errorf("it logged in %d times while paused", now-logins)
@@ -117,7 +124,8 @@ func (h *clusterHub) silentHost(t *testing.T) {
 	must(t, err)
 	defer listener.Close()
 	s := simulated{member: h.admin, name: "silent", object: ourCluster("silent", fmt.Sprintf(
-		"spec: {version: v1.34.3, interval: 1s, ssh: {port: %d}, hosts: [{name: a, address: 127.0.0.1, roles: [control-plane]}]}", listener.Addr().(*net.TCPAddr).Port))}
+		"spec: {version: v1.34.3, interval: 1s, ssh: {port: %d}, hosts: [{name: a, address: 127.0.0.1, roles: "+
+			"[control-plane]}]}", listener.Addr().(*net.TCPAddr).Port))}
 	s.t = t
 	s.create(s.object)
 	defer s.delete(s.object)
@@ -133,7 +141,7 @@ func (h *clusterHub) silentHost(t *testing.T) {
 	defer conn.Close()
 
 	h.declare(t, "beside", "cw", "").isReady()
-	s.has(s.object, `{.status.conditions[?(@.type=="Ready")].reason}`, "WaitingForSecret") // its pass still hangs
+	s.has(s.object, `{.status.conditions[?(@.type=="Ready")].reason}`, "WaitingForSecret") // its reconcile still hangs
 	listener.Close()
 	conn.Close()
 	s.is(status.FailedStatus, "Held", "unreachable", `"state":"Unreachable"`)
