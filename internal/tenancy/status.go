@@ -42,7 +42,7 @@ func (s Step) Problem() (_ Problem, blocked bool) {
 	switch {
 	case s.Action == Conflict:
 		return Problem{Reason: ReasonObjectConflict, Message: fmt.Sprintf(
-			"%s %s in %s is not a copy, and is in the way of the one from %s; "+
+			"%s %s in %s is not a copy, and conflicts with the one from %s; "+
 				"delete it, or annotate the source with %s: %s",
 			s.Kind.Kind, s.Name, s.Namespace, s.Source.Namespace, v2.AnnotationOnConflict,
 			v2.OnConflictOverwrite)}, true

@@ -112,7 +112,7 @@ func linksTakeRightsOnBothSides(t *testing.T, c *cluster) {
 	admin.create(namespace("theirs-template", typeLabel+"=template"))
 	tenant.spawn("mine", "mine-a")
 	refused(t, tenant.tryPatch(namespace("mine-a"), labelPatch(parentLabel, "theirs")),
-		"the right to create SubNamespaces in theirs")
+		"permission to create SubNamespaces in theirs")
 	refused(t, tenant.tryPatch(namespace("mine"), labelPatch(templateLabel, "theirs-template")), "pando-template-user")
 
 	// Permissions in the child alone do not let it leave its parent's policy behind.
@@ -122,10 +122,10 @@ func linksTakeRightsOnBothSides(t *testing.T, c *cluster) {
 		return developer.tryPatch(namespace("mine-a"), "{}")
 	})
 	refused(t, developer.tryPatch(namespace("mine-a"), labelPatch(parentLabel, "")),
-		"the right to delete SubNamespaces in mine")
+		"permission to delete SubNamespaces in mine")
 
 	admin.create(binding("theirs-template", "users", "", "ClusterRole", "pando-template-user", tenant.name))
-	sandboxtest.Eventually(t, "the right to use the template", func() error {
+	sandboxtest.Eventually(t, "permission to use the template", func() error {
 		return tenant.tryPatch(namespace("mine"), labelPatch(templateLabel, "theirs-template"))
 	})
 }

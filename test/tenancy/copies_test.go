@@ -44,7 +44,8 @@ func tamperedCopies(t *testing.T, c *cluster) {
 		`{"data":{"extra":"x","k":"changed"}}`,
 		`{"metadata":{"annotations":null,"labels":null},"data":{"extra":"x"}}`,
 		`{"metadata":{"annotations":null,"labels":null,"managedFields":[{}]},"data":{"extra":"x"}}`,
-		`{"metadata":{"annotations":{"accurate.cybozu.com/propagate":"create","accurate.cybozu.com/from":"elsewhere"}},` +
+		`{"metadata":{"annotations":{"accurate.cybozu.com/propagate":"create",` +
+			`"accurate.cybozu.com/from":"elsewhere"}},` +
 			`"data":{"extra":"x"}}`,
 		`{"immutable":true,"data":{"extra":"x"}}`,
 	} {

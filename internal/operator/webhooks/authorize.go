@@ -42,7 +42,7 @@ func (v *validator) authorize(
 	}
 	for _, orphan := range tenancy.Adopted(namespaces, old, ns) {
 		reason := fmt.Errorf("%s may not make %s a parent or a template: "+
-			"other namespaces still name it, and that takes the right to update them", user.Username, ns.Name)
+			"other namespaces still name it, and that requires permission to update them", user.Username, ns.Name)
 		err := v.require(ctx, user, reason, onNamespace("update", orphan), onNamespace("patch", orphan))
 		if err != nil {
 			return err
@@ -60,7 +60,7 @@ func (v *validator) authorizeLink(
 	if above == "" {
 		return nil
 	}
-	reason := fmt.Errorf("%s may not %s: that takes the right to %s SubNamespaces in %s",
+	reason := fmt.Errorf("%s may not %s: that requires permission to %s SubNamespaces in %s",
 		user.Username, fmt.Sprintf(act, ns.Name, above), verb, above)
 	if ns.Parent() != "" {
 		return v.require(ctx, user, reason, onSubNamespaces(verb, above))
