@@ -25,7 +25,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          SubNamespace asks for a namespace of its own name, below the namespace that it is in.
+          SubNamespace requests a namespace of the same name, below the namespace that it is in.
           Deleting it deletes that namespace.
         properties:
           apiVersion:
@@ -52,19 +52,19 @@ spec:
               annotations:
                 additionalProperties:
                   type: string
-                description: Annotations are put on the namespace, as far as subNamespaceAnnotationKeys
-                  in the config allows.
+                description: Annotations are put on the namespace, if subNamespaceAnnotationKeys
+                  in the config allows them.
                 type: object
               labels:
                 additionalProperties:
                   type: string
-                description: Labels are put on the namespace, as far as subNamespaceLabelKeys
-                  in the config allows.
+                description: Labels are put on the namespace, if subNamespaceLabelKeys
+                  in the config allows them.
                 type: object
             type: object
           status:
             description: SubNamespaceStatus is ok, conflict, or empty while the operator
-              is at work.
+              is reconciling.
             enum:
             - ok
             - conflict
@@ -91,7 +91,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          SubNamespace asks for a namespace of its own name, below the namespace that it is in.
+          SubNamespace requests a namespace of the same name, below the namespace that it is in.
           Deleting it deletes that namespace.
         properties:
           apiVersion:
@@ -118,14 +118,14 @@ spec:
               annotations:
                 additionalProperties:
                   type: string
-                description: Annotations are put on the namespace, as far as subNamespaceAnnotationKeys
-                  in the config allows.
+                description: Annotations are put on the namespace, if subNamespaceAnnotationKeys
+                  in the config allows them.
                 type: object
               labels:
                 additionalProperties:
                   type: string
-                description: Labels are put on the namespace, as far as subNamespaceLabelKeys
-                  in the config allows.
+                description: Labels are put on the namespace, if subNamespaceLabelKeys
+                  in the config allows them.
                 type: object
             type: object
           status:
@@ -137,12 +137,12 @@ spec:
                 status: "True"
                 type: Reconciling
               state: Reconciling
-            description: Status reads Reconciling from the moment of creation, before
+            description: Status is Reconciling from the moment of creation, before
               the operator has seen the object.
             properties:
               conditions:
-                description: Conditions holds Reconciling or Stalled, and nothing
-                  when all is well.
+                description: Conditions has Reconciling or Stalled, and nothing when
+                  all is well.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -232,7 +232,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          SubNamespace asks for a namespace of its own name, below the namespace that it is in.
+          SubNamespace requests a namespace of the same name, below the namespace that it is in.
           Deleting it deletes that namespace.
         properties:
           apiVersion:
@@ -259,14 +259,14 @@ spec:
               annotations:
                 additionalProperties:
                   type: string
-                description: Annotations are put on the namespace, as far as subNamespaceAnnotationKeys
-                  in the config allows.
+                description: Annotations are put on the namespace, if subNamespaceAnnotationKeys
+                  in the config allows them.
                 type: object
               labels:
                 additionalProperties:
                   type: string
-                description: Labels are put on the namespace, as far as subNamespaceLabelKeys
-                  in the config allows.
+                description: Labels are put on the namespace, if subNamespaceLabelKeys
+                  in the config allows them.
                 type: object
             type: object
           status:
@@ -278,12 +278,12 @@ spec:
                 status: "True"
                 type: Reconciling
               state: Reconciling
-            description: Status reads Reconciling from the moment of creation, before
+            description: Status is Reconciling from the moment of creation, before
               the operator has seen the object.
             properties:
               conditions:
-                description: Conditions holds Reconciling or Stalled, and nothing
-                  when all is well.
+                description: Conditions has Reconciling or Stalled, and nothing when
+                  all is well.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -32,7 +32,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Addon keeps manifests applied to the clusters of its namespace that a selector picks.
+          Addon keeps manifests applied to the clusters of its namespace that a selector matches.
           Whoever can write one is an admin of all those clusters.
         properties:
           apiVersion:
@@ -53,11 +53,12 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says what goes where, and how fast.
+            description: Spec says which manifests go to which clusters, and how they
+              are rolled out.
             properties:
               clusterSelector:
-                description: ClusterSelector picks clusters by their labels. An empty
-                  one picks all.
+                description: ClusterSelector selects clusters by their labels. An
+                  empty one selects all.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -104,7 +105,7 @@ spec:
                 x-kubernetes-map-type: atomic
               deletionPolicy:
                 default: Retain
-                description: DeletionPolicy says what becomes of the objects when
+                description: DeletionPolicy says what happens to the objects when
                   a cluster leaves the selection, or the Addon is deleted.
                 enum:
                 - Retain
@@ -127,11 +128,12 @@ spec:
                   rule: duration(self) >= duration('1s')
               recreate:
                 description: Recreate deletes and creates an object whose change cannot
-                  be made in place, unless it holds data.
+                  be made in place, unless it contains data.
                 type: boolean
               rollout:
                 default: {}
-                description: Rollout paces a change of the manifests.
+                description: Rollout controls how fast a change of the manifests reaches
+                  the clusters.
                 properties:
                   maxFailures:
                     description: MaxFailures is how many clusters may have failed
@@ -161,20 +163,21 @@ spec:
                       rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.matches(''^([1-9][0-9]?|100)%$'')'
                 type: object
               sources:
-                description: Sources hold the manifests. Objects that name no namespace
+                description: Sources contain the manifests. Objects that name no namespace
                   go to kube-system.
                 items:
                   description: AddonSource is one of a ConfigMap, a Secret and a URL.
                   properties:
                     configMap:
-                      description: ConfigMap holds manifests under its keys.
+                      description: ConfigMap contains manifests under its keys.
                       properties:
                         key:
                           description: Key is the one key to read. Without it, all
                             are read.
                           type: string
                         name:
-                          description: Name is that of an object in the Addon's namespace.
+                          description: Name is the name of an object in the Addon's
+                            namespace.
                           maxLength: 253
                           minLength: 1
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -183,14 +186,15 @@ spec:
                       - name
                       type: object
                     secret:
-                      description: Secret holds manifests under its keys.
+                      description: Secret contains manifests under its keys.
                       properties:
                         key:
                           description: Key is the one key to read. Without it, all
                             are read.
                           type: string
                         name:
-                          description: Name is that of an object in the Addon's namespace.
+                          description: Name is the name of an object in the Addon's
+                            namespace.
                           maxLength: 253
                           minLength: 1
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -245,11 +249,11 @@ spec:
                         has failed, or what pruning has kept.
                       type: string
                     name:
-                      description: Name is the cluster's.
+                      description: Name is the name of the cluster.
                       type: string
                     revision:
-                      description: Revision is the last one that was sent to the cluster,
-                        if any was.
+                      description: Revision is the last revision that was sent to
+                        the cluster, if any was.
                       type: string
                     state:
                       description: State is Pending, Progressing, Ready, Failed or
@@ -264,7 +268,7 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               conditions:
-                description: Conditions holds Ready and, while that is false, Reconciling
+                description: Conditions has Ready and, while that is false, Reconciling
                   or Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -325,8 +329,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               observedGeneration:
-                description: ObservedGeneration is that of the spec which this status
-                  is about.
+                description: ObservedGeneration is the generation that this status
+                  describes.
                 format: int64
                 type: integer
               ready:
@@ -338,8 +342,8 @@ spec:
                 type: string
               sources:
                 description: |-
-                  Sources lists the ConfigMaps and Secrets that this status is about, as they were read.
-                  A change of one does not move the Addon's generation, so whoever waits for it looks here.
+                  Sources lists the ConfigMaps and Secrets that this status describes, with the versions that were read.
+                  Changing one does not change the Addon's generation, so a client that waits for the change must check here.
                 items:
                   description: AddonSourceStatus is the version of a ConfigMap or
                     a Secret that the operator has read.
@@ -348,11 +352,11 @@ spec:
                       description: Kind is ConfigMap or Secret.
                       type: string
                     name:
-                      description: Name is that of an object in the Addon's namespace.
+                      description: Name is the name of an object in the Addon's namespace.
                       type: string
                     resourceVersion:
-                      description: ResourceVersion is that of the object that was
-                        read. It is empty if there was none.
+                      description: ResourceVersion is the version of the object that
+                        was read. It is empty if there was none.
                       type: string
                   required:
                   - kind

@@ -67,7 +67,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: ClusterSpec is the cluster as it should be.
+            description: ClusterSpec is the desired state of the cluster.
             properties:
               addons:
                 description: Addons are manifests that are applied to the cluster,
@@ -80,7 +80,8 @@ spec:
                       description: Manifests is YAML text.
                       type: string
                     name:
-                      description: Name is also that of its ApplySet, after pando-addon-.
+                      description: Name identifies the addon. Its ApplySet is named
+                        pando-addon-NAME.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -163,7 +164,7 @@ spec:
                           and ca.crt for a private CA.
                         properties:
                           name:
-                            description: Name is that of a Secret in the Cluster's
+                            description: Name is the name of a Secret in the Cluster's
                               namespace.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -172,9 +173,9 @@ spec:
                         - name
                         type: object
                       virtualHosted:
-                        description: VirtualHosted calls BUCKET.HOST, for a store
-                          that refuses the bucket in the path. downloadHosts must
-                          allow that name.
+                        description: |-
+                          VirtualHosted calls BUCKET.HOST, for a store that does not accept the bucket in the path.
+                          downloadHosts must allow that name.
                         type: boolean
                     required:
                     - bucket
@@ -222,7 +223,7 @@ spec:
                 type: object
               controlPlaneEndpoint:
                 description: |-
-                  ControlPlaneEndpoint is an outside load balancer in front of the API servers.
+                  ControlPlaneEndpoint is an external load balancer in front of the API servers.
                   Without one, each node reaches them through an HAProxy of its own.
                 properties:
                   host:
@@ -259,10 +260,10 @@ spec:
                     description: External names an etcd that someone else runs.
                     properties:
                       caFile:
-                        description: CAFile holds the CA to trust.
+                        description: CAFile contains the CA to trust.
                         type: string
                       certFile:
-                        description: CertFile holds the API server's client certificate.
+                        description: CertFile contains the API server's client certificate.
                         type: string
                       endpoints:
                         description: Endpoints are the URLs of its members.
@@ -272,7 +273,7 @@ spec:
                         minItems: 1
                         type: array
                       keyFile:
-                        description: KeyFile holds that certificate's key.
+                        description: KeyFile contains that certificate's key.
                         type: string
                     required:
                     - endpoints
@@ -292,8 +293,8 @@ spec:
                   description: File is a file on the hosts, such as an audit policy.
                   properties:
                     content:
-                      description: Content is plain text, which whoever reads the
-                        Cluster sees.
+                      description: Content is plain text, and is visible to anyone
+                        who can read the Cluster.
                       type: string
                     mode:
                       description: Mode is in octal, and defaults to "0600".
@@ -305,8 +306,8 @@ spec:
                       pattern: ^/.
                       type: string
                     roles:
-                      description: 'Roles picks the hosts that get the file: by default,
-                        all.'
+                      description: 'Roles selects the hosts that get the file: by
+                        default, all.'
                       items:
                         description: Role is what a host does in a cluster.
                         enum:
@@ -326,9 +327,9 @@ spec:
                 description: Healing lets the operator act on nodes that stay unhealthy.
                 properties:
                   after:
-                    description: After is how long a node is unhealthy before the
-                      first action, and how long each action has to work. It defaults
-                      to 5m.
+                    description: |-
+                      After is how long a node is unhealthy before the first action, and how long each action has to work.
+                      It defaults to 5m.
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration of at least 1s
@@ -376,13 +377,13 @@ spec:
                       type: string
                     internalAddress:
                       description: InternalAddress is the host's IP address or DNS
-                        name on the network over which nodes talk, if that is another.
+                        name on the network over which nodes talk, if it differs.
                       type: string
                     labels:
                       additionalProperties:
                         type: string
-                      description: Labels are kept on the Node. One that leaves this
-                        map leaves the Node.
+                      description: Labels are kept on the Node. A label that is removed
+                        here is removed from the Node.
                       type: object
                     name:
                       description: Name becomes the Node's name.
@@ -390,7 +391,7 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     roles:
-                      description: Roles holds control-plane, worker or both.
+                      description: Roles lists control-plane, worker or both.
                       items:
                         description: Role is what a host does in a cluster.
                         enum:
@@ -431,7 +432,7 @@ spec:
                             takes ssh-privatekey and known_hosts. It defaults to NAME-ssh.
                           properties:
                             name:
-                              description: Name is that of a Secret in the Cluster's
+                              description: Name is the name of a Secret in the Cluster's
                                 namespace.
                               maxLength: 253
                               pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -452,8 +453,8 @@ spec:
                       - spare
                       type: string
                     taints:
-                      description: Taints are kept on the Node. One that leaves this
-                        list leaves the Node.
+                      description: Taints are kept on the Node. A taint that is removed
+                        here is removed from the Node.
                       items:
                         description: Taint keeps pods off a Node.
                         properties:
@@ -494,26 +495,26 @@ spec:
                   rule: self.exists(h, h.?state.orValue('present') == 'present' &&
                     has(h.roles) && 'control-plane' in h.roles)
               interval:
-                description: Interval is how often the operator looks at the cluster.
+                description: Interval is how often the operator reconciles the cluster.
                   It defaults to 1m.
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration of at least 1s
                   rule: duration(self) >= duration('1s')
               kubeadm:
-                description: Kubeadm holds upstream configuration, merged over Pando's
+                description: Kubeadm is upstream configuration, merged over Pando's
                   defaults.
                 properties:
                   clusterConfiguration:
-                    description: ClusterConfiguration is of kubeadm.k8s.io/v1beta4.
+                    description: ClusterConfiguration has the fields of kubeadm.k8s.io/v1beta4.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   kubeProxyConfiguration:
-                    description: KubeProxyConfiguration is of kubeproxy.config.k8s.io/v1alpha1.
+                    description: KubeProxyConfiguration has the fields of kubeproxy.config.k8s.io/v1alpha1.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   kubeletConfiguration:
-                    description: KubeletConfiguration is of kubelet.config.k8s.io/v1beta1.
+                    description: KubeletConfiguration has the fields of kubelet.config.k8s.io/v1beta1.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
@@ -576,7 +577,7 @@ spec:
                     description: HTTP is the proxy's URL for http:// requests.
                     type: string
                   https:
-                    description: HTTPS is that for https:// requests.
+                    description: HTTPS is the proxy's URL for https:// requests.
                     type: string
                   noProxy:
                     description: NoProxy lists names and ranges to reach directly,
@@ -591,7 +592,7 @@ spec:
                   description: Registry sets mirrors for one image registry.
                   properties:
                     ca:
-                      description: CA holds PEM certificates to trust for the registry
+                      description: CA contains PEM certificates to trust for the registry
                         and its mirrors.
                       type: string
                     mirrors:
@@ -645,7 +646,8 @@ spec:
                       takes ssh-privatekey and known_hosts. It defaults to NAME-ssh.
                     properties:
                       name:
-                        description: Name is that of a Secret in the Cluster's namespace.
+                        description: Name is the name of a Secret in the Cluster's
+                          namespace.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
@@ -659,7 +661,7 @@ spec:
                 type: object
               upgrade:
                 description: Upgrade says how changes of version and of the kubelet's
-                  settings go round the workers.
+                  settings are rolled out to the workers.
                 properties:
                   maxUnavailable:
                     description: MaxUnavailable is how many workers are updated at
@@ -687,21 +689,23 @@ spec:
           status:
             default:
               observedGeneration: 0
-            description: ClusterStatus is the cluster as the operator last saw it.
+            description: ClusterStatus is the cluster as the operator last observed
+              it.
             properties:
               appliedGeneration:
-                description: AppliedGeneration is the last one that was carried out
-                  in full.
+                description: AppliedGeneration is the last generation that was applied
+                  completely.
                 format: int64
                 type: integer
               certificatesExpire:
                 description: CertificatesExpire is when the first of the control planes'
-                  certificates does, the CAs included.
+                  certificates expires, the CAs included.
                 format: date-time
                 type: string
               conditions:
-                description: Conditions holds Ready, Available and Paused; Reconciling
-                  or Stalled while Ready is false; and BackedUp with spec.backup.
+                description: |-
+                  Conditions has Ready, Available and Paused; Reconciling or Stalled while Ready is false;
+                  and BackedUp with spec.backup.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -761,19 +765,20 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               currentSteps:
-                description: CurrentSteps are under way.
+                description: CurrentSteps are the steps in progress.
                 items:
                   description: ClusterStep is one step of a plan, on a host or for
                     an addon.
                   properties:
                     action:
-                      description: Action is as in `pando cluster plan`.
+                      description: Action is the name of the action, as in `pando
+                        cluster plan`.
                       type: string
                     addon:
                       description: Addon is set for an addon.
                       type: string
                     destroys:
-                      description: Destroys says what is lost for good.
+                      description: Destroys says what is permanently lost.
                       type: string
                     host:
                       description: Host is unset for an addon.
@@ -786,7 +791,8 @@ spec:
                   type: object
                 type: array
               healing:
-                description: Healing is all that healing remembers.
+                description: Healing is the state and history of the remediation of
+                  unhealthy nodes.
                 properties:
                   actions:
                     description: Actions are the latest that count towards the budget,
@@ -799,7 +805,7 @@ spec:
                           description: Action is restart, configure or enlist-spare.
                           type: string
                         host:
-                          description: Host is the unhealthy one.
+                          description: Host is the unhealthy host.
                           type: string
                         time:
                           description: Time is when it began.
@@ -819,7 +825,7 @@ spec:
                         a spare was brought in for.
                       properties:
                         name:
-                          description: Name is the host's.
+                          description: Name is the name of the host.
                           type: string
                         spare:
                           description: Spare names the host that takes its place.
@@ -832,7 +838,7 @@ spec:
                           type: array
                         unhealthySince:
                           description: UnhealthySince is unset while too many nodes
-                            are down, so that the wait starts afresh afterwards.
+                            are down, so that the wait starts again afterwards.
                           format: date-time
                           type: string
                       required:
@@ -844,10 +850,11 @@ spec:
                     x-kubernetes-list-type: map
                 type: object
               holds:
-                description: Holds need a person.
+                description: 'Holds are the blockers: problems that the operator cannot
+                  get past until someone fixes them.'
                 items:
                   description: ClusterProblem is something that the operator will
-                    not or cannot put right.
+                    not or cannot fix.
                   properties:
                     host:
                       description: Host is unset if it is about the whole cluster.
@@ -863,7 +870,8 @@ spec:
                   type: object
                 type: array
               hosts:
-                description: Hosts also lists the Nodes that the spec does not.
+                description: Hosts lists the hosts in the spec, and the Nodes that
+                  are not in it.
                 items:
                   description: HostStatus is one host.
                   properties:
@@ -874,18 +882,19 @@ spec:
                       description: Etcd is Healthy, Learner or Down for a member.
                       type: string
                     internalAddress:
-                      description: InternalAddress is where other nodes do.
+                      description: InternalAddress is where other nodes reach the
+                        host.
                       type: string
                     name:
-                      description: Name is the Node's.
+                      description: Name is the name of the Node.
                       type: string
                     state:
-                      description: State is Ready, NotReady, Unknown, Unreachable,
-                        Refused, Foreign, New, Installed, Joining, Leaving, Absent,
-                        Spare or Unlisted.
+                      description: |-
+                        State is Ready, NotReady, Unknown, Unreachable, Refused, Foreign, New, Installed, Joining, Leaving,
+                        Absent, Spare or Unlisted.
                       type: string
                     version:
-                      description: Version is the kubelet's.
+                      description: Version is the version of the kubelet.
                       type: string
                   required:
                   - name
@@ -896,8 +905,8 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               initialization:
-                description: Initialization is for Cluster API. What has become true
-                  in it stays so.
+                description: Initialization is for Cluster API. Its fields never change
+                  back to false.
                 properties:
                   controlPlaneInitialized:
                     description: ControlPlaneInitialized says that the API has answered.
@@ -908,11 +917,11 @@ spec:
                     type: boolean
                 type: object
               kubeconfigSecret:
-                description: KubeconfigSecret names the Secret that holds an administrator's
+                description: KubeconfigSecret names the Secret that contains an administrator's
                   kubeconfig under the key value.
                 type: string
               lastBackup:
-                description: LastBackup is the latest that succeeded.
+                description: LastBackup is the latest backup that succeeded.
                 properties:
                   location:
                     description: Location is a path below the operator's --backup-dir,
@@ -927,10 +936,10 @@ spec:
                 - time
                 type: object
               notes:
-                description: Notes stand in nobody's way.
+                description: Notes are warnings, which block nothing.
                 items:
                   description: ClusterProblem is something that the operator will
-                    not or cannot put right.
+                    not or cannot fix.
                   properties:
                     host:
                       description: Host is unset if it is about the whole cluster.
@@ -946,8 +955,8 @@ spec:
                   type: object
                 type: array
               observedGeneration:
-                description: ObservedGeneration is that of the spec which this status
-                  is about.
+                description: ObservedGeneration is the generation that this status
+                  describes.
                 format: int64
                 type: integer
               pendingSteps:
@@ -955,19 +964,20 @@ spec:
                 format: int32
                 type: integer
               plan:
-                description: Plan lists the first 50 of them.
+                description: Plan lists the first 50 pending steps.
                 items:
                   description: ClusterStep is one step of a plan, on a host or for
                     an addon.
                   properties:
                     action:
-                      description: Action is as in `pando cluster plan`.
+                      description: Action is the name of the action, as in `pando
+                        cluster plan`.
                       type: string
                     addon:
                       description: Addon is set for an addon.
                       type: string
                     destroys:
-                      description: Destroys says what is lost for good.
+                      description: Destroys says what is permanently lost.
                       type: string
                     host:
                       description: Host is unset for an addon.
@@ -984,7 +994,7 @@ spec:
                   that should be nodes, as in 3/5.
                 type: string
               version:
-                description: Version is that of the oldest API server.
+                description: Version is the version of the oldest API server.
                 maxLength: 64
                 type: string
             type: object
