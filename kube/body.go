@@ -22,11 +22,13 @@ func encodeBody(ref Ref, body *unstructured.Unstructured) (Ref, []byte, error) {
 	want := ref.Resource.bodyKind()
 	switch {
 	case kind != "" && want.Kind != "" && kind != want.Kind:
-		return ref, nil, fmt.Errorf("%s takes a body of kind %s (%s), not %s", ref.Resource, want.Kind, want.GroupVersion(), kind)
+		return ref, nil, fmt.Errorf("%s takes a body of kind %s (%s), not %s",
+			ref.Resource, want.Kind, want.GroupVersion(), kind)
 	case name != "" && name != ref.Name && ref.Resource.Subresource == "":
 		return ref, nil, fmt.Errorf("%s %q: the body is named %q", ref.Resource, ref.Name, name)
 	case namespace != "" && namespace != ref.Namespace && ref.Resource.Namespaced:
-		return ref, nil, fmt.Errorf("%s %q: the body is in namespace %q, not %q", ref.Resource, ref.Name, namespace, ref.Namespace)
+		return ref, nil, fmt.Errorf("%s %q: the body is in namespace %q, not %q",
+			ref.Resource, ref.Name, namespace, ref.Namespace)
 	}
 
 	object := body.Object

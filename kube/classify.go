@@ -130,7 +130,8 @@ func responseError(req *request, resp *http.Response) error {
 	var status metav1.Status
 	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" || status.Message == "" {
 		text := strings.ToValidUTF8(strings.TrimSpace(string(body[:min(len(body), 512)])), "")
-		err := apierrors.NewGenericServerResponse(resp.StatusCode, req.method, schema.GroupResource{}, "", text, int(seconds), true)
+		err := apierrors.NewGenericServerResponse(resp.StatusCode, req.method, schema.GroupResource{}, "",
+			text, int(seconds), true)
 		err.ErrStatus.Message += fmt.Sprintf(" (%s %s)", req.method, req.path)
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -22,7 +23,8 @@ import (
 
 func usePlugin(cfg *rest.Config, command string, args ...string) {
 	cfg.ExecProvider = &clientcmdapi.ExecConfig{
-		APIVersion: "client.authentication.k8s.io/v1", Command: command, Args: args, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+		APIVersion: "client.authentication.k8s.io/v1", Command: command, Args: args,
+		InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
 	}
 }
 
@@ -43,7 +45,9 @@ func TestRotatedCredentialsArePickedUp(t *testing.T) {
 			issue := func(token string) { f.ok(os.WriteFile(file, fmt.Appendf(nil, source.format, token), 0o600)) }
 			// The server would go on accepting a revoked token for some seconds, so spoil it on the way.
 			revoke := func(token string) {
-				f.proxy.Intercept(apiproxy.When(func(r *http.Request) bool { return r.Header.Get("Authorization") == "Bearer "+token },
+				f.proxy.Intercept(apiproxy.When(func(r *http.Request) bool {
+					return r.Header.Get("Authorization") == "Bearer "+token
+				},
 					func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 						r.Header.Set("Authorization", "Bearer revoked")
 						next.ServeHTTP(w, r)
@@ -101,10 +105,12 @@ func TestLibraryImportsNoAuthPluginAndNoScheme(t *testing.T) {
 	if err != nil || !strings.Contains(string(deps), "k8s.io/client-go/rest\n") {
 		t.Fatalf("go list: %v", err)
 	}
+	leaf := regexp.MustCompile(`/pando/internal/(atomicfile|poll|text/\w+)$`)
 	for dep := range strings.FieldsSeq(string(deps)) {
 		// Running an exec plugin is part of client-go's rest package itself.
 		isPlugin := strings.HasPrefix(dep, "k8s.io/client-go/plugin/") && !strings.HasSuffix(dep, "/exec")
-		if isPlugin || dep == "k8s.io/client-go/kubernetes/scheme" || dep == "testing" || strings.Contains(dep, "/pando/internal/") {
+		if isPlugin || dep == "k8s.io/client-go/kubernetes/scheme" || dep == "testing" ||
+			strings.Contains(dep, "/pando/internal/") && !leaf.MatchString(dep) {
 			t.Errorf("the library imports %s", dep)
 		}
 	}

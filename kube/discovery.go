@@ -118,7 +118,8 @@ func (c *Client) refresh(ctx context.Context) (*catalog, error) {
 }
 
 func (c *Client) fetchSection(ctx context.Context, path string, old section) (section, error) {
-	a, err := c.fetch(ctx, &request{method: http.MethodGet, path: path, accept: acceptDiscovery, etag: old.ETag, idempotent: true})
+	a, err := c.fetch(ctx,
+		&request{method: http.MethodGet, path: path, accept: acceptDiscovery, etag: old.ETag, idempotent: true})
 	if err != nil {
 		return section{}, err
 	}
@@ -152,7 +153,9 @@ func (c *Client) readUnread(ctx context.Context, cat *catalog, wait time.Duratio
 }
 
 // probe requests the named APIs' own discovery documents, until all have answered or enough returns true.
-func (c *Client) probe(ctx context.Context, cat *catalog, names []schema.GroupVersion, enough func(*catalog) bool) (*catalog, error) {
+func (c *Client) probe(
+	ctx context.Context, cat *catalog, names []schema.GroupVersion, enough func(*catalog) bool,
+) (*catalog, error) {
 	probeCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	before, answers := cat, c.fetchAPIs(probeCtx, names)
@@ -190,7 +193,8 @@ func (c *Client) fetchAPI(ctx context.Context, name schema.GroupVersion) api {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.limits.groupFetch)
 	defer cancel()
-	a, err := c.fetch(ctx, &request{method: http.MethodGet, path: path, accept: jsonType, idempotent: true, failFast: true})
+	a, err := c.fetch(ctx,
+		&request{method: http.MethodGet, path: path, accept: jsonType, idempotent: true, failFast: true})
 	var list metav1.APIResourceList
 	switch {
 	case statusCode(err) == http.StatusNotFound:

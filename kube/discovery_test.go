@@ -46,13 +46,16 @@ func is[E error](f *fixture, err error, parts ...string) {
 }
 
 func TestNames(t *testing.T) {
-	for mode, intercept := range map[string]apiproxy.Interceptor{"aggregated": nil, "unaggregated": unaggregated(pass)} {
+	for mode, intercept := range map[string]apiproxy.Interceptor{
+		"aggregated": nil, "unaggregated": unaggregated(pass),
+	} {
 		t.Run(mode, func(t *testing.T) {
 			f := setUp(t)
 			f.proxy.Intercept(intercept)
 			f.client.BePatient()
 			for want, names := range map[string]string{
-				"deployments.apps v1": "Deployment deployment DEPLOYMENTS deploy deploy.apps deployments.v1.apps Deployment.v1.apps " +
+				"deployments.apps v1": "Deployment deployment DEPLOYMENTS deploy deploy.apps deployments.v1.apps " +
+					"Deployment.v1.apps " +
 					"apps/v1/Deployment DeploymentList",
 				"deployments.apps/scale v1": "deploy/scale deployments.v1.apps/scale apps/v1/deployments/scale",
 				"pods v1":                   "po pods. pods.v1 v1/Pod",
@@ -110,7 +113,8 @@ func TestBothKindsOfDiscoveryAgree(t *testing.T) {
 	}
 	f.client.SetGroupLimit(time.Minute)
 	aggregated := builtIn(f.direct)
-	if diff := cmp.Diff(aggregated, builtIn(f.client), cmpopts.SortSlices(strings.Compare)); diff != "" || aggregated["pods/eviction"].Body.Group != "policy" {
+	if diff := cmp.Diff(aggregated, builtIn(f.client), cmpopts.SortSlices(strings.Compare)); diff != "" ||
+		aggregated["pods/eviction"].Body.Group != "policy" {
 		t.Fatalf("-aggregated +unaggregated:\n%s", diff)
 	}
 }
@@ -155,7 +159,8 @@ func TestDeadAPIService(t *testing.T) {
 	f := setUp(t)
 	dead := schema.GroupVersion{Group: f.group(), Version: "v1"}
 	f.put("apiservice", "v1."+dead.Group, fmt.Sprintf(
-		"spec: {group: %s, version: v1, groupPriorityMinimum: 100, versionPriority: 100, insecureSkipTLSVerify: true, service: {name: absent, namespace: %s}}",
+		"spec: {group: %s, version: v1, groupPriorityMinimum: 100, versionPriority: 100, insecureSkipTLSVerify: "+
+			"true, service: {name: absent, namespace: %s}}",
 		dead.Group, f.ns))
 	t.Cleanup(func() { f.server.Kubectl(t, "delete", "apiservice", "v1."+dead.Group) })
 	sandboxtest.Eventually(t, "the API is reported", func() error {
@@ -176,7 +181,9 @@ func TestDeadAPIService(t *testing.T) {
 }
 
 func TestOneBadGroupHoldsUpOnlyItsOwnKinds(t *testing.T) {
-	for name, cause := range map[string]apiproxy.Interceptor{"503": apiproxy.Refuse(503, "down"), "hang": apiproxy.Hang} {
+	for name, cause := range map[string]apiproxy.Interceptor{
+		"503": apiproxy.Refuse(503, "down"), "hang": apiproxy.Hang,
+	} {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t)
 			batch := schema.GroupVersion{Group: "batch", Version: "v1"}

@@ -39,7 +39,8 @@ func newDiskCache(root string, cfg *rest.Config) *diskCache {
 
 // identity describes the server and the user. It leaves out tokens that are known to rotate.
 func identity(cfg *rest.Config) []byte {
-	id := fmt.Appendf(nil, "%q %q %q", []string{cfg.Host, cfg.ServerName, cfg.CAFile, cfg.CertFile, cfg.Username, cfg.BearerTokenFile},
+	id := fmt.Appendf(nil, "%q %q %q",
+		[]string{cfg.Host, cfg.ServerName, cfg.CAFile, cfg.CertFile, cfg.Username, cfg.BearerTokenFile},
 		[][]byte{cfg.CAData, cfg.CertData}, cfg.Impersonate)
 	if cfg.BearerTokenFile == "" {
 		id = fmt.Appendf(id, " %q", cfg.BearerToken)

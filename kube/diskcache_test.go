@@ -73,10 +73,14 @@ func TestBadCacheCostsOneRefetch(t *testing.T) {
 		}
 	}
 	for name, spoil := range map[string]func(file string) error{
-		"empty":    rewrite(func([]byte) []byte { return nil }),
-		"cut":      rewrite(func(b []byte) []byte { return b[:len(b)/2] }),
-		"altered":  rewrite(func(b []byte) []byte { return bytes.ReplaceAll(b, []byte(`"serviceaccounts"`), []byte(`"secrets"`)) }),
-		"newer":    rewrite(func(b []byte) []byte { return bytes.Replace(b, []byte(`"format":1`), []byte(`"format":2`), 1) }),
+		"empty": rewrite(func([]byte) []byte { return nil }),
+		"cut":   rewrite(func(b []byte) []byte { return b[:len(b)/2] }),
+		"altered": rewrite(func(b []byte) []byte {
+			return bytes.ReplaceAll(b, []byte(`"serviceaccounts"`), []byte(`"secrets"`))
+		}),
+		"newer": rewrite(func(b []byte) []byte {
+			return bytes.Replace(b, []byte(`"format":1`), []byte(`"format":2`), 1)
+		}),
 		"old":      func(file string) error { return os.Chtimes(file, time.Time{}, time.Now().Add(-7*time.Hour)) },
 		"shared":   func(file string) error { return os.Chmod(filepath.Dir(file), 0o777) },
 		"a folder": func(file string) error { f.ok(os.Remove(file)); return os.Mkdir(file, 0o700) },
@@ -109,7 +113,8 @@ func TestStaleCacheIsCorrected(t *testing.T) {
 	f.uninstall(first)
 	_, err := f.getAfresh(caches[0], first.name(), "m")
 	is[*kube.UnknownError](f, err)
-	_, err = f.connect(f.proxy.Config, kube.Options{CacheDir: caches[1]}).ResolveKind(f.ctx, schema.GroupVersionKind{Group: f.group(), Kind: "Mover"})
+	_, err = f.connect(f.proxy.Config, kube.Options{CacheDir: caches[1]}).ResolveKind(f.ctx,
+		schema.GroupVersionKind{Group: f.group(), Kind: "Mover"})
 	is[*kube.UnknownError](f, err)
 
 	second := crd{group: f.group(), version: "v2", kind: "Mover", scope: "Namespaced"}
@@ -121,7 +126,8 @@ func TestStaleCacheIsCorrected(t *testing.T) {
 	client := f.connect(f.proxy.Config, kube.Options{CacheDir: caches[3]})
 	stale, err := client.Resolve(f.ctx, second.name())
 	f.ok(err)
-	if got := f.names(client.List(f.ctx, stale, kube.ListOptions{Namespace: f.ns})); stale.Version != "v1" || !slices.Equal(got, []string{"m"}) {
+	if got := f.names(client.List(f.ctx, stale, kube.ListOptions{Namespace: f.ns})); stale.Version != "v1" ||
+		!slices.Equal(got, []string{"m"}) {
 		t.Fatalf("listed %v through %s", got, stale.Version)
 	}
 }
@@ -131,7 +137,8 @@ func TestCacheIsSeparateForEachServerAndIdentity(t *testing.T) {
 	cache := t.TempDir()
 	impersonating, robot := rest.CopyConfig(f.proxy.Config), rest.CopyConfig(f.proxy.Config)
 	impersonating.Impersonate.UserName, robot.BearerToken = "somebody", f.token("robot")
-	for i, cfg := range []*rest.Config{f.proxy.Config, apiproxy.Start(t, f.server.Config).Config, impersonating, robot} {
+	for i, cfg := range []*rest.Config{f.proxy.Config, apiproxy.Start(t, f.server.Config).Config,
+		impersonating, robot} {
 		_, err := f.connect(cfg, kube.Options{CacheDir: cache}).Resolve(f.ctx, "pods")
 		f.ok(err)
 		f.cacheFiles(cache, i+1)

@@ -47,7 +47,8 @@ func ExampleClient_Create_subresource() {
 
 	// The body's apiVersion and kind come from discovery.
 	request := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"expirationSeconds": 600}}}
-	answer, err := client.Create(ctx, kube.Ref{Resource: tokens, Namespace: namespace, Name: "default"}, request, kube.WriteOptions{})
+	answer, err := client.Create(ctx, kube.Ref{Resource: tokens, Namespace: namespace, Name: "default"}, request,
+		kube.WriteOptions{})
 	check(err)
 	token, _, _ := unstructured.NestedString(answer.Object, "status", "token")
 	fmt.Println(answer.GetKind(), token != "")
@@ -77,7 +78,8 @@ func ExampleClient_Watch() {
 		check(err)
 		if event.Type == kube.Synced {
 			ref := kube.Ref{Resource: accounts, Namespace: namespace, Name: "default"}
-			_, err := client.Patch(ctx, ref, types.MergePatchType, []byte(`{"metadata":{"labels":{"seen":"yes"}}}`), kube.WriteOptions{})
+			_, err := client.Patch(ctx, ref, types.MergePatchType, []byte(`{"metadata":{"labels":{"seen":"yes"}}}`),
+				kube.WriteOptions{})
 			check(err)
 			continue
 		}

@@ -53,7 +53,10 @@ func (c *Client) List(ctx context.Context, r Resource, opts ListOptions) iter.Se
 }
 
 // list yields what is not in seen, and adds it.
-func (c *Client) list(ctx context.Context, r Resource, opts ListOptions, seen map[objectKey]struct{}, yield func(*unstructured.Unstructured) bool) error {
+func (c *Client) list(
+	ctx context.Context, r Resource, opts ListOptions, seen map[objectKey]struct{},
+	yield func(*unstructured.Unstructured) bool,
+) error {
 	var (
 		token    string
 		resumed  = len(seen) > 0 // Until then, only the server can repeat a name.

@@ -65,7 +65,8 @@ func TestListShapes(t *testing.T) {
 	f.has(first(kube.ListOptions{}), "data.k", "v")
 	f.has(first(kube.ListOptions{MetadataOnly: true}), "data", nil)
 	row := first(kube.ListOptions{Table: true}).Object
-	if cells, columns := row["cells"].([]any), row["columnDefinitions"].([]any); len(columns) != 3 || cells[1] != int64(1) {
+	if cells, columns := row["cells"].([]any), row["columnDefinitions"].([]any); len(columns) != 3 ||
+		cells[1] != int64(1) {
 		t.Fatalf("row %v", row)
 	}
 }
@@ -94,7 +95,8 @@ func TestListSurvivesBreaksAnywhere(t *testing.T) {
 func expire(continueWith func(*http.Request) string) apiproxy.Interceptor {
 	return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		w.WriteHeader(http.StatusGone)
-		fmt.Fprintf(w, `{"kind":"Status","reason":"Expired","message":"too old","metadata":{"continue":%q}}`, continueWith(r))
+		fmt.Fprintf(w, `{"kind":"Status","reason":"Expired","message":"too old","metadata":{"continue":%q}}`,
+			continueWith(r))
 	}
 }
 

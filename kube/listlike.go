@@ -17,7 +17,8 @@ import (
 // "items" for a list, and fails to send it after having carried out the request.
 func isListLikeBug(err error) bool {
 	status := statusOf(err)
-	return status.Code == http.StatusInternalServerError && strings.Contains(status.Message, "is not a list: no Items field")
+	return status.Code == http.StatusInternalServerError &&
+		strings.Contains(status.Message, "is not a list: no Items field")
 }
 
 // readListLike gets such an object by way of a list, which the server can send.
@@ -35,7 +36,8 @@ func (c *Client) readListLike(ctx context.Context, ref Ref, cause error) (*unstr
 			cause = fmt.Errorf("%w; listing it failed too: %s", cause, err.Error())
 		}
 	}
-	return nil, fmt.Errorf("the server carried out the request, but cannot send an object that has a field \"items\": %w", cause)
+	return nil, fmt.Errorf(
+		"the server carried out the request, but cannot send an object that has a field \"items\": %w", cause)
 }
 
 func (c *Client) openListLike(ctx context.Context, ref Ref, cause error) (*Stream, error) {

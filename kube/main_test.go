@@ -206,5 +206,6 @@ func pathHas(part string) func(*http.Request) bool {
 
 const (
 	podSpec    = "{containers: [{name: c, image: example.invalid/i, resources: {requests: {cpu: 100m}}}]}"
-	deployment = "spec: {replicas: 0, selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: " + podSpec + "}}"
+	deployment = "spec: {replicas: 0, selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: " +
+		podSpec + "}}"
 )

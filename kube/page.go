@@ -21,7 +21,9 @@ type page struct {
 }
 
 // page requests the page at token and yields its objects as they are parsed.
-func (c *Client) page(ctx context.Context, r Resource, opts ListOptions, token string, yield func(*unstructured.Unstructured) bool) (page, error) {
+func (c *Client) page(
+	ctx context.Context, r Resource, opts ListOptions, token string, yield func(*unstructured.Unstructured) bool,
+) (page, error) {
 	req, err := newCollectionRequest(r, opts, "list")
 	if err != nil {
 		return page{}, err
@@ -91,7 +93,8 @@ func newCollectionRequest(r Resource, opts ListOptions, verb string) (*request, 
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", verb, r, err)
 	}
-	req := &request{method: http.MethodGet, path: path, query: url.Values{}, accept: jsonType, idempotent: true, onWarning: opts.OnWarning}
+	req := &request{method: http.MethodGet, path: path, query: url.Values{}, accept: jsonType, idempotent: true,
+		onWarning: opts.OnWarning}
 	if opts.LabelSelector != "" {
 		req.query.Set("labelSelector", opts.LabelSelector)
 	}

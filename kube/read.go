@@ -61,7 +61,9 @@ func (c *Client) Open(ctx context.Context, ref Ref, opts OpenOptions) (*Stream, 
 }
 
 // call sends the request that build makes for ref, and decodes the answer.
-func (c *Client) call(ctx context.Context, ref Ref, build func(Ref) (*request, error)) (*unstructured.Unstructured, error) {
+func (c *Client) call(
+	ctx context.Context, ref Ref, build func(Ref) (*request, error),
+) (*unstructured.Unstructured, error) {
 	var object *unstructured.Unstructured
 	err := c.withResource(ctx, &ref.Resource, func() error {
 		req, err := build(ref)
@@ -105,6 +107,7 @@ func (c *Client) OpenAPI(ctx context.Context, gv schema.GroupVersion) ([]byte, e
 	if err != nil {
 		return nil, fmt.Errorf("read the schema of %s: %w", gv, err)
 	}
-	a, err := c.fetch(ctx, &request{method: http.MethodGet, path: "/openapi/v3" + path, accept: jsonType, idempotent: true})
+	a, err := c.fetch(ctx,
+		&request{method: http.MethodGet, path: "/openapi/v3" + path, accept: jsonType, idempotent: true})
 	return a.body, err
 }

@@ -67,7 +67,9 @@ func (c *Client) lookUp(ctx context.Context, q lookup) (Resource, error) {
 	r, _, err := q.answer(cat)
 	if unknown, ok := errors.AsType[*UnknownError](err); ok && unknown.noun != nounSubresource {
 		if unavailable := cat.inState(q.concerns, apiUnread, apiFailing); len(unavailable) > 0 {
-			return Resource{}, &UnavailableError{Name: unknown.Name, GroupVersions: unavailable, suggestions: unknown.Suggestions}
+			return Resource{}, &UnavailableError{
+				Name: unknown.Name, GroupVersions: unavailable, suggestions: unknown.Suggestions,
+			}
 		}
 	}
 	return r, err

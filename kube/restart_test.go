@@ -28,12 +28,15 @@ func TestRealRestartIsRiddenOut(t *testing.T) {
 
 	f.direct = f.connect(plane.Config, kube.Options{})
 	f.install(crd{group: "example.com", version: "v1", kind: "Widget", scope: "Namespaced"})
-	f.put("clusterrolebinding", "user", "{roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: user}]}")
+	f.put("clusterrolebinding", "user",
+		"{roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: user}]}")
 	cfg := rest.CopyConfig(plane.Config)
 	cfg.Impersonate.UserName = "user"
 	client, widgets := f.connect(cfg, kube.Options{}), f.resource("widgets")
 	client.BePatient()
-	sandboxtest.Eventually(t, "the user has rights", func() error { return lastError(client.List(f.ctx, widgets, kube.ListOptions{})) })
+	sandboxtest.Eventually(t, "the user has rights", func() error {
+		return lastError(client.List(f.ctx, widgets, kube.ListOptions{}))
+	})
 	next, stop := iter.Pull2(client.Watch(f.ctx, widgets, kube.ListOptions{}))
 	defer stop()
 	_, err, _ = next()
@@ -47,7 +50,8 @@ func TestRealRestartIsRiddenOut(t *testing.T) {
 		writers.Go(func() error {
 			for n := 0; !done.Load(); n++ {
 				body := &object{Object: map[string]any{"data": map[string]any{"n": fmt.Sprint(n)}}}
-				if _, err := client.Apply(f.ctx, kube.Ref{Resource: r, Namespace: f.ns, Name: fmt.Sprint("w", i)}, body, kube.WriteOptions{}); err != nil {
+				if _, err := client.Apply(f.ctx, kube.Ref{Resource: r, Namespace: f.ns, Name: fmt.Sprint("w", i)}, body,
+					kube.WriteOptions{}); err != nil {
 					return err
 				}
 			}

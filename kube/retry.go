@@ -35,7 +35,8 @@ func newLimits(timeout time.Duration) limits {
 		maxPause:    2 * time.Second,
 	}
 	if timeout > 0 {
-		l.idle, l.outage, l.serverError, l.groupFetch = timeout, timeout, min(l.serverError, timeout), min(l.groupFetch, timeout)
+		l.idle, l.outage = timeout, timeout
+		l.serverError, l.groupFetch = min(l.serverError, timeout), min(l.groupFetch, timeout)
 	}
 	return l
 }
@@ -89,7 +90,8 @@ func (c *Client) retry(ctx context.Context, req *request, attempt func() error) 
 		if kind == dropped || statusCode(err) == http.StatusServiceUnavailable && !req.failFast {
 			c.availability.recordDisconnect()
 		}
-		if c.availability.recentlyRecovered(c.limits.serverError) && (apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)) {
+		if c.availability.recentlyRecovered(c.limits.serverError) &&
+			(apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)) {
 			kind = throttled // A server rejects everyone until it has loaded its roles and accounts.
 		}
 		req.maybeDone = req.maybeDone || kind == dropped || kind == serverError

@@ -40,17 +40,26 @@ func TestOnlySafeRequestsAreRepeated(t *testing.T) {
 		}},
 		{"apply", true, func() (*object, error) { return f.client.Apply(f.ctx, ref, nil, none) }},
 		{"update", true, func() (*object, error) { return f.client.Update(f.ctx, ref, nil, none) }},
-		{"merge patch", true, func() (*object, error) { return f.client.Patch(f.ctx, ref, types.MergePatchType, []byte("{}"), none) }},
-		{"delete", true, func() (*object, error) { return nil, f.client.Delete(f.ctx, ref, kube.DeleteOptions{DryRun: true}) }},
+		{"merge patch", true, func() (*object, error) {
+			return f.client.Patch(f.ctx, ref, types.MergePatchType, []byte("{}"), none)
+		}},
+		{"delete", true, func() (*object, error) {
+			return nil, f.client.Delete(f.ctx, ref, kube.DeleteOptions{DryRun: true})
+		}},
 		{"dry run", true, func() (*object, error) {
 			return f.client.Create(f.ctx, f.ref("cm", ""), generated, kube.WriteOptions{DryRun: true})
 		}},
 		{"guarded JSON patch", true, func() (*object, error) {
-			return jsonPatch(`{"op":"test","path":"/metadata/resourceVersion","value":"` + f.must(f.direct.Get(f.ctx, ref)).GetResourceVersion() + `"}`)
+			return jsonPatch(`{"op":"test","path":"/metadata/resourceVersion","value":"` +
+				f.must(f.direct.Get(f.ctx, ref)).GetResourceVersion() + `"}`)
 		}},
 		{"JSON patch", false, func() (*object, error) { return jsonPatch(`{"op":"add","path":"/data","value":{}}`) }},
-		{"generated name", false, func() (*object, error) { return f.client.Create(f.ctx, f.ref("cm", ""), generated, none) }},
-		{"action", false, func() (*object, error) { return f.client.Create(f.ctx, f.ref("sa/token", "default"), nil, none) }},
+		{"generated name", false, func() (*object, error) {
+			return f.client.Create(f.ctx, f.ref("cm", ""), generated, none)
+		}},
+		{"action", false, func() (*object, error) {
+			return f.client.Create(f.ctx, f.ref("sa/token", "default"), nil, none)
+		}},
 	}
 	for name, cause := range map[string]apiproxy.Interceptor{
 		"429": apiproxy.Refuse(429, "slow down"), "500": apiproxy.Refuse(500, "etcdserver: leader changed"),
@@ -63,7 +72,8 @@ func TestOnlySafeRequestsAreRepeated(t *testing.T) {
 			f.proxy.Intercept(apiproxy.First(2, cause))
 			_, err := c.call()
 			sent := len(f.proxy.Requests())
-			if repeat := c.safe || name == "429"; repeat && (err != nil || sent != 3) || !repeat && (err == nil || sent != 1) {
+			if repeat := c.safe || name == "429"; repeat && (err != nil || sent != 3) ||
+				!repeat && (err == nil || sent != 1) {
 				t.Errorf("%s after %s: %d requests, error %v", c.name, name, sent, err)
 			}
 		}
@@ -75,7 +85,8 @@ func TestLostAnswers(t *testing.T) {
 	lose := func() { f.proxy.Intercept(apiproxy.First(1, apiproxy.LoseAnswer)) }
 
 	lose()
-	_, err := f.client.Create(f.ctx, f.ref("cm", ""), f.parse("metadata: {generateName: g-, labels: {set: 'yes'}}"), kube.WriteOptions{})
+	_, err := f.client.Create(f.ctx, f.ref("cm", ""), f.parse("metadata: {generateName: g-, labels: {set: 'yes'}}"),
+		kube.WriteOptions{})
 	f.fails(err, "may have taken effect")
 	if made := f.names(f.direct.List(f.ctx, f.resource("cm"), f.filled(0))); len(made) != 1 {
 		t.Fatalf("made %v", made)
@@ -117,7 +128,8 @@ func TestRefusalsAreRepeatedOnlyAfterTheServerWasLost(t *testing.T) {
 		before    apiproxy.Interceptor
 		riddenOut bool
 	}{
-		"reset": {apiproxy.Drop, true}, "502": {apiproxy.Refuse(502, ""), true}, "503": {apiproxy.Refuse(503, "no server"), true},
+		"reset": {apiproxy.Drop, true}, "502": {apiproxy.Refuse(502, ""), true},
+		"503": {apiproxy.Refuse(503, "no server"), true},
 		"429": {apiproxy.Refuse(429, "slow down"), false}, "500": {apiproxy.Refuse(500, "broken"), false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -138,7 +150,8 @@ func TestRefusalsAreRepeatedOnlyAfterTheServerWasLost(t *testing.T) {
 
 func TestVerdictsComeBackAtOnce(t *testing.T) {
 	f := setUp(t)
-	for _, body := range []string{"spec: {x: 1}", "spec: {replicas: many}", "spec: {template: {spec: {containers: [{name: c}, {name: c}]}}}"} {
+	for _, body := range []string{"spec: {x: 1}", "spec: {replicas: many}",
+		"spec: {template: {spec: {containers: [{name: c}, {name: c}]}}}"} {
 		f.proxy.Reset()
 		_, err := f.client.Apply(f.ctx, f.ref("deploy", "d"), f.parse("%s", body), kube.WriteOptions{})
 		f.fails(err, "failed to create typed patch object")
@@ -149,16 +162,19 @@ func TestVerdictsComeBackAtOnce(t *testing.T) {
 		kind  types.PatchType
 		patch string
 	}{
-		{types.ApplyYAMLPatchType, `{"apiVersion":"apps/v1","kind":"Deployment","spec":{"template":{"spec":{"overhead":{"cpu":"lots"}}}}}`},
+		{types.ApplyYAMLPatchType,
+			`{"apiVersion":"apps/v1","kind":"Deployment","spec":{"template":{"spec":{"overhead":{"cpu":"lots"}}}}}`},
 		{types.ApplyYAMLPatchType, `{"apiVersion":"apps/v1","kind":"Deployment","spec":{"replicas":1.5}}`},
-		{types.ApplyYAMLPatchType, `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"creationTimestamp":"noon"}}`},
+		{types.ApplyYAMLPatchType,
+			`{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"creationTimestamp":"noon"}}`},
 		{types.StrategicMergePatchType, `{"spec":{"template":{"spec":{"containers":[{"image":"x"}]}}}}`},
 		{types.StrategicMergePatchType, `{"spec":{"template":{"spec":{"containers":["x"]}}}}`},
 		{types.StrategicMergePatchType, `{"spec":{"$patch":"other"}}`},
 		{types.JSONPatchType, `[{"op":"remove","path":"/nothing"}]`},
 	} {
 		f.proxy.Reset()
-		_, err := f.client.Patch(f.ctx, f.ref("deploy", "d"), bad.kind, []byte(bad.patch), kube.WriteOptions{DryRun: true, Force: true})
+		_, err := f.client.Patch(f.ctx, f.ref("deploy", "d"), bad.kind, []byte(bad.patch),
+			kube.WriteOptions{DryRun: true, Force: true})
 		if sent := len(f.proxy.Requests()); err == nil || sent != 1 {
 			t.Errorf("%s: %d requests, error %v", bad.patch, sent, err)
 		}
@@ -170,7 +186,8 @@ func TestNothingWaitsForEver(t *testing.T) {
 	ref := f.ref("sa", "default")
 	f.client.Hurry(200 * time.Millisecond)
 	for want, cause := range map[string]apiproxy.Interceptor{
-		"slow down": apiproxy.Refuse(429, "slow down"), "broken": apiproxy.Refuse(500, "broken"), "lost the connection": apiproxy.Drop,
+		"slow down": apiproxy.Refuse(429, "slow down"), "broken": apiproxy.Refuse(500,
+			"broken"), "lost the connection": apiproxy.Drop,
 	} {
 		f.proxy.Intercept(cause)
 		_, err := f.client.Get(f.ctx, ref)
@@ -301,7 +318,9 @@ func TestUntrustedCertificateFailsAtOnce(t *testing.T) {
 
 func TestLoopbackIsNotCompressedAndQPSIsHonoured(t *testing.T) {
 	f := setUp(t)
-	f.proxy.Intercept(apiproxy.When(func(r *http.Request) bool { return r.Header.Get("Accept-Encoding") != "" }, apiproxy.Refuse(400, "compressed")))
+	f.proxy.Intercept(apiproxy.When(func(r *http.Request) bool {
+		return r.Header.Get("Accept-Encoding") != ""
+	}, apiproxy.Refuse(400, "compressed")))
 	cfg := rest.CopyConfig(f.proxy.Config)
 	cfg.QPS, cfg.Burst = 0.0001, 1
 	client := f.connect(cfg, kube.Options{})

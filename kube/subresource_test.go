@@ -49,17 +49,22 @@ func TestScale(t *testing.T) {
 		}
 		f.has(f.must(f.client.Get(f.ctx, scale)), "kind", "Scale")
 		f.has(f.patch(scale, types.MergePatchType, `{"spec":{"replicas":1}}`), "spec.replicas", int64(1))
-		f.has(f.patch(scale, types.JSONPatchType, `[{"op":"replace","path":"/spec/replicas","value":2}]`), "spec.replicas", int64(2))
-		f.has(f.must(f.client.Apply(f.ctx, scale, f.parse("spec: {replicas: 3}"), kube.WriteOptions{Force: true})), "spec.replicas", int64(3))
+		f.has(f.patch(scale, types.JSONPatchType, `[{"op":"replace","path":"/spec/replicas","value":2}]`),
+			"spec.replicas", int64(2))
+		f.has(f.must(f.client.Apply(f.ctx, scale, f.parse("spec: {replicas: 3}"), kube.WriteOptions{Force: true})),
+			"spec.replicas", int64(3))
 		_, err := f.client.Apply(f.ctx, scale, f.parse("spec: {replicas: 7}"), kube.WriteOptions{FieldManager: "rival"})
 		if !apierrors.IsConflict(err) {
 			t.Fatalf("a rival's apply to %s/scale: %v, want a conflict", parent, err)
 		}
-		f.has(f.must(f.client.Apply(f.ctx, scale, f.parse("spec: {replicas: 5}"), kube.WriteOptions{})), "spec.replicas", int64(5))
+		f.has(f.must(f.client.Apply(f.ctx, scale, f.parse("spec: {replicas: 5}"), kube.WriteOptions{})),
+			"spec.replicas", int64(5))
 
 		scale.Name = "" // The parent's name defaults to the body's.
-		f.must(f.client.Update(f.ctx, scale, f.parse("{metadata: {name: x}, spec: {replicas: 4}}"), kube.WriteOptions{}))
-		f.must(f.client.Update(f.ctx, scale, f.parse("{metadata: {name: x}, spec: {replicas: 9}}"), kube.WriteOptions{DryRun: true}))
+		f.must(f.client.Update(f.ctx, scale, f.parse("{metadata: {name: x}, spec: {replicas: 4}}"),
+			kube.WriteOptions{}))
+		f.must(f.client.Update(f.ctx, scale, f.parse("{metadata: {name: x}, spec: {replicas: 9}}"),
+			kube.WriteOptions{DryRun: true}))
 		f.prints(parent+"/x", ".spec.replicas", "4")
 	}
 }
@@ -81,7 +86,8 @@ func TestStatus(t *testing.T) {
 		f.must(f.client.Update(f.ctx, ref, u, kube.WriteOptions{}))
 		f.has(f.must(f.client.Get(f.ctx, ref)), "status.message", "updated")
 	}
-	f.has(f.patch(f.ref("po/status", "x"), types.StrategicMergePatchType, `{"status":{"message":"patched"}}`), "status.message", "patched")
+	f.has(f.patch(f.ref("po/status", "x"), types.StrategicMergePatchType, `{"status":{"message":"patched"}}`),
+		"status.message", "patched")
 
 	gadget := f.must(f.client.Get(f.ctx, f.ref(gadgets.name(), "x")))
 	f.has(gadget, "spec.big", int64(9007199254740993))
@@ -96,16 +102,20 @@ func TestPodBindingEphemeralContainersAndResize(t *testing.T) {
 		`{"spec":{"containers":[{"name":"c","resources":{"requests":{"cpu":"200m"}}}]}}`)
 	f.patch(f.ref("pods/ephemeralcontainers", "p"), types.StrategicMergePatchType,
 		`{"spec":{"ephemeralContainers":[{"name":"debug","image":"example.invalid/d"}]}}`)
-	answer := f.must(f.client.Create(f.ctx, f.ref("pods/binding", "p"), f.parse("target: {name: n1}"), kube.WriteOptions{}))
+	answer := f.must(f.client.Create(f.ctx, f.ref("pods/binding", "p"), f.parse("target: {name: n1}"),
+		kube.WriteOptions{}))
 	f.has(answer, "kind", "Status")
 
-	f.prints("pod/p", ".spec['nodeName']}{.spec.ephemeralContainers[0].name}{.spec.containers[0].resources.requests.cpu", "n1debug200m")
+	f.prints("pod/p",
+		".spec['nodeName']}{.spec.ephemeralContainers[0].name}{.spec.containers[0].resources.requests.cpu",
+		"n1debug200m")
 }
 
 func TestEvictionAndItsBudget(t *testing.T) {
 	f := setUp(t)
 	f.put("pod", "p", "{metadata: {labels: {a: b}}, spec: "+podSpec+"}")
-	f.patch(f.ref("pods/status", "p"), types.MergePatchType, `{"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}`)
+	f.patch(f.ref("pods/status", "p"), types.MergePatchType,
+		`{"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}`)
 	f.put("pdb", "keep", "spec: {minAvailable: 1, selector: {matchLabels: {a: b}}}")
 	eviction := f.ref("pods/eviction", "p")
 
@@ -134,7 +144,8 @@ func TestCertificateApproval(t *testing.T) {
 	f.ok(err)
 	der, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{}, key)
 	f.ok(err)
-	request := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der}))
+	request := base64.StdEncoding.EncodeToString(
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der}))
 	csr := f.must(f.client.Create(f.ctx, f.ref("csr", f.ns),
 		f.parse("spec: {signerName: example.com/s, usages: [client auth], request: %s}", request), kube.WriteOptions{}))
 
@@ -145,7 +156,8 @@ func TestCertificateApproval(t *testing.T) {
 
 func TestNamespaceFinalize(t *testing.T) {
 	f := setUp(t)
-	f.must(f.client.Update(f.ctx, f.ref("namespaces/finalize", f.ns), f.parse("spec: {finalizers: [example.com/hold]}"), kube.WriteOptions{}))
+	f.must(f.client.Update(f.ctx, f.ref("namespaces/finalize", f.ns), f.parse("spec: {finalizers: [example.com/hold]}"),
+		kube.WriteOptions{}))
 	f.prints("ns/"+f.ns, ".spec.finalizers[*]", "example.com/hold")
 }
 
@@ -163,7 +175,8 @@ func TestServiceAccountToken(t *testing.T) {
 	review := f.parse("spec: {token: %s}", f.token("robot"))
 	sandboxtest.Eventually(t, "the token is accepted", func() error {
 		answer := f.must(f.client.Create(f.ctx, f.ref("tokenreviews", ""), review, kube.WriteOptions{}))
-		if user, _, _ := unstructured.NestedString(answer.Object, "status", "user", "username"); user != "system:serviceaccount:"+f.ns+":robot" {
+		if user, _, _ := unstructured.NestedString(answer.Object, "status", "user",
+			"username"); user != "system:serviceaccount:"+f.ns+":robot" {
 			return fmt.Errorf("status %v", answer.Object["status"])
 		}
 		return nil
@@ -180,7 +193,8 @@ func TestMissingVerbIsRefusedWithTheVerbsThereAre(t *testing.T) {
 		t.Fatalf("%v is not MethodNotSupported", err)
 	}
 	f.fails(lastError(f.client.List(f.ctx, f.resource("tokenreviews"), kube.ListOptions{})), "does not support list")
-	f.fails(lastError(f.client.Watch(f.ctx, f.resource("componentstatuses"), kube.ListOptions{})), "does not support watch")
+	f.fails(lastError(f.client.Watch(f.ctx, f.resource("componentstatuses"), kube.ListOptions{})),
+		"does not support watch")
 	f.sent(0)
 }
 

@@ -32,7 +32,9 @@ const (
 // the difference: states in between may be skipped, but never the final one.
 func (c *Client) Watch(ctx context.Context, r Resource, opts ListOptions) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		w := &watcher{client: c, resource: r, opts: opts, yield: yield, known: map[objectKey]objectVersion{}, mustList: true}
+		w := &watcher{
+			client: c, resource: r, opts: opts, yield: yield, known: map[objectKey]objectVersion{}, mustList: true,
+		}
 		err := c.withResource(ctx, &w.resource, func() error { return w.run(ctx) })
 		if !errors.Is(err, errStopped) {
 			yield(Event{}, cmp.Or(ctx.Err(), err))
@@ -76,7 +78,8 @@ func (w *watcher) run(ctx context.Context) error {
 			continue
 		case err == nil:
 			pacer.since, budget = time.Now(), watchLifetime
-		case statusCode(err) == http.StatusGone || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
+		case statusCode(err) == http.StatusGone ||
+			apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
 			w.mustList = true
 		case !disconnected:
 			return err

@@ -57,11 +57,15 @@ func (f *fixture) remove(name string) {
 
 // forgotten is how the server ends a watch whose position it no longer has.
 func forgotten(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
-	fmt.Fprintln(w, `{"type":"ERROR","object":{"kind":"Status","status":"Failure","reason":"Expired","code":410,"message":"too old"}}`)
+	fmt.Fprintln(w,
+		`{"type":"ERROR","object":{"kind":"Status","status":"Failure","reason":"Expired",`+
+			`"code":410,"message":"too old"}}`)
 }
 
 func TestWatchResumesWithoutListingAgain(t *testing.T) {
-	for name, opts := range map[string]kube.ListOptions{"whole": {}, "metadata": {MetadataOnly: true}, "table": {Table: true}} {
+	for name, opts := range map[string]kube.ListOptions{
+		"whole": {}, "metadata": {MetadataOnly: true}, "table": {Table: true},
+	} {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t)
 			opts.Namespace, opts.LabelSelector = f.ns, "set=yes"
@@ -89,7 +93,9 @@ func TestWatchResumesWithoutListingAgain(t *testing.T) {
 }
 
 func TestWatchRelistsAfterA410(t *testing.T) {
-	for name, gone := range map[string]apiproxy.Interceptor{"event": forgotten, "status": apiproxy.Refuse(410, "too old")} {
+	for name, gone := range map[string]apiproxy.Interceptor{
+		"event": forgotten, "status": apiproxy.Refuse(410, "too old"),
+	} {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t)
 			f.fill(4)
@@ -166,7 +172,9 @@ func TestWatchEnds(t *testing.T) {
 	f.client.Hurry(200 * time.Millisecond)
 	watch := func(ctx context.Context) error { return lastError(f.client.Watch(ctx, f.resource("cm"), f.filled(0))) }
 
-	for want, cause := range map[string]apiproxy.Interceptor{"not you": apiproxy.Refuse(403, "not you"), "too old": forgotten} {
+	for want, cause := range map[string]apiproxy.Interceptor{
+		"not you": apiproxy.Refuse(403, "not you"), "too old": forgotten,
+	} {
 		f.proxy.Intercept(apiproxy.When(isWatch, cause))
 		f.fails(watch(f.ctx), want)
 	}

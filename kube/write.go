@@ -34,7 +34,9 @@ type WriteOptions struct {
 //
 // As in Update and Apply, an empty name or namespace in ref defaults to the body's, and
 // whatever the body lacks of apiVersion, kind and name comes from ref. The body is not changed.
-func (c *Client) Create(ctx context.Context, ref Ref, body *unstructured.Unstructured, opts WriteOptions) (*unstructured.Unstructured, error) {
+func (c *Client) Create(
+	ctx context.Context, ref Ref, body *unstructured.Unstructured, opts WriteOptions,
+) (*unstructured.Unstructured, error) {
 	return c.call(ctx, ref, func(ref Ref) (*request, error) {
 		ref, data, err := encodeBody(ref, body)
 		if err != nil {
@@ -48,7 +50,9 @@ func (c *Client) Create(ctx context.Context, ref Ref, body *unstructured.Unstruc
 }
 
 // Update replaces an object or a subresource. If the body has a resourceVersion, it must be current.
-func (c *Client) Update(ctx context.Context, ref Ref, body *unstructured.Unstructured, opts WriteOptions) (*unstructured.Unstructured, error) {
+func (c *Client) Update(
+	ctx context.Context, ref Ref, body *unstructured.Unstructured, opts WriteOptions,
+) (*unstructured.Unstructured, error) {
 	return c.call(ctx, ref, func(ref Ref) (*request, error) {
 		ref, data, err := encodeBody(ref, body)
 		if err != nil {
@@ -59,7 +63,9 @@ func (c *Client) Update(ctx context.Context, ref Ref, body *unstructured.Unstruc
 }
 
 // Apply is server-side apply, to an object or a subresource.
-func (c *Client) Apply(ctx context.Context, ref Ref, body *unstructured.Unstructured, opts WriteOptions) (*unstructured.Unstructured, error) {
+func (c *Client) Apply(
+	ctx context.Context, ref Ref, body *unstructured.Unstructured, opts WriteOptions,
+) (*unstructured.Unstructured, error) {
 	return c.patch(ctx, ref, types.ApplyYAMLPatchType, opts, func(ref Ref) (Ref, []byte, error) {
 		ref, data, err := encodeBody(ref, body)
 		return ref, escapeForYAML(data), err
@@ -67,7 +73,9 @@ func (c *Client) Apply(ctx context.Context, ref Ref, body *unstructured.Unstruct
 }
 
 // Patch sends patch, as it is, to an object or a subresource.
-func (c *Client) Patch(ctx context.Context, ref Ref, patchType types.PatchType, patch []byte, opts WriteOptions) (*unstructured.Unstructured, error) {
+func (c *Client) Patch(
+	ctx context.Context, ref Ref, patchType types.PatchType, patch []byte, opts WriteOptions,
+) (*unstructured.Unstructured, error) {
 	return c.patch(ctx, ref, patchType, opts, func(ref Ref) (Ref, []byte, error) { return ref, patch, nil })
 }
 
@@ -83,7 +91,8 @@ func (c *Client) patch(
 		req.idempotent = opts.DryRun || patchType != types.JSONPatchType || pinsResourceVersion(patch)
 		return req, err
 	})
-	if patchType == types.ApplyYAMLPatchType && isCustomScaleBug(ref.Resource, cmp.Or(opts.FieldManager, c.program), err) {
+	if patchType == types.ApplyYAMLPatchType &&
+		isCustomScaleBug(ref.Resource, cmp.Or(opts.FieldManager, c.program), err) {
 		if merge, jsonErr := yaml.YAMLToJSON(patch); jsonErr == nil {
 			return c.Patch(ctx, ref, types.MergePatchType, merge, opts)
 		}

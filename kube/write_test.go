@@ -28,8 +28,12 @@ func TestEveryWriteAndItsDryRun(t *testing.T) {
 		value string
 		write func(kube.WriteOptions) (*object, error)
 	}{
-		{"create", func(o kube.WriteOptions) (*object, error) { return f.client.Create(f.ctx, ref, data("create"), o) }},
-		{"update", func(o kube.WriteOptions) (*object, error) { return f.client.Update(f.ctx, ref, data("update"), o) }},
+		{"create", func(o kube.WriteOptions) (*object, error) {
+			return f.client.Create(f.ctx, ref, data("create"), o)
+		}},
+		{"update", func(o kube.WriteOptions) (*object, error) {
+			return f.client.Update(f.ctx, ref, data("update"), o)
+		}},
 		{"apply", func(o kube.WriteOptions) (*object, error) { return f.client.Apply(f.ctx, ref, data("apply"), o) }},
 		{"merge", patch(types.MergePatchType, `{"data":{"k":"merge"}}`)},
 		{"strategic", patch(types.StrategicMergePatchType, `{"data":{"k":"strategic"}}`)},
@@ -62,7 +66,8 @@ func TestApplyConflictsUnlessForced(t *testing.T) {
 	if !apierrors.IsConflict(err) || !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
 		t.Fatalf("got %v, want a conflict with its causes", err)
 	}
-	u := f.must(f.client.Apply(f.ctx, f.ref("cm", "c"), f.parse("data: {k: ours}"), kube.WriteOptions{FieldManager: "us", Force: true}))
+	u := f.must(f.client.Apply(f.ctx, f.ref("cm", "c"), f.parse("data: {k: ours}"),
+		kube.WriteOptions{FieldManager: "us", Force: true}))
 	if owner := u.GetManagedFields()[0].Manager; owner != "us" {
 		t.Fatalf("owner %q", owner)
 	}
@@ -81,7 +86,8 @@ func TestApplyKeepsEveryCharacter(t *testing.T) {
 func TestDeletePreconditionsAndPropagation(t *testing.T) {
 	f := setUp(t)
 	owner := f.put("cm", "owner", "{}")
-	f.put("cm", "dependent", "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: '"+string(owner.GetUID())+"'}]}")
+	f.put("cm", "dependent", "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: '"+
+		string(owner.GetUID())+"'}]}")
 	ref := f.ref("cm", "owner")
 	for _, wrong := range []kube.DeleteOptions{{UID: "another"}, {ResourceVersion: "1"}} {
 		if err := f.client.Delete(f.ctx, ref, wrong); !apierrors.IsConflict(err) {
@@ -92,7 +98,8 @@ func TestDeletePreconditionsAndPropagation(t *testing.T) {
 		UID: owner.GetUID(), ResourceVersion: owner.GetResourceVersion(), Propagation: metav1.DeletePropagationOrphan,
 	}))
 	// The owner waits for the garbage collector, or else the dependent has been set free.
-	if u, err := f.client.Get(f.ctx, ref); err == nil && !slices.Contains(u.GetFinalizers(), metav1.FinalizerOrphanDependents) {
+	if u, err := f.client.Get(f.ctx, ref); err == nil &&
+		!slices.Contains(u.GetFinalizers(), metav1.FinalizerOrphanDependents) {
 		t.Fatalf("the owner has finalizers %v", u.GetFinalizers())
 	} else if err != nil && len(f.must(f.client.Get(f.ctx, f.ref("cm", "dependent"))).GetOwnerReferences()) > 0 {
 		t.Fatal("the dependent was not orphaned")
@@ -105,9 +112,11 @@ func TestWarningsAndStrictness(t *testing.T) {
 	client := f.connect(f.proxy.Config, kube.Options{OnWarning: func(w string) { general = append(general, w) }})
 	ref, misspelt := f.ref("cm", "c"), f.parse("dta: {}")
 
-	f.must(client.Create(f.ctx, ref, misspelt, kube.WriteOptions{DryRun: true, OnWarning: func(w string) { own = append(own, w) }}))
+	f.must(client.Create(f.ctx, ref, misspelt,
+		kube.WriteOptions{DryRun: true, OnWarning: func(w string) { own = append(own, w) }}))
 	f.names(client.List(f.ctx, f.resource("endpoints"), kube.ListOptions{Namespace: f.ns}))
-	if !slices.Equal(own, []string{`unknown field "dta"`}) || len(general) != 1 || !strings.Contains(general[0], "deprecated") {
+	if !slices.Equal(own, []string{`unknown field "dta"`}) || len(general) != 1 ||
+		!strings.Contains(general[0], "deprecated") {
 		t.Fatalf("the write's warnings: %q; the client's: %q", own, general)
 	}
 	_, err := client.Create(f.ctx, ref, misspelt, kube.WriteOptions{Strict: true})
@@ -125,7 +134,8 @@ func TestBodyAndRefMustAgree(t *testing.T) {
 		f.fails(err, want)
 	}
 	f.sent(0)
-	u := f.must(f.client.Create(f.ctx, kube.Ref{Resource: f.resource("cm")}, f.parse("metadata: {name: c, namespace: %s}", f.ns), kube.WriteOptions{}))
+	u := f.must(f.client.Create(f.ctx, kube.Ref{Resource: f.resource("cm")},
+		f.parse("metadata: {name: c, namespace: %s}", f.ns), kube.WriteOptions{}))
 	f.has(u, "metadata.namespace", f.ns)
 }
 
@@ -188,7 +198,8 @@ func TestObjectsWithAFieldNamedItems(t *testing.T) {
 
 		f.has(f.must(f.client.Create(f.ctx, ref, body(1), none)), "step", int64(1))
 		f.has(f.must(f.client.Apply(f.ctx, ref, body(2), none)), "step", int64(2))
-		f.has(f.patch(f.ref(crates.name()+"/status", name), types.MergePatchType, `{"status":{"a":"b"}}`), "status.a", "b")
+		f.has(f.patch(f.ref(crates.name()+"/status", name), types.MergePatchType, `{"status":{"a":"b"}}`), "status.a",
+			"b")
 		u := f.patch(ref, types.MergePatchType, `{"step":3}`)
 		f.has(u, "step", int64(3))
 		u.Object["step"] = 4

@@ -27,13 +27,17 @@ type config struct {
 
 func TestDecodeFillsATypedValue(t *testing.T) {
 	got := config{Version: "default"}
-	text := "\ufeff---\r\nkind: K\r\npaused: yes\r\ntimeout: 2s\r\nextra: {n: 1}\r\nhosts:\r\n- &h {address: a, port: 22}\r\n- {<<: *h, address: b}\r\n---\r\n"
+	text := "\ufeff---\r\nkind: K\r\npaused: yes\r\ntimeout: 2s\r\nextra: {n: 1}\r\nhosts:\r\n- &h {address: a, " +
+		"port: 22}\r\n- {<<: *h, address: b}\r\n---\r\n"
 	if err := manifest.Decode("f", []byte(text), &got); err != nil {
 		t.Fatal(err)
 	}
 	want := config{
-		TypeMeta: metav1.TypeMeta{Kind: "K"}, Version: "default", Paused: true, Timeout: metav1.Duration{Duration: 2 * time.Second},
-		Hosts: []host{{Address: "a", Port: new(uint16(22))}, {Address: "b", Port: new(uint16(22))}}, Extra: fields{"n": int64(1)},
+		TypeMeta: metav1.TypeMeta{Kind: "K"}, Version: "default", Paused: true, Timeout: metav1.Duration{
+			Duration: 2 * time.Second,
+		},
+		Hosts: []host{{Address: "a", Port: new(uint16(22))}, {Address: "b", Port: new(uint16(22))}},
+		Extra: fields{"n": int64(1)},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -43,9 +47,11 @@ func TestDecodeFillsATypedValue(t *testing.T) {
 	}
 }
 
-func TestDecodeReportsEveryFault(t *testing.T) {
+func TestDecodeReportsEveryError(t *testing.T) {
 	for text, want := range map[string]string{
-		"version: 1.30\nPaused: true\ntimeout: soon\nhosts:\n- addrezz: a\n  port: 70000\n- labels: {a: [b]}\n  colour: red\n- h\nkind: a\nkind: b": `f:1: version must be a string, not a number; put it in quotes
+		"version: 1.30\nPaused: true\ntimeout: soon\nhosts:\n- addrezz: a\n  port: 70000\n" +
+			"- labels: {a: [b]}\n  colour: red\n- h\nkind: a\nkind: b": "" +
+			`f:1: version must be a string, not a number; put it in quotes
 f:2: Paused is an unknown field; did you mean "paused"?
 f:3: timeout is not valid: time: invalid duration "soon"
 f:5: hosts[0].addrezz is an unknown field; did you mean "address"?

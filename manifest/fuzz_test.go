@@ -18,7 +18,7 @@ import (
 	"github.com/pando-k8s/pando/manifest"
 )
 
-// Any input gives placed faults, or objects that survive a round trip through JSON.
+// Any input gives errors with positions, or objects that survive a round trip through JSON.
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		widget + "spec: {a: [1, 2.5, yes, ~], <<: {b: !!binary aGk=}}\n---\n" + secret + "data:\n  a: |\n    aGk=\n",
@@ -30,7 +30,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		objects, err := manifest.Parse("f", data)
 		if err != nil {
-			faultPositions(t, err)
+			errorPositions(t, err)
 		}
 		_ = manifest.Decode("f", data, new(config))
 		_, _, _ = manifest.AppendHashes(objects, manifest.Ansible, "default")
@@ -51,7 +51,8 @@ func FuzzParse(f *testing.F) {
 
 // A plain value means what it means to the reader that kubectl uses.
 func FuzzValuesAgreeWithKubectl(f *testing.F) {
-	for _, seed := range strings.Fields("y No ON 0644 0o17 089 0x1F 0b11 -0b1 0b-1 1_0 +1 1. .5 ._5 1e3 1e400 -0.0 1e19 18446744073709551615 2001-02-03 1:30 .inf ~ Null 1.10") {
+	for _, seed := range strings.Fields("y No ON 0644 0o17 089 0x1F 0b11 -0b1 0b-1 1_0 +1 1. " +
+		".5 ._5 1e3 1e400 -0.0 1e19 18446744073709551615 2001-02-03 1:30 .inf ~ Null 1.10") {
 		f.Add(seed)
 	}
 	plain := regexp.MustCompile(`^[\w.:+~-]+$`)
@@ -74,7 +75,8 @@ func TestCorpusReadsAsKubectlReadsIt(t *testing.T) {
 	if root == "" {
 		t.Skip("PANDO_TESTDATA is not set")
 	}
-	objects, err := manifest.Read(t.Context(), manifest.Input{Paths: []string{filepath.Join(root, "corpus")}, Recursive: true})
+	objects, err := manifest.Read(t.Context(),
+		manifest.Input{Paths: []string{filepath.Join(root, "corpus")}, Recursive: true})
 	if err != nil || len(objects) == 0 {
 		t.Fatalf("%d objects: %v", len(objects), err)
 	}

@@ -83,7 +83,8 @@ func (r *renamer) rename(o Object) Object {
 			report(o.At("metadata", "name"), "with a hash the name passes %d characters; shorten it", limit)
 		}
 	default:
-		report(o.At("metadata", "annotations", AppendHashAnnotation), `%s must be "true" or "false"`, AppendHashAnnotation)
+		report(o.At("metadata", "annotations", AppendHashAnnotation), `%s must be "true" or "false"`,
+			AppendHashAnnotation)
 	}
 	// Their different suffixes would hide that these are two versions of one object.
 	if other, ok := r.renamed[r.scope(o, old)]; ok && other.GetName() != o.GetName() {

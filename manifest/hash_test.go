@@ -36,7 +36,9 @@ func TestAppendHashesMatchesTheOtherTools(t *testing.T) {
 		t.Fatalf("%d vectors: %v", len(vectors), err)
 	}
 	for i, v := range vectors {
-		for dialect, want := range map[manifest.Dialect]string{manifest.Kubectl: v.Kubectl, manifest.Kustomize: v.Kustomize, manifest.Ansible: v.Ansible} {
+		for dialect, want := range map[manifest.Dialect]string{
+			manifest.Kubectl: v.Kubectl, manifest.Kustomize: v.Kustomize, manifest.Ansible: v.Ansible,
+		} {
 			if got := mustHash(t, string(v.Input), dialect)[0].GetName(); want != "n/a" && got[2:] != want {
 				t.Errorf("vector %d, %s: got %s, want %s", i, dialect, got, want)
 			}
@@ -47,7 +49,8 @@ func TestAppendHashesMatchesTheOtherTools(t *testing.T) {
 const podSpec = `{
   imagePullSecrets: [{name: SEC}, {name: outside}],
   initContainers: [{name: i, envFrom: [{configMapRef: {name: CM}}, {secretRef: {name: SEC}}]}],
-  containers: [{name: x, env: [{name: x, value: x}, {name: a, valueFrom: {configMapKeyRef: {name: CM}}}, {name: b, valueFrom: {secretKeyRef: {name: SEC}}}]}],
+  containers: [{name: x, env: [{name: x, value: x}, {name: a, valueFrom: {configMapKeyRef: {name: CM}}},
+    {name: b, valueFrom: {secretKeyRef: {name: SEC}}}]}],
   volumes: [{name: x, configMap: {name: CM}}, {secret: {secretName: SEC}}, {csi: {nodePublishSecretRef: {name: SEC}}},
     {projected: {sources: [{configMap: {name: CM}}, {secret: {name: SEC}}]}}]}`
 
@@ -65,7 +68,9 @@ func TestReferencesFollowTheNewNames(t *testing.T) {
 		"apiVersion: v1\nkind: ServiceAccount\nsecrets: [{name: SEC}]\nimagePullSecrets: [{name: SEC}]",
 		"apiVersion: networking.k8s.io/v1\nkind: Ingress\nspec: {tls: [{secretName: SEC}]}",
 	} {
-		for metadata, names := range map[string]*strings.Replacer{"{name: x}": after, "{name: x, namespace: other}": before} {
+		for metadata, names := range map[string]*strings.Replacer{
+			"{name: x}": after, "{name: x, namespace: other}": before,
+		} {
 			text := user + "\nmetadata: " + metadata
 			in := mustParse(t, sources+before.Replace(text))
 			out, _, err := manifest.AppendHashes(in, manifest.Kubectl, "default")
@@ -86,7 +91,8 @@ func TestReferencesFollowTheNewNames(t *testing.T) {
 
 func TestReferencesListsEachOnce(t *testing.T) {
 	pod := mustParse(t, "apiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec: "+podSpec)[0]
-	want := []manifest.Reference{{Kind: "ConfigMap", Name: "CM"}, {Kind: "Secret", Name: "SEC"}, {Kind: "Secret", Name: "outside"}}
+	want := []manifest.Reference{{Kind: "ConfigMap", Name: "CM"}, {Kind: "Secret", Name: "SEC"},
+		{Kind: "Secret", Name: "outside"}}
 	if diff := cmp.Diff(want, manifest.References(pod.Unstructured)); diff != "" {
 		t.Error(diff)
 	}
@@ -94,7 +100,8 @@ func TestReferencesListsEachOnce(t *testing.T) {
 
 func TestAnAnnotationOptsOut(t *testing.T) {
 	out := mustHash(t, configMap(`x, annotations: {pando.dev/append-hash: "false"}`)+
-		"---\napiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec: {volumes: [{configMap: {name: x}}]}", manifest.Kubectl)
+		"---\napiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec: {volumes: [{configMap: {name: x}}]}",
+		manifest.Kubectl)
 	if name, used := out[0].GetName(), manifest.References(out[1].Unstructured)[0].Name; name != "x" || used != "x" {
 		t.Errorf("the ConfigMap is %s and the pod uses %s", name, used)
 	}
@@ -119,9 +126,11 @@ func TestAppendHashesRefuses(t *testing.T) {
 		{configMap("x"), "helm", `unknown hash dialect "helm"`},
 		{configMap(strings.Repeat("x", 243)), manifest.Kubectl, "passes 253 characters"},
 		{configMap("x, annotations: {pando.dev/append-hash: nope}"), manifest.Kubectl, `must be "true" or "false"`},
-		{configMap("x") + "---\n" + configMap("x") + "data: {a: b}", manifest.Kubectl, "f:5: ConfigMap x: a different copy is at f:1"},
+		{configMap("x") + "---\n" + configMap("x") + "data: {a: b}", manifest.Kubectl,
+			"f:5: ConfigMap x: a different copy is at f:1"},
 	} {
-		if _, _, err := manifest.AppendHashes(mustParse(t, test.text), test.dialect, "default"); err == nil || !strings.Contains(err.Error(), test.want) {
+		if _, _, err := manifest.AppendHashes(mustParse(t, test.text), test.dialect, "default"); err == nil ||
+			!strings.Contains(err.Error(), test.want) {
 			t.Errorf("got %v, want %s", err, test.want)
 		}
 	}

@@ -141,7 +141,9 @@ func byLine(errs []error) []error {
 		placed, _ := errors.AsType[*Error](err)
 		all[i] = sortable{placed.Position.Line, placed.Err.Error(), err}
 	}
-	slices.SortFunc(all, func(a, b sortable) int { return cmp.Or(a.line-b.line, strings.Compare(a.message, b.message)) })
+	slices.SortFunc(all, func(a, b sortable) int {
+		return cmp.Or(a.line-b.line, strings.Compare(a.message, b.message))
+	})
 	for i := range all {
 		errs[i] = all[i].err
 	}

@@ -44,7 +44,9 @@ func (d *document) pasteError(failed int) error {
 		case bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")):
 			return &Error{Position: d.position(number), Err: invalidYAML("a comment starts with #, not with //")}
 		case bytes.Contains(line, []byte(":\u00a0")), bytes.Contains(line, []byte("-\u00a0")):
-			return &Error{Position: d.position(number), Err: invalidYAML("the line has a no-break space; use an ordinary one")}
+			return &Error{
+				Position: d.position(number), Err: invalidYAML("the line has a no-break space; use an ordinary one"),
+			}
 		}
 	}
 	return nil

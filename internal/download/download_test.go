@@ -107,7 +107,9 @@ func TestRedirectToPlainHTTPIsRefused(t *testing.T) {
 	secure := httptest.NewTLSServer(http.RedirectHandler(plain.String(), http.StatusFound))
 	defer secure.Close()
 	u, _ := url.Parse(secure.URL)
-	err := Client{Transport: secure.Client().Transport}.Stream(t.Context(), u, func(io.Reader, int64) error { return nil })
+	err := Client{Transport: secure.Client().Transport}.Stream(t.Context(), u, func(io.Reader, int64) error {
+		return nil
+	})
 	if !errors.Is(err, errInsecureRedirect) || isTemporary(err) {
 		t.Errorf("got %v", err)
 	}

@@ -26,20 +26,25 @@ func forSecret(t *testing.T, document string) *redact.Redactor {
 
 func TestValuesAreHiddenAndNamesStay(t *testing.T) {
 	const login = `{"metadata": {"name": "postgres-login", "namespace": "postgres"}, "data": {"admin-user": "YWRtaW4="},
-		"stringData": {"user": "postgres", "password": "password", "db-password": "1", "cert": "first line\nsecond line\n"}}`
+		"stringData": {"user": "postgres", "password": "password", "db-password": "1",
+			"cert": "first line\nsecond line\n"}}`
 	for _, test := range []struct{ secret, text, want string }{
 		{login, `"helm" owns .data.admin-user, .data.password, .data.db-password`, ""},
 		{login, `data[password]: Required value`, ""},
 		{login, `secrets "postgres-login" is forbidden in the namespace "postgres"`, ""},
 		{login, `cluster-admin, administrator, v1, 10.0.0.1`, ""},
-		{login, `"admin" (YWRtaW4=) is as weak as password, postgres or 1.`, `"(hidden)" ((hidden)) is as weak as (hidden), (hidden) or (hidden).`},
+		{login, `"admin" (YWRtaW4=) is as weak as password, postgres or 1.`,
+			`"(hidden)" ((hidden)) is as weak as (hidden), (hidden) or (hidden).`},
 		{login, `cannot parse second line`, `cannot parse (hidden)`},
 		{login, `got x\nadmin`, `got x\n(hidden)`},
 		{login, `patch "{\"data\":{\"other\":\"c2VjcmV0\"}}" or [115 101 99]`, `patch (hidden) or (hidden)`},
-		{`{"stringData": {"password:hunter2": null}}`, `data[password:hunter2]: bad, as is hunter2`, `data[(hidden)]: bad, as is (hidden)`},
-		{`{"stringdata": {"k": "hunter2"}}`, `unknown field "stringdata": hunter2`, `unknown field "stringdata": (hidden)`},
+		{`{"stringData": {"password:hunter2": null}}`, `data[password:hunter2]: bad, as is hunter2`,
+			`data[(hidden)]: bad, as is (hidden)`},
+		{`{"stringdata": {"k": "hunter2"}}`, `unknown field "stringdata": hunter2`,
+			`unknown field "stringdata": (hidden)`},
 		{`[{"op": "add", "path": "/data/k", "value": "hunter2"}]`, `add /data/k: hunter2`, `add /data/k: (hidden)`},
-		{`{"stringData": {"a": "abcdefgh", "b": "efghijkl", "c": "hidden", "d": " "}}`, `a abcdefghijkl z`, `a (hidden) z`},
+		{`{"stringData": {"a": "abcdefgh", "b": "efghijkl", "c": "hidden", "d": " "}}`,
+			`a abcdefghijkl z`, `a (hidden) z`},
 	} {
 		want := test.want
 		if want == "" {
@@ -57,7 +62,8 @@ func TestNoSpellingOfAValueIsLeft(t *testing.T) {
 		value := rapid.String().Example(seed) + core + rapid.String().Example(seed+1000)
 		encoded := base64.StdEncoding.EncodeToString([]byte(value))
 		inJSON, _ := json.Marshal(value)
-		text := fmt.Sprintf("%s, %q, %s, %s, %v, %#v, %s", value, value, inJSON, url.QueryEscape(value), []byte(value), []byte(value), encoded)
+		text := fmt.Sprintf("%s, %q, %s, %s, %v, %#v, %s", value, value, inJSON, url.QueryEscape(value), []byte(value),
+			[]byte(value), encoded)
 		for _, given := range []string{value, encoded} {
 			var r redact.Redactor
 			r.Add(given)

@@ -92,7 +92,8 @@ func (b *box) read(name string) string {
 
 func (b *box) write(name, text string) {
 	b.t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(b.path(name)), 0o700), os.WriteFile(b.path(name), []byte(text), 0o700)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(b.path(name)), 0o700),
+		os.WriteFile(b.path(name), []byte(text), 0o700)); err != nil {
 		b.t.Fatal(err)
 	}
 }

@@ -23,7 +23,8 @@ type component struct {
 
 // children lists every process that a control plane may have, in the order of stopping.
 func children() []program {
-	return []program{{name: operatorName, grace: operatorGrace}, {name: kubebin.ControllerManager}, {name: kubebin.APIServer}}
+	return []program{{name: operatorName, grace: operatorGrace}, {name: kubebin.ControllerManager},
+		{name: kubebin.APIServer}}
 }
 
 // components lists what runs for opts, in the order of starting.

@@ -32,7 +32,9 @@ func TestEtcdAdmitsOnlyTheAPIServersCertificate(t *testing.T) {
 	apiServer, _ := os.ReadFile(f.pki(etcdClientPair))
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca)
-	for name, pair := range map[string][]byte{"the API server": apiServer, "the cluster's administrator": creds.admin.joined(), "nobody": nil} {
+	for name, pair := range map[string][]byte{
+		"the API server": apiServer, "the cluster's administrator": creds.admin.joined(), "nobody": nil,
+	} {
 		cert, _ := tls.X509KeyPair(pair, pair)
 		conn, err := tls.Dial("tcp", strings.TrimPrefix(s.url, "https://"), &tls.Config{
 			RootCAs: roots, NextProtos: []string{"h2"},

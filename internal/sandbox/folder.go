@@ -63,10 +63,12 @@ func (f folder) readMetadata() (metadata, error) {
 	case err != nil:
 		return m, err
 	case json.Unmarshal(data, &m) != nil || m.Kind != metadataKind:
-		return m, fmt.Errorf("%s is %w: its %s is damaged or belongs to another program", f, errNotSandbox, metadataName)
+		return m, fmt.Errorf("%s is %w: its %s is damaged or belongs to another program",
+			f, errNotSandbox, metadataName)
 	case m.Version != formatVersion:
-		return m, fmt.Errorf("%s has sandbox format %d and this pando reads format %d; use a newer pando, or another --dir",
-			f, m.Version, formatVersion)
+		return m,
+			fmt.Errorf("%s has sandbox format %d and this pando reads format %d; use a newer pando, or another --dir",
+				f, m.Version, formatVersion)
 	}
 	return m, nil
 }
@@ -100,7 +102,8 @@ func (f folder) prepare() error {
 func (f folder) initialize() error {
 	for _, name := range append(subfolders(), kubeconfigName, metadataName) {
 		if _, err := os.Lstat(f.path(name)); err == nil {
-			return fmt.Errorf("%s is not a sandbox and already contains %q, which a sandbox would overwrite; choose another --dir", f, name)
+			return fmt.Errorf("%s is not a sandbox and already contains %q, which a sandbox would overwrite; "+
+				"choose another --dir", f, name)
 		}
 	}
 	if err := os.MkdirAll(string(f), 0o700); err != nil {

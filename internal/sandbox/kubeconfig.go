@@ -18,7 +18,9 @@ func writeKubeconfig(path string, port int, caCert []byte, user keyPair) error {
 	if err != nil {
 		config = clientcmdapi.NewConfig()
 	}
-	config.Clusters[contextName] = &clientcmdapi.Cluster{Server: "https://" + address(port), CertificateAuthorityData: caCert}
+	config.Clusters[contextName] = &clientcmdapi.Cluster{
+		Server: "https://" + address(port), CertificateAuthorityData: caCert,
+	}
 	config.AuthInfos[contextName] = &clientcmdapi.AuthInfo{ClientCertificateData: user.cert, ClientKeyData: user.key}
 	if config.Contexts[contextName] == nil {
 		config.Contexts[contextName] = &clientcmdapi.Context{Cluster: contextName, AuthInfo: contextName}

@@ -77,7 +77,9 @@ func (m processManager) spawn(p program) (*child, error) {
 	cmd := exec.Command(p.argv[0], p.argv[1:]...) //nolint:noctx // ended through its lock file, by terminate
 	cmd.Dir = string(m.dir)
 	// A sandbox may itself run in a pod, and must not use that pod's cluster.
-	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool { return strings.HasPrefix(v, "KUBERNETES_SERVICE_") })
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "KUBERNETES_SERVICE_")
+	})
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.ExtraFiles = []*os.File{lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

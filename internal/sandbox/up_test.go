@@ -45,7 +45,8 @@ func TestDataSurvivesEveryKindOfStop(t *testing.T) {
 	if err != nil || !maps.Equal(before, b.processes()) {
 		t.Fatalf("a second up changed the processes: %v", err)
 	}
-	if path, _ := exec.Command("sh", "-c", string(export)+`printf %s "$KUBECONFIG"`).Output(); string(path) != b.path("kubeconfig") {
+	if path, _ := exec.Command("sh",
+		"-c", string(export)+`printf %s "$KUBECONFIG"`).Output(); string(path) != b.path("kubeconfig") {
 		t.Errorf("%s sets KUBECONFIG to %s", export, path)
 	}
 
@@ -74,8 +75,10 @@ func TestDataSurvivesEveryKindOfStop(t *testing.T) {
 func TestUpRunsTheOperatorAndAppliesFiles(t *testing.T) {
 	t.Parallel()
 	b := newBox(t, "box")
-	b.write("in/root.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: team, labels: {accurate.cybozu.com/type: root}}}")
-	b.write("sub.yaml", "{apiVersion: accurate.cybozu.com/v2, kind: SubNamespace, metadata: {name: team-dev, namespace: team}}")
+	b.write("in/root.yaml",
+		"{apiVersion: v1, kind: Namespace, metadata: {name: team, labels: {accurate.cybozu.com/type: root}}}")
+	b.write("sub.yaml",
+		"{apiVersion: accurate.cybozu.com/v2, kind: SubNamespace, metadata: {name: team-dev, namespace: team}}")
 	var stderr strings.Builder
 	up := b.command("up", "-f", b.path("in"), "-f", "../../examples/platform")
 	up.Stderr = &stderr
@@ -115,7 +118,8 @@ func TestUpLeavesOtherProgramsTheirPortPipeAndProcessID(t *testing.T) {
 
 	// The folder as a reboot leaves it.
 	b := newBox(t, "box")
-	b.write("sandbox.json", fmt.Sprintf(`{"kind": "PandoSandbox", "version": 1, "ports": {"apiServer": %d}}`, listener.Addr().(*net.TCPAddr).Port))
+	b.write("sandbox.json", fmt.Sprintf(`{"kind": "PandoSandbox", "version": 1, "ports": {"apiServer": %d}}`,
+		listener.Addr().(*net.TCPAddr).Port))
 	for _, process := range []string{"supervisor", "kube-apiserver", "kube-controller-manager", "operator"} {
 		b.write("run/"+process+".pid", strconv.Itoa(bystander.Process.Pid))
 	}
@@ -158,7 +162,8 @@ func TestFailedStartShowsTheLogAndLeavesNothingRunning(t *testing.T) {
 	b.write("bin/kube-apiserver", "#!/bin/sh\necho 'unknown flag: --fresh' >&2\nexit 3\n")
 	b.write("bin/kube-controller-manager", "#!/bin/sh\n")
 	b.env = []string{"KUBEBUILDER_ASSETS=" + b.path("bin")}
-	b.refuses("error: start kube-apiserver: it stopped (exit status 3)\nthe end of "+b.path("logs/kube-apiserver.log")+":\n  unknown flag: --fresh\n", "up")
+	b.refuses("error: start kube-apiserver: it stopped (exit status 3)\nthe end of "+b.path("logs/kube-apiserver.log")+
+		":\n  unknown flag: --fresh\n", "up")
 	b.expectProcesses(0)
 }
 

@@ -51,7 +51,8 @@ func (b *builder) addFile(arch, name, version string, p blobSource) error {
 func (b *builder) addImage(name string, found platformImage) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	image := Image{Name: name, Role: Addon, Digest: "sha256:" + found.blobs[0].SHA256, MediaType: string(found.mediaType)}
+	image := Image{Name: name, Role: Addon, Digest: "sha256:" + found.blobs[0].SHA256,
+		MediaType: string(found.mediaType)}
 	for _, p := range found.blobs {
 		image.Blobs = append(image.Blobs, p.Blob)
 		b.blobs[p.SHA256] = p
@@ -151,7 +152,9 @@ func (b *builder) writeTar(ctx context.Context, w io.Writer, index Index, report
 	}
 	list := memoryBlob(append(text, '\n'))
 	names := []string{indexName, indexSumName}
-	blobs := map[string]blobSource{indexName: list, indexSumName: memoryBlob([]byte(list.SHA256 + "  " + indexName + "\n"))}
+	blobs := map[string]blobSource{
+		indexName: list, indexSumName: memoryBlob([]byte(list.SHA256 + "  " + indexName + "\n")),
+	}
 	for _, part := range index.blobUses() {
 		if _, added := blobs[blobFolder+part.SHA256]; !added {
 			names = append(names, blobFolder+part.SHA256)

@@ -114,7 +114,8 @@ func readIndex(content io.ReaderAt, entries map[string]tarEntry) (Index, error) 
 		return Index{}, damaged("%s has no format version", indexName)
 	}
 	if format.FormatVersion > FormatVersion {
-		return Index{}, fmt.Errorf("it has format %d, and this Pando reads up to %d; use a newer Pando", format.FormatVersion, FormatVersion)
+		return Index{}, fmt.Errorf("it has format %d, and this Pando reads up to %d; use a newer Pando",
+			format.FormatVersion, FormatVersion)
 	}
 	var index Index
 	if err = json.Unmarshal(text, &index); err == nil {

@@ -115,18 +115,25 @@ func TestBadBundlesAreRefused(t *testing.T) {
 		{"a web page", bytes.Repeat([]byte("<html>"), 200), "not a bundle"},
 		{"compressed", gzipped(good), "gunzip"},
 		{"cut short", good[:bytes.Index(good, []byte("bin/kubelet "+version))], "cut short"},
-		{"a flipped bit", bytes.Replace(good, []byte("bin/kubelet v"), []byte("bin/kubelet w"), 1), "bin/kubelet for amd64 does not match its checksum"},
-		{"a flipped bit in the index", bytes.Replace(good, []byte("3.6.16-0"), []byte("3.6.15-0"), 1), "bundle.json does not match"},
-		{"a missing part", edited(func(f map[string][]byte) { delete(f, blobFolder+kubelet.SHA256) }), "bin/kubelet for amd64 is missing"},
+		{"a flipped bit", bytes.Replace(good, []byte("bin/kubelet v"), []byte("bin/kubelet w"), 1),
+			"bin/kubelet for amd64 does not match its checksum"},
+		{"a flipped bit in the index", bytes.Replace(good, []byte("3.6.16-0"), []byte("3.6.15-0"), 1),
+			"bundle.json does not match"},
+		{"a missing part", edited(func(f map[string][]byte) { delete(f, blobFolder+kubelet.SHA256) }),
+			"bin/kubelet for amd64 is missing"},
 		{"an entry that leads out", edited(func(f map[string][]byte) { f["x/../../x"] = nil }), "leads out"},
 		{"an entry twice", slices.Concat(good[:len(good)-2*tarBlock], good), "twice"},
-		{"a huge index", edited(func(f map[string][]byte) { f[indexName] = make([]byte, maxDocument+1) }), "larger than"},
-		{"a name that leads out", reindexed(func(_ *Index, p *Platform) { p.Files[0].Name = "bin/../../etc/passwd" }), "file name"},
-		{"an image name with a command", reindexed(func(_ *Index, p *Platform) { p.Images[0].Name = "x; reboot" }), "image name"},
+		{"a huge index",
+			edited(func(f map[string][]byte) { f[indexName] = make([]byte, maxDocument+1) }), "larger than"},
+		{"a name that leads out",
+			reindexed(func(_ *Index, p *Platform) { p.Files[0].Name = "bin/../../etc/passwd" }), "file name"},
+		{"an image name with a command",
+			reindexed(func(_ *Index, p *Platform) { p.Images[0].Name = "x; reboot" }), "image name"},
 		{"a size that lies", reindexed(func(_ *Index, p *Platform) { p.Files[0].Size = 1 << 60 }), "bytes, not"},
 		{"a negative size", reindexed(func(_ *Index, p *Platform) { p.Images[0].Blobs[2].Size = -1 }), "bytes, not -1"},
 		{"an image with no parts", reindexed(func(_ *Index, p *Platform) { p.Images[0].Blobs = nil }), "no manifest"},
-		{"no runc", reindexed(func(_ *Index, p *Platform) { p.Files = slices.Delete(p.Files, 5, 6) }), "lacks bin/runc"},
+		{"no runc",
+			reindexed(func(_ *Index, p *Platform) { p.Files = slices.Delete(p.Files, 5, 6) }), "lacks bin/runc"},
 		{"a later format", reindexed(func(x *Index, _ *Platform) { x.FormatVersion = 2 }), "use a newer Pando"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -150,7 +157,8 @@ func FuzzRead(f *testing.F) {
 	files := untar(bytes.NewReader(good))
 	f.Add(files[indexName], uint(0), []byte{})
 	f.Add(files[indexName], uint(124), []byte("77777777777"))
-	f.Add([]byte(`{"formatVersion":1,"kubernetes":"v1.2.3","platforms":[{"arch":"a","images":[{}]}]}`), uint(0), []byte{})
+	f.Add([]byte(`{"formatVersion":1,"kubernetes":"v1.2.3","platforms":[{"arch":"a","images":[{}]}]}`), uint(0),
+		[]byte{})
 	f.Fuzz(func(t *testing.T, index []byte, at uint, patch []byte) {
 		files[indexName], files[indexSumName] = index, []byte(blobOf(index).SHA256)
 		archive := tarOf(files)
@@ -161,12 +169,14 @@ func FuzzRead(f *testing.F) {
 		}
 		for _, p := range b.Platforms {
 			for _, file := range p.Files {
-				if got := blobOf(must(io.ReadAll(must(b.OpenFile(file))))); got != file.blob() || !fs.ValidPath(file.Name) {
+				if got := blobOf(must(io.ReadAll(must(b.OpenFile(file))))); got != file.blob() ||
+					!fs.ValidPath(file.Name) {
 					t.Errorf("%+v is %+v", file, got)
 				}
 			}
 			for name, content := range untar(must(b.ImageArchive(p.Images...))) {
-				if name != "index.json" && name != "oci-layout" && name != fmt.Sprint(blobFolder, blobOf(content).SHA256) {
+				if name != "index.json" && name != "oci-layout" &&
+					name != fmt.Sprint(blobFolder, blobOf(content).SHA256) {
 					t.Errorf("the image archive holds %q", name)
 				}
 			}

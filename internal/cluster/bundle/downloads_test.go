@@ -45,11 +45,13 @@ func officialFiles(archs ...string) map[string][]byte {
 			files[at] = gzipped(tarOf(members))
 			files[at+suffix] = fmt.Appendf(nil, "%s  %s\n", blobOf(files[at]).SHA256, path.Base(at))
 		}
-		archive("containerd/containerd/releases/download/v2.3.8/containerd-static-2.3.8-linux-ARCH.tar.gz", ".sha256sum",
+		archive("containerd/containerd/releases/download/v2.3.8/containerd-static-2.3.8-linux-ARCH.tar.gz",
+			".sha256sum",
 			"bin/containerd", "bin/containerd-shim-runc-v2", "bin/containerd-stress", "bin/ctr")
 		archive("containernetworking/plugins/releases/download/v1.10.0/cni-plugins-linux-ARCH-v1.10.0.tgz", ".sha256",
 			"./bridge", "./host-local", "./loopback", "./portmap", "./macvlan")
-		archive("kubernetes-sigs/cri-tools/releases/download/v1.34.0/crictl-v1.34.0-linux-ARCH.tar.gz", ".sha256", "crictl")
+		archive("kubernetes-sigs/cri-tools/releases/download/v1.34.0/crictl-v1.34.0-linux-ARCH.tar.gz",
+			".sha256", "crictl")
 		files["/github/opencontainers/runc/releases/download/v1.5.4/runc."+arch] = program(arch, "runc")
 		runcSums += blobOf(program(arch, "runc")).SHA256 + "  runc." + arch + "\n"
 	}
@@ -163,7 +165,8 @@ func TestDownloadsForBothArchitectures(t *testing.T) {
 	for _, arch := range request.Archs {
 		p := must(b.Platform(arch))
 		checkImages(t, b, p)
-		if addon, _ := p.Image(Addon); addon.Name != pinned || addon.Digest != must(testImage(t, arch, "agent").Digest()).String() {
+		if addon, _ := p.Image(Addon); addon.Name != pinned ||
+			addon.Digest != must(testImage(t, arch, "agent").Digest()).String() {
 			t.Errorf("the addon's image is %+v", addon)
 		}
 		if file, _ := p.File("bin/runc"); file.blob() != blobOf(program(arch, "runc")) || len(p.Files) != 13 {
@@ -249,7 +252,8 @@ func TestAnInterruptedBuildGoesOn(t *testing.T) {
 		})
 	}
 	check(t, group.Wait())
-	if requests := m.reset(nil); !slices.Contains(requests, kubeletPath+" bytes=40-") || slices.Contains(requests, kubeletPath) {
+	if requests := m.reset(nil); !slices.Contains(requests, kubeletPath+" bytes=40-") ||
+		slices.Contains(requests, kubeletPath) {
 		t.Errorf("the kubelet was not resumed: %q", requests)
 	}
 	check(t, must(Cached(t.Context(), Request{Kubernetes: "1.34.3"}, m.source)).Close())
@@ -258,7 +262,7 @@ func TestAnInterruptedBuildGoesOn(t *testing.T) {
 	}
 }
 
-func TestADamagedCacheIsMended(t *testing.T) {
+func TestADamagedCacheIsRepaired(t *testing.T) {
 	t.Parallel()
 	m := startMirror(t)
 	cached := must(Cached(t.Context(), Request{Kubernetes: version}, m.source))
@@ -295,12 +299,16 @@ func TestBadDownloadsAreRefused(t *testing.T) {
 		want    []string
 	}{
 		{"a changed program", Request{}, replacing("kubelet", "other"), []string{kubeletPath, "not the published"}},
-		{"a changed layer", Request{}, replacing(layer, strings.Repeat("x", 1<<20)), []string{"pull registry.k8s.io/kube-apiserver", "not the published"}},
-		{"a login page for a checksum", Request{}, replacing("runc.sha256sum", "<html>"), []string{"no SHA-256 for runc.amd64"}},
-		{"no such version", Request{Components: Components{Runc: "v0.0.1"}}, nil, []string{"download/v0.0.1/runc", "404"}},
+		{"a changed layer", Request{}, replacing(layer, strings.Repeat("x", 1<<20)),
+			[]string{"pull registry.k8s.io/kube-apiserver", "not the published"}},
+		{"a login page for a checksum", Request{}, replacing("runc.sha256sum", "<html>"),
+			[]string{"no SHA-256 for runc.amd64"}},
+		{"no such version", Request{Components: Components{Runc: "v0.0.1"}}, nil,
+			[]string{"download/v0.0.1/runc", "404"}},
 		{"an unknown minor", Request{Kubernetes: "v1.99.0"}, nil, []string{"v1.33 to v1.37"}},
 		{"no such image", Request{Images: []string{"nginx"}}, nil, []string{"pull docker.io/library/nginx:latest"}},
-		{"an image for one architecture", Request{Archs: []string{"arm64"}, Images: []string{"old:1"}}, nil, []string{"old:1: it is not published for linux/arm64"}},
+		{"an image for one architecture", Request{Archs: []string{"arm64"}, Images: []string{"old:1"}}, nil,
+			[]string{"old:1: it is not published for linux/arm64"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			m.reset(c.fault)

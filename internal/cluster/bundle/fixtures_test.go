@@ -25,7 +25,9 @@ const version = "v1.34.3"
 
 // program is the start of a Linux program that mentions its name and the Kubernetes version.
 func program(arch, name string) []byte {
-	header := elf.Header64{Machine: uint16(map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[arch])}
+	header := elf.Header64{
+		Machine: uint16(map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[arch]),
+	}
 	copy(header.Ident[:], elf.ELFMAG)
 	text, _ := binary.Append(nil, binary.LittleEndian, header)
 	return append(text, name+" "+version...)
@@ -34,10 +36,13 @@ func program(arch, name string) []byte {
 // testImage has a layer of its own on top of one that all images share.
 func testImage(t testing.TB, arch, content string) v1.Image {
 	t.Helper()
-	image := must(mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: arch, RootFS: v1.RootFS{Type: "layers"}}))
+	image := must(mutate.ConfigFile(empty.Image,
+		&v1.ConfigFile{OS: "linux", Architecture: arch, RootFS: v1.RootFS{Type: "layers"}}))
 	for _, text := range []string{"base", content + " " + arch} {
 		data := tarOf(map[string][]byte{"file": []byte(text)})
-		layer := must(tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }))
+		layer := must(tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+			return io.NopCloser(bytes.NewReader(data)), nil
+		}))
 		image = must(mutate.AppendLayers(image, layer))
 	}
 	return image
@@ -48,7 +53,9 @@ func testIndex(t testing.TB, content string, archs ...string) v1.ImageIndex {
 	var index v1.ImageIndex = empty.Index
 	for _, arch := range archs {
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{
-			Add: testImage(t, arch, content), Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}},
+			Add: testImage(t, arch, content), Descriptor: v1.Descriptor{
+				Platform: &v1.Platform{OS: "linux", Architecture: arch},
+			},
 		})
 	}
 	return index

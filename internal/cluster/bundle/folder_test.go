@@ -21,7 +21,8 @@ import (
 func ociArchive(t *testing.T, name string, index v1.ImageIndex) map[string][]byte {
 	t.Helper()
 	dir := t.TempDir()
-	check(t, must(layout.Write(dir, empty.Index)).AppendIndex(index, layout.WithAnnotations(map[string]string{containerdName: name})))
+	check(t, must(layout.Write(dir, empty.Index)).AppendIndex(index,
+		layout.WithAnnotations(map[string]string{containerdName: name})))
 	files := map[string][]byte{"index.json": must(os.ReadFile(dir + "/index.json"))}
 	for _, blob := range must(filepath.Glob(dir + "/blobs/sha256/*")) {
 		files[blobFolder+filepath.Base(blob)] = must(os.ReadFile(blob))
@@ -32,9 +33,12 @@ func ociArchive(t *testing.T, name string, index v1.ImageIndex) map[string][]byt
 // dockerArchive is what an older `docker save` writes, with an uncompressed layer.
 func dockerArchive(names []string, layer []byte) map[string][]byte {
 	return map[string][]byte{
-		"manifest.json": must(json.Marshal([]dockerImage{{Config: "c.json", RepoTags: names, Layers: []string{"1/layer.tar"}}})),
-		"c.json":        fmt.Appendf(nil, `{"os":"linux","architecture":"amd64","rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}`, blobOf(layer).SHA256),
-		"1/layer.tar":   layer,
+		"manifest.json": must(
+			json.Marshal([]dockerImage{{Config: "c.json", RepoTags: names, Layers: []string{"1/layer.tar"}}})),
+		"c.json": fmt.Appendf(nil,
+			`{"os":"linux","architecture":"amd64","rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}`,
+			blobOf(layer).SHA256),
+		"1/layer.tar": layer,
 	}
 }
 
@@ -50,7 +54,8 @@ func TestAFolderInAnyLayout(t *testing.T) {
 	write(t, dir+"/notes.txt", []byte("not ours"))
 	write(t, dir+"/chart.tgz", gzipped(tarOf(map[string][]byte{"Chart.yaml": nil})))
 	write(t, dir+"/._kubeadm.tar", []byte("left by macOS"))
-	write(t, dir+"/old.tar.gz", gzipped(tarOf(dockerArchive([]string{"busybox:1.37", "registry.k8s.io/kube-proxy-amd64:v1.30.0"}, tarOf(nil)))))
+	write(t, dir+"/old.tar.gz",
+		gzipped(tarOf(dockerArchive([]string{"busybox:1.37", "registry.k8s.io/kube-proxy-amd64:v1.30.0"}, tarOf(nil)))))
 	partial := ociArchive(t, "quay.example/cni/agent:v2", testIndex(t, "agent", "arm64", "amd64"))
 	delete(partial, blobFolder+must(testImage(t, "arm64", "agent").Digest()).Hex)
 	write(t, dir+"/agent.tar", tarOf(partial))
@@ -68,7 +73,8 @@ func TestAFolderInAnyLayout(t *testing.T) {
 			extra = append(extra, image.Name)
 		}
 	}
-	want := []string{"bin/crictl", "cni/macvlan", "docker.io/library/busybox:1.37", "quay.example/cni/agent:v2", "registry.k8s.io/kube-proxy:v1.30.0"}
+	want := []string{"bin/crictl", "cni/macvlan", "docker.io/library/busybox:1.37", "quay.example/cni/agent:v2",
+		"registry.k8s.io/kube-proxy:v1.30.0"}
 	if diff := cmp.Diff(want, extra); diff != "" || len(b.Platforms) != 1 {
 		t.Error(diff, len(b.Platforms))
 	}
@@ -99,22 +105,29 @@ func TestBadFoldersAreRefused(t *testing.T) {
 		content []byte
 		want    string
 	}{
-		{"another architecture", Request{Archs: []string{"arm64"}}, "", nil, "for arm64 it lacks bin/kubeadm, bin/kubelet"},
+		{"another architecture", Request{Archs: []string{"arm64"}}, "", nil,
+			"for arm64 it lacks bin/kubeadm, bin/kubelet"},
 		{"an unknown architecture", Request{Archs: []string{"s390x"}}, "", nil, "amd64 and arm64"},
 		{"another version", Request{Kubernetes: "v1.33.4"}, "", nil, "bin/kubeadm: it is not of Kubernetes v1.33.4"},
-		{"a version that starts like it", Request{}, "amd64/bin/kubelet", append(program("amd64", ""), '0'), "bin/kubelet: it is not of Kubernetes v1.34.3"},
-		{"another etcd than the pinned one", Request{Components: Components{Etcd: "3.6.11-0"}}, "", nil, "and the tag 3.6.11-0 is asked for"},
+		{"a version that starts like it", Request{}, "amd64/bin/kubelet", append(program("amd64", ""), '0'),
+			"bin/kubelet: it is not of Kubernetes v1.34.3"},
+		{"another etcd than the pinned one", Request{Components: Components{Etcd: "3.6.11-0"}}, "", nil,
+			"and the tag 3.6.11-0 is asked for"},
 		{"no version", Request{Kubernetes: "1.34"}, "", nil, "such as v1.37.3"},
-		{"a missing addon image", Request{Images: []string{"nginx"}}, "", nil, "lacks the image docker.io/library/nginx:latest"},
+		{"a missing addon image", Request{Images: []string{"nginx"}}, "", nil,
+			"lacks the image docker.io/library/nginx:latest"},
 		{"no images", Request{}, "amd64/images.tar", tarOf(nil), "the image registry.k8s.io/kube-apiserver:v1.34.3"},
 		{"an error page", Request{}, "amd64/bin/ctr", []byte("<html>"), "bin/ctr: it is not a Linux program"},
 		{"two of a program", Request{}, "runc", program("amd64", "older"), "another bin/runc"},
-		{"a wrong checksum", Request{}, "amd64/bin/kubelet.sha256", []byte(blobOf(nil).SHA256), "kubelet: it does not match the checksum"},
+		{"a wrong checksum", Request{}, "amd64/bin/kubelet.sha256", []byte(blobOf(nil).SHA256),
+			"kubelet: it does not match the checksum"},
 		{"a nameless image", Request{}, "x.tar", tarOf(dockerArchive(nil, nil)), "x.tar: an image in it has no name"},
 		{"a damaged OCI archive", Request{}, "x.tar", tarOf(damagedOCI), "x.tar is damaged"},
 		{"a damaged Docker archive", Request{}, "x.tar", tarOf(damagedDocker), "x.tar: it is damaged"},
-		{"half an archive", Request{}, "crictl-1.tgz", gzipped(tarOf(map[string][]byte{"crictl": program("amd64", "")}))[:60], "unexpected EOF"},
-		{"two etcds", Request{Components: Components{Etcd: "0"}}, "x.tar", tarOf(dockerArchive([]string{"registry.k8s.io/etcd:3.5.0"}, nil)), "it has both registry.k8s.io/etcd:"},
+		{"half an archive", Request{}, "crictl-1.tgz",
+			gzipped(tarOf(map[string][]byte{"crictl": program("amd64", "")}))[:60], "unexpected EOF"},
+		{"two etcds", Request{Components: Components{Etcd: "0"}}, "x.tar",
+			tarOf(dockerArchive([]string{"registry.k8s.io/etcd:3.5.0"}, nil)), "it has both registry.k8s.io/etcd:"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			dir := testFolder(t, "amd64")
@@ -158,7 +171,8 @@ func TestNormalizeImage(t *testing.T) {
 func TestImagesIn(t *testing.T) {
 	var objects []*unstructured.Unstructured
 	for _, text := range []string{
-		`{kind: CronJob, spec: {jobTemplate: {spec: {template: {spec: {initContainers: [{image: busybox}], containers: [{image: "a.example/b:1"}]}}}}}}`,
+		`{kind: CronJob, spec: {jobTemplate: {spec: {template: {spec: {initContainers: [{image: busybox}], ` +
+			`containers: [{image: "a.example/b:1"}]}}}}}}`,
 		`{kind: Pod, spec: {containers: [{image: "docker.io/library/busybox:latest"}, {name: none}]}}`,
 		`{kind: Profile, spec: {image: avatar.png}}`,
 	} {
@@ -166,7 +180,8 @@ func TestImagesIn(t *testing.T) {
 		check(t, yaml.Unmarshal([]byte(text), &object.Object))
 		objects = append(objects, object)
 	}
-	if diff := cmp.Diff([]string{"a.example/b:1", "docker.io/library/busybox:latest"}, ImagesIn(objects...)); diff != "" {
+	if diff := cmp.Diff([]string{"a.example/b:1", "docker.io/library/busybox:latest"},
+		ImagesIn(objects...)); diff != "" {
 		t.Error(diff)
 	}
 }

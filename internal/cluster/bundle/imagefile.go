@@ -149,7 +149,9 @@ func (f imageFile) eachDocker(ctx context.Context, add savedImageFunc) error {
 }
 
 // makeManifest describes image with its layers as they are, and puts it and all its parts in blobs.
-func (f imageFile) makeManifest(ctx context.Context, image dockerImage, blobs map[string]blobSource) (v1.Descriptor, error) {
+func (f imageFile) makeManifest(
+	ctx context.Context, image dockerImage, blobs map[string]blobSource,
+) (v1.Descriptor, error) {
 	var config v1.ConfigFile
 	if err := f.decode(image.Config, &config); err != nil {
 		return v1.Descriptor{}, err

@@ -23,7 +23,8 @@ type imageStore func(v1.Descriptor) (blobSource, error)
 // find returns the Linux images for archs that root is or lists. It fetches the layers of no others.
 func (get imageStore) find(root v1.Descriptor, archs []string, depth int) ([]platformImage, error) {
 	const maxDepth = 4
-	if p := root.Platform; depth > maxDepth || p != nil && (p.OS != "linux" || !slices.Contains(archs, p.Architecture)) {
+	p := root.Platform
+	if depth > maxDepth || p != nil && (p.OS != "linux" || !slices.Contains(archs, p.Architecture)) {
 		return nil, nil
 	}
 	document, err := get.checked(root)

@@ -20,7 +20,8 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
-// programName returns the name in a bundle of the file at a slash-separated path, or "" for one that has no place there.
+// programName returns the name in a bundle of the file at a slash-separated path,
+// or "" for one that has no place there.
 func programName(file string) string {
 	base := path.Base(file)
 	for _, suffix := range []string{".amd64", ".arm64"} {

@@ -68,7 +68,8 @@ func TestARateLimitNamesTheWayOut(t *testing.T) {
 		p.refusal.Store(&refusal{part, http.StatusTooManyRequests})
 		err := p.pull(t)
 		wantError(t, err, "429", "try again later")
-		if limited, ok := errors.AsType[*RateLimitError](err); !ok || !strings.HasPrefix(p.image, limited.Registry+"/") {
+		if limited, ok := errors.AsType[*RateLimitError](err); !ok ||
+			!strings.HasPrefix(p.image, limited.Registry+"/") {
 			t.Errorf("%v does not name the registry", err)
 		}
 	}

@@ -34,7 +34,8 @@ func (c *Components) Set(name, version string) error {
 func componentsFor(kubernetes string, chosen Components) (Components, error) {
 	release, ok := versions.Lookup(kubernetes)
 	if !ok {
-		return chosen, fmt.Errorf("this Pando knows the downloads for Kubernetes %s, not for %s", versions.Supported(), kubernetes)
+		return chosen, fmt.Errorf("this Pando knows the downloads for Kubernetes %s, not for %s",
+			versions.Supported(), kubernetes)
 	}
 	c := Components(release.Components)
 	for name, version := range chosen.fields() {

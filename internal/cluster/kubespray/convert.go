@@ -53,7 +53,8 @@ func Convert(inv *ansible.Inventory, options Options) (*Result, error) {
 	inv.GroupBy(reflectorGroup, "calico-rr")
 	inv.GroupBy("k8s_cluster", "k8s-cluster", controlPlaneGroup, workerGroup, reflectorGroup)
 	if len(inv.Members(controlPlaneGroup)) == 0 {
-		return nil, errors.New("no host is in the group kube_control_plane (or kube-master), so this is no Kubespray inventory")
+		return nil,
+			errors.New("no host is in the group kube_control_plane (or kube-master), so this is no Kubespray inventory")
 	}
 	c := &converter{inventory: inv, draft: newDraft(), report: newReport()}
 	c.pickHosts()
@@ -147,7 +148,9 @@ func resolve(name string, hosts ...*ansible.Scope) resolvedVar {
 		r.value = value
 	}
 	if differs {
-		r.value = ansible.Value{Kind: ansible.Unknown, Text: "differs between hosts, and Pando has one value for the cluster"}
+		r.value = ansible.Value{
+			Kind: ansible.Unknown, Text: "differs between hosts, and Pando has one value for the cluster",
+		}
 	}
 	return r
 }

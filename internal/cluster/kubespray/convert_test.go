@@ -54,7 +54,9 @@ func wantNotes(t *testing.T, result *Result, class Class, want string) {
 	for _, note := range result.Notes {
 		if note.Class == class && note.At.File != "" {
 			line := fmt.Sprintf("%s %s %s", filepath.Base(note.At.String()), note.Subject, note.Reason)
-			if i := slices.IndexFunc(wanted, func(start string) bool { return strings.HasPrefix(line, start) }); i >= 0 {
+			if i := slices.IndexFunc(wanted, func(start string) bool {
+				return strings.HasPrefix(line, start)
+			}); i >= 0 {
 				line = wanted[i]
 			}
 			got = append(got, line)
@@ -82,7 +84,8 @@ m1 ansible_ssh_host=192.0.2.1 ansible_host=192.0.2.9 ip=198.51.100.1 access_ip=1
 m2:2222 ip=m2 access_ip=203.0.113.2
 [kube-node]
 m2
-Big_One ansible_host=192.0.2.3 node_labels="{'disk': 'ssd', 'gpu': True, 'a b': 1}" node_taints="['gpu=a:NoSchedule', 'b:Never']"
+Big_One ansible_host=192.0.2.3 node_labels="{'disk': 'ssd', 'gpu': True, 'a b': 1}" ` +
+			`node_taints="['gpu=a:NoSchedule', 'b:Never']"
 big-one ansible_host="{{ nowhere }}" ansible_port=none
 twin ansible_host=192.0.2.1
 [etcd]
@@ -99,12 +102,13 @@ ssh: {user: ops, bastion: {address: 192.0.2.254, user: gate, port: 22}}
 hosts:
 - {name: m1, address: 192.0.2.1, internalAddress: 198.51.100.1, roles: [control-plane]}
 - {name: m2, address: m2, ssh: {port: 2222}, roles: [control-plane, worker]}
-- {name: big-one-2, address: 192.0.2.3, roles: [worker], labels: {disk: ssd, gpu: "True"}, taints: [{key: gpu, value: a, effect: NoSchedule}]}
+- {name: big-one-2, address: 192.0.2.3, roles: [worker], labels: {disk: ssd, gpu: "True"},
+  taints: [{key: gpu, value: a, effect: NoSchedule}]}
 - {name: big-one, address: big-one, roles: [worker]}`,
 			dropped: `
 hosts.ini:2 ansible_host is overridden by ansible_ssh_host at hosts.ini:2
 hosts.ini:3 access_ip is not the host's own address
-hosts.ini:6 node_labels.a b is refused
+hosts.ini:6 node_labels["a b"] is refused
 hosts.ini:6 node_taints[1] is refused
 hosts.ini:7 ansible_host has Jinja
 hosts.ini:7 ansible_port is not a port
@@ -200,7 +204,8 @@ $ANSIBLE_VAULT;1.1;AES256
 -- patches/etcd.yaml --
 -- dynamic.py --
 #!/usr/bin/python3`,
-			spec: `{kubeadm: null, network: {plugin: none, podCIDR: 10.233.64.0/18, serviceCIDR: 10.233.0.0/18, proxyMode: ipvs}}`,
+			spec: `{kubeadm: null, network: {plugin: none, podCIDR: 10.233.64.0/18, ` +
+				`serviceCIDR: 10.233.0.0/18, proxyMode: ipvs}}`,
 			dropped: `
 dynamic.py the file is a program
 all.yaml all of it is skipped in favour of all.yml
@@ -221,7 +226,8 @@ patches the folder has kubeadm patches`,
 			spec: "ssh: {bastion: {address: 192.0.2.9}}"},
 
 		"more nodes than pod ranges": {files: "[kube_control_plane]\nh\n[kube_node]\nw[1:64]\n",
-			spec: `kubeadm: {clusterConfiguration: {controllerManager: {extraArgs: [{name: node-cidr-mask-size, value: "25"}]}}}`},
+			spec: `kubeadm: {clusterConfiguration: {controllerManager: ` +
+				`{extraArgs: [{name: node-cidr-mask-size, value: "25"}]}}}`},
 
 		"kubean": {files: `
 -- all.yml --
@@ -285,8 +291,10 @@ func TestVersion(t *testing.T) {
 	for _, test := range []struct{ written, chosen, want, dropped, check string }{
 		{written: "v1.33.4", want: "v1.33.4"},
 		{written: "v1.33.4", chosen: "1.33.4", want: "v1.33.4"},
-		{written: "v1.33.4", chosen: "v1.34.1", want: "v1.34.1", dropped: "k8s_cluster.yml:1 kube_version is overridden by --version"},
-		{written: "v1.20.1", want: fallbackVersion, check: "k8s_cluster.yml:1 kube_version is refused as spec.version: v1.20.1 is not supported"},
+		{written: "v1.33.4", chosen: "v1.34.1", want: "v1.34.1",
+			dropped: "k8s_cluster.yml:1 kube_version is overridden by --version"},
+		{written: "v1.20.1", want: fallbackVersion,
+			check: "k8s_cluster.yml:1 kube_version is refused as spec.version: v1.20.1 is not supported"},
 		{written: "'{{ x }}'", want: fallbackVersion, check: "k8s_cluster.yml:1 kube_version has Jinja"},
 	} {
 		inventorytest.Enter(t, oneHost+"kube_version: "+test.written)
@@ -318,7 +326,8 @@ hosts:
 - {name: w08, address: w08, roles: [worker], ssh: {user: ubuntu}}
 - {name: w09, address: w09, roles: [worker], ssh: {user: ubuntu}}
 - {name: w10, address: w10, roles: [worker], ssh: {user: ubuntu}}
-- {name: gpu-a, address: 198.51.100.40, internalAddress: 203.0.113.40, roles: [worker], ssh: {user: ubuntu, port: 2222}}`},
+- {name: gpu-a, address: 198.51.100.40, internalAddress: 203.0.113.40, roles: [worker],
+  ssh: {user: ubuntu, port: 2222}}`},
 		"legacy": {spec: `
 hosts:
 - {name: m1, address: 198.51.100.11, internalAddress: 203.0.113.11, roles: [control-plane]}

@@ -35,7 +35,8 @@ func newDraft() draft {
 		ObjectMeta: metav1.ObjectMeta{Name: "cluster"},
 		Spec: v1alpha1.ClusterSpec{
 			Version: fallbackVersion,
-			Hosts:   []v1alpha1.Host{{Name: "host", Address: "host", Roles: []v1alpha1.Role{v1alpha1.RoleControlPlane}}},
+			Hosts: []v1alpha1.Host{{Name: "host", Address: "host",
+				Roles: []v1alpha1.Role{v1alpha1.RoleControlPlane}}},
 		},
 	}}
 }
@@ -49,7 +50,8 @@ func (d *draft) cluster() *v1alpha1.Cluster {
 	}
 	c := d.Cluster
 	c.Spec.Kubeadm = v1alpha1.Kubeadm{
-		ClusterConfiguration: raw(clusterConfig), KubeletConfiguration: raw(kubeletConfig), KubeProxyConfiguration: raw(kubeProxyConfig),
+		ClusterConfiguration: raw(clusterConfig), KubeletConfiguration: raw(kubeletConfig),
+		KubeProxyConfiguration: raw(kubeProxyConfig),
 	}
 	return &c
 }

@@ -24,7 +24,8 @@ func (c *converter) convertSettings() {
 	c.convertComponent(apiServer, "kube_kubeadm_apiserver_extra_args", "apiserver_extra_volumes")
 	c.convertComponent(controllerManager, "kube_kubeadm_controller_extra_args", "controller_manager_extra_volumes")
 	c.convertComponent(scheduler, "kube_kubeadm_scheduler_extra_args", "scheduler_extra_volumes")
-	c.convertEach(resolve("kubelet_config_extra_args", c.nodes...), ansible.Map, func(d *draft, entry ansible.Field) error {
+	kubeletFields := resolve("kubelet_config_extra_args", c.nodes...)
+	c.convertEach(kubeletFields, ansible.Map, func(d *draft, entry ansible.Field) error {
 		if entry.Key == "staticPodURLHeader" {
 			return errors.New("may contain a secret, which a Cluster never does")
 		}
@@ -116,7 +117,8 @@ func (c *converter) convertComponent(of component, flagsName, volumesName string
 func (c *converter) dropOthers(r resolvedVar, subject string, v ansible.Value, carried ...string) {
 	for _, entry := range v.Fields {
 		if !slices.Contains(carried, entry.Key) {
-			c.report.note(Dropped, r.positionOf(entry), fieldpath.Child(subject, entry.Key), "has no counterpart in a Cluster")
+			c.report.note(Dropped, r.positionOf(entry), fieldpath.Child(subject, entry.Key),
+				"has no counterpart in a Cluster")
 		}
 	}
 }
@@ -132,11 +134,13 @@ func (c *converter) warnOfLayout() {
 	for _, part := range []struct{ name, kubespray, pando, difference string }{
 		{"container_manager", "containerd", "containerd", "Pando runs containerd"},
 		{"etcd_deployment_type", "host", "kubeadm", "Pando runs etcd as kubeadm's static pods, on the control planes"},
-		{"enable_nodelocaldns", "true", "false", "Pando runs no DNS cache on the nodes; to keep one, add it to spec.addons"},
+		{"enable_nodelocaldns", "true", "false",
+			"Pando runs no DNS cache on the nodes; to keep one, add it to spec.addons"},
 	} {
 		switch r := resolve(part.name, c.controlPlanes...); {
 		case !r.isSet() && part.kubespray != part.pando:
-			c.report.note(Check, manifest.Position{}, r.name, "is not set, which means %s; %s", part.kubespray, part.difference)
+			c.report.note(Check, manifest.Position{}, r.name, "is not set, which means %s; %s",
+				part.kubespray, part.difference)
 			c.report.record(r, nil)
 		case !r.isSet() || strings.EqualFold(r.value.Text, part.pando):
 			c.report.record(r, nil)

@@ -33,7 +33,9 @@ func tryOnHost(host *v1alpha1.Host, change func(*v1alpha1.Host) error) error {
 }
 
 // convertOnHost is convert for a variable of one host that has a single value.
-func (c *converter) convertOnHost(r resolvedVar, host *v1alpha1.Host, change func(*v1alpha1.Host, ansible.Value) error) bool {
+func (c *converter) convertOnHost(
+	r resolvedVar, host *v1alpha1.Host, change func(*v1alpha1.Host, ansible.Value) error,
+) bool {
 	err := checkKnown(r.value)
 	if err == nil && r.isSet() {
 		if _, err = asText(r.value); err == nil {
@@ -69,7 +71,8 @@ func (c *converter) login(scope *ansible.Scope) v1alpha1.Host {
 			host.Address = "unknown-" + objectName(scope.Host.Name)
 		}
 		if err != nil || address.isSet() {
-			c.report.note(Check, scope.Host.At, "host "+scope.Host.Name, "has no address that could be carried over; %s stands in for it", host.Address)
+			c.report.note(Check, scope.Host.At, "host "+scope.Host.Name,
+				"has no address that could be carried over; %s stands in for it", host.Address)
 		}
 	}
 	c.convertOnHost(c.connection(scope, "user"), &host, func(h *v1alpha1.Host, v ansible.Value) error {
@@ -107,7 +110,8 @@ func (c *converter) nodeName(scope *ansible.Scope, taken map[string]bool) string
 		name = objectName(fmt.Sprintf("%.56s-%d", nearest, n))
 	}
 	if taken[name] = true; name != wanted {
-		c.report.note(Check, scope.Host.At, "host "+scope.Host.Name, "is named %s, since a Node's name must be unique and in lower case, digits, '-' and '.'", name)
+		c.report.note(Check, scope.Host.At, "host "+scope.Host.Name,
+			"is named %s, since a Node's name must be unique and in lower case, digits, '-' and '.'", name)
 	}
 	return name
 }

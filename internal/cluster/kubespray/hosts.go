@@ -36,12 +36,14 @@ func (c *converter) pickHosts() {
 			c.nodes = append(c.nodes, c.inventory.Scope(host))
 			c.controlPlanes = append(c.controlPlanes, c.nodes[len(c.nodes)-1])
 			if len(etcd) > 0 && !etcd[host] {
-				c.report.note(Check, host.At, subject, "is not in the group etcd, but Pando runs etcd on every control plane")
+				c.report.note(Check, host.At, subject,
+					"is not in the group etcd, but Pando runs etcd on every control plane")
 			}
 		case workers[host]:
 			c.nodes = append(c.nodes, c.inventory.Scope(host))
 			if etcd[host] {
-				c.report.note(Dropped, host.At, subject, "is carried over as a worker, but not as a member of etcd: %s", etcdRemedy)
+				c.report.note(Dropped, host.At, subject,
+					"is carried over as a worker, but not as a member of etcd: %s", etcdRemedy)
 			}
 		case etcd[host]:
 			c.report.note(Dropped, host.At, subject, "is a separate etcd host: %s", etcdRemedy)
@@ -49,7 +51,8 @@ func (c *converter) pickHosts() {
 		case bastions[host]:
 			c.report.note(Dropped, host.At, subject, "is a further bastion; like Kubespray, Pando uses the first")
 		case reflectors[host]:
-			c.report.note(Dropped, host.At, subject, "is only a Calico route reflector; add it as a worker with a taint")
+			c.report.note(Dropped, host.At, subject,
+				"is only a Calico route reflector; add it as a worker with a taint")
 		default:
 			c.report.note(Dropped, host.At, subject, "is in neither %s nor %s", controlPlaneGroup, workerGroup)
 		}
@@ -83,7 +86,8 @@ func (c *converter) convertHosts() ([]v1alpha1.Host, v1alpha1.SSH) {
 	}
 	if slices.ContainsFunc(hosts, func(h v1alpha1.Host) bool { return h.SSH.User == "" }) {
 		c.report.note(Check, manifest.Position{}, "ansible_user",
-			"is not known for every host; Pando then logs in as ~/.ssh/config says, or as root. Set spec.ssh.user for another")
+			"is not known for every host; Pando then logs in as ~/.ssh/config says, or as root. "+
+				"Set spec.ssh.user for another")
 	}
 	shared := hoistSSH(hosts)
 	if c.bastion != nil {

@@ -34,7 +34,8 @@ func (c *converter) noteDefault(r resolvedVar, field, value string) {
 
 func (c *converter) convertNetwork() {
 	c.draft.Spec.Network = v1alpha1.Network{
-		Plugin: v1alpha1.NetworkNone, PodCIDR: defaultPodCIDR, ServiceCIDR: defaultServiceCIDR, ProxyMode: defaultProxyMode,
+		Plugin: v1alpha1.NetworkNone, PodCIDR: defaultPodCIDR, ServiceCIDR: defaultServiceCIDR,
+		ProxyMode: defaultProxyMode,
 	}
 	c.convertCIDRs()
 	mode := resolve("kube_proxy_mode", c.controlPlanes...)
@@ -71,7 +72,8 @@ func (c *converter) convertNetwork() {
 
 // convertCIDRs tries both ranges at once first, since either may overlap the other's default.
 func (c *converter) convertCIDRs() {
-	pods, services := resolve("kube_pods_subnet", c.controlPlanes...), resolve("kube_service_addresses", c.controlPlanes...)
+	pods := resolve("kube_pods_subnet", c.controlPlanes...)
+	services := resolve("kube_service_addresses", c.controlPlanes...)
 	setPods := func(d *draft, v ansible.Value) error { return setRange(&d.Spec.Network.PodCIDR, v) }
 	setServices := func(d *draft, v ansible.Value) error { return setRange(&d.Spec.Network.ServiceCIDR, v) }
 	// If that fails, each is tried alone.
@@ -104,13 +106,15 @@ func (c *converter) fitNodeCIDRs(nodes int) {
 	mask := min(config.PodCIDR.Bits()+bits.Len(uint(nodes-1)), 32)
 	c.draft.setFlag(controllerManager, "node-cidr-mask-size", strconv.Itoa(mask))
 	c.report.note(Check, manifest.Position{}, "kube_network_node_prefix",
-		"leaves room for %d nodes in %s, and there are %d; node-cidr-mask-size is %d instead, which gives each node %d addresses",
+		"leaves room for %d nodes in %s, and there are %d; node-cidr-mask-size is %d instead, "+
+			"which gives each node %d addresses",
 		config.MaxNodes, config.PodCIDR, nodes, mask, 1<<(32-mask))
 }
 
 // convertEndpoint takes the balancer's address over its name, which Kubespray puts in /etc/hosts and Pando does not.
 func (c *converter) convertEndpoint() {
-	balancer, name := resolve("loadbalancer_apiserver", c.nodes...), resolve("apiserver_loadbalancer_domain_name", c.nodes...)
+	balancer := resolve("loadbalancer_apiserver", c.nodes...)
+	name := resolve("apiserver_loadbalancer_domain_name", c.nodes...)
 	carried := c.convert(balancer, func(d *draft, v ansible.Value) (err error) {
 		endpoint := &v1alpha1.Endpoint{Host: v.Get("address").Text, Port: cluster.APIPort}
 		if endpoint.Host == "" && name.value.Kind == ansible.String {
@@ -131,7 +135,8 @@ func (c *converter) convertEndpoint() {
 		c.dropOthers(balancer, balancer.name, balancer.value, "address", "port")
 	}
 	if c.convert(name, addCertificateName) && carried && name.value.Text != c.draft.Spec.ControlPlaneEndpoint.Host {
-		c.report.warn(name, "is only in the API servers' certificates, since Pando does not write /etc/hosts; if DNS knows it, make it spec.controlPlaneEndpoint.host")
+		c.report.warn(name, "is only in the API servers' certificates, since Pando does not write /etc/hosts; "+
+			"if DNS knows it, make it spec.controlPlaneEndpoint.host")
 	}
 }
 

@@ -132,8 +132,8 @@ func (rep *report) finish(inventory *ansible.Inventory, hosts []*ansible.Scope) 
 		rep.note(Dropped, omission.At, omission.Subject, "%s", omission.Reason)
 	}
 	return slices.SortedFunc(maps.Keys(rep.notes), func(a, b Note) int {
-		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.At.File, b.At.File), cmp.Compare(a.At.Line, b.At.Line),
-			cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Reason, b.Reason))
+		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.At.File, b.At.File),
+			cmp.Compare(a.At.Line, b.At.Line), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Reason, b.Reason))
 	})
 }
 

@@ -22,7 +22,8 @@ func (c *converter) convertVersion(chosen string) error {
 	case chosen != "" && strings.TrimPrefix(chosen, "v") != strings.TrimPrefix(version.value.Text, "v"):
 		c.report.record(version, errors.New("is overridden by --version"))
 	case own != nil:
-		c.report.warn(version, "%v. %s stands in for it; pass --version with what the cluster runs, or is to run", own, fallbackVersion)
+		c.report.warn(version, "%v. %s stands in for it; pass --version with what the cluster runs, or is to run",
+			own, fallbackVersion)
 	default:
 		c.report.record(version, nil)
 	}

@@ -31,7 +31,8 @@ func TestHostKeys(t *testing.T) {
 		want       error
 	}{
 		{"known", known, false, nil},
-		{"among lines that cannot be read", "\ufeff# hosts\r\nbroken\r\nold 1024 35 123\r\n" + known + " a long comment here\r\n", false, nil},
+		{"among lines that cannot be read",
+			"\ufeff# hosts\r\nbroken\r\nold 1024 35 123\r\n" + known + " a long comment here\r\n", false, nil},
 		{"hashed", knownhosts.HashHostname(name) + " " + string(ssh.MarshalAuthorizedKey(s.hostKey)), false, nil},
 		{"by its other key", name + " " + read(t, other+"/rsa.pub"), false, nil},
 		{"unknown", "", false, ErrUnknownHostKey},
@@ -40,7 +41,8 @@ func TestHostKeys(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			file := write(t, filepath.Join(t.TempDir(), "known_hosts"), c.file, 0o600)
-			_, err := dial(t, newDialer(t, Options{Keys: [][]byte{s.key}, KnownHostsFile: file, AcceptNewHostKeys: c.acceptNew}), s.target(""))
+			_, err := dial(t, newDialer(t,
+				Options{Keys: [][]byte{s.key}, KnownHostsFile: file, AcceptNewHostKeys: c.acceptNew}), s.target(""))
 			if !errors.Is(err, c.want) {
 				t.Errorf("got %v, want %v", err, c.want)
 			}
@@ -72,7 +74,8 @@ func TestCertificates(t *testing.T) {
 	}
 	run(t, "ssh-keygen", "-s", dir+"/ca", "-I", "host", "-h", "-n", "127.0.0.1", dir+"/host.pub")
 	run(t, "ssh-keygen", "-s", dir+"/ca", "-I", "user", "-n", "root", dir+"/user.pub")
-	s := startSSHD(t, "HostKey "+dir+"/host", "HostCertificate "+dir+"/host-cert.pub", "TrustedUserCAKeys "+dir+"/ca.pub")
+	s := startSSHD(t, "HostKey "+dir+"/host", "HostCertificate "+dir+"/host-cert.pub",
+		"TrustedUserCAKeys "+dir+"/ca.pub")
 	authority := "@cert-authority " + knownhosts.Normalize(s.address()) + " " + read(t, dir+"/ca.pub")
 	mustDial(t, Options{KeyFiles: []string{dir + "/user"}, KnownHosts: []byte(authority)}, s.target(""))
 }
@@ -81,11 +84,13 @@ func TestPassphrases(t *testing.T) {
 	t.Parallel()
 	for _, format := range []string{"RFC4716", "PEM"} {
 		s, dir := startSSHD(t), t.TempDir()
-		run(t, "ssh-keygen", "-q", "-t", "rsa", "-b", "2048", "-a", "1", "-m", format, "-N", "right one", "-f", dir+"/key")
+		run(t, "ssh-keygen", "-q", "-t", "rsa", "-b", "2048", "-a", "1", "-m", format,
+			"-N", "right one", "-f", dir+"/key")
 		s.authorize(readPublicKey(dir + "/key.pub"))
 		check(t, os.Remove(dir+"/key.pub"))
 		unwanted, _ := newKey(t, "never asked for")
-		options := Options{KeyFiles: []string{write(t, dir+"/unwanted", string(unwanted), 0o600), dir + "/key"}, KnownHosts: []byte(s.knownHost())}
+		options := Options{KeyFiles: []string{write(t, dir+"/unwanted", string(unwanted), 0o600), dir + "/key"},
+			KnownHosts: []byte(s.knownHost())}
 
 		_, err := dial(t, newDialer(t, options), s.target(""))
 		wantError(t, err, ErrAuth, dir+"/key needs a passphrase")
@@ -161,7 +166,8 @@ Host jumped
 Host numeric
   ProxyJump root@127.0.0.1:%[1]d
 Host proxied
-  ProxyCommand %[3]s -F none -i %%d/.ssh/id_ed25519 -o UserKnownHostsFile=%%d/.ssh/known_hosts -p %[1]d -W %%h:%%p root@127.0.0.1
+  ProxyCommand %[3]s -F none -i %%d/.ssh/id_ed25519 -o UserKnownHostsFile=%%d/.ssh/known_hosts `+
+		`-p %[1]d -W %%h:%%p root@127.0.0.1
 Host broken
   ProxyCommand sh -c "echo no session manager >&2"
 Host loop
@@ -177,8 +183,10 @@ Host direct jumped numeric proxied broken loop*
 	try := func(t *testing.T) {
 		for _, alias := range []string{"direct", "jumped", "numeric", "proxied"} {
 			before := jump.connections.Load()
-			out, err := mustDial(t, Options{Home: home}, Target{Address: alias}).Run(t.Context(), Cmd("printenv", "SUDO_USER"))
-			if jumped := jump.connections.Load() > before; err != nil || string(out) != "ops\n" || jumped == (alias == "direct") {
+			out, err := mustDial(t, Options{Home: home}, Target{Address: alias}).Run(t.Context(),
+				Cmd("printenv", "SUDO_USER"))
+			if jumped := jump.connections.Load() > before; err != nil || string(out) != "ops\n" ||
+				jumped == (alias == "direct") {
 				t.Errorf("%s: got %q, %v, jumped %t", alias, out, err, jumped)
 			}
 		}
@@ -216,7 +224,8 @@ func TestHostsShareOneBastion(t *testing.T) {
 	wantError(t, err, ErrUnknownHostKey, "bastion")
 
 	gate.connections.Store(0)
-	dialer := newDialer(t, Options{Keys: [][]byte{s.key, gate.key}, KnownHosts: []byte(s.knownHost() + gate.knownHost())})
+	dialer := newDialer(t,
+		Options{Keys: [][]byte{s.key, gate.key}, KnownHosts: []byte(s.knownHost() + gate.knownHost())})
 	var group errgroup.Group
 	for range 4 {
 		group.Go(func() error {
@@ -247,7 +256,8 @@ func TestDialErrors(t *testing.T) {
 	check(t, mute.Close())
 
 	dialer := newDialer(t, Options{})
-	for _, bad := range []Target{{Address: "-oProxyCommand=x"}, {Address: "a b"}, {}, {Address: "127.0.0.1", User: "$(id)"}} {
+	for _, bad := range []Target{{Address: "-oProxyCommand=x"}, {Address: "a b"}, {},
+		{Address: "127.0.0.1", User: "$(id)"}} {
 		_, err = dial(t, dialer, bad)
 		wantError(t, err, nil, "is not a")
 	}

@@ -32,7 +32,8 @@ type Host struct {
 }
 
 func newHost(conn *connection, keepAlive time.Duration) *Host {
-	return &Host{conn: conn, keepAlive: keepAlive, slots: make(chan struct{}, maxCommands), sessions: sessions{conn: conn}}
+	return &Host{conn: conn, keepAlive: keepAlive, slots: make(chan struct{}, maxCommands),
+		sessions: sessions{conn: conn}}
 }
 
 // Close ends the connection, and with it any lock and tunnel.

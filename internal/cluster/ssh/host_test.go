@@ -25,9 +25,11 @@ func TestArgumentsArriveUnchanged(t *testing.T) {
 	for _, shell := range []string{"bash", "dash", "zsh", "fish", "tcsh", "bsd-csh"} {
 		t.Run(shell, func(t *testing.T) {
 			s := startSSHD(t)
-			write(t, s.path("passwd"), strings.ReplaceAll(read(t, s.path("passwd")), "/bin/bash", program(t, shell)), 0o644)
+			write(t, s.path("passwd"),
+				strings.ReplaceAll(read(t, s.path("passwd")), "/bin/bash", program(t, shell)), 0o644)
 			wantArgumentsUnchanged(t, s)
-			// A script may be longer than a word of csh. The one from BSD takes fewer than 1,000 arguments, and so lines.
+			// A script may be longer than a word of csh. The one from BSD takes fewer than 1,000 arguments,
+			// and so lines.
 			_, err := s.host("ops").Run(t.Context(), Script(strings.Repeat("true it is one of many lines\n", 500)))
 			check(t, err)
 		})
@@ -35,7 +37,8 @@ func TestArgumentsArriveUnchanged(t *testing.T) {
 }
 
 func wantArgumentsUnchanged(t *testing.T, s *sshd) {
-	args := []string{"+", "=", "+a\n=b\n", "\n", "\n\n+", "a\\\nb", "!!", "a!b", "", " ", "a b", "$(id)", "`id`", "'", `"`, `\`, `\'`, "a\nb", "*", "~", "-n", "a=b", "; exit 3", "!1", "{a,b}", "é\xff", "#"}
+	args := []string{"+", "=", "+a\n=b\n", "\n", "\n\n+", "a\\\nb", "!!", "a!b", "", " ", "a b", "$(id)", "`id`", "'",
+		`"`, `\`, `\'`, "a\nb", "*", "~", "-n", "a=b", "; exit 3", "!1", "{a,b}", "é\xff", "#"}
 	for seed := range 300 {
 		args = append(args, strings.ReplaceAll(rapid.String().Example(seed), "\x00", ""))
 	}
@@ -117,7 +120,9 @@ func TestSudo(t *testing.T) {
 	t.Run("a stand-in for sudo-rs", func(t *testing.T) {
 		s := startSSHD(t)
 		write(t, s.path("sbin/sudo"), `#!/bin/sh
-if [ "$2" = -n ] && ! /usr/bin/sudo -k -n true 2>/dev/null; then echo "sudo-rs: interactive authentication is required" >&2; exit 1; fi
+if [ "$2" = -n ] && ! /usr/bin/sudo -k -n true 2>/dev/null; then
+	echo "sudo-rs: interactive authentication is required" >&2; exit 1
+fi
 if [ "$2" = -S ]; then { dd bs=8192 count=1 2>/dev/null | head -n 1; cat; } | /usr/bin/sudo "$@"; exit; fi
 exec /usr/bin/sudo "$@"`, 0o755)
 		wantSudoToWork(t, s)
@@ -219,8 +224,10 @@ func TestFiles(t *testing.T) {
 	}
 
 	broken := errors.New("bad sector")
-	wantError(t, host.WriteFile(t.Context(), path, 0o600, strings.NewReader("short"), 6), nil, "write "+path, "got 5 bytes of 6")
-	wantError(t, host.WriteFile(t.Context(), path, 0o600, io.MultiReader(strings.NewReader("a"), iotest.ErrReader(broken)), 2), broken)
+	wantError(t, host.WriteFile(t.Context(), path, 0o600, strings.NewReader("short"), 6), nil,
+		"write "+path, "got 5 bytes of 6")
+	wantError(t, host.WriteFile(t.Context(), path, 0o600,
+		io.MultiReader(strings.NewReader("a"), iotest.ErrReader(broken)), 2), broken)
 	wantError(t, host.WriteFile(t.Context(), filepath.Dir(path), 0o600, strings.NewReader(""), 0), nil, "folder")
 
 	got, err := host.ReadFile(t.Context(), path)

@@ -19,7 +19,9 @@ type sessions struct {
 }
 
 // run returns an *ssh.ExitError for a line that ran and failed.
-func (s *sessions) run(ctx context.Context, shortLived bool, line string, stdin io.Reader, stdout, stderr io.Writer) error {
+func (s *sessions) run(
+	ctx context.Context, shortLived bool, line string, stdin io.Reader, stdout, stderr io.Writer,
+) error {
 	session, err := s.open(ctx)
 	if err != nil {
 		return err

@@ -115,7 +115,8 @@ func (g startGate) Read([]byte) (int, error) {
 	case <-g.started:
 	case <-g.ended:
 	case <-time.After(timeout):
-		return 0, fmt.Errorf("%w: sudo started no command in %s; see whether the password has changed", ErrSudo, timeout)
+		return 0, fmt.Errorf("%w: sudo started no command in %s; see whether the password has changed",
+			ErrSudo, timeout)
 	}
 	return 0, io.EOF
 }

@@ -39,7 +39,9 @@ type bastions struct {
 	closed bool
 }
 
-func (b *bastions) get(ctx context.Context, name string, connect func(context.Context) (*connection, error)) (*connection, error) {
+func (b *bastions) get(
+	ctx context.Context, name string, connect func(context.Context) (*connection, error),
+) (*connection, error) {
 	result := b.dialling.DoChan(name, func() (any, error) {
 		b.mu.Lock()
 		l := b.conns[name]

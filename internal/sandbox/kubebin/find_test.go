@@ -20,7 +20,9 @@ func newFinder(t *testing.T, body, summed string) kubebin.Finder {
 	path := fmt.Sprintf("/release/v%s/bin/%s/%s/kubectl", kubebin.DefaultRelease, runtime.GOOS, runtime.GOARCH)
 	mux := http.NewServeMux()
 	mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
-	mux.HandleFunc(path+".sha256", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, "%x\n", sha256.Sum256([]byte(summed))) })
+	mux.HandleFunc(path+".sha256", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, "%x\n", sha256.Sum256([]byte(summed)))
+	})
 	mirror := httptest.NewServer(mux)
 	t.Cleanup(mirror.Close)
 	return kubebin.Finder{Cache: filepath.Join(t.TempDir(), "cache"), Mirror: mirror.URL, Progress: io.Discard}
@@ -71,7 +73,8 @@ func TestABadDownloadLeavesNothing(t *testing.T) {
 
 func TestCondaComesBeforeTheDownload(t *testing.T) {
 	f := newFinder(t, "download", "download")
-	f.Conda = writeProgram(t, "conda", "#!/bin/sh\nprefix=$5; shift 5; mkdir -p \"$prefix/bin\"; cd \"$prefix/bin\"; printf %s \"$*\" > kubectl; chmod +x kubectl")
+	f.Conda = writeProgram(t, "conda", "#!/bin/sh\nprefix=$5; shift 5; mkdir -p \"$prefix/bin\"; "+
+		"cd \"$prefix/bin\"; printf %s \"$*\" > kubectl; chmod +x kubectl")
 	expectKubectl(t, f, "--override-channels --channel conda-forge kubernetes-client="+kubebin.DefaultRelease)
 
 	f = newFinder(t, "download", "download")

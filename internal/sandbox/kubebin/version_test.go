@@ -19,7 +19,8 @@ import (
 func TestParseVersion(t *testing.T) {
 	for text, want := range map[string]kubebin.Version{
 		"v1.37": "v1.37", "1.36": "v1.36", "1.35.2": "v1.35.2", "v1.33.4": "v1.33.4",
-		"": "", "latest": "", "v1.32.0": "", "v1.999": "", "v2.36": "", "v1.36.": "", "v1.36.1/../x": "", "v1.36.01": "",
+		"": "", "latest": "", "v1.32.0": "", "v1.999": "", "v2.36": "", "v1.36.": "",
+		"v1.36.1/../x": "", "v1.36.01": "",
 	} {
 		got, err := kubebin.ParseVersion(text)
 		if got != want || (err != nil) != (want == "") {

@@ -24,7 +24,8 @@ func (inv *Inventory) folderSources(dir string) ([]source, error) {
 		switch name, at := filepath.Base(path), (manifest.Position{File: path}); {
 		case name == "group_vars" || name == "host_vars":
 			if path != filepath.Join(dir, name) {
-				inv.omit(at, "the folder", "is skipped, as by Ansible; if the folder above it is a cluster, import that alone")
+				inv.omit(at, "the folder",
+					"is skipped, as by Ansible; if the folder above it is a cluster, import that alone")
 			}
 			return false
 		case name == "patches" && folder:
@@ -59,7 +60,8 @@ func (inv *Inventory) folderSources(dir string) ([]source, error) {
 }
 
 func inFolder(err error) error {
-	return fmt.Errorf("%w\n(if that file is not part of the inventory, import the inventory's file rather than its folder)", err)
+	return fmt.Errorf(
+		"%w\n(if that file is not part of the inventory, import the inventory's file rather than its folder)", err)
 }
 
 func (s source) isINI() bool { return filepath.Ext(s.file) == ".ini" }
@@ -69,7 +71,8 @@ func (s source) isINI() bool { return filepath.Ext(s.file) == ".ini" }
 func (inv *Inventory) preferOverINI(sources []source) []source {
 	other := slices.IndexFunc(sources, func(s source) bool {
 		candidate := newInventory()
-		return !s.isINI() && !s.hasResources() && (candidate.read(s) != nil || len(candidate.Members(ungrouped)) < len(candidate.Hosts))
+		return !s.isINI() && !s.hasResources() &&
+			(candidate.read(s) != nil || len(candidate.Members(ungrouped)) < len(candidate.Hosts))
 	})
 	if other < 0 {
 		return sources
@@ -92,7 +95,8 @@ func isDir(path string) bool {
 func listFiles(dir string, depth int, wanted func(path string, folder bool) bool) ([]string, error) {
 	const maxFolderDepth = 16
 	if depth > maxFolderDepth {
-		return nil, errorAt(manifest.Position{File: dir}, "folders are nested more than %d deep; look for a link to a folder above", maxFolderDepth)
+		return nil, errorAt(manifest.Position{File: dir},
+			"folders are nested more than %d deep; look for a link to a folder above", maxFolderDepth)
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {

@@ -87,7 +87,8 @@ func (inv *Inventory) iniHosts(g *group, line string, at manifest.Position) erro
 	for _, word := range words[1:] {
 		name, text, found := strings.Cut(word, "=")
 		if !found || !variableName.MatchString(name) {
-			return errors.New("expected NAME=VALUE after the host's name; quote a value that has spaces, and start a comment with #")
+			return errors.New(
+				"expected NAME=VALUE after the host's name; quote a value that has spaces, and start a comment with #")
 		}
 		variables = append(variables, Field{name, iniValue(text), at})
 	}

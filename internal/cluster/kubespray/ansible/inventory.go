@@ -136,7 +136,8 @@ func (inv *Inventory) addHosts(g *group, pattern string, at manifest.Position, f
 		return err
 	}
 	if inv.assigned += len(names) * (1 + len(fields)); inv.assigned > maxValues {
-		return fmt.Errorf("the inventory lists hosts and their variables more than %d times; check its ranges", maxValues)
+		return fmt.Errorf("the inventory lists hosts and their variables more than %d times; check its ranges",
+			maxValues)
 	}
 	// As in Ansible, the port in a pattern counts only where a host is first mentioned.
 	first, own := layer{}, layer{}

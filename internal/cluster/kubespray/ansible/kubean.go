@@ -78,7 +78,8 @@ func (inv *Inventory) pickKubeanCluster(resources []*resource, name string) (*re
 	}
 	picked := slices.Index(names, name)
 	if picked < 0 && len(clusters) > 1 {
-		return nil, errorAt(clusters[1].Position, "there are several Clusters; pick one with --name: %s", strings.Join(names, ", "))
+		return nil, errorAt(clusters[1].Position, "there are several Clusters; pick one with --name: %s",
+			strings.Join(names, ", "))
 	}
 	cluster := clusters[max(picked, 0)]
 	cluster.used, inv.Name, inv.Labels = true, cluster.GetName(), cluster.GetLabels()
@@ -112,7 +113,8 @@ func (inv *Inventory) kubeanEntry(resources []*resource, cluster *resource, fiel
 			continue
 		}
 		if found != nil {
-			return nil, errorAt(r.Position, "a second ConfigMap has %s; add kubean's Cluster, which says which one counts", key)
+			return nil, errorAt(r.Position,
+				"a second ConfigMap has %s; add kubean's Cluster, which says which one counts", key)
 		}
 		r.used, found = true, r.entry(key, text)
 		for _, other := range slices.Sorted(maps.Keys(data)) {
@@ -123,7 +125,8 @@ func (inv *Inventory) kubeanEntry(resources []*resource, cluster *resource, fiel
 	}
 	if found == nil && name != "" {
 		missing := fmt.Sprintf("ConfigMap %s with %s", name, key)
-		return nil, errorAt(cluster.At("spec", field), "the input has no %s; import a file or folder that contains it too", missing)
+		return nil, errorAt(cluster.At("spec", field),
+			"the input has no %s; import a file or folder that contains it too", missing)
 	}
 	return found, nil
 }

@@ -43,27 +43,35 @@ func TestBadInputNamesPlaceAndCause(t *testing.T) {
 		"all:\n  hosts:":                       "hosts.ini:1: a host's name cannot end with ':'",
 		"# caf\xe9\nh":                         "hosts.ini:1: the text is neither UTF-8 nor UTF-16",
 		"# a\nh a=caf\xe9":                     "hosts.ini:2: the text is neither UTF-8 nor UTF-16",
-		"\x00h\x00\n":                          "hosts.ini:1: the text is neither UTF-8 nor UTF-16 with a byte order mark",
-		"h\n\ufeff[g]":                         "hosts.ini:2: the line has a byte order mark",
-		"h\n\x1a":                              "hosts.ini:2: the line has a Ctrl-Z",
-		"$ANSIBLE_VAULT;1.1;AES256\n3031":      "hosts.ini: the inventory is encrypted",
-		vars + "a: 1\nb: *hunter2":             "all.yml:2: invalid YAML: an alias names no anchor",
-		vars + "a: 1\nb: !hunter2 x":           "all.yml:2: the value has a tag",
-		vars + "a:\n\tb: 1":                    "all.yml:2: invalid YAML",
-		vars + "a: 1\nb: {{ c }}":              "all.yml:2: a key must be a string; quote",
-		vars + "a: 1\n---\nb: 2":               "all.yml:3: a second YAML document",
-		vars + "a=hunter2":                     "all.yml:1: expected a map of variables",
-		vars + "a: &a [*a]":                    "all.yml:1: values are nested more than 100 deep",
-		vars + bomb:                            "has more than 1000000 values",
-		"-- h.yml --\nall:\n  hosts: [a]":      "h.yml:2: hosts of group all must be a map",
-		"-- h.yml --\nall:\n  hosts:\n    ip: hunter2":                              "h.yml:3: the variables of host ip must be a map",
-		"-- h.yml --\na:\n  children:\n    a:":                                      "h.yml:3: group a cannot be a child of a",
-		"-- h.yml --\nplugin: aws_ec2":                                              "h.yml:1: this is a dynamic inventory",
-		"-- h.yml --\n- a":                                                          "h.yml:1: expected a map of groups",
-		"-- k.yml --\n" + kubeanCluster("a"):                                        "k.yml:5: the input has no ConfigMap a-hosts with hosts.yml",
-		"-- k.yml --\n" + kubeanHosts("a", "all: [x"):                               "k.yml:7: invalid YAML",
-		"-- k.yml --\n" + kubeanHosts("a", "all: {}") + kubeanHosts("b", "all: {}"): "k.yml:9: a second ConfigMap has hosts.yml",
-		"-- k.yml --\n" + kubeanCluster("a") + kubeanCluster("b"):                   "k.yml:7: there are several Clusters; pick one with --name: a, b",
+		"\x00h\x00\n": "hosts.ini:1: " +
+			"the text is neither UTF-8 nor UTF-16 with a byte order mark",
+		"h\n\ufeff[g]":                    "hosts.ini:2: the line has a byte order mark",
+		"h\n\x1a":                         "hosts.ini:2: the line has a Ctrl-Z",
+		"$ANSIBLE_VAULT;1.1;AES256\n3031": "hosts.ini: the inventory is encrypted",
+		vars + "a: 1\nb: *hunter2":        "all.yml:2: invalid YAML: an alias names no anchor",
+		vars + "a: 1\nb: !hunter2 x":      "all.yml:2: the value has a tag",
+		vars + "a:\n\tb: 1":               "all.yml:2: invalid YAML",
+		vars + "a: 1\nb: {{ c }}":         "all.yml:2: a key must be a string; quote",
+		vars + "a: 1\n---\nb: 2":          "all.yml:3: a second YAML document",
+		vars + "a=hunter2":                "all.yml:1: expected a map of variables",
+		vars + "a: &a [*a]":               "all.yml:1: values are nested more than 100 deep",
+		vars + bomb:                       "has more than 1000000 values",
+		"-- h.yml --\nall:\n  hosts: [a]": "h.yml:2: hosts of group all must be a map",
+		"-- h.yml --\nall:\n  hosts:\n    ip: hunter2": "h.yml:3: the variables of " +
+			"host ip must be a map",
+		"-- h.yml --\na:\n  children:\n    a:": "h.yml:3: group a " +
+			"cannot be a child of a",
+		"-- h.yml --\nplugin: aws_ec2": "h.yml:1: this is " +
+			"a dynamic inventory",
+		"-- h.yml --\n- a": "h.yml:1: expected a map " +
+			"of groups",
+		"-- k.yml --\n" + kubeanCluster(
+			"a"): "k.yml:5: the input has no ConfigMap a-hosts with hosts.yml",
+		"-- k.yml --\n" + kubeanHosts("a", "all: [x"): "k.yml:7: invalid YAML",
+		"-- k.yml --\n" + kubeanHosts("a", "all: {}") + kubeanHosts("b",
+			"all: {}"): "k.yml:9: a second ConfigMap has hosts.yml",
+		"-- k.yml --\n" + kubeanCluster("a") +
+			kubeanCluster("b"): "k.yml:7: there are several Clusters; pick one with --name: a, b",
 	} {
 		t.Run(want, func(t *testing.T) {
 			inventorytest.Enter(t, files)
@@ -76,15 +84,18 @@ func TestBadInputNamesPlaceAndCause(t *testing.T) {
 }
 
 func kubeanCluster(name string) string {
-	return fmt.Sprintf("---\napiVersion: kubean.io/v1alpha1\nkind: Cluster\nmetadata: {name: %s}\nspec: {hostsConfRef: {name: %[1]s-hosts}}\n", name)
+	return fmt.Sprintf("---\napiVersion: kubean.io/v1alpha1\nkind: Cluster\nmetadata: {name: %s}\nspec: "+
+		"{hostsConfRef: {name: %[1]s-hosts}}\n", name)
 }
 
 func kubeanHosts(name, hosts string) string {
-	return fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s-hosts}\ndata:\n  hosts.yml: |\n    %s\n", name, hosts)
+	return fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s-hosts}\ndata:\n  hosts.yml: |\n"+
+		"    %s\n", name, hosts)
 }
 
 func TestPicksAKubeanCluster(t *testing.T) {
-	text := kubeanCluster("a") + kubeanHosts("a", "all: {hosts: x}") + kubeanCluster("b") + kubeanHosts("b", "all: {hosts: y}")
+	text := kubeanCluster("a") + kubeanHosts("a",
+		"all: {hosts: x}") + kubeanCluster("b") + kubeanHosts("b", "all: {hosts: y}")
 	inv, err := Load(Input{Path: "-", Stdin: strings.NewReader(text), Cluster: "b"})
 	if err != nil {
 		t.Fatal(err)
@@ -111,7 +122,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16":           encode(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE":         encode(unicode.BigEndian, unicode.UseBOM),
 	} {
-		for _, text := range []string{"[g]\nh a=é\n", "g:\n  hosts:\n    h:\n      a: é\n", `{"g": {"hosts": {"h": {"a": "é"}}}}`} {
+		for _, text := range []string{"[g]\nh a=é\n", "g:\n  hosts:\n    h:\n      a: é\n",
+			`{"g": {"hosts": {"h": {"a": "é"}}}}`} {
 			inv, err := Load(Input{Path: "-", Stdin: strings.NewReader(save(text))})
 			if err != nil {
 				t.Errorf("%s: %v", name, err)

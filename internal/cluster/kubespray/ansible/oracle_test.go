@@ -82,7 +82,8 @@ func askAnsible(t *testing.T, path string) listing {
 	for _, host := range members(all) {
 		l.Hosts[host] = map[string]any{}
 		for name, value := range groups["_meta"].Hostvars[host] {
-			if marked, ok := value.(map[string]any); ok && (marked["__ansible_vault"] != nil || marked["__ansible_unsafe"] != nil) {
+			if marked, ok := value.(map[string]any); ok &&
+				(marked["__ansible_vault"] != nil || marked["__ansible_unsafe"] != nil) {
 				value = marked["__ansible_unsafe"]
 			}
 			l.Hosts[host][name] = value

@@ -9,8 +9,10 @@ import (
 const pythonDigits = `[0-9](_?[0-9])*`
 
 var (
-	pythonInt   = regexp.MustCompile(`^([-+] *)?(0[xX](_?[0-9a-fA-F])+|0[oO](_?[0-7])+|0[bB](_?[01])+|[1-9](_?[0-9])*|0(_?0)*)`)
-	pythonFloat = regexp.MustCompile(strings.ReplaceAll(`^([-+] *)?((D\.(D)?|\.D)([eE][-+]?D)?|D[eE][-+]?D)`, "D", pythonDigits))
+	pythonInt = regexp.MustCompile(
+		`^([-+] *)?(0[xX](_?[0-9a-fA-F])+|0[oO](_?[0-7])+|0[bB](_?[01])+|[1-9](_?[0-9])*|0(_?0)*)`)
+	pythonFloat = regexp.MustCompile(strings.ReplaceAll(`^([-+] *)?((D\.(D)?|\.D)([eE][-+]?D)?|D[eE][-+]?D)`, "D",
+		pythonDigits))
 	pythonQuote = regexp.MustCompile(`^([rRuUbB]?)('''|"""|'|")`)
 )
 

@@ -22,7 +22,8 @@ func (inv *Inventory) Scope(host *Host) *Scope {
 	groups := inv.groupsOf(host)
 	depths := map[*group]int{}
 	slices.SortFunc(groups, func(a, b *group) int {
-		return cmp.Or(cmp.Compare(b.depth(depths), a.depth(depths)), cmp.Compare(b.priority, a.priority), cmp.Compare(b.name, a.name))
+		return cmp.Or(cmp.Compare(b.depth(depths), a.depth(depths)), cmp.Compare(b.priority, a.priority),
+			cmp.Compare(b.name, a.name))
 	})
 	layers := []layer{inv.extra, inv.hostFiles[host.Name], host.vars}
 	for _, g := range groups {

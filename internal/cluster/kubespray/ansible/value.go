@@ -108,7 +108,9 @@ func (v Value) With(value Value, path ...string) Value {
 // Equal compares content, wherever it was written.
 func (v Value) Equal(other Value) bool {
 	return v.Kind == other.Kind && v.Text == other.Text && slices.EqualFunc(v.Items, other.Items, Value.Equal) &&
-		slices.EqualFunc(v.Fields, other.Fields, func(a, b Field) bool { return a.Key == b.Key && a.Value.Equal(b.Value) })
+		slices.EqualFunc(v.Fields, other.Fields, func(a, b Field) bool {
+			return a.Key == b.Key && a.Value.Equal(b.Value)
+		})
 }
 
 // FirstUnknown returns the reason of the first Unknown in v, or "".

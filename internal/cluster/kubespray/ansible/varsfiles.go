@@ -21,7 +21,7 @@ func (inv *Inventory) readVarsFolders(dir string) error {
 	return inv.readVarsFolder(filepath.Join(dir, "host_vars"), "host", isHost, inv.hostFiles)
 }
 
-// playbookGroups are those that Kubespray fills by itself, so that their group_vars apply even if the inventory lacks them.
+// playbookGroups are filled by Kubespray itself, so their group_vars apply even if the inventory lacks them.
 var playbookGroups = []string{"k8s_cluster", "kube_control_plane", "kube_node", "calico_rr"}
 
 func (inv *Inventory) readVarsFolder(dir, owner string, exists func(name string) bool, into map[string]layer) error {
@@ -71,7 +71,8 @@ func (inv *Inventory) readVarsPath(path string, into layer) (err error) {
 			ext := filepath.Ext(path)
 			read := ext == "" || !folder && isYAMLExtension(ext)
 			if !read && !isHidden(path) {
-				inv.omit(manifest.Position{File: path}, "all of it", "is skipped for the ending of its name, as by Ansible")
+				inv.omit(manifest.Position{File: path}, "all of it",
+					"is skipped for the ending of its name, as by Ansible")
 			}
 			return read && !isHidden(path)
 		})
@@ -93,7 +94,8 @@ func (inv *Inventory) readVarsPath(path string, into layer) (err error) {
 
 func (inv *Inventory) readVars(s source, into layer) error {
 	if s.isVault() {
-		inv.omit(s.at(0), "all of it", "is encrypted with Ansible Vault; what it sets may override what was carried over")
+		inv.omit(s.at(0), "all of it",
+			"is encrypted with Ansible Vault; what it sets may override what was carried over")
 		return nil
 	}
 	variables, err := inv.readYAML(s)

@@ -31,7 +31,8 @@ func (inv *Inventory) readYAML(s source) (Value, error) {
 		return Value{}, err
 	}
 	if len(documents) > 1 {
-		return Value{}, errorAt(s.at(documents[1].Line), "a second YAML document starts here; Ansible reads files of one")
+		return Value{}, errorAt(s.at(documents[1].Line),
+			"a second YAML document starts here; Ansible reads files of one")
 	}
 	reader := yamlReader{source: s, isJSON: json.Valid([]byte(s.text))}
 	value, err := reader.value(documents[0], 0)
@@ -72,10 +73,12 @@ func (s source) syntaxError() error {
 
 func (r *yamlReader) value(node *yaml.Node, depth int) (Value, error) {
 	if r.values++; r.values > maxValues {
-		return Value{}, errorAt(r.at(node.Line), "the file has more than %d values once its aliases are expanded", maxValues)
+		return Value{}, errorAt(r.at(node.Line),
+			"the file has more than %d values once its aliases are expanded", maxValues)
 	}
 	if depth > maxDepth {
-		return Value{}, errorAt(r.at(node.Line), "values are nested more than %d deep, or an alias contains itself", maxDepth)
+		return Value{}, errorAt(r.at(node.Line),
+			"values are nested more than %d deep, or an alias contains itself", maxDepth)
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
@@ -127,7 +130,8 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int) (Value, error) {
 			continue
 		}
 		if i, repeated := own.places[key.Value]; repeated {
-			r.repeats = append(r.repeats, Omission{own.fields[i].At, key.Value, fmt.Sprintf("is replaced by the same key at %s", at)})
+			r.repeats = append(r.repeats,
+				Omission{own.fields[i].At, key.Value, fmt.Sprintf("is replaced by the same key at %s", at)})
 		}
 		own.put(Field{key.Value, value, at})
 	}
@@ -179,7 +183,8 @@ func (r *yamlReader) scalar(node *yaml.Node) (Value, error) {
 	case "!!binary":
 		return unknown("is binary"), nil
 	}
-	return Value{}, errorAt(r.at(node.Line), "the value has a tag that Ansible does not know; quote a value that starts with !")
+	return Value{}, errorAt(r.at(node.Line),
+		"the value has a tag that Ansible does not know; quote a value that starts with !")
 }
 
 // verbatim marks a freshly read value, and everything in it, as not being a template.

@@ -9,7 +9,8 @@ func (inv *Inventory) readYAMLInventory(s source) error {
 		return err
 	}
 	if tree.Kind != Map && tree.Kind != Null {
-		return errorAt(s.at(1), "expected a map of groups, such as all:; if this is INI, the file's name must end with .ini")
+		return errorAt(s.at(1),
+			"expected a map of groups, such as all:; if this is INI, the file's name must end with .ini")
 	}
 	for _, field := range tree.Fields {
 		if field.Key == "plugin" && field.Value.Kind == String {
@@ -23,7 +24,8 @@ func (inv *Inventory) readYAMLInventory(s source) error {
 }
 
 func dynamicInventoryError(at manifest.Position) error {
-	return errorAt(at, "this is a dynamic inventory, which is not run; import what `ansible-inventory --list --yaml --export` prints for it")
+	return errorAt(at, "this is a dynamic inventory, which is not run; "+
+		"import what `ansible-inventory --list --yaml --export` prints for it")
 }
 
 func (inv *Inventory) yamlGroup(entry Field) (*group, error) {
@@ -37,7 +39,8 @@ func (inv *Inventory) yamlGroup(entry Field) (*group, error) {
 	}
 	for _, section := range entry.Value.Fields {
 		if section.Key != "hosts" && section.Key != "children" && section.Key != "vars" {
-			inv.omit(section.At, section.Key, "is not hosts, children or vars, so Ansible skips it; check its indentation")
+			inv.omit(section.At, section.Key,
+				"is not hosts, children or vars, so Ansible skips it; check its indentation")
 			continue
 		}
 		members := section.Value.Fields
@@ -45,7 +48,8 @@ func (inv *Inventory) yamlGroup(entry Field) (*group, error) {
 		case kind == String && section.Key != "vars":
 			members = []Field{{Key: section.Value.Text, At: section.At}}
 		case kind != Map && kind != Null:
-			return nil, errorAt(section.At, "%s of group %s must be a map, with a colon after each name", section.Key, g.name)
+			return nil, errorAt(section.At, "%s of group %s must be a map, with a colon after each name",
+				section.Key, g.name)
 		}
 		for _, member := range members {
 			if err := inv.yamlMember(g, section.Key, member); err != nil {
