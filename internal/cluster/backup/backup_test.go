@@ -195,7 +195,7 @@ func TestBadBackupsAreRefused(t *testing.T) {
 			must(json.Marshal(Header{FormatVersion: 1, Etcd: SnapshotInfo{Size: 1 << 60}}))}), "bytes, not"},
 		{"a changed snapshot",
 			with(last, entry{snapshotName, flipped(entries[last].content, 5000)}), "etcd's checksum"},
-		{"no database", with(last, entry{snapshotName, append(noise, sum[:]...)}), "not sound"},
+		{"no database", with(last, entry{snapshotName, append(noise, sum[:]...)}), "is corrupt"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			_, err := Read(bytes.NewReader(c.file), key)
