@@ -12,6 +12,7 @@ linters:
     - depguard
     - durationcheck
     - errorlint
+    - exhaustive
     - gochecknoinits
     - gocognit
     - intrange
@@ -25,6 +26,9 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    exhaustive:
+      # Only cluster.Action is checked. The pattern matches every other type, since RE2 has no negation.
+      ignore-enum-types: '\.([^A]|A[^c]|Ac[^t])\w*$|/(apply|tenancy)\.Action$'
     gocognit:
       min-complexity: 30
     nolintlint:

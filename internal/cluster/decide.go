@@ -1,88 +1,112 @@
 package cluster
 
-import (
-	"slices"
-)
-
-// stage is one concern of a cluster's life, and the actions that it takes.
-type stage struct {
-	decide  func() Decision
-	actions []Action
+// Decision is what to do next. With no steps, waits or blockers, and nothing running, the cluster is as declared.
+type Decision struct {
+	// Steps are safe to run together, and beside those in progress.
+	Steps []Step
+	// Waits should resolve by themselves.
+	Waits []Problem
+	// Blockers need a person. With any, there are no steps.
+	Blockers []Problem
+	// Warnings stop nothing.
+	Warnings []Problem
 }
 
-// Decide returns what to do next. It is the one place where the order of things is set:
-// a stage has its say only when every stage before it has nothing to do and nothing under way.
+func take(step Step) Decision          { return Decision{Steps: []Step{step}} }
+func waitFor(problem Problem) Decision { return Decision{Waits: []Problem{problem}} }
+func block(problem Problem) Decision   { return Decision{Blockers: []Problem{problem}} }
+
+// blockOrWait blocks on a problem that will last, and waits for one that may resolve by itself.
+func blockOrWait(lasting bool, problem Problem) Decision {
+	if lasting {
+		return block(problem)
+	}
+	return waitFor(problem)
+}
+
+func (d Decision) empty() bool { return len(d.Steps)+len(d.Waits)+len(d.Blockers) == 0 }
+
+func (d *Decision) add(other Decision) {
+	d.Steps = append(d.Steps, other.Steps...)
+	d.Waits = append(d.Waits, other.Waits...)
+	d.Blockers = append(d.Blockers, other.Blockers...)
+}
+
+// stage is one part of the decision.
+type stage struct {
+	decide func(*snapshot) Decision
+	// actions keep later stages from running for as long as one of them is in progress.
+	actions []Action
+	// exclusive, if set, says whether the stage applies. While it does, no later stage runs.
+	exclusive func(*snapshot) bool
+}
+
+// stages sets the order of all work. A stage runs only when every earlier one has nothing to do or in progress.
+var stages = []stage{
+	// 1. Whatever forbids the run is reported before anything changes.
+	{decide: checkAll},
+	// 2. A cluster that is being deleted needs no repairs, and no API.
+	{decide: deleteCluster, exclusive: func(s *snapshot) bool { return s.op.Delete }},
+	// 3. Later stages change only hosts that Pando manages, so all are adopted first.
+	{decide: adoptHosts, exclusive: (*snapshot).adopting},
+	// 4. A restore leaves no control plane for a while, which the next stage would take for a lost cluster.
+	{decide: restoreBackup, exclusive: (*snapshot).restoring},
+	// 5. All later stages need a cluster.
+	{decide: initCluster, exclusive: func(s *snapshot) bool { return !s.initialized() || s.running(Init) }},
+
+	// Stages 6 to 8 need no API, because each fixes a reason for it to be down.
+	// 6. A kubelet with an expired certificate does not start again, so this precedes any restart.
+	{decide: renewExpiredCertificates, actions: []Action{RenewKubeletCertificate, RenewCertificates}},
+	// 7. Everything else on a host relies on its programs, files and services.
+	{decide: repairHosts, actions: []Action{Configure}},
+	// 8. An interrupted update of a control plane is finished or rolled back before anything else changes.
+	{decide: resumeUpdates, actions: []Action{UpdateControlPlane}},
+	// 9. All later stages need to see the Nodes and etcd's members.
+	{decide: awaitAPI},
+
+	// 10. A dead etcd member or a failed join would block updates and joins.
+	{decide: cleanUpHosts, actions: []Action{UndoJoin, RemoveMember, Reset, DeleteNode}},
+	// 11. New nodes join at the declared version, so the cluster has to be there first.
+	{decide: updateCluster, actions: []Action{StageArtifacts, SnapshotEtcd, UploadConfig, UpdateNode, RollOut}},
+	// 12. Hosts are added before others are removed, so that capacity and quorum never dip.
+	{decide: joinHosts, actions: []Action{Install, JoinControlPlane, JoinWorker, RegisterNode}},
+	// 13. Routes and proxy backends depend on which nodes exist.
+	{decide: syncNodes, actions: []Action{
+		UpdateProxyBackends, UpdateRoutes, UpdateLabels, ReissueAPIServerCertificate,
+	}},
+	// 14. A renewal restarts an API server, so every proxy must know the others. Stage 6 covers one in progress.
+	{decide: renewDueCertificates},
+	// 15. Addons may bring the pod network, and their pods need nodes.
+	{decide: applyAddons, actions: []Action{ApplyAddon}},
+	// 16. CoreDNS needs that pod network to become ready. Stage 11 covers a rollout in progress.
+	{decide: updateCoreDNS},
+	// 17. Evicted pods need somewhere to go, so hosts leave only when all else is in place.
+	{decide: removeHosts, actions: []Action{Drain, RemoveMember, Reset, DeleteNode}},
+	// 18. The run ends only when the cluster works.
+	{decide: awaitHealth},
+}
+
+// Decide returns what to do next.
 func Decide(spec Spec, op Operation, state State) Decision {
-	s := newSurvey(spec, op, state)
-	decision := s.decide()
+	s := newSnapshot(spec, op, state)
+	decision, _ := firstActiveStage(s, stages)
 	if len(decision.Blockers) > 0 {
 		decision.Steps, decision.Waits = nil, nil
 	}
-	decision.Warnings = s.notes()
+	decision.Warnings = warnings(s)
 	return decision
 }
 
-func (s *snapshot) decide() Decision {
-	if holds := s.refusals(); len(holds) > 0 {
-		return Decision{Blockers: holds}
-	}
-	switch {
-	case s.op.Delete:
-		return s.tearDown()
-	case s.running[Adopt] || s.any((*machine).unadopted):
-		return s.adopt()
-	case s.restoring():
-		return s.restore()
-	case !s.founded || s.running[Init]:
-		return s.found()
-	}
-	for _, stage := range []stage{
-		{s.rescue, []Action{RenewKubeletCertificate, RenewCertificates}},
-		{s.configure, []Action{Configure}},
-		{s.resumeTrials, []Action{UpdateControlPlane}},
-		{s.awaitAPI, nil},
-		{s.clearAway, []Action{UndoJoin, RemoveMember, Reset, DeleteNode}},
-		{s.update, []Action{StageArtifacts, SnapshotEtcd, UploadConfig, UpdateNode, RollOut}},
-		{s.grow, []Action{Install, JoinControlPlane, JoinWorker, RegisterNode}},
-		{s.connect, []Action{UpdateProxyBackends, UpdateRoutes, UpdateLabels, ReissueAPIServerCertificate}},
-		{s.renew, nil},
-		{s.applyAddons, []Action{ApplyAddon}},
-		{func() Decision { return s.updateShared(RollOut, CoreDNS) }, nil},
-		{s.shrink, []Action{Drain, RemoveMember, Reset, DeleteNode}},
-		{s.awaitHealth, nil},
-	} {
-		if decision := stage.decide(); !decision.empty() || s.anyRunning(stage.actions...) {
-			return decision
+// firstActiveStage returns the decision of the first stage that has something to do or in progress, if any has.
+func firstActiveStage(s *snapshot, stages []stage) (Decision, bool) {
+	for _, stage := range stages {
+		if stage.exclusive != nil {
+			if stage.exclusive(s) {
+				return stage.decide(s), true
+			}
+		} else if d := stage.decide(s); !d.empty() || s.running(stage.actions...) {
+			return d, true
 		}
 	}
-	return Decision{}
-}
-
-// notes lists what the user should know, though it stops nothing.
-func (s *snapshot) notes() []Problem {
-	notes := s.certificateNotes()
-	if !s.op.Delete {
-		notes = slices.Concat(notes, s.versionNotes(), s.programNotes(), s.hostNotes())
-	}
-	for _, m := range s.machines {
-		switch {
-		case m.Reach == Unreachable && m.wanted() && m.node != nil && !s.op.Delete:
-			notes = append(notes, m.problem("left as it is: "+m.Error,
-				"apply again when it is back, or remove it with state: absent"))
-		case !m.reached() && m.absent() && (m.node != nil || s.op.Delete):
-			notes = append(notes, m.problem("cannot be reset: "+m.Error,
-				"it still holds the cluster's credentials, so wipe it, or run this again when it is back"))
-		case m.foreign && !m.wanted():
-			notes = append(notes, m.problem("left alone: "+s.owner(m), ""))
-		}
-	}
-	for _, name := range s.unlisted {
-		notes = append(notes, Problem{Host: name, Reason: "left alone: it is a node of the cluster, but not in the file",
-			Remedy: "list it, with state: absent if it should go"})
-	}
-	if !s.podNetwork && !s.op.Delete {
-		notes = append(notes, Problem{Reason: "the spec brings no pod network, and nodes are not Ready without one",
-			Remedy: "put a CNI's manifests under spec.addons, or apply them yourself"})
-	}
-	return notes
+	return Decision{}, false
 }

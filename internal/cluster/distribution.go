@@ -20,7 +20,7 @@ type OS struct {
 type distribution struct {
 	// ids are the values of ID, or else of ID_LIKE, that select it.
 	ids []string
-	// oldest holds the oldest major version that can be a node, by ID.
+	// oldest has the oldest major version that can be a node, by ID.
 	oldest map[string]int
 	// install is the command that installs packages, and modules the package with the kernel's network modules.
 	install, modules string
@@ -41,24 +41,24 @@ var distributions = []distribution{
 		ids:     []string{"rhel", "centos", "fedora", "rocky", "almalinux", "ol", "amzn"},
 		oldest:  map[string]int{"rhel": 8, "centos": 8, "ol": 8, "amzn": 2023},
 		install: "dnf install", modules: "kernel-modules-extra-$(uname -r)",
-		packages: map[string]string{"ip": "iproute", "mount": "util-linux", "umount": "util-linux", "losetup": "util-linux"},
+		packages: map[string]string{"ip": "iproute"},
 	},
 	{
 		ids: []string{"suse", "sles", "opensuse"}, oldest: map[string]int{"sles": 15},
 		install: "zypper install", modules: "kernel-default",
-		packages: map[string]string{"ip": "iproute2", "mount": "util-linux", "umount": "util-linux", "losetup": "util-linux"},
 	},
 }
 
 var (
-	debianPackages = map[string]string{"ip": "iproute2", "umount": "mount", "losetup": "mount"}
+	debianPackages = map[string]string{"mount": "mount", "umount": "mount", "losetup": "mount"}
 	commonPackages = map[string]string{
 		"flock": "util-linux", "unshare": "util-linux", "find": "findutils", "restorecon": "policycoreutils",
+		"ip": "iproute2", "mount": "util-linux", "umount": "util-linux", "losetup": "util-linux",
 		FirewallTool: "nftables",
 	}
 )
 
-// FirewallTool stands in Facts.MissingTools for either program that can set up NAT.
+// FirewallTool is the name in Facts.MissingTools of either program that can set up NAT.
 const FirewallTool = "nft or iptables"
 
 // unsupported says why a distribution cannot be a node, by its ID or its VARIANT_ID.
@@ -81,7 +81,8 @@ func (o OS) String() string { return cmp.Or(o.Name, o.ID, "an unknown distributi
 
 func (o OS) distribution() (distribution, bool) {
 	for _, id := range append([]string{o.ID}, o.Like...) {
-		if i := slices.IndexFunc(distributions, func(d distribution) bool { return slices.Contains(d.ids, id) }); i >= 0 {
+		i := slices.IndexFunc(distributions, func(d distribution) bool { return slices.Contains(d.ids, id) })
+		if i >= 0 {
 			return distributions[i], true
 		}
 	}
@@ -108,7 +109,8 @@ func (o OS) howToInstall(programs []string) string {
 	for _, program := range programs {
 		packages = append(packages, cmp.Or(d.packages[program], commonPackages[program], program))
 	}
-	return fmt.Sprintf("run `%s %s` there", d.install, strings.Join(slices.Compact(slices.Sorted(slices.Values(packages))), " "))
+	slices.Sort(packages)
+	return fmt.Sprintf("run `%s %s` there", d.install, strings.Join(slices.Compact(packages), " "))
 }
 
 // howToGetModules says how to get kernel modules that a host lacks.

@@ -13,7 +13,9 @@ func addressOf(n int) netip.Addr { return netip.AddrFrom4([4]byte{10, 77, byte(n
 
 // hostSpec returns host hN, as a control plane for the role c and a worker for w.
 func hostSpec(n int, role rune) Host {
-	declared := v1alpha1.Host{Name: fmt.Sprint("h", n), Address: addressOf(n).String(), Roles: []v1alpha1.Role{v1alpha1.RoleWorker}}
+	declared := v1alpha1.Host{
+		Name: fmt.Sprint("h", n), Address: addressOf(n).String(), Roles: []v1alpha1.Role{v1alpha1.RoleWorker},
+	}
 	if role == 'c' {
 		declared.Roles[0] = v1alpha1.RoleControlPlane
 	}
@@ -23,8 +25,9 @@ func hostSpec(n int, role rune) Host {
 // specOf returns a cluster with a host for each letter of roles.
 func specOf(roles string) Spec {
 	spec := Spec{
-		Name: "edge", Version: "v1.34.3", Bridge: true, LocalProxy: true, EtcdDir: "/var/lib/etcd", ProxyMode: "nftables",
-		PodCIDR: netip.MustParsePrefix(DefaultPodCIDR), ServiceCIDR: netip.MustParsePrefix(DefaultServiceCIDR),
+		Name: "edge", Version: "v1.34.3", Bridge: true, LocalProxy: true, EtcdDir: "/var/lib/etcd",
+		ProxyMode: "nftables",
+		PodCIDR:   netip.MustParsePrefix(DefaultPodCIDR), ServiceCIDR: netip.MustParsePrefix(DefaultServiceCIDR),
 		Settings: Settings{"spec.network.podCIDR": DefaultPodCIDR}, MaxUnavailable: 1,
 	}
 	spec.setVersion("v1.34.3")
@@ -63,43 +66,43 @@ func bareHosts(spec Spec) State {
 	return state
 }
 
-// scene is a spec and a state that a test edits.
-type scene struct {
+// fixture is a spec and a state that a test edits.
+type fixture struct {
 	Spec
 	op    Operation
 	State State
 }
 
 // running returns a healthy cluster, as the simulated world builds it.
-func running(t testing.TB, roles string) *scene {
+func running(t testing.TB, roles string) *fixture {
 	spec := specOf(roles)
 	w := newWorld(t, 1, len(roles))
-	if holds := w.run(spec, nil); len(holds) > 0 {
-		t.Fatal(holds)
+	if blockers := w.run(spec, nil); len(blockers) > 0 {
+		t.Fatal(blockers)
 	}
-	return &scene{Spec: spec, State: w.observe(spec)}
+	return &fixture{Spec: spec, State: w.observe(spec)}
 }
 
-func (s *scene) host(name string, edit func(*HostState)) {
+func (s *fixture) host(name string, edit func(*HostState)) {
 	host := s.State.Hosts[name]
 	edit(&host)
 	s.State.Hosts[name] = host
 }
 
-func (s *scene) node(name string, edit func(*Node)) {
+func (s *fixture) node(name string, edit func(*Node)) {
 	node := s.State.Nodes[name]
 	edit(&node)
 	s.State.Nodes[name] = node
 }
 
-func (s *scene) add(role rune) {
+func (s *fixture) add(role rune) {
 	host := hostSpec(len(s.Hosts)+1, role)
 	s.Hosts = append(s.Hosts, host)
 	s.State.Hosts[host.Name] = bareHost(netip.MustParseAddr(host.Address))
 }
 
 // unadopt makes hosts look as those of plain kubeadm do under --adopt.
-func (s *scene) unadopt(names ...string) {
+func (s *fixture) unadopt(names ...string) {
 	for _, name := range names {
 		s.host(name, func(h *HostState) {
 			h.Adoption, h.StaleFiles, h.Restarts = &Adoption{}, []string{"units"}, []string{"kubelet"}
@@ -108,10 +111,10 @@ func (s *scene) unadopt(names ...string) {
 	}
 }
 
-func (s *scene) remove(n int) { s.Hosts[n-1].State = v1alpha1.StateAbsent }
+func (s *fixture) remove(n int) { s.Hosts[n-1].State = v1alpha1.StateAbsent }
 
 // replace puts another state in the place of a host's, and stops its etcd member.
-func (s *scene) replace(name string, state HostState) {
+func (s *fixture) replace(name string, state HostState) {
 	s.State.Hosts[name] = state
 	for i, member := range s.State.Members {
 		if member.Name == name {
@@ -120,8 +123,8 @@ func (s *scene) replace(name string, state HostState) {
 	}
 }
 
-func (s *scene) powerOff(name string) { s.replace(name, HostState{Error: "no route to host"}) }
-func (s *scene) wipe(name string)     { s.replace(name, bareHost(s.State.Hosts[name].IP)) }
+func (s *fixture) powerOff(name string) { s.replace(name, HostState{Error: "no route to host"}) }
+func (s *fixture) wipe(name string)     { s.replace(name, bareHost(s.State.Hosts[name].IP)) }
 
 // outline writes steps as "action host", with ! after those that destroy and ~ after those that restart.
 func outline(steps []Step) string {

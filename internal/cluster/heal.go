@@ -7,37 +7,28 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pando-k8s/pando/internal/text/shorten"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
-// The actions of healing, beside Configure. None destroys anything.
-const (
-	RestartServices Action = "restart"      // restart the node's services; its containers keep running
-	Taint           Action = "taint"        // keep new pods off the Node
-	Untaint         Action = "untaint"      // let them back
-	EnlistSpare     Action = "enlist-spare" // only an entry in the record, for which the engine then joins the spare
-)
-
-// UnhealthyTaint is on the Node of a host that healing could not mend. It evicts nothing.
+// UnhealthyTaint is on the Node of a host that healing could not fix. It evicts nothing.
 const UnhealthyTaint = "pando.dev/unhealthy"
+
+var unhealthyTaint = v1alpha1.Taint{Key: UnhealthyTaint, Effect: corev1.TaintEffectNoSchedule}
 
 // HealingDecision is what to do about unhealthy nodes.
 type HealingDecision struct {
 	// Record is to be stored, and passed to the next decision.
 	Record v1alpha1.HealingStatus
-	// Step is the one thing to do now, if any. Intent has to be stored in Record's place before it is taken.
+	// Step is the one thing to do now, if any. RecordWithStep has to be stored in Record's place before it is taken.
 	Step           *Step
 	RecordWithStep v1alpha1.HealingStatus
-	// Waits are the nodes that healing has more in store for. Holds need a person.
+	// Waits are the nodes for which healing has a further step. Blockers need a person.
 	Waits, Blockers []Problem
-
-	enlisted []string
 }
 
 // HealingPolicy is spec.healing with its defaults filled in.
@@ -59,149 +50,123 @@ func NewHealingPolicy(h v1alpha1.Healing) HealingPolicy {
 	}
 }
 
-// healer is one decision in the making.
-type healer struct {
-	*snapshot
-	HealingPolicy
-	HealingDecision
-	now    metav1.Time
-	byName map[string]*machine
+// heal decides on the next remediation. It also names the enlisted spares that are ready to join.
+func heal(s *snapshot, policy HealingPolicy, last v1alpha1.HealingStatus) (result HealingDecision, spares []string) {
+	history := newHealingHistory(s, policy, last)
+	if outage := checkOutage(s, policy, history); policy.Enabled && outage != nil {
+		return HealingDecision{Record: history.withTimersReset(), Blockers: outage}, nil
+	}
+	var d Decision
+	for _, h := range s.hosts {
+		switch reason := unhealthyReason(s, h); {
+		case reason != "" && !policy.Enabled:
+			d.add(block(h.problem(reason, "fix it, or run `pando cluster apply`, or set spec.healing.enabled")))
+		case reason != "":
+			d.add(remediate(s, policy, history, h, reason))
+		case tainted(h) && h.node.Ready:
+			d.add(take(h.step(Untaint, "it is healthy again")))
+		}
+		if policy.Enabled && history.enlisted(h.Name) && canJoin(s, h) {
+			spares = append(spares, h.Name)
+		}
+	}
+	result = HealingDecision{Record: history.current(), Waits: d.Waits, Blockers: d.Blockers}
+	if len(d.Steps) > 0 {
+		result.Step, result.RecordWithStep = &d.Steps[0], history.withStep(d.Steps[0])
+	}
+	return result, spares
 }
 
-func (s *snapshot) heal(p HealingPolicy, record v1alpha1.HealingStatus) HealingDecision {
-	h := &healer{snapshot: s, HealingPolicy: p, now: metav1.NewTime(s.state.Now.Truncate(time.Second)), byName: map[string]*machine{}}
-	for _, m := range s.machines {
-		h.byName[m.Name] = m
+// checkOutage suspends healing when the cause is unlikely to be on single nodes.
+func checkOutage(s *snapshot, policy HealingPolicy, history healingHistory) []Problem {
+	if !s.state.Available && len(s.names(func(h *hostView) bool { return h.wanted() && h.ControlPlane })) > 1 {
+		return []Problem{{
+			Reason: "healing is suspended, since the cluster does not answer: " + s.state.UnavailableReason,
+			Remedy: "bring most control planes back, or run `pando cluster apply`; " +
+				"if they are lost, `pando cluster restore`",
+		}}
 	}
-	h.remember(record)
-	if outage := h.outage(); p.Enabled && outage != nil {
-		for i := range h.Record.Hosts {
-			h.Record.Hosts[i].UnhealthySince = nil
-		}
-		h.Blockers = []Problem{*outage}
-		return h.HealingDecision
+	counts := func(h *hostView) bool { // a host whose spare has joined does not
+		spare := s.host(history.of(h.Name).Spare)
+		return h.wanted() && (spare == nil || spare.node == nil)
 	}
-	for _, m := range s.machines {
-		switch ailment := s.ailment(m); {
-		case ailment != "" && !p.Enabled:
-			h.Blockers = append(h.Blockers, m.problem(ailment, "mend it, or run `pando cluster apply`, or set spec.healing.enabled"))
-		case ailment != "":
-			h.treat(m, ailment)
-		case m.tainted() && m.node.Ready:
-			h.propose(m.step(Untaint, "it is healthy again"))
-		}
-	}
-	for _, entry := range h.Record.Hosts {
-		if spare := h.byName[entry.Spare]; p.Enabled && spare != nil && spare.fresh() && len(s.preflight(spare)) == 0 {
-			h.enlisted = append(h.enlisted, spare.Name)
-		}
-	}
-	return h.HealingDecision
-}
-
-// outage says why nothing at all should be done, if so.
-func (h *healer) outage() *Problem {
-	if !h.state.Available && len(h.names(func(m *machine) bool { return m.wanted() && m.ControlPlane })) > 1 {
-		return &Problem{Reason: "healing holds back, since the cluster does not answer: " + h.state.UnavailableReason,
-			Remedy: "bring most control planes back, or run `pando cluster apply`; if they are lost, `pando cluster restore`"}
-	}
-	// A host for which a spare stands in has been dealt with.
-	counts := func(m *machine) bool { return m.wanted() && !h.replaced(m) }
-	down := h.names(func(m *machine) bool { return counts(m) && (!m.reached() || h.ailment(m) != "") })
-	nodes := len(h.names(counts))
-	limit, _ := intstr.GetScaledValueFromIntOrPercent(h.MaxUnhealthy, nodes, false) // the spec is valid
+	down := s.names(func(h *hostView) bool { return counts(h) && (!h.reached() || unhealthyReason(s, h) != "") })
+	nodes := len(s.names(counts))
+	limit, _ := intstr.GetScaledValueFromIntOrPercent(policy.MaxUnhealthy, nodes, false) // the spec is valid
 	if limit = max(limit, 1); len(down) <= limit {
 		return nil
 	}
-	return &Problem{
-		Reason: fmt.Sprintf("healing holds back, since %d of %d nodes are down together (%s), which is likely the network", len(down), nodes, shorten.List(down)),
-		Remedy: fmt.Sprintf("find the common cause; healing goes on once at most %d are down, as spec.healing.maxUnhealthy says", limit),
-	}
+	return []Problem{{
+		Reason: fmt.Sprintf("healing is suspended, since %d of %d nodes are down together (%s), "+
+			"which is likely the network", len(down), nodes, shorten.List(down)),
+		Remedy: fmt.Sprintf("find the common cause; healing resumes once at most %d are down, "+
+			"as spec.healing.maxUnhealthy says", limit),
+	}}
 }
 
-// treat takes an unhealthy node up the ladder, or says what it waits for.
-func (h *healer) treat(m *machine, ailment string) {
-	step, hold := h.nextRung(m, ailment)
-	if hold != nil {
-		h.Blockers = append(h.Blockers, *hold)
-		return
+// remediate takes an unhealthy node's next remediation, once the policy's delay and budget allow it.
+func remediate(s *snapshot, policy HealingPolicy, history healingHistory, h *hostView, reason string) Decision {
+	d := nextRemediation(s, history, h, reason)
+	if len(d.Steps) == 0 {
+		return d
 	}
-	if due := h.due(m); h.now.Time.Before(due) {
-		h.Waits = append(h.Waits, m.problem(fmt.Sprintf("%s; %s follows at %s", ailment, step.Action, due.UTC().Format(time.RFC3339)), ""))
-		return
+	action := d.Steps[0].Action
+	if due := history.nextActionTime(h.Name); history.isFuture(due) {
+		at := due.UTC().Format(time.RFC3339)
+		return waitFor(h.problem(fmt.Sprintf("%s; %s follows at %s", reason, action, at), ""))
 	}
-	if spent := h.spent(); budgeted(step.Action) && len(spent) >= h.MaxActions {
-		again := spent[len(spent)-h.MaxActions].Time.Add(h.Window).UTC().Format(time.RFC3339)
-		h.Blockers = append(h.Blockers, m.problem(fmt.Sprintf("%s, and healing has used its %s until %s", ailment, count(h.MaxActions, "action"), again),
-			"mend it, or raise spec.healing.maxActions"))
-		return
+	if until, spent := history.budgetSpentUntil(); spent && usesBudget(action) {
+		return block(h.problem(fmt.Sprintf("%s, and healing has used its %s until %s",
+			reason, count(policy.MaxActions, "action"), until.UTC().Format(time.RFC3339)),
+			"fix it, or raise spec.healing.maxActions"))
 	}
-	h.Waits = append(h.Waits, m.problem(ailment+"; "+string(step.Action)+" is next", ""))
-	h.propose(step)
+	d.add(waitFor(h.problem(reason+"; "+string(action)+" is next", "")))
+	return d
 }
 
-// nextRung returns the mildest step that has not been tried, or why there is none.
-func (h *healer) nextRung(m *machine, ailment string) (Step, *Problem) {
-	hold := func(reason, remedy string) (Step, *Problem) { return Step{}, new(m.problem(ailment+reason, remedy)) }
-	entry := h.entry(m.Name)
+// nextRemediation returns the mildest step that has not been tried, or a blocker if there is none.
+// The order is restart, configure, taint, and replacement by a spare.
+func nextRemediation(s *snapshot, history healingHistory, h *hostView, reason string) Decision {
+	entry := history.of(h.Name)
 	untried := func(action Action) bool { return !slices.Contains(entry.Tried, string(action)) }
-	if m.joined() && m.EtcdLost { // its kubelet would start an empty etcd
-		return hold("", rejoin)
+	if h.joined() && h.EtcdLost { // its kubelet would start an empty etcd
+		return block(h.problem(reason, howToRejoin))
 	}
-	if repairs := h.repairs(m); m.joined() && (untried(RestartServices) || untried(Configure) && len(repairs) > 0) {
-		if ailing := h.carriesQuorum(m); len(ailing) > 0 {
-			return hold(", but etcd's quorum rests on it", "first bring back "+shorten.List(ailing))
+	repair, repairable := repairStep(s, h)
+	if h.joined() && (untried(RestartServices) || untried(Configure) && repairable) {
+		if down := quorumDependsOn(s, h); len(down) > 0 {
+			return block(h.problem(reason+", but etcd's quorum depends on it", "first bring back "+shorten.List(down)))
 		}
-		if !untried(RestartServices) {
-			return repairs[0], nil
+		if untried(RestartServices) {
+			return take(h.step(RestartServices, reason))
 		}
-		return m.step(RestartServices, ailment), nil
+		return take(repair)
 	}
-	const giveUp = "mend it; or make sure that it stays off, and mark it state: absent"
-	switch spare := h.spareFor(m); {
-	case m.node != nil && !m.tainted():
-		return m.step(Taint, ailment), nil
+	const remedy = "fix it; or make sure that it stays off, and mark it state: absent"
+	switch spare := pickSpare(s, history, h); {
+	case h.node != nil && !tainted(h):
+		return take(h.step(Taint, reason))
 	case entry.Spare != "":
-		return hold(", and spare "+entry.Spare+" takes its place", giveUp)
-	case !m.Worker:
-		return hold(", and healing never changes etcd's members", giveUp)
-	case spare == nil || !h.state.Available:
-		return hold(", and no spare worker can join", giveUp)
+		return block(h.problem(reason+", and spare "+entry.Spare+" takes its place", remedy))
+	case !h.Worker:
+		return block(h.problem(reason+", and healing never changes etcd's members", remedy))
+	case spare == nil || !s.state.Available:
+		return block(h.problem(reason+", and no spare worker can join", remedy))
 	default:
-		step := m.step(EnlistSpare, "spare "+spare.Name+" takes its place, since "+ailment)
+		step := h.step(EnlistSpare, "spare "+spare.Name+" takes its place, since "+reason)
 		step.HostSpec = spare.Host
-		return step, nil
+		return take(step)
 	}
 }
 
-// repairs returns the engine's own step for the host's files, if it has one.
-func (h *healer) repairs(m *machine) []Step {
-	alone := *h.snapshot
-	alone.machines = []*machine{m}
-	return alone.configure().Steps
-}
-
-// carriesQuorum names the other members that are down, if etcd would stop with the host's.
-func (h *healer) carriesQuorum(m *machine) []string {
-	if m.member == nil || !m.member.Healthy {
-		return nil
-	}
-	ailing, _ := h.ailing(m.member)
-	if healthy := len(h.state.Members) - 1 - len(ailing); healthy > len(h.state.Members)/2 {
-		return nil
-	}
-	return ailing
-}
-
-// spareFor picks a free worker that passes preflight: one with the host's labels and taints, if there is one.
-func (h *healer) spareFor(m *machine) (best *machine) {
-	for _, spare := range h.machines {
-		taken := func(entry v1alpha1.HostHealing) bool { return entry.Spare == spare.Name }
-		if spare.State != v1alpha1.StateSpare || spare.ControlPlane || spare.wanted() || !spare.fresh() ||
-			slices.ContainsFunc(h.Record.Hosts, taken) || len(h.preflight(spare)) > 0 {
+// pickSpare picks a free spare worker, and prefers one with the host's labels and taints.
+func pickSpare(s *snapshot, history healingHistory, h *hostView) (best *hostView) {
+	for _, spare := range s.hosts {
+		free := spare.State == v1alpha1.StateSpare && !spare.wanted() && !history.enlisted(spare.Name)
+		if !free || spare.ControlPlane || !canJoin(s, spare) {
 			continue
 		}
-		if maps.Equal(spare.Labels, m.Labels) && slices.Equal(spare.Taints, m.Taints) {
+		if maps.Equal(spare.Labels, h.Labels) && slices.Equal(spare.Taints, h.Taints) {
 			return spare
 		}
 		best = cmp.Or(best, spare)
@@ -209,6 +174,8 @@ func (h *healer) spareFor(m *machine) (best *machine) {
 	return best
 }
 
-func (m *machine) tainted() bool {
-	return m.node != nil && slices.Contains(m.node.Taints, v1alpha1.Taint{Key: UnhealthyTaint, Effect: corev1.TaintEffectNoSchedule})
+func canJoin(s *snapshot, h *hostView) bool { return h.fresh() && len(preflight(s, h)) == 0 }
+
+func tainted(h *hostView) bool {
+	return h.node != nil && slices.Contains(h.node.Taints, unhealthyTaint)
 }

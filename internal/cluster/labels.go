@@ -15,20 +15,21 @@ func TaintID(t v1alpha1.Taint) string { return t.Key + ":" + string(t.Effect) }
 
 // ManagedLabels returns the record that goes with the host's labels and taints.
 func (h *Host) ManagedLabels() ManagedLabels {
-	owned := ManagedLabels{Format: ManagedLabelsFormat, Labels: slices.Sorted(maps.Keys(h.Labels))}
+	managed := ManagedLabels{Format: ManagedLabelsFormat, Labels: slices.Sorted(maps.Keys(h.Labels))}
 	for _, taint := range h.Taints {
-		owned.Taints = append(owned.Taints, TaintID(taint))
+		managed.Taints = append(managed.Taints, TaintID(taint))
 	}
-	slices.Sort(owned.Taints)
-	return owned
+	slices.Sort(managed.Taints)
+	return managed
 }
 
-// labelChanges describes what a Label step would do to the Node.
+// labelChanges describes what an UpdateLabels step would do to the Node.
 func labelChanges(host *Host, node *Node) []string {
 	var changes []string
 	want := host.ManagedLabels()
 	for _, key := range want.Labels {
-		if value, set := node.Labels[key]; !set || value != host.Labels[key] || !slices.Contains(node.Managed.Labels, key) {
+		value, set := node.Labels[key]
+		if !set || value != host.Labels[key] || !slices.Contains(node.Managed.Labels, key) {
 			changes = append(changes, "set label "+key+"="+host.Labels[key])
 		}
 	}

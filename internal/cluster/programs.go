@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 	"github.com/pando-k8s/pando/internal/text/shorten"
@@ -22,7 +21,7 @@ const (
 // HostPrograms lists those components.
 func HostPrograms() []Component { return []Component{Containerd, Runc, CNIPlugins, HAProxy} }
 
-// Versions holds release numbers, such as 2.3.8, of HostPrograms. One that is empty is unknown.
+// Versions has the release numbers, such as 2.3.8, of HostPrograms. One that is empty is unknown.
 type Versions map[Component]string
 
 // NewVersions returns the release numbers of the four programs, from text that may also be a tag.
@@ -33,19 +32,16 @@ func NewVersions(containerd, runc, cniPlugins, haproxy string) Versions {
 	}
 }
 
-// upgrading reports whether the host's kubelet has yet to reach the declared version.
-func (m *machine) upgrading() bool { return m.Revisions[Kubelet][VersionKey] != m.version }
-
 // wantedVersions returns what the host's programs should be. A pin always wins. Otherwise a program only
 // moves forward, and only to what the user's bundle or an upgrade brings: a newer Pando alone changes nothing.
-func (s *snapshot) wantedVersions(m *machine) Versions {
-	if m.Update.Versions != nil {
-		return m.Update.Versions // an update that has begun is seen through first
+func wantedVersions(s *snapshot, h *hostView) Versions {
+	if h.Update.Versions != nil {
+		return h.Update.Versions // an update that has begun is finished first
 	}
-	wanted := maps.Clone(m.Installed)
-	for c, installed := range m.Installed {
-		offered := s.offeredVersion(m, c)
-		if versions.Older(installed, offered) || installed == "" && m.upgrading() {
+	wanted := maps.Clone(h.Installed)
+	for c, installed := range h.Installed {
+		offered := offeredVersion(s, h, c)
+		if versions.Older(installed, offered) || installed == "" && h.upgrading() {
 			wanted[c] = offered
 		}
 		wanted[c] = cmp.Or(s.spec.Pins[c], wanted[c])
@@ -53,45 +49,49 @@ func (s *snapshot) wantedVersions(m *machine) Versions {
 	return wanted
 }
 
-func (s *snapshot) offeredVersion(m *machine, c Component) string {
+// offeredVersion returns the version of a program that is available to the host, or "" if there is none to use.
+func offeredVersion(s *snapshot, h *hostView, c Component) string {
+	needsDrain := func() bool {
+		return c == Containerd && versions.Minor(h.Bundled[c]) != versions.Minor(h.Installed[c])
+	}
 	switch {
-	case !m.upgrading() && s.incomplete:
-		return "" // a newer bundle must not stand in the way of a repair, which a host that is down would make it
-	case !m.upgrading() && s.op.Unattended && c == Containerd && versions.Minor(m.Bundled[c]) != versions.Minor(m.Installed[c]):
-		return "" // it would take a drain
-	case !m.upgrading() || m.Bundled[c] != "":
-		return m.Bundled[c]
-	case m.Staged == m.version:
-		return m.StagedVersions[c]
-	case m.Bundled == nil:
+	case !h.upgrading() && len(s.updateBlockers) > 0:
+		return "" // the update would be blocked, and would in turn block repairs
+	case !h.upgrading() && s.op.Unattended && needsDrain():
+		return ""
+	case !h.upgrading() || h.Bundled[c] != "":
+		return h.Bundled[c]
+	case h.Staged == s.spec.Version:
+		return h.StagedVersions[c]
+	case h.Bundled == nil:
 		return s.spec.DefaultVersions[c]
 	}
 	return ""
 }
 
-// outdatedPrograms lists the host's programs that have to change, or whose change has not been seen through.
-func (s *snapshot) outdatedPrograms(m *machine) []Component {
-	if !m.wanted() || !m.joined() {
+// outdatedPrograms lists the host's programs that have to change, or whose change is in progress.
+func outdatedPrograms(s *snapshot, h *hostView) []Component {
+	if !h.wanted() || !h.joined() {
 		return nil
 	}
-	wanted := s.wantedVersions(m)
+	wanted := wantedVersions(s, h)
 	return slices.DeleteFunc(HostPrograms(), func(c Component) bool {
-		return wanted[c] == m.Installed[c] && !slices.Contains(m.Update.Components, c)
+		return wanted[c] == h.Installed[c] && !slices.Contains(h.Update.Components, c)
 	})
 }
 
 // stagingReason says what the host must be sent before it can be updated, or returns "".
-func (s *snapshot) stagingReason(m *machine) string {
-	if m.Staged != m.version {
-		return "it lacks the programs and images of " + m.version
+func stagingReason(s *snapshot, h *hostView) string {
+	if h.Staged != s.spec.Version {
+		return "it lacks the programs and images of " + s.spec.Version
 	}
-	wanted := s.wantedVersions(m)
-	if m.Update.Versions != nil || !m.upgrading() && maps.Equal(wanted, m.Installed) {
+	wanted := wantedVersions(s, h)
+	if h.Update.Versions != nil || !h.upgrading() && maps.Equal(wanted, h.Installed) {
 		return ""
 	}
 	var lacks []string
 	for _, c := range HostPrograms() {
-		if wanted[c] != m.StagedVersions[c] {
+		if wanted[c] != h.StagedVersions[c] {
 			lacks = append(lacks, fmt.Sprint(c, " ", wanted[c]))
 		}
 	}
@@ -101,19 +101,20 @@ func (s *snapshot) stagingReason(m *machine) string {
 	return "it lacks " + shorten.List(lacks)
 }
 
-// addPrograms adds the changes of the host's programs to a step that updates its node.
-func (s *snapshot) addPrograms(m *machine, step *Step) {
-	step.Versions = s.wantedVersions(m)
-	for _, c := range s.outdatedPrograms(m) {
+// addProgramChanges adds the changes of the host's programs to a step that updates its node.
+func addProgramChanges(s *snapshot, h *hostView, step *Step) {
+	step.Versions = wantedVersions(s, h)
+	for _, c := range outdatedPrograms(s, h) {
 		step.Components = append(step.Components, c)
 		if service := map[Component]string{Containerd: "containerd", HAProxy: "pando-proxy"}[c]; service != "" {
 			step.Restarts = append(step.Restarts, service)
 		}
-		from, to := m.Installed[c], step.Versions[c]
+		from, to := h.Installed[c], step.Versions[c]
 		if from == to {
 			continue
 		}
-		step.Changes = append(step.Changes, fmt.Sprintf("%s: %s: %s -> %s", c, VersionKey, cmp.Or(from, "(unknown)"), to))
+		change := fmt.Sprintf("%s: %s: %s -> %s", c, VersionKey, cmp.Or(from, "(unknown)"), to)
+		step.Changes = append(step.Changes, change)
 		switch {
 		case slices.Contains(step.Components, Kubelet): // which gives the reason
 		case s.spec.Pins[c] != "":
@@ -123,43 +124,11 @@ func (s *snapshot) addPrograms(m *machine, step *Step) {
 		}
 	}
 	// An upgrade may also bring another build of the same version, or name another pause image.
-	if m.upgrading() && !slices.Contains(step.Components, Containerd) {
+	if h.upgrading() && !slices.Contains(step.Components, Containerd) {
 		step.Restarts = append(step.Restarts, "containerd, if it or its configuration is new")
-		if m.Bundled != nil && m.Bundled[Containerd] == "" && s.spec.Pins[Containerd] == "" {
-			step.Restarts = append(step.Restarts, "all its pods, if the bundle's containerd is of a later minor version")
+		if h.Bundled != nil && h.Bundled[Containerd] == "" && s.spec.Pins[Containerd] == "" {
+			step.Restarts = append(step.Restarts,
+				"all its pods, if the bundle's containerd is of a later minor version")
 		}
 	}
-}
-
-// programNotes warns of programs that are unsafe or out of date, and of pins that Pando cannot honour.
-func (s *snapshot) programNotes() []Problem {
-	var notes groupedProblems
-	for _, m := range s.machines {
-		if !m.wanted() || !m.joined() {
-			continue
-		}
-		wanted := s.wantedVersions(m)
-		for _, c := range []Component{Containerd, Runc} {
-			if shipped := s.spec.DefaultVersions[c]; s.spec.Pins[c] == "" && versions.Older(wanted[c], shipped) {
-				notes.add(m.Name, fmt.Sprintf("%s %s is older than the %s that this Pando ships", c, wanted[c], shipped),
-					fmt.Sprintf("to update it, set spec.components.%s or apply a newer bundle", c))
-			}
-		}
-		for _, c := range HostPrograms() {
-			if s.spec.Pins[c] == "" && versions.Older(m.Bundled[c], wanted[c]) && !strings.HasPrefix(wanted[c], m.Bundled[c]+".") {
-				notes.add(m.Name, fmt.Sprintf("it keeps %s %s, which is newer than the bundle's %s", c, wanted[c], m.Bundled[c]),
-					"to go back, pin that version under spec.components")
-			}
-		}
-		plugins, managed := wanted[CNIPlugins]
-		if m.Facts.NoIptables && versions.Older(plugins, versions.SafePortmap) {
-			notes.add(m.Name, "without iptables, CNI plugins "+plugins+" fail a pod with a hostPort, "+
-				"or send it all traffic to that port that passes through the node",
-				"set spec.components.cniPlugins to "+s.spec.DefaultVersions[CNIPlugins]+", and then recreate such pods")
-		}
-		if !managed && m.Installed != nil && s.spec.Pins[CNIPlugins] != "" {
-			notes.add(m.Name, "spec.components.cniPlugins has no effect, since Pando did not install the plugins there", "")
-		}
-	}
-	return notes.list()
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // everyHost edits the state of all hosts.
-func (s *scene) everyHost(edit func(*HostState)) {
+func (s *fixture) everyHost(edit func(*HostState)) {
 	for name := range s.State.Hosts {
 		s.host(name, edit)
 	}
@@ -15,41 +15,49 @@ func (s *scene) everyHost(edit func(*HostState)) {
 
 func TestProgramsAreUpdatedAlone(t *testing.T) {
 	const both = "stage h1, stage h2, update-node h1%[1]s, update-node h2%[1]s"
-	bundle := func(v Versions) func(*scene) {
-		return func(s *scene) { s.everyHost(func(h *HostState) { h.Bundled = v }) }
+	bundle := func(v Versions) func(*fixture) {
+		return func(s *fixture) { s.everyHost(func(h *HostState) { h.Bundled = v }) }
 	}
 	for _, tt := range []struct {
 		name           string
-		change         func(*scene)
+		change         func(*fixture)
 		steps, changes string
 	}{
-		{"a newer Pando alone changes nothing", func(*scene) {}, "", ""},
+		{"a newer Pando alone changes nothing", func(*fixture) {}, "", ""},
 		{"an older bundle changes nothing", bundle(NewVersions("1.7.0", "1.1.0", "1.0.0", "2.6")), "", ""},
 		{"nor does one of unknown versions", bundle(Versions{}), "", ""},
-		{"a newer runc restarts nothing", bundle(NewVersions("2.1.5", "1.5.4", "1.0.0", "")), fmt.Sprintf(both, ""), "runc: version: 1.3.4 -> 1.5.4"},
-		{"a patch of containerd needs no drain", bundle(Versions{Containerd: "2.1.9"}), fmt.Sprintf(both, "~"), "containerd: version: 2.1.5 -> 2.1.9"},
-		{"another minor version does", bundle(Versions{Containerd: "2.3.8"}), fmt.Sprintf(both, "!~"), "containerd: version: 2.1.5 -> 2.3.8"},
-		{"a pin may go back", func(s *scene) { s.Pins = Versions{HAProxy: "3.0.1"} }, fmt.Sprintf(both, "~"), "haproxy: version: 3.2.9 -> 3.0.1"},
-		{"a pin holds against a newer bundle", func(s *scene) {
+		{"a newer runc restarts nothing", bundle(NewVersions("2.1.5", "1.5.4", "1.0.0", "")), fmt.Sprintf(both, ""),
+			"runc: version: 1.3.4 -> 1.5.4"},
+		{"a patch of containerd needs no drain", bundle(Versions{Containerd: "2.1.9"}), fmt.Sprintf(both, "~"),
+			"containerd: version: 2.1.5 -> 2.1.9"},
+		{"another minor version does", bundle(Versions{Containerd: "2.3.8"}), fmt.Sprintf(both, "!~"),
+			"containerd: version: 2.1.5 -> 2.3.8"},
+		{"a pin may go back", func(s *fixture) {
+			s.Pins = Versions{HAProxy: "3.0.1"}
+		}, fmt.Sprintf(both, "~"), "haproxy: version: 3.2.9 -> 3.0.1"},
+		{"a pin holds against a newer bundle", func(s *fixture) {
 			s.Pins = Versions{Runc: "1.3.4"}
 			bundle(Versions{Runc: "1.5.4"})(s)
 		}, "", ""},
-		{"a newer bundle waits for a host that is down", func(s *scene) {
+		{"a newer bundle waits for a host that is down", func(s *fixture) {
 			bundle(Versions{Runc: "1.5.4"})(s)
 			s.powerOff("h2")
 		}, "", ""},
-		{"the operator drains no node for a bundle", func(s *scene) {
+		{"the operator drains no node for a bundle", func(s *fixture) {
 			s.op.Unattended = true
 			bundle(Versions{Containerd: "2.3.8"})(s)
 		}, "", ""},
-		{"an interrupted update is shown as it was begun, without its bundle", func(s *scene) {
+		{"an interrupted update is shown as it was begun, without its bundle", func(s *fixture) {
 			s.host("h2", func(h *HostState) {
 				h.StagedVersions = NewVersions("2.3.8", "1.3.4", "1.8.0", "3.2.9")
-				h.Update = UpdateInProgress{Version: s.Version, Components: []Component{Containerd}, Versions: h.StagedVersions, RestartsPods: true}
+				h.Update = UpdateInProgress{Version: s.Version, Components: []Component{Containerd},
+					Versions: h.StagedVersions, RestartsPods: true}
 			})
 		}, "update-node h2!~", "containerd: version: 2.1.5 -> 2.3.8"},
-		{"an interrupted update is finished", func(s *scene) {
-			s.host("h2", func(h *HostState) { h.Update = UpdateInProgress{Version: s.Version, Components: []Component{Runc}} })
+		{"an interrupted update is finished", func(s *fixture) {
+			s.host("h2", func(h *HostState) {
+				h.Update = UpdateInProgress{Version: s.Version, Components: []Component{Runc}}
+			})
 		}, "update-node h2", ""},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -75,7 +83,8 @@ func TestAnUpgradeDowngradesNoProgram(t *testing.T) {
 	s.everyHost(func(h *HostState) { h.Installed = NewVersions("2.4.1", "1.3.4", "", "3.2.27") })
 	s.setVersion("v1.35.12")
 	want := NewVersions("2.4.1", "1.5.4", "1.10.0", "3.2.27")
-	if step := Decide(s.Spec, s.op, s.State).Steps[0]; step.Action != StageArtifacts || fmt.Sprint(step.Versions) != fmt.Sprint(want) {
+	if step := Decide(s.Spec, s.op, s.State).Steps[0]; step.Action != StageArtifacts ||
+		fmt.Sprint(step.Versions) != fmt.Sprint(want) {
 		t.Errorf("%s stages %v, want %v", step, step.Versions, want)
 	}
 
@@ -83,7 +92,8 @@ func TestAnUpgradeDowngradesNoProgram(t *testing.T) {
 	s.everyHost(func(h *HostState) {
 		h.Staged, h.StagedVersions = s.Version, NewVersions("2.4.1", "1.5.3", "1.9.1", "3.2.27")
 	})
-	if got := outline(Preview(s.Spec, s.op, s.State).Steps); strings.Contains(got, "stage") || !strings.Contains(got, "update-node") {
+	if got := outline(Preview(s.Spec, s.op, s.State).Steps); strings.Contains(got, "stage") ||
+		!strings.Contains(got, "update-node") {
 		t.Errorf("the plan is %s", got)
 	}
 }
@@ -92,7 +102,9 @@ func TestAControlPlaneThatLostItsPodsToAnUpdateNeedsNoAPI(t *testing.T) {
 	s := running(t, "c")
 	s.State.Available = false
 	s.host("h1", func(h *HostState) {
-		h.APIServerReady, h.Update = false, UpdateInProgress{Version: s.Version, Components: []Component{Containerd}, Versions: h.Installed, RestartsPods: true}
+		h.APIServerReady, h.Update = false, UpdateInProgress{
+			Version: s.Version, Components: []Component{Containerd}, Versions: h.Installed, RestartsPods: true,
+		}
 	})
 	if steps := Decide(s.Spec, s.op, s.State).Steps; outline(steps) != "update-node h1~" || !steps[0].RestartsPods {
 		t.Errorf("got %q", outline(steps))

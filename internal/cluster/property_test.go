@@ -35,7 +35,8 @@ func TestAnyHistoryConverges(t *testing.T) {
 		})
 	}
 	for _, action := range []Action{
-		Install, Init, JoinControlPlane, JoinWorker, UndoJoin, Configure, RegisterNode, UpdateProxyBackends, UpdateRoutes, UpdateLabels, ApplyAddon, Drain, RemoveMember, Reset, DeleteNode,
+		Install, Init, JoinControlPlane, JoinWorker, UndoJoin, Configure, RegisterNode, UpdateProxyBackends,
+		UpdateRoutes, UpdateLabels, ApplyAddon, Drain, RemoveMember, Reset, DeleteNode,
 		StageArtifacts, SnapshotEtcd, UpdateControlPlane, UploadConfig, UpdateNode, RollOut,
 	} {
 		if allSeeds := seen[Init] > 50; allSeeds && seen[action] == 0 {
@@ -118,7 +119,9 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 		w.fail("it does not converge: %v", problems)
 	}
 	sorted := func(steps []Step) string {
-		return outline(slices.SortedFunc(slices.Values(steps), func(a, b Step) int { return strings.Compare(a.String(), b.String()) }))
+		return outline(slices.SortedFunc(slices.Values(steps), func(a, b Step) int {
+			return strings.Compare(a.String(), b.String())
+		}))
 	}
 	if !plan.Partial && sorted(plan.Steps) != sorted(w.taken) {
 		w.fail("the plan was\n%s\nand the run took\n%s", sorted(plan.Steps), sorted(w.taken))

@@ -3,33 +3,44 @@ package cluster
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
-	"slices"
 
 	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
-// changingEtcd reports whether a change of membership is under way. There is never more than one.
-func (s *snapshot) changingEtcd() bool { return s.anyRunning(JoinControlPlane, RemoveMember) }
+// changingMembers reports whether etcd's membership is being changed. There is never more than one change.
+func changingMembers(s *snapshot) bool { return s.running(JoinControlPlane, RemoveMember) }
 
-// mayAddMember reports whether etcd can take a member, which needs all others to be healthy voters.
-// If not, it adds the cause to d.
-func (s *snapshot) mayAddMember(joiner *machine, d *Decision) bool {
-	ailing, lasting := s.ailing(nil)
-	if len(ailing) == 0 {
-		return true
+// unhealthyMembers names the members, apart from one, that are not healthy voters.
+// It also says whether that will last: a member on a running node may only be starting.
+func unhealthyMembers(s *snapshot, except *Member) (names []string, lasting bool) {
+	for i := range s.state.Members {
+		member := &s.state.Members[i]
+		if member == except || member.Healthy && !member.Learner {
+			continue
+		}
+		names = append(names, cmp.Or(member.Name, member.IP.String()))
+		starting := s.any(func(h *hostView) bool { return h.member == member && (h.joined() || h.busy()) })
+		lasting = lasting || !starting
 	}
-	d.object(lasting, joiner.problem(
-		"it cannot join while etcd has a member that is not a healthy voter: "+shorten.List(ailing),
-		"bring that host back, or remove it by listing it with state: absent"))
-	return false
+	return names, lasting
 }
 
-// mayRemoveMember reports whether etcd keeps quorum without the host. If not, it adds the cause to d.
-func (s *snapshot) mayRemoveMember(leaver *machine, d *Decision) bool {
+// ifMemberCanJoin takes the step if etcd can accept a member, which needs all others to be healthy voters.
+func ifMemberCanJoin(s *snapshot, h *hostView, step Step) Decision {
+	unhealthy, lasting := unhealthyMembers(s, nil)
+	if len(unhealthy) == 0 {
+		return take(step)
+	}
+	return blockOrWait(lasting, h.problem(
+		"it cannot join while etcd has a member that is not a healthy voter: "+shorten.List(unhealthy),
+		"bring that host back, or remove it by listing it with state: absent"))
+}
+
+// ifMemberCanLeave takes the step if etcd keeps quorum without the host's member.
+func ifMemberCanLeave(s *snapshot, h *hostView, step Step) Decision {
 	voters, healthy := 0, 0
 	for _, member := range s.state.Members {
-		if member.ID != leaver.member.ID && !member.Learner {
+		if member.ID != h.member.ID && !member.Learner {
 			voters++
 			if member.Healthy {
 				healthy++
@@ -37,97 +48,46 @@ func (s *snapshot) mayRemoveMember(leaver *machine, d *Decision) bool {
 		}
 	}
 	if healthy > voters/2 {
-		return true
+		return take(step)
 	}
-	ailing, lasting := s.ailing(leaver.member)
-	d.object(lasting || voters == 0, leaver.problem(
+	unhealthy, lasting := unhealthyMembers(s, h.member)
+	return blockOrWait(lasting || voters == 0, h.problem(
 		fmt.Sprintf("without it etcd would lose quorum, with %d of %s healthy (down: %s)",
-			healthy, count(voters, "member"), cmp.Or(shorten.List(ailing), "none")),
+			healthy, count(voters, "member"), cmp.Or(shorten.List(unhealthy), "none")),
 		"bring the others back, or remove those first"))
-	return false
 }
 
-// ailing names the members, but for one, that are not healthy voters.
-// It also says whether that will last: a member on a running node may only be starting.
-func (s *snapshot) ailing(except *Member) (names []string, lasting bool) {
-	for i := range s.state.Members {
-		member := &s.state.Members[i]
-		if member == except || member.Healthy && !member.Learner {
-			continue
-		}
-		names = append(names, cmp.Or(member.Name, member.IP.String()))
-		starting := slices.ContainsFunc(s.machines, func(m *machine) bool { return m.member == member && (m.joined() || m.busy()) })
-		lasting = lasting || !starting
+// ifControlPlaneCanRestart takes the step if the other control planes can serve meanwhile.
+func ifControlPlaneCanRestart(s *snapshot, h *hostView, withEtcd bool, step Step) Decision {
+	// Restarting what is down already costs nothing, and the update may be what fixes it.
+	if !h.APIServerReady && (!withEtcd || h.member == nil || !h.member.Healthy) {
+		return take(step)
 	}
-	return names, lasting
-}
-
-// object records a problem: as a hold if it will last, and as a wait if not.
-func (d *Decision) object(lasting bool, problem Problem) {
-	if lasting {
-		d.Blockers = append(d.Blockers, problem)
-	} else {
-		d.Waits = append(d.Waits, problem)
-	}
-}
-
-// awaitAPI stops everything that needs to see the cluster, for as long as it cannot be seen.
-func (s *snapshot) awaitAPI() Decision {
 	var d Decision
-	if s.state.Available {
-		return d
+	if unhealthy, lasting := unhealthyMembers(s, h.member); len(unhealthy) > 0 {
+		d = blockOrWait(lasting, h.problem(
+			"it cannot restart while etcd has a member that is not a healthy voter: "+shorten.List(unhealthy),
+			"bring that host back, or remove it with state: absent"))
 	}
-	up := s.names(func(m *machine) bool {
-		return m.Record.ControlPlane && (m.joined() || m.Record.Phase == Joining) && !m.EtcdLost
-	})
-	// A fresh host that the others' proxies list was a member, and has been wiped.
-	var known []netip.Addr
-	if i := slices.IndexFunc(s.machines, (*machine).joined); i >= 0 {
-		known = s.machines[i].Backends
-	}
-	down := s.names(func(m *machine) bool {
-		return m.ControlPlane && m.wanted() && (!m.reached() || m.Record.Phase == Leaving || m.EtcdLost || m.fresh() && slices.Contains(known, m.IP))
-	})
-	problem := Problem{
-		Reason: "the cluster does not answer: " + s.state.UnavailableReason,
-		Remedy: "see `journalctl -u kubelet` and /var/log/pods on " + shorten.List(up),
-	}
-	if len(down) > 0 {
-		problem.Remedy = "most control planes must be up: bring back " + shorten.List(down) + ", or else run `pando cluster restore`"
-		problem.Code = ControlPlanesDown
-	}
-	d.object(s.spec.StackedEtcd() && len(down) >= len(up), problem)
-	return d
-}
-
-// awaitHealth waits for every node that can be reached to work.
-func (s *snapshot) awaitHealth() Decision {
-	var d Decision
-	for _, m := range s.machines {
-		switch {
-		case !m.settled():
-		case m.member != nil && !m.member.Healthy:
-			d.Waits = append(d.Waits, m.problem("its etcd member is not healthy", "see /var/log/pods/kube-system_etcd-* there"))
-		case m.ControlPlane && !m.APIServerReady:
-			d.Waits = append(d.Waits, m.notServing())
-		case !m.node.Ready && s.podNetwork:
-			d.Waits = append(d.Waits, m.notReady())
+	for _, other := range s.hosts {
+		if other != h && other.idleNode() && other.Record.ControlPlane && !other.APIServerReady && h.APIServerReady {
+			d.Waits = append(d.Waits, apiServerNotReady(other))
 		}
+	}
+	if d.empty() {
+		return take(step)
 	}
 	return d
 }
 
-func (m *machine) notServing() Problem {
-	return m.problem("its API server is not ready", "see /var/log/pods/kube-system_kube-apiserver-* there")
-}
-
-func (m *machine) notReady() Problem {
-	return m.problem("its Node is not Ready: "+m.node.NotReadyReason, "see `journalctl -u kubelet` there")
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
+// quorumDependsOn names the other members that are down, if etcd would lose quorum with the host's as well.
+func quorumDependsOn(s *snapshot, h *hostView) (down []string) {
+	if h.member == nil || !h.member.Healthy {
+		return nil
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	down, _ = unhealthyMembers(s, h.member)
+	if healthy := len(s.state.Members) - 1 - len(down); healthy > len(s.state.Members)/2 {
+		return nil
+	}
+	return down
 }

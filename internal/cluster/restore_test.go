@@ -25,7 +25,9 @@ func (w *world) restoreActs(step Step, register, label act) []act {
 	if step.Action == SetAside {
 		return []act{
 			inUnit(func() { h.kubelet, h.etcd, h.StoppedServices = false, 0, []string{"containerd"} }),
-			inUnit(func() { h.CA, h.Subnet, h.Routes, h.StoppedServices, h.Revisions = "", netip.Prefix{}, "", nil, nil }),
+			inUnit(func() {
+				h.CA, h.Subnet, h.Routes, h.StoppedServices, h.Revisions = "", netip.Prefix{}, "", nil, nil
+			}),
 			inUnit(func() { h.Record = step.Record }),
 		}
 	}
@@ -49,7 +51,7 @@ func (w *world) restoreActs(step Step, register, label act) []act {
 }
 
 // TestAnyRestoreConverges breaks control planes at random, and kills restores at random points. In between someone
-// runs a plain apply, at which the world fails the test should that found a new cluster.
+// runs a plain apply, which must not create a new cluster.
 func TestAnyRestoreConverges(t *testing.T) {
 	for seed := range uint64(300) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
@@ -67,7 +69,8 @@ func TestAnyRestoreConverges(t *testing.T) {
 				w.op.Restore.ID = fmt.Sprint("attempt ", attempt)
 				w.run(spec, w.disturb)
 				w.reboot()
-				if plan := Preview(spec, Operation{}, w.observe(spec)); len(w.tasks) == 0 && strings.Contains(outline(plan.Steps), "init ") {
+				if plan := Preview(spec, Operation{}, w.observe(spec)); len(w.tasks) == 0 &&
+					strings.Contains(outline(plan.Steps), "init ") {
 					w.fail("a plain apply would %s", outline(plan.Steps))
 				}
 			}
@@ -84,25 +87,37 @@ func TestAnyRestoreConverges(t *testing.T) {
 
 func TestPlanOfARestore(t *testing.T) {
 	for _, c := range []struct {
-		name        string
-		change      func(*scene)
-		steps, hold string
+		name           string
+		change         func(*fixture)
+		steps, blocker string
 	}{
-		{name: "in place", change: func(*scene) {},
-			steps: "set-aside h1!, set-aside h2!, restore h1!, delete-node h2!, join-control-plane h2, route h1, route h2, route h3"},
-		{name: "a dead worker does not stand in the way", change: func(s *scene) { s.wipe("h1"); s.wipe("h2"); s.powerOff("h3") },
+		{name: "in place", change: func(*fixture) {},
+			steps: "set-aside h1!, set-aside h2!, restore h1!, delete-node h2!, join-control-plane h2, route h1, " +
+				"route h2, route h3"},
+		{name: "a dead worker does not stand in the way", change: func(s *fixture) {
+			s.wipe("h1")
+			s.wipe("h2")
+			s.powerOff("h3")
+		},
 			steps: "install h1, restore h1!, delete-node h2!, install h2, join-control-plane h2, route h1, route h2"},
-		{name: "a control plane that may be running", change: func(s *scene) { s.powerOff("h2") }, hold: "make sure that it stays off"},
-		{name: "back to before an upgrade", change: func(s *scene) { s.Version = "v1.33.4" }, hold: "the kubelet on h3 is newer"},
-		{name: "another cluster's backup", change: func(s *scene) { s.op.Restore.CA = "other" }, hold: "of another cluster"},
+		{name: "a control plane that may be running", change: func(s *fixture) {
+			s.powerOff("h2")
+		}, blocker: "make sure that it stays off"},
+		{name: "back to before an upgrade", change: func(s *fixture) {
+			s.Version = "v1.33.4"
+		}, blocker: "the kubelet on h3 is newer"},
+		{name: "another cluster's backup", change: func(s *fixture) {
+			s.op.Restore.CA = "other"
+		}, blocker: "of another cluster"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := running(t, "ccw")
 			s.op.Restore = &RestoreRequest{ID: "1", CA: s.State.Hosts["h1"].CA, Nodes: []string{"h1", "h2", "h3"}}
 			c.change(s)
 			plan := Preview(s.Spec, s.op, s.State)
-			if got := outline(plan.Steps); got != c.steps || !strings.Contains(fmt.Sprint(plan.Blockers), c.hold) || (c.hold == "") != (len(plan.Blockers) == 0) {
-				t.Errorf("got %s\nholding for %v", got, plan.Blockers)
+			if got := outline(plan.Steps); got != c.steps || !strings.Contains(fmt.Sprint(plan.Blockers), c.blocker) ||
+				(c.blocker == "") != (len(plan.Blockers) == 0) {
+				t.Errorf("got %s\nblocked by %v", got, plan.Blockers)
 			}
 		})
 	}

@@ -2,11 +2,12 @@ package cluster
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/util/version"
+	"strings"
 )
 
 // Component is a part of a cluster that restarts as one when its version or its settings change.
@@ -20,7 +21,7 @@ const (
 	Scheduler         Component = "kube-scheduler"
 	Kubelet           Component = "kubelet"
 
-	// KubeadmConfig is the configuration in the cluster that joins and kubelet updates go by. Nothing runs it.
+	// KubeadmConfig is the configuration in the cluster that joins and kubelet updates read. Nothing runs it.
 	KubeadmConfig Component = "kubeadm-config"
 	KubeProxy     Component = "kube-proxy"
 	CoreDNS       Component = "coredns"
@@ -34,17 +35,17 @@ func (c Component) IsStaticPod() bool { return slices.Contains(StaticPods(), c) 
 
 // Keys of a component's Settings.
 const (
-	// VersionKey holds the Kubernetes version that the component came with.
+	// VersionKey is for the Kubernetes version that the component came with.
 	VersionKey = "version"
-	// TagKey holds the tag of etcd's image, in place of the version, where the spec pins it.
+	// TagKey is for the tag of etcd's image, in place of the version, where the spec pins it.
 	TagKey = "imageTag"
-	// ProxyModeKey holds kube-proxy's mode.
+	// ProxyModeKey is for kube-proxy's mode.
 	ProxyModeKey = "mode"
-	// UnfinishedKey is recorded while a change to a component in the cluster is under way.
+	// UnfinishedKey is recorded while a change to a component in the cluster is in progress.
 	UnfinishedKey = "unfinished"
 )
 
-// Revisions holds all that each component depends on. A component that the cluster lacks is left out.
+// Revisions has all that each component depends on. A component that the cluster lacks is left out.
 type Revisions map[Component]Settings
 
 // Of returns the revisions of some components.
@@ -58,7 +59,7 @@ func (r Revisions) Of(components ...Component) Revisions {
 	return subset
 }
 
-// with returns r with others laid over it.
+// with returns r with the entries of others in place of its own.
 func (r Revisions) with(others Revisions) Revisions {
 	merged := Revisions{}
 	maps.Copy(merged, r)
@@ -66,26 +67,14 @@ func (r Revisions) with(others Revisions) Revisions {
 	return merged
 }
 
-// differs reports whether a component of r is otherwise in have.
-func (r Revisions) differs(have Revisions, c Component) bool {
+// differs reports whether a component of r differs from that in current.
+func (r Revisions) differs(current Revisions, c Component) bool {
 	want, exists := r[c]
-	return exists && !maps.Equal(want, have[c])
-}
-
-// UpdateInProgress is an update of a host that has begun, and has been neither kept nor rolled back.
-type UpdateInProgress struct {
-	Format     int         `json:"format"`
-	Version    string      `json:"version"`
-	Components []Component `json:"components"`
-	// Paths are the programs and files that it replaces.
-	Paths []string `json:"paths,omitempty"`
-	// Versions and RestartsPods are those of the step, if it updates a node. Earlier releases wrote neither.
-	Versions     Versions `json:"versions,omitempty"`
-	RestartsPods bool     `json:"restartsPods,omitempty"`
+	return exists && !maps.Equal(want, current[c])
 }
 
 // diff describes, a line for each setting, what changes for a component.
-func diff(c Component, was, now Settings) []string {
+func diff(c Component, old, wanted Settings) []string {
 	show := func(settings Settings, key string) string {
 		value, set := settings[key]
 		if !set {
@@ -97,55 +86,46 @@ func diff(c Component, was, now Settings) []string {
 		return cmp.Or(value, `""`)
 	}
 	var lines []string
-	for _, key := range now.changedFrom(was) {
+	for _, key := range wanted.changedFrom(old) {
 		if key != UnfinishedKey {
-			lines = append(lines, fmt.Sprintf("%s: %s: %s -> %s", c, key, show(was, key), show(now, key)))
+			lines = append(lines, fmt.Sprintf("%s: %s: %s -> %s", c, key, show(old, key), show(wanted, key)))
 		}
 	}
 	return lines
 }
 
-// versionPath refuses a version that the nodes cannot go to in one upgrade, and names the way there.
-func (s *snapshot) versionPath() []Problem {
-	var oldest, newest *version.Version
-	for _, m := range s.machines {
-		if !m.joined() {
-			continue
-		}
-		for _, text := range []string{m.Revisions[Kubelet][VersionKey], m.Revisions[APIServer][VersionKey], m.Update.Version} {
-			if v, err := version.ParseSemantic(text); err == nil {
-				if oldest == nil || v.LessThan(oldest) {
-					oldest = v
-				}
-				if newest == nil || v.GreaterThan(newest) {
-					newest = v
-				}
-			}
-		}
+// Settings has values by the name of their field: each as text, or as a digest.
+// A field at its default is left out, so that fields added later do not count as changed.
+type Settings map[string]string
+
+const digestPrefix = "sha256:"
+
+// Digest replaces a long or secret value in Settings. It panics if the value cannot be encoded as JSON.
+func Digest(value any) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
 	}
-	switch target := version.MustParseSemantic(s.spec.Version); {
-	case oldest == nil:
-	case target.LessThan(newest):
-		return []Problem{{
-			Reason: fmt.Sprintf("spec.version is %s, and the cluster has come to v%s: Kubernetes cannot be downgraded", s.spec.Version, newest),
-			Remedy: fmt.Sprintf("set it to v%s; to go back, restore a backup from before the upgrade", newest),
-		}}
-	case target.Minor() > oldest.Minor()+1:
-		return []Problem{{
-			Reason: fmt.Sprintf("spec.version is %s, and the cluster has nodes at v%s: an upgrade cannot skip a minor version", s.spec.Version, oldest),
-			Remedy: fmt.Sprintf("apply a release of v1.%d first, and then each later minor version in turn", oldest.Minor()+1),
-		}}
-	}
-	return nil
+	return fmt.Sprintf("%s%x", digestPrefix, sha256.Sum256(data))
 }
 
-// outdated lists those of the host's components that are not as declared.
-func (s *snapshot) outdated(m *machine, components ...Component) []Component {
-	if !m.wanted() || !m.joined() {
-		return nil
+func isDigest(value string) bool {
+	return strings.HasPrefix(value, digestPrefix) && len(value) == len(digestPrefix)+2*sha256.Size
+}
+
+// changedFrom lists the fields that differ, sorted.
+func (s Settings) changedFrom(old Settings) []string {
+	var fields []string
+	for field, value := range s {
+		if was, set := old[field]; !set || was != value {
+			fields = append(fields, field)
+		}
 	}
-	return slices.DeleteFunc(components, func(c Component) bool {
-		return c != Kubelet && !m.Record.ControlPlane ||
-			!s.spec.Revisions.differs(m.Revisions, c) && !slices.Contains(m.Drifted, c) && !slices.Contains(m.Update.Components, c)
-	})
+	for field := range old {
+		if _, kept := s[field]; !kept {
+			fields = append(fields, field)
+		}
+	}
+	slices.Sort(fields)
+	return fields
 }

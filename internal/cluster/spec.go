@@ -1,18 +1,14 @@
 // Package cluster decides how to bring hosts to a declared Kubernetes cluster. It does no I/O.
 //
-// Creating, scaling, mending, resuming and deleting are all differences between a Spec and a State.
-// Decide turns the difference into steps, Predict says what a step leaves behind, and Preview
-// alternates the two into a plan.
+// Creating, scaling, upgrading, repairing and resuming are all differences between a Spec and a State.
+// Decide turns the difference into the next steps, and Preview repeats that on predicted states to make a plan.
+// Reconcile adds healing for the operator. Start at the list of stages in decide.go, or at docs/cluster-engine.md.
 package cluster
 
 import (
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -42,7 +38,7 @@ const (
 	WorkerRole       = "node-role.kubernetes.io/worker"
 )
 
-// Spec is a valid Cluster with its defaults filled in, as far as decisions depend on it.
+// Spec is the desired state: a valid Cluster with its defaults filled in, as far as decisions depend on it.
 type Spec struct {
 	Name    string
 	Version string
@@ -96,7 +92,7 @@ type Host struct {
 	// Labels and Taints include those that follow from the roles.
 	Labels map[string]string
 	Taints []v1alpha1.Taint
-	// CertSANs are the names of the host's API server, beyond those that every one has.
+	// CertSANs are the extra names in the certificate of the host's API server.
 	CertSANs []string
 }
 
@@ -124,45 +120,10 @@ func NewHost(h v1alpha1.Host) Host {
 	if host.ControlPlane && !host.Worker {
 		host.Labels[corev1.LabelNodeExcludeBalancers] = ""
 		if !slices.ContainsFunc(host.Taints, func(t v1alpha1.Taint) bool { return t.Key == ControlPlaneRole }) {
-			host.Taints = append(host.Taints, v1alpha1.Taint{Key: ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule})
+			taint := v1alpha1.Taint{Key: ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule}
+			host.Taints = append(host.Taints, taint)
 		}
 	}
 	maps.Copy(host.Labels, h.Labels)
 	return host
-}
-
-// Settings holds values by the name of their field: each as text, or as a digest.
-// A field at its default is left out, so that fields added later do not count as changed.
-type Settings map[string]string
-
-const digestPrefix = "sha256:"
-
-// Digest stands in Settings for a value that is long or secret. The value must be one that JSON can hold.
-func Digest(value any) string {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return fmt.Sprintf("%s%x", digestPrefix, sha256.Sum256(data))
-}
-
-func isDigest(value string) bool {
-	return strings.HasPrefix(value, digestPrefix) && len(value) == len(digestPrefix)+2*sha256.Size
-}
-
-// changedFrom lists the fields that differ, sorted.
-func (s Settings) changedFrom(old Settings) []string {
-	var fields []string
-	for field, value := range s {
-		if was, set := old[field]; !set || was != value {
-			fields = append(fields, field)
-		}
-	}
-	for field := range old {
-		if _, kept := s[field]; !kept {
-			fields = append(fields, field)
-		}
-	}
-	slices.Sort(fields)
-	return fields
 }

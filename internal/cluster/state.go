@@ -7,26 +7,27 @@ import (
 	"time"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
-// State is what was seen of the hosts and of the cluster on them.
+// State is what was observed of the hosts and of the cluster on them.
 // The slices and maps inside its elements are replaced, never changed in place.
 type State struct {
 	Hosts map[string]HostState
 	// Ports says which connections of new hosts fail.
 	Ports PortReport
-	// Now is the time of the look.
+	// Now is the time of the observation.
 	Now time.Time
 
 	// Available says that the API, and a stacked etcd, answered. Only then do the fields below mean anything.
 	Available bool
-	// UnavailableReason says why the cluster is not visible.
+	// UnavailableReason says why the cluster is not available.
 	UnavailableReason string
 	Nodes             map[string]Node
 	Members           []Member
 	// Revisions are those of the components that live in the cluster.
 	Revisions Revisions
-	// BlockingPDBs names the disruption budgets that allow no eviction.
+	// BlockingPDBs names the PodDisruptionBudgets that allow no eviction.
 	BlockingPDBs []string
 	Addons       map[string]AddonState
 	// AddonError says why the addons could not be compared.
@@ -36,7 +37,7 @@ type State struct {
 	// RemovedAPIs are looked up only before an upgrade to another minor version.
 	RemovedAPIs      []RemovedAPI
 	RemovedAPIsError string
-	// ApplyingAddon names the addon whose step is under way.
+	// ApplyingAddon names the addon whose step is in progress.
 	ApplyingAddon string
 }
 
@@ -65,12 +66,12 @@ const (
 	Reached
 )
 
-// HostState is what was seen on one host.
+// HostState is what was observed on one host.
 type HostState struct {
 	Reach Reach
 	// Error says why the host was not reached.
 	Error string
-	// Running is the step under way on the host. While there is one, the other fields may be out of date.
+	// Running is the step in progress on the host. While there is one, the other fields may be out of date.
 	Running Action
 
 	Record HostRecord
@@ -80,12 +81,13 @@ type HostState struct {
 	IP    netip.Addr
 	Facts Facts
 
-	// MissingArtifacts lists missing programs and images; Stale, managed files that differ; Stopped, services.
+	// MissingArtifacts are programs and images. StaleFiles are managed files that differ from the spec.
 	MissingArtifacts, StaleFiles, StoppedServices []string
 	// Restarts lists the running services that read a stale file.
 	Restarts []string
 
-	// Revisions are what the host's components last worked with. Drifted lists those whose files differ from then.
+	// Revisions are what the host's components last worked with. Drifted lists those
+	// whose files have changed since.
 	Revisions Revisions
 	Drifted   []Component
 	Update    UpdateInProgress
@@ -99,7 +101,8 @@ type HostState struct {
 	Bundled Versions
 	// KubeletFlags names the flags that the kubelet is started with.
 	KubeletFlags []string
-	// SnapshotVersion is the version before an upgrade to which a snapshot was put on the host within the last hour.
+	// SnapshotVersion is the target version of the upgrade for which the host got an etcd snapshot
+	// within the last hour.
 	SnapshotVersion string
 	// EtcdTag is that of the etcd image that the host runs. EtcdLost says that its member's data is gone.
 	EtcdTag  string
@@ -109,18 +112,39 @@ type HostState struct {
 
 	// Backends are the API servers behind the host's proxy.
 	Backends []netip.Addr
-	// Subnet and Routes are the host's pod range and the digest of its route table.
+	// Subnet and Routes are the host's pod CIDR and the digest of its route table.
 	Subnet netip.Prefix
 	Routes string
 	// PodNetwork says that the host has a CNI configuration, whoever wrote it.
 	PodNetwork bool
 
-	// APIServerReady says that the host's API server is ready. ServingNames are those in its certificate.
+	// APIServerReady says that the host's API server is ready. CertSANs are the names in its certificate.
 	APIServerReady bool
 	CertSANs       []string
 
 	Certificates []Certificate
 	Adoption     *Adoption
+}
+
+// BelongsElsewhere reports whether the host is in use as anything other than this node of this cluster.
+func (h HostState) BelongsElsewhere(cluster, node string) bool {
+	if h.Record.Format == 0 {
+		return h.CA != ""
+	}
+	return h.Record.Format > HostRecordFormat || h.Record.Cluster != cluster || h.Record.Node != node
+}
+
+// defects describes what is wrong with the host's programs, files and services.
+func (h *HostState) defects() (defects []string) {
+	add := func(prefix string, items []string) {
+		if len(items) > 0 {
+			defects = append(defects, prefix+shorten.List(items))
+		}
+	}
+	add("it lacks ", h.MissingArtifacts)
+	add("not as declared: ", h.StaleFiles)
+	add("not running: ", h.StoppedServices)
+	return defects
 }
 
 // Facts are what preflight needs to know of a host.
@@ -145,41 +169,9 @@ type Facts struct {
 	DiskBytes    int64 // free under /var/lib
 	// MissingCgroups, MissingFeatures and MissingTools are needed controllers, kernel features and programs.
 	MissingCgroups, MissingFeatures, MissingTools []string
-	// ConflictingPaths lists paths that Pando would use, and that hold something which it did not put there.
+	// ConflictingPaths lists paths that Pando would use, and that contain something which it did not put there.
 	ConflictingPaths []string
 }
-
-// HostRecordFormat is the version of the marks that this release writes, and the newest that it reads.
-const HostRecordFormat = 1
-
-// HostRecord is the record that Pando keeps on each host. It is written before the act that it announces.
-type HostRecord struct {
-	Format  int    `json:"format"`
-	Cluster string `json:"cluster"`
-	Node    string `json:"node"`
-	Phase   Phase  `json:"phase"`
-	// Restore names the restore that set the host aside, or founded the cluster again on it.
-	Restore string `json:"restore,omitempty"`
-
-	// The rest is set when the host starts to found or join the cluster.
-	ControlPlane bool       `json:"controlPlane,omitempty"`
-	IP           netip.Addr `json:"ip,omitzero"`
-	EtcdDir      string     `json:"etcdDir,omitempty"`
-	Settings     Settings   `json:"settings,omitempty"`
-}
-
-// Phase is how far a host has come.
-type Phase string
-
-// A host goes from Unmarked through Claimed, and Founding or Joining, to Joined; and through Leaving back.
-const (
-	NoRecord     Phase = ""
-	Reserved     Phase = "claimed"
-	Initializing Phase = "founding"
-	Joining      Phase = "joining"
-	Joined       Phase = "joined"
-	Leaving      Phase = "leaving"
-)
 
 // Node is a Kubernetes Node.
 type Node struct {
@@ -222,4 +214,10 @@ type AddonState struct {
 	Current bool
 	// Deletes counts the objects that applying it would delete.
 	Deletes int
+}
+
+// RemovedAPI is a deprecated API that an API server has been asked for since it started.
+type RemovedAPI struct {
+	// Resource is as in "servicecidrs.v1beta1.networking.k8s.io", and RemovedIn as in "1.37".
+	Resource, RemovedIn string
 }

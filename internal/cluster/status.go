@@ -10,7 +10,7 @@ import (
 type Status struct {
 	Name    string `json:"name"`
 	Version string `json:"version"` // as declared
-	// Reached counts the hosts that could be looked at. Exists says that any of them has the cluster.
+	// Reached counts the hosts that were observed. Exists says that any of them has the cluster.
 	Reached int  `json:"reached"`
 	Exists  bool `json:"exists"`
 	// Ready says that the cluster is as declared, and that every node of it works.
@@ -72,39 +72,44 @@ const (
 
 // Describe returns the status of a cluster.
 func Describe(spec Spec, op Operation, state State) Status {
-	s, plan := newSurvey(spec, op, state), Preview(spec, op, state)
+	s, plan := newSnapshot(spec, op, state), Preview(spec, op, state)
 	status := Status{
-		Name: spec.Name, Version: spec.Version, Reached: len(s.names((*machine).reached)), Exists: s.any((*machine).sawCluster),
+		Name: spec.Name, Version: spec.Version,
+		Reached: len(s.names((*hostView).reached)), Exists: s.any((*hostView).provesCluster),
 		Ready:   state.Available && len(plan.Steps)+len(plan.Blockers)+len(plan.Waits) == 0,
 		Pending: len(plan.Steps), Blockers: plan.Blockers, Waits: plan.Waits, Warnings: plan.Warnings,
 	}
-	for _, m := range s.machines {
-		host := m.status()
+	for _, h := range s.hosts {
+		host := hostStatus(h)
 		status.Hosts = append(status.Hosts, host)
-		status.Ready = status.Ready && !m.busy() && (!m.wanted() || host.State == HostReady)
+		status.Ready = status.Ready && !h.busy() && (!h.wanted() || host.State == HostReady)
 	}
 	for _, name := range s.unlisted {
-		status.Hosts = append(status.Hosts, HostStatus{Name: name, NodeIP: state.Nodes[name].IP, State: HostUnlisted, Version: state.Nodes[name].Version})
+		node := state.Nodes[name]
+		host := HostStatus{Name: name, NodeIP: node.IP, State: HostUnlisted, Version: node.Version}
+		status.Hosts = append(status.Hosts, host)
 	}
 	return status
 }
 
-func (m *machine) status() HostStatus {
-	status := HostStatus{Name: m.Name, Address: m.Address, State: m.condition(), Running: m.Running, Certificates: m.Certificates}
-	if m.ControlPlane {
+func hostStatus(h *hostView) HostStatus {
+	status := HostStatus{
+		Name: h.Name, Address: h.Address, State: hostCondition(h), Running: h.Running, Certificates: h.Certificates,
+	}
+	if h.ControlPlane {
 		status.Roles = append(status.Roles, v1alpha1.RoleControlPlane)
 	}
-	if m.Worker {
+	if h.Worker {
 		status.Roles = append(status.Roles, v1alpha1.RoleWorker)
 	}
-	if m.node != nil {
-		status.NodeIP, status.Version = m.node.IP, m.node.Version
+	if h.node != nil {
+		status.NodeIP, status.Version = h.node.IP, h.node.Version
 	}
 	switch {
-	case m.member == nil:
-	case m.member.Learner:
+	case h.member == nil:
+	case h.member.Learner:
 		status.Etcd = MemberLearner
-	case m.member.Healthy:
+	case h.member.Healthy:
 		status.Etcd = MemberHealthy
 	default:
 		status.Etcd = MemberDown
@@ -112,29 +117,29 @@ func (m *machine) status() HostStatus {
 	return status
 }
 
-func (m *machine) condition() HostCondition {
-	switch outside := m.node == nil && m.Record.Phase == NoRecord; {
-	case outside && m.absent():
+func hostCondition(h *hostView) HostCondition {
+	switch outside := h.node == nil && h.Record.Phase == NoRecord; {
+	case outside && h.absent():
 		return HostAbsent
-	case m.Reach == Unreachable:
+	case h.Reach == Unreachable:
 		return HostUnreachable
-	case m.Reach == Refused:
+	case h.Reach == Refused:
 		return HostRefused
-	case m.foreign:
+	case h.foreign:
 		return HostForeign
-	case !m.wanted() && !m.absent():
+	case !h.wanted() && !h.absent():
 		return HostSpare
-	case m.Record.Phase == NoRecord:
+	case h.Record.Phase == NoRecord:
 		return HostNew
-	case m.Record.Phase == Reserved:
+	case h.Record.Phase == Reserved:
 		return HostInstalled
-	case m.Record.Phase == Initializing || m.Record.Phase == Joining:
+	case h.joining():
 		return HostJoining
-	case m.Record.Phase == Leaving:
+	case h.Record.Phase == Leaving:
 		return HostLeaving
-	case m.node == nil:
+	case h.node == nil:
 		return HostUnknown
-	case m.node.Ready && len(m.StoppedServices) == 0:
+	case h.node.Ready && len(h.StoppedServices) == 0:
 		return HostReady
 	}
 	return HostNotReady

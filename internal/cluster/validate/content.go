@@ -32,7 +32,7 @@ func (e *Errors) registries(at Path, registries []v1alpha1.Registry) {
 			e.url(at.To("mirrors").Index(j), mirror)
 		}
 		if registry.CA != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(registry.CA)) {
-			e.Add(at.To("ca"), "holds no PEM certificate")
+			e.Add(at.To("ca"), "contains no PEM certificate")
 		}
 	}
 }

@@ -37,7 +37,8 @@ func (e *Errors) hosts(at Path, spec v1alpha1.ClusterSpec) {
 		controlPlane = controlPlane || present && slices.Contains(host.Roles, v1alpha1.RoleControlPlane)
 	}
 	if !controlPlane {
-		e.Add(at, "needs a host with the control-plane role that is present (to remove the last one, run `pando cluster delete`)")
+		e.Add(at, "needs a host with the control-plane role that is present "+
+			"(to remove the last one, run `pando cluster delete`)")
 	}
 }
 

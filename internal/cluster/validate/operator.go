@@ -57,7 +57,7 @@ func (e *Errors) healing(at Path, healing v1alpha1.Healing) {
 
 func (e *Errors) backup(at Path, backup *v1alpha1.Backup) {
 	if _, err := schedule.Next(backup.Schedule, time.Unix(0, 0)); err != nil {
-		e.Add(at.To("schedule"), "%q is not a schedule such as \"0 3 * * *\" or \"@every 6h\": %v", backup.Schedule, err)
+		e.Add(at.To("schedule"), `%q is not a schedule such as "0 3 * * *" or "@every 6h": %v`, backup.Schedule, err)
 	}
 	if backup.Keep < 0 {
 		e.Add(at.To("keep"), "must be at least 1")

@@ -10,7 +10,7 @@ type EtcdRelease struct {
 	Minor string
 	// Floor is the oldest version that can be upgraded to this one. Below Advised, that carries a risk.
 	Floor, Advised string
-	// RemovedFlags are those that the minor version before accepts. A trailing * stands for any ending.
+	// RemovedFlags are those that the minor version before accepts. A trailing * matches any suffix.
 	RemovedFlags []string
 }
 

@@ -8,7 +8,7 @@ import (
 
 // Removals are the settings that a release no longer accepts.
 type Removals struct {
-	// Flags lists the removed flags by program. A trailing * stands for any ending.
+	// Flags lists the removed flags by program. A trailing * matches any suffix.
 	Flags map[string][]string
 	// Gates are the feature gates of the control plane, the kubelet and kube-proxy.
 	Gates Gates
@@ -29,7 +29,7 @@ func (r Release) RejectsFlag(program, flag string) string {
 	return ""
 }
 
-// RejectsGate says why the release's programs do not start with a feature gate set so, or returns "".
+// RejectsGate says why the release's programs do not start with a feature gate set to that value, or returns "".
 func (r Release) RejectsGate(gate string, on bool) string {
 	for _, earlier := range r.history() {
 		switch gates := earlier.Removals.Gates; {

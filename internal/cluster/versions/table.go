@@ -11,10 +11,10 @@ const (
 // SafePortmap is the first release of the CNI plugins whose hostPorts are safe on a host without iptables.
 const SafePortmap = "1.9.0"
 
-// Faults of early patch releases.
+// Known bugs of early patch releases.
 const (
-	nftCrash     = "kube-proxy's nftables mode fails on a host whose firewall has a set made by nft 1.1.3 or later"
-	hostnameTrap = "up to v1.34.1, a node whose name is not its hostname cannot be updated"
+	nftCrash    = "kube-proxy's nftables mode fails on a host whose firewall has a set made by nft 1.1.3 or later"
+	hostnameBug = "up to v1.34.1, a node whose name is not its hostname cannot be updated"
 )
 
 // releases has a row for each minor version of Kubernetes, oldest first. To add one, add its row and run
@@ -29,7 +29,7 @@ var releases = []Release{
 	},
 	{
 		Minor: 34, Latest: "v1.34.11", EndOfLife: "2026-10-27",
-		LowestSafe: "v1.34.7", KnownBugs: nftCrash + ", and " + hostnameTrap,
+		LowestSafe: "v1.34.7", KnownBugs: nftCrash + ", and " + hostnameBug,
 		Components:       Components{Crictl: "1.34.0", Etcd: "3.6.16-0", CoreDNS: "v1.12.1", Pause: "3.10.1"},
 		OldestContainerd: "1.6",
 		OldestEtcd:       "3.4", NewestEtcd: "3.7", CgroupV1: true, Removals: removals134,

@@ -1,4 +1,4 @@
-// Package versions holds all that Pando knows of the releases of Kubernetes and of what runs beside it.
+// Package versions has all that Pando knows of the releases of Kubernetes and of what runs beside it.
 // Validation, bundles, the Cluster CRD's rule and the docs all come from its table.
 package versions
 
@@ -18,9 +18,9 @@ type Release struct {
 	Latest string
 	// EndOfLife is the last day of upstream's support.
 	EndOfLife string
-	// LowestSafe is the first patch release without Fault.
+	// LowestSafe is the first patch release without KnownBugs.
 	LowestSafe, KnownBugs string
-	// Components are what a bundle of this release holds by default.
+	// Components are what a bundle of this release contains by default.
 	Components Components
 	// OldestEtcd and NewestEtcd are the minor versions of etcd that accept the flags which this kubeadm gives it.
 	OldestEtcd, NewestEtcd string
@@ -88,7 +88,7 @@ func Minor(text string) string {
 	return fmt.Sprintf("%d.%d", v.Major(), v.Minor())
 }
 
-// Older reports whether both texts hold a version number, and a's is lower than b's.
+// Older reports whether both texts contain a version number, and a's is lower than b's.
 func Older(a, b string) bool {
 	first, firstErr := version.ParseGeneric(Number(a))
 	second, secondErr := version.ParseGeneric(Number(b))

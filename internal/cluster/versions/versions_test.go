@@ -15,7 +15,8 @@ func TestDefaultsLeadThroughEveryRelease(t *testing.T) {
 		if _, err := time.Parse(time.DateOnly, r.EndOfLife); err != nil {
 			t.Errorf("%s: %v", r, err)
 		}
-		if Minor(r.Latest) != Minor(r.String()) || Minor(r.LowestSafe) != Minor(r.String()) || Older(r.Latest, r.LowestSafe) {
+		if Minor(r.Latest) != Minor(r.String()) || Minor(r.LowestSafe) != Minor(r.String()) ||
+			Older(r.Latest, r.LowestSafe) {
 			t.Errorf("%s has the patches %s and %s", r, r.LowestSafe, r.Latest)
 		}
 		if Older(Minor(etcd), r.OldestEtcd) || Older(r.NewestEtcd, Minor(etcd)) {
@@ -33,7 +34,8 @@ func TestDefaultsLeadThroughEveryRelease(t *testing.T) {
 		}
 		target, upgrade := EtcdUpgrade(before.Components.Etcd, etcd)
 		if upgrade != (Minor(before.Components.Etcd) != Minor(etcd)) || Older(before.Components.Etcd, target.Advised) {
-			t.Errorf("%s to %s: etcd goes from %s to %s by the row %+v", before, r, before.Components.Etcd, etcd, target)
+			t.Errorf("%s to %s: etcd goes from %s to %s by the row %+v",
+				before, r, before.Components.Etcd, etcd, target)
 		}
 	}
 }
@@ -60,9 +62,11 @@ func TestRejections(t *testing.T) {
 	v137, _ := Lookup("v1.37.0-rc.1")
 	for i, test := range []struct{ got, want string }{
 		{v134.RejectsGate("APIServerTracing", true), ""},
-		{v134.RejectsGate("APIServerTracing", false), "the feature gate APIServerTracing is locked to true since v1.34"},
+		{v134.RejectsGate("APIServerTracing", false),
+			"the feature gate APIServerTracing is locked to true since v1.34"},
 		{v137.RejectsGate("APIServerTracing", false), "the feature gate APIServerTracing was removed in v1.37"},
-		{v137.RejectsGate("GitRepoVolumeDriver", true), "the feature gate GitRepoVolumeDriver is locked to false since v1.36"},
+		{v137.RejectsGate("GitRepoVolumeDriver", true),
+			"the feature gate GitRepoVolumeDriver is locked to false since v1.36"},
 		{v137.RejectsGate("PublicKeysECDSA", true), ""},
 		{v137.RejectsKubeadmGate("PublicKeysECDSA"), "the feature gate PublicKeysECDSA was removed in v1.37"},
 		{v134.RejectsFlag("kubelet", "storage-driver-db"), ""},

@@ -14,8 +14,8 @@ import (
 )
 
 func main() {
-	err := errors.Join(writeRule("api/v1alpha1/cluster.go"), os.WriteFile("docs/reference/versions.md", []byte(page()), 0o644))
-	if err != nil {
+	pageErr := os.WriteFile("docs/reference/versions.md", []byte(page()), 0o644)
+	if err := errors.Join(writeRule("api/v1alpha1/cluster.go"), pageErr); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -51,7 +51,8 @@ func page() string {
 	page.WriteString("# Versions\n\n`make generate` writes this page from internal/cluster/versions.\n")
 
 	table("Kubernetes", "A plan warns of a release past its end of life, and of a patch below the lowest safe one.",
-		"Release", "End of life", "Lowest safe patch", "Fault of earlier patches", "Runs on cgroup v1", "Oldest containerd")
+		"Release", "End of life", "Lowest safe patch", "Known bugs of earlier patches", "Runs on cgroup v1",
+		"Oldest containerd")
 	for _, r := range versions.Releases() {
 		cgroup := "with `failCgroupV1: false`"
 		if r.CgroupV1 {
@@ -61,14 +62,16 @@ func page() string {
 	}
 
 	table("What a bundle holds", "These are the defaults. `spec.components` and `spec.etcd.version` pin others.",
-		"Release", "etcd", "CoreDNS", "pause", "crictl", "containerd", "runc", "CNI plugins", "HAProxy", "etcd may be pinned to")
+		"Release", "etcd", "CoreDNS", "pause", "crictl", "containerd", "runc", "CNI plugins", "HAProxy",
+		"etcd may be pinned to")
 	for _, r := range versions.Releases() {
 		c := r.Components
 		row(r.String(), c.Etcd, c.CoreDNS, c.Pause, c.Crictl, c.Containerd, c.Runc, c.CNIPlugins, c.HAProxy,
 			r.OldestEtcd+" to "+r.NewestEtcd)
 	}
 
-	table("etcd's upgrades", "etcd moves one minor version at a time, and never back.", "To", "Refused below", "Warned of below")
+	table("etcd's upgrades", "etcd moves one minor version at a time, and never back.",
+		"To", "Refused below", "Warned of below")
 	for _, r := range versions.EtcdReleases() {
 		row(r.Minor, r.Floor, r.Advised)
 	}

@@ -27,7 +27,8 @@ func (w *world) acts(step Step) []act {
 		}))
 	}
 	label := editNode(func(n *Node) {
-		n.Labels, n.Taints, n.Managed, n.Cordoned, n.Drained = step.HostSpec.Labels, step.HostSpec.Taints, step.HostSpec.ManagedLabels(), false, false
+		n.Labels, n.Taints, n.Managed, n.Cordoned, n.Drained = step.HostSpec.Labels, step.HostSpec.Taints,
+			step.HostSpec.ManagedLabels(), false, false
 	})
 	register := w.needingQuorum(inUnit(func() {
 		h.kubelet, w.nodes[name] = true, Node{IP: h.IP, ControlPlane: h.Record.ControlPlane, RecentlyRegistered: true}
@@ -46,23 +47,25 @@ func (w *world) acts(step Step) []act {
 			inUnit(func() { h.Drifted = without(h.Drifted, step.Components) }),
 		}
 	case Init:
-		return append(w.entry(step, register), w.needingQuorum(local(func() { w.shared = step.Revisions })), label)
+		return append(w.kubeadm(step, register), w.needingQuorum(local(func() { w.shared = step.Revisions })), label)
 	case StageArtifacts:
-		return []act{local(func() { h.StagedVersions = nil }), local(func() { h.Staged, h.StagedVersions = step.Version, step.Versions })}
+		return []act{local(func() { h.StagedVersions = nil }),
+			local(func() { h.Staged, h.StagedVersions = step.Version, step.Versions })}
 	case SnapshotEtcd:
 		return []act{w.needingQuorum(local(func() { h.SnapshotVersion = step.Version }))}
 	case UpdateControlPlane:
-		w.maySpare(step)
-		return w.trial(step, inUnit(func() { h.restarting = true }), inUnit(func() { h.restarting = false }))
+		w.checkControlPlaneRestart(step)
+		return w.update(step, inUnit(func() { h.restarting = true }), inUnit(func() { h.restarting = false }))
 	case UpdateNode:
-		w.keepsSkew(step)
+		w.checkSkew(step)
 		restart := inUnit(func() {})
 		if step.RestartsPods && h.Record.ControlPlane {
-			w.maySpare(step)
+			w.checkControlPlaneRestart(step)
 			restart = inUnit(func() { h.restarting = true })
 		}
 		drain := editNode(func(n *Node) { n.Cordoned = n.Cordoned || step.Drains })
-		return slices.Concat([]act{drain}, w.trial(step, w.needingQuorum(inUnit(func() { w.swapPrograms(step) })), restart, inUnit(func() { h.restarting = false })), []act{label})
+		return slices.Concat([]act{drain}, w.update(step, w.needingQuorum(inUnit(func() { w.swapPrograms(step) })),
+			restart, inUnit(func() { h.restarting = false })), []act{label})
 	case UploadConfig, RollOut:
 		unfinished := Settings{UnfinishedKey: "true"}
 		maps.Copy(unfinished, w.shared[step.Components[0]])
@@ -74,7 +77,7 @@ func (w *world) acts(step Step) []act {
 		if w.shared[KubeadmConfig][VersionKey] != step.Version {
 			w.fail("%s at %s, with the configuration of %s", step, step.Version, w.shared[KubeadmConfig][VersionKey])
 		}
-		return append(w.entry(step, register), label)
+		return append(w.kubeadm(step, register), label)
 	case RegisterNode:
 		return []act{register, label}
 	case UpdateProxyBackends:
@@ -88,7 +91,7 @@ func (w *world) acts(step Step) []act {
 	case Drain:
 		return []act{editNode(func(n *Node) { n.Cordoned = true }), editNode(func(n *Node) { n.Drained = true })}
 	case RemoveMember:
-		w.keepsQuorumWithout(step)
+		w.checkQuorumWithout(step)
 		return []act{w.needingQuorum(local(func() {
 			w.members = slices.DeleteFunc(w.members, func(m Member) bool { return m.ID == step.MemberID })
 		}))}
@@ -113,27 +116,27 @@ func (w *world) acts(step Step) []act {
 		return w.certificateActs(step)
 	case DeleteNode:
 		return []act{deleteNode}
+	case Adopt, ReissueAPIServerCertificate, RestartServices, Taint, Untaint, EnlistSpare: // not simulated
 	}
 	w.fail("the world cannot %s", step)
 	return nil
 }
 
-// entry is kubeadm init or join.
-func (w *world) entry(step Step, register act) []act {
+// kubeadm is kubeadm init or join.
+func (w *world) kubeadm(step Step, register act) []act {
 	h, name := w.hosts[step.Host], step.Host
 	intent := step.Record
 	intent.Phase = Joining
 	w.serial++
 	member := Member{ID: uint64(w.serial), Name: name, IP: h.IP}
 	var etcd []act
-	switch step.Action {
-	case Init:
+	if step.Action == Init {
 		if w.inits > 0 {
 			w.fail("a second init, on %s", name)
 		}
 		intent.Phase = Initializing
 		etcd = []act{inUnit(func() { w.members, w.nodes, h.etcd = []Member{member}, map[string]Node{}, member.ID })}
-	case JoinControlPlane:
+	} else if step.Action == JoinControlPlane {
 		if slices.ContainsFunc(w.members, func(m Member) bool { return m.Learner || !w.alive(m) }) {
 			w.fail("%s began while etcd was not whole", step)
 		}
@@ -147,7 +150,8 @@ func (w *world) entry(step Step, register act) []act {
 		}
 	}
 	return slices.Concat(
-		[]act{local(func() { h.Record = intent }), inUnit(func() { h.CA = fmt.Sprint("ca of init ", w.inits+btoi(step.Action == Init)) })},
+		[]act{local(func() { h.Record = intent }),
+			inUnit(func() { h.CA = fmt.Sprint("ca of init ", w.inits+btoi(step.Action == Init)) })},
 		etcd,
 		[]act{register, inUnit(func() {
 			h.Record, w.inits = step.Record, w.inits+btoi(step.Action == Init)
@@ -177,7 +181,7 @@ func (w *world) scrub(step Step) []act {
 	}
 }
 
-func (w *world) keepsQuorumWithout(step Step) {
+func (w *world) checkQuorumWithout(step Step) {
 	before := w.members
 	w.members = slices.DeleteFunc(slices.Clone(before), func(m Member) bool { return m.ID == step.MemberID })
 	if !w.quorum() {
@@ -186,41 +190,47 @@ func (w *world) keepsQuorumWithout(step Step) {
 	w.members = before
 }
 
-// trial records an update, makes it, and keeps it once the run has seen it work.
-func (w *world) trial(step Step, acts ...act) []act {
+// update records an update, makes it, and keeps it once the run has seen it work.
+func (w *world) update(step Step, acts ...act) []act {
 	h := w.hosts[step.Host]
 	if h.Staged != step.Version {
 		w.fail("%s before its programs were staged", step)
 	}
 	return slices.Concat([]act{local(func() {
-		h.Update = UpdateInProgress{Version: step.Version, Components: step.Components, Versions: step.Versions, RestartsPods: step.RestartsPods}
+		h.Update = UpdateInProgress{Version: step.Version, Components: step.Components, Versions: step.Versions,
+			RestartsPods: step.RestartsPods}
 	})}, acts, []act{
 		w.needingQuorum(local(func() {})),
 		inUnit(func() {
-			h.Revisions, h.Drifted, h.Update = h.Revisions.with(step.Revisions), without(h.Drifted, step.Components), UpdateInProgress{}
+			h.Revisions, h.Drifted, h.Update = h.Revisions.with(step.Revisions), without(h.Drifted,
+				step.Components), UpdateInProgress{}
 		}),
 	})
 }
 
-// maySpare checks that a control plane restarts only while all others are up, and is upgraded only after a snapshot.
-func (w *world) maySpare(step Step) {
+// checkControlPlaneRestart checks that a control plane restarts only while all others are up,
+// and is upgraded only after a snapshot.
+func (w *world) checkControlPlaneRestart(step Step) {
 	h, safe := w.hosts[step.Host], false
 	for _, member := range w.members {
 		other := w.hosts[member.Name]
-		if other != h && !w.alive(member) && w.alive(Member{ID: h.etcd, Name: step.Host}) && len(h.Update.Components) == 0 {
+		if other != h && !w.alive(member) && w.alive(Member{ID: h.etcd, Name: step.Host}) &&
+			len(h.Update.Components) == 0 {
 			w.fail("%s while %s is down", step, member.Name)
 		}
-		safe = safe || other.SnapshotVersion == step.Version || other.Revisions[APIServer][VersionKey] == step.Version || other.Update.Version == step.Version
+		safe = safe || other.SnapshotVersion == step.Version ||
+			other.Revisions[APIServer][VersionKey] == step.Version || other.Update.Version == step.Version
 	}
 	if !safe {
 		w.fail("%s without a snapshot", step)
 	}
 }
 
-// keepsSkew checks that no kubelet gets ahead of an API server that stays.
-func (w *world) keepsSkew(step Step) {
+// checkSkew checks that no kubelet gets ahead of an API server that stays.
+func (w *world) checkSkew(step Step) {
 	for _, declared := range w.spec.Hosts {
-		if h := w.hosts[declared.Name]; present(declared) && h.Record.Phase == Joined && h.Record.ControlPlane && h.Revisions[APIServer][VersionKey] != step.Version {
+		if h := w.hosts[declared.Name]; present(declared) && h.Record.Phase == Joined && h.Record.ControlPlane &&
+			h.Revisions[APIServer][VersionKey] != step.Version {
 			w.fail("%s ahead of the API server of %s", step, declared.Name)
 		}
 	}

@@ -4,13 +4,17 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
 // workerPeers bounds how many other workers each new worker tries, so that the checks grow linearly with the hosts.
 const workerPeers = 16
+
+var portUses = map[uint16]string{
+	APIPort: "the API server", KubeletPort: "the kubelet",
+	EtcdClientPort: "etcd's clients", EtcdPeerPort: "etcd's peers",
+}
 
 // PortCheck is a TCP connection that one host must be able to make to another.
 type PortCheck struct {
@@ -33,18 +37,19 @@ type PortReport struct {
 
 // PortChecks lists the connections to try before new hosts join: those to and from each of them.
 func PortChecks(spec Spec, op Operation, state State) []PortCheck {
-	s := newSurvey(spec, op, state)
-	hosts := slices.DeleteFunc(slices.Clone(s.machines), func(m *machine) bool {
-		return op.Delete || !m.wanted() || m.busy() || !m.IP.IsValid() || !m.fresh() && !m.joined()
+	s := newSnapshot(spec, op, state)
+	hosts := slices.DeleteFunc(slices.Clone(s.hosts), func(h *hostView) bool {
+		return op.Delete || !h.wanted() || h.busy() || !h.IP.IsValid() || !h.fresh() && !h.joined()
 	})
 	var checks []PortCheck
 	for i, from := range hosts {
 		for j, to := range hosts {
 			distance := min((j-i+len(hosts))%len(hosts), (i-j+len(hosts))%len(hosts))
-			if from.IP == to.IP || !from.fresh() && !to.fresh() || !from.ControlPlane && !to.ControlPlane && distance > workerPeers/2 {
+			distantWorkers := !from.ControlPlane && !to.ControlPlane && distance > workerPeers/2
+			if from.IP == to.IP || !from.fresh() && !to.fresh() || distantWorkers {
 				continue
 			}
-			for _, port := range s.portsBetween(from, to) {
+			for _, port := range portsBetween(s, from, to) {
 				checks = append(checks, PortCheck{from.Name, to.Name, netip.AddrPortFrom(to.IP, port)})
 			}
 		}
@@ -52,7 +57,7 @@ func PortChecks(spec Spec, op Operation, state State) []PortCheck {
 	return checks
 }
 
-func (s *snapshot) portsBetween(from, to *machine) []uint16 {
+func portsBetween(s *snapshot, from, to *hostView) []uint16 {
 	switch {
 	case !to.ControlPlane:
 		return []uint16{KubeletPort}
@@ -65,15 +70,8 @@ func (s *snapshot) portsBetween(from, to *machine) []uint16 {
 }
 
 // blockedPorts reports the connections of new hosts that fail. A cluster works without those between two
-// workers, unless the firewall drops pod traffic too, so they only get notes.
-func (s *snapshot) blockedPorts() (blockers, notes []Problem) {
-	if len(s.state.Ports.Blocked) == 0 {
-		return nil, nil
-	}
-	machines := map[string]*machine{}
-	for _, m := range s.machines {
-		machines[m.Name] = m
-	}
+// workers, unless the firewall drops pod traffic too, so they only get warnings.
+func blockedPorts(s *snapshot) (blockers, warnings []Problem) {
 	type group struct {
 		to, symptom string
 		address     netip.AddrPort
@@ -82,7 +80,7 @@ func (s *snapshot) blockedPorts() (blockers, notes []Problem) {
 	var groups []group
 	sources := map[group][]string{}
 	for _, blocked := range s.state.Ports.Blocked {
-		from, to := machines[blocked.From], machines[blocked.To]
+		from, to := s.host(blocked.From), s.host(blocked.To)
 		if !from.fresh() && !to.fresh() {
 			continue
 		}
@@ -92,56 +90,34 @@ func (s *snapshot) blockedPorts() (blockers, notes []Problem) {
 		}
 		sources[g] = append(sources[g], from.Name)
 	}
-	uses := map[uint16]string{APIPort: "the API server", KubeletPort: "the kubelet", EtcdClientPort: "etcd's clients", EtcdPeerPort: "etcd's peers"}
 	for _, g := range groups {
 		problem := Problem{
 			Host: g.to,
 			Reason: fmt.Sprintf("%s cannot reach its TCP port %d (%s) at %s: %s",
-				shorten.List(sources[g]), g.address.Port(), uses[g.address.Port()], g.address.Addr(), g.symptom),
+				shorten.List(sources[g]), g.address.Port(), portUses[g.address.Port()], g.address.Addr(), g.symptom),
 			Remedy: s.state.Ports.likelyFirewall(g.to, sources[g][0], g.address.Port()),
 		}
 		if g.needed {
 			blockers = append(blockers, problem)
 		} else {
-			notes = append(notes, problem)
+			warnings = append(warnings, problem)
 		}
 	}
-	return blockers, notes
+	return blockers, warnings
 }
 
 func (r PortReport) likelyFirewall(to, from string, port uint16) string {
 	switch inbound, outbound := r.Firewalls[to], r.Firewalls[from]; {
 	case inbound == "firewalld":
-		return fmt.Sprintf("firewalld is active on %s: run `firewall-cmd --permanent --add-port=%d/tcp && firewall-cmd --reload` there", to, port)
+		return fmt.Sprintf("firewalld is active on %s: "+
+			"run `firewall-cmd --permanent --add-port=%d/tcp && firewall-cmd --reload` there", to, port)
 	case inbound == "ufw":
 		return fmt.Sprintf("the firewall ufw is active on %s: run `ufw allow %d/tcp` there", to, port)
 	case inbound != "":
 		return fmt.Sprintf("the likely cause is the firewall on %s (%s): open the port in it", to, inbound)
 	case outbound != "":
-		return fmt.Sprintf("the likely cause is the firewall on %s (%s), or one between the hosts: open the port in it", from, outbound)
+		return fmt.Sprintf("the likely cause is the firewall on %s (%s), or one between the hosts: open the port in it",
+			from, outbound)
 	}
 	return "neither host runs a firewall, so open the port in the one between them, such as a cloud's security group"
-}
-
-// hostNotes warns of what may go wrong on new hosts, and cannot be tried before they are nodes.
-func (s *snapshot) hostNotes() []Problem {
-	_, notes := s.blockedPorts()
-	var grouped groupedProblems
-	for _, m := range s.machines {
-		if !m.wanted() || !m.fresh() {
-			continue
-		}
-		if _, known := m.Facts.OS.distribution(); !known && m.Facts.OS.ID != "" && m.Facts.OS.whyUnsupported() == "" {
-			grouped.add(m.Name, fmt.Sprintf("it runs %s, which Pando does not know", m.Facts.OS), "it may work if preflight passes")
-		}
-		switch s.state.Ports.Firewalls[m.Name] {
-		case "firewalld":
-			grouped.add(m.Name, "firewalld is active, and by default drops the traffic of pods", fmt.Sprintf(
-				"run `firewall-cmd --permanent --zone=trusted --add-source=%s && firewall-cmd --reload` there", s.spec.PodCIDR))
-		case "ufw":
-			grouped.add(m.Name, "ufw is active, and by default drops the traffic of pods",
-				strings.ReplaceAll("run `ufw allow from X && ufw route allow from X && ufw route allow to X` there", "X", s.spec.PodCIDR.String()))
-		}
-	}
-	return append(notes, grouped.list()...)
 }

@@ -57,7 +57,8 @@ type act struct {
 }
 
 func newWorld(t testing.TB, seed uint64, hosts int) *world {
-	w := &world{t: t, rand: rand.New(rand.NewPCG(seed, 0)), hosts: map[string]*simHost{}, nodes: map[string]Node{}, addons: map[string]AddonState{}}
+	w := &world{t: t, rand: rand.New(rand.NewPCG(seed, 0)), hosts: map[string]*simHost{}, nodes: map[string]Node{},
+		addons: map[string]AddonState{}}
 	for n := 1; n <= hosts; n++ {
 		w.order = append(w.order, fmt.Sprint("h", n))
 		w.hosts[w.order[n-1]] = &simHost{HostState: bareHost(addressOf(n))}
@@ -96,7 +97,9 @@ func (w *world) quorum() bool {
 }
 
 func (w *world) serving(name string) bool {
-	return w.quorum() && slices.ContainsFunc(w.members, func(m Member) bool { return m.Name == name && !m.Learner && w.alive(m) })
+	return w.quorum() && slices.ContainsFunc(w.members, func(m Member) bool {
+		return m.Name == name && !m.Learner && w.alive(m)
+	})
 }
 
 func (w *world) observe(spec Spec) State {
@@ -203,7 +206,8 @@ func (w *world) powerOff(name string) {
 func (w *world) begin(step Step) {
 	w.log("  %s (%s)", step, step.Reason)
 	changesEtcd := func(s Step) bool {
-		return s.Action == Init || s.Action == JoinControlPlane || s.Action == RemoveMember || s.Action == UpdateControlPlane ||
+		return s.Action == Init || s.Action == JoinControlPlane || s.Action == RemoveMember ||
+			s.Action == UpdateControlPlane ||
 			s.RestartsPods && s.HostSpec.ControlPlane
 	}
 	for _, other := range w.tasks {

@@ -1,6 +1,10 @@
 package cluster
 
-import "github.com/pando-k8s/pando/internal/text/shorten"
+import (
+	"fmt"
+
+	"github.com/pando-k8s/pando/internal/text/shorten"
+)
 
 // Problem is a blocker, a wait or a warning.
 type Problem struct {
@@ -60,4 +64,11 @@ func (g *groupedProblems) list() []Problem {
 		problems = append(problems, problem)
 	}
 	return problems
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -1,0 +1,25 @@
+package cluster
+
+// applyAddons applies the addons one at a time, in the spec's order.
+func applyAddons(s *snapshot) Decision {
+	if s.running(ApplyAddon) {
+		return Decision{}
+	}
+	if s.state.AddonError != "" {
+		return waitFor(Problem{Reason: "the addons cannot be compared with the cluster: " + s.state.AddonError})
+	}
+	for _, addon := range s.spec.Addons {
+		state := s.state.Addons[addon.Name]
+		step := Step{Action: ApplyAddon, Addon: addon.Name, Reason: "the cluster differs from its manifests"}
+		if addon.Absent {
+			step.Reason, state.Current = markedAbsent, state.Deletes == 0
+		}
+		if state.Deletes > 0 {
+			step.Destroys = count(state.Deletes, "object") + " that it no longer declares"
+		}
+		if !state.Current {
+			return take(step)
+		}
+	}
+	return Decision{}
+}

@@ -1,0 +1,92 @@
+package cluster
+
+import (
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/pando-k8s/pando/internal/text/shorten"
+)
+
+// restoreBackup sets every control plane aside, and brings one back from the backup.
+// To the later stages the others then look like wiped hosts, which they rejoin.
+func restoreBackup(s *snapshot) Decision {
+	backup := s.op.Restore
+	others := s.names(func(h *hostView) bool { return h.provesCluster() && h.CA != "" && h.CA != backup.CA })
+	if len(others) > 0 {
+		return block(Problem{
+			Reason: "the backup is of another cluster: its CA is not the one on " + shorten.List(others),
+			Remedy: "use a backup of this cluster; or, to replace the cluster, run `pando cluster delete` first",
+		})
+	}
+	var d Decision
+	if s.running(Restore) {
+		return d
+	}
+	for _, h := range s.hosts {
+		if h.reached() && h.Record.ControlPlane && !h.busy() {
+			step := h.step(SetAside, "a backup takes the place of its etcd data, which is kept in "+h.Record.EtcdDir)
+			step.Destroys = "its containers, with their emptyDir volumes"
+			step.Record = newHostRecord(s.spec.Name, h.Name, Reserved)
+			step.Record.Restore = backup.ID
+			d.Steps = append(d.Steps, step)
+		}
+	}
+	if len(d.Steps) > 0 || s.any(func(h *hostView) bool { return h.Record.ControlPlane && h.busy() }) {
+		return d
+	}
+	first := firstControlPlane(s)
+	if first.busy() {
+		return d
+	}
+	step := installStep(s, first)
+	if installed(s, first) {
+		step = joinStep(s, first, Restore, "from the backup of "+backup.Taken.UTC().Format(time.RFC3339))
+		step.Destroys, step.RestoredNodes = "all changes to the cluster since then", restoredNodes(s)
+	}
+	step.Record.Restore = backup.ID
+	return take(step)
+}
+
+// restoredNodes predicts the Nodes in the backup, and assumes that they are as declared.
+func restoredNodes(s *snapshot) map[string]Node {
+	nodes := map[string]Node{}
+	for _, name := range s.op.Restore.Nodes {
+		if h := s.host(name); h != nil {
+			nodes[name] = Node{
+				IP: h.address(), PodCIDR: h.Subnet, ControlPlane: h.ControlPlane, Version: s.spec.Version,
+				Labels: h.Labels, Taints: h.Taints, Managed: h.ManagedLabels(),
+			}
+		}
+	}
+	return nodes
+}
+
+// checkUnreachedForRestore refuses to restore beside a control plane that may still be running the old cluster.
+func checkUnreachedForRestore(h *hostView) []Problem {
+	switch {
+	case h.Reach == Refused && h.wanted():
+		return []Problem{loginRefused(h)}
+	case h.ControlPlane && h.wanted():
+		return []Problem{h.problem(h.Error, "bring it back; or make sure that it stays off, and mark it state: absent")}
+	}
+	return nil
+}
+
+// checkWorkersForRestore refuses a backup that is older than a worker's kubelet. Control planes are reinstalled.
+func checkWorkersForRestore(s *snapshot) []Problem {
+	target := version.MustParseSemantic(s.spec.Version)
+	newer := s.names(func(h *hostView) bool {
+		current, err := version.ParseSemantic(h.Revisions[Kubelet][VersionKey])
+		return h.joined() && !h.Record.ControlPlane && err == nil && current.GreaterThan(target)
+	})
+	if len(newer) == 0 {
+		return nil
+	}
+	return []Problem{{
+		Reason: fmt.Sprintf("the kubelet on %s is newer than the backup's %s, and cannot be downgraded",
+			shorten.List(newer), s.spec.Version),
+		Remedy: "remove those hosts with state: absent, or wipe them, before the restore; they can then rejoin",
+	}}
+}

@@ -1,0 +1,247 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/pando-k8s/pando/internal/cluster/versions"
+	"github.com/pando-k8s/pando/internal/text/shorten"
+)
+
+// updateStages are the parts of an update, in the order that Kubernetes' version skew policy requires.
+var updateStages = []stage{
+	// a. Every node gets its artifacts before anything stops.
+	{decide: stageArtifacts, actions: []Action{StageArtifacts}},
+	// b. No component may be newer than an API server.
+	{decide: updateControlPlanes},
+	// c. Kubelets are updated from this configuration.
+	{decide: func(s *snapshot) Decision { return updateInCluster(s, UploadConfig, KubeadmConfig) }},
+	// d. Kubelets and the programs beside them.
+	{decide: updateNodes, actions: []Action{UpdateNode}},
+	// e. kube-proxy runs on the nodes, so it follows them.
+	{decide: func(s *snapshot) Decision { return updateInCluster(s, RollOut, KubeProxy) }},
+}
+
+// updateCluster brings running components to their declared versions and settings. An upgrade is no more than that.
+func updateCluster(s *snapshot) Decision {
+	if s.running(SnapshotEtcd, UploadConfig, RollOut) {
+		return Decision{}
+	}
+	d, active := firstActiveStage(s, updateStages)
+	if active {
+		d.Blockers = append(d.Blockers, s.updateBlockers...)
+	}
+	return d
+}
+
+func updateCoreDNS(s *snapshot) Decision { return updateInCluster(s, RollOut, CoreDNS) }
+
+// updateBlockers lists the hosts that an update would leave behind.
+func updateBlockers(s *snapshot) []Problem {
+	var problems []Problem
+	anyRemains := s.any((*hostView).remainingControlPlane)
+	for _, h := range s.hosts {
+		switch {
+		case h.wanted() && !h.reached():
+			problems = append(problems, h.problem("versions and settings cannot change while it does not answer",
+				"bring it back, or remove it with state: absent"))
+		case h.absent() && h.APIServerReady && (!anyRemains || h.Revisions[APIServer][VersionKey] != s.spec.Version):
+			problems = append(problems, h.problem("it is marked absent, so its API server would miss this update",
+				"keep it present for this change, and remove it afterwards"))
+		}
+	}
+	for _, name := range s.unlistedControlPlanes() {
+		const reason = "versions and settings cannot change while a control plane is missing from spec.hosts"
+		problems = append(problems, Problem{Host: name, Reason: reason, Remedy: "list it"})
+	}
+	return problems
+}
+
+// resumeUpdates finishes the update of a control plane that an earlier run left in progress.
+func resumeUpdates(s *snapshot) Decision {
+	// With an API, an interrupted UpdateNode takes its ordinary turn.
+	resumesNodes := !s.state.Available && len(s.updateBlockers) == 0 && !s.running(UpdateNode)
+	for _, h := range s.hosts {
+		switch {
+		case !h.idleNode():
+		case slices.ContainsFunc(h.Update.Components, Component.IsStaticPod) && h.Staged == s.spec.Version:
+			return take(updateControlPlaneStep(s, h))
+		case resumesNodes && h.Update.RestartsPods && h.Record.ControlPlane:
+			return take(updateNodeStep(s, h))
+		}
+	}
+	return Decision{}
+}
+
+func stageArtifacts(s *snapshot) Decision {
+	var d Decision
+	for _, h := range s.hosts {
+		if !h.idleNode() {
+			continue
+		}
+		if reason := stagingReason(s, h); reason != "" {
+			step := h.step(StageArtifacts, reason)
+			step.Versions = wantedVersions(s, h)
+			d.Steps = append(d.Steps, step)
+		}
+	}
+	return d
+}
+
+// updateControlPlanes updates one at a time, and begins with one whose API server is down.
+func updateControlPlanes(s *snapshot) Decision {
+	var next *hostView
+	for _, h := range s.hosts {
+		if len(h.outdated(StaticPods()...)) > 0 && (next == nil || next.APIServerReady && !h.APIServerReady) {
+			next = h
+		}
+	}
+	if next == nil {
+		return Decision{}
+	}
+	step := updateControlPlaneStep(s, next)
+	withEtcd := slices.Contains(step.Components, Etcd)
+	if needsEtcdSnapshot(s, next) {
+		step = next.step(SnapshotEtcd, "etcd's data is saved before an upgrade")
+	}
+	return ifControlPlaneCanRestart(s, next, withEtcd, step)
+}
+
+// needsEtcdSnapshot reports whether the host would be the first to get a new version, with no recent snapshot anywhere.
+func needsEtcdSnapshot(s *snapshot, next *hostView) bool {
+	behind := func(h *hostView) bool {
+		return h.Revisions[APIServer][VersionKey] != s.spec.Version ||
+			h.Revisions[Etcd][TagKey] != s.spec.Revisions[Etcd][TagKey]
+	}
+	begun := func(h *hostView) bool {
+		return h.joinedControlPlane() && (!behind(h) || h.SnapshotVersion == s.spec.Version)
+	}
+	return s.spec.StackedEtcd() && behind(next) && !s.any(begun)
+}
+
+func updateControlPlaneStep(s *snapshot, h *hostView) Step {
+	step := updateStep(s, h, UpdateControlPlane, h.outdated(StaticPods()...), h.Revisions)
+	pinned := s.spec.Revisions[Etcd][TagKey] != ""
+	if next := h.nextEtcdTag(); h.EtcdTag != "" && next != "" && next != h.EtcdTag && !pinned {
+		step.Changes = slices.Insert(step.Changes, 0, "etcd: image: "+h.EtcdTag+" -> "+next)
+	}
+	if slices.Contains(step.Components, Etcd) && !slices.Contains(step.Components, APIServer) {
+		// An API server without its etcd would stall requests that another can serve.
+		step.Restarts = slices.Insert(step.Restarts, 1, string(APIServer))
+	}
+	return step
+}
+
+// updateStep returns a step that takes components from their current revisions to the declared ones.
+func updateStep(s *snapshot, h *hostView, action Action, components []Component, current Revisions) Step {
+	step := h.step(action, "an earlier change did not finish")
+	step.Components, step.Revisions = components, s.spec.Revisions.Of(components...)
+	var oldVersion string
+	for _, c := range components {
+		if c != KubeadmConfig {
+			step.Restarts = append(step.Restarts, string(c))
+		}
+		if current[c] == nil {
+			continue
+		}
+		step.Changes = append(step.Changes, diff(c, current[c], s.spec.Revisions[c])...)
+		if v := current[c][VersionKey]; v != s.spec.Revisions[c][VersionKey] && c != Etcd {
+			oldVersion = v
+		}
+	}
+	drifted := slices.IndexFunc(components, func(c Component) bool { return slices.Contains(h.Drifted, c) })
+	switch {
+	case oldVersion != "":
+		step.Reason = "upgrade from " + oldVersion + " to " + s.spec.Version
+	case len(step.Changes) > 0:
+		step.Reason = "settings have changed"
+	case drifted >= 0 && len(h.Update.Components) == 0:
+		step.Reason = "drift: the configuration of " + string(components[drifted]) + " was edited on the host"
+	}
+	return step
+}
+
+// updateInCluster updates a component that lives in the cluster, from any control plane.
+func updateInCluster(s *snapshot, action Action, c Component) Decision {
+	if !s.spec.Revisions.differs(s.state.Revisions, c) {
+		return Decision{}
+	}
+	for _, h := range s.hosts {
+		if h.idleNode() && h.APIServerReady {
+			return take(updateStep(s, h, action, []Component{c}, s.state.Revisions))
+		}
+	}
+	return waitFor(noAPIServerReady)
+}
+
+// updateNodes updates control planes one at a time, and then workers in batches, each once the rest are Ready.
+func updateNodes(s *snapshot) Decision {
+	notReady := func(h *hostView) bool { // although it has a pod network
+		return !h.node.Ready && (h.Subnet.IsValid() || !s.spec.Bridge && s.podNetwork)
+	}
+	var d Decision
+	var updating, outOfService, controlPlanes, workers []*hostView
+	for _, h := range s.hosts {
+		switch outdated := len(h.outdated(Kubelet))+len(outdatedPrograms(s, h)) > 0; {
+		case h.Running == UpdateNode:
+			updating = append(updating, h)
+		case !h.idleNode() || h.node == nil && !outdated:
+		case outdated && (h.node == nil || h.node.Cordoned || len(h.Update.Components) > 0 || notReady(h)):
+			outOfService = append(outOfService, h)
+		case outdated && h.Record.ControlPlane:
+			controlPlanes = append(controlPlanes, h)
+		case outdated:
+			workers = append(workers, h)
+		case h.node.Cordoned:
+			d.Steps = append(d.Steps, h.step(UpdateLabels, shorten.List(labelChanges(h.Host, h.node))))
+		case notReady(h):
+			d.Waits = append(d.Waits, nodeNotReady(h))
+		}
+	}
+	updatingControlPlane := slices.ContainsFunc(updating, func(h *hostView) bool { return h.Record.ControlPlane })
+	batch, size := workers, s.spec.MaxUnavailable
+	switch {
+	case len(outOfService)+len(controlPlanes)+len(workers) == 0:
+		return Decision{}
+	case len(d.Steps) > 0:
+		return Decision{Steps: d.Steps}
+	case len(outOfService) > 0:
+		batch = outOfService
+	case !d.empty():
+		return d
+	case len(controlPlanes) > 0 || updatingControlPlane:
+		batch, size = controlPlanes, 1
+	}
+	return updateBatch(s, batch[:max(0, min(len(batch), size-len(updating)))], len(updating))
+}
+
+// updateBatch updates nodes together, but restarts a control plane only alone.
+func updateBatch(s *snapshot, batch []*hostView, inProgress int) Decision {
+	var d Decision
+	for _, h := range batch {
+		switch step := updateNodeStep(s, h); {
+		case !step.RestartsPods || !h.Record.ControlPlane:
+			d.Steps = append(d.Steps, step)
+		case len(d.Steps)+inProgress == 0:
+			return ifControlPlaneCanRestart(s, h, true, step)
+		default:
+			return d
+		}
+	}
+	return d
+}
+
+func updateNodeStep(s *snapshot, h *hostView) Step {
+	step := updateStep(s, h, UpdateNode, h.outdated(Kubelet), h.Revisions)
+	addProgramChanges(s, h, &step)
+	// containerd promises to take over running containers only from some earlier minor versions.
+	newRuntime := versions.Minor(h.Installed[Containerd]) != versions.Minor(step.Versions[Containerd])
+	if step.RestartsPods = h.Update.RestartsPods || newRuntime; step.RestartsPods {
+		step.Restarts = append(step.Restarts, "all its pods")
+	}
+	disruptive := h.upgrading() || step.RestartsPods
+	// The pods of the only node have nowhere to go.
+	if step.Drains = disruptive && h.node != nil && len(s.state.Nodes) > 1; step.Drains {
+		step.Destroys = evictedPods
+	}
+	return step
+}
