@@ -10,7 +10,7 @@ import (
 )
 
 // restoreBackup sets every control plane aside, and brings one back from the backup.
-// To the later stages the others then look like wiped hosts, which they rejoin.
+// The others then look like wiped hosts, which the later stages join again.
 func restoreBackup(s *snapshot) Decision {
 	backup := s.op.Restore
 	others := s.names(func(h *hostView) bool { return h.provesCluster() && h.CA != "" && h.CA != backup.CA })
