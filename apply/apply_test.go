@@ -59,9 +59,12 @@ func TestInputIsNotModified(t *testing.T) {
 }
 
 // webhook intercepts only ConfigMaps that no test makes.
-const webhook = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: $NS}, webhooks: [{
-  name: x.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {namespace: $NS, name: hook}},
-  objectSelector: {matchLabels: {never: "true"}}, rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]}]}`
+const webhook = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration,
+  metadata: {name: $NS}, webhooks: [{
+  name: x.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {namespace: $NS,
+  name: hook}},
+  objectSelector: {matchLabels: {never: "true"}}, rules: [{apiGroups: [""], apiVersions: [v1],
+  operations: [CREATE], resources: [configmaps]}]}]}`
 
 func TestOrderOfWrites(t *testing.T) {
 	b := newBench(t)
@@ -321,16 +324,21 @@ func TestUnchangedObjectsCostOneListAKind(t *testing.T) {
 		documents = append(documents,
 			deployment(fmt.Sprint("d", i), "replicas: 0, paused: false, strategy: {},",
 				`ports: [{containerPort: 80}], args: [], securityContext: {},
-  resources: {limits: {cpu: 0.5, memory: 1024Mi}}, env: [{name: A, value: ""}, {name: B, valueFrom: {fieldRef: {fieldPath: metadata.name}}}],`),
+  resources: {limits: {cpu: 0.5, memory: 1024Mi}}, env: [{name: A, value: ""}, {name: B,
+  valueFrom: {fieldRef: {fieldPath: metadata.name}}}],`),
 			fmt.Sprintf(
-				`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r%d, creationTimestamp: null, annotations: {}},
+				`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r%d,
+  creationTimestamp: null, annotations: {}},
   roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: User, name: u}, {kind: ServiceAccount, name: s}]}`, i),
 			fmt.Sprintf("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: n%d}, spec: "+
 				"{podSelector: {}, ingress: [{ports: [{port: 1}]}]}}", i),
 			fmt.Sprintf(
-				`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: s%d}, spec: {replicas: 0, selector: {matchLabels: {a: s}},
-  template: {metadata: {labels: {a: s}, creationTimestamp: null}, spec: {containers: [{name: c, image: example.invalid/i}]}},
-  volumeClaimTemplates: [{metadata: {name: v}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}`, i),
+				`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: s%d}, spec: {replicas: 0,
+  selector: {matchLabels: {a: s}},
+  template: {metadata: {labels: {a: s}, creationTimestamp: null}, spec: {containers: [{name: c,
+  image: example.invalid/i}]}},
+  volumeClaimTemplates: [{metadata: {name: v}, spec: {accessModes: [ReadWriteOnce],
+  resources: {requests: {storage: 1Gi}}}}]}}`, i),
 		)
 	}
 	for _, set := range []string{"", "set"} {

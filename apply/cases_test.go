@@ -224,7 +224,8 @@ func deadAPIService(b *bench) {
 	b.opts.ApplySet, b.opts.Prune = "set", true
 	b.converge(b.parse(namespace("spare"), configMap("stays", ""), configMap("goes", "")), anything)
 	b.edit("test", "secret/set",
-		`{"metadata":{"annotations":{"applyset.kubernetes.io/contains-group-kinds":"ConfigMap,Namespace,Thing.dead.example.com"}}}`)
+		`{"metadata":{"annotations":
+  {"applyset.kubernetes.io/contains-group-kinds":"ConfigMap,Namespace,Thing.dead.example.com"}}}`)
 
 	plain := *b
 	plain.opts = apply.Options{Namespace: b.ns}

@@ -233,19 +233,23 @@ func generateAutoscaler(d *draw) string {
 func gadgetDefinition() string {
 	version := func(name, more string) string {
 		return fmt.Sprintf(
-			`{name: %s, served: true, storage: %t, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%s
+			`{name: %s, served: true, storage: %t, schema: {openAPIV3Schema: {type: object,
+  properties: {spec: {type: object, properties: {%s
   size: {type: integer, default: 1}, note: {type: string}, maybe: {type: string, nullable: true},
   zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf, message: stays put}]},
   tags: {type: object, additionalProperties: {type: string}},
   whole: {type: object, x-kubernetes-map-type: atomic, additionalProperties: {type: string}},
   free: {type: object, x-kubernetes-preserve-unknown-fields: true},
   set: {type: array, x-kubernetes-list-type: set, items: {type: string}},
-  source: {type: object, maxProperties: 1, properties: {git: {type: object, properties: {ref: {type: string, default: main}}}, url: {type: string}}},
-  keyed: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name, class], items: {type: object, required: [name],
+  source: {type: object, maxProperties: 1, properties: {git: {type: object, properties: {ref: {type: string,
+  default: main}}}, url: {type: string}}},
+  keyed: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name, class],
+  items: {type: object, required: [name],
     properties: {name: {type: string}, class: {type: string, default: c}, v: {type: string, default: d}}}}}}}}}}`,
 			name, name == "v1", more)
 	}
-	return `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: gadgets.pairs.example.com},
+	return `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: gadgets.pairs.example.com},
   spec: {group: pairs.example.com, scope: Namespaced, names: {kind: Gadget, plural: gadgets}, versions: [` +
 		version("v1beta1", "") + ", " + version("v1", "mode: {type: string, default: deny},") + "]}}"
 }

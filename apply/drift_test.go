@@ -42,7 +42,8 @@ func TestHandEditsArePutRight(t *testing.T) {
 	// These two would be invalid beside the manifest's fields, so they have to go.
 	b.edit("kubectl-edit", "service/s", `[{"op":"replace","path":"/spec/ports/0/port","value":81}]`)
 	b.edit("kubectl-edit", "deployment/d",
-		`[{"op":"replace","path":"/spec/template/spec/containers/0/env/0","value":{"name":"A","valueFrom":{"fieldRef":{"fieldPath":"metadata.name"}}}}]`)
+		`[{"op":"replace","path":"/spec/template/spec/containers/0/env/0","value":{"name":"A","valueFrom":
+  {"fieldRef":{"fieldPath":"metadata.name"}}}}]`)
 	b.converge(objects, "update Deployment d", "update Service s")
 	b.wantValue("service/s", ".spec.ports[*].port", "80")
 	b.wantValue("deployment/d", ".spec.template.spec.containers[0].env", `[{"name":"A","value":"a"}]`)
@@ -88,17 +89,27 @@ func TestForceAgainstAHandEditSparesAnOwnerWhoArrivesMeanwhile(t *testing.T) {
 // driftSubjects cover the ways that fields merge: by name, by key, by value and whole.
 func driftSubjects() []string {
 	return []string{
-		`{apiVersion: v1, kind: ConfigMap, metadata: {name: NAME, labels: {l: a}, annotations: {m: a}, finalizers: [example.com/a, example.com/b]}, data: {a: x, b: ""}}`,
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: NAME, labels: {l: a}, annotations: {m: a},
+  finalizers: [example.com/a, example.com/b]}, data: {a: x, b: ""}}`,
 		`{apiVersion: v1, kind: Secret, metadata: {name: NAME}, data: {a: eA==, b: eQ==}}`,
-		`{apiVersion: v1, kind: Service, metadata: {name: NAME}, spec: {selector: {a: x, b: z}, ports: [{name: a, port: 53}, {name: b, port: 53, protocol: UDP}]}}`,
-		`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: NAME}, rules: [{apiGroups: [""], resources: [pods, secrets], verbs: [get], resourceNames: [a]}]}`,
-		`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: NAME}, roleRef: {kind: Role, name: r}, subjects: [{kind: User, name: a}, {kind: Group, name: b}]}`,
-		`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: NAME}, spec: {podSelector: {}, ingress: [{ports: [{port: 1}, {port: 2, protocol: UDP}]}]}}`,
-		`{apiVersion: apps/v1, kind: Deployment, metadata: {name: NAME}, spec: {replicas: 0, paused: true, strategy: {}, selector: {matchLabels: {app: d}},
-  template: {metadata: {labels: {app: d}}, spec: {nodeSelector: {a: x}, hostPID: false, automountServiceAccountToken: false, tolerations: [{key: a, operator: Exists}],
-  containers: [{name: a, image: a, args: [p, q], resources: {limits: {cpu: 2.0, memory: 1024Mi}}, securityContext: {runAsUser: 0}, ports: [{containerPort: 1}],
-  env: [{name: A, value: ""}, {name: B, value: b}, {name: C, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]}, {name: b, image: b}]}}}}`,
-		`{apiVersion: $NS.example.com/v1, kind: Thing, metadata: {name: NAME}, spec: {free: {a: [1, {b: c}], d: {e: false}}, keyed: [{name: a, v: x}, {name: b}], set: [p, q]}}`,
+		`{apiVersion: v1, kind: Service, metadata: {name: NAME}, spec: {selector: {a: x, b: z}, ports: [{name: a,
+  port: 53}, {name: b, port: 53, protocol: UDP}]}}`,
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: NAME}, rules: [{apiGroups: [""],
+  resources: [pods, secrets], verbs: [get], resourceNames: [a]}]}`,
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: NAME},
+  roleRef: {kind: Role, name: r}, subjects: [{kind: User, name: a}, {kind: Group, name: b}]}`,
+		`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: NAME}, spec: {podSelector: {},
+  ingress: [{ports: [{port: 1}, {port: 2, protocol: UDP}]}]}}`,
+		`{apiVersion: apps/v1, kind: Deployment, metadata: {name: NAME}, spec: {replicas: 0, paused: true,
+  strategy: {}, selector: {matchLabels: {app: d}},
+  template: {metadata: {labels: {app: d}}, spec: {nodeSelector: {a: x}, hostPID: false,
+  automountServiceAccountToken: false, tolerations: [{key: a, operator: Exists}],
+  containers: [{name: a, image: a, args: [p, q], resources: {limits: {cpu: 2.0, memory: 1024Mi}},
+  securityContext: {runAsUser: 0}, ports: [{containerPort: 1}],
+  env: [{name: A, value: ""}, {name: B, value: b}, {name: C, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]},
+  {name: b, image: b}]}}}}`,
+		`{apiVersion: $NS.example.com/v1, kind: Thing, metadata: {name: NAME}, spec: {free: {a: [1, {b: c}],
+  d: {e: false}}, keyed: [{name: a, v: x}, {name: b}], set: [p, q]}}`,
 	}
 }
 

@@ -281,7 +281,8 @@ func TestWhatIsImmutableDoesNotDependOnTheWording(t *testing.T) {
 	inBothModes(t, func(b *bench) {
 		b.converge(
 			b.parse(crd(
-				`zone: {type: string, maxLength: 1, x-kubernetes-validations: [{rule: self == oldSelf, message: stays put}]}`), thing("t", "zone: a")), anything)
+				`zone: {type: string, maxLength: 1, x-kubernetes-validations: [{rule: self == oldSelf,
+  message: stays put}]}`), thing("t", "zone: a")), anything)
 		b.converge(b.loadOwn("cel-immutable/a"), anything)
 		changed := append(b.loadOwn("cel-immutable/b"), b.parse(thing("t", "zone: b"))...)
 		b.fails(changed, "Gadget $NS/g: spec.zone", "Thing $NS/t: spec.zone", "--recreate")

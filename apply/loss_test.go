@@ -205,7 +205,8 @@ func TestPolicyStaysAsLongAsItsNamespaces(t *testing.T) {
 			fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: "+
 				"{accurate.cybozu.com/type: root}}}", name),
 			in(name,
-				`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: admins, annotations: {accurate.cybozu.com/propagate: update}},
+				`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: admins,
+  annotations: {accurate.cybozu.com/propagate: update}},
   roleRef: {kind: ClusterRole, name: admin}}`),
 			in(name,
 				"{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {requests.storage: 1Gi}}}"),
@@ -321,7 +322,8 @@ func TestMemberOfAnotherSetNamesThatSet(t *testing.T) {
 }
 
 const inheritedCopy = `# YAML
-{apiVersion: v1, kind: ConfigMap, metadata: {name: inherited, annotations: {accurate.cybozu.com/from: above, accurate.cybozu.com/propagate: update}}, data: {a: x}}`
+{apiVersion: v1, kind: ConfigMap, metadata: {name: inherited, annotations: {accurate.cybozu.com/from: above,
+  accurate.cybozu.com/propagate: update}}, data: {a: x}}`
 
 func TestInheritedCopyIsNotWritten(t *testing.T) {
 	inBothModes(t, func(b *bench) {
@@ -371,8 +373,10 @@ func TestPlanAppliesTheQuotaOfTheSameInput(t *testing.T) {
 func TestTenantFillsANamespaceThatTheSameInputMakes(t *testing.T) {
 	b := newBench(t)
 	b.converge(
-		b.parse(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: subnamespaces.accurate.cybozu.com},
-  spec: {group: accurate.cybozu.com, scope: Namespaced, names: {kind: SubNamespace, plural: subnamespaces}, versions: [{name: v2, served: true, storage: true,
+		b.parse(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: subnamespaces.accurate.cybozu.com},
+  spec: {group: accurate.cybozu.com, scope: Namespaced, names: {kind: SubNamespace, plural: subnamespaces},
+  versions: [{name: v2, served: true, storage: true,
   schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`), anything)
 	binding := func(ns string) string {
 		return in(ns, "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: r}, roleRef: "+

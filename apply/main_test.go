@@ -334,7 +334,8 @@ func namespace(name string) string {
 // deployment takes more fields for the spec and for the container, each ending in a comma.
 func deployment(name, spec, container string) string {
 	return fmt.Sprintf(
-		`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {%[2]s selector: {matchLabels: {app: %[1]s}},
+		`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s},
+  spec: {%[2]s selector: {matchLabels: {app: %[1]s}},
   template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{%[3]s name: c, image: "example.invalid/i:1"}]}}}}`,
 		name, spec, container)
 }
@@ -343,7 +344,8 @@ func deployment(name, spec, container string) string {
 func crd(properties string) string {
 	return fmt.Sprintf(
 		`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.$NS.example.com},
-  spec: {group: $NS.example.com, scope: Namespaced, names: {kind: Thing, plural: things}, versions: [{name: v1, served: true, storage: true,
+  spec: {group: $NS.example.com, scope: Namespaced, names: {kind: Thing, plural: things}, versions: [{name: v1,
+  served: true, storage: true,
   schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%s}}}}}}]}}`, properties)
 }
 

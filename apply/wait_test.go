@@ -51,7 +51,8 @@ func TestWaitSaysWhatIsNotReadyAndWhy(t *testing.T) {
 	objects := b.parse(deployment("d", "", ""), pod, configMap("c", ""))
 	result := b.converge(objects, anything)
 	b.edit("kubelet", "pod/p/status",
-		`{"status":{"phase":"Running","containerStatuses":[{"name":"c","state":{"waiting":{"reason":"CrashLoopBackOff"}}}]}}`)
+		`{"status":{"phase":"Running","containerStatuses":[{"name":"c","state":{"waiting":
+  {"reason":"CrashLoopBackOff"}}}]}}`)
 	b.check(b.applier().Wait(t.Context(), result)) // a plan has nothing to wait for
 
 	result, err := b.applier().Apply(t.Context(), objects)

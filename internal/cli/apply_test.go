@@ -111,7 +111,8 @@ func TestDiffAsJSON(t *testing.T) {
 	}
 	if err := json.Unmarshal(
 		[]byte(`{"dryRun": true, "changed": true, "summary": {"update": 1}, "warnings": [], "changes": [
-		{"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "NS", "name": "d", "source": "<stdin>:1", "action": "update",
+		{"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "NS", "name": "d", "source": "<stdin>:1",
+  "action": "update",
 		 "fields": [{"path": "spec.replicas", "old": 0, "new": 2}]}]}`), &want); err != nil {
 		t.Fatal(err)
 	}

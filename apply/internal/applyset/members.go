@@ -67,7 +67,7 @@ func (s *Set) ListMembers(ctx context.Context, resource kube.Resource,
 	opts := kube.ListOptions{LabelSelector: s.Selector(), MetadataOnly: metadataOnly, PageSize: -1}
 	return s.Reader.List(ctx, resource, sets.List(namespaces), opts, func(live *meta.Object) error {
 		if live.GetNamespace() == "" || namespaces.Has(live.GetNamespace()) {
-			live.SetAPIVersion(meta.ApiVersionOf(resource))
+			live.SetAPIVersion(meta.APIVersionOf(resource))
 			live.SetKind(resource.Kind)
 			visit(live)
 		}

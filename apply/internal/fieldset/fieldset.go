@@ -16,6 +16,7 @@ import (
 // either no children or the child SelfName. Sets share their parts, and are never edited once built.
 type Set map[string]Set
 
+// SelfName is the child that says that a field is itself in the set.
 const SelfName = "."
 
 // Parse reads the fieldsV1 of one entry of managedFields.
@@ -46,6 +47,7 @@ func (s Set) Raw() map[string]any {
 	return raw
 }
 
+// IsElement reports whether a name is that of a list element.
 func IsElement(name string) bool {
 	return strings.HasPrefix(name, "k:") || strings.HasPrefix(name, "v:")
 }
@@ -86,10 +88,13 @@ func (s Set) At(path ...string) Set {
 	return s
 }
 
+// HasSelf reports whether the field itself is in the set.
 func (s Set) HasSelf() bool { return s != nil && (len(s) == 0 || s[SelfName] != nil) }
 
+// IsLeaf reports whether the field is in the set, and has no children there.
 func (s Set) IsLeaf() bool { return s != nil && len(s) == 0 }
 
+// Children yields the children other than SelfName.
 func (s Set) Children() iter.Seq2[string, Set] {
 	return func(yield func(string, Set) bool) {
 		for name, child := range s {
@@ -126,6 +131,7 @@ func (s Set) Done(hasSelf bool) Set {
 	return s
 }
 
+// Union returns the fields that are in either set.
 func (s Set) Union(other Set) Set {
 	if s == nil {
 		return other
@@ -143,6 +149,7 @@ func (s Set) Union(other Set) Set {
 	return both.Done(s.HasSelf() || other.HasSelf())
 }
 
+// Minus returns the fields that are not in other.
 func (s Set) Minus(other Set) Set {
 	if s == nil || other == nil {
 		return s

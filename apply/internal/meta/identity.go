@@ -19,6 +19,7 @@ type Object = unstructured.Unstructured
 // Kind is "Kind.group", or the bare kind in the core group, as an ApplySet records it.
 type Kind string
 
+// The kinds that have rules of their own.
 const (
 	KindNamespace     Kind = "Namespace"
 	KindSecret        Kind = "Secret"
@@ -99,10 +100,12 @@ func IDOf(obj *Object) ID {
 	return ID{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
 }
 
-func ApiVersionOf(resource kube.Resource) string {
+// APIVersionOf returns the apiVersion of a resource's objects.
+func APIVersionOf(resource kube.Resource) string {
 	return metav1.GroupVersion{Group: resource.Group, Version: resource.Version}.String()
 }
 
+// PodResource returns the resource of Pods, which needs no discovery.
 func PodResource() kube.Resource {
 	return kube.Resource{Version: "v1", Kind: "Pod", Plural: "pods", Namespaced: true, Verbs: []string{"list"}}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/pando-k8s/pando/apply/internal/jsontree"
 )
 
+// The labels and annotations that appliers write.
 const (
 	// ManagedLabel is on every object applied server-side, so that one list finds them all.
 	ManagedLabel = "pando.dev/managed"

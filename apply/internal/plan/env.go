@@ -12,6 +12,7 @@ import (
 // Mode says which requests a run may send.
 type Mode int
 
+// The modes.
 const (
 	ModeWrite  Mode = iota
 	ModeDryRun      // reads and dry runs

@@ -20,6 +20,7 @@ import (
 // Presence is what a run knows of an item's live object.
 type Presence int
 
+// The states of an item's live object.
 const (
 	Unread    Presence = iota // it must be fetched before use
 	Missing                   // it does not exist

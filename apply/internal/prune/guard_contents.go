@@ -73,7 +73,7 @@ func (g guard) contents(
 	var mu sync.Mutex
 	err = parallel.Each(ctx, resources, func(ctx context.Context, resource kube.Resource) error {
 		return g.Reader.List(ctx, resource, []string{namespace}, opts, func(live *meta.Object) error {
-			live.SetAPIVersion(meta.ApiVersionOf(resource))
+			live.SetAPIVersion(meta.APIVersionOf(resource))
 			live.SetKind(resource.Kind)
 			if merge.CopiedFrom(live) == "" {
 				live.SetManagedFields(nil) // most of its size
@@ -135,7 +135,7 @@ func (d deletions) survivors(contents []*meta.Object, listed []kube.Resource) []
 			return !isDeleted(obj)
 		}
 		gone := slices.ContainsFunc(listed, func(r kube.Resource) bool {
-			return r.Kind == owner.Kind && meta.ApiVersionOf(r) == owner.APIVersion
+			return r.Kind == owner.Kind && meta.APIVersionOf(r) == owner.APIVersion
 		})
 		return !gone && !d.uids[owner.UID]
 	}

@@ -22,6 +22,7 @@ const waitAnnotation = "pando.dev/wait"
 // State says whether an object is ready, has failed, or is still progressing.
 type State int
 
+// The states.
 const (
 	Progressing State = iota
 	Ready

@@ -13,7 +13,8 @@ func TestReadiness(t *testing.T) {
 		job         = "batch/v1 Job"
 		statefulSet = "apps/v1 StatefulSet"
 		onDelete    = "spec: {replicas: 2, updateStrategy: {type: OnDelete}}, "
-		addonStatus = `spec: {}, status: {observedGeneration: 2, sources: [{kind: ConfigMap, name: c, resourceVersion: "9"}], conditions: `
+		addonStatus = `spec: {}, status: {observedGeneration: 2, sources: [{kind: ConfigMap, name: c,
+  resourceVersion: "9"}], conditions: `
 	)
 	sourceAt := func(version string) Criteria {
 		return Criteria{Sources: map[manifest.Reference]string{{Kind: "ConfigMap", Name: "c"}: version}}
