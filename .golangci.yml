@@ -61,7 +61,8 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime/pkg/client/fake, desc: test against sandboxtest}
         build-size:
           deny:
-            - {pkg: helm.sh/helm, desc: "it adds 300,000 lines to every build"}
+            - {pkg: helm.sh/helm/v4/pkg/action, desc: "it brings in the rest of Helm, and most of kubectl"}
+            - {pkg: helm.sh/helm/v4/pkg/kube, desc: "it brings in the rest of Helm, and most of kubectl"}
             - {pkg: sigs.k8s.io/controller-runtime/pkg/metrics/filters, desc: "it adds 300,000 lines to every build"}
         public:
           files:

@@ -35,6 +35,9 @@ func (b *batch) addKustomization(ctx context.Context, dir string) {
 	build := &kustomizeBuild{
 		FileSystem: filesys.MakeFsOnDisk(), dir: dir, files: map[string][]byte{}, parsed: map[string][]Object{},
 	}
+	if b.renderCharts != nil {
+		build.FileSystem = newChartFileSystem(ctx, build.FileSystem, b.renderCharts, &build.chartErr)
+	}
 	objects, err := unlessCancelled(ctx, func() (objects []Object, err error) {
 		defer func() {
 			if recover() != nil { // kustomize panics on some malformed input
@@ -67,6 +70,8 @@ type kustomizeBuild struct {
 	files  map[string][]byte
 	parsed map[string][]Object
 	bytes  int64
+	// chartErr is why helmCharts could not be rendered. kustomize itself would only say that a file is missing.
+	chartErr error
 }
 
 // ReadFile records what kustomize reads, and asks it to note the file that each object comes from.
@@ -131,6 +136,9 @@ func (k *kustomizeBuild) enableOrigins(data []byte) []byte {
 
 func (k *kustomizeBuild) run() (objects []Object, err error) {
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(k, k.dir)
+	if k.chartErr != nil {
+		return nil, k.chartErr
+	}
 	if err != nil {
 		return nil, k.explain(err)
 	}

@@ -23,6 +23,9 @@ type Input struct {
 	// Sources are paths and kustomizations in any number and order.
 	Sources []Source
 	Stdin   io.Reader
+	// RenderCharts is called with the path and the content of each kustomization that has helmCharts.
+	// It returns their objects, which join that kustomization's resources. Without it, helmCharts is an error.
+	RenderCharts func(ctx context.Context, path string, kustomization []byte) ([]Object, error)
 }
 
 // Source is one input.
@@ -64,7 +67,7 @@ func Read(ctx context.Context, in Input) ([]Object, error) {
 
 // Load is Read that also says which parts of the input gave nothing.
 func Load(ctx context.Context, in Input) (Loaded, error) {
-	b := batch{stdin: in.Stdin, recursive: in.Recursive}
+	b := batch{stdin: in.Stdin, renderCharts: in.RenderCharts, recursive: in.Recursive}
 	sources := in.sources()
 	ends := []int{0} // of each source's entries
 	for _, source := range sources {

@@ -24,8 +24,9 @@ func Parse(name string, data []byte) ([]Object, error) {
 
 // batch gathers the input of one run, so that the limits apply to the whole of it.
 type batch struct {
-	stdin     io.Reader // nil once it has been read
-	recursive bool
+	renderCharts chartRenderer
+	stdin        io.Reader // nil once it has been read
+	recursive    bool
 
 	blankFiles, skippedFolders []string
 

@@ -13,7 +13,7 @@ RELEASE = go run ./internal/tools/release/cmd/release
 # Go knows best whether it is up to date.
 bin/%/pando: FORCE
 	GOOS=$(word 1,$(subst _, ,$*)) GOARCH=$(word 2,$(subst _, ,$*)) CGO_ENABLED=0 go build -trimpath \
-		-ldflags '-s -w -X github.com/pando-k8s/pando/internal/cli.release=$(VERSION)' -o $@ ./cmd/pando
+		-ldflags '-s -w -X github.com/pando-k8s/pando/internal/cli.linkedVersion=$(VERSION)' -o $@ ./cmd/pando
 
 .PRECIOUS: bin/%/pando
 

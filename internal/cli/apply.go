@@ -6,20 +6,20 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/pando-k8s/pando/apply"
+	"github.com/pando-k8s/pando/internal/addon/release"
 )
 
 func newApplyCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "apply (-f PATH | -k DIR)...",
-		Short: "Make the cluster match the manifests",
-		Long: `Make the cluster match the manifests.
+		Use:   "apply (-f PATH | -k DIR)... | --chart CHART --release NAME",
+		Short: "Make the cluster match manifests or a Helm chart",
+		Long: `Make the cluster match manifests or a Helm chart.
 
 All input is checked before the first write. Namespaces and CRDs go first, webhooks last, and an
 object that already matches is not written. 'pando diff' shows beforehand what this will do.`,
 		Example: `  pando apply -f manifests/ --wait
   pando apply -k overlays/prod --applyset shop --prune
-  helm template shop ./chart | pando apply -f -`,
+  pando apply --chart oci://registry.example/charts/web --chart-version 1.2.3 --release web --values web.yaml`,
 		Args: noArguments,
 	}
 	job := newApplyJob(cmd, dryRunNone)
@@ -32,7 +32,7 @@ object that already matches is not written. 'pando diff' shows beforehand what t
 
 func newDiffCommand(a *app) *cobra.Command {
 	cmd := exitsLikeDiff(&cobra.Command{
-		Use:   "diff (-f PATH | -k DIR)...",
+		Use:   "diff (-f PATH | -k DIR)... | --chart CHART --release NAME",
 		Short: "Show what apply would change",
 		Long: `Show, field by field, what 'pando apply' would do with the same flags. Nothing is written.
 
@@ -65,6 +65,7 @@ type applyJob struct {
 func newApplyJob(cmd *cobra.Command, dryRun string) *applyJob {
 	job := &applyJob{}
 	job.addFlags(cmd)
+	job.chart.addTo(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&job.options.Prune, "prune", false, "delete members of the set that the input no longer has")
 	flags.BoolVar(&job.options.AllowEmpty, "allow-empty", false,
@@ -89,9 +90,14 @@ func newApplyJob(cmd *cobra.Command, dryRun string) *applyJob {
 	return job
 }
 
-func (j *applyJob) run(cmd *cobra.Command, a *app) (*apply.Result, error) {
-	if !cmd.Flags().Changed("filename") && !cmd.Flags().Changed("kustomize") {
-		return nil, errors.New("name the manifests with -f PATH or -k DIR")
+func (j *applyJob) run(cmd *cobra.Command, a *app) (*release.Result, error) {
+	if err := j.chart.check(cmd); err != nil {
+		return nil, err
+	}
+	if j.chart.location != "" {
+		j.options.ApplySet, j.options.Prune = j.chart.release, true
+	} else if !cmd.Flags().Changed("filename") && !cmd.Flags().Changed("kustomize") {
+		return nil, errors.New("name the manifests with -f PATH or -k DIR, or a chart with --chart")
 	}
 	if j.options.Prune && j.options.ApplySet == "" {
 		return nil, errors.New("--prune needs --applyset NAME: only members of a set are pruned")
@@ -103,14 +109,7 @@ func (j *applyJob) run(cmd *cobra.Command, a *app) (*apply.Result, error) {
 		return nil, errors.New("--max-prune needs --prune")
 	}
 	j.options.ClientSide = !j.serverSide
-	do := (*apply.Applier).Apply
-	switch j.dryRun {
-	case dryRunServer:
-		do = (*apply.Applier).Plan
-	case dryRunClient:
-		do = (*apply.Applier).Estimate
-	}
-	return a.runManifestJob(cmd.Context(), &j.manifestJob, do)
+	return a.runManifestJob(cmd.Context(), &j.manifestJob)
 }
 
 // limitFlag reads a number or a percentage, which the Applier checks.

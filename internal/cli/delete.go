@@ -3,8 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/pando-k8s/pando/apply"
 )
 
 func newDeleteCommand(a *app) *cobra.Command {
@@ -15,19 +13,16 @@ func newDeleteCommand(a *app) *cobra.Command {
 		Short: "Delete the objects of some manifests, or of a set",
 		Long: `Delete objects, in the reverse of the order that installs them.
 
-With -f or -k, every object named there is deleted, a Namespace with all that it holds.
-With --applyset, the rules of pruning hold: data, and whatever holds objects from outside the set, is kept.
+With -f or -k, every object named there is deleted, a Namespace with all that it contains.
+With --applyset, the rules of pruning apply: data, and whatever contains objects from outside the set, is kept.
+The name of a chart's release names its set, and its delete hooks run.
 At a terminal, it shows what will go and asks first.`,
 		Example: `  pando delete -f manifests/ --dry-run
   pando delete --applyset shop --wait`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			job.options.Cascade = propagationOf(cascade)
-			do := (*apply.Applier).Delete
-			if job.dryRun != dryRunNone {
-				do = (*apply.Applier).PlanDelete
-			}
-			_, err := a.runManifestJob(cmd.Context(), &job, do)
+			_, err := a.runManifestJob(cmd.Context(), &job)
 			return err
 		},
 	}

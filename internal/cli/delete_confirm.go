@@ -12,34 +12,27 @@ import (
 
 	"github.com/pando-k8s/pando/apply"
 	"github.com/pando-k8s/pando/internal/cli/ui"
-	"github.com/pando-k8s/pando/kube"
-	"github.com/pando-k8s/pando/manifest"
 )
 
 func (j *manifestJob) addYesFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&j.yes, "yes", "y", false, "do not ask before a whole set is deleted")
 }
 
-// confirmDeletion previews the deletion of a whole set, and asks for confirmation. It asks only at a terminal.
-func (a *app) confirmDeletion(
-	ctx context.Context, client *kube.Client, job *manifestJob, objects []manifest.Object,
-) error {
+// confirmDeletion shows, at a terminal, what deleting a whole set takes, and asks. A script is never asked.
+func (a *app) confirmDeletion(ctx context.Context, job *manifestJob, work manifestWork, progress *ui.Progress) error {
 	_, atTerminal := terminalInput(a.In)
-	if !atTerminal || job.yes || job.dryRun != dryRunNone || !job.emptiesSet(objects) {
+	if !atTerminal || job.yes || job.dryRun != dryRunNone || !job.emptiesSet(work) {
 		return nil
 	}
-	preview := (*apply.Applier).PlanDelete
-	if job.options.Prune { // an apply with no objects
-		preview = (*apply.Applier).Plan
-	}
-	plan, err := preview(apply.New(client, job.options), ctx, nil)
+	plan, err := work.do(ctx, dryRunServer)
+	progress.Clear()
 	if plan == nil {
 		return err
 	}
 	if !plan.Changed() {
 		return nil
 	}
-	if err := (ui.Report{Preview: true}).Write(a.ErrOut, plan); err != nil {
+	if err := (ui.Report{Preview: true, Release: plan}).Write(a.ErrOut, plan.Result); err != nil {
 		return err
 	}
 	agreed, err := a.agrees(ctx, fmt.Sprintf("Delete all of %s? [y/N] ", job.place()))
@@ -50,8 +43,8 @@ func (a *app) confirmDeletion(
 }
 
 // emptiesSet reports whether the job is 'delete --applyset', or prunes a set down to nothing.
-func (j *manifestJob) emptiesSet(objects []manifest.Object) bool {
-	return j.options.ApplySet != "" && len(objects) == 0 && (j.options.Prune || j.deletes)
+func (j *manifestJob) emptiesSet(work manifestWork) bool {
+	return j.options.ApplySet != "" && work.isEmpty() && (j.options.Prune || j.deletes)
 }
 
 // deletionNotice names the cluster and the set that a result deletes from, or returns "" if it deletes nothing.

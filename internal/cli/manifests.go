@@ -10,9 +10,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/pando-k8s/pando/apply"
+	"github.com/pando-k8s/pando/internal/addon/release"
 	"github.com/pando-k8s/pando/internal/cli/remedy"
 	"github.com/pando-k8s/pando/internal/cli/ui"
-	"github.com/pando-k8s/pando/kube"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -29,6 +29,7 @@ const (
 // manifestJob is one run of apply, diff or delete, as its flags describe it.
 type manifestJob struct {
 	input   manifest.Input
+	chart   chartFlags
 	dialect manifest.Dialect
 	options apply.Options
 	dryRun  string
@@ -40,10 +41,8 @@ type manifestJob struct {
 	yes     bool
 	// cluster names the cluster in the notice about deletions. If it is empty, there is no notice.
 	cluster string
+	onHook  func(release.HookRun)
 }
-
-// operation is one of the Applier's methods.
-type operation func(*apply.Applier, context.Context, []manifest.Object) (*apply.Result, error)
 
 // addFlags adds the flags that all three commands have.
 func (j *manifestJob) addFlags(cmd *cobra.Command) {
@@ -63,6 +62,7 @@ func (j *manifestJob) addFlags(cmd *cobra.Command) {
 		"the owner that the server records for applied fields")
 	flags.BoolVar(&j.wait, "wait", false, "wait until applied objects are ready and deleted ones are gone")
 	flags.DurationVar(&j.options.Timeout, "timeout", 5*time.Minute, "how long to wait")
+	flags.BoolVar(&j.chart.noHooks, "no-hooks", false, "do not run the hooks of charts")
 	j.output.addTo(cmd)
 	if cmd.Annotations[previewAnnotation] != "" {
 		flags.BoolVar(&j.schemas, "show-schema", false,
@@ -79,9 +79,9 @@ func noArguments(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// runManifestJob runs the job on the cluster that the connection flags name.
-func (a *app) runManifestJob(ctx context.Context, job *manifestJob, do operation) (*apply.Result, error) {
-	client, err := a.connection.client()
+// runManifestJob does the job on the cluster that the connection flags name.
+func (a *app) runManifestJob(ctx context.Context, job *manifestJob) (*release.Result, error) {
+	config, err := a.connection.restConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -92,60 +92,59 @@ func (a *app) runManifestJob(ctx context.Context, job *manifestJob, do operation
 	if job.options.ApplySet != "" {
 		job.options.EnforceNamespace = false // -n also places the set's parent, and a set may span namespaces
 	}
-	return a.runManifestJobOn(ctx, client, job, do)
+	return a.runManifestJobOn(ctx, config, job)
 }
 
-// applyPaths applies files and folders to the cluster of cfg, and prints the result.
-func (a *app) applyPaths(ctx context.Context, cfg *rest.Config, paths []string) error {
-	client, err := a.connection.clientFor(cfg)
-	if err != nil {
-		return err
-	}
+// applyPaths applies files and folders to the cluster of config, and prints the result.
+func (a *app) applyPaths(ctx context.Context, config *rest.Config, paths []string) error {
 	job := &manifestJob{input: manifest.Input{Paths: paths, Recursive: true}, dryRun: dryRunNone}
-	_, err = a.runManifestJobOn(ctx, client, job, (*apply.Applier).Apply)
+	_, err := a.runManifestJobOn(ctx, config, job)
 	return err
 }
 
-func (a *app) runManifestJobOn(
-	ctx context.Context, client *kube.Client, job *manifestJob, do operation,
-) (*apply.Result, error) {
-	job.options.Remedy = remedy.Flags
-	objects, warnings, err := a.readManifests(ctx, client, job)
+func (a *app) runManifestJobOn(ctx context.Context, config *rest.Config, job *manifestJob) (*release.Result, error) {
+	client, err := a.connection.clientFor(config)
 	if err != nil {
-		return nil, err
-	}
-	if err := a.confirmDeletion(ctx, client, job, objects); err != nil {
 		return nil, err
 	}
 	progress := ui.NewProgress(a.ErrOut)
 	defer progress.Stop()
+	job.options.Remedy = remedy.Flags
 	job.options.OnProgress = func(p apply.Progress) { showProgress(progress, p) }
-	applier := apply.New(client, job.options)
-	result, err := do(applier, ctx, objects)
+	job.onHook = func(hook release.HookRun) {
+		progress.Log(ui.Printable(fmt.Sprintf("running the %s hook %s", hook.Event, hook.Object)))
+	}
+	work, err := a.prepareWork(ctx, config, client, job)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.confirmDeletion(ctx, job, work, progress); err != nil {
+		return nil, err
+	}
+	result, err := work.do(ctx, job.dryRun)
 	if result == nil {
 		return nil, inputError(err)
 	}
 	failed := err != nil
-	result.Warnings = append(warnings, result.Warnings...)
 	for _, warning := range result.Warnings {
-		message := ui.Printable(warning.Position.String() + ": " + warning.Message)
-		progress.Log(ui.StyleFor(a.ErrOut).Yellow("warning: ") + message)
+		line := ui.Printable(warning.Position.String() + ": " + warning.Message)
+		progress.Log(ui.StyleFor(a.ErrOut).Yellow("warning: ") + line)
 	}
-	if notice := job.deletionNotice(result); notice != "" {
+	if notice := job.deletionNotice(result.Result); notice != "" {
 		progress.Log(notice)
 	}
 
-	report := ui.Report{Preview: job.dryRun != dryRunNone, Fields: job.fields, Schemas: job.schemas}
+	report := ui.Report{Preview: job.dryRun != dryRunNone, Fields: job.fields, Schemas: job.schemas, Release: result}
 	if job.output != jsonOutput {
 		progress.Clear()
-		err = errors.Join(err, report.Write(a.Out, result))
+		err = errors.Join(err, report.Write(a.Out, result.Result))
 	}
-	if (job.wait || job.options.WaitForJobs) && err == nil && !report.Preview {
-		err = applier.Wait(ctx, result)
+	if err == nil && !report.Preview {
+		err = work.finish(ctx, result, progress)
 	}
 	if job.output == jsonOutput {
 		progress.Stop()
-		err = errors.Join(err, report.WriteJSON(a.Out, result))
+		err = errors.Join(err, report.WriteJSON(a.Out, result.Result))
 	}
 	if failed && !report.Preview && ctx.Err() == nil {
 		err = fmt.Errorf("%w\nfix the error above, and run the same command again to finish", err)

@@ -11,8 +11,8 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
-// release is set by the linker in `make dist`. Other builds use the version in their build info.
-var release string
+// linkedVersion is set by the linker in `make dist`. Other builds use the version in their build info.
+var linkedVersion string
 
 type versionInfo struct {
 	Version  string `json:"version"`
@@ -23,7 +23,7 @@ type versionInfo struct {
 }
 
 func currentVersion() versionInfo {
-	v := versionInfo{Version: release, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	v := versionInfo{Version: linkedVersion, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	if info, ok := debug.ReadBuildInfo(); ok && v.Version == "" {
 		v.Version = info.Main.Version
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pando-k8s/pando/apply"
+	"github.com/pando-k8s/pando/internal/addon/release"
 )
 
 // Report says how to show a result.
@@ -17,6 +18,8 @@ type Report struct {
 	Fields bool
 	// Schemas shows the schema of a CRD field by field too, and not as a summary.
 	Schemas bool
+	// Release, if set, adds the hooks and what else happens to a chart's release.
+	Release *release.Result
 }
 
 // actionLabel is the symbol and the verbs that show one action.
@@ -66,11 +69,34 @@ func (r Report) Write(w io.Writer, result *apply.Result) error {
 			fmt.Fprintln(out, "   ", style.Yellow("= "+Printable(leftover.Path)+" stays:"), Printable(leftover.Reason))
 		}
 	}
+	r.writeRelease(out, style)
 	if summarized {
 		fmt.Fprintln(out, style.Dim("The schemas of CRDs are summarised; --show-schema lists each change."))
 	}
 	fmt.Fprintln(out, style.Bold(r.totals(counts, unverified)))
 	return out.Flush()
+}
+
+// writeRelease prints the hooks in their order, and says why a run has work to do although no object changes.
+func (r Report) writeRelease(w io.Writer, style Style) {
+	if r.Release == nil {
+		return
+	}
+	line := func(planned, done, subject string) {
+		if !r.Preview {
+			planned = done
+		}
+		fmt.Fprintln(w, style.Yellow(fmt.Sprintf("> %-9s", planned)), Printable(subject))
+	}
+	for _, hook := range r.Release.Hooks {
+		line("run", "ran", fmt.Sprintf("%s (%s hook)", hook.Object, hook.Event))
+	}
+	if r.Release.RetiresHelm {
+		line("retire", "retired", "Helm's record of the release")
+	}
+	if r.Release.Pending && !r.Release.Result.Changed() {
+		line("record", "recorded", "the new state of the release")
+	}
 }
 
 func (r Report) heading(style Style, words actionLabel, change apply.Change) string {
@@ -121,6 +147,7 @@ type jsonResult struct {
 	Summary  map[apply.Action]int `json:"summary"`
 	Changes  []jsonChange         `json:"changes"`
 	Warnings []jsonWarning        `json:"warnings"`
+	Hooks    []release.HookRun    `json:"hooks,omitempty"`
 }
 
 type jsonChange struct {
@@ -143,6 +170,9 @@ type jsonWarning struct {
 func (r Report) WriteJSON(w io.Writer, result *apply.Result) error {
 	doc := jsonResult{DryRun: r.Preview, Changed: result.Changed(), Summary: map[apply.Action]int{},
 		Changes: []jsonChange{}, Warnings: []jsonWarning{}}
+	if r.Release != nil {
+		doc.Changed, doc.Hooks = r.Release.Changed(), r.Release.Hooks
+	}
 	for _, change := range result.Changes {
 		entry := jsonChange{ObjectID: change.Object, Source: change.Source.String(), Action: change.Action,
 			Fields: change.Fields, Leftovers: change.Leftovers, Unverified: change.Unverified, Note: change.Note}

@@ -14,15 +14,21 @@ import (
 	"github.com/pando-k8s/pando/internal/sandbox/kubebin"
 )
 
-// Helm runs the real Helm 4 and returns its standard output. It fails the test on an error.
-func (s *Server) Helm(t testing.TB, args ...string) string {
+// HelmPath returns the path of the real Helm 4.
+func HelmPath(t testing.TB) string {
 	t.Helper()
 	path, err := findHelm()
 	if err != nil {
 		t.Fatalf("get Helm 4: %v; put it on PATH, or install micromamba", err)
 	}
+	return path
+}
+
+// Helm runs the real Helm 4 and returns its standard output. It fails the test on an error.
+func (s *Server) Helm(t testing.TB, args ...string) string {
+	t.Helper()
 	home := filepath.Join(s.dir, "helm")
-	cmd := exec.CommandContext(context.Background(), path, args...)
+	cmd := exec.CommandContext(context.Background(), HelmPath(t), args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+s.Kubeconfig, "KUBECACHEDIR="+filepath.Join(s.dir, "kubectl-cache"),
 		"HELM_CACHE_HOME="+home, "HELM_CONFIG_HOME="+home, "HELM_DATA_HOME="+home)
 	var stderr bytes.Buffer

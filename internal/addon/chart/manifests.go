@@ -1,0 +1,126 @@
+package chart
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/pando-k8s/pando/manifest"
+)
+
+var documentSeparator = regexp.MustCompile(`(?m)^---[ \t]*`)
+
+// parseTemplates turns the text of templates into objects, in the order of their names.
+func parseTemplates(templates map[string]string) (objects []manifest.Object, _ error) {
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(templates)) {
+		if strings.HasSuffix(name, "NOTES.txt") {
+			continue
+		}
+		line := 0
+		for _, document := range documentSeparator.Split(templates[name], -1) {
+			found, err := parseDocument(name, document, line)
+			objects, errs = append(objects, found...), append(errs, err)
+			line += strings.Count(document, "\n")
+		}
+	}
+	return objects, errors.Join(errs...)
+}
+
+// parseDocument reads YAML as Helm does. Charts rely on that: unlike in a manifest, a key may be repeated.
+func parseDocument(name, document string, linesBefore int) ([]manifest.Object, error) {
+	text := strings.TrimLeft(document, " \t\r\n")
+	data, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		line, cause := yamlCause(err)
+		if line > 0 {
+			line += linesBefore + strings.Count(document[:len(document)-len(text)], "\n")
+			cause = fmt.Sprintf("line %d of its output: %s", line, cause)
+		}
+		return nil, &manifest.Error{Position: manifest.Position{File: name}, Err: errors.New(cause)}
+	}
+	if string(data) == "null" || string(data) == "{}" {
+		return nil, nil
+	}
+	// A line of this JSON would mean nothing to the chart's author.
+	objects, err := manifest.Parse(name, data)
+	if invalid, ok := errors.AsType[*manifest.Error](err); ok {
+		return nil, &manifest.Error{Position: manifest.Position{File: name}, Err: invalid.Err}
+	}
+	for i, object := range objects {
+		objects[i] = manifest.Object{Unstructured: object.Unstructured, Position: manifest.Position{File: name}}
+	}
+	return objects, err
+}
+
+var yamlSyntaxError = regexp.MustCompile(`yaml: line (\d+): ([^\n]*)`)
+
+// yamlCause keeps the parser's message only for a syntax error. Its other messages may quote a secret value.
+func yamlCause(err error) (line int, cause string) {
+	match := yamlSyntaxError.FindStringSubmatch(err.Error())
+	if match == nil {
+		return 0, "it is not a valid YAML map; a value that starts with *, & or ! needs quotes"
+	}
+	_, _ = fmt.Sscan(match[1], &line) // The pattern allows only digits.
+	return line, match[2]
+}
+
+func yamlError(name string, err error) error {
+	line, cause := yamlCause(err)
+	return &manifest.Error{Position: manifest.Position{File: name, Line: line}, Err: errors.New(cause)}
+}
+
+func parseCRDs(files []File) (crds []manifest.Object, _ error) {
+	var errs []error
+	for _, file := range files {
+		found, err := manifest.Parse(file.Name, file.Data)
+		errs = append(errs, err)
+		for _, crd := range found {
+			// A dependency that is included under two aliases brings its CRDs twice.
+			if !slices.ContainsFunc(crds, func(other manifest.Object) bool { return idOf(other) == idOf(crd) }) {
+				crds = append(crds, crd)
+			}
+		}
+	}
+	return crds, errors.Join(errs...)
+}
+
+// apisOf returns the entries of .Capabilities.APIVersions that CRDs add.
+func apisOf(crds []manifest.Object) (apis []string) {
+	for _, crd := range crds {
+		spec, _ := crd.Object["spec"].(map[string]any)
+		names, _ := spec["names"].(map[string]any)
+		versions, _ := spec["versions"].([]any)
+		for _, version := range versions {
+			if version, _ := version.(map[string]any); version["served"] == true {
+				api := fmt.Sprint(spec["group"], "/", version["name"])
+				apis = append(apis, api, fmt.Sprint(api, "/", names["kind"]))
+			}
+		}
+	}
+	return apis
+}
+
+func notesOf(chartName string, templates map[string]string) string {
+	return strings.TrimSpace(templates[path.Join(chartName, "templates", "NOTES.txt")])
+}
+
+// objectID tells the objects of one rendering apart.
+type objectID struct{ apiVersion, kind, namespace, name string }
+
+func idOf(o manifest.Object) objectID {
+	return objectID{o.GetAPIVersion(), o.GetKind(), o.GetNamespace(), cmp.Or(o.GetName(), o.GetGenerateName())}
+}
+
+// ParseManifest returns the valid objects in what Helm stores as a release's manifest.
+func ParseManifest(text string) []manifest.Object {
+	objects, _ := parseTemplates(map[string]string{"manifest": text})
+	return objects
+}

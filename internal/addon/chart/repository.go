@@ -1,0 +1,122 @@
+package chart
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pando-k8s/pando/internal/addon/oci"
+	"github.com/pando-k8s/pando/internal/download"
+	"github.com/pando-k8s/pando/internal/text/suggest"
+)
+
+// index is what Pando needs of a repository's index.yaml.
+type index struct {
+	Entries map[string][]indexEntry `yaml:"entries"`
+}
+
+type indexEntry struct {
+	Version string   `yaml:"version"`
+	URLs    []string `yaml:"urls"`
+	Digest  string   `yaml:"digest"`
+}
+
+// download returns the archive at an http(s) URL, or that of the chart REPOSITORY_URL/NAME.
+func (l Loader) download(ctx context.Context, location, version string) ([]byte, error) {
+	u, err := url.Parse(strings.TrimSuffix(location, "/"))
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") {
+		return nil, errors.New("it is not a valid http, https or oci URL")
+	}
+	transport, err := l.Logins.transportFor(u, l.Transport)
+	if err != nil {
+		return nil, err
+	}
+	client := download.Client{Transport: transport}
+	if strings.HasSuffix(u.Path, ".tgz") || strings.HasSuffix(u.Path, ".tar.gz") {
+		return client.Bytes(ctx, u, maxBytes)
+	}
+
+	indexURL := u.JoinPath("..", "index.yaml")
+	data, err := client.Bytes(ctx, indexURL, maxBytes)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := findInIndex(data, path.Base(u.Path), version)
+	if err != nil {
+		return nil, err
+	}
+	archiveURL, err := indexURL.Parse(entry.URLs[0])
+	if err != nil {
+		return nil, errors.New("the repository's index.yaml gives it an invalid URL")
+	}
+	if strings.HasPrefix(entry.URLs[0], oci.Scheme) {
+		return l.pull(ctx, entry.URLs[0], entry.Version)
+	}
+	if data, err = client.Bytes(ctx, archiveURL, maxBytes); err != nil {
+		return nil, err
+	}
+	sum, want := fmt.Sprintf("%x", sha256.Sum256(data)), strings.TrimPrefix(entry.Digest, "sha256:")
+	if want != "" && sum != want {
+		return nil, fmt.Errorf("%s has the SHA-256 %s, but the repository's index.yaml says %s",
+			download.Name(archiveURL), sum, want)
+	}
+	return data, nil
+}
+
+func findInIndex(data []byte, name, version string) (indexEntry, error) {
+	var repository index
+	if yaml.Unmarshal(data, &repository) != nil || repository.Entries == nil {
+		return indexEntry{}, errors.New("index.yaml is not the index of a Helm repository; use REPOSITORY_URL/NAME")
+	}
+	if len(repository.Entries[name]) == 0 {
+		if near := suggest.Closest(name, slices.Sorted(maps.Keys(repository.Entries))); near != "" {
+			return indexEntry{}, fmt.Errorf("the repository has no chart %q; did you mean %q?", name, near)
+		}
+		return indexEntry{}, fmt.Errorf("the repository has no chart %q", name)
+	}
+	byVersion := map[string]indexEntry{}
+	for _, entry := range repository.Entries[name] {
+		if len(entry.URLs) > 0 {
+			byVersion[entry.Version] = entry
+		}
+	}
+	picked, err := pickVersion(slices.Sorted(maps.Keys(byVersion)), version)
+	return byVersion[picked], err
+}
+
+// pull returns the archive of a chart in an OCI registry. A tag has "_" where the version has "+".
+func (l Loader) pull(ctx context.Context, location, version string) ([]byte, error) {
+	const chartLayer = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+	if shownLocation(location) != location {
+		return nil, errors.New("an oci URL takes no login; use `helm registry login` or `docker login`")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*download.StallTimeout)
+	defer cancel()
+	registry := oci.Client{Transport: l.Transport, Keychain: l.Logins.Registries}
+	if isPinned := strings.ContainsAny(path.Base(location), ":@"); !isPinned {
+		if _, err := semver.StrictNewVersion(version); err != nil {
+			tags, err := registry.Tags(ctx, location)
+			if err != nil {
+				return nil, err
+			}
+			for i, tag := range tags {
+				tags[i] = strings.ReplaceAll(tag, "_", "+")
+			}
+			if version, err = pickVersion(tags, version); err != nil {
+				return nil, err
+			}
+		}
+		location += ":" + strings.ReplaceAll(version, "+", "_")
+	}
+	artifact, err := registry.Pull(ctx, location, chartLayer, maxBytes)
+	return artifact.Data, err
+}

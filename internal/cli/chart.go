@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+
+	"github.com/pando-k8s/pando/internal/addon/chart"
+	"github.com/pando-k8s/pando/internal/addon/release"
+	"github.com/pando-k8s/pando/internal/text/shorten"
+	"github.com/pando-k8s/pando/kube"
+	"github.com/pando-k8s/pando/manifest"
+)
+
+// chartFlags are --chart and the flags that go with it.
+type chartFlags struct {
+	location, version, release            string
+	valueFiles, set, setString            []string
+	createNamespace, resetValues, noHooks bool
+}
+
+func (f *chartFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.location, "chart", "",
+		"a Helm chart: a folder, an archive, REPOSITORY_URL/NAME or oci://REFERENCE")
+	flags.StringVar(&f.version, "chart-version", "",
+		"the chart's version, or a range such as ^1.2 (default: the newest)")
+	flags.StringVar(&f.release, "release", "", "the name of the chart's release, which also names its set")
+	flags.StringArrayVar(&f.valueFiles, "values", nil,
+		"a file with values for the chart, or - for standard input; may be repeated")
+	flags.StringArrayVar(&f.set, "set", nil, "a value for the chart, as KEY=VALUE; may be repeated")
+	flags.StringArrayVar(&f.setString, "set-string", nil, "like --set, but a number or a boolean stays a string")
+	flags.BoolVar(&f.createNamespace, "create-namespace", false, "create the release's namespace if it is missing")
+	flags.BoolVar(&f.resetValues, "reset-values", false, "drop the values that were taken over from a Helm release")
+}
+
+// check refuses the flags that mean nothing with --chart, or without it.
+func (f *chartFlags) check(cmd *cobra.Command) error {
+	given := cmd.Flags().Changed
+	if !given("chart") {
+		for _, name := range []string{
+			"chart-version", "release", "values", "set", "set-string", "create-namespace", "reset-values",
+		} {
+			if given(name) {
+				return fmt.Errorf("--%s needs --chart", name)
+			}
+		}
+		return nil
+	}
+	prunes, _ := cmd.Flags().GetBool("prune")
+	switch {
+	case f.location == "":
+		return errors.New("--chart is empty")
+	case given("filename") || given("kustomize"):
+		return errors.New("--chart does not mix with -f or -k; give a file of values with --values")
+	case given("applyset") || given("append-hash") || (given("prune") && !prunes):
+		return errors.New(
+			"--chart takes no --applyset, --append-hash or --prune=false: a release is a set that is pruned")
+	case f.release == "":
+		return errors.New("name the release with --release NAME")
+	}
+	return nil
+}
+
+// values merges the files in their order, and then the assignments, as Helm does.
+func (f *chartFlags) values(stdin io.Reader) (chart.Values, error) {
+	values := chart.Values{}
+	for _, path := range f.valueFiles {
+		read := func() ([]byte, error) { return os.ReadFile(path) }
+		if path == "-" {
+			path, read = "stdin", func() ([]byte, error) { return io.ReadAll(stdin) }
+		}
+		data, err := read()
+		if err != nil {
+			return nil, fmt.Errorf("--values: %w", err)
+		}
+		more, err := chart.ParseValues(path, data)
+		if err != nil {
+			return nil, inputError(err)
+		}
+		values = values.Merge(more)
+	}
+	for i, assignment := range append(f.set, f.setString...) {
+		if err := values.Set(assignment, i >= len(f.set)); err != nil {
+			return nil, fmt.Errorf("--set: %w", err)
+		}
+	}
+	return values, nil
+}
+
+func (j *manifestJob) releaseOptions() release.Options {
+	return release.Options{
+		Apply: j.options, Wait: j.waits(), OnHook: j.onHook,
+		NoHooks: j.chart.noHooks, CreateNamespace: j.chart.createNamespace, ResetValues: j.chart.resetValues,
+	}
+}
+
+// chartTools returns a loader with the user's files and logins, and a renderer for the cluster.
+func chartTools(config *rest.Config, client *kube.Client) (chart.Loader, chart.Renderer, error) {
+	log.SetOutput(io.Discard) // Helm's library logs the values that it ignores, which may be secret.
+	logins, err := chart.UserLogins()
+	if err != nil {
+		return chart.Loader{}, chart.Renderer{}, err
+	}
+	cluster, err := chart.Inspect(config, client)
+	return chart.Loader{Logins: logins, AllowPaths: true}, chart.Renderer{Cluster: cluster}, err
+}
+
+func (a *app) prepareChart(
+	ctx context.Context, config *rest.Config, client *kube.Client, job *manifestJob,
+) (manifestWork, error) {
+	values, err := job.chart.values(a.In)
+	if err != nil {
+		return nil, err
+	}
+	r, err := release.Open(ctx, client, job.chart.release, job.releaseOptions())
+	if err != nil {
+		return nil, err
+	}
+	loader, renderer, err := chartTools(config, client)
+	if err != nil {
+		return nil, err
+	}
+	c, err := loader.Load(ctx, job.chart.location, job.chart.version)
+	if err != nil {
+		return nil, err
+	}
+	content, err := r.Render(ctx, renderer, c, values)
+	if err != nil {
+		return nil, fmt.Errorf("chart %s: %w\nnothing was changed", c, withChartRemedy(err))
+	}
+	if paths := content.HelmValues.Paths(); len(paths) > 0 {
+		content.Warnings = append(content.Warnings, manifest.Warning{Position: manifest.Position{File: c.Name},
+			Message: "these values come from the Helm release that is taken over: " + shorten.List(paths) +
+				"; set them with --values or --set, or drop them with --reset-values"})
+	}
+	return releaseWork{r, content}, nil
+}
+
+func withChartRemedy(err error) error {
+	if _, ok := errors.AsType[*release.HelmOwnsError](err); ok {
+		return fmt.Errorf("%w; add --take-over to manage it with Pando from now on, or choose another --release", err)
+	}
+	if _, ok := errors.AsType[*release.MissingNamespaceError](err); ok {
+		return fmt.Errorf("%w; add --create-namespace, or choose another with -n", err)
+	}
+	return err
+}
+
+func newKustomizer(config *rest.Config, client *kube.Client, namespace string) *chart.Kustomizer {
+	var renderer chart.Renderer
+	loadOnce := sync.OnceValues(func() (loader chart.Loader, err error) {
+		loader, renderer, err = chartTools(config, client)
+		return loader, err
+	})
+	return &chart.Kustomizer{Namespace: namespace, Prepare: func() (chart.Loader, chart.Renderer, error) {
+		loader, err := loadOnce()
+		return loader, renderer, err
+	}}
+}
+
+// prepareKustomizedCharts runs the hooks of helmCharts around all the job's objects, as kustomize has patched them.
+func prepareKustomizedCharts(
+	ctx context.Context, client *kube.Client, job *manifestJob,
+	charts *chart.Kustomizer, objects []manifest.Object, warnings []manifest.Warning,
+) (manifestWork, error) {
+	r, err := release.OpenSet(ctx, client, cmp.Or(job.options.ApplySet, charts.Releases[0]), job.releaseOptions())
+	if err != nil {
+		return nil, err
+	}
+	rendered := &chart.Rendered{Objects: objects, Warnings: warnings}
+	rendered.SeparateHooks()
+	content := &release.Content{
+		Rendered: rendered, Chart: "helmCharts", Digest: strings.Join(charts.Digests, ","), Revision: 1,
+	}
+	return releaseWork{r, content}, nil
+}
