@@ -22,10 +22,10 @@ spec:
 `
 	for verb, want := range map[string]int{"plan": 2, "apply": 1, "status": 1, "kubeconfig": 1, "delete": 1} {
 		_, stderr, code := runPando(t, "", file, "cluster", verb, "-f", "-")
-		for _, fault := range []string{"stdin:5: spec.version: v1.20.0 is not supported",
+		for _, message := range []string{"stdin:5: spec.version: v1.20.0 is not supported",
 			"stdin:10: spec.hosts[1].roles[0]", "stdin:13: "} {
-			if code != want || !strings.Contains(stderr, fault) {
-				t.Errorf("%s: exit code %d, and no %q in:\n%s", verb, code, fault, stderr)
+			if code != want || !strings.Contains(stderr, message) {
+				t.Errorf("%s: exit code %d, and no %q in:\n%s", verb, code, message, stderr)
 			}
 		}
 	}

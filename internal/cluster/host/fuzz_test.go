@@ -10,11 +10,11 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
 )
 
-// FuzzReport holds that whatever a host prints, it is not taken for a node without a mark that says so.
+// FuzzReport checks that whatever a host prints, it is not taken for a node without a record that says so.
 func FuzzReport(f *testing.F) {
-	config, faults := kubeadm.New(&v1alpha1.Cluster{Spec: v1alpha1.ClusterSpec{Version: "v1.34.3"}})
-	if len(faults) > 0 {
-		f.Fatal(faults)
+	config, errs := kubeadm.New(&v1alpha1.Cluster{Spec: v1alpha1.ClusterSpec{Version: "v1.34.3"}})
+	if len(errs) > 0 {
+		f.Fatal(errs)
 	}
 	b := &ResolvedSpec{Kubeadm: config, Spec: cluster.Spec{
 		Name: "edge", Version: "v1.34.3", Bridge: true, LocalProxy: true, Revisions: config.Revisions(nil),
@@ -32,7 +32,7 @@ func FuzzReport(f *testing.F) {
 			return
 		}
 		if parsed, err := parseHostRecord([]byte(record)); err != nil || parsed.Phase != o.State.Record.Phase {
-			t.Fatalf("the mark %q gave %+v", record, o.State.Record)
+			t.Fatalf("the record %q gave %+v", record, o.State.Record)
 		}
 		o.inspection = o.report
 		b.asAdopted(host, o)

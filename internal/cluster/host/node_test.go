@@ -27,7 +27,7 @@ func TestGistKeepsTheCauseOfAPanic(t *testing.T) {
 }
 
 func TestMarks(t *testing.T) {
-	// Hosts carry marks like the first: it must stay readable.
+	// Hosts have records like the first: it must stay readable.
 	record, err := parseHostRecord(
 		[]byte(`{"format":1,"cluster":"edge","node":"h1","phase":"joined","controlPlane":true,"ip":"10.0.0.1",
 		"etcdDir":"/var/lib/etcd","settings":{"spec.version":"v1.34.3"}}`))
@@ -41,7 +41,7 @@ func TestMarks(t *testing.T) {
 	}
 	for _, damaged := range []string{"", "{}", `{"format":1,"phase":"odd"}`} {
 		if _, err := parseHostRecord([]byte(damaged)); err == nil {
-			t.Errorf("%q passed for a mark", damaged)
+			t.Errorf("%q was accepted as a host record", damaged)
 		}
 	}
 }
@@ -174,7 +174,7 @@ func TestAFailedStepStartsWithItsCause(t *testing.T) {
 	}
 }
 
-// A trial may be repeated any number of times before it is reverted, and tried again afterwards.
+// An update may be repeated any number of times before it is reverted, and tried again afterwards.
 func TestTryAndRevert(t *testing.T) {
 	script := asset("scripts/revisions.sh") + `
 echo old >"$1"; echo new >"$2"

@@ -37,10 +37,10 @@ func recorded(t *testing.T, name string, index int) *recordedHost {
 	if err == nil {
 		err = yaml.UnmarshalStrict(spec, &declared)
 	}
-	config, faults := kubeadm.New(&declared)
+	config, errs := kubeadm.New(&declared)
 	output, outputErr := os.ReadFile("testdata/" + name + ".txt")
-	if err != nil || outputErr != nil || len(faults) > 0 {
-		t.Fatal(err, outputErr, faults)
+	if err != nil || outputErr != nil || len(errs) > 0 {
+		t.Fatal(err, outputErr, errs)
 	}
 	resolved := &ResolvedSpec{Declared: declared.Spec, Kubeadm: config, Spec: cluster.Spec{
 		Name: declared.Name, Version: declared.Spec.Version, Bridge: true, LocalProxy: true, EtcdDir: config.EtcdDir,
@@ -178,7 +178,7 @@ func TestStagingTakesOnlyWhatChanges(t *testing.T) {
 		const containerd = binDir + "containerd"
 		if in.record.Programs[containerd] != in.seen.installed.Programs[containerd] || in.record.HAProxyRoot != "" ||
 			in.record.ContainerdMajor != 1 {
-			t.Errorf("%s: the receipt %+v is not true of what stays", version, in.record)
+			t.Errorf("%s: the record %+v misstates what stays", version, in.record)
 		}
 	}
 }
@@ -211,6 +211,6 @@ func TestARepairKeepsWhatTheNodeRuns(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if in.record.Programs[binDir+"kubelet"] == "new" || in.record.HAProxyRoot != "" {
-		t.Errorf("the receipt %+v claims what was not sent", in.record)
+		t.Errorf("the record %+v lists what was not sent", in.record)
 	}
 }

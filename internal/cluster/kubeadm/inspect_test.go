@@ -12,13 +12,13 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 )
 
-func checkFound(t *testing.T, existing Existing, settings cluster.Settings, objection string) {
+func checkExisting(t *testing.T, existing Existing, settings cluster.Settings, blocker string) {
 	t.Helper()
-	if got := fmt.Sprint(existing.Blockers); (objection == "") != (len(existing.Blockers) == 0) ||
-		!strings.Contains(got, objection) {
-		t.Errorf("the blockers are %s, want %q", got, objection)
+	if got := fmt.Sprint(existing.Blockers); (blocker == "") != (len(existing.Blockers) == 0) ||
+		!strings.Contains(got, blocker) {
+		t.Errorf("the blockers are %s, want %q", got, blocker)
 	}
-	if diff := cmp.Diff(settings, existing.Settings); objection == "" && diff != "" {
+	if diff := cmp.Diff(settings, existing.Settings); blocker == "" && diff != "" {
 		t.Error(diff)
 	}
 }
@@ -30,7 +30,7 @@ func TestFindPod(t *testing.T) {
 	tests := []struct {
 		name, old, new string
 		want           cluster.Settings
-		objection      string
+		blocker        string
 	}{
 		{name: "as declared", want: cluster.Settings{"--profiling": "false"}},
 		{name: "as a member that joined", old: "cluster=a", new: "cluster=b",
@@ -42,18 +42,18 @@ func TestFindPod(t *testing.T) {
 			want: cluster.Settings{"--profiling": "false", "volume audit": "/audit", "manifest": "not kubeadm's"}},
 		{name: "a mirror", old: "registry.k8s.io", new: "mirror:5000",
 			want: cluster.Settings{"--profiling": "false", "image": "mirror:5000/server"}},
-		{name: "another version", old: "v1.34.3", new: "v1.34.1", objection: "is at v1.34.1; set spec.version"},
+		{name: "another version", old: "v1.34.3", new: "v1.34.1", blocker: "is at v1.34.1; set spec.version"},
 		{name: "another range", old: "10.96.0.0/12", new: "10.0.0.0/24",
-			objection: "=10.0.0.0/24; set spec.network.serviceCIDR"},
+			blocker: "=10.0.0.0/24; set spec.network.serviceCIDR"},
 		{name: "its own encryption", old: "server, ", new: "server, --encryption-provider-config=/e, ",
-			objection: "put that flag in"},
-		{name: "no manifest", old: rendered, objection: "no readable"},
+			blocker: "put that flag in"},
+		{name: "no manifest", old: rendered, blocker: "no readable"},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			live := strings.Replace(rendered, test.old, test.new, 1)
-			checkFound(t, InspectPod(cluster.APIServer, cluster.Settings{"--profiling": "false"}, []byte(live),
-				[]byte(rendered)), test.want, test.objection)
+			checkExisting(t, InspectPod(cluster.APIServer, cluster.Settings{"--profiling": "false"}, []byte(live),
+				[]byte(rendered)), test.want, test.blocker)
 		})
 	}
 }
@@ -75,14 +75,14 @@ func TestFindConfigs(t *testing.T) {
 		return config.InspectKubeProxy(declared[cluster.KubeProxy], []byte(live), defaults)
 	}
 
-	checkFound(t, findKubelet(kubelet), declared[cluster.Kubelet], "")
+	checkExisting(t, findKubelet(kubelet), declared[cluster.Kubelet], "")
 	const socket = "containerRuntimeEndpoint: unix:///var/run/containerd/containerd.sock"
-	checkFound(t, findKubelet(kubelet+socket), declared[cluster.Kubelet], "")
-	checkFound(t, findKubelet(strings.Replace(kubelet, "10.96.0.10", "169.254.20.10", 1)+"maxPods: 50"),
+	checkExisting(t, findKubelet(kubelet+socket), declared[cluster.Kubelet], "")
+	checkExisting(t, findKubelet(strings.Replace(kubelet, "10.96.0.10", "169.254.20.10", 1)+"maxPods: 50"),
 		cluster.Settings{"version": "v1.34.3", "cgroupDriver": "systemd", "readOnlyPort": "0", "maxPods": "50",
 			"clusterDNS": `["169.254.20.10"]`}, "")
-	checkFound(t, findKubelet(strings.Replace(kubelet, "systemd", "cgroupfs", 1)), nil, "the cgroup driver cgroupfs")
-	checkFound(t, findProxy(proxy+"mode: nftables\nclusterCIDR: 10.244.0.0/16"), declared[cluster.KubeProxy], "")
-	checkFound(t, findProxy(proxy), nil, "mode iptables; set spec.network.proxyMode")
-	checkFound(t, findProxy(""), nil, "has no kube-proxy")
+	checkExisting(t, findKubelet(strings.Replace(kubelet, "systemd", "cgroupfs", 1)), nil, "the cgroup driver cgroupfs")
+	checkExisting(t, findProxy(proxy+"mode: nftables\nclusterCIDR: 10.244.0.0/16"), declared[cluster.KubeProxy], "")
+	checkExisting(t, findProxy(proxy), nil, "mode iptables; set spec.network.proxyMode")
+	checkExisting(t, findProxy(""), nil, "has no kube-proxy")
 }
