@@ -8,10 +8,8 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/backup"
 	"github.com/pando-k8s/pando/internal/cluster/converge"
@@ -117,22 +115,7 @@ func (c *connection) Do(ctx context.Context, step cluster.Step) error {
 	if m.Failing == step.String() {
 		return errors.New("it failed on the host")
 	}
-	return c.edit(func(m *Machines) {
-		taint := v1alpha1.Taint{Key: cluster.UnhealthyTaint, Effect: corev1.TaintEffectNoSchedule}
-		switch n := m.State.Nodes[step.Host]; step.Action {
-		case cluster.RestartServices:
-			m.Host(step.Host, func(h *cluster.HostState) { h.StoppedServices = nil })
-		case cluster.Taint, cluster.Untaint:
-			if n.Taints = slices.DeleteFunc(n.Taints, func(t v1alpha1.Taint) bool {
-				return t == taint
-			}); step.Action == cluster.Taint {
-				n.Taints = append(n.Taints, taint)
-			}
-			m.State.Nodes[step.Host] = n
-		default:
-			m.State = cluster.Predict(m.State, step)
-		}
-	})
+	return c.edit(func(m *Machines) { m.State = cluster.Predict(m.State, step) })
 }
 
 // Backup returns one without a snapshot.
