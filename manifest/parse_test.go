@@ -350,7 +350,8 @@ func TestParseRefusesASecretValueThatACommaHasSplit(t *testing.T) {
 	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: "
 	for _, split := range []string{"{p: abc,Hunter2}", "{ p: abc,Hunter2 }", "{p: abc,Hunter2, user: me}"} {
 		_, err := manifest.Parse("in.yaml", []byte(secret+split))
-		if err == nil || !strings.Contains(err.Error(), "contains a comma") || strings.Contains(err.Error(), "Hunter2") {
+		if err == nil || !strings.Contains(err.Error(), "contains a comma") ||
+			strings.Contains(err.Error(), "Hunter2") {
 			t.Errorf("%s: got %v, want an error about the comma that does not show the value", split, err)
 		}
 	}
