@@ -2,6 +2,7 @@ package normalize
 
 import (
 	"maps"
+	"strings"
 
 	"github.com/pando-k8s/pando/apply/internal/jsontree"
 	"github.com/pando-k8s/pando/apply/internal/meta"
@@ -57,8 +58,11 @@ type builtInNulls struct {
 	name string
 }
 
-func (r builtInNulls) storedValue(string) (any, bool) {
-	switch r.name { // in a map of strings, the key stays
+func (r builtInNulls) storedValue(field string) (any, bool) {
+	switch r.name {
+	case "": // {name:value} without a space is one key with no value, which validation has to see
+		return nil, strings.Contains(field, ":")
+	// In a map of strings, the key stays.
 	case "labels", "annotations", "matchLabels", "volumeAttributes":
 		return "", true
 	case "nodeSelector":
