@@ -28,7 +28,7 @@ linters:
   settings:
     exhaustive:
       # Only cluster.Action is checked. The pattern matches every other type, since RE2 has no negation.
-      ignore-enum-types: '\.([^A]|A[^c]|Ac[^t])\w*$|/(apply|tenancy)\.Action$'
+      ignore-types: '\.([^A]|A[^c]|Ac[^t])\w*$|/(apply|plan|tenancy)\.Action$'
     gocognit:
       min-complexity: 30
     nolintlint:
@@ -145,7 +145,7 @@ linters:
       - path: _test\.go$
         linters: [gocognit, noctx]
       # Only the public packages must document every exported name.
-      - path: ^(internal|test|tools)/
+      - path: ^(apply/internal|internal|test|tools)/
         linters: [revive]
         text: "^exported:"
 

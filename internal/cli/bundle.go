@@ -16,6 +16,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
 	"github.com/pando-k8s/pando/internal/cluster/resolve"
+	"github.com/pando-k8s/pando/internal/text/shell"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -162,6 +163,6 @@ func printBuilt(a *app, path string) error {
 	}
 	defer b.Close()
 	fmt.Fprintf(a.Out, "Wrote %s: %s\n", path, summarizeBundle(b))
-	fmt.Fprintf(a.ErrOut, "To use it: pando cluster apply -f cluster.yaml --bundle %s\n", shellWord(path))
+	fmt.Fprintf(a.ErrOut, "To use it: pando cluster apply -f cluster.yaml --bundle %s\n", shell.Quote(path))
 	return nil
 }

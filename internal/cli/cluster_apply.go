@@ -13,6 +13,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/converge"
+	"github.com/pando-k8s/pando/internal/text/shell"
 )
 
 func newClusterPlanCommand(a *app) *cobra.Command {
@@ -149,12 +150,12 @@ func (f *clusterFlags) summary(spec cluster.Spec, result clusterResult, took tim
 	case len(result.Steps) == 0:
 		return fmt.Sprintf("Cluster %s is up to date. Nothing to do.\n", spec.Name)
 	}
-	command := []string{"pando cluster kubeconfig -f", shellWord(f.file)}
+	command := []string{"pando cluster kubeconfig -f", shell.Quote(f.file)}
 	for _, key := range f.keys {
-		command = append(command, "--ssh-key", shellWord(key))
+		command = append(command, "--ssh-key", shell.Quote(key))
 	}
 	if f.knownHosts != "" {
-		command = append(command, "--known-hosts", shellWord(f.knownHosts))
+		command = append(command, "--known-hosts", shell.Quote(f.knownHosts))
 	}
 	return fmt.Sprintf(
 		"Cluster %s is up to date, after %s. To use it:\n\n  %s --merge\n  kubectl --context %[1]s get nodes\n",

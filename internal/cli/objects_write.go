@@ -87,7 +87,7 @@ func (w *objectWrite) prepare(
 		}
 		var ok bool
 		if body.Object, ok = document.(map[string]any); !ok {
-			return nil, nil, fmt.Errorf("%s: the document must be a mapping", path)
+			return nil, nil, fmt.Errorf("%s: the document must be a map", path)
 		}
 	}
 	t, err := w.findObjectTarget(ctx, args, w.subresource)

@@ -115,14 +115,14 @@ func (p *patchCommand) readPatch() (document any, err error) {
 		document, err = decodeDocument("the patch", []byte(p.text))
 	}
 	_, isList := document.([]any)
-	_, isMapping := document.(map[string]any)
+	_, isMap := document.(map[string]any)
 	switch {
 	case err != nil:
 		return nil, err
 	case p.kind == "json" && !isList:
 		return nil, errors.New(`a JSON patch is a list of operations, such as [{"op":"remove","path":"/data/old"}]`)
-	case p.kind != "json" && !isMapping:
-		return nil, errors.New("the patch must be a mapping; for a list of operations pass --type json")
+	case p.kind != "json" && !isMap:
+		return nil, errors.New("the patch must be a map; for a list of operations pass --type json")
 	default:
 		return document, nil
 	}

@@ -3,14 +3,13 @@ package cli
 import (
 	"fmt"
 	"os"
-	"regexp"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 	"github.com/pando-k8s/pando/internal/sandbox"
 	"github.com/pando-k8s/pando/internal/sandbox/kubebin"
+	"github.com/pando-k8s/pando/internal/text/shell"
 )
 
 func sandboxCommands(a *app) []*cobra.Command {
@@ -86,7 +85,7 @@ A sandbox remembers its --version. A later minor restarts it with its data, and 
 				}
 			}
 			fmt.Fprintf(a.ErrOut, "The sandbox is ready at %s\n", access.Config.Host)
-			fmt.Fprintf(a.Out, "export KUBECONFIG=%s\n", shellWord(access.Kubeconfig))
+			fmt.Fprintf(a.Out, "export KUBECONFIG=%s\n", shell.Quote(access.Kubeconfig))
 			return nil
 		},
 	}
@@ -146,12 +145,4 @@ func newSandboxSuperviseCommand() *cobra.Command {
 				sandbox.Options{Dir: args[0], APIServer: args[1], ControllerManager: args[2], Operator: args[3]})
 		},
 	}
-}
-
-// shellWord quotes s for a POSIX shell, if it needs it.
-func shellWord(s string) string {
-	if regexp.MustCompile(`^[\w./-]+$`).MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

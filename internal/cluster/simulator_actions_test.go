@@ -136,7 +136,8 @@ func (w *world) kubeadm(step Step, register act) []act {
 		}
 		intent.Phase = Initializing
 		etcd = []act{inUnit(func() { w.members, w.nodes, h.etcd = []Member{member}, map[string]Node{}, member.ID })}
-	} else if step.Action == JoinControlPlane {
+	}
+	if step.Action == JoinControlPlane {
 		if slices.ContainsFunc(w.members, func(m Member) bool { return m.Learner || !w.alive(m) }) {
 			w.fail("%s began while etcd was not whole", step)
 		}

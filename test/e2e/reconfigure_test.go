@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
 // restarts runs change, which must restart just these programs of host n.
@@ -35,7 +36,8 @@ func (s *testCluster) emptyChains(n int, service string) {
 }
 
 func TestReconfigureAndRepair(t *testing.T) {
-	s := newCluster(t, 1, 0)
+	// From v1.36 on, kube-proxy lacks the endpoint chains that this scenario empties.
+	s := newClusterAt(t, parts.V135, 1, 0)
 	apply := func() { s.apply() }
 	s.apply()
 	s.login()

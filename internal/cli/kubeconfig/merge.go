@@ -13,6 +13,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/pando-k8s/pando/internal/atomicfile"
 )
 
 // Merged says where entries went, and whether their context is that file's current one.
@@ -126,20 +128,14 @@ func replace(path string, content []byte) error {
 	if missing == nil && !old.Mode().IsRegular() {
 		return errors.New("it is not a regular file")
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if missing == nil {
-		if owner, ok := old.Sys().(*syscall.Stat_t); ok {
-			_ = file.Chown(int(owner.Uid), int(owner.Gid)) // matters under sudo, and only root may
+	return atomicfile.Write(path, func(file *os.File) error {
+		_, err := file.Write(content)
+		if err != nil || missing != nil {
+			return err
 		}
-		err = errors.Join(err, file.Chmod(old.Mode().Perm()))
-	}
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+		if owner, ok := old.Sys().(*syscall.Stat_t); ok {
+			_ = file.Chown(int(owner.Uid), int(owner.Gid)) // It matters under sudo, and only root may do it.
+		}
+		return file.Chmod(old.Mode().Perm())
+	})
 }
