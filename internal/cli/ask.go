@@ -35,7 +35,8 @@ func (a *app) agrees(ctx context.Context, question string) (bool, error) {
 	}
 }
 
-// askSecret reads a line from a terminal without showing it. An interrupt ends the question, and turns the echo back on.
+// askSecret reads a line from a terminal without showing it.
+// An interrupt ends the question, and turns the echo back on.
 func askSecret(ctx context.Context, terminal *os.File, out io.Writer, prompt string) ([]byte, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err

@@ -78,7 +78,8 @@ func (s *applyFixture) firstApply() usage {
 }
 
 func (s *applyFixture) expect(selector string, want int) {
-	table := s.server.Kubectl(s.t, "get", "configmaps,secrets,services,deployments,roles", "-A", "--no-headers", "-l", selector)
+	table := s.server.Kubectl(s.t, "get", "configmaps,secrets,services,deployments,roles",
+		"-A", "--no-headers", "-l", selector)
 	if got := strings.Count(table, "/app-"); got != want {
 		s.t.Fatalf("%d objects match %s, want %d", got, selector, want)
 	}
@@ -130,7 +131,8 @@ func measureApplier(t *testing.T, tool applier) (f applyFigures) {
 	return f
 }
 
-// applyFloor sends the workload as prepared requests, and then lists it, which is the least that a second apply must do.
+// applyFloor sends the workload as prepared requests, and then lists it,
+// which is the least that a second apply must do.
 func applyFloor(t *testing.T, namespaces int) (first, again time.Duration) {
 	withApplyFixture(t, applier{}, namespaces, func(s *applyFixture) {
 		first = applyPrepared(s.t, s.server.Config, workload(namespaces, 0))
@@ -156,7 +158,8 @@ func TestApplyFloor(t *testing.T) {
 		r.add(name, seconds(p.ours), seconds(p.floor), noTarget(timesAsLong, ratio(p.ours, p.floor)))
 	}
 	middle := firsts[len(firsts)/2]
-	r.add("First apply", seconds(middle.ours), seconds(middle.floor), atMost(timesAsLong, ratio(middle.ours, middle.floor), 1.1))
+	r.add("First apply", seconds(middle.ours), seconds(middle.floor),
+		atMost(timesAsLong, ratio(middle.ours, middle.floor), 1.1))
 	add("… in the best round", firsts[0])
 	add("… in the worst round", firsts[len(firsts)-1])
 	add("Apply, nothing changed", repeats[len(repeats)/2])
@@ -165,12 +168,15 @@ func TestApplyFloor(t *testing.T) {
 func TestApply(t *testing.T) {
 	ours, peer := measureApplier(t, pandoApplier(t)), measureApplier(t, kubectlApplier(t, "--server-side"))
 	r := newReport(t, "2,000 objects", "kubectl --server-side")
-	r.add("First apply", ours.first.String(), peer.first.String(), atMost(timesAsLong, ratio(ours.first.time, peer.first.time), 0.75))
+	r.add("First apply", ours.first.String(), peer.first.String(),
+		atMost(timesAsLong, ratio(ours.first.time, peer.first.time), 0.75))
 	for i, rerun := range reruns() {
-		r.add(rerun.name, ours.reruns[i].String(), peer.reruns[i].String(), atLeast(timesFaster, ratio(peer.reruns[i].time, ours.reruns[i].time), 10))
+		r.add(rerun.name, ours.reruns[i].String(), peer.reruns[i].String(),
+			atLeast(timesFaster, ratio(peer.reruns[i].time, ours.reruns[i].time), 10))
 		a, b := ours.traffic[i], peer.traffic[i]
 		r.add("… requests", strconv.Itoa(a.requests), strconv.Itoa(b.requests), atMost("%.0f", float64(a.requests), 40))
-		r.add("… writes", strconv.Itoa(a.writes), strconv.Itoa(b.writes), atMost("%.0f", float64(a.writes), rerun.writes))
+		r.add("… writes", strconv.Itoa(a.writes), strconv.Itoa(b.writes),
+			atMost("%.0f", float64(a.writes), rerun.writes))
 	}
 }
 
@@ -206,9 +212,12 @@ func TestApplyScale(t *testing.T) {
 	fullFloor, fullListed := applyFloor(t, 10*baseNamespaces)
 	r := newReport(t, "20,000 objects", "2,000 objects")
 	r.add("First apply", first.String(), baseFirst.String(), atMost(timesAsLong, ratio(first.time, baseFirst.time), 12))
-	r.add("… by the floor, in Pando's place", seconds(fullFloor), seconds(baseFloor), noTarget(timesAsLong, ratio(fullFloor, baseFloor)))
-	r.add("Apply, nothing changed", again.String(), baseAgain.String(), atMost(timesAsLong, ratio(again.time, baseAgain.time), 12))
-	r.add("… by the floor, in Pando's place", seconds(fullListed), seconds(baseListed), noTarget(timesAsLong, ratio(fullListed, baseListed)))
+	r.add("… by the floor, in Pando's place", seconds(fullFloor), seconds(baseFloor),
+		noTarget(timesAsLong, ratio(fullFloor, baseFloor)))
+	r.add("Apply, nothing changed", again.String(), baseAgain.String(),
+		atMost(timesAsLong, ratio(again.time, baseAgain.time), 12))
+	r.add("… by the floor, in Pando's place", seconds(fullListed), seconds(baseListed),
+		noTarget(timesAsLong, ratio(fullListed, baseListed)))
 	peak := max(first.peakMiB, again.peakMiB)
 	r.add("Peak memory", fmt.Sprintf("%.0f MiB", peak), "", atMost("%.0f MiB", peak, 500))
 }
@@ -217,8 +226,10 @@ func TestApplyCrowded(t *testing.T) {
 	baseFirst, baseAgain := firstAndAgain(t, pandoApplier(t), baseNamespaces, nil)
 	first, again := firstAndAgain(t, pandoApplier(t), baseNamespaces, unrelatedSecrets(20_000, baseNamespaces))
 	r := newReport(t, "2,000 objects among 20,000 unrelated Secrets", "Pando, without them")
-	r.add("First apply", first.String(), baseFirst.String(), atMost(timesAsLong, ratio(first.time, baseFirst.time), 1.5))
-	r.add("Apply, nothing changed", again.String(), baseAgain.String(), atMost(timesAsLong, ratio(again.time, baseAgain.time), 1.5))
+	r.add("First apply", first.String(), baseFirst.String(),
+		atMost(timesAsLong, ratio(first.time, baseFirst.time), 1.5))
+	r.add("Apply, nothing changed", again.String(), baseAgain.String(),
+		atMost(timesAsLong, ratio(again.time, baseAgain.time), 1.5))
 }
 
 func TestApplyClientSide(t *testing.T) {
@@ -226,5 +237,6 @@ func TestApplyClientSide(t *testing.T) {
 	peerFirst, peerAgain := firstAndAgain(t, kubectlApplier(t, "--openapi-patch=false"), baseNamespaces, nil)
 	r := newReport(t, "2,000 objects, client-side", "kubectl --openapi-patch=false")
 	r.add("First apply", first.String(), peerFirst.String(), noTarget(timesFaster, ratio(peerFirst.time, first.time)))
-	r.add("Apply, nothing changed", again.String(), peerAgain.String(), atLeast(timesFaster, ratio(peerAgain.time, again.time), 4))
+	r.add("Apply, nothing changed", again.String(), peerAgain.String(),
+		atLeast(timesFaster, ratio(peerAgain.time, again.time), 4))
 }

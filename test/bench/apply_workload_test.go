@@ -74,7 +74,8 @@ data:
             cpu: 100m
             memory: 64Mi
 `},
-		{"/apis/rbac.authorization.k8s.io/v1", "roles", "apiVersion: rbac.authorization.k8s.io/v1\nkind: Role\n" + workloadMetadata + `rules:
+		{"/apis/rbac.authorization.k8s.io/v1", "roles",
+			"apiVersion: rbac.authorization.k8s.io/v1\nkind: Role\n" + workloadMetadata + `rules:
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [%[1]s]
@@ -95,7 +96,8 @@ func workload(namespaces, revision int) (documents []document) {
 			name := fmt.Sprintf("app-%02d", i)
 			for _, kind := range workloadKinds() {
 				path := fmt.Sprintf("%s/namespaces/%s/%s/%s", kind.prefix, namespaceName(n), kind.plural, name)
-				documents = append(documents, document{path, fmt.Sprintf(kind.template, name, namespaceName(n), revision)})
+				documents = append(documents,
+					document{path, fmt.Sprintf(kind.template, name, namespaceName(n), revision)})
 				revision = 0
 			}
 		}
@@ -106,7 +108,8 @@ func workload(namespaces, revision int) (documents []document) {
 func workloadNamespaces(count int) (documents []document) {
 	for n := range count {
 		name := namespaceName(n)
-		documents = append(documents, document{"/api/v1/namespaces/" + name, "apiVersion: v1\nkind: Namespace\nmetadata: {name: " + name + "}"})
+		documents = append(documents,
+			document{"/api/v1/namespaces/" + name, "apiVersion: v1\nkind: Namespace\nmetadata: {name: " + name + "}"})
 	}
 	return documents
 }

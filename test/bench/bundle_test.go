@@ -44,7 +44,8 @@ func TestBundle(t *testing.T) {
 		if err := os.Remove(output); err != nil {
 			t.Fatal(err)
 		}
-		built := measure(t, command(t, "", pandoPath(t), "bundle", "build", "--version", parts.V134, "--from", folder, "-o", output), 0)
+		built := measure(t,
+			command(t, "", pandoPath(t), "bundle", "build", "--version", parts.V134, "--from", folder, "-o", output), 0)
 		verified := measure(t, command(t, "", pandoPath(t), "bundle", "inspect", output), 0)
 		summed := measure(t, exec.Command("sha256sum", output), 0)
 		info, err := os.Stat(output)
@@ -52,8 +53,10 @@ func TestBundle(t *testing.T) {
 			t.Fatal(err)
 		}
 		size := fmt.Sprintf("%d MiB", info.Size()>>20)
-		r.add("Build "+size, seconds(built.time), seconds(packed.time), atMost("%.0f MiB", built.peakMiB, bundleMemoryMiB))
-		r.add("Verify "+size, seconds(verified.time), seconds(summed.time), atMost("%.0f MiB", verified.peakMiB, bundleMemoryMiB))
+		r.add("Build "+size, seconds(built.time), seconds(packed.time),
+			atMost("%.0f MiB", built.peakMiB, bundleMemoryMiB))
+		r.add("Verify "+size, seconds(verified.time), seconds(summed.time),
+			atMost("%.0f MiB", verified.peakMiB, bundleMemoryMiB))
 	}
 }
 
@@ -74,7 +77,9 @@ func writeLargeImage(path string, size int64) error {
 	text := func(name, content string) error { return add(name, int64(len(content)), strings.NewReader(content)) }
 	return errors.Join(
 		add("layer.tar", size, io.TeeReader(rand.NewChaCha8([32]byte{}), layerSum)),
-		text("config.json", fmt.Sprintf(`{"os":"linux","architecture":"amd64","rootfs":{"type":"layers","diff_ids":["sha256:%x"]}}`, layerSum.Sum(nil))),
+		text("config.json",
+			fmt.Sprintf(`{"os":"linux","architecture":"amd64","rootfs":{"type":"layers","diff_ids":["sha256:%x"]}}`,
+				layerSum.Sum(nil))),
 		text("manifest.json", `[{"Config":"config.json","RepoTags":["example.com/large:1"],"Layers":["layer.tar"]}]`),
 		archive.Close(), file.Sync(), file.Close())
 }

@@ -47,19 +47,22 @@ func TestChurn(t *testing.T) {
 		samples []float64
 	}{{"Goroutines", goroutines}, {"Live heap, MiB", heap}, {"Open files", files}} {
 		minute := func(n int) float64 { return slices.Sorted(slices.Values(row.samples[(n-1)*30 : n*30]))[15] }
-		r.add(row.name, fmt.Sprintf("%.1f", minute(10)), fmt.Sprintf("%.1f", minute(3)), atMost("%.2f×", minute(10)/minute(3), 1.2))
+		r.add(row.name, fmt.Sprintf("%.1f", minute(10)), fmt.Sprintf("%.1f", minute(3)),
+			atMost("%.2f×", minute(10)/minute(3), 1.2))
 	}
 }
 
 // prepareChurn makes a root, and has the server stand as the one cluster of the Addons.
 func (s *fleetFixture) prepareChurn() {
-	sendPrepared(s.t, s.server.Config, []preparedRequest{namespaceRequest("root", `"accurate.cybozu.com/type":"root"`), namespaceRequest("fleet", "")})
+	sendPrepared(s.t, s.server.Config,
+		[]preparedRequest{namespaceRequest("root", `"accurate.cybozu.com/type":"root"`), namespaceRequest("fleet", "")})
 	sendPrepared(s.t, s.server.Config, sourceRequests("root"))
 	kubeconfig, err := os.ReadFile(s.server.Kubeconfig)
 	must(s.t, err)
 	must(s.t, s.client.Create(s.t.Context(), &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "fleet", Name: "self-kubeconfig", Labels: map[string]string{"cluster.x-k8s.io/cluster-name": "self"}},
-		Data:       map[string][]byte{"value": kubeconfig},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "fleet", Name: "self-kubeconfig",
+			Labels: map[string]string{"cluster.x-k8s.io/cluster-name": "self"}},
+		Data: map[string][]byte{"value": kubeconfig},
 	}))
 }
 
@@ -67,9 +70,12 @@ func (s *fleetFixture) churn(name string) []client.Object {
 	in := func(namespace string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
 	objects := []client.Object{
 		&v2.SubNamespace{ObjectMeta: in("root")},
-		&corev1.ConfigMap{ObjectMeta: in("fleet"), Data: map[string]string{"a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}}"}},
+		&corev1.ConfigMap{ObjectMeta: in("fleet"),
+			Data: map[string]string{"a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}}"}},
 		&v1alpha1.Addon{ObjectMeta: in("fleet"), Spec: v1alpha1.AddonSpec{
-			Sources: []v1alpha1.AddonSource{{ConfigMap: &v1alpha1.AddonSourceRef{Name: name}}}, DeletionPolicy: v1alpha1.AddonDelete,
+			Sources: []v1alpha1.AddonSource{
+				{ConfigMap: &v1alpha1.AddonSourceRef{Name: name}},
+			}, DeletionPolicy: v1alpha1.AddonDelete,
 		}},
 	}
 	for _, object := range objects {

@@ -24,7 +24,8 @@ func serverWithConfigMaps(t *testing.T, count int) *sandboxtest.Server {
 		name := fmt.Sprint("item-", i)
 		documents[i] = document{
 			path: "/api/v1/namespaces/default/configmaps/" + name,
-			yaml: fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, labels: {app: bench}}, data: {text: %s}}", name, strings.Repeat("x", 1024)),
+			yaml: fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, labels: {app: bench}}, data: "+
+				"{text: %s}}", name, strings.Repeat("x", 1024)),
 		}
 	}
 	applyPrepared(t, server.Config, documents)
@@ -87,7 +88,8 @@ func TestGet(t *testing.T) {
 			return median(func() usage { return r.get(t, 1, c.args...) })
 		}
 		ours, peer := timed(pandoPath(t)), timed(sandboxtest.KubectlPath(t))
-		report.add(c.name, seconds(ours.time), seconds(peer.time), atMost("%.2f× the time", ratio(ours.time, peer.time), 1))
+		report.add(c.name, seconds(ours.time), seconds(peer.time),
+			atMost("%.2f× the time", ratio(ours.time, peer.time), 1))
 	}
 
 	proxy := apiproxy.Start(t, server.Config)
@@ -104,9 +106,11 @@ func TestList(t *testing.T) {
 	const count = 50_000
 	server := serverWithConfigMaps(t, count)
 	report := newReport(t, "List 50,000 objects", "kubectl")
-	for _, c := range []struct{ name, format string }{{"Table", ""}, {"Names", "name"}, {"JSON", "json"}, {"YAML", "yaml"}} {
+	for _, c := range []struct{ name, format string }{{"Table", ""}, {"Names", "name"},
+		{"JSON", "json"}, {"YAML", "yaml"}} {
 		list := func(binary string) usage {
-			return reader{binary: binary, kubeconfig: server.Kubeconfig}.get(t, count, "configmaps", "--output="+c.format)
+			return reader{binary: binary, kubeconfig: server.Kubeconfig}.get(t, count, "configmaps",
+				"--output="+c.format)
 		}
 		ours, peer := list(pandoPath(t)), list(sandboxtest.KubectlPath(t))
 		report.add(c.name, ours.String(), peer.String(), atMost("%.0f MiB", ours.peakMiB, 150))

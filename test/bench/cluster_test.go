@@ -46,7 +46,8 @@ func (c labCluster) pando(verb, version string) func() usage {
 	}
 }
 
-// apply runs Pando, and adds the time until every pod is ready, for which the scripts wait too. It must leave an empty plan.
+// apply runs Pando, and adds the time until every pod is ready, for which the scripts wait too.
+// It must leave an empty plan.
 func (c labCluster) apply(version string) usage {
 	u := c.pando("apply", version)()
 	u.time += measure(c.t, c.Host(1).Command(c.t.Context(), "sh", "-c", `export KUBECONFIG=/etc/kubernetes/admin.conf
@@ -87,9 +88,11 @@ func TestCluster(t *testing.T) {
 	}
 	r := newReport(t, "Three control planes and a worker", "Plain kubeadm")
 	r.add("Create", seconds(created.time), seconds(plain.time), atMost("%.2f×", ratio(created.time, plain.time), 0.9))
-	r.add("Nothing to do", seconds(unchanged.time), seconds(plain.time), atMost("%.1f%%", 100*ratio(unchanged.time, plain.time), 3))
+	r.add("Nothing to do", seconds(unchanged.time), seconds(plain.time),
+		atMost("%.1f%%", 100*ratio(unchanged.time, plain.time), 3))
 	r.add("Memory while creating", created.String(), "", atMost("%.0f MiB", created.peakMiB, bundleMemoryMiB))
 	if plainUpgrade.time > 0 {
-		r.add("Upgrade", seconds(upgraded.time), seconds(plainUpgrade.time), atMost("%.2f×", ratio(upgraded.time, plainUpgrade.time), 1))
+		r.add("Upgrade", seconds(upgraded.time), seconds(plainUpgrade.time),
+			atMost("%.2f×", ratio(upgraded.time, plainUpgrade.time), 1))
 	}
 }

@@ -45,8 +45,11 @@ func TestFleet(t *testing.T) {
 	row := func(name, format string, ours, peer float64, v verdict) {
 		r.add(name, fmt.Sprintf(format, ours), fmt.Sprintf(format, peer), v)
 	}
-	row("Processor time to build them", "%.2f s", large.build, small.build, atMost("%.1f×", large.build/small.build, 12))
-	row("Processor time to look at each once", "%.2f s", large.round, small.round, atMost("%.1f×", large.round/small.round, 12))
-	row("Writes in three rounds at rest", "%.0f", large.writesAtRest, small.writesAtRest, atMost("%.0f", large.writesAtRest, 0))
+	row("Processor time to build them", "%.2f s", large.build, small.build,
+		atMost("%.1f×", large.build/small.build, 12))
+	row("Processor time to look at each once", "%.2f s", large.round, small.round,
+		atMost("%.1f×", large.round/small.round, 12))
+	row("Writes in three rounds at rest", "%.0f", large.writesAtRest, small.writesAtRest,
+		atMost("%.0f", large.writesAtRest, 0))
 	row("Peak memory", "%.0f MiB", large.peakMiB, small.peakMiB, atMost("%.0f MiB", large.peakMiB, 300))
 }

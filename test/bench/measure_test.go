@@ -85,7 +85,8 @@ func measure(t *testing.T, cmd *exec.Cmd, wantCode int) usage {
 		}
 	}
 	if code := cmd.ProcessState.ExitCode(); code != wantCode {
-		t.Fatalf("%.200s: exit code %d, want %d; its output ends:\n%s", cmd, code, wantCode, stderr.Bytes()[max(0, stderr.Len()-4000):])
+		t.Fatalf("%.200s: exit code %d, want %d; its output ends:\n%s",
+			cmd, code, wantCode, stderr.Bytes()[max(0, stderr.Len()-4000):])
 	}
 	return u
 }

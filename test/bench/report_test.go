@@ -15,7 +15,8 @@ type report struct{ rows [][]string }
 
 // newReport starts a table whose second column of figures is headed peer.
 func newReport(t *testing.T, title, peer string) *report {
-	r := &report{rows: [][]string{{"Case", "Pando", peer, "Result", "Target", "Met"}, {"---", "---", "---", "---", "---", "---"}}}
+	r := &report{rows: [][]string{{"Case", "Pando", peer, "Result", "Target", "Met"},
+		{"---", "---", "---", "---", "---", "---"}}}
 	t.Cleanup(func() {
 		fmt.Printf("\n## %s\n\n%s/%s, %d cores\n\n", title, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 		for _, row := range r.rows {

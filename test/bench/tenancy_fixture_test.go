@@ -49,10 +49,12 @@ func sourceRequests(namespace string) (requests []preparedRequest) {
 			{"/api/v1", "configmaps", `"data":{"key":"value"}`},
 			{"/api/v1", "secrets", `"data":{"key":"dmFsdWU="}`},
 			{rbac, "roles", `"rules":[{"apiGroups":[""],"resources":["pods"],"verbs":["get"]}]`},
-			{rbac, "rolebindings", `"roleRef":{"kind":"Role","name":"source-0"},"subjects":[{"kind":"User","name":"ann"}]`},
+			{rbac, "rolebindings",
+				`"roleRef":{"kind":"Role","name":"source-0"},"subjects":[{"kind":"User","name":"ann"}]`},
 		} {
 			requests = append(requests, post(kind.prefix+"/namespaces/"+namespace+"/"+kind.plural,
-				`{"metadata":{"name":"source-%d","annotations":{%q:"update"}},%s}`, i, v2.AnnotationPropagate, kind.content))
+				`{"metadata":{"name":"source-%d","annotations":{%q:"update"}},%s}`,
+				i, v2.AnnotationPropagate, kind.content))
 		}
 	}
 	return requests
@@ -67,7 +69,9 @@ type tenancyFixture struct {
 }
 
 func newTenancyFixture(t *testing.T) *tenancyFixture {
-	s := &tenancyFixture{t: t, server: sandboxtest.StartWith(t, withoutControllers), kubeconfig: t.TempDir() + "/kubeconfig"}
+	s := &tenancyFixture{
+		t: t, server: sandboxtest.StartWith(t, withoutControllers), kubeconfig: t.TempDir() + "/kubeconfig",
+	}
 	measure(t, command(t, s.server.Kubeconfig, pandoPath(t), "install"), 0)
 	config, err := clientcmd.LoadFromFile(s.server.Kubeconfig)
 	must(s.t, err)
@@ -88,7 +92,8 @@ func newTenancyFixture(t *testing.T) *tenancyFixture {
 }
 
 func (s *tenancyFixture) start() {
-	s.operator = command(s.t, s.kubeconfig, pandoPath(s.t), "operator", "--webhook-addr", s.webhooks, "--health-probe-addr", s.probe, "--metrics-addr", "0")
+	s.operator = command(s.t, s.kubeconfig, pandoPath(s.t), "operator", "--webhook-addr", s.webhooks,
+		"--health-probe-addr", s.probe, "--metrics-addr", "0")
 	must(s.t, s.operator.Start())
 	awaitReady(s.t, s.probe)
 }
@@ -101,7 +106,9 @@ func (s *tenancyFixture) restart() {
 
 // watchReady sends the name of each SubNamespace in parent that becomes ready from now on.
 func (s *tenancyFixture) watchReady(parent string, count int) <-chan string {
-	subs := dynamic.NewForConfigOrDie(s.server.Config).Resource(v2.GroupVersion.WithResource("subnamespaces")).Namespace(parent)
+	subs := dynamic.NewForConfigOrDie(s.server.Config).Resource(
+		v2.GroupVersion.WithResource("subnamespaces")).Namespace(
+		parent)
 	list, err := subs.List(s.t.Context(), metav1.ListOptions{})
 	must(s.t, err)
 	events, err := subs.Watch(s.t.Context(), metav1.ListOptions{ResourceVersion: list.GetResourceVersion()})
@@ -116,7 +123,8 @@ func (s *tenancyFixture) watchReady(parent string, count int) <-chan string {
 			if !ok {
 				return
 			}
-			if state, _, _ := unstructured.NestedString(u.Object, "status", "state"); state == string(v2.StateReady) && !seen[u.GetName()] {
+			if state, _, _ := unstructured.NestedString(u.Object, "status", "state"); state == string(v2.StateReady) &&
+				!seen[u.GetName()] {
 				seen[u.GetName()] = true
 				if ready <- u.GetName(); len(seen) == count {
 					return
@@ -157,7 +165,8 @@ func (s *tenancyFixture) burst(count int) (all, other time.Duration) {
 	}
 	s.await(ready, count)
 	all = time.Since(start)
-	names := s.server.Kubectl(s.t, "get", "configmaps,secrets,roles,rolebindings", "-A", "-l", "app.kubernetes.io/created-by=accurate", "-o", "name")
+	names := s.server.Kubectl(s.t, "get", "configmaps,secrets,roles,rolebindings",
+		"-A", "-l", "app.kubernetes.io/created-by=accurate", "-o", "name")
 	if got, want := strings.Count(names, "\n"), 20*(count+2); got != want {
 		s.t.Fatalf("there are %d copies, want %d", got, want)
 	}
@@ -174,7 +183,8 @@ func (s *tenancyFixture) addSecrets(count int) {
 	}
 	sendPrepared(s.t, s.server.Config, requests)
 	s.server.Kubectl(s.t, "label", "secret", "source-0", "-n", "other", "last=true")
-	s.server.Kubectl(s.t, "wait", "secret/source-0", "-n", "other-warm", "--for=jsonpath={.metadata.labels.last}=true", "--timeout=2m")
+	s.server.Kubectl(s.t, "wait", "secret/source-0", "-n", "other-warm",
+		"--for=jsonpath={.metadata.labels.last}=true", "--timeout=2m")
 }
 
 // writesTo returns the API server's own count of writes, failed ones included and leases aside.

@@ -23,7 +23,9 @@ type burstRound struct {
 func (b burstRound) ratio() float64 { return ratio(b.burst, b.floor) }
 
 func measureBurstRound(t *testing.T) (b burstRound) {
-	passed := t.Run("floor", func(t *testing.T) { b.floor = tenancyFloor(t, subNamespaces) }) && t.Run("burst", func(t *testing.T) {
+	passed := t.Run("floor", func(t *testing.T) {
+		b.floor = tenancyFloor(t, subNamespaces)
+	}) && t.Run("burst", func(t *testing.T) {
 		s := newTenancyFixture(t)
 		before := writesTo(t, s.server)
 		b.burst, b.other = s.burst(subNamespaces)
@@ -44,13 +46,17 @@ func TestTenancy(t *testing.T) {
 	}
 	slices.SortFunc(rounds, func(a, b burstRound) int { return cmp.Compare(a.ratio(), b.ratio()) })
 	best, middle, worst := rounds[0], rounds[len(rounds)/2], rounds[len(rounds)-1]
-	r.add("200 sub-namespaces, 4,000 copies", seconds(middle.burst), seconds(middle.floor), atMost("%.2f×", middle.ratio(), 1.7))
+	r.add("200 sub-namespaces, 4,000 copies", seconds(middle.burst), seconds(middle.floor),
+		atMost("%.2f×", middle.ratio(), 1.7))
 	r.add("… in the best round", seconds(best.burst), seconds(best.floor), noTarget("%.2f×", best.ratio()))
 	r.add("… in the worst round", seconds(worst.burst), seconds(worst.floor), noTarget("%.2f×", worst.ratio()))
 	writes := slices.MaxFunc(rounds, func(a, b burstRound) int { return cmp.Compare(a.writes, b.writes) }).writes
 	r.add("Writes, the tenants' own included, at worst", fmt.Sprint(writes), "4200", atMost("%.0f", writes, 4900))
-	slowest := slices.MaxFunc(rounds, func(a, b burstRound) int { return cmp.Compare(ratio(a.other, a.burst), ratio(b.other, b.burst)) })
-	r.add("Another tenant's namespace during the burst, at worst", seconds(slowest.other), "", atMost("%.3f of the burst", ratio(slowest.other, slowest.burst), 0.1))
+	slowest := slices.MaxFunc(rounds, func(a, b burstRound) int {
+		return cmp.Compare(ratio(a.other, a.burst), ratio(b.other, b.burst))
+	})
+	r.add("Another tenant's namespace during the burst, at worst", seconds(slowest.other), "",
+		atMost("%.3f of the burst", ratio(slowest.other, slowest.burst), 0.1))
 	r.add("Memory after the burst", "", "", noTarget("%.0f MiB", middle.peakMiB))
 
 	t.Run("rest", func(t *testing.T) {
@@ -68,8 +74,10 @@ func TestTenancy(t *testing.T) {
 		watched := peakMiB(s.operator.Process.Pid)
 		s.restart()
 		listed := peakMiB(s.operator.Process.Pid)
-		r.add("5,000 unrelated 10 KiB Secrets, as they come", fmt.Sprintf("%.0f MiB", watched), fmt.Sprintf("%.0f MiB", without), atMost("%.0f MiB more", watched-without, 20))
-		r.add("The same, after a restart", fmt.Sprintf("%.0f MiB", listed), fmt.Sprintf("%.0f MiB", without), atMost("%.0f MiB more", listed-without, 20))
+		r.add("5,000 unrelated 10 KiB Secrets, as they come", fmt.Sprintf("%.0f MiB", watched),
+			fmt.Sprintf("%.0f MiB", without), atMost("%.0f MiB more", watched-without, 20))
+		r.add("The same, after a restart", fmt.Sprintf("%.0f MiB", listed), fmt.Sprintf("%.0f MiB", without),
+			atMost("%.0f MiB more", listed-without, 20))
 	})
 }
 
@@ -83,7 +91,8 @@ func TestTenancyScale(t *testing.T) {
 			result.peakMiB = peakMiB(s.operator.Process.Pid)
 		})
 	}
-	r.add("2,000 sub-namespaces, 40,000 copies", large.String(), small.String(), atMost("%.1f×", ratio(large.time, small.time), 12))
+	r.add("2,000 sub-namespaces, 40,000 copies", large.String(), small.String(),
+		atMost("%.1f×", ratio(large.time, small.time), 12))
 }
 
 // tenancyFloor creates the namespaces and the copies from requests that were prepared beforehand.

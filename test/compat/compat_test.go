@@ -27,7 +27,9 @@ func must(t *testing.T, err error) {
 }
 
 func beyond(lines, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return line == "" || slices.Contains(others, line) })
+	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
+		return line == "" || slices.Contains(others, line)
+	})
 }
 
 func TestPromises(t *testing.T) {
@@ -43,7 +45,8 @@ func TestPromises(t *testing.T) {
 			all := slices.Sorted(slices.Values(beyond(append(promised, fresh...), nil)))
 			must(t, os.WriteFile(path, []byte(strings.Join(all, "\n")+"\n"), 0o644))
 		} else if len(fresh) > 0 {
-			t.Errorf("these are new; if they are to be supported for good, run `make promises`:\n%s", strings.Join(fresh, "\n"))
+			t.Errorf("these are new; if they are to be supported for good, run `make promises`:\n%s",
+				strings.Join(fresh, "\n"))
 		}
 	}
 }
@@ -56,7 +59,8 @@ func commands() (lines []string) {
 		}
 		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 			name := cmd.CommandPath() + " --" + flag.Name
-			lines = append(lines, fmt.Sprintf("%s default %q, alone %q", name, reference.Default(flag), flag.NoOptDefVal))
+			lines = append(lines,
+				fmt.Sprintf("%s default %q, alone %q", name, reference.Default(flag), flag.NoOptDefVal))
 			for value := range strings.SplitSeq(flag.Value.Type(), "|") {
 				lines = append(lines, name+" takes "+value)
 			}
@@ -77,7 +81,8 @@ func resources(t *testing.T) (lines []string) {
 		}
 		for _, version := range crd.Spec.Versions {
 			prefix, schema := crd.Name+"/"+version.Name, version.Schema.OpenAPIV3Schema
-			lines = append(lines, fmt.Sprintf("%s served %t, requires %s%s", prefix, version.Served, schema.Required, rules(schema.XValidations)))
+			lines = append(lines, fmt.Sprintf("%s served %t, requires %s%s", prefix, version.Served, schema.Required,
+				rules(schema.XValidations)))
 			for _, field := range reference.Fields(schema) {
 				lines = append(lines, prefix+" "+field.Path+" "+field.Type+limits(field))
 				for _, choice := range field.Enum {
@@ -90,7 +95,8 @@ func resources(t *testing.T) (lines []string) {
 }
 
 func limits(f reference.Field) string {
-	text := limit("min", f.Minimum) + limit("max", f.Maximum) + limit("minLength", f.MinLength) + limit("maxLength", f.MaxLength) +
+	text := limit("min", f.Minimum) + limit("max", f.Maximum) + limit("minLength",
+		f.MinLength) + limit("maxLength", f.MaxLength) +
 		limit("minItems", f.MinItems) + limit("maxItems", f.MaxItems) + limit("list", f.XListType)
 	if required := f.JSONSchemaProps.Required; len(required) > 0 {
 		text += fmt.Sprint(" requires=", required)

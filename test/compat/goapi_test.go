@@ -21,7 +21,8 @@ func goAPI(t *testing.T) (lines []string) {
 		switch {
 		case err != nil:
 			return err
-		case d.IsDir() && file != "." && (slices.Contains([]string{"cmd", "internal", "test", "testdata", "tools"}, d.Name()) || d.Name()[0] == '.'):
+		case d.IsDir() && file != "." &&
+			(slices.Contains([]string{"cmd", "internal", "test", "testdata", "tools"}, d.Name()) || d.Name()[0] == '.'):
 			return fs.SkipDir
 		case strings.HasSuffix(file, ".go") && !strings.HasSuffix(file, "_test.go"):
 			source, err := fs.ReadFile(module, file)
@@ -64,7 +65,8 @@ func declarations(t *testing.T, source string) (lines []string) {
 	return lines
 }
 
-// specLines gives each field of a struct a line of its own, since one may be added. An interface has one for all its methods.
+// specLines gives each field of a struct a line of its own, since one may be added.
+// An interface has one for all its methods.
 func specLines(kind token.Token, position int, spec ast.Spec) (lines []string) {
 	switch s := spec.(type) {
 	case *ast.TypeSpec:
@@ -112,7 +114,8 @@ func unnamed(list *ast.FieldList) *ast.FieldList {
 }
 
 func TestWhatCountsAsABreak(t *testing.T) {
-	const before = "package p; type T struct{ A int }; func (t *T) M(a, b int) (err error); type I interface{ M() }; const C = 1; func own()"
+	const before = "package p; type T struct{ A int }; func (t *T) M(a, b int) (err error); " +
+		"type I interface{ M() }; const C = 1; func own()"
 	for _, tt := range []struct {
 		old, new string
 		breaks   bool
@@ -121,7 +124,8 @@ func TestWhatCountsAsABreak(t *testing.T) {
 		{"A int", "A int64", true}, {"A int", "a int", true}, {"a, b int", "a int", true}, {"(err error)", "", true},
 		{"{ M() }", "{ M(); N() }", true}, {"C = 1", "C = 2", true},
 	} {
-		if broken := beyond(declarations(t, before), declarations(t, strings.Replace(before, tt.old, tt.new, 1))); (len(broken) > 0) != tt.breaks {
+		if broken := beyond(declarations(t, before),
+			declarations(t, strings.Replace(before, tt.old, tt.new, 1))); (len(broken) > 0) != tt.breaks {
 			t.Errorf("%s -> %s breaks %q", tt.old, tt.new, broken)
 		}
 	}

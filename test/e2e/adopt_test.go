@@ -72,7 +72,8 @@ func adopt(t *testing.T, version string) *testCluster {
 	cas, before := s.on(1, authorities), s.footprint(1)+s.footprint(3)
 
 	s.refused("apply", "which Pando did not make", "--adopt")
-	s.contains(s.run(1, "apply", "--adopt", "--yes").stderr, "nothing was changed", "h1, h2, h3: it has a pod network of its own",
+	s.contains(s.run(1, "apply", "--adopt", "--yes").stderr, "nothing was changed",
+		"h1, h2, h3: it has a pod network of its own",
 		"set spec.controlPlaneEndpoint to {host: 10.77.0.11, port: 6443}", "set spec.encryptSecrets to false")
 	s.Spec.Network.Plugin, s.Spec.EncryptSecrets = v1alpha1.NetworkNone, new(false)
 	s.Spec.ControlPlaneEndpoint = &v1alpha1.Endpoint{Host: s.lab.Host(1).Address}
@@ -90,7 +91,9 @@ func adopt(t *testing.T, version string) *testCluster {
 		}, "containerd", "kube-scheduler", "kubelet")
 	}, "containerd", "kubelet")
 	s.followGuides("adopt")
-	for host, want := range map[string]string{"h1": "containerd kubelet", "h2": "containerd kube-scheduler kubelet", "h3": "containerd kubelet"} {
+	for host, want := range map[string]string{
+		"h1": "containerd kubelet", "h2": "containerd kube-scheduler kubelet", "h3": "containerd kubelet",
+	} {
 		var shown []string
 		for _, step := range steps {
 			if step.Host == host {

@@ -27,11 +27,14 @@ func (s *testCluster) servedUntil(n int, port string) time.Time {
 func TestCertificates(t *testing.T) {
 	s := newReadyCluster(t, 3, 2)
 	cas, etcd := s.on(1, authorities), s.on(1, "pgrep -x etcd")
-	s.contains(s.run(0, "status").stdout, "EXPIRES", "apiserver-kubelet-client", "scheduler.conf", "etcd/peer", "kubelet")
+	s.contains(s.run(0, "status").stdout, "EXPIRES", "apiserver-kubelet-client", "scheduler.conf",
+		"etcd/peer", "kubelet")
 
 	began := time.Now().Add(-time.Second)
 	api := s.clientOn(4).Discovery().RESTClient()
-	stop := watchOutages(t.Context(), func(ctx context.Context) error { return api.Get().AbsPath("/readyz").Do(ctx).Error() })
+	stop := watchOutages(t.Context(), func(ctx context.Context) error {
+		return api.Get().AbsPath("/readyz").Do(ctx).Error()
+	})
 	s.run(0, "renew-certs")
 	outage := stop()
 	if t.Logf("the longest time without an answer was %s", outage); outage > 5*time.Second {
@@ -70,13 +73,16 @@ func TestCertificates(t *testing.T) {
 	s.run(0, "plan")
 }
 
-// expireEverything gives every component and kubelet a certificate that has just expired, and boots all hosts with those.
+// expireEverything gives every component and kubelet a certificate that has just expired,
+// and boots all hosts with those.
 func (s *testCluster) expireEverything() {
 	config := `printf 'apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: ` +
 		s.Spec.Version + `\ncertificateValidityPeriod: 1s\n' >/tmp/short.yaml; `
 	for n := 1; n <= len(s.Spec.Hosts); n++ {
-		pair := s.on(1, config+`kubeadm kubeconfig user --config /tmp/short.yaml --validity-period 1s --org system:nodes --client-name system:node:`+
-			s.lab.Host(n).Name+` | sed -n 's/.*client-.*-data: //p' | while read -r line; do echo "$line" | base64 -d; done`)
+		pair := s.on(1,
+			config+`kubeadm kubeconfig user --config /tmp/short.yaml --validity-period 1s --org system:nodes --client-name system:node:`+
+				s.lab.Host(n).Name+
+				` | sed -n 's/.*client-.*-data: //p' | while read -r line; do echo "$line" | base64 -d; done`)
 		s.on(n, "systemctl stop kubelet; echo '"+pair+"' >/var/lib/kubelet/pki/kubelet-client-current.pem")
 	}
 	for n := len(s.Spec.Hosts); n >= 1; n-- {

@@ -25,7 +25,8 @@ func (s *testCluster) login() {
 func (s *testCluster) kubeconfig() string { return filepath.Join(s.dir, "kubeconfig") }
 
 func (s *testCluster) tryKubectl(stdin string, args ...string) (string, error) {
-	args = append([]string{"--kubeconfig", s.kubeconfig(), "--cache-dir", filepath.Join(s.dir, "kubectl"), "--request-timeout", "30s"}, args...)
+	args = append([]string{"--kubeconfig", s.kubeconfig(), "--cache-dir", filepath.Join(s.dir, "kubectl"),
+		"--request-timeout", "30s"}, args...)
 	cmd := s.lab.Command(s.Context(), s.kubectlPath, args...)
 	var stderr strings.Builder
 	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
@@ -46,7 +47,8 @@ func (s *testCluster) kubectl(args ...string) string {
 // pandoOn runs a command against the cluster, which must succeed, and returns its standard output.
 func (s *testCluster) pandoOn(args ...string) string {
 	s.Helper()
-	output, err := parts.Output(s.lab.Command(s.Context(), s.pando, append(args, "--kubeconfig", s.kubeconfig(), "--cache-dir", s.TempDir())...))
+	output, err := parts.Output(s.lab.Command(s.Context(), s.pando,
+		append(args, "--kubeconfig", s.kubeconfig(), "--cache-dir", s.TempDir())...))
 	s.must(err)
 	return output
 }
@@ -64,7 +66,8 @@ func (s *testCluster) create(manifests string) {
 // checkNodes requires the cluster to have just these Nodes, and all of them Ready now.
 func (s *testCluster) checkNodes(want ...string) {
 	s.Helper()
-	got := s.kubectl("get", "nodes", "-o", `jsonpath={range .items[*]}{.metadata.name}={.status.conditions[?(@.type=="Ready")].status}{.spec.unschedulable} {end}`)
+	got := s.kubectl("get", "nodes",
+		"-o", `jsonpath={range .items[*]}{.metadata.name}={.status.conditions[?(@.type=="Ready")].status}{.spec.unschedulable} {end}`)
 	if got != strings.Join(want, "=True ")+"=True" {
 		s.Errorf("the Nodes are %s, want %q Ready and schedulable", got, want)
 	}
@@ -73,7 +76,8 @@ func (s *testCluster) checkNodes(want ...string) {
 // checkMembers requires etcd to have just these members, as host n's own etcd tells it.
 func (s *testCluster) checkMembers(n int, want ...string) {
 	s.Helper()
-	list := s.on(n, `cd /etc/kubernetes/pki/etcd && curl -sS --cacert ca.crt --cert healthcheck-client.crt --key healthcheck-client.key \
+	list := s.on(n,
+		`cd /etc/kubernetes/pki/etcd && curl -sS --cacert ca.crt --cert healthcheck-client.crt --key healthcheck-client.key \
 		-d '{}' https://127.0.0.1:2379/v3/cluster/member/list`)
 	if strings.Count(list, "peerURLs") != len(want) || strings.Contains(list, "isLearner") ||
 		slices.ContainsFunc(want, func(name string) bool { return !strings.Contains(list, `"name":"`+name+`"`) }) {
@@ -113,7 +117,8 @@ func (s *testCluster) checkTraffic(nodes ...string) {
 	for i, from := range nodes {
 		to := nodes[(i+1)%len(nodes)]
 		s.eventually("traffic from "+from+" to "+to, func() error {
-			answer, err := s.tryKubectl("", "exec", "web-"+from, "--", "/bin/busybox", "timeout", "3", "/bin/busybox", "wget", "-qO-", "http://web-"+to+".default")
+			answer, err := s.tryKubectl("", "exec", "web-"+from, "--", "/bin/busybox", "timeout", "3", "/bin/busybox",
+				"wget", "-qO-", "http://web-"+to+".default")
 			if err == nil && answer != to {
 				err = fmt.Errorf("the answer is %q", answer)
 			}
@@ -127,20 +132,24 @@ func (s *testCluster) checkTraffic(nodes ...string) {
 func (s *testCluster) processes(n int) string {
 	s.Helper()
 	// A child has its parent's name until it becomes nft or the like. HAProxy's is its worker.
-	return s.on(n, `ps -o comm=,pid=,ppid= -C containerd,kubelet,haproxy,etcd,kube-apiserver,kube-controller-manager,kube-scheduler,kube-proxy |
+	return s.on(n,
+		`ps -o comm=,pid=,ppid= -C containerd,kubelet,haproxy,etcd,kube-apiserver,kube-controller-manager,kube-scheduler,kube-proxy |
 		awk '{name[$2] = $1; parent[$2] = $3} END {for (p in parent) if (!(parent[p] in parent) || name[p] == "haproxy") print name[p], p}' | sort`)
 }
 
 // footprint describes all that Pando manages on host n, down to when each file was written.
 func (s *testCluster) footprint(n int) string {
 	s.Helper()
-	return s.on(n, `find /etc /opt /usr/local /var/lib/pando -type f -printf '%p %T@ %i\n' 2>/dev/null | sort | sha256sum`) + "\n" + s.processes(n)
+	return s.on(n,
+		`find /etc /opt /usr/local /var/lib/pando -type f -printf '%p %T@ %i\n' 2>/dev/null | sort | sha256sum`) +
+		"\n" + s.processes(n)
 }
 
 // checkBare requires host n to have nothing of a cluster left.
 func (s *testCluster) checkBare(n int) {
 	s.Helper()
-	left := s.processes(n) + s.on(n, `set +e; ls -d /etc/kubernetes /etc/pando /etc/containerd /etc/cni /var/lib/pando /var/lib/etcd /var/lib/containerd \
+	left := s.processes(n) + s.on(n,
+		`set +e; ls -d /etc/kubernetes /etc/pando /etc/containerd /etc/cni /var/lib/pando /var/lib/etcd /var/lib/containerd \
 		/usr/local/bin/* /opt/cni /opt/pando /etc/systemd/system/*/kubelet* 2>/dev/null
 		pgrep -l 'shim|pause|coredns|busybox'; ip -o link | grep 'cni0\|veth'; ip route show proto 80; nft list tables | grep 'pando\|kube'; true`)
 	if left != "" {

@@ -62,7 +62,8 @@ func TestComponentsAreUpdatedAlone(t *testing.T) {
 	s.useBundleWith(map[string]string{"bin/runc": olderRunc, "images/haproxy.tar": haproxy})
 	s.contains(s.run(1, "plan").stdout, "[restarts pando-proxy]", "it keeps runc "+parts.NewerRunc)
 	s.restarts(2, everyNode, "haproxy", "haproxy")
-	s.contains(s.on(2, "runc --version; chroot /proc/$(pgrep -ox haproxy)/root /usr/local/sbin/haproxy -v; ls /var/lib/pando | grep -c haproxy || true"),
+	s.contains(s.on(2, "runc --version; chroot /proc/$(pgrep -ox haproxy)/root /usr/local/sbin/haproxy -v; "+
+		"ls /var/lib/pando | grep -c haproxy || true"),
 		parts.NewerRunc, "HAProxy version 3.0.", "\n0")
 
 	t.Log("a pin goes back")
@@ -86,7 +87,8 @@ func TestComponentsAreUpdatedAlone(t *testing.T) {
 	s.on(1, `mkdir /run/systemd/system/containerd.service.d
 		printf '[Service]\nExecStartPre=/bin/sh -c "containerd --version | grep -q 1.6"\n' >/run/systemd/system/containerd.service.d/only-old.conf`)
 	s.refused("apply", "update-node h1", "h1 was rolled back")
-	s.contains(s.on(1, "containerd --version; systemctl is-active containerd; head -n 2 /etc/containerd/config.toml"), "1.6.20", "\nactive", "version = 2")
+	s.contains(s.on(1, "containerd --version; systemctl is-active containerd; head -n 2 /etc/containerd/config.toml"),
+		"1.6.20", "\nactive", "version = 2")
 	s.on(1, "rm -r /run/systemd/system/containerd.service.d")
 	s.restarts(2, apply("update-node h1", "update-node h2"), "containerd", "kube-proxy", "kubelet")
 	s.on(1, `for shim in $(pgrep containerd-shim); do [ /proc/$shim/exe -ef /usr/local/bin/containerd-shim-runc-v2 ]; done`)
@@ -101,5 +103,6 @@ func TestComponentsAreUpdatedAlone(t *testing.T) {
 	s.add(3, v1alpha1.RoleControlPlane)
 	s.apply()
 	s.checkMembers(3, "h1", "h3")
-	s.contains(s.on(3, "cat /etc/kubernetes/manifests/etcd.yaml"), fmt.Sprint("etcd:", versions.Number(parts.EtcdTag(parts.V136))))
+	s.contains(s.on(3, "cat /etc/kubernetes/manifests/etcd.yaml"),
+		fmt.Sprint("etcd:", versions.Number(parts.EtcdTag(parts.V136))))
 }

@@ -25,14 +25,17 @@ func TestAccess(t *testing.T) {
 	mirror := s.lab.StartMirror(t, s.Spec.Version)
 	s.bundle = ""
 	s.Spec.Network.ProxyMode = "iptables"
-	s.Spec.Addons = []v1alpha1.ClusterAddon{{Name: "agent", Manifests: strings.ReplaceAll(agent, "IMAGE", mirror.PinnedImage)}}
+	s.Spec.Addons = []v1alpha1.ClusterAddon{
+		{Name: "agent", Manifests: strings.ReplaceAll(agent, "IMAGE", mirror.PinnedImage)},
+	}
 
 	s.run(0, "apply", mirror.Flags...)
 	s.contains(s.on(2, "containerd --version"), " 2.3.")
 	s.run(0, "plan")
 	s.login()
 	s.checkNodes("h1", "h2")
-	if got := s.kubectl("get", "nodes", "-o", `jsonpath={..addresses[?(@.type=="InternalIP")].address}`); got != "10.78.0.11 10.78.0.12" {
+	if got := s.kubectl("get", "nodes",
+		"-o", `jsonpath={..addresses[?(@.type=="InternalIP")].address}`); got != "10.78.0.11 10.78.0.12" {
 		t.Errorf("the Nodes are at %s", got)
 	}
 	s.kubectl("-n", "kube-system", "rollout", "status", "daemonset/agent", "--timeout", "3m")

@@ -19,12 +19,15 @@ func TestExternalEtcdAndOwnNetwork(t *testing.T) {
 	s := newCluster(t, 2, 0)
 	s.useEtcdOn(3)
 	s.Spec.Network.Plugin = v1alpha1.NetworkNone
-	s.Spec.Addons = []v1alpha1.ClusterAddon{{Name: "network", Manifests: strings.ReplaceAll(ownNetwork, "IMAGE", parts.PauseImage(s.Spec.Version))}}
+	s.Spec.Addons = []v1alpha1.ClusterAddon{
+		{Name: "network", Manifests: strings.ReplaceAll(ownNetwork, "IMAGE", parts.PauseImage(s.Spec.Version))},
+	}
 	s.apply()
 	s.login()
 	s.checkNodes("h1", "h2")
 	s.checkTraffic("h1", "h2")
-	if own := s.on(1, "ls /etc/cni/net.d /etc/kubernetes/manifests"); strings.Contains(own, "etcd") || strings.Contains(own, "pando") {
+	if own := s.on(1, "ls /etc/cni/net.d /etc/kubernetes/manifests"); strings.Contains(own, "etcd") ||
+		strings.Contains(own, "pando") {
 		t.Errorf("h1 has an etcd or a network of Pando's:\n%s", own)
 	}
 
@@ -56,7 +59,8 @@ func (s *testCluster) useEtcdOn(n int) {
 	s.must(parts.Run(s.Context(), "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=etcd",
 		"-addext", "subjectAltName=IP:"+h.Address, "-out", cert, "-keyout", key))
 	external := &v1alpha1.ExternalEtcd{
-		Endpoints: []string{"https://" + h.Address + ":2379"}, CAFile: "/etc/etcd/etcd.crt", CertFile: "/etc/etcd/etcd.crt", KeyFile: "/etc/etcd/etcd.key",
+		Endpoints: []string{"https://" + h.Address + ":2379"}, CAFile: "/etc/etcd/etcd.crt",
+		CertFile: "/etc/etcd/etcd.crt", KeyFile: "/etc/etcd/etcd.key",
 	}
 	for from, to := range map[string]string{cert: external.CertFile, key: external.KeyFile} {
 		content, err := os.ReadFile(from)
@@ -64,7 +68,8 @@ func (s *testCluster) useEtcdOn(n int) {
 		s.on(n, fmt.Sprintf("mkdir -p /etc/etcd; echo '%s' >%s", content, to))
 		s.Spec.Files = append(s.Spec.Files, v1alpha1.File{Path: to, Content: string(content)})
 	}
-	s.on(n, fmt.Sprintf(`systemd-run --unit etcd --service-type notify /usr/local/bin/etcd --data-dir /var/lib/etcd --client-cert-auth \
+	s.on(n, fmt.Sprintf(
+		`systemd-run --unit etcd --service-type notify /usr/local/bin/etcd --data-dir /var/lib/etcd --client-cert-auth \
 		--listen-client-urls %s --advertise-client-urls %[1]s --trusted-ca-file %s --cert-file %[2]s --key-file %s`,
 		external.Endpoints[0], external.CertFile, external.KeyFile))
 	s.Spec.Etcd.External = external

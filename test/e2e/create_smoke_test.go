@@ -17,7 +17,8 @@ func TestSmoke(t *testing.T) {
 	if status := s.status(); !status.Ready {
 		t.Errorf("the status is %+v", status)
 	}
-	if images := s.on(2, "ctr -n k8s.io images ls -q"); strings.Contains(images, "kube-apiserver") || strings.Contains(images, "etcd") {
+	if images := s.on(2, "ctr -n k8s.io images ls -q"); strings.Contains(images, "kube-apiserver") ||
+		strings.Contains(images, "etcd") {
 		t.Errorf("the worker was sent images that it does not need:\n%s", images)
 	}
 

@@ -31,7 +31,8 @@ func TestGuideToMirrors(t *testing.T) {
 	shell.Dir, shell.Env = home, []string{"HOME=" + home}
 	guides.Run(t, shell, "../../docs/offline.md", guides.WithMirror, "pando ", lab.Pando(t)+" ",
 		"https://files.example", mirror, "https://harbor.example/k8s", mirror, "https://harbor.example/hub", mirror)
-	if err := parts.Run(t.Context(), lab.Pando(t), "bundle", "inspect", filepath.Join(home, parts.Newest+".tar")); err != nil {
+	if err := parts.Run(t.Context(), lab.Pando(t), "bundle", "inspect",
+		filepath.Join(home, parts.Newest+".tar")); err != nil {
 		t.Error(err)
 	}
 }
@@ -67,7 +68,8 @@ func (s *testCluster) followGuides(pages ...string) {
 	spec, err := yaml.Marshal(s.Cluster)
 	s.must(errors.Join(err,
 		os.WriteFile(filepath.Join(home, "cluster.yaml"), spec, 0o600), os.Mkdir(filepath.Join(home, ".ssh"), 0o700),
-		os.Symlink(s.lab.KeyFile, filepath.Join(home, ".ssh", "id_ed25519")), os.Symlink(s.lab.KnownHostsFile, filepath.Join(home, ".ssh", "known_hosts")),
+		os.Symlink(s.lab.KeyFile, filepath.Join(home, ".ssh", "id_ed25519")), os.Symlink(s.lab.KnownHostsFile,
+			filepath.Join(home, ".ssh", "known_hosts")),
 		os.WriteFile(filepath.Join(home, "pando"), []byte(offlinePando), 0o700)))
 	for _, page := range pages {
 		shell := s.lab.Command(s.Context(), "bash")

@@ -82,7 +82,9 @@ func (s *testCluster) must(err error) {
 
 // host returns the spec of host n, counted from 1.
 func (s *testCluster) host(n int) *v1alpha1.Host {
-	return &s.Spec.Hosts[slices.IndexFunc(s.Spec.Hosts, func(h v1alpha1.Host) bool { return h.Name == s.lab.Host(n).Name })]
+	return &s.Spec.Hosts[slices.IndexFunc(s.Spec.Hosts, func(h v1alpha1.Host) bool {
+		return h.Name == s.lab.Host(n).Name
+	})]
 }
 
 // add boots host n, and lists it.
@@ -117,7 +119,8 @@ func (s *testCluster) on(n int, script string) string {
 // untilOn waits for a script to succeed on host n. It polls there, so as to catch a short moment.
 func (s *testCluster) untilOn(n int, limit time.Duration, script string) {
 	s.Helper()
-	s.on(n, fmt.Sprintf("for i in $(seq %d); do if %s; then exit; fi; sleep .05; done; exit 1", limit/(50*time.Millisecond), script))
+	s.on(n, fmt.Sprintf("for i in $(seq %d); do if %s; then exit; fi; sleep .05; done; exit 1",
+		limit/(50*time.Millisecond), script))
 }
 
 // command returns `pando cluster VERB` for the Cluster as it now is.

@@ -18,8 +18,10 @@ func TestIsolatedHosts(t *testing.T) {
 	s.on(2, `nft 'add table inet wall; add chain inet wall input { type filter hook input priority 0; }; add rule inet wall input tcp dport 10250 reject'`)
 	before := s.footprint(1) + s.footprint(2)
 	s.refused("apply",
-		"h1: h2 cannot reach its TCP port 6443 (the API server) at 10.77.0.11: the connection times out", "the firewall on h1 (nftables table inet guard)",
-		"h2: h1 cannot reach its TCP port 10250 (the kubelet) at 10.77.0.12: the connection is refused", "nftables table inet wall",
+		"h1: h2 cannot reach its TCP port 6443 (the API server) at 10.77.0.11: the connection times out",
+		"the firewall on h1 (nftables table inet guard)",
+		"h2: h1 cannot reach its TCP port 10250 (the kubelet) at 10.77.0.12: the connection is refused",
+		"nftables table inet wall",
 		"nothing was changed")
 	if after := s.footprint(1) + s.footprint(2) + s.on(1, "pgrep -f socket-activat[e] || true"); after != before {
 		t.Errorf("the hosts changed from\n%s\nto\n%s", before, after)
@@ -45,7 +47,8 @@ func TestIsolatedHosts(t *testing.T) {
 	s.Spec.Network.ProxyMode = "iptables"
 	s.apply()
 	s.checkTraffic("h2", "h1")
-	if rules := s.on(2, "nft list tables; iptables -t nat -S KUBE-SERVICES"); strings.Contains(rules, "kube-proxy") || !strings.Contains(rules, "default/web-h1") {
+	if rules := s.on(2, "nft list tables; iptables -t nat -S KUBE-SERVICES"); strings.Contains(rules, "kube-proxy") ||
+		!strings.Contains(rules, "default/web-h1") {
 		t.Errorf("h2 has the rules:\n%s", rules)
 	}
 
@@ -56,7 +59,8 @@ func TestIsolatedHosts(t *testing.T) {
 
 	s.run(0, "delete", "--yes")
 	s.checkBare(1)
-	if left := s.on(1, "ip route show proto 81; ls -d /opt/pando /etc/systemd/system/pando* 2>/dev/null || true"); left != "" {
+	if left := s.on(1,
+		"ip route show proto 81; ls -d /opt/pando /etc/systemd/system/pando* 2>/dev/null || true"); left != "" {
 		t.Errorf("h1 still has:\n%s", left)
 	}
 }

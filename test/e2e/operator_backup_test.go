@@ -19,7 +19,9 @@ import (
 func (h *hub) checkBackups() {
 	identity, err := age.GenerateX25519Identity()
 	h.must(err)
-	h.Spec.Backup = &v1alpha1.Backup{Schedule: "@every 2s", Keep: 2, Recipients: []string{identity.Recipient().String()}}
+	h.Spec.Backup = &v1alpha1.Backup{
+		Schedule: "@every 2s", Keep: 2, Recipients: []string{identity.Recipient().String()},
+	}
 	h.declare()
 	h.checkShelf(filepath.Join(h.backups, "default", "lab"), identity)
 
@@ -34,9 +36,12 @@ func (h *hub) checkBackups() {
 		h.must(os.WriteFile(path, []byte("keep"), 0o600))
 	}
 	h.daemon(rclone, "serve", "s3", "--addr", storeAddress, "--auth-key", "user,open-sesame", root)
-	h.createSecret("bad-keys", map[string][]byte{"AWS_ACCESS_KEY_ID": []byte("user"), "AWS_SECRET_ACCESS_KEY": []byte("wrong")})
-	h.createSecret("keys", map[string][]byte{"AWS_ACCESS_KEY_ID": []byte("user"), "AWS_SECRET_ACCESS_KEY": []byte("open-sesame\n")})
-	h.Spec.Backup.S3 = &v1alpha1.S3Store{Endpoint: "http://" + storeAddress, Bucket: "bucket", Prefix: "pando/", SecretRef: v1alpha1.SecretRef{Name: "bad-keys"}}
+	h.createSecret("bad-keys",
+		map[string][]byte{"AWS_ACCESS_KEY_ID": []byte("user"), "AWS_SECRET_ACCESS_KEY": []byte("wrong")})
+	h.createSecret("keys",
+		map[string][]byte{"AWS_ACCESS_KEY_ID": []byte("user"), "AWS_SECRET_ACCESS_KEY": []byte("open-sesame\n")})
+	h.Spec.Backup.S3 = &v1alpha1.S3Store{Endpoint: "http://" + storeAddress, Bucket: "bucket", Prefix: "pando/",
+		SecretRef: v1alpha1.SecretRef{Name: "bad-keys"}}
 	h.declare()
 	h.await("Ready", "reason: BackupFailed", "signature")
 	h.Spec.Backup.S3.SecretRef.Name = "keys"

@@ -38,17 +38,20 @@ func TestOperatorUnderClusterAPI(t *testing.T) {
 	const outer = "clusters.cluster.x-k8s.io/outer"
 	h.eventually("Cluster API to take the cluster up", func() error {
 		fields := "{.status.phase} {.spec.controlPlaneEndpoint.host}:{.spec.controlPlaneEndpoint.port}"
-		for _, condition := range []string{"InfrastructureReady", "ControlPlaneInitialized", "ControlPlaneAvailable", "RemoteConnectionProbe", "Available"} {
+		for _, condition := range []string{"InfrastructureReady", "ControlPlaneInitialized", "ControlPlaneAvailable",
+			"RemoteConnectionProbe", "Available"} {
 			fields += ` {.status.conditions[?(@.type=="` + condition + `")].status}`
 		}
-		if got := h.server.Kubectl(t, "get", outer, "-o", "jsonpath="+fields); got != "Provisioned 10.77.0.11:6443 True True True True True" {
+		if got := h.server.Kubectl(t, "get", outer,
+			"-o", "jsonpath="+fields); got != "Provisioned 10.77.0.11:6443 True True True True True" {
 			return fmt.Errorf("%s\n%s", got, h.server.Kubectl(t, "get", outer, "-o", "yaml"))
 		}
 		return nil
 	})
 	t.Log("\n" + h.server.Kubectl(t, "get", outer))
 	h.await("Ready", "kubeconfigSecret: outer-kubeconfig")
-	if got := h.server.Kubectl(t, "get", "secrets", "-l", "cluster.x-k8s.io/cluster-name", "-o", "name"); got != "secret/outer-kubeconfig\n" {
+	if got := h.server.Kubectl(t, "get", "secrets", "-l", "cluster.x-k8s.io/cluster-name",
+		"-o", "name"); got != "secret/outer-kubeconfig\n" {
 		t.Errorf("the kubeconfig Secrets are %q", got)
 	}
 	h.loginBy("outer-kubeconfig")
@@ -74,7 +77,8 @@ func pickUp(t *testing.T) *hub {
 	h := newHub(s)
 	h.operator(1)
 	h.Spec.SSH.SecretRef = &v1alpha1.SecretRef{Name: "wrong"}
-	h.createSecret("wrong", map[string][]byte{"ssh-privatekey": h.file(h.lab.KeyFile), "known_hosts": []byte("# none\n")})
+	h.createSecret("wrong",
+		map[string][]byte{"ssh-privatekey": h.file(h.lab.KeyFile), "known_hosts": []byte("# none\n")})
 	h.declare()
 	h.await("Held", "unknown host key", "of Secret wrong")
 	h.createLogin("lab-ssh")
@@ -88,18 +92,23 @@ func pickUp(t *testing.T) *hub {
 	return h
 }
 
-// startClusterAPI runs the core controller with its own role, and what others aggregate to that. No webhook is registered.
+// startClusterAPI runs the core controller with its own role, and what others aggregate to that.
+// No webhook is registered.
 func (h *hub) startClusterAPI(program, manifests string) {
 	kubectl := func(args ...string) { h.server.Kubectl(h.T, args...) }
 	kubectl("create", "-f", filepath.Join(manifests, "crd", "bases"))
 	kubectl("wait", "crd", "--all", "--for=condition=Established")
 	kubectl("create", "serviceaccount", "capi")
-	for file, role := range map[string]string{"role.yaml": "manager-role", "aggregated_role.yaml": "aggregated-manager-role"} {
+	for file, role := range map[string]string{
+		"role.yaml": "manager-role", "aggregated_role.yaml": "aggregated-manager-role",
+	} {
 		kubectl("create", "-f", filepath.Join(manifests, "rbac", file))
 		kubectl("create", "clusterrolebinding", role, "--clusterrole", role, "--serviceaccount", "default:capi")
 	}
 	certificate, key, err := certutil.GenerateSelfSignedCertKey("localhost", nil, nil)
 	dir := h.TempDir()
-	h.must(errors.Join(err, os.WriteFile(filepath.Join(dir, "tls.crt"), certificate, 0o600), os.WriteFile(filepath.Join(dir, "tls.key"), key, 0o600)))
-	h.daemon(program, "--kubeconfig", h.kubeconfigOf("default", "capi"), "--webhook-cert-dir", dir, "--health-addr=127.0.0.1:9440", "--diagnostics-address=0")
+	h.must(errors.Join(err, os.WriteFile(filepath.Join(dir, "tls.crt"), certificate, 0o600),
+		os.WriteFile(filepath.Join(dir, "tls.key"), key, 0o600)))
+	h.daemon(program, "--kubeconfig", h.kubeconfigOf("default", "capi"), "--webhook-cert-dir", dir,
+		"--health-addr=127.0.0.1:9440", "--diagnostics-address=0")
 }

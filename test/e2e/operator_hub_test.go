@@ -47,14 +47,16 @@ type hub struct {
 const storeAddress = "127.0.0.1:9000"
 
 func newHub(s *testCluster) *hub {
-	h := &hub{testCluster: s, server: sandboxtest.Start(s.T), bundles: s.TempDir(), backups: s.TempDir(), config: filepath.Join(s.dir, "config.yaml"), began: time.Now()}
+	h := &hub{testCluster: s, server: sandboxtest.Start(s.T), bundles: s.TempDir(), backups: s.TempDir(),
+		config: filepath.Join(s.dir, "config.yaml"), began: time.Now()}
 	clients, err := install.Connect(h.server.Config)
 	s.must(err)
 	h.client = clients.Typed
 	s.Namespace, s.Spec.Interval = "default", &metav1.Duration{Duration: 2 * time.Second}
 	s.must(os.Symlink(s.bundle, filepath.Join(h.bundles, "any-name.tar")))
 	s.must(os.WriteFile(h.config, []byte(`downloadHosts: ["`+storeAddress+`"]`), 0o600))
-	if output, err := exec.CommandContext(s.Context(), s.pando, "install", "--controllers=clusters,addons", "--kubeconfig", h.server.Kubeconfig, "--cache-dir", s.TempDir()).CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(s.Context(), s.pando, "install", "--controllers=clusters,addons",
+		"--kubeconfig", h.server.Kubeconfig, "--cache-dir", s.TempDir()).CombinedOutput(); err != nil {
 		s.Fatalf("install: %v\n%s", err, output)
 	}
 	h.credential = h.kubeconfigOf(names.Namespace, names.Operator)
@@ -95,7 +97,9 @@ func (h *hub) kubeconfigOf(namespace, account string) string {
 	config, err := clientcmd.LoadFromFile(h.server.Kubeconfig)
 	h.must(err)
 	for name := range config.AuthInfos {
-		config.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: strings.TrimSpace(h.server.Kubectl(h.T, "create", "token", account, "-n", namespace))}
+		config.AuthInfos[name] = &clientcmdapi.AuthInfo{
+			Token: strings.TrimSpace(h.server.Kubectl(h.T, "create", "token", account, "-n", namespace)),
+		}
 	}
 	path := filepath.Join(h.TempDir(), "kubeconfig")
 	h.must(clientcmd.WriteToFile(*config, path))
@@ -135,17 +139,21 @@ func (h *hub) daemon(program string, args ...string) (kill func()) {
 
 // operator starts replica n, under the roles that `pando install` gave it.
 func (h *hub) operator(n int) (kill func()) {
-	return h.daemon(h.pando, "operator", "--kubeconfig", h.credential, "--controllers=clusters,addons", "--config-file", h.config,
+	return h.daemon(h.pando, "operator", "--kubeconfig", h.credential,
+		"--controllers=clusters,addons", "--config-file", h.config,
 		"--bundle-dir", h.bundles, "--backup-dir", h.backups,
-		"--webhook-addr", fmt.Sprint("127.0.0.1:", 7000+n), "--metrics-addr", fmt.Sprint("127.0.0.1:", 7100+n), "--health-probe-addr=0")
+		"--webhook-addr", fmt.Sprint("127.0.0.1:", 7000+n), "--metrics-addr", fmt.Sprint("127.0.0.1:",
+			7100+n), "--health-probe-addr=0")
 }
 
 func (h *hub) createSecret(name string, data map[string][]byte) {
-	h.must(h.client.Create(h.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: name}, Data: data}))
+	h.must(h.client.Create(h.Context(),
+		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: name}, Data: data}))
 }
 
 func (h *hub) createLogin(name string) {
-	h.createSecret(name, map[string][]byte{corev1.SSHAuthPrivateKey: h.file(h.lab.KeyFile), "known_hosts": h.file(h.lab.KnownHostsFile)})
+	h.createSecret(name,
+		map[string][]byte{corev1.SSHAuthPrivateKey: h.file(h.lab.KeyFile), "known_hosts": h.file(h.lab.KnownHostsFile)})
 }
 
 func (h *hub) file(path string) []byte {
@@ -171,7 +179,8 @@ func (h *hub) declare() {
 	}))
 }
 
-// await waits until Ready has the reason for the present spec, and the status holds each of parts. It logs what it sees.
+// await waits until Ready has the reason for the present spec, and the status holds each of parts.
+// It logs what it sees.
 func (h *hub) await(reason string, parts ...string) {
 	h.Helper()
 	var last string

@@ -45,7 +45,8 @@ func (s *testCluster) serveTenants() {
 	s.kubectl("-n", "blue", "annotate", "rolebinding", "owner", "accurate.cybozu.com/propagate=update")
 	s.pandoOn("ns", "create", "blue-dev", "blue", "--as", "ann")
 	s.kubectl("-n", "blue-dev", "create", "configmap", "hers", "--as", "ann")
-	s.contains(s.kubectl("-n", "blue", "get", "subnamespaces.v1.accurate.cybozu.com", "blue-dev", "-o", "jsonpath={.status}"), "ok")
+	s.contains(s.kubectl("-n", "blue", "get", "subnamespaces.v1.accurate.cybozu.com", "blue-dev",
+		"-o", "jsonpath={.status}"), "ok")
 	_, err := s.tryKubectl("", "delete", "namespace", "blue", "--dry-run=server")
 	s.contains(fmt.Sprint(err), "denied the request", "blue-dev")
 
@@ -53,7 +54,8 @@ func (s *testCluster) serveTenants() {
 	if strings.Contains(log, "forbidden") {
 		s.Errorf("the operator lacks a right:\n%s", log)
 	}
-	if restarts := s.kubectl("-n", "pando-system", "get", "pods", "-o", "jsonpath={..restartCount}"); restarts != "0 0" {
+	if restarts := s.kubectl("-n", "pando-system", "get", "pods",
+		"-o", "jsonpath={..restartCount}"); restarts != "0 0" {
 		s.Errorf("the operator's restarts are %q", restarts)
 	}
 }

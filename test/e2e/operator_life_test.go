@@ -51,7 +51,8 @@ func (h *hub) build() {
 	h.createLogin("lab-ssh")
 	h.await("Applying", "currentSteps: - action: init host: h1")
 	h.contains(h.run(1, "apply").stderr, "another run holds the lock", "pando operator", "Cluster default/lab")
-	h.await("Ready", "readyHosts: 2/2", "internalAddress: 10.77.0.12", "version: "+h.Spec.Version, "certificatesExpire: ")
+	h.await("Ready", "readyHosts: 2/2", "internalAddress: 10.77.0.12", "version: "+h.Spec.Version,
+		"certificatesExpire: ")
 	h.loginBy("lab-kubeconfig")
 	h.checkNodes("h1", "h2")
 	h.Log("\n" + h.server.Kubectl(h.T, "get", "pcl", "-o", "wide"))
@@ -88,7 +89,8 @@ func (h *hub) scaleUp(killLeader func()) {
 	h.await("WaitingForSecret", "new-hosts")
 	h.createLogin("new-hosts")
 	h.await("Applying", "install h3")
-	for deadline := time.Now().Add(4 * time.Minute); !strings.Contains(h.on(3, "cat /var/lib/pando/mark.json || true"), `"join`); {
+	for deadline := time.Now().Add(4 * time.Minute); !strings.Contains(h.on(3, "cat /var/lib/pando/mark.json || true"),
+		`"join`); {
 		if time.Now().After(deadline) {
 			h.Fatal("h3 did not start to join")
 		}
@@ -159,7 +161,8 @@ func (h *hub) holdBack() {
 	}
 	h.awaitPasses(2, 1)
 	h.await("Unhealthy", "likely the network")
-	if taints := h.kubectl("get", "nodes", "-o", "jsonpath={..taints}"); strings.Contains(taints, cluster.UnhealthyTaint) {
+	if taints := h.kubectl("get", "nodes", "-o", "jsonpath={..taints}"); strings.Contains(taints,
+		cluster.UnhealthyTaint) {
 		h.Errorf("the Nodes have the taints %s", taints)
 	}
 	h.checkBare(4)

@@ -15,24 +15,29 @@ import (
 func TestRefusalsTouchNothing(t *testing.T) {
 	s := newCluster(t, 1, 4)
 	sound := s.Spec.DeepCopy()
-	s.on(1, "mkdir -p /run/sshd && /usr/sbin/sshd -o PidFile=none -o ListenAddress=127.0.0.1:6443 && ip addr add 10.244.9.1/24 dev eth1")
+	s.on(1, "mkdir -p /run/sshd && /usr/sbin/sshd -o PidFile=none -o ListenAddress=127.0.0.1:6443 && ip addr add "+
+		"10.244.9.1/24 dev eth1")
 	s.on(2, "mkdir -p /etc/kubernetes/pki && echo theirs >/etc/kubernetes/pki/ca.crt")
 	s.on(3, "echo "+s.on(1, "cat /etc/machine-id")+" >/etc/machine-id; mkdir -p /var/lib/containerd/theirs")
 	s.host(3).InternalAddress = s.lab.Host(3).InternalAddress
 	s.on(4, "rm /etc/sudoers.d/*")
 	s.host(4).SSH.User = "ops"
 	s.must(s.lab.Host(5).Stop())
-	s.Spec.Hosts = append(s.Spec.Hosts, v1alpha1.Host{Name: "again", Address: "h3.lab", Roles: []v1alpha1.Role{v1alpha1.RoleWorker}})
+	s.Spec.Hosts = append(s.Spec.Hosts,
+		v1alpha1.Host{Name: "again", Address: "h3.lab", Roles: []v1alpha1.Role{v1alpha1.RoleWorker}})
 
 	before := s.footprint(1) + s.footprint(2) + s.footprint(3)
 	s.refused("apply",
 		"h1: ports are in use: 6443", "h1: its network 10.244.9.0/24 overlaps spec.network.podCIDR",
 		"h2: it belongs to another cluster",
-		"h3: it is the same machine as h1", "h3: it already has /var/lib/containerd", "h3: the bridge plugin needs all hosts on one network",
-		"h4: ", "cannot become root", "h5: ", "unreachable", "again: it is the same machine as h3", "nothing was changed")
+		"h3: it is the same machine as h1", "h3: it already has /var/lib/containerd",
+		"h3: the bridge plugin needs all hosts on one network",
+		"h4: ", "cannot become root", "h5: ", "unreachable", "again: it is the same machine as h3",
+		"nothing was changed")
 	s.run(2, "plan")
 	s.refused("delete", "h2: it belongs to another cluster")
-	if after := s.footprint(1) + s.footprint(2) + s.footprint(3) + s.on(2, "ls /run | grep pando || true"); after != before {
+	if after := s.footprint(1) + s.footprint(2) + s.footprint(3) + s.on(2,
+		"ls /run | grep pando || true"); after != before {
 		t.Errorf("the hosts changed from\n%s\nto\n%s", before, after)
 	}
 

@@ -14,13 +14,16 @@ import (
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
 
-// newReadyCluster returns a cluster that works, logged in, for a scenario that is not about creating one. Its hosts have
+// newReadyCluster returns a cluster that works, logged in, for a scenario that is not about creating one.
+// Its hosts have
 // just booted from saved disks. The edits may change the spec, the bundle and the command that build it, but no host.
 func newReadyCluster(t *testing.T, controlPlanes, workers int, edits ...func(*testCluster)) *testCluster {
 	return newReadyClusterAt(t, lab.Version(t), controlPlanes, workers, edits...)
 }
 
-func newReadyClusterAt(t *testing.T, version string, controlPlanes, workers int, edits ...func(*testCluster)) *testCluster {
+func newReadyClusterAt(
+	t *testing.T, version string, controlPlanes, workers int, edits ...func(*testCluster),
+) *testCluster {
 	s := unbootedCluster(t, lab.Namespaces, version, controlPlanes, workers)
 	underTest := s.pando
 	for _, edit := range edits {

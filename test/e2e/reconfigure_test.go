@@ -31,7 +31,8 @@ func (s *testCluster) restarts(n int, change func(), want ...string) {
 // emptyChains takes the rules out of the chains that kube-proxy on host n keeps for a Service's endpoints.
 func (s *testCluster) emptyChains(n int, service string) {
 	s.Helper()
-	s.on(n, `for chain in $(nft list chains ip | grep -o 'endpoint-[A-Z0-9]*-`+service+`/[^ ]*'); do nft flush chain ip kube-proxy $chain; done
+	s.on(n, `for chain in $(nft list chains ip | grep -o 'endpoint-[A-Z0-9]*-`+service+
+		`/[^ ]*'); do nft flush chain ip kube-proxy $chain; done
 		test -n "$chain"`)
 }
 
@@ -57,15 +58,18 @@ func TestReconfigureAndRepair(t *testing.T) {
 
 	t.Log("what does not work is rolled back")
 	sound := s.Spec.DeepCopy()
-	s.Spec.Kubeadm.KubeletConfiguration = s.merged(s.Spec.Kubeadm.KubeletConfiguration, "featureGates: {NoSuchGate: true}")
+	s.Spec.Kubeadm.KubeletConfiguration = s.merged(s.Spec.Kubeadm.KubeletConfiguration,
+		"featureGates: {NoSuchGate: true}")
 	s.refused("apply", "unrecognized feature gate: NoSuchGate", "h1 was rolled back")
 	s.Spec = *sound.DeepCopy()
 	s.Spec.Kubeadm.KubeProxyConfiguration = s.merged(s.Spec.Kubeadm.KubeProxyConfiguration, "bindAddress: nowhere")
 	s.refused("apply", "nowhere", "kube-proxy was rolled back")
 	s.killWhen("apply", "h1: roll-out ...", 1,
-		"kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system get configmap kube-proxy -o yaml | grep -q nowhere")
+		"kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system get configmap kube-proxy -o "+
+			"yaml | grep -q nowhere")
 	s.refused("apply", "nowhere", "kube-proxy was rolled back")
-	if config := s.kubectl("-n", "kube-system", "get", "configmap", "kube-proxy", "-o", "yaml"); strings.Contains(config, "nowhere") {
+	if config := s.kubectl("-n", "kube-system", "get", "configmap", "kube-proxy",
+		"-o", "yaml"); strings.Contains(config, "nowhere") {
 		t.Errorf("after a kill, the rollback restored the configuration that does not work:\n%s", config)
 	}
 	s.Spec = *sound.DeepCopy()
@@ -98,7 +102,8 @@ func TestReconfigureAndRepair(t *testing.T) {
 	t.Log("a kube-proxy that trusts empty chains is named, with a remedy that works")
 	s.emptyChains(1, "kube-system/kube-dns")
 	const remedy = "nft delete table ip kube-proxy; pkill -x kube-proxy"
-	s.contains(s.run(1, "apply", "--timeout", "3s").stderr, "kube-proxy sends traffic to empty chains", remedy, "kube-system/kube-dns/")
+	s.contains(s.run(1, "apply", "--timeout", "3s").stderr, "kube-proxy sends traffic to empty chains", remedy,
+		"kube-system/kube-dns/")
 	s.on(1, remedy)
 	s.run(0, "apply")
 

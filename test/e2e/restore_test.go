@@ -28,7 +28,8 @@ func (s *testCluster) withPassphrase(passphrase, verb string, args ...string) *p
 func (s *testCluster) backUp() string {
 	s.Helper()
 	file := filepath.Join(s.dir, "lab.backup")
-	if r := s.withPassphrase(passphrase, "backup", "-o", file).wait(); r.code != 0 || strings.Contains(r.stderr, "warning") {
+	if r := s.withPassphrase(passphrase, "backup", "-o", file).wait(); r.code != 0 ||
+		strings.Contains(r.stderr, "warning") {
 		s.Fatalf("backup: %+v", r)
 	}
 	return file
@@ -46,7 +47,8 @@ func (s *testCluster) restore(file string, args ...string) result {
 // objects lists what no controller makes or replaces by itself, with the UIDs.
 func (s *testCluster) objects() []string {
 	s.Helper()
-	return strings.Fields(s.kubectl("get", "namespaces,secrets,configmaps,services,serviceaccounts,deployments,daemonsets,clusterroles,rolebindings", "-A",
+	return strings.Fields(s.kubectl("get",
+		"namespaces,secrets,configmaps,services,serviceaccounts,deployments,daemonsets,clusterroles,rolebindings", "-A",
 		"-o", `jsonpath={range .items[*]}{.kind}/{.metadata.namespace}/{.metadata.name}/{.metadata.uid} {end}`))
 }
 
@@ -57,7 +59,8 @@ func TestRestoreOntoWipedHosts(t *testing.T) {
 	s.kubectl("create", "secret", "generic", "kept", "--from-literal", "key=value")
 	saved := slices.DeleteFunc(s.objects(), func(o string) bool { return strings.Contains(o, "/bootstrap-token-") })
 	file := s.backUp()
-	s.create(strings.ReplaceAll(strings.ReplaceAll(strings.Replace(webPod, "nodeName: NODE", "nodeName: h5", 1), "8080", "9090"), "NODE", "later"))
+	s.create(strings.ReplaceAll(strings.ReplaceAll(strings.Replace(webPod, "nodeName: NODE", "nodeName: h5", 1), "8080",
+		"9090"), "NODE", "later"))
 	s.kubectl("wait", "pod/web-later", "--for", "condition=Ready", "--timeout", "2m")
 	server := s.on(4, "pgrep -f 'httpd -f -p 808[0]'")
 
@@ -67,7 +70,8 @@ func TestRestoreOntoWipedHosts(t *testing.T) {
 	s.refused("apply", "has existed", "pando cluster restore")
 	content, err := os.ReadFile(file)
 	s.must(errors.Join(err, os.WriteFile(file+".cut", content[:len(content)-1], 0o600)))
-	s.contains(s.withPassphrase("wrong", "restore", "--from", file, "--yes").wait().stderr, "the passphrase or the key is not")
+	s.contains(s.withPassphrase("wrong", "restore", "--from", file, "--yes").wait().stderr,
+		"the passphrase or the key is not")
 	s.contains(s.withPassphrase(passphrase, "restore", "--from", file+".cut", "--yes").wait().stderr, "damaged")
 	s.contains(s.withPassphrase(passphrase, "restore", "--from", file).wait().stderr, "not confirmed")
 	s.checkBare(1)
@@ -99,7 +103,8 @@ func TestRestoreOntoWipedHosts(t *testing.T) {
 	was := podRange()
 	s.must(s.lab.Host(1).Wipe())
 	s.applyButFor(func(step cluster.Step) bool {
-		return step.Action == cluster.UpdateRoutes && step.Host != "h1" && podRange() == was // the controller may hand out the same again
+		// the controller may hand out the same again
+		return step.Action == cluster.UpdateRoutes && step.Host != "h1" && podRange() == was
 	})
 	s.checkMembers(1, "h1", "h2", "h3")
 	s.checkNodes("h1", "h2", "h3", "h4", "h5")

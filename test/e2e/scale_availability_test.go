@@ -40,7 +40,8 @@ func TestNoHostIsSpecial(t *testing.T) {
 	})
 	for _, node := range []string{"h2", "h3", "h4"} {
 		since, err := time.Parse(time.RFC3339,
-			s.kubectl("get", "node", node, "-o", `jsonpath={.status.conditions[?(@.type=="Ready")].lastTransitionTime}`))
+			s.kubectl("get", "node", node,
+				"-o", `jsonpath={.status.conditions[?(@.type=="Ready")].lastTransitionTime}`))
 		if s.must(err); since.After(lost) {
 			t.Errorf("%s did not stay Ready: its condition changed at %s", node, since)
 		}

@@ -28,7 +28,8 @@ func TestScaleAndKeepInStep(t *testing.T) {
 	const hostile = `/etc/audit/it's $(touch pwned) "x".yaml`
 	s := newCluster(t, 1, 0)
 	s.Spec.Files = []v1alpha1.File{
-		{Path: "/etc/kubernetes/audit.yaml", Content: "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, verbs: [create]}]\n"},
+		{Path: "/etc/kubernetes/audit.yaml",
+			Content: "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, verbs: [create]}]\n"},
 		{Path: hostile, Content: "`touch /pwned`\n", Mode: "0644"},
 	}
 	s.Spec.Kubeadm.ClusterConfiguration = s.merged(nil, `apiServer:
@@ -36,7 +37,8 @@ func TestScaleAndKeepInStep(t *testing.T) {
 	s.Spec.Kubeadm.KubeletConfiguration = s.merged(s.Spec.Kubeadm.KubeletConfiguration, "maxPods: 77")
 	s.apply()
 	s.login()
-	s.contains(s.kubectl("logs", "-n", "kube-system", "kube-apiserver-h1", "--tail", "200"), `"apiVersion":"audit.k8s.io/v1"`)
+	s.contains(s.kubectl("logs", "-n", "kube-system", "kube-apiserver-h1", "--tail", "200"),
+		`"apiVersion":"audit.k8s.io/v1"`)
 	s.contains(s.on(1, `cat /etc/audit/*; ls /etc/audit`), "`touch /pwned`", "$(touch pwned)")
 	if ran := s.on(1, "find / -xdev -name pwned"); ran != "" {
 		t.Errorf("text of the spec was run, and made %s", ran)
@@ -49,7 +51,8 @@ func TestScaleAndKeepInStep(t *testing.T) {
 	s.host(2).Taints = []v1alpha1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
 	s.apply()
 	node := func(name string) string {
-		return s.kubectl("get", "node", name, "-o", "jsonpath={.metadata.labels} {.spec.taints} {.status.capacity.pods}")
+		return s.kubectl("get", "node", name,
+			"-o", "jsonpath={.metadata.labels} {.spec.taints} {.status.capacity.pods}")
 	}
 	s.contains(node("h2"), `"disk":"ssd"`, `"zone":"a"`, `"key":"gpu"`, " 77")
 
@@ -62,7 +65,8 @@ func TestScaleAndKeepInStep(t *testing.T) {
 	if got := node("h2"); strings.Contains(got, "zone") || strings.Contains(got, "gpu") {
 		t.Errorf("h2 kept what left the spec: %s", got)
 	}
-	s.contains(node("h2")+node("h1"), `"disk":"nvme"`, `"theirs":"kept"`, `"key":"node-role.kubernetes.io/control-plane"`)
+	s.contains(node("h2")+node("h1"), `"disk":"nvme"`, `"theirs":"kept"`,
+		`"key":"node-role.kubernetes.io/control-plane"`)
 	s.contains(s.on(2, "cat /etc/containerd/certs.d/docker.io/hosts.toml"), "https://mirror.lab")
 	s.login()
 	s.contains(s.kubectl("config", "view", "--minify"), "https://h1.lab:6443")
@@ -81,7 +85,8 @@ func TestScaleAndKeepInStep(t *testing.T) {
 	s.Spec.Hosts = all
 
 	t.Log("all works after a reboot, without Pando")
-	for _, power := range []func() error{s.lab.Host(1).Stop, s.lab.Host(2).Stop, s.lab.Host(1).Start, s.lab.Host(2).Start} {
+	for _, power := range []func() error{s.lab.Host(1).Stop, s.lab.Host(2).Stop, s.lab.Host(1).Start,
+		s.lab.Host(2).Start} {
 		s.must(power())
 	}
 	s.checkTraffic("h1", "h2")
@@ -91,7 +96,8 @@ func TestScaleAndKeepInStep(t *testing.T) {
 	s.create(guardedPod)
 	s.kubectl("wait", "pod/guarded", "--for", "condition=Ready", "--timeout", "2m")
 	s.host(2).State = v1alpha1.StateAbsent
-	s.contains(s.run(1, "apply", "--yes", "--timeout", "5s").stderr, "default/guarded (held by disruption budget guard)")
+	s.contains(s.run(1, "apply", "--yes", "--timeout", "5s").stderr,
+		"default/guarded (held by disruption budget guard)")
 	s.host(2).State = v1alpha1.StatePresent
 	s.apply()
 	s.checkNodes("h1", "h2")

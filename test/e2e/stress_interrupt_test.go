@@ -44,7 +44,8 @@ func TestInterruptedRuns(t *testing.T) {
 
 	t.Log("the next run waits for the init; then power fails while etcd has a learner")
 	p := s.startUntil("apply", "h2: join-control-plane ...", 2, "test -f /etc/kubernetes/manifests/etcd.yaml")
-	if leak := regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b|PRIVATE KEY`).FindString(s.on(2, "ps -eo args; journalctl -o cat")); leak != "" {
+	if leak := regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b|PRIVATE KEY`).FindString(s.on(2,
+		"ps -eo args; journalctl -o cat")); leak != "" {
 		t.Errorf("a process or a log of h2 shows %q", leak)
 	}
 	s.must(s.lab.Host(2).Stop())
@@ -84,7 +85,8 @@ func TestFailureShowsItsCause(t *testing.T) {
 	s := newCluster(t, 1, 0)
 	sound := s.Spec.Kubeadm.KubeletConfiguration
 	s.Spec.Kubeadm.KubeletConfiguration = s.merged(sound, "featureGates: {NoSuchGate: true}")
-	s.refused("apply", "init h1: it failed on the host", "kubelet is not healthy", "journalctl -u kubelet", "unrecognized feature gate: NoSuchGate")
+	s.refused("apply", "init h1: it failed on the host", "kubelet is not healthy", "journalctl -u kubelet",
+		"unrecognized feature gate: NoSuchGate")
 
 	s.Spec.Kubeadm.KubeletConfiguration = sound
 	if steps := fmt.Sprint(stepNames(s.apply())); steps != "[init h1 route h1 undo h1]" {

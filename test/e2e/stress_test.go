@@ -67,7 +67,9 @@ func TestStressBundle(t *testing.T) {
 
 	cmd, file = build(t.TempDir())
 	s.must(cmd.Start())
-	s.must(parts.Run(t.Context(), "sh", "-c", `for i in $(seq 6000); do [ $(ls -A "$0" | wc -l) = 1 ] || exit 0; sleep .01; done; exit 1`, filepath.Dir(file)))
+	s.must(parts.Run(t.Context(), "sh",
+		"-c", `for i in $(seq 6000); do [ $(ls -A "$0" | wc -l) = 1 ] || exit 0; sleep .01; done; exit 1`,
+		filepath.Dir(file)))
 	s.must(cmd.Process.Signal(syscall.SIGTERM))
 	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
 		t.Errorf("SIGTERM gave %s", cmd.ProcessState)

@@ -32,7 +32,8 @@ scheduler: {extraArgs: [{name: feature-gates, value: ComponentSLIs=true}]}`
 	s.Spec.Version, s.bundle = parts.V135, lab.Bundle(t, parts.V135)
 	s.Spec.Kubeadm.KubeletConfiguration = s.merged(sound, "failCgroupV1: null")
 	before := s.footprint(1)
-	blockers := []string{"WaitForAllControlPlaneComponents was removed in v1.35", "ComponentSLIs was removed in v1.35", "nothing was changed"}
+	blockers := []string{"WaitForAllControlPlaneComponents was removed in v1.35", "ComponentSLIs was removed in v1.35",
+		"nothing was changed"}
 	if s.on(1, "stat -fc %T /sys/fs/cgroup") != "cgroup2fs" {
 		blockers = append(blockers, "it uses cgroup v1")
 	}
@@ -41,15 +42,18 @@ scheduler: {extraArgs: [{name: feature-gates, value: ComponentSLIs=true}]}`
 		t.Errorf("h1 changed from\n%s\nto\n%s", before, after)
 	}
 	s.Spec.Kubeadm.KubeletConfiguration = sound
-	s.Spec.Kubeadm.ClusterConfiguration = s.merged(s.Spec.Kubeadm.ClusterConfiguration, "{featureGates: null, scheduler: null}")
-	s.contains(s.run(1, "plan").stdout, "etcd: image: 3.6.5-0 -> 3.6.", "containerd: version: 1.6.20 -> 2.3.", "runc: version: 1.1.5 -> 1.5.")
+	s.Spec.Kubeadm.ClusterConfiguration = s.merged(s.Spec.Kubeadm.ClusterConfiguration,
+		"{featureGates: null, scheduler: null}")
+	s.contains(s.run(1, "plan").stdout, "etcd: image: 3.6.5-0 -> 3.6.", "containerd: version: 1.6.20 -> 2.3.",
+		"runc: version: 1.1.5 -> 1.5.")
 
 	stopWriter := s.keepWriting(4)
 	for _, version := range []string{parts.V135, parts.V136, parts.V137} {
 		s.Spec.Version, s.bundle = version, lab.Bundle(t, version)
 		if version == parts.V137 {
 			s.kubectl("get", "--raw", "/apis/networking.k8s.io/v1beta1/servicecidrs")
-			s.contains(s.run(1, "plan").stdout, "clients still call servicecidrs.v1beta1.networking.k8s.io, which is removed in v1.37")
+			s.contains(s.run(1, "plan").stdout,
+				"clients still call servicecidrs.v1beta1.networking.k8s.io, which is removed in v1.37")
 			s.Spec.Kubeadm.ClusterConfiguration = nil
 		}
 		s.apply("--timeout", "5m") // three control planes on one machine start slowly
@@ -57,7 +61,9 @@ scheduler: {extraArgs: [{name: feature-gates, value: ComponentSLIs=true}]}`
 	}
 	stopWriter()
 	runtimes := strings.Fields(s.kubectl("get", "nodes", "-o", "jsonpath={..containerRuntimeVersion}"))
-	if len(runtimes) != len(nodes) || slices.ContainsFunc(runtimes, func(r string) bool { return !strings.HasPrefix(r, "containerd://2.3.") }) {
+	if len(runtimes) != len(nodes) || slices.ContainsFunc(runtimes, func(r string) bool {
+		return !strings.HasPrefix(r, "containerd://2.3.")
+	}) {
 		t.Errorf("the nodes run %q", runtimes)
 	}
 	s.contains(s.on(1, `cd /etc/kubernetes/pki/etcd &&

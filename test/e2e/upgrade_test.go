@@ -57,7 +57,9 @@ spec: {minAvailable: 1, selector: {matchLabels: {app: shop}}}
 // through returns a way to connect from host n, as its own programs do.
 func (s *testCluster) through(n int) func(context.Context, string, string) (net.Conn, error) {
 	s.Helper()
-	dialer, err := ssh.NewDialer(ssh.Options{KeyFiles: []string{s.lab.KeyFile}, KnownHostsFile: s.lab.KnownHostsFile, DialContext: s.lab.DialContext})
+	dialer, err := ssh.NewDialer(ssh.Options{
+		KeyFiles: []string{s.lab.KeyFile}, KnownHostsFile: s.lab.KnownHostsFile, DialContext: s.lab.DialContext,
+	})
 	s.must(err)
 	conn, err := dialer.Dial(s.Context(), ssh.Target{Address: s.lab.Host(n).Address})
 	s.must(err)
@@ -101,13 +103,15 @@ func (s *testCluster) checkUpgraded(nodes ...string) {
 	s.Helper()
 	s.checkNodes(nodes...)
 	release, _ := versions.Lookup(s.Spec.Version)
-	want := []string{s.Spec.Version, "registry.k8s.io/etcd:" + parts.EtcdTag(s.Spec.Version), "registry.k8s.io/coredns/coredns:" + release.Components.CoreDNS}
+	want := []string{s.Spec.Version, "registry.k8s.io/etcd:" + parts.EtcdTag(s.Spec.Version),
+		"registry.k8s.io/coredns/coredns:" + release.Components.CoreDNS}
 	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"} {
 		want = append(want, "registry.k8s.io/"+name+":"+s.Spec.Version)
 	}
 	slices.Sort(want)
 	s.eventually("the old pods have gone", func() error {
-		running := strings.Fields(s.kubectl("get", "nodes,pods", "-n", "kube-system", "-o", "jsonpath={..kubeletVersion} {..spec.containers[*].image}"))
+		running := strings.Fields(s.kubectl("get", "nodes,pods", "-n", "kube-system",
+			"-o", "jsonpath={..kubeletVersion} {..spec.containers[*].image}"))
 		if slices.Sort(running); !slices.Equal(slices.Compact(running), want) {
 			return fmt.Errorf("the cluster runs %q, want %q", running, want)
 		}
@@ -122,7 +126,8 @@ func (s *testCluster) keepWriting(n int) (stop func() time.Duration) {
 	configMaps := s.clientOn(n).CoreV1().ConfigMaps("default")
 	var acknowledged []string
 	stopWriter := watchOutages(s.Context(), func(ctx context.Context) error {
-		written, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "write-"}}, metav1.CreateOptions{})
+		written, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "write-"}},
+			metav1.CreateOptions{})
 		if err == nil {
 			acknowledged = append(acknowledged, written.Name)
 		}
@@ -202,22 +207,26 @@ func TestUpgradeKilled(t *testing.T) {
 	s.Spec.Version, s.bundle = parts.V134, lab.Bundle(t, parts.V134)
 	s.contains(s.run(1, "plan").stdout, "disruption budget default/guard allows no eviction")
 	for _, line := range []string{
-		fmt.Sprintf("h%d: stage ...", 1+rand.N(5)), fmt.Sprintf("h%d: update-control-plane ...", 1+rand.N(3)), fmt.Sprintf("h%d: update-node ...", 1+rand.N(3)),
+		fmt.Sprintf("h%d: stage ...", 1+rand.N(5)), fmt.Sprintf("h%d: update-control-plane ...",
+			1+rand.N(3)), fmt.Sprintf("h%d: update-node ...", 1+rand.N(3)),
 	} {
 		delay := rand.N(6 * time.Second)
 		t.Logf("kill %s after %q", delay, line)
 		s.killWhen("apply", line, 1, fmt.Sprintf("sleep %.2f", delay.Seconds()))
 	}
-	s.contains(s.run(1, "apply", "--yes", "--timeout", "45s").stderr, "update-node h5", "default/guarded (held by disruption budget guard)")
+	s.contains(s.run(1, "apply", "--yes", "--timeout", "45s").stderr, "update-node h5",
+		"default/guarded (held by disruption budget guard)")
 
 	s.kubectl("delete", "pdb", "guard")
 	resumed := s.run(0, "apply", "--yes").stderr
-	for _, finished := range []string{"stage", "update-control-plane", "h1: update-node", "h2: update-node", "h3: update-node"} {
+	for _, finished := range []string{"stage", "update-control-plane", "h1: update-node", "h2: update-node",
+		"h3: update-node"} {
 		if strings.Contains(resumed, finished) {
 			t.Errorf("the last run went over %q again", finished)
 		}
 	}
-	if cordoned := s.kubectl("get", "nodes", "--field-selector", "spec.unschedulable=true", "-o", "name"); cordoned != "node/h3" {
+	if cordoned := s.kubectl("get", "nodes", "--field-selector", "spec.unschedulable=true",
+		"-o", "name"); cordoned != "node/h3" {
 		t.Errorf("%q are cordoned, want only h3, which was before", cordoned)
 	}
 	s.kubectl("uncordon", "h3")

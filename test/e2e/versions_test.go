@@ -29,7 +29,8 @@ func (p programs) output(program string, args ...string) string {
 	if program == "etcd" {
 		path = p.etcd
 	}
-	output, _ := exec.CommandContext(p.Context(), path, args...).CombinedOutput() // what it says tells more than its exit code
+	// what it says tells more than its exit code
+	output, _ := exec.CommandContext(p.Context(), path, args...).CombinedOutput()
 	return string(output)
 }
 
@@ -45,7 +46,8 @@ func (p programs) rejectsGate(gate, value string) bool {
 }
 
 func (p programs) rejectsKubeadmGate(gate, version string) bool {
-	return !strings.Contains(p.output("kubeadm", "config", "images", "list", "--kubernetes-version", version, "--feature-gates", gate+"=true"), "/pause:")
+	return !strings.Contains(p.output("kubeadm", "config", "images", "list", "--kubernetes-version", version,
+		"--feature-gates", gate+"=true"), "/pause:")
 }
 
 func (p programs) inHelp(program string, pattern *regexp.Regexp) (names []string) {
@@ -102,11 +104,13 @@ func (p programs) checkFlags(release versions.Release, before programs) {
 		}
 		kept := p.inHelp(program, flagInHelp)
 		for _, flag := range slices.Concat(before.inHelp(program, flagInHelp), release.Removals.Flags[program]) {
-			if strings.HasSuffix(flag, "*") || flag == "pod-infra-container-image" || slices.Contains(kept, flag) && !listed(flag) {
+			if strings.HasSuffix(flag, "*") || flag == "pod-infra-container-image" ||
+				slices.Contains(kept, flag) && !listed(flag) {
 				continue
 			}
 			// etcd's help is written by hand, and names some flags that it does not have.
-			if rejected := p.rejectsFlag(program, flag); rejected != listed(flag) && (!rejected || !before.rejectsFlag(program, flag)) {
+			if rejected := p.rejectsFlag(program, flag); rejected != listed(flag) &&
+				(!rejected || !before.rejectsFlag(program, flag)) {
 				p.Errorf("%s of %s rejects --%s: %t, and the table says otherwise", program, release, flag, rejected)
 			}
 		}
@@ -117,8 +121,11 @@ func (p programs) checkGates(release versions.Release, version string, before pr
 	// The help lists only the gates that are alpha or beta, so one that has left it is locked, removed or stable.
 	gates, kept := release.Removals.Gates, p.inHelp("kube-scheduler", gateInHelp)
 	gates.Removed = slices.Concat(gates.Removed,
-		slices.DeleteFunc(before.inHelp("kube-scheduler", gateInHelp), func(gate string) bool { return slices.Contains(kept, gate) }))
-	for _, gate := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(gates.Removed, gates.LockedOn, gates.LockedOff)))) {
+		slices.DeleteFunc(before.inHelp("kube-scheduler", gateInHelp), func(gate string) bool {
+			return slices.Contains(kept, gate)
+		}))
+	for _, gate := range slices.Compact(
+		slices.Sorted(slices.Values(slices.Concat(gates.Removed, gates.LockedOn, gates.LockedOff)))) {
 		for _, value := range []string{"true", "false"} {
 			if rejected := p.rejectsGate(gate, value); rejected != (release.RejectsGate(gate, value == "true") != "") {
 				p.Errorf("%s rejects %s=%s: %t, and the table says otherwise", release, gate, value, rejected)

@@ -56,7 +56,8 @@ func Read(t *testing.T, page string) (commands []Command) {
 	return commands
 }
 
-// Run has shell, a bash, run the page's commands for one place. Each must succeed, and print the lines shown in their order.
+// Run has shell, a bash, run the page's commands for one place.
+// Each must succeed, and print the lines shown in their order.
 // The standIns are pairs of a text in the commands, such as a registry's name, and what takes its place.
 func Run(t *testing.T, shell *exec.Cmd, page, where string, standIns ...string) {
 	t.Helper()
@@ -71,7 +72,8 @@ func Run(t *testing.T, shell *exec.Cmd, page, where string, standIns ...string) 
 		if strings.HasPrefix(c.Line, "pando diff") || strings.HasPrefix(c.Line, "pando cluster plan") {
 			worst = 1 // there are changes
 		}
-		script += fmt.Sprintf("%s\n[ $? -le %d ] || exit 1; printf %s\n", strings.NewReplacer(standIns...).Replace(c.Line), worst, separator)
+		script += fmt.Sprintf("%s\n[ $? -le %d ] || exit 1; printf %s\n",
+			strings.NewReplacer(standIns...).Replace(c.Line), worst, separator)
 	}
 	shell.Args = append(shell.Args, "-c", script)
 	output, err := shell.Output()

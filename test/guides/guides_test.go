@@ -29,7 +29,8 @@ func pages(t *testing.T) []string {
 	docs, err := filepath.Glob(top + "/docs/*.md")
 	must(t, err)
 	const last = top + "/docs/sandbox.md"
-	return slices.Concat([]string{top + "/README.md"}, slices.DeleteFunc(docs, func(page string) bool { return page == last }), []string{last})
+	return slices.Concat([]string{top + "/README.md"},
+		slices.DeleteFunc(docs, func(page string) bool { return page == last }), []string{last})
 }
 
 // TestGuides starts as a new user does, with `make demo`. Each page then has its own copy of testdata to work in.
@@ -38,7 +39,8 @@ func TestGuides(t *testing.T) {
 	demo := filepath.Join(state, "pando", "sandbox")
 	bin, err := filepath.Abs(top + "/bin")
 	must(t, err)
-	env := append(os.Environ(), "CGO_ENABLED=0", "MAKEFLAGS=", "XDG_STATE_HOME="+state, "KUBECONFIG="+demo+"/kubeconfig", "KUBECACHEDIR="+t.TempDir(),
+	env := append(os.Environ(), "CGO_ENABLED=0", "MAKEFLAGS=", "XDG_STATE_HOME="+state,
+		"KUBECONFIG="+demo+"/kubeconfig", "KUBECACHEDIR="+t.TempDir(),
 		"PATH="+bin+":"+filepath.Dir(sandboxtest.KubectlPath(t))+":"+os.Getenv("PATH"))
 	run := func(program string, args ...string) {
 		cmd := exec.Command(program, args...)
@@ -55,7 +57,8 @@ func TestGuides(t *testing.T) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			Run(t, newShell(t, env), page, InSandbox)
 			if slices.ContainsFunc(Read(t, page), func(c Command) bool { return c.Where == InFresh }) {
-				Run(t, newShell(t, append(env, "KUBECONFIG="+sandboxtest.Start(t).Kubeconfig, withoutWait)), page, InFresh)
+				Run(t, newShell(t, append(env, "KUBECONFIG="+sandboxtest.Start(t).Kubeconfig, withoutWait)), page,
+					InFresh)
 			}
 		})
 	}
@@ -67,7 +70,8 @@ const withoutWait = `BASH_FUNC_pando%%=() { command pando "${@/#--wait/--wait=fa
 func newShell(t *testing.T, env []string) *exec.Cmd {
 	shell := exec.Command("bash")
 	shell.Dir, shell.Env = t.TempDir(), env
-	must(t, errors.Join(os.CopyFS(shell.Dir, os.DirFS("testdata")), os.CopyFS(shell.Dir+"/examples", os.DirFS(top+"/examples"))))
+	must(t, errors.Join(os.CopyFS(shell.Dir, os.DirFS("testdata")),
+		os.CopyFS(shell.Dir+"/examples", os.DirFS(top+"/examples"))))
 	return shell
 }
 
@@ -82,7 +86,8 @@ func parse(t *testing.T, source, line string) int {
 	for _, call := range calls {
 		cmd, rest, err := cli.NewCommand(cli.Streams{}).Find(wordPattern.FindAllString(call[1], -1))
 		if err == nil {
-			err = errors.Join(cmd.ParseFlags(rest), cmd.ValidateArgs(cmd.Flags().Args()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			err = errors.Join(cmd.ParseFlags(rest), cmd.ValidateArgs(cmd.Flags().Args()), cmd.ValidateRequiredFlags(),
+				cmd.ValidateFlagGroups())
 		}
 		if err != nil || cmd.HasSubCommands() {
 			t.Errorf("%s: pando %s is no command: %v", source, call[1], err)
@@ -154,7 +159,8 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			}
 			content, _ := os.ReadFile(target) // it may be a folder
 			headings := strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(string(content)), ""), " ", "-")
-			if _, err := os.Stat(target); err != nil || link[2] != "" && !strings.Contains(headings, "#-"+link[2]+"\n") {
+			if _, err := os.Stat(target); err != nil ||
+				link[2] != "" && !strings.Contains(headings, "#-"+link[2]+"\n") {
 				t.Errorf("%s: %s leads nowhere", page, link[0][1:])
 			}
 		}

@@ -1,2 +1,3 @@
-// Package install tries the ways in which users get Pando. `make test-install` runs its tests, which need the build tag install.
+// Package install tries the ways in which users get Pando.
+// `make test-install` runs its tests, which need the build tag install.
 package install

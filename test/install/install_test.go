@@ -49,7 +49,8 @@ func use(t *testing.T, dir, version string) {
 	t.Helper()
 	env := []string{"HOME=" + t.TempDir(), "PATH=" + dir + ":" + os.Getenv("PATH"), "VERSION=" + version}
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(strings.ToUpper(variable), "="); strings.HasSuffix(name, "_PROXY") || strings.Contains(name, "SSL_") || strings.Contains(name, "CA_BUNDLE") {
+		if name, _, _ := strings.Cut(strings.ToUpper(variable), "="); strings.HasSuffix(name, "_PROXY") ||
+			strings.Contains(name, "SSL_") || strings.Contains(name, "CA_BUNDLE") {
 			env = append(env, variable)
 		}
 	}
@@ -67,7 +68,8 @@ func TestArchive(t *testing.T) {
 		make -C "$TOP" dist VERSION=v0.0.0-test
 		cp "$TOP"/dist/pando_v0.0.0-test_* .
 		tar -xzf pando_*.tar.gz schemas/cluster.json`)
-	guides.Run(t, shellIn(downloads), page, guides.FromArchive, "linux_amd64", platform, "sudo ", "", "/usr/local/bin", bin)
+	guides.Run(t, shellIn(downloads), page, guides.FromArchive, "linux_amd64", platform, "sudo ", "",
+		"/usr/local/bin", bin)
 	use(t, bin, "v0.0.0-test")
 }
 
@@ -98,8 +100,10 @@ func TestGoInstall(t *testing.T) {
 		git tag $VERSION`)
 	defer run(t, env, `cd "$(go env GOMODCACHE)"
 		rm -rf github.com/pando-k8s/pando@$VERSION cache/download/github.com/pando-k8s/pando/@v/$VERSION.*`)
-	guides.Run(t, shellIn(bin, "GOBIN="+bin, "GOFLAGS=-modcacherw", "GOPRIVATE=github.com/pando-k8s", "GIT_ALLOW_PROTOCOL=file",
-		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repository+".insteadOf", "GIT_CONFIG_VALUE_0=https://github.com/pando-k8s/pando",
-	), page, guides.FromModule)
+	guides.Run(t,
+		shellIn(bin, "GOBIN="+bin, "GOFLAGS=-modcacherw", "GOPRIVATE=github.com/pando-k8s", "GIT_ALLOW_PROTOCOL=file",
+			"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+
+				repository+".insteadOf", "GIT_CONFIG_VALUE_0=https://github.com/pando-k8s/pando",
+		), page, guides.FromModule)
 	use(t, bin, version)
 }

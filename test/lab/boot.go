@@ -58,7 +58,8 @@ func (h *Host) boot() error {
 	var cables []string
 	for i, n := range networks() {
 		cables = append(cables,
-			fmt.Sprintf("link add %s type veth peer name eth%d address 02:77:00:00:%02[2]d:%02d netns %d", h.cable(i), i, h.number, pid),
+			fmt.Sprintf("link add %s type veth peer name eth%d address 02:77:00:00:%02[2]d:%02d netns %d",
+				h.cable(i), i, h.number, pid),
 			fmt.Sprintf("link set %s master %s up", h.cable(i), n.bridge))
 	}
 	if err := h.lab.ip(cables...); err != nil {

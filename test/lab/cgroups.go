@@ -27,7 +27,8 @@ func cgroupsFor(self, name string) []string {
 	for _, line := range lines {
 		if fields := strings.SplitN(line, ":", 3); len(fields) == 3 {
 			// Below the caller's own, so that the caller's limits hold for the host.
-			groups = append(groups, filepath.Join(root, cmp.Or(strings.TrimPrefix(fields[1], "name="), "unified"), fields[2], name))
+			groups = append(groups,
+				filepath.Join(root, cmp.Or(strings.TrimPrefix(fields[1], "name="), "unified"), fields[2], name))
 		}
 	}
 	return groups

@@ -93,7 +93,8 @@ func (h *Host) createHostKey() error {
 			known.WriteString(line)
 		}
 	}
-	fmt.Fprintf(&known, "%s,%s,%s.lab,%[3]s %s\n", h.Address, h.InternalAddress, h.Name, strings.TrimSpace(string(public)))
+	fmt.Fprintf(&known, "%s,%s,%s.lab,%[3]s %s\n", h.Address, h.InternalAddress, h.Name,
+		strings.TrimSpace(string(public)))
 	if err := os.WriteFile(file+".new", []byte(known.String()), 0o644); err != nil {
 		return err
 	}

@@ -33,7 +33,8 @@ func mustLogin(t *testing.T, l *Lab, target, command, want string) {
 func TestHosts(t *testing.T) {
 	l, other := Start(t, 2), Start(t, 1)
 	h1 := l.Host(1)
-	mustLogin(t, l, "root@"+h1.Address, "systemctl is-system-running --wait; echo mine >/var/mark; echo mine >/etc/mark", "running")
+	mustLogin(t, l, "root@"+h1.Address,
+		"systemctl is-system-running --wait; echo mine >/var/mark; echo mine >/etc/mark", "running")
 	mustLogin(t, l, "ops@h2.lab", "sudo -n id -u", "0")
 	mustLogin(t, l, "root@"+l.Host(2).InternalAddress, "hostname; command -v python3 kubelet containerd; true", "h2")
 	mustLogin(t, other, "root@"+h1.Address, "cat /var/mark /etc/mark 2>/dev/null; true", "")

@@ -76,7 +76,8 @@ func (l *Lab) StartMirror(t testing.TB, version string) Mirror {
 		return digest
 	}
 	for _, repository := range []string{
-		"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "etcd", "pause", "coredns/coredns", "library/haproxy",
+		"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "etcd", "pause",
+		"coredns/coredns", "library/haproxy",
 	} {
 		push(path.Base(repository), repository)
 	}
@@ -94,9 +95,12 @@ func releaseFiles(t testing.TB, folder string) http.HandlerFunc {
 		files[program] = filepath.Join(folder, "bin", program)
 	}
 	// crictl is optional, and not to be had: its archive is empty.
-	for project, content := range map[string]string{"containerd": containerd, "cni": filepath.Join(folder, "cni"), "crictl": t.TempDir()} {
+	for project, content := range map[string]string{
+		"containerd": containerd, "cni": filepath.Join(folder, "cni"), "crictl": t.TempDir(),
+	} {
 		files[project] = filepath.Join(t.TempDir(), "archive")
-		require(t, parts.Run(t.Context(), "tar", "--use-compress-program", "gzip -1", "-cf", files[project], "-C", content, "."))
+		require(t, parts.Run(t.Context(), "tar", "--use-compress-program", "gzip -1", "-cf", files[project],
+			"-C", content, "."))
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		base := path.Base(r.URL.Path)

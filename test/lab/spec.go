@@ -22,7 +22,8 @@ const KubeadmSettings = `  kubeadm:
 // Spec returns a Cluster named lab on the first hosts: the control planes, then the workers.
 func (l *Lab) Spec(version string, controlPlanes, workers int) string {
 	var spec strings.Builder
-	fmt.Fprintf(&spec, "apiVersion: pando.dev/v1alpha1\nkind: Cluster\nmetadata: {name: lab}\nspec:\n  version: %s\n  ssh: {user: root}\n  hosts:\n", version)
+	fmt.Fprintf(&spec, "apiVersion: pando.dev/v1alpha1\nkind: Cluster\nmetadata: {name: lab}\nspec:\n  version: %s\n"+
+		"  ssh: {user: root}\n  hosts:\n", version)
 	for i := range controlPlanes + workers {
 		roles := "control-plane"
 		if i >= controlPlanes {

@@ -33,7 +33,8 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func (s *fixture) grant(t *testing.T) {
-	_, err := s.TryKubectl(t, `{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding", "metadata": {"name": "user"},
+	_, err := s.TryKubectl(t,
+		`{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding", "metadata": {"name": "user"},
 		"roleRef": {"kind": "ClusterRole", "name": "cluster-admin"}, "subjects": [{"kind": "ServiceAccount", "name": "user", "namespace": "default"}]}`,
 		"apply", "-f", "-")
 	must(t, err)
@@ -67,14 +68,25 @@ func (s *fixture) faults(t *testing.T) []fault {
 	}
 	return []fault{
 		{name: "restart", strike: s.KillAPIServer},
-		{name: "429", strike: then(apiproxy.First(100, apiproxy.Refuse(http.StatusTooManyRequests, "too many requests")))},
-		{name: "dropped connections", strike: func() error { defer s.proxy.DropConnections(); return then(apiproxy.First(20, apiproxy.LoseAnswer))() }},
+		{name: "429",
+			strike: then(apiproxy.First(100, apiproxy.Refuse(http.StatusTooManyRequests, "too many requests")))},
+		{name: "dropped connections", strike: func() error {
+			defer s.proxy.DropConnections()
+			return then(apiproxy.First(20, apiproxy.LoseAnswer))()
+		}},
 		// The sandbox's etcd shares this process, so its answer to a full disk is played.
-		{name: "full disk", strike: then(apiproxy.Refuse(http.StatusInternalServerError, "etcdserver: mvcc: database space exceeded")),
-			says: []string{"database space exceeded", "again"}},
-		{name: "revoked rights", strike: func() error { _, err := s.TryKubectl(t, "", "delete", "clusterrolebinding", "user"); return err },
+		{name: "full disk",
+			strike: then(apiproxy.Refuse(http.StatusInternalServerError, "etcdserver: mvcc: database space exceeded")),
+			says:   []string{"database space exceeded", "again"}},
+		{name: "revoked rights", strike: func() error {
+			_, err := s.TryKubectl(t, "", "delete", "clusterrolebinding", "user")
+			return err
+		},
 			says: []string{"forbidden", "system:serviceaccount:default:user", "again"}},
-		{name: "SIGTERM", strike: func() error { s.terminate(); return nil }, says: []string{"run the same command again"}},
+		{name: "SIGTERM", strike: func() error {
+			s.terminate()
+			return nil
+		}, says: []string{"run the same command again"}},
 	}
 }
 

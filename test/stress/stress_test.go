@@ -38,7 +38,8 @@ func (s *fixture) pando(t *testing.T, binary, stdin string, args ...string) func
 
 func configMaps(namespace, prefix string, count int, metadata string) (text string) {
 	for i := range count {
-		text += fmt.Sprintf("---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: %s-%d, namespace: %s, labels: {round: %[1]s}, %[4]s}}\n", prefix, i, namespace, metadata)
+		text += fmt.Sprintf("---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: %s-%d, namespace: %s, labels: "+
+			"{round: %[1]s}, %[4]s}}\n", prefix, i, namespace, metadata)
 	}
 	return text
 }
@@ -74,7 +75,8 @@ func TestStressApply(t *testing.T) {
 						t.Fatalf("the second run: %v\n%s", err, output)
 					}
 				}
-				if got := s.Kubectl(t, "get", "configmaps", "-l", "round", "-o", "jsonpath={range .items[*]}{.metadata.labels.round} {end}"); got != strings.Repeat(round+" ", 100) {
+				if got := s.Kubectl(t, "get", "configmaps", "-l", "round", "-o",
+					"jsonpath={range .items[*]}{.metadata.labels.round} {end}"); got != strings.Repeat(round+" ", 100) {
 					t.Errorf("the objects are of the rounds %s", got)
 				}
 			})
@@ -96,9 +98,11 @@ func TestStressOperator(t *testing.T) {
 		t.Run(f.name, func(t *testing.T) {
 			defer s.keepOperator(t, binary)()
 			root := fmt.Sprint("root", i)
-			tree := fmt.Sprintf("---\n{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {accurate.cybozu.com/type: root}}}\n", root)
+			tree := fmt.Sprintf("---\n{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: "+
+				"{accurate.cybozu.com/type: root}}}\n", root)
 			for n := range 10 {
-				tree += fmt.Sprintf("---\n{apiVersion: accurate.cybozu.com/v2, kind: SubNamespace, metadata: {name: %s-%d, namespace: %[1]s}}\n", root, n)
+				tree += fmt.Sprintf("---\n{apiVersion: accurate.cybozu.com/v2, kind: SubNamespace, metadata: {name: "+
+					"%s-%d, namespace: %[1]s}}\n", root, n)
 			}
 			create := func(manifests string) {
 				_, err := s.TryKubectl(t, manifests, "create", "-f", "-")
@@ -107,7 +111,8 @@ func TestStressOperator(t *testing.T) {
 			create(tree)
 			s.Kubectl(t, "create", "configmap", root, "--from-literal=a="+configMaps(root, root, 10, propagate))
 			struck := s.arm(t, f, "POST PATCH")
-			create(fmt.Sprintf("---\n{apiVersion: pando.dev/v1alpha1, kind: Addon, metadata: {name: %s}, spec: {clusterSelector: {}, sources: [configMap: {name: %[1]s}]}}", root))
+			create(fmt.Sprintf("---\n{apiVersion: pando.dev/v1alpha1, kind: Addon, metadata: {name: %s}, spec: "+
+				"{clusterSelector: {}, sources: [configMap: {name: %[1]s}]}}", root))
 			<-struck
 			if f.says != nil && f.name != "SIGTERM" {
 				s.proxy.Reset()
@@ -147,7 +152,8 @@ func (s *fixture) keepOperator(t *testing.T, binary string) (stop func()) {
 		defer close(done)
 		for ctx.Err() == nil {
 			life, end := context.WithCancel(ctx)
-			cmd := exec.CommandContext(life, binary, "operator", "--kubeconfig", s.proxy.Kubeconfig, "--webhook-addr=127.0.0.1:0", "--metrics-addr=0", "--health-probe-addr", probe)
+			cmd := exec.CommandContext(life, binary, "operator", "--kubeconfig", s.proxy.Kubeconfig,
+				"--webhook-addr=127.0.0.1:0", "--metrics-addr=0", "--health-probe-addr", probe)
 			cmd.Stderr, cmd.Cancel = &log, func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 			go func() {
 				select {

@@ -43,7 +43,8 @@ func Main(m *testing.M) {
 func Pando(t *testing.T, kubeconfig string, args ...string) (string, error) {
 	var out, errOut strings.Builder
 	argv := append([]string{"pando", "--kubeconfig", kubeconfig, "--cache-dir", t.TempDir()}, args...)
-	if code := cli.Run(t.Context(), argv, cli.Streams{In: strings.NewReader(""), Out: &out, ErrOut: &errOut}); code != 0 {
+	if code := cli.Run(t.Context(), argv,
+		cli.Streams{In: strings.NewReader(""), Out: &out, ErrOut: &errOut}); code != 0 {
 		return out.String(), fmt.Errorf("pando %s: exit code %d: %s", strings.Join(args, " "), code, &errOut)
 	}
 	return out.String(), nil

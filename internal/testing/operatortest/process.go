@@ -37,7 +37,8 @@ func freeAddress(t *testing.T) string {
 
 // New prepares a replica. At cleanup it is killed, and its log is checked.
 func New(t *testing.T, kubeconfig string, flags ...string) *Process {
-	p := &Process{Webhooks: freeAddress(t), metrics: freeAddress(t), probe: freeAddress(t), logFile: filepath.Join(t.TempDir(), "log")}
+	p := &Process{Webhooks: freeAddress(t), metrics: freeAddress(t), probe: freeAddress(t),
+		logFile: filepath.Join(t.TempDir(), "log")}
 	p.args = append([]string{"operator", "--kubeconfig", kubeconfig, "--log-level", "debug",
 		"--webhook-addr", p.Webhooks, "--metrics-addr", p.metrics, "--health-probe-addr", p.probe}, flags...)
 	t.Cleanup(func() {

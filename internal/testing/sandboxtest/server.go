@@ -121,7 +121,8 @@ func (s *Server) TryKubectl(t testing.TB, stdin string, args ...string) (string,
 	t.Helper()
 	// Not t.Context, which has ended by the time of a cleanup.
 	cmd := exec.CommandContext(context.Background(), KubectlPath(t), args...)
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+s.Kubeconfig, "KUBECACHEDIR="+filepath.Join(s.dir, "kubectl-cache"), "KUBERC=off")
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+s.Kubeconfig,
+		"KUBECACHEDIR="+filepath.Join(s.dir, "kubectl-cache"), "KUBERC=off")
 	cmd.Stdin = strings.NewReader(stdin)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr

@@ -23,19 +23,23 @@ func Commands(root *cobra.Command) []*cobra.Command {
 // CommandsPage returns the Markdown reference of the commands.
 func CommandsPage(root *cobra.Command) string {
 	var page strings.Builder
-	page.WriteString("# Commands\n\nThis is each command's `--help`. `make generate` writes this page.\n\n| Command | Job |\n| --- | --- |\n")
+	page.WriteString("# Commands\n\nThis is each command's `--help`. `make generate` writes this page.\n\n" +
+		"| Command | Job |\n| --- | --- |\n")
 	var leaves []*cobra.Command
 	for _, cmd := range Commands(root) {
 		if !cmd.HasSubCommands() && cmd.Name() != "help" {
 			leaves = append(leaves, cmd)
-			fmt.Fprintf(&page, "| [%s](#%s) | %s |\n", cmd.CommandPath(), strings.ReplaceAll(cmd.CommandPath(), " ", "-"), Cell(cmd.Short))
+			fmt.Fprintf(&page, "| [%s](#%s) | %s |\n", cmd.CommandPath(),
+				strings.ReplaceAll(cmd.CommandPath(), " ", "-"), Cell(cmd.Short))
 		}
 	}
 	for _, cmd := range leaves {
-		fmt.Fprintf(&page, "\n## %s\n\n`%s`\n\n%s\n\n```\n%s\n```\n%s", cmd.CommandPath(), cmd.UseLine(), cmp.Or(cmd.Long, cmd.Short+"."),
+		fmt.Fprintf(&page, "\n## %s\n\n`%s`\n\n%s\n\n```\n%s\n```\n%s",
+			cmd.CommandPath(), cmd.UseLine(), cmp.Or(cmd.Long, cmd.Short+"."),
 			strings.ReplaceAll(strings.TrimSpace(cmd.Example), "\n  ", "\n"), flagTable(cmd.LocalFlags()))
 	}
-	page.WriteString("\n## Connection flags\n\nEvery command takes these, as kubectl does.\n" + flagTable(root.PersistentFlags()))
+	page.WriteString("\n## Connection flags\n\nEvery command takes these, as kubectl does.\n" +
+		flagTable(root.PersistentFlags()))
 	return page.String()
 }
 

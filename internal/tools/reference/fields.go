@@ -13,7 +13,8 @@ import (
 func Page(crd apiextensionsv1.CustomResourceDefinition) string {
 	version := stored(crd)
 	var page strings.Builder
-	fmt.Fprintf(&page, "# %s\n\n`apiVersion: %s/%s`. %s\n\nRequired fields are in bold. `make generate` writes this page.\n",
+	fmt.Fprintf(&page,
+		"# %s\n\n`apiVersion: %s/%s`. %s\n\nRequired fields are in bold. `make generate` writes this page.\n",
 		crd.Spec.Names.Kind, crd.Spec.Group, version.Name, Cell(version.Schema.OpenAPIV3Schema.Description))
 	for _, part := range []string{"spec", "status"} {
 		fmt.Fprintf(&page, "\n## %s\n\n| Field | Type | Meaning |\n| --- | --- | --- |\n", part)
@@ -37,7 +38,8 @@ func Page(crd apiextensionsv1.CustomResourceDefinition) string {
 }
 
 func stored(crd apiextensionsv1.CustomResourceDefinition) apiextensionsv1.CustomResourceDefinitionVersion {
-	return crd.Spec.Versions[slices.IndexFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Storage })]
+	return crd.Spec.Versions[slices.IndexFunc(crd.Spec.Versions,
+		func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Storage })]
 }
 
 func typeOf(schema *apiextensionsv1.JSONSchemaProps) string {

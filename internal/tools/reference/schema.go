@@ -12,8 +12,12 @@ func Schema(crd apiextensionsv1.CustomResourceDefinition) ([]byte, error) {
 	version := stored(crd)
 	schema := strict(*version.Schema.OpenAPIV3Schema.DeepCopy())
 	schema.Schema, schema.Title = "http://json-schema.org/draft-07/schema#", crd.Spec.Names.Kind
-	for field, value := range map[string]string{"apiVersion": crd.Spec.Group + "/" + version.Name, "kind": crd.Spec.Names.Kind} {
-		schema.Properties[field] = apiextensionsv1.JSONSchemaProps{Type: "string", Enum: []apiextensionsv1.JSON{{Raw: []byte(strconv.Quote(value))}}}
+	for field, value := range map[string]string{
+		"apiVersion": crd.Spec.Group + "/" + version.Name, "kind": crd.Spec.Names.Kind,
+	} {
+		schema.Properties[field] = apiextensionsv1.JSONSchemaProps{
+			Type: "string", Enum: []apiextensionsv1.JSON{{Raw: []byte(strconv.Quote(value))}},
+		}
 	}
 	schema.Required = append(schema.Required, "apiVersion", "kind", "metadata")
 	data, err := json.MarshalIndent(schema, "", "  ")

@@ -35,7 +35,8 @@ func TestSchemasTakeTheExamplesAndRefuseTypos(t *testing.T) {
 		if err := json.Unmarshal([]byte(read("api/schemas/"+tt.schema+".json")), &schema); err != nil {
 			t.Fatal(err)
 		}
-		objects, err := manifest.Parse(tt.example, []byte(strings.Replace(read("examples/"+tt.example), tt.right, tt.wrong, 1)))
+		objects, err := manifest.Parse(tt.example,
+			[]byte(strings.Replace(read("examples/"+tt.example), tt.right, tt.wrong, 1)))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -44,7 +44,9 @@ func writeTar(out io.Writer, entries map[string]entry) error {
 	archive := tar.NewWriter(out)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		e := entries[name]
-		if err := archive.WriteHeader(&tar.Header{Name: name, Mode: int64(e.mode), Size: int64(len(e.content))}); err != nil {
+		if err := archive.WriteHeader(&tar.Header{
+			Name: name, Mode: int64(e.mode), Size: int64(len(e.content)),
+		}); err != nil {
 			return err
 		}
 		if _, err := archive.Write(e.content); err != nil {

@@ -30,7 +30,9 @@ func WriteImage(out io.Writer, reference string, programs map[string]string) err
 		if err != nil {
 			return err
 		}
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}}})
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{
+			Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}},
+		})
 	}
 
 	dir, err := os.MkdirTemp("", "pando-image-")
@@ -39,7 +41,8 @@ func WriteImage(out io.Writer, reference string, programs map[string]string) err
 	}
 	defer os.RemoveAll(dir)
 	names := map[string]string{"org.opencontainers.image.ref.name": tag.TagStr(), "io.containerd.image.name": reference}
-	if _, err := layout.Write(dir, mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: index, Descriptor: v1.Descriptor{Annotations: names}})); err != nil {
+	if _, err := layout.Write(dir, mutate.AppendManifests(empty.Index,
+		mutate.IndexAddendum{Add: index, Descriptor: v1.Descriptor{Annotations: names}})); err != nil {
 		return err
 	}
 	entries, err := readFolder(os.DirFS(dir))
@@ -62,15 +65,19 @@ func imageOf(arch, program string) (v1.Image, error) {
 		}
 	}
 	var files bytes.Buffer
-	if err := writeTar(&files, map[string]entry{"pando": {binary, 0o755}, "etc/ssl/certs/ca-certificates.crt": {trusted, 0o644}}); err != nil {
+	if err := writeTar(&files,
+		map[string]entry{"pando": {binary, 0o755}, "etc/ssl/certs/ca-certificates.crt": {trusted, 0o644}}); err != nil {
 		return nil, err
 	}
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files.Bytes())), nil },
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(files.Bytes())), nil
+	},
 		tarball.WithMediaType(types.OCILayer), tarball.WithCompressedCaching)
 	if err != nil {
 		return nil, err
 	}
-	base, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), &v1.ConfigFile{
+	base, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1),
+		types.OCIConfigJSON), &v1.ConfigFile{
 		OS: "linux", Architecture: arch, RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{Entrypoint: []string{"/pando"}, User: "65532:65532"},
 	})

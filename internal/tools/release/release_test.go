@@ -56,7 +56,8 @@ func TestArchive(t *testing.T) {
 
 func TestImageServesEachArchitecture(t *testing.T) {
 	var archive bytes.Buffer
-	must(t, WriteImage(&archive, "registry.example/pando:v1", map[string]string{"amd64": program(t, "amd64"), "arm64": program(t, "arm64")}))
+	must(t, WriteImage(&archive, "registry.example/pando:v1",
+		map[string]string{"amd64": program(t, "amd64"), "arm64": program(t, "arm64")}))
 	top, err := layout.ImageIndexFromPath(untar(t, archive.Bytes(), "-x"))
 	must(t, err)
 	must(t, validate.Index(top))

@@ -17,7 +17,8 @@ func ClusterAPI(ctx context.Context) (program, manifests string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	dir, err := Output(exec.CommandContext(ctx, "go", "-C", filepath.Join(root, "tools", "lab-capi"), "list", "-f", "{{.Dir}}", "sigs.k8s.io/cluster-api/core"))
+	dir, err := Output(exec.CommandContext(ctx, "go", "-C", filepath.Join(root, "tools", "lab-capi"), "list",
+		"-f", "{{.Dir}}", "sigs.k8s.io/cluster-api/core"))
 	return program, filepath.Join(strings.TrimSpace(dir), "config"), err
 }
 

@@ -56,7 +56,9 @@ func (i image) save(to, debian string) error {
 	}
 
 	config := v1.ConfigFile{OS: "linux", Architecture: "amd64"}
-	config.RootFS = v1.RootFS{Type: "layers", DiffIDs: []v1.Hash{{Algorithm: "sha256", Hex: fmt.Sprintf("%x", sha256.Sum256(layer.Bytes()))}}}
+	config.RootFS = v1.RootFS{
+		Type: "layers", DiffIDs: []v1.Hash{{Algorithm: "sha256", Hex: fmt.Sprintf("%x", sha256.Sum256(layer.Bytes()))}},
+	}
 	config.Config.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 	if i.entrypoint != "" {
 		config.Config.Entrypoint = []string{i.entrypoint}

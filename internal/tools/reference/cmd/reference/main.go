@@ -13,7 +13,8 @@ import (
 
 func main() {
 	crds, err := reference.CRDs()
-	faults := []error{err, os.WriteFile("docs/reference/commands.md", []byte(reference.CommandsPage(cli.NewCommand(cli.Streams{}))), 0o644)}
+	faults := []error{err, os.WriteFile("docs/reference/commands.md",
+		[]byte(reference.CommandsPage(cli.NewCommand(cli.Streams{}))), 0o644)}
 	for _, crd := range crds {
 		name := crd.Spec.Names.Singular
 		faults = append(faults, os.WriteFile("docs/reference/"+name+".md", []byte(reference.Page(crd)), 0o644))
