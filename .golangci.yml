@@ -139,6 +139,8 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions do no I/O}
             - {pkg: net/http, desc: decisions do no I/O}
             - {pkg: os, desc: decisions do no I/O}
+            - {pkg: net$, desc: decisions do no I/O}
+            - {pkg: github.com/pando-k8s/pando/internal/cluster/host, desc: decisions do no I/O}
   exclusions:
     presets: [std-error-handling]
     rules:

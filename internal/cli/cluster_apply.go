@@ -133,7 +133,8 @@ func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output out
 }
 
 func confirmDestruction(ctx context.Context, a *app) error {
-	yes, err := a.agrees(ctx, ui.StyleFor(a.ErrOut).Bold("This destroys what is marked above. Type yes to go on: "))
+	yes, err := a.agrees(ctx,
+		ui.StyleFor(a.ErrOut).Bold("The steps with ! above are destructive. Type yes to continue: "))
 	if err == nil && !yes {
 		return errors.New("not confirmed, and nothing was changed; answer yes, or pass --yes")
 	}

@@ -52,7 +52,7 @@ func printStatus(out io.Writer, status cluster.Status) {
 	case status.Ready:
 		summary = "is ready, and as declared"
 	case status.Reached == 0:
-		summary = "cannot be seen"
+		summary = "is unreachable"
 	case !status.Exists:
 		summary = "was not found on its hosts"
 	case status.Pending > 0:

@@ -15,9 +15,10 @@ import (
 
 // manifestWork is what a job does once its input is read: to plain objects, or to a release with hooks.
 type manifestWork interface {
-	// do applies or deletes, or previews that if dryRun says so. A nil result means that the input was refused.
+	// do applies or deletes the input, or previews that if dryRun says so.
+	// A nil result means that the input was refused.
 	do(ctx context.Context, dryRun string) (*release.Result, error)
-	// finish follows a successful do that was no preview, after its result has been printed.
+	// finish runs after a successful apply or delete, once its result has been printed.
 	finish(ctx context.Context, result *release.Result, progress *ui.Progress) error
 	// isEmpty reports whether the input has no objects.
 	isEmpty() bool

@@ -42,7 +42,7 @@ func checkAll(s *snapshot) Decision {
 		checkAdoption(s), checkImmutableSettings(s), checkKubernetesUpgrade(s))}
 }
 
-// checkUnreached refuses to go on without a host, unless the cluster itself can say what that host is.
+// checkUnreached blocks a run on an unreachable host, unless the host has a Node or the API is down.
 func checkUnreached(s *snapshot, h *hostView, initialized bool) []Problem {
 	var remedy string
 	switch {
@@ -53,7 +53,7 @@ func checkUnreached(s *snapshot, h *hostView, initialized bool) []Problem {
 	case h.Reach == Refused:
 		return []Problem{loginRefused(h)}
 	case s.op.Delete:
-		remedy = "bring it back, or mark it state: absent to delete the cluster without it"
+		remedy = "bring it back, or set its state to absent to delete the cluster without it"
 	case initialized && (h.node != nil || !s.state.Available):
 		return nil
 	}
@@ -93,7 +93,7 @@ func checkSingleCA(s *snapshot) []Problem {
 	var order []string
 	hosts := map[string][]string{}
 	for _, h := range s.hosts {
-		if h.provesCluster() && h.CA != "" {
+		if h.hasStartedJoin() && h.CA != "" {
 			if hosts[h.CA] == nil {
 				order = append(order, h.CA)
 			}

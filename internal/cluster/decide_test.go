@@ -240,7 +240,7 @@ func TestPlanOfAChange(t *testing.T) {
 		{name: "delete with a host down", roles: "cw", change: func(s *fixture) {
 			s.op.Delete = true
 			s.powerOff("h2")
-		}, blocker: "mark it state: absent"},
+		}, blocker: "set its state to absent"},
 		{name: "delete with another cluster's host", roles: "cw", change: func(s *fixture) {
 			s.op.Delete = true
 			s.host("h2", func(h *HostState) { h.Record = HostRecord{} })
@@ -403,7 +403,7 @@ func BenchmarkPreview(b *testing.B) {
 					for _, step := range Preview(spec, Operation{}, state).Steps {
 						state.apply(step)
 					}
-					state.settle()
+					state.assumeReady()
 					spec.setVersion("v1.34.4")
 				}
 				for b.Loop() {

@@ -82,11 +82,11 @@ func checkOutage(s *snapshot, policy HealingPolicy, history healingHistory) []Pr
 	if !s.state.Available && len(s.names(func(h *hostView) bool { return h.wanted() && h.ControlPlane })) > 1 {
 		return []Problem{{
 			Reason: "healing is suspended, since the cluster does not answer: " + s.state.UnavailableReason,
-			Remedy: "bring most control planes back, or run `pando cluster apply`; " +
+			Remedy: "bring a majority of the control planes back, or run `pando cluster apply`; " +
 				"if they are lost, `pando cluster restore`",
 		}}
 	}
-	counts := func(h *hostView) bool { // a host whose spare has joined does not
+	counts := func(h *hostView) bool { // A host that a spare has replaced does not count.
 		spare := s.host(history.of(h.Name).Spare)
 		return h.wanted() && (spare == nil || spare.node == nil)
 	}
@@ -142,7 +142,7 @@ func nextRemediation(s *snapshot, history healingHistory, h *hostView, reason st
 		}
 		return take(repair)
 	}
-	const remedy = "fix it; or make sure that it stays off, and mark it state: absent"
+	const remedy = "fix it; or make sure that it stays off, and set its state to absent"
 	switch spare := pickSpare(s, history, h); {
 	case h.node != nil && !tainted(h):
 		return take(h.step(Taint, reason))

@@ -79,7 +79,7 @@ func (w *operated) take(step Step) {
 	w.State = Predict(w.State, step)
 	if step.Action == JoinWorker {
 		settled := w.State.clone()
-		settled.settle()
+		settled.assumeReady()
 		w.State.Nodes[step.Host] = settled.Nodes[step.Host]
 	}
 }

@@ -64,8 +64,8 @@ func (h *hostView) fresh() bool {
 // joining reports whether kubeadm init or join has begun on the host, and has not finished.
 func (h *hostView) joining() bool { return h.Record.Phase == Initializing || h.Record.Phase == Joining }
 
-// provesCluster reports whether the host's record shows that the cluster has existed.
-func (h *hostView) provesCluster() bool {
+// hasStartedJoin reports whether the host's record shows that the cluster has existed.
+func (h *hostView) hasStartedJoin() bool {
 	return h.Record.Phase == Joining || h.Record.Phase == Joined || h.Record.Phase == Leaving
 }
 

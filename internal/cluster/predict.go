@@ -149,8 +149,8 @@ func (h *HostState) reset(record HostRecord) {
 	h.Facts.Networks = slices.DeleteFunc(slices.Clone(h.Facts.Networks), podNetwork)
 }
 
-// settle lets time pass: what is starting on a running node comes up, and Nodes get their pod CIDRs.
-func (s *State) settle() {
+// assumeReady predicts that what is starting on a running node comes up, and Nodes get their pod CIDRs.
+func (s *State) assumeReady() {
 	for name, host := range s.Hosts {
 		if host.Reach != Reached || host.Record.Phase != Joined {
 			continue

@@ -46,7 +46,7 @@ func preview(spec Spec, op Operation, state State, decide func(Spec, Operation, 
 			}
 			plan.Steps, settled = append(plan.Steps, decision.Steps...), false
 		case len(decision.Waits) > 0 && state.Available && !settled:
-			state.settle()
+			state.assumeReady()
 			settled = true
 		default:
 			if plan.Blockers, plan.Partial = decision.Blockers, len(decision.Waits) > 0; plan.Partial {

@@ -34,10 +34,6 @@ const (
 	LoginRefused ProblemCode = iota + 1
 	// NotAdopted is a host of a cluster that plain kubeadm created.
 	NotAdopted
-	// ControlPlaneLost is a cluster that has existed, of which no control plane can be found.
-	ControlPlaneLost
-	// ControlPlanesDown is a cluster that does not answer, and has control planes that are down or wiped.
-	ControlPlanesDown
 )
 
 // groupedProblems reports a problem that many hosts have once, with all their names.

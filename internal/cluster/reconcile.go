@@ -80,7 +80,7 @@ func UnrequestedDestruction(op Operation, plan Plan) []Problem {
 	return blockers
 }
 
-const howToRejoin = "mark it state: absent, and present again once it has gone; " +
+const howToRejoin = "set its state to absent, and to present again once it has been removed; " +
 	"or run `pando cluster apply`, which asks first"
 
 // unhealthyReason says why a node is unhealthy, or returns "". A failed SSH login alone does not make it so,

@@ -28,8 +28,7 @@ func awaitAPI(s *snapshot) Decision {
 		Remedy: "see `journalctl -u kubelet` and /var/log/pods on " + shorten.List(up),
 	}
 	if len(down) > 0 {
-		problem.Code = ControlPlanesDown
-		problem.Remedy = "most control planes must be up: bring back " + shorten.List(down) +
+		problem.Remedy = "a majority of the control planes must be up: bring back " + shorten.List(down) +
 			", or else run `pando cluster restore`"
 	}
 	return blockOrWait(s.spec.StackedEtcd() && len(down) >= len(up), problem)

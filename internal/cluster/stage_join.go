@@ -9,10 +9,9 @@ import (
 
 // initCluster creates the cluster, unless any host shows that it has existed before.
 func initCluster(s *snapshot) Decision {
-	former := s.names(func(h *hostView) bool { return h.provesCluster() || h.Record.Restore != "" })
+	former := s.names(func(h *hostView) bool { return h.hasStartedJoin() || h.Record.Restore != "" })
 	if len(former) > 0 && !s.running(Init) {
 		return block(Problem{
-			Code: ControlPlaneLost,
 			Reason: "cluster " + s.spec.Name + " has existed (on " + shorten.List(former) +
 				"), but no host of its control plane can be found, and a new one would be another cluster",
 			Remedy: "bring a control plane back and list it in spec.hosts, or run `pando cluster restore`; " +

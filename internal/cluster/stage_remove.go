@@ -22,7 +22,7 @@ func cleanUpHosts(s *snapshot) Decision {
 			}
 		case h.joining():
 			d.Steps = append(d.Steps, h.step(UndoJoin, reason))
-		case h.provesCluster():
+		case h.hasStartedJoin():
 			d.Steps = append(d.Steps, resetStep(h, reason))
 		case h.node != nil:
 			d.Steps = append(d.Steps, deleteNodeStep(h, reason))

@@ -13,7 +13,7 @@ import (
 // The others then look like wiped hosts, which the later stages join again.
 func restoreBackup(s *snapshot) Decision {
 	backup := s.op.Restore
-	others := s.names(func(h *hostView) bool { return h.provesCluster() && h.CA != "" && h.CA != backup.CA })
+	others := s.names(func(h *hostView) bool { return h.hasStartedJoin() && h.CA != "" && h.CA != backup.CA })
 	if len(others) > 0 {
 		return block(Problem{
 			Reason: "the backup is of another cluster: its CA is not the one on " + shorten.List(others),
@@ -69,7 +69,8 @@ func checkUnreachedForRestore(h *hostView) []Problem {
 	case h.Reach == Refused && h.wanted():
 		return []Problem{loginRefused(h)}
 	case h.ControlPlane && h.wanted():
-		return []Problem{h.problem(h.Error, "bring it back; or make sure that it stays off, and mark it state: absent")}
+		return []Problem{h.problem(h.Error,
+			"bring it back; or make sure that it stays off, and set its state to absent")}
 	}
 	return nil
 }

@@ -75,7 +75,7 @@ func Describe(spec Spec, op Operation, state State) Status {
 	s, plan := newSnapshot(spec, op, state), Preview(spec, op, state)
 	status := Status{
 		Name: spec.Name, Version: spec.Version,
-		Reached: len(s.names((*hostView).reached)), Exists: s.any((*hostView).provesCluster),
+		Reached: len(s.names((*hostView).reached)), Exists: s.any((*hostView).hasStartedJoin),
 		Ready:   state.Available && len(plan.Steps)+len(plan.Blockers)+len(plan.Waits) == 0,
 		Pending: len(plan.Steps), Blockers: plan.Blockers, Waits: plan.Waits, Warnings: plan.Warnings,
 	}

@@ -75,5 +75,5 @@ func (o *operator) syncCertificates(ctx context.Context) (changed bool, err erro
 	if err != nil || o.address != "" && !o.attached.Load() {
 		return false, err
 	}
-	return o.cluster.Point(ctx, install.Endpoint{Address: o.address, Trusted: trusted})
+	return o.cluster.SetWebhookEndpoint(ctx, install.Endpoint{Address: o.address, Trusted: trusted})
 }

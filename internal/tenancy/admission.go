@@ -57,7 +57,7 @@ func checkLinkLabels(namespaces Hierarchy, old, ns *Namespace) error {
 		return fmt.Errorf("a sub-namespace cannot be a %s; to make %s a root: pando ns cut %[2]s", ns.Type(), ns.Name)
 	}
 	if orphans := childrenOnlyOf(namespaces, old, ns); len(orphans) > 0 {
-		return fmt.Errorf("namespace %s must stay what it is while others inherit from it (%s); "+
+		return fmt.Errorf("namespace %s cannot change its type or its parent while others inherit from it (%s); "+
 			"move or delete them first", ns.Name, shorten.List(orphans))
 	}
 	return nil

@@ -89,9 +89,9 @@ func (r *Rules) Plan(kind schema.GroupKind, lineage []*Namespace, objects Object
 // ChangesContent reports whether an update changes more than labels and annotations.
 func (s Step) ChangesContent() bool { return s.Live.digest != s.Source.digest }
 
-// suspensionStalls reports whether a suspended step keeps its namespace from being ready: a copy has
+// suspensionBlocksReady reports whether a suspended step keeps its namespace from being ready: a copy has
 // stopped being synced, or a restriction is missing. Any other source may never have been meant to propagate.
-func (s Step) suspensionStalls() bool {
+func (s Step) suspensionBlocksReady() bool {
 	return s.Live != nil || StageOf(s.Kind) == StageRestrictions && s.Source.Annotations[v2.AnnotationPropagate] != ""
 }
 

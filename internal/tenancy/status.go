@@ -50,7 +50,7 @@ func (s Step) Problem() (_ Problem, blocked bool) {
 		return Problem{Reason: ReasonCopyFailed, Message: fmt.Sprintf(
 			"Secret %s in %s is a ServiceAccount's token, which cannot be copied; remove its annotation %s",
 			s.Name, s.Source.Namespace, v2.AnnotationPropagate)}, true
-	case s.Action == Suspend && s.suspensionStalls():
+	case s.Action == Suspend && s.suspensionBlocksReady():
 		return InvalidMode(s.Kind, s.Source), true
 	default:
 		return Problem{}, false

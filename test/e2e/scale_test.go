@@ -97,7 +97,7 @@ func TestScaleAndKeepInStep(t *testing.T) {
 	s.kubectl("wait", "pod/guarded", "--for", "condition=Ready", "--timeout", "2m")
 	s.host(2).State = v1alpha1.StateAbsent
 	s.contains(s.run(1, "apply", "--yes", "--timeout", "5s").stderr,
-		"default/guarded (held by disruption budget guard)")
+		"default/guarded (blocked by PodDisruptionBudget guard)")
 	s.host(2).State = v1alpha1.StatePresent
 	s.apply()
 	s.checkNodes("h1", "h2")

@@ -215,7 +215,7 @@ func TestUpgradeKilled(t *testing.T) {
 		s.killWhen("apply", line, 1, fmt.Sprintf("sleep %.2f", delay.Seconds()))
 	}
 	s.contains(s.run(1, "apply", "--yes", "--timeout", "45s").stderr, "update-node h5",
-		"default/guarded (held by disruption budget guard)")
+		"default/guarded (blocked by PodDisruptionBudget guard)")
 
 	s.kubectl("delete", "pdb", "guard")
 	resumed := s.run(0, "apply", "--yes").stderr

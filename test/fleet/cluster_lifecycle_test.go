@@ -111,7 +111,7 @@ func (h *clusterHub) deletion(t *testing.T) {
 	r.forget()
 	r.machines(func(m *fakehosts.Machines) { m.Off = []string{"h2"} })
 	r.delete(r.object)
-	r.is(status.TerminatingStatus, "Held", `"holds":[{"host":"h2"`, "mark it state: absent")
+	r.is(status.TerminatingStatus, "Held", `"holds":[{"host":"h2"`, "set its state to absent")
 	r.edit("deletionPolicy: Retain")
 	r.awaitGone(r.object)
 	r.began()

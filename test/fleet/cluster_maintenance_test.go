@@ -86,7 +86,7 @@ func (h *clusterHub) wipedHost(t *testing.T) {
 	s.machines(func(m *fakehosts.Machines) {
 		m.State = cluster.Predict(m.State, cluster.Step{Action: cluster.Reset, Host: "h3"})
 	})
-	s.is(status.FailedStatus, "Held", "has been wiped", "would destroy its Node", "mark it state: absent")
+	s.is(status.FailedStatus, "Held", "has been wiped", "would destroy its Node", "set its state to absent")
 	s.began()
 	s.setHost(3, "state", `"absent"`)
 	s.isReady()

@@ -53,7 +53,7 @@ func (d *displacer) makeRoom(ctx context.Context, wave []*plan.Item) error {
 func (d *displacer) mayBeBlocked(it *plan.Item) bool {
 	switch it.Change.Action {
 	case plan.Fail:
-		return servererr.ExceedsQuota(it.Change.Err) || strings.Contains(it.Change.Err.Error(), "already")
+		return servererr.ExceedsQuota(it.Change.Err) || servererr.IsTaken(it.Change.Err)
 	case plan.Create, plan.Update, plan.Recreate: // a dry run does not try every allocation
 		return d.Mode != plan.ModeWrite && write.HasExclusiveValues(it.Desired)
 	}

@@ -39,7 +39,7 @@ func (g guard) keepUnsafe(ctx context.Context, candidates []*plan.Item, incomple
 		return err
 	}
 	plan.Link(candidates, plan.IndexByKey(candidates))
-	// An object that one rule keeps may need one that another rule has passed, so repeat until nothing changes.
+	// Keeping one object can protect those that it depends on, so repeat until nothing changes.
 	for open := -1; open != plan.CountUndecided(candidates); {
 		open = plan.CountUndecided(candidates)
 		if err := g.keepForOthers(ctx, candidates, incomplete); err != nil {
@@ -51,7 +51,7 @@ func (g guard) keepUnsafe(ctx context.Context, candidates []*plan.Item, incomple
 
 func (g guard) keepForItself(it *plan.Item, wanted plan.ContentIndex) {
 	if policy := remove.KeepPolicy(it.Live); policy != "" {
-		it.Keep(fmt.Sprintf("it is marked %q; remove that mark to prune it", policy))
+		it.Keep(fmt.Sprintf("it is marked %q; remove that annotation or label to prune it", policy))
 		return
 	}
 	if it.Creator = merge.CreatorOf(it.Live, g.Opts.FieldManager); it.Creator != "" {

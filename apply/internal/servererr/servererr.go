@@ -139,3 +139,12 @@ func ViolatesLimits(err error) bool {
 func containsAny(s string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
 }
+
+// ErrAllocated is the refusal of an address that is taken, where Pando checks what a dry run does not.
+var ErrAllocated = errors.New("is already allocated")
+
+// IsTaken reports whether another object has a value that only one may have, such as a port or a host name.
+// The server and admission webhooks have no code for that, but all say "already".
+func IsTaken(err error) bool {
+	return errors.Is(err, ErrAllocated) || strings.Contains(err.Error(), "already")
+}

@@ -80,7 +80,7 @@ func (t *Target) update(obj *meta.Object) {
 // WhyStillThere says why an object that is being deleted still exists.
 func WhyStillThere(obj *meta.Object) string {
 	if finalizers := obj.GetFinalizers(); len(finalizers) > 0 {
-		return "it is held by the finalizers " + strings.Join(finalizers, ", ")
+		return "it is waiting for the finalizers " + strings.Join(finalizers, ", ")
 	}
 	return "it is still being deleted"
 }

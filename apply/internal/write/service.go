@@ -10,6 +10,7 @@ import (
 	"github.com/pando-k8s/pando/apply/internal/fieldset"
 	"github.com/pando-k8s/pando/apply/internal/jsontree"
 	"github.com/pando-k8s/pando/apply/internal/meta"
+	"github.com/pando-k8s/pando/apply/internal/servererr"
 	"github.com/pando-k8s/pando/kube"
 )
 
@@ -76,8 +77,8 @@ func (w *Writer) checkAddress(ctx context.Context, service *meta.Object) error {
 		return nil
 	}
 	holder := jsontree.Map(record.Object, "spec", "parentRef")
-	return fmt.Errorf("spec.clusterIP: %s is already allocated to Service %s/%s; choose another address",
-		address, jsontree.Text(holder, "namespace"), jsontree.Text(holder, "name"))
+	return fmt.Errorf("spec.clusterIP: %s %w to Service %s/%s; choose another address",
+		address, servererr.ErrAllocated, jsontree.Text(holder, "namespace"), jsontree.Text(holder, "name"))
 }
 
 // HasExclusiveValues reports whether an object asks for an address or a port that only one object can have.

@@ -33,7 +33,7 @@ func Flags(reason apply.Reason, object apply.ObjectID) string {
 	case apply.ReasonEmptyInput:
 		return "add --allow-empty if that is what you want"
 	case apply.ReasonSetMoves:
-		return "give each its own set, with -n or another --applyset name; add --allow-empty if the set is to move"
+		return "give each its own set, with -n or another --applyset name; to move the set, add --allow-empty"
 	case apply.ReasonPruneLimit:
 		return "check the input, or raise --max-prune"
 	case apply.ReasonDataLoss:

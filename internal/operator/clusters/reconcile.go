@@ -192,7 +192,7 @@ func (r *reconcile) apply(ctx context.Context) error {
 	_, locked := errors.AsType[*converge.LockedError](err)
 	switch {
 	case ctx.Err() != nil:
-	case err == nil: // drift that comes back at once is someone's doing, and racing them does not help
+	case err == nil: // Wait one interval, so as not to fight whoever keeps causing the drift.
 		*retry = backoff{notBefore: time.Now().Add(r.interval())}
 	case locked:
 		retry.fail(err, shortRetry)
@@ -252,6 +252,6 @@ func (r *reconcile) reset(ctx context.Context) result {
 	if err := r.controller.setFinalizer(ctx, r.declared, false); err != nil {
 		return waiting(reasonWaiting, err.Error())
 	}
-	r.events.record(corev1.EventTypeNormal, "Reset", "Delete", "took the cluster off its hosts")
+	r.events.record(corev1.EventTypeNormal, "Reset", "Delete", "reset all hosts of the cluster")
 	return result{gone: true}
 }

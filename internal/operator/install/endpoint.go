@@ -36,8 +36,8 @@ type Endpoint struct {
 	Trusted []byte
 }
 
-// Point makes the installed webhooks call endpoint. It writes only what differs, and creates nothing.
-func (c *Cluster) Point(ctx context.Context, endpoint Endpoint) (changed bool, err error) {
+// SetWebhookEndpoint makes the installed webhooks call endpoint. It writes only what differs, and creates nothing.
+func (c *Cluster) SetWebhookEndpoint(ctx context.Context, endpoint Endpoint) (changed bool, err error) {
 	crd, crdErr := updateIfChanged(ctx, c.Typed, crdID(), endpoint.pointConversion)
 	webhooks := apply.ObjectID{Name: names.Webhooks}
 	mutating, mutatingErr := updateIfChanged(ctx, c.Typed, webhooks, endpoint.pointMutating)

@@ -139,9 +139,9 @@ func (j *job) pointAtService(ctx context.Context, controllers Controllers) (move
 	case !controllers.Has(Tenants):
 		return false, nil
 	case j.dryRun:
-		return (&Cluster{Typed: client.NewDryRunClient(j.Typed)}).Point(ctx, Endpoint{})
+		return (&Cluster{Typed: client.NewDryRunClient(j.Typed)}).SetWebhookEndpoint(ctx, Endpoint{})
 	default:
-		return j.Point(ctx, Endpoint{})
+		return j.SetWebhookEndpoint(ctx, Endpoint{})
 	}
 }
 

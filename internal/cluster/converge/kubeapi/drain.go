@@ -92,7 +92,7 @@ func (c *Client) whyNotEvicted(ctx context.Context, pod *corev1.Pod) string {
 		for _, budget := range budgets.Items {
 			selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
 			if err == nil && selector.Matches(labels.Set(pod.Labels)) {
-				return "held by disruption budget " + budget.Name
+				return "blocked by PodDisruptionBudget " + budget.Name
 			}
 		}
 	}

@@ -13,9 +13,9 @@ stop_all_pods() {
 	done
 	for signal in TERM KILL; do
 		systemctl kill -s $signal kubepods.slice 2>/dev/null || true
-		patience=75
-		while [ $patience -gt 0 ] && [ -n "$(ctr -n k8s.io tasks ls -q 2>/dev/null)" ]; do
-			patience=$((patience - 1))
+		polls_left=75
+		while [ $polls_left -gt 0 ] && [ -n "$(ctr -n k8s.io tasks ls -q 2>/dev/null)" ]; do
+			polls_left=$((polls_left - 1))
 			sleep 0.2
 		done
 	done

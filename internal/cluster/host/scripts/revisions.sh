@@ -75,17 +75,17 @@ containers() {
 # stop_pod NODE COMPONENT takes a static pod's manifest away, and waits until it has stopped.
 stop_pod() {
 	rm -f "$(live "$2")"
-	patience=200
+	polls_left=200
 	while [ -n "$(containers "$1" "$2")" ]; do
 		# An API server that has stopped listening only waits for watches, which never end.
-		if [ "$2" = kube-apiserver ] && [ $patience -gt 8 ] && ! grep -qs ':192B [0:]* 0A' /proc/net/tcp /proc/net/tcp6; then
-			patience=8
+		if [ "$2" = kube-apiserver ] && [ $polls_left -gt 8 ] && ! grep -qs ':192B [0:]* 0A' /proc/net/tcp /proc/net/tcp6; then
+			polls_left=8
 		fi
-		patience=$((patience - 1))
-		if [ $patience -lt -50 ]; then
+		polls_left=$((polls_left - 1))
+		if [ $polls_left -lt -50 ]; then
 			echo "$2 does not stop" >&2
 			return 1
-		elif [ $patience -le 0 ]; then
+		elif [ $polls_left -le 0 ]; then
 			for container in $(containers "$1" "$2"); do ctr -n k8s.io tasks kill -s KILL "$container" || true; done
 		fi
 		sleep 0.2
