@@ -41,7 +41,7 @@ spec:
   template:
     spec:
       restartPolicy: OnFailure
-      containers: [{name: fetch, image: {{ $.Values.image }}, command: [/bin/busybox, wget, -T5, -qO-, "http://page"]}]
+      containers: [{name: fetch, image: {{ $.Values.image }}, command: [/bin/busybox, wget, -qO-, "http://page"]}]
 {{- end }}
 `
 
