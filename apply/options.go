@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -56,6 +57,9 @@ type Options struct {
 	// Remedy, if set, says what the user can do about a problem with an object. Its answer, unless empty, is
 	// appended to the error, note, warning or leftover. Calls may overlap.
 	Remedy func(Reason, ObjectID) string
+	// Approve, if set, is asked just before each object is created, updated, recreated or deleted. Its error fails
+	// that object, which is left as it is. A plan does not call it. Calls may overlap.
+	Approve func(context.Context, Change) error
 }
 
 func (o Options) validate() error {
@@ -91,6 +95,9 @@ func (o Options) internal() plan.Options {
 	}
 	if o.Remedy != nil {
 		converted.Remedy = func(reason plan.Reason, id meta.ID) string { return o.Remedy(Reason(reason), ObjectID(id)) }
+	}
+	if o.Approve != nil {
+		converted.Approve = func(ctx context.Context, c *plan.Change) error { return o.Approve(ctx, newChange(c)) }
 	}
 	return converted
 }

@@ -32,14 +32,18 @@ func newResult(from *engine.Result, err error) (*Result, error) {
 	}
 	result := &Result{Changes: make([]Change, len(from.Changes)), Warnings: from.Warnings}
 	for i, c := range from.Changes {
-		result.Changes[i] = Change{
-			Object: ObjectID(c.Object), Source: c.Source, Action: Action(c.Action),
-			Fields:     convert(c.Fields, func(f diff.FieldChange) FieldChange { return FieldChange(f) }),
-			Leftovers:  convert(c.Leftovers, func(l plan.Leftover) Leftover { return Leftover(l) }),
-			Unverified: c.Unverified, Note: c.Note, Err: c.Err, pending: c.Pending,
-		}
+		result.Changes[i] = newChange(c)
 	}
 	return result, err
+}
+
+func newChange(c *plan.Change) Change {
+	return Change{
+		Object: ObjectID(c.Object), Source: c.Source, Action: Action(c.Action),
+		Fields:     convert(c.Fields, func(f diff.FieldChange) FieldChange { return FieldChange(f) }),
+		Leftovers:  convert(c.Leftovers, func(l plan.Leftover) Leftover { return Leftover(l) }),
+		Unverified: c.Unverified, Note: c.Note, Err: c.Err, pending: c.Pending,
+	}
 }
 
 func convert[From, To any](list []From, element func(From) To) []To {

@@ -23,6 +23,7 @@ object that already matches is not written. 'pando diff' shows beforehand what t
 		Args: noArguments,
 	}
 	job := newApplyJob(cmd, dryRunNone)
+	job.plan.addFollowFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		_, err := job.run(cmd, a)
 		return err
@@ -43,6 +44,8 @@ Exits with 0 when there is no change, 1 when there are changes, and 2 on an erro
 	})
 	job := newApplyJob(cmd, dryRunServer)
 	job.fields = true
+	job.plan.addSaveFlag(cmd)
+	job.output.allowMarkdown(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if job.dryRun == dryRunNone {
 			job.dryRun = dryRunServer

@@ -40,6 +40,7 @@ type clusterFlags struct {
 	adopt         bool
 	timeout       time.Duration
 	sshTimeout    time.Duration
+	plan          planFlags
 	// usesBundle, mayAdopt and deletes are set by the command.
 	usesBundle, mayAdopt, deletes bool
 	// request, if set, asks apply for a renewal or a restore.
@@ -125,6 +126,8 @@ func clusterRemedy(err error, stepFailed bool) string {
 		return "; make it with `pando cluster apply`"
 	case errors.Is(err, converge.ErrBuildBundle):
 		return "\nwithout internet, pass a bundle with --bundle"
+	case errors.Is(err, converge.ErrNotReviewed):
+		return "\nsave a new plan with --save-plan, and review it"
 	case errors.Is(err, converge.ErrNotInPlan):
 		return "\nrun the command again to see the new plan"
 	case stepFailed:

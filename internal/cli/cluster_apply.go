@@ -33,23 +33,30 @@ cluster does not answer.`,
 					return err
 				}
 				progress.Stop()
-				if err := output.print(a.Out, plan, func() { printPlan(a.Out, conn.Spec(), plan) }); err != nil {
-					return err
+				if output == markdownOutput {
+					err = planComment(conn.Spec(), plan).Write(a.Out)
+				} else {
+					err = output.print(a.Out, plan, func() { printPlan(a.Out, conn.Spec(), plan) })
 				}
 				switch {
+				case err != nil:
+					return err
 				case len(plan.Blockers) > 0:
 					return &converge.BlockedError{Problems: plan.Blockers}
-				case len(plan.Steps) > 0:
-					return errChanges
-				case plan.Partial:
+				case plan.Partial && len(plan.Steps) == 0:
 					return &converge.BlockedError{Problems: plan.Waits}
 				}
-				return nil
+				if err := flags.savePlan(ctx, conn, plan); err != nil || len(plan.Steps) == 0 {
+					return err
+				}
+				return errChanges
 			})
 		},
 	}
 	flags.addTo(cmd)
+	flags.plan.addSaveFlag(cmd)
 	output.addTo(cmd)
+	output.allowMarkdown(cmd)
 	return exitsLikeDiff(cmd)
 }
 
@@ -66,6 +73,7 @@ before it destroys anything. It is safe to stop at any point: run it again, and 
 		RunE: func(cmd *cobra.Command, _ []string) error { return convergeCluster(cmd, a, &flags, output) },
 	}
 	flags.addTo(cmd)
+	flags.plan.addFollowFlag(cmd)
 	output.addTo(cmd)
 	return cmd
 }
@@ -94,6 +102,10 @@ type clusterResult struct {
 
 func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output outputFormat) error {
 	ctx, began := cmd.Context(), time.Now()
+	saved, err := flags.readPlan()
+	if err != nil {
+		return err
+	}
 	return flags.withConnection(ctx, a, func(conn *converge.Connection, progress *clusterProgress) (err error) {
 		var request converge.Request
 		if flags.request != nil {
@@ -101,11 +113,16 @@ func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output out
 				return err
 			}
 		}
+		binding, err := flags.binding(ctx, conn, saved)
+		if err != nil {
+			return err
+		}
 		result := clusterResult{Name: conn.Spec().Name}
 		err = conn.Apply(ctx, converge.ApplyOptions{
 			Holder: fmt.Sprintf("%s by %s, process %d, since %s",
 				cmd.CommandPath(), localUser(), os.Getpid(), began.UTC().Format(time.RFC3339)),
 			Unattended: flags.yes,
+			Binding:    binding,
 			Request:    request,
 			Progress:   progress,
 			Review: func(plan cluster.Plan) error {
@@ -116,7 +133,7 @@ func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output out
 					return nil
 				}
 				printPlan(a.ErrOut, conn.Spec(), plan)
-				if flags.yes || len(plan.Destructive()) == 0 {
+				if flags.yes || binding != nil || len(plan.Destructive()) == 0 {
 					return nil
 				}
 				return confirmDestruction(ctx, a)

@@ -42,6 +42,9 @@ type manifestJob struct {
 	// cluster names the cluster in the notice about deletions. If it is empty, there is no notice.
 	cluster string
 	onHook  func(release.HookRun)
+	plan    planFlags
+	// kustomizedCharts has a digest for each of the helmCharts, once the input is read.
+	kustomizedCharts []string
 }
 
 // addFlags adds the flags that all three commands have.
@@ -114,14 +117,15 @@ func (a *app) runManifestJobOn(ctx context.Context, config *rest.Config, job *ma
 	job.onHook = func(hook release.HookRun) {
 		progress.Log(ui.Printable(fmt.Sprintf("running the %s hook %s", hook.Event, hook.Object)))
 	}
-	work, err := a.prepareWork(ctx, config, client, job)
+	planner := &manifestPlanner{app: a, config: config, client: client, job: job}
+	work, err := planner.prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if err := a.confirmDeletion(ctx, job, work, progress); err != nil {
 		return nil, err
 	}
-	result, err := work.do(ctx, job.dryRun)
+	result, err := planner.do(ctx, work)
 	if result == nil {
 		return nil, inputError(err)
 	}
@@ -135,6 +139,7 @@ func (a *app) runManifestJobOn(ctx context.Context, config *rest.Config, job *ma
 	}
 
 	report := ui.Report{Preview: job.dryRun != dryRunNone, Fields: job.fields, Schemas: job.schemas, Release: result}
+	report.Markdown = job.output == markdownOutput
 	if job.output != jsonOutput {
 		progress.Clear()
 		err = errors.Join(err, report.Write(a.Out, result.Result))

@@ -7,6 +7,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/pando-k8s/pando/apply"
+	"github.com/pando-k8s/pando/internal/addon/chart"
 	"github.com/pando-k8s/pando/internal/addon/release"
 	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/kube"
@@ -22,6 +23,8 @@ type manifestWork interface {
 	finish(ctx context.Context, result *release.Result, progress *ui.Progress) error
 	// isEmpty reports whether the input has no objects.
 	isEmpty() bool
+	// input returns what is to be applied. It is nil if a release is deleted.
+	input() *release.Content
 }
 
 // prepareWork reads the job's input, and writes nothing.
@@ -42,7 +45,7 @@ func (a *app) prepareWork(
 	if err != nil {
 		return nil, err
 	}
-	warnings = slices.Concat(charts.Warnings, warnings)
+	warnings, job.kustomizedCharts = slices.Concat(charts.Warnings, warnings), charts.Digests
 	if charts.HasHooks && !job.deletes {
 		return prepareKustomizedCharts(ctx, client, job, charts, objects, warnings)
 	}
@@ -67,6 +70,10 @@ type plainWork struct {
 }
 
 func (w plainWork) isEmpty() bool { return len(w.objects) == 0 }
+
+func (w plainWork) input() *release.Content {
+	return &release.Content{Rendered: &chart.Rendered{Objects: w.objects}}
+}
 
 func (w plainWork) do(ctx context.Context, dryRun string) (*release.Result, error) {
 	operation := previewOf(dryRun)
@@ -100,6 +107,8 @@ type releaseWork struct {
 }
 
 func (w releaseWork) isEmpty() bool { return w.content == nil || len(w.content.Objects) == 0 }
+
+func (w releaseWork) input() *release.Content { return w.content }
 
 func (w releaseWork) do(ctx context.Context, dryRun string) (result *release.Result, err error) {
 	switch {

@@ -118,11 +118,14 @@ func needsEtcdSnapshot(s *snapshot, next *hostView) bool {
 	return s.spec.StackedEtcd() && behind(next) && !s.any(begun)
 }
 
+// etcdImageChange starts the line of Step.Changes that shows the tags of etcd's image.
+const etcdImageChange = "etcd: image: "
+
 func updateControlPlaneStep(s *snapshot, h *hostView) Step {
 	step := updateStep(s, h, UpdateControlPlane, h.outdated(StaticPods()...), h.Revisions)
 	pinned := s.spec.Revisions[Etcd][TagKey] != ""
 	if next := h.nextEtcdTag(); h.EtcdTag != "" && next != "" && next != h.EtcdTag && !pinned {
-		step.Changes = slices.Insert(step.Changes, 0, "etcd: image: "+h.EtcdTag+" -> "+next)
+		step.Changes = slices.Insert(step.Changes, 0, etcdImageChange+h.EtcdTag+" -> "+next)
 	}
 	if slices.Contains(step.Components, Etcd) && !slices.Contains(step.Components, APIServer) {
 		// An API server without its etcd would stall requests that another can serve.

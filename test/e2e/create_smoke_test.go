@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -10,7 +11,11 @@ import (
 // TestSmoke takes a control plane and a worker through a cluster's life.
 func TestSmoke(t *testing.T) {
 	s := newCluster(t, 1, 1)
-	s.apply()
+	plan := filepath.Join(t.TempDir(), "plan.json")
+	s.contains(s.run(1, "plan", "--save-plan", plan, "-o", "markdown").stdout, "| init | h1 |")
+	s.contains(s.run(1, "apply", "--plan", plan, "--adopt").stderr, "--adopt", "nothing was changed")
+	s.run(0, "apply", "--plan", plan)
+	s.run(0, "plan")
 	s.login()
 	s.checkNodes("h1", "h2")
 	s.checkTraffic("h1", "h2")
@@ -30,6 +35,7 @@ func TestSmoke(t *testing.T) {
 
 	before := s.footprint(1) + s.footprint(2)
 	s.contains(s.run(0, "apply").stdout, "Nothing to do")
+	s.contains(s.run(0, "apply", "--plan", plan).stdout, "Nothing to do")
 	if after := s.footprint(1) + s.footprint(2); after != before {
 		t.Errorf("a second run changed the hosts from\n%s\nto\n%s", before, after)
 	}

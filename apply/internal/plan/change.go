@@ -154,3 +154,12 @@ func leftoverNote(leftovers []Leftover) string {
 	}
 	return fmt.Sprintf("%d fields stay that a fresh install would not have", len(leftovers))
 }
+
+// Approve asks the caller about a write that is about to be made. A preview asks nothing.
+func (e *Env) Approve(ctx context.Context, change Change, action Action) error {
+	if e.Mode != ModeWrite || e.Opts.Approve == nil {
+		return nil
+	}
+	change.Action = action
+	return e.Opts.Approve(ctx, &change)
+}

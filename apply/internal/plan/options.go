@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +31,7 @@ type Options struct {
 	Timeout          time.Duration
 	OnProgress       func(Progress)
 	Remedy           func(Reason, meta.ID) string
+	Approve          func(context.Context, *Change) error
 }
 
 // MergeOptions returns the options that decide how an object is merged.

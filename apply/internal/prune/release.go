@@ -18,6 +18,10 @@ import (
 
 // release takes a member out of the set, together with the fields that only its manifest set.
 func (p *Pruner) release(ctx context.Context, it *plan.Item) error {
+	// Its fields are known only from the server's answer.
+	if err := p.Approve(ctx, plan.Change{Object: it.Change.Object, Unverified: true}, plan.Update); err != nil {
+		return err
+	}
 	for range retry.Attempts {
 		if err := p.releaseOnce(ctx, it); !servererr.IsStale(err) {
 			return p.sender.Explain(err, it)

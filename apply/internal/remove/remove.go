@@ -116,6 +116,9 @@ func (d *Deleter) Delete(ctx context.Context, it *plan.Item) error {
 		it.Change.Action, it.Change.Unverified, it.Change.Note = plan.Delete, true, plan.NoDryRun
 		return nil
 	}
+	if err := d.Approve(ctx, it.Change, plan.Delete); err != nil {
+		return err
+	}
 	isCandidate := d.set != nil && it.Key != d.set.ParentKey()
 	for range retry.Attempts {
 		opts := d.sender.DeleteOptions(it.Live)

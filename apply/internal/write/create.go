@@ -14,6 +14,9 @@ import (
 
 func (w *Writer) create(ctx context.Context, it *plan.Item) error {
 	if w.Mode == plan.ModeWrite {
+		if err := w.Approve(ctx, it.Change, plan.Create); err != nil {
+			return err
+		}
 		created, err := w.sendNew(ctx, it, false)
 		if err == nil {
 			it.SetOutcome(plan.Create, created)

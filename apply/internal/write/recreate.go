@@ -42,6 +42,9 @@ func (w *Writer) recreate(ctx context.Context, it *plan.Item, m *merge.Merger, c
 		return fmt.Errorf("left as it is, since its replacement would be refused: %w",
 			w.sender.Explain(replacementErr, it))
 	}
+	if err := w.Approve(ctx, it.Change, plan.Recreate); err != nil {
+		return err
+	}
 	err = w.Client.Delete(ctx, it.Ref(), w.sender.DeleteOptions(it.Live))
 	if err != nil && !apierrors.IsNotFound(err) {
 		return err

@@ -67,6 +67,11 @@ func (w *Writer) update(ctx context.Context, it *plan.Item) error {
 		cause := errors.New(path + " cannot be changed in place")
 		return w.recreate(ctx, it, m, cause, w.checkReplacement(ctx, it))
 	}
+	if action == plan.Update {
+		if err := w.Approve(ctx, it.Change, action); err != nil {
+			return err
+		}
+	}
 	if w.Mode == plan.ModeWrite && action != plan.Unchanged {
 		after, err = u.write(ctx)
 	} else if action == plan.Update {

@@ -20,6 +20,8 @@ type Report struct {
 	Schemas bool
 	// Release, if set, adds the hooks and what else happens to a chart's release.
 	Release *release.Result
+	// Markdown makes Write print a comment for a pull request.
+	Markdown bool
 }
 
 // actionLabel is the symbol and the verbs that show one action.
@@ -48,6 +50,9 @@ func actionLabels() []actionLabel {
 
 // Write prints a line for each object that is not unchanged, and the totals.
 func (r Report) Write(w io.Writer, result *apply.Result) error {
+	if r.Markdown {
+		return r.comment(result).Write(w)
+	}
 	style, out := StyleFor(w), bufio.NewWriter(w)
 	words, counts, unverified := map[apply.Action]actionLabel{}, map[apply.Action]int{}, 0
 	for _, each := range actionLabels() {

@@ -17,12 +17,21 @@ type ApplyOptions struct {
 	Review func(cluster.Plan) error
 	// Unattended allows destructive steps that the plan could not foresee.
 	Unattended bool
-	Progress   Progress
+	// Binding, if set, replaces consent: the run takes only the steps that it covers, even if it is Unattended.
+	Binding  *Binding
+	Progress Progress
 	// Request optionally asks for a renewal of certificates or for a restore.
 	Request Request
 	// Decision is set by the operator. From then on the connection treats the spare hosts that it enlists as
 	// present, and the nodes that it skips as unreachable.
 	Decision *cluster.OperatorDecision
+}
+
+// Binding holds a run to a plan that was reviewed earlier.
+type Binding struct {
+	Reviewed *cluster.Plan
+	// Check may reject the hosts and their present plan. It is called before they are locked, and again after.
+	Check func(cluster.State, cluster.Plan) error
 }
 
 // Apply makes the hosts match the spec, and returns when the cluster works.
@@ -47,6 +56,9 @@ func (c *Connection) Apply(ctx context.Context, options ApplyOptions) error {
 			return options.Unattended || slices.ContainsFunc(plan.Destructive(), same)
 		}
 		runOptions := RunOptions{Consent: consent, Timeout: c.timeout, Progress: options.Progress}
+		if options.Binding != nil {
+			runOptions.Reviewed = options.Binding.Reviewed
+		}
 		err = Run(ctx, c.Spec(), op, liveWorld{c.observer, steps}, runOptions)
 	}
 	if err == nil && !op.Delete {
@@ -91,7 +103,7 @@ func (c *Connection) lockAndPlan(
 		return cluster.Plan{}, err
 	}
 	if len(stepsOfOtherRuns(state)) == 0 {
-		if plan, err := c.feasiblePlan(ctx, op, state); err != nil {
+		if plan, err := c.feasiblePlan(ctx, op, state, options.Binding); err != nil {
 			return plan, err
 		}
 	}
@@ -101,15 +113,20 @@ func (c *Connection) lockAndPlan(
 	if state, err = c.observer.observeWhenIdle(ctx, options.Progress); err != nil {
 		return cluster.Plan{}, err
 	}
-	return c.feasiblePlan(ctx, op, state)
+	return c.feasiblePlan(ctx, op, state, options.Binding)
 }
 
 func (c *Connection) feasiblePlan(
-	ctx context.Context, op cluster.Operation, state cluster.State,
+	ctx context.Context, op cluster.Operation, state cluster.State, binding *Binding,
 ) (cluster.Plan, error) {
 	plan := cluster.Preview(c.Spec(), op, state)
 	if len(plan.Blockers) > 0 {
 		return plan, fmt.Errorf("%w\nnothing was changed", &BlockedError{plan.Blockers})
+	}
+	if binding != nil {
+		if err := binding.Check(state, plan); err != nil {
+			return plan, err
+		}
 	}
 	return plan, c.bundles.check(ctx, plan, state)
 }

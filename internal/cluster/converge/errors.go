@@ -17,6 +17,8 @@ var (
 	ErrBuildBundle = errors.New("build a bundle")
 	// ErrNotInPlan means that a destructive step became necessary after the plan had been reviewed.
 	ErrNotInPlan = errors.New("was not in the plan")
+	// ErrNotReviewed means that a run needed a step that its Binding does not cover.
+	ErrNotReviewed = errors.New("stopped before a step that was not reviewed")
 	// ErrBadUpdate means that an update was rolled back, or should have been, because it did not work.
 	ErrBadUpdate = errors.New("correct the spec, and apply again")
 )

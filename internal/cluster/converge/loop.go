@@ -29,6 +29,8 @@ type Progress interface {
 type RunOptions struct {
 	// Consent is asked before each step that destroys something.
 	Consent func(cluster.Step) bool
+	// Reviewed, if set, replaces Consent, and has to cover every step.
+	Reviewed *cluster.Plan
 	// Timeout is how long to wait for the cluster when there is nothing to do but wait.
 	Timeout  time.Duration
 	Progress Progress
@@ -131,7 +133,11 @@ func (l *loop) withRunning(state cluster.State) cluster.State {
 }
 
 func (l *loop) start(ctx context.Context, step cluster.Step) error {
-	if step.Destroys != "" && !l.Consent(step) {
+	if l.Reviewed != nil {
+		if difference := l.Reviewed.Uncovered(step); difference != "" {
+			return fmt.Errorf("%w: %s", ErrNotReviewed, difference)
+		}
+	} else if step.Destroys != "" && !l.Consent(step) {
 		return fmt.Errorf("%s would destroy %s, and %w", step, step.Destroys, ErrNotInPlan)
 	}
 	if l.repeats[step.String()]++; l.repeats[step.String()] > maxRepeats {

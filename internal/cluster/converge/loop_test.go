@@ -136,3 +136,31 @@ func TestRunStops(t *testing.T) {
 		})
 	}
 }
+
+func TestRunKeepsToAReviewedPlan(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		spec, w := newTimedWorld(t)
+		follow := func(plan cluster.Plan) error {
+			return Run(t.Context(), spec, w.op, w,
+				RunOptions{Reviewed: &plan, Timeout: time.Minute, Progress: silent{}})
+		}
+		plan := cluster.Preview(spec, w.op, w.state)
+		isLate := func(step cluster.Step) bool { return step.String() == "route h4" }
+		err := follow(cluster.Plan{Steps: slices.DeleteFunc(slices.Clone(plan.Steps), isLate)})
+		if !errors.Is(err, ErrNotReviewed) || !slices.Contains(w.done, "init h1") ||
+			slices.Contains(w.done, "route h4") {
+			t.Fatalf("without a late step: %v after %q", err, w.done)
+		}
+		if err := follow(plan); err != nil {
+			t.Fatalf("the rest of the plan: %v", err)
+		}
+
+		w.op.Delete = true
+		if err := follow(plan); !errors.Is(err, ErrNotReviewed) {
+			t.Fatalf("destruction that was not reviewed: %v", err)
+		}
+		if err := follow(cluster.Preview(spec, w.op, w.state)); err != nil || !slices.Contains(w.done, "reset h1") {
+			t.Errorf("destruction that was reviewed: %v after %q", err, w.done)
+		}
+	})
+}
