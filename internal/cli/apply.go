@@ -80,17 +80,24 @@ func newApplyJob(cmd *cobra.Command, dryRun string) *applyJob {
 		"write nothing: server has the server try each change, client only reads").NoOptDefVal = dryRunServer
 	flags.BoolVar(&job.serverSide, "server-side", true,
 		"merge on the server; false shares kubectl's last-applied annotation")
-	flags.BoolVar(&job.options.ForceConflicts, "force-conflicts", false,
-		"take the fields that the manifests set from a controller or another tool")
-	flags.BoolVar(&job.options.TakeOver, "take-over", false,
-		"replace the tool that installed the objects: its fields are removed unless the manifests set them")
-	flags.BoolVar(&job.options.Recreate, "recreate", false,
-		"delete and create an object whose change cannot be made in place")
-	flags.BoolVar(&job.options.FullCheck, "full-check", false,
-		"ask the server about every object, to see changed defaults and admission")
-	flags.BoolVar(&job.options.WaitForJobs, "wait-for-jobs", false,
-		"like --wait, and wait until each Job has succeeded")
+	job.addWriteFlags(cmd)
+	job.addHistoryFlag(cmd)
 	return job
+}
+
+// addWriteFlags adds the flags that rollback has too.
+func (j *manifestJob) addWriteFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&j.options.ForceConflicts, "force-conflicts", false,
+		"take the fields that the manifests set from a controller or another tool")
+	flags.BoolVar(&j.options.TakeOver, "take-over", false,
+		"replace the tool that installed the objects: its fields are removed unless the manifests set them")
+	flags.BoolVar(&j.options.Recreate, "recreate", false,
+		"delete and create an object whose change cannot be made in place")
+	flags.BoolVar(&j.options.FullCheck, "full-check", false,
+		"ask the server about every object, to see changed defaults and admission")
+	flags.BoolVar(&j.options.WaitForJobs, "wait-for-jobs", false,
+		"like --wait, and wait until each Job has succeeded")
 }
 
 func (j *applyJob) run(cmd *cobra.Command, a *app) (*release.Result, error) {
@@ -110,6 +117,9 @@ func (j *applyJob) run(cmd *cobra.Command, a *app) (*release.Result, error) {
 	}
 	if j.options.MaxPrune != nil && !j.options.Prune {
 		return nil, errors.New("--max-prune needs --prune")
+	}
+	if err := j.checkHistoryFlag(cmd); err != nil {
+		return nil, err
 	}
 	j.options.ClientSide = !j.serverSide
 	return a.runManifestJob(cmd.Context(), &j.manifestJob)

@@ -20,6 +20,9 @@ func (j *manifestJob) addYesFlag(cmd *cobra.Command) {
 
 // confirmDeletion shows, at a terminal, what deleting a whole set takes, and asks. A script is never asked.
 func (a *app) confirmDeletion(ctx context.Context, job *manifestJob, work manifestWork, progress *ui.Progress) error {
+	if job.rollback != nil {
+		return a.confirmRollback(ctx, job, work, progress)
+	}
 	_, atTerminal := terminalInput(a.In)
 	if !atTerminal || job.yes || job.dryRun != dryRunNone || !job.emptiesSet(work) {
 		return nil

@@ -65,3 +65,24 @@ func TestDeletingAWholeSetAsksAtATerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestARollbackAsksAtATerminal(t *testing.T) {
+	s := newManifestSession(t)
+	for _, tc := range []struct {
+		flags, answer, mode string
+		asks                bool
+	}{{"", "n", "slow", true}, {"--dry-run", "y", "slow", false}, {"", "y", "fast", true}, {"--yes", "n", "fast", false}} {
+		for _, mode := range []string{"fast", "slow"} {
+			s.run(0, strings.Replace(settings, "fast", mode, 1), "apply", "-f", "-", "--applyset", "app", "--history")
+		}
+		var out strings.Builder
+		argv := append(strings.Fields("pando rollback app "+tc.flags), "-n", s.ns,
+			"--kubeconfig", s.server.Kubeconfig, "--cache-dir", t.TempDir())
+		cli.Run(t.Context(), argv, cli.Streams{In: terminalWith(t, tc.answer), Out: &out, ErrOut: &out})
+		mode := s.server.Kubectl(t, "get", "configmap", "settings", "-o", "jsonpath={.data.mode}", "-n", s.ns)
+		if strings.Contains(out.String(), `Roll back set "app"`) != tc.asks || mode != tc.mode ||
+			strings.Count(out.String(), "data.mode: slow -> fast") != 1 {
+			t.Errorf("%+v: the mode is %s\n%s", tc, mode, &out)
+		}
+	}
+}

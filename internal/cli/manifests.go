@@ -17,7 +17,10 @@ import (
 )
 
 func manifestCommands(a *app) []*cobra.Command {
-	return []*cobra.Command{newApplyCommand(a), newDiffCommand(a), newDeleteCommand(a)}
+	return []*cobra.Command{
+		newApplyCommand(a), newDiffCommand(a), newDeleteCommand(a),
+		newSetsCommand(a), newHistoryCommand(a), newRollbackCommand(a),
+	}
 }
 
 const (
@@ -39,6 +42,9 @@ type manifestJob struct {
 	schemas bool
 	deletes bool // it is the delete command
 	yes     bool
+	// historyLimit is how many revisions the set keeps. With 0, the job is not recorded.
+	historyLimit int
+	rollback     *rollbackTarget
 	// cluster names the cluster in the notice about deletions. If it is empty, there is no notice.
 	cluster string
 	onHook  func(release.HookRun)
@@ -117,17 +123,19 @@ func (a *app) runManifestJobOn(ctx context.Context, config *rest.Config, job *ma
 	job.onHook = func(hook release.HookRun) {
 		progress.Log(ui.Printable(fmt.Sprintf("running the %s hook %s", hook.Event, hook.Object)))
 	}
+	recorder := newHistoryRecorder(ctx, client, job)
 	planner := &manifestPlanner{app: a, config: config, client: client, job: job}
 	work, err := planner.prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
+	recorder.prepare(work)
 	if err := a.confirmDeletion(ctx, job, work, progress); err != nil {
 		return nil, err
 	}
 	result, err := planner.do(ctx, work)
 	if result == nil {
-		return nil, inputError(err)
+		return nil, recorder.end(ctx, nil, inputError(err), progress)
 	}
 	failed := err != nil
 	for _, warning := range result.Warnings {
@@ -147,6 +155,7 @@ func (a *app) runManifestJobOn(ctx context.Context, config *rest.Config, job *ma
 	if err == nil && !report.Preview {
 		err = work.finish(ctx, result, progress)
 	}
+	err = recorder.end(ctx, result, err, progress)
 	if job.output == jsonOutput {
 		progress.Stop()
 		err = errors.Join(err, report.WriteJSON(a.Out, result.Result))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pando-k8s/pando/apply"
 	"github.com/pando-k8s/pando/internal/addon/chart"
+	"github.com/pando-k8s/pando/internal/addon/history"
 	"github.com/pando-k8s/pando/internal/addon/release"
 	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/kube"
@@ -25,12 +26,17 @@ type manifestWork interface {
 	isEmpty() bool
 	// input returns what is to be applied. It is nil if a release is deleted.
 	input() *release.Content
+	// stored returns what the set's history keeps of the input.
+	stored(options apply.Options) *history.Content
 }
 
 // prepareWork reads the job's input, and writes nothing.
 func (a *app) prepareWork(
 	ctx context.Context, config *rest.Config, client *kube.Client, job *manifestJob,
 ) (manifestWork, error) {
+	if job.rollback != nil {
+		return job.rollback.prepare(ctx, client, job)
+	}
 	if job.chart.location != "" {
 		return a.prepareChart(ctx, config, client, job)
 	}
@@ -75,6 +81,10 @@ func (w plainWork) input() *release.Content {
 	return &release.Content{Rendered: &chart.Rendered{Objects: w.objects}}
 }
 
+func (w plainWork) stored(options apply.Options) *history.Content {
+	return &history.Content{Objects: w.objects, Options: history.OptionsOf(options)}
+}
+
 func (w plainWork) do(ctx context.Context, dryRun string) (*release.Result, error) {
 	operation := previewOf(dryRun)
 	switch {
@@ -109,6 +119,8 @@ type releaseWork struct {
 func (w releaseWork) isEmpty() bool { return w.content == nil || len(w.content.Objects) == 0 }
 
 func (w releaseWork) input() *release.Content { return w.content }
+
+func (w releaseWork) stored(options apply.Options) *history.Content { return w.content.Stored(options) }
 
 func (w releaseWork) do(ctx context.Context, dryRun string) (result *release.Result, err error) {
 	switch {

@@ -51,6 +51,10 @@ func TestPublicCharts(t *testing.T) {
 
 			f.converge(flags + pinned + " --set " + values.changed)
 
+			f.pando(0, "rollback r")
+			f.wantEqual("the objects after a rollback", f.objectsOf(installed), want)
+			f.withoutWrites(0, "apply "+flags+pinned)
+
 			oracle.converge("--take-over " + flags)
 			f.wantEqual("the objects that were taken over", oracle.objectsOf(installed), want)
 			oracle.helm("uninstall r --ignore-not-found")

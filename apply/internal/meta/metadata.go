@@ -10,6 +10,8 @@ import (
 const (
 	// ManagedLabel is on every object applied server-side, so that one list finds them all.
 	ManagedLabel = "pando.dev/managed"
+	// RecordOfLabel has a set's ID on the Secrets that only tell about that set, such as its history.
+	RecordOfLabel = "pando.dev/record-of"
 	// PartOfLabel holds the ID of the ApplySet that an object belongs to.
 	PartOfLabel = "applyset.kubernetes.io/part-of"
 	// AdoptedAnnotation names the manager that created an object which a manifest declares only in part.

@@ -169,6 +169,9 @@ func (d deletions) isImplicit(obj *meta.Object) bool {
 		return k.Name == "default"
 	case meta.KindConfigMap:
 		return k.Name == "kube-root-ca.crt" || k == d.parent
+	case "Secret":
+		goesWithParent := k.Namespace == d.parent.Namespace && obj.GetLabels()[meta.RecordOfLabel] == d.setID
+		return k == d.parent || goesWithParent
 	case "Endpoints": // they have their Service's labels, but no owner
 		return meta.SetOf(obj) == d.setID
 	default:

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/pando-k8s/pando/kube"
+	"github.com/pando-k8s/pando/manifest"
 )
 
 // Store is the history of one set. It keeps no state, and is safe for concurrent use.
@@ -23,6 +24,11 @@ type Store struct {
 // New makes no request. set and namespace are apply.Options' ApplySet and Namespace.
 func New(client *kube.Client, namespace, set string) *Store {
 	return &Store{client, Set{namespace, set}}
+}
+
+// Warning is how a run reports an error of its history.
+func Warning(err error) manifest.Warning {
+	return manifest.Warning{Position: manifest.Position{File: "history"}, Message: err.Error()}
 }
 
 func (s *Store) ref(name string) kube.Ref {

@@ -49,7 +49,7 @@ func (r *Release) Render(
 	// The same chart and values are rendered as they were before, or a second run would not be unchanged.
 	isRepeat := content.helmIsCurrent || (helm == nil && revision > 0 && content.Digest == r.record.Digest)
 	if content.Revision = revision; !isRepeat {
-		content.Revision++
+		content.Revision = max(revision, r.record.HighestRevision) + 1
 	}
 	state := chart.Release{
 		Name: r.Name, Namespace: namespace, Revision: content.Revision, IsInstall: content.Revision == 1,

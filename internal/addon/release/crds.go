@@ -17,6 +17,8 @@ import (
 const (
 	setIDLabel  = "applyset.kubernetes.io/id"
 	partOfLabel = "applyset.kubernetes.io/part-of"
+
+	pruneAnnotation = "pando.dev/prune"
 )
 
 var customResourceDefinitions = kube.Resource{
@@ -50,7 +52,7 @@ func (r *Release) ownCRDs(ctx context.Context, crds []manifest.Object) ([]manife
 			foreign = append(foreign, crd)
 			continue
 		}
-		crd.Unstructured = withAnnotation(crd.Unstructured, "pando.dev/prune", "false")
+		crd.Unstructured = withAnnotation(crd.Unstructured, pruneAnnotation, "false")
 		own = append(own, crd)
 	}
 	return own, leftAlone(foreign, "someone else installed them"), nil

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pando-k8s/pando/apply"
 	"github.com/pando-k8s/pando/internal/addon/chart"
+	"github.com/pando-k8s/pando/internal/addon/history"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -35,7 +36,7 @@ func (r *Release) PlanDelete(ctx context.Context) (*Result, error) {
 	return &Result{Result: objects, Hooks: hooks, Pending: r.record.Format != 0}, err
 }
 
-// Delete prunes all of the release, between its delete hooks, and then removes its record.
+// Delete prunes all of the release, between its delete hooks, and then removes its history and its record.
 func (r *Release) Delete(ctx context.Context) (*Result, error) {
 	hooks := r.deleteHooks()
 	if len(hooks.hooks) > 0 {
@@ -57,6 +58,10 @@ func (r *Release) Delete(ctx context.Context) (*Result, error) {
 		err = hooks.run(ctx, chart.PostDelete)
 	}
 	if err == nil {
+		// The record goes last, since it is how the next run finds a release whose deletion was killed.
+		if err := history.New(r.client, r.Set().Namespace, r.Set().Name).Delete(ctx); err != nil {
+			objects.Warnings = append(objects.Warnings, history.Warning(err))
+		}
 		err = r.records.delete(ctx)
 	}
 	return &Result{Result: objects, Hooks: hooks.ran, Pending: r.record.Format != 0}, err

@@ -133,6 +133,9 @@ func (in *installation) hasHooks() bool { return len(in.hooks().list(in.pre, in.
 func (in *installation) finishedRecord() record {
 	c := in.content
 	finished := record{Format: recordFormat, Revision: c.Revision, Chart: c.Chart, Digest: c.Digest}
+	if highest := max(in.record.Revision, in.record.HighestRevision); highest > c.Revision {
+		finished.HighestRevision = highest
+	}
 	if len(c.HelmValues) > 0 {
 		finished.HelmValues = c.HelmValues
 	}
@@ -145,6 +148,9 @@ func (in *installation) finishedRecord() record {
 }
 
 func (in *installation) newResult(objects *apply.Result) *Result {
+	if in.content.IsRollback {
+		countCRDsAsUnchanged(objects.Changes)
+	}
 	objects.Warnings = slices.Concat(in.warnings, objects.Warnings)
 	return &Result{
 		Result: objects, RetiresHelm: in.content.helm != nil,

@@ -5,12 +5,15 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/pando-k8s/pando/internal/addon/chart"
+	"github.com/pando-k8s/pando/internal/addon/history"
 	"github.com/pando-k8s/pando/kube"
+	"github.com/pando-k8s/pando/manifest"
 )
 
 const (
@@ -25,6 +28,8 @@ type record struct {
 	Format int `json:"format"`
 	// Revision is 0 until an install has finished, and counts the changes of the chart or the values.
 	Revision int `json:"revision"`
+	// HighestRevision is set after a rollback, so that templates never see a revision's number for a second change.
+	HighestRevision int `json:"highestRevision,omitempty"`
 	// Chart reads like "podinfo 6.9.2". Digest covers the chart and the values.
 	Chart  string `json:"chart,omitempty"`
 	Digest string `json:"digest,omitempty"`
@@ -48,6 +53,7 @@ type unfinishedRun struct {
 type recordStore struct {
 	client *kube.Client
 	ref    kube.Ref
+	setID  string
 }
 
 var secrets = kube.Resource{Version: "v1", Kind: "Secret", Plural: "secrets", Namespaced: true}
@@ -101,10 +107,18 @@ func (s recordStore) write(ctx context.Context, r record) error {
 	secret := &unstructured.Unstructured{Object: map[string]any{
 		"type": recordType, "data": map[string]any{recordKey: base64.StdEncoding.EncodeToString(data)},
 	}}
+	// With this label, the record does not keep the set's namespace from being pruned. A post-delete hook needs both.
+	if !slices.ContainsFunc(r.DeleteHooks, isPostDeleteHook) {
+		secret.SetLabels(map[string]string{history.RecordOfLabel: s.setID})
+	}
 	if _, err := s.client.Apply(ctx, s.ref, secret, kube.WriteOptions{FieldManager: "pando", Force: true}); err != nil {
 		return fmt.Errorf("write the release's record, %s: %w", s, err)
 	}
 	return nil
+}
+
+func isPostDeleteHook(object *unstructured.Unstructured) bool {
+	return chart.Hook{Object: manifest.Object{Unstructured: object}}.RunsAt(chart.PostDelete)
 }
 
 func (s recordStore) delete(ctx context.Context) error {

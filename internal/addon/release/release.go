@@ -14,6 +14,7 @@ import (
 
 	"github.com/pando-k8s/pando/apply"
 	"github.com/pando-k8s/pando/internal/addon/chart"
+	"github.com/pando-k8s/pando/internal/addon/history"
 	"github.com/pando-k8s/pando/kube"
 )
 
@@ -88,10 +89,15 @@ func setRecordName(set string) string {
 
 func open(ctx context.Context, client *kube.Client, name, recordName string, options Options) (*Release, error) {
 	r := &Release{Name: name, client: client, options: options}
-	r.records = recordStore{client, secretRef(options.Apply.Namespace, recordName)}
+	r.records = recordStore{client, secretRef(options.Apply.Namespace, recordName), r.Set().ID()}
 	var err error
 	r.record, err = r.records.read(ctx)
 	return r, err
+}
+
+// Set returns the release's ApplySet.
+func (r *Release) Set() history.Set {
+	return history.Set{Namespace: r.options.Apply.Namespace, Name: r.options.Apply.ApplySet}
 }
 
 // Find opens what the user means by options.Apply.ApplySet. It returns nil for a plain set with no hooks.
