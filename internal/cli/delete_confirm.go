@@ -32,7 +32,8 @@ func (a *app) confirmDeletion(ctx context.Context, job *manifestJob, work manife
 	if plan == nil {
 		return err
 	}
-	if !plan.Changed() {
+	// A chart with only CRDs or hooks has no objects either.
+	if !plan.Changed() || (!job.deletes && !slices.ContainsFunc(plan.Changes, deletesObject)) {
 		return nil
 	}
 	if err := (ui.Report{Preview: true, Release: plan}).Write(a.ErrOut, plan.Result); err != nil {
@@ -50,10 +51,13 @@ func (j *manifestJob) emptiesSet(work manifestWork) bool {
 	return j.options.ApplySet != "" && work.isEmpty() && (j.options.Prune || j.deletes)
 }
 
+func deletesObject(c apply.Change) bool {
+	return c.Action == apply.Delete || c.Action == apply.Recreate
+}
+
 // deletionNotice names the cluster and the set that a result deletes from, or returns "" if it deletes nothing.
 func (j *manifestJob) deletionNotice(result *apply.Result) string {
-	deletes := func(c apply.Change) bool { return c.Action == apply.Delete || c.Action == apply.Recreate }
-	if j.cluster == "" || !slices.ContainsFunc(result.Changes, deletes) {
+	if j.cluster == "" || !slices.ContainsFunc(result.Changes, deletesObject) {
 		return ""
 	}
 	if j.dryRun != dryRunNone {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"golang.org/x/sys/unix"
 
@@ -71,7 +72,10 @@ func TestARollbackAsksAtATerminal(t *testing.T) {
 	for _, tc := range []struct {
 		flags, answer, mode string
 		asks                bool
-	}{{"", "n", "slow", true}, {"--dry-run", "y", "slow", false}, {"", "y", "fast", true}, {"--yes", "n", "fast", false}} {
+	}{
+		{"", "n", "slow", true}, {"--dry-run", "y", "slow", false},
+		{"", "y", "fast", true}, {"--yes", "n", "fast", false},
+	} {
 		for _, mode := range []string{"fast", "slow"} {
 			s.run(0, strings.Replace(settings, "fast", mode, 1), "apply", "-f", "-", "--applyset", "app", "--history")
 		}
@@ -84,5 +88,23 @@ func TestARollbackAsksAtATerminal(t *testing.T) {
 			strings.Count(out.String(), "data.mode: slow -> fast") != 1 {
 			t.Errorf("%+v: the mode is %s\n%s", tc, mode, &out)
 		}
+	}
+}
+
+func TestAChartWithOnlyCRDsOrHooksIsInstalledWithoutAQuestion(t *testing.T) {
+	s := newManifestSession(t)
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, fstest.MapFS{
+		"Chart.yaml": {Data: []byte("{apiVersion: v2, name: c, version: 1.0.0}")},
+		"templates/hook.yaml": {Data: []byte(
+			"{apiVersion: v1, kind: ConfigMap, metadata: {name: c, annotations: {helm.sh/hook: post-install}}}")},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	argv := []string{"pando", "apply", "--chart", dir, "--release", "c", "-n", s.ns,
+		"--kubeconfig", s.server.Kubeconfig, "--cache-dir", t.TempDir()}
+	if cli.Run(t.Context(), argv, cli.Streams{In: terminalWith(t, "n"), Out: &out, ErrOut: &out}) != 0 {
+		t.Error(&out)
 	}
 }

@@ -270,3 +270,19 @@ func TestARollbackLeavesCRDsAndRestoresTheRecord(t *testing.T) {
 		t.Error(output)
 	}
 }
+
+func TestARollbackLeavesACRDThatHasMovedToCRDs(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "shop")
+	definition, err := os.ReadFile(f.path("shop/crds/widget.yaml"))
+	f.must(err)
+	f.write("c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}")
+	f.write("c/templates/widget.yaml", string(definition))
+	f.pando(0, "apply --chart ./c --release c")
+	f.must(os.Remove(f.path("c/templates/widget.yaml")))
+	f.write("c/crds/widget.yaml",
+		strings.Replace(string(definition), "plural: widgets", "plural: widgets, shortNames: [$NS]", 1))
+	f.pando(0, "apply --chart ./c --release c")
+	f.pando(0, "rollback c")
+	f.wantField("crd widgets."+f.ns+".example.com", ".spec.names.shortNames[0]", f.ns)
+}

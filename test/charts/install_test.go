@@ -141,6 +141,36 @@ func TestTakeOverFromHelm(t *testing.T) {
 	f.wantField("deployment shop", "..image", "example.invalid/shop:1")
 }
 
+func TestTakeOverKeepsHowLargeNumbersArePrinted(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.write("c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}")
+	f.write("c/templates/c.yaml",
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {v: "{{ .Values.set }} {{ .Values.file }}"}}`)
+	f.write("values.yaml", "file: 3000000")
+	f.helm("install c ./c --set set=2000000 --values ./values.yaml")
+	const flags, printed = "--chart ./c --release c", "2000000 3e+06"
+	f.wantField("configmap c", ".data.v", printed)
+	f.converge("--take-over " + flags)
+	f.wantField("configmap c", ".data.v", printed)
+	f.converge("--reset-values " + flags)
+	f.pando(0, "rollback c")
+	f.withoutWrites(0, "apply "+flags)
+	f.wantField("configmap c", ".data.v", printed)
+}
+
+func TestAChartMayHaveOnlyHooks(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.write("c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}")
+	f.write("c/templates/c.yaml", `{apiVersion: v1, kind: ConfigMap,
+  metadata: {name: {{ .Values.name }}, annotations: { {{ .Values.key }}: "post-install,post-upgrade"}}}`)
+	const flags = "--chart ./c --release c --set "
+	f.converge(flags+"name=hook,key=helm.sh/hook", "ConfigMap hook (post-install hook)")
+	f.converge(flags + "name=member,key=other")
+	f.withoutWrites(1, "apply "+flags+"name=hook,key=helm.sh/hook", "--allow-empty")
+}
+
 func TestTakeOverNamesWhatTheChartNoLongerHas(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "shop")
@@ -158,6 +188,8 @@ func TestBadInputNamesItsPlaceAndWritesNothing(t *testing.T) {
 		"nil":    {"shop/templates/x.yaml", "\n\n{{ .Values.no.such }}", "", "shop/templates/x.yaml:3"},
 		"required": {"shop/templates/x.yaml", `{{ required "set the host" .Values.host }}`, "",
 			"x.yaml:1:3): set the host"},
+		"range": {"shop/templates/x.yaml", "{{ range .Values.token }}{{ end }}", "--set token=" + secret,
+			"neither a list nor a map"},
 		"environment": {"shop/templates/x.yaml", `{{ env "HOME" }}`, "", `function "env" not defined`},
 		"yaml": {"shop/templates/x.yaml", "---\n\na: b\n c: " + secret, "",
 			"shop/templates/x.yaml: line 4 of its output"},

@@ -47,6 +47,25 @@ func (f *fixture) wantVersion(flags, want string) {
 	f.wantField("configmap web", ".data.v", want)
 }
 
+func TestARepositoryWithATokenInItsURL(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.publish()
+	f.helm("repo index ./repo")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Get("sig") != password {
+			http.Error(w, "no token", http.StatusForbidden)
+			return
+		}
+		http.FileServer(http.Dir(f.dir)).ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	f.wantVersion(server.URL+"/repo/web?sig="+password, "1.10.0+build")
+	f.write("top/Chart.yaml", "{apiVersion: v2, name: top, version: 1.0.0, dependencies: "+
+		"[{name: web, version: 1.9.0, repository: '"+server.URL+"/repo?sig="+password+"'}]}")
+	f.wantVersion("./top", "1.9.0")
+}
+
 func TestChartFromARepository(t *testing.T) {
 	f := newFixture(t)
 	f.publish()

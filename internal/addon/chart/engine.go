@@ -2,9 +2,11 @@ package chart
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
@@ -109,7 +111,19 @@ func runTemplates(ctx context.Context, request Request, lookup Lookup) (output O
 		return lookup(ctx, Query{apiVersion, kind, namespace, name})
 	}
 	output.Templates, err = engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(ctx, c, scope)
-	return output, err
+	return output, withoutValue(err)
+}
+
+// withoutValue cuts the value, which may be secret, from the error of a range over a string.
+func withoutValue(err error) error {
+	const cause = "range can't iterate over "
+	if err == nil {
+		return nil
+	}
+	if place, _, found := strings.Cut(err.Error(), cause); found {
+		return errors.New(place + cause + "this value, which is neither a list nor a map")
+	}
+	return err
 }
 
 // randomFunctions are Sprig's functions that depend on chance or on the clock.

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
 
@@ -121,7 +120,7 @@ func (e kustomizeEntry) location() (string, error) {
 	if _, err := os.Stat(local); err == nil || e.Repo == "" {
 		return local, nil
 	}
-	return strings.TrimSuffix(e.Repo, "/") + "/" + e.Name, nil
+	return chartURL(e.Repo, e.Name), nil
 }
 
 func (e kustomizeEntry) values(c *Chart) (values Values, err error) {

@@ -87,7 +87,7 @@ func (l Loader) read(ctx context.Context, location, version string) (files []Fil
 		if repository == "" {
 			return nil, "", fmt.Errorf("%w; name a folder, an archive, REPOSITORY_URL/NAME or oci://REFERENCE", statErr)
 		}
-		data, err = l.download(ctx, repository+"/"+name, version)
+		data, err = l.download(ctx, chartURL(repository, name), version)
 	}
 	if err != nil {
 		return nil, "", err
@@ -170,7 +170,7 @@ func (l Loader) locate(dependency *helmchart.Dependency, folder string) (string,
 			return "", fmt.Errorf("the repository %q is unknown; give its URL in Chart.yaml", alias)
 		}
 	}
-	return strings.TrimSuffix(repository, "/") + "/" + dependency.Name, nil
+	return chartURL(repository, dependency.Name), nil
 }
 
 // lockedVersion prefers the version in Chart.lock, as long as Chart.yaml still allows it.

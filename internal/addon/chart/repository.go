@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -58,6 +59,9 @@ func (l Loader) download(ctx context.Context, location, version string) ([]byte,
 	if err != nil {
 		return nil, errors.New("the repository's index.yaml gives it an invalid URL")
 	}
+	if !strings.Contains(entry.URLs[0], "://") && archiveURL.Host == indexURL.Host {
+		archiveURL.RawQuery = cmp.Or(indexURL.RawQuery, archiveURL.RawQuery) // It may be a token, as in Helm.
+	}
 	if strings.HasPrefix(entry.URLs[0], oci.Scheme) {
 		return l.pull(ctx, entry.URLs[0], entry.Version)
 	}
@@ -70,6 +74,15 @@ func (l Loader) download(ctx context.Context, location, version string) ([]byte,
 			download.Name(archiveURL), sum, want)
 	}
 	return data, nil
+}
+
+// chartURL returns REPOSITORY_URL/NAME. The query of the repository's URL stays at the end.
+func chartURL(repository, name string) string {
+	base, query, hasQuery := strings.Cut(repository, "?")
+	if base = strings.TrimSuffix(base, "/") + "/" + name; hasQuery {
+		return base + "?" + query
+	}
+	return base
 }
 
 func findInIndex(data []byte, name, version string) (indexEntry, error) {

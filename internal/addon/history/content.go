@@ -28,10 +28,10 @@ type Content struct {
 
 // Release is what a release's record said of a revision.
 type Release struct {
-	Chart      string         `json:"chart"`
-	Digest     string         `json:"digest"`
-	Revision   int            `json:"revision"`
-	HelmValues map[string]any `json:"helmValues,omitempty"`
+	Chart      string          `json:"chart"`
+	Digest     string          `json:"digest"`
+	Revision   int             `json:"revision"`
+	HelmValues json.RawMessage `json:"helmValues,omitempty"`
 }
 
 // Options are those of apply.Options that a rollback uses again. The ones that permit a loss are not among them.

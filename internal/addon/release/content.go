@@ -33,7 +33,7 @@ func (r *Release) Render(
 		return nil, err
 	}
 	content := &Content{Chart: c.String(), helm: helm}
-	inherited, revision := r.record.HelmValues, r.record.Revision
+	inherited, revision := chart.Values(r.record.HelmValues), r.record.Revision
 	if helm != nil {
 		if !r.options.Apply.TakeOver {
 			return nil, &HelmOwnsError{namespace, r.Name}

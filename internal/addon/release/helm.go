@@ -87,7 +87,9 @@ func (h *helmRelease) decode(secret *unstructured.Unstructured) error {
 	if err != nil {
 		return err
 	}
-	return json.NewDecoder(io.LimitReader(unzipped, maxBytes)).Decode(h)
+	err = json.NewDecoder(io.LimitReader(unzipped, maxBytes)).Decode(h)
+	restoreIntegers(h.Values, h.Manifest)
+	return err
 }
 
 // runs reports whether Helm has finished installing this chart with these values.

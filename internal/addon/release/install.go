@@ -80,6 +80,15 @@ func (r *Release) newInstallation(ctx context.Context, content *Content) (*insta
 	}
 	in.crds, in.members = crds, slices.Concat(crds, content.Objects)
 	in.warnings = slices.Concat(content.Warnings, warnings)
+	if content.IsRollback {
+		if in.members, err = r.withoutMovedCRDs(ctx, in.members); err != nil {
+			return nil, err
+		}
+	}
+	if len(in.members) == 0 { // A chart may have only hooks. That is a danger only if the set has members.
+		parent, err := getIfExists(ctx, r.client, secretRef(r.options.Apply.Namespace, r.options.Apply.ApplySet))
+		r.options.Apply.AllowEmpty = r.options.Apply.AllowEmpty || (err == nil && parent == nil && r.isChart())
+	}
 	if r.record.Format == 0 {
 		err = in.findNamespace(ctx)
 	}
@@ -137,7 +146,7 @@ func (in *installation) finishedRecord() record {
 		finished.HighestRevision = highest
 	}
 	if len(c.HelmValues) > 0 {
-		finished.HelmValues = c.HelmValues
+		finished.HelmValues = storedValues(c.HelmValues)
 	}
 	for _, hook := range c.Hooks {
 		if hook.RunsAt(chart.PreDelete) || hook.RunsAt(chart.PostDelete) {

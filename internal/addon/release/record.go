@@ -34,7 +34,7 @@ type record struct {
 	Chart  string `json:"chart,omitempty"`
 	Digest string `json:"digest,omitempty"`
 	// HelmValues are the values of the Helm release that was taken over, less those that the user has set since.
-	HelmValues chart.Values `json:"helmValues,omitempty"`
+	HelmValues storedValues `json:"helmValues,omitempty"`
 	// DeleteHooks are kept because the chart is not at hand when a release is deleted.
 	DeleteHooks []*unstructured.Unstructured `json:"deleteHooks,omitempty"`
 	Unfinished  *unfinishedRun               `json:"unfinished,omitempty"`

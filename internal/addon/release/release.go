@@ -95,6 +95,8 @@ func open(ctx context.Context, client *kube.Client, name, recordName string, opt
 	return r, err
 }
 
+func (r *Release) isChart() bool { return strings.HasPrefix(r.options.Apply.ApplySet, SetPrefix) }
+
 // Set returns the release's ApplySet.
 func (r *Release) Set() history.Set {
 	return history.Set{Namespace: r.options.Apply.Namespace, Name: r.options.Apply.ApplySet}

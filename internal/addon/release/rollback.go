@@ -1,11 +1,17 @@
 package release
 
 import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pando-k8s/pando/apply"
 	"github.com/pando-k8s/pando/internal/addon/chart"
 	"github.com/pando-k8s/pando/internal/addon/history"
+	"github.com/pando-k8s/pando/kube"
+	"github.com/pando-k8s/pando/manifest"
 )
 
 // Stored returns what a history keeps of the content. It has no CRD of crds/: going back to an older one could
@@ -13,7 +19,10 @@ import (
 func (c *Content) Stored(options apply.Options) *history.Content {
 	stored := &history.Content{
 		Objects: c.Objects, Options: history.OptionsOf(options),
-		Release: &history.Release{Chart: c.Chart, Digest: c.Digest, Revision: c.Revision, HelmValues: c.HelmValues},
+		Release: &history.Release{Chart: c.Chart, Digest: c.Digest, Revision: c.Revision},
+	}
+	if len(c.HelmValues) > 0 {
+		stored.Release.HelmValues, _ = json.Marshal(storedValues(c.HelmValues)) // They came from JSON.
 	}
 	for _, hook := range c.Hooks {
 		stored.Hooks = append(stored.Hooks, hook.Object)
@@ -27,12 +36,33 @@ func RollbackContent(stored *history.Content) *Content {
 	content := &Content{
 		Rendered: &chart.Rendered{Objects: stored.Objects}, IsRollback: true,
 		Chart: stored.Release.Chart, Digest: stored.Release.Digest,
-		Revision: stored.Release.Revision, HelmValues: stored.Release.HelmValues,
+		Revision: stored.Release.Revision,
 	}
+	_ = json.Unmarshal(stored.Release.HelmValues, (*storedValues)(&content.HelmValues)) // It is empty, or from Stored.
 	for _, object := range stored.Hooks {
 		content.Hooks = append(content.Hooks, chart.Hook{Object: object})
 	}
 	return content
+}
+
+// withoutMovedCRDs leaves out the CRDs that a revision had as templates, and that have moved to crds/ since.
+func (r *Release) withoutMovedCRDs(ctx context.Context, objects []manifest.Object) ([]manifest.Object, error) {
+	isTemplateCRD := func(o manifest.Object) bool {
+		return o.GetKind() == customResourceDefinitions.Kind && o.GetAnnotations()[pruneAnnotation] == ""
+	}
+	if !slices.ContainsFunc(objects, isTemplateCRD) {
+		return objects, nil
+	}
+	moved := map[string]bool{}
+	for crd, err := range r.client.List(ctx, customResourceDefinitions, kube.ListOptions{MetadataOnly: true}) {
+		if err != nil {
+			return nil, fmt.Errorf("list the CRDs: %w", err)
+		}
+		moved[crd.GetName()] = crd.GetAnnotations()[pruneAnnotation] != ""
+	}
+	return slices.DeleteFunc(slices.Clone(objects), func(o manifest.Object) bool {
+		return isTemplateCRD(o) && moved[o.GetName()]
+	}), nil
 }
 
 // countCRDsAsUnchanged is for a rollback, where the CRDs of crds/ look like members that the chart no longer has.
