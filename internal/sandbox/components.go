@@ -81,11 +81,10 @@ func (f folder) apiServerArgv(binary string, p ports, etcdURL string) []string {
 }
 
 func (f folder) controllerManagerArgv(binary string) []string {
-	// These act on nodes, clouds or metrics, and a sandbox has none.
+	// These act on nodes or metrics, and a sandbox has none. Each must exist in every supported version.
 	idle := []string{
-		"cloud-node-lifecycle", "horizontal-pod-autoscaler", "node-ipam", "node-lifecycle", "node-route",
-		"persistentvolume-attach-detach", "persistentvolume-expander", "pod-garbage-collector", "service-lb",
-		"taint-eviction", "ttl",
+		"horizontal-pod-autoscaler", "node-ipam", "node-lifecycle", "persistentvolume-attach-detach",
+		"persistentvolume-expander", "pod-garbage-collector", "taint-eviction", "ttl",
 	}
 	return []string{
 		binary,
