@@ -210,7 +210,8 @@ func (at location) strategyDefaults(fields map[string]any) values {
 	case kind == meta.KindDaemonSet:
 		return values{"maxSurge": int64(0), "maxUnavailable": int64(1)}
 	}
-	return values{"partition": int64(0)}
+	// Only newer servers set maxUnavailable. Older ones behave as if it were 1.
+	return values{"partition": int64(0), "maxUnavailable": int64(1)}
 }
 
 func (at location) otherDefaults(fields map[string]any) values {
