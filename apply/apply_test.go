@@ -277,7 +277,7 @@ func TestInterruptedAnywhereTheNextRunFinishes(t *testing.T) {
 		next := b.load("immutable/b", "recreate-strategy/b", "replicas/b", "same-port/a")
 
 		ctx, interrupt := context.WithCancel(t.Context())
-		var count atomic.Int64
+		var count, accepted atomic.Int64
 		// A write that is on its way can outlive its run. The run's own proxy keeps it apart from the next one's.
 		var forwarding sync.RWMutex
 		cutter := apiproxy.Start(t, b.server.Config)
@@ -286,7 +286,7 @@ func TestInterruptedAnywhereTheNextRunFinishes(t *testing.T) {
 			defer forwarding.RUnlock()
 			n := count.Add(1)
 			if n <= cutAt {
-				next.ServeHTTP(w, r.WithContext(t.Context()))
+				next.ServeHTTP(acceptedCounter{w, &accepted}, r.WithContext(t.Context()))
 			}
 			if n >= cutAt {
 				interrupt()
@@ -309,10 +309,23 @@ func TestInterruptedAnywhereTheNextRunFinishes(t *testing.T) {
 		b.wantValue("deployment/d6", ".spec.strategy", `{"type":"Recreate"}`)
 		b.wantValue("deployment/d13", ".spec.replicas", "5")
 		if writes < cutAt {
-			b.wantEqual("writes of a whole run", int64(11), writes)
+			b.wantEqual("accepted writes of a whole run", int64(10), accepted.Load())
 			return
 		}
 	}
+}
+
+// acceptedCounter leaves out the conflicts, whose number depends on when the controllers write a status.
+type acceptedCounter struct {
+	http.ResponseWriter
+	accepted *atomic.Int64
+}
+
+func (c acceptedCounter) WriteHeader(code int) {
+	if code < http.StatusMultipleChoices {
+		c.accepted.Add(1)
+	}
+	c.ResponseWriter.WriteHeader(code)
 }
 
 func TestUnchangedObjectsCostOneListAKind(t *testing.T) {

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"reflect"
 	"testing"
 
@@ -11,6 +12,7 @@ func TestEveryOptionReachesTheEngine(t *testing.T) {
 	opts := Options{
 		MaxPrune: new(intstr.FromInt32(1)), Timeout: 1,
 		OnProgress: func(Progress) {}, Remedy: func(Reason, ObjectID) string { return "" },
+		Approve: func(context.Context, Change) error { return nil },
 	}
 	public := reflect.ValueOf(&opts).Elem()
 	for i := range public.NumField() {
