@@ -46,6 +46,18 @@ type AddonSpec struct {
 	// +kubebuilder:validation:MaxItems=64
 	// +listType=atomic
 	Sources []AddonSource `json:"sources"`
+	// Vars turns on ${NAME} in the manifests and in charts' values, where ${CLUSTER_NAME} is the cluster's name.
+	// An undefined name is an error, and $${NAME} stands for the text ${NAME}.
+	// +optional
+	Vars map[string]string `json:"vars,omitempty"`
+	// Overrides give some clusters their own variables and values. Of those that match, a later one wins.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	Overrides []AddonOverride `json:"overrides,omitempty"`
+	// Paused stops the operator from writing to the clusters.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
 	// DependsOn names Addons that must be ready on a cluster before this one goes there.
 	// +optional
 	// +listType=set
@@ -55,7 +67,7 @@ type AddonSpec struct {
 	// +optional
 	// +kubebuilder:default={}
 	Rollout AddonRollout `json:"rollout,omitzero"`
-	// Interval is how often each cluster is checked for drift.
+	// Interval is how often each cluster is checked for drift, and each branch, tag or range for a new version.
 	// +optional
 	// +kubebuilder:default="1m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
@@ -69,9 +81,10 @@ type AddonSpec struct {
 	DeletionPolicy AddonDeletionPolicy `json:"deletionPolicy,omitempty"`
 }
 
-// AddonSource is one of a ConfigMap, a Secret and a URL.
+// AddonSource is one place that manifests come from.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.configMap), has(self.secret), has(self.url)].exists_one(set, set)",message="give exactly one of configMap, secret and url"
+// +kubebuilder:validation:XValidation:rule="[has(self.configMap), has(self.secret), has(self.url), has(self.chart), has(self.git), has(self.oci), has(self.path)].exists_one(set, set)",message="give exactly one of configMap, secret, url, chart, git and oci"
+// +kubebuilder:validation:XValidation:rule="!has(self.path)",message="only the pando command reads a path; use git, oci or configMap"
 // +kubebuilder:validation:XValidation:rule="has(self.url) == has(self.sha256)",message="url and sha256 go together"
 type AddonSource struct {
 	// ConfigMap contains manifests under its keys.
@@ -88,6 +101,18 @@ type AddonSource struct {
 	// +optional
 	// +kubebuilder:validation:Pattern=`^[0-9a-fA-F]{64}$`
 	SHA256 string `json:"sha256,omitempty"`
+	// Chart is a Helm chart.
+	// +optional
+	Chart *ChartSource `json:"chart,omitempty"`
+	// Git is a folder or a file in a Git repository.
+	// +optional
+	Git *GitSource `json:"git,omitempty"`
+	// OCI is a folder or a file in an OCI artifact.
+	// +optional
+	OCI *OCISource `json:"oci,omitempty"`
+	// Path is a kustomization, a chart, a folder or a file, relative to the document. Only the pando command reads it.
+	// +optional
+	Path string `json:"path,omitempty"`
 }
 
 // AddonSourceRef names a ConfigMap or a Secret in the Addon's namespace.
@@ -119,6 +144,15 @@ type AddonRollout struct {
 	// +kubebuilder:default="5m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
+	// Stages order the clusters: each is in the first stage that selects it, and the others come last.
+	// A stage gets a change once the stages before it are ready.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Stages []metav1.LabelSelector `json:"stages,omitempty"`
+	// RollbackOnFailure returns the clusters of a failed wave to their last good revision.
+	// +optional
+	RollbackOnFailure bool `json:"rollbackOnFailure,omitempty"`
 }
 
 // AddonDeletionPolicy is Retain or Delete.
@@ -145,6 +179,10 @@ type AddonStatus struct {
 	// +optional
 	// +listType=atomic
 	Sources []AddonSourceStatus `json:"sources,omitempty"`
+	// Resolved says what each chart, Git ref and OCI tag stands for at Revision.
+	// +optional
+	// +listType=atomic
+	Resolved []AddonResolvedSource `json:"resolved,omitempty"`
 	// Ready counts the clusters that are ready at Revision, and the selected ones, as in 3/5.
 	// +optional
 	Ready string `json:"ready,omitempty"`

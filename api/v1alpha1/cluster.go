@@ -249,9 +249,9 @@ type File struct {
 	Roles []Role `json:"roles,omitempty"`
 }
 
-// ClusterAddon is a set of manifests that belongs to a cluster. It has either Manifests or a URL.
+// ClusterAddon is a set of manifests that belongs to a cluster. It has Manifests, a URL or Sources.
 //
-// +kubebuilder:validation:XValidation:rule="self.?state.orValue('present') == 'absent' || has(self.manifests) != has(self.url)",message="needs either manifests or url"
+// +kubebuilder:validation:XValidation:rule="self.?state.orValue('present') == 'absent' || [has(self.manifests), has(self.url), has(self.sources)].exists_one(set, set)",message="needs either manifests or url, or else sources"
 // +kubebuilder:validation:XValidation:rule="self.?state.orValue('present') == 'absent' || has(self.url) == has(self.sha256)",message="url and sha256 go together"
 type ClusterAddon struct {
 	// Name identifies the addon. Its ApplySet is named pando-addon-NAME.
@@ -266,6 +266,13 @@ type ClusterAddon struct {
 	// SHA256 is the checksum of what the URL serves.
 	// +kubebuilder:validation:Pattern=`^[0-9a-f]{64}$`
 	SHA256 string `json:"sha256,omitempty"`
+	// Sources are as in an Addon: charts, Git repositories, OCI artifacts and more, in order.
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	Sources []AddonSource `json:"sources,omitempty"`
+	// Vars turns on ${NAME} in the manifests and in charts' values, as in an Addon.
+	Vars map[string]string `json:"vars,omitempty"`
 	// State is present (the default), or absent to delete the addon's objects.
 	// +kubebuilder:validation:Enum=present;absent
 	State State `json:"state,omitempty"`

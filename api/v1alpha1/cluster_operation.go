@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// SecretRef names a Secret in the Cluster's namespace.
+// SecretRef names a Secret in the namespace of the Cluster or the Addon.
 type SecretRef struct {
 	// Name is the name of a Secret in the Cluster's namespace.
 	// +kubebuilder:validation:MaxLength=253

@@ -121,11 +121,89 @@ spec:
                 x-kubernetes-list-type: set
               interval:
                 default: 1m
-                description: Interval is how often each cluster is checked for drift.
+                description: Interval is how often each cluster is checked for drift,
+                  and each branch, tag or range for a new version.
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration of at least 1s
                   rule: duration(self) >= duration('1s')
+              overrides:
+                description: Overrides give some clusters their own variables and
+                  values. Of those that match, a later one wins.
+                items:
+                  description: AddonOverride gives some of an Addon's clusters their
+                    own variables and values.
+                  properties:
+                    clusterSelector:
+                      description: ClusterSelector selects clusters by their labels.
+                        An empty one selects all.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    release:
+                      description: Release limits Values to the chart with this release
+                        name.
+                      type: string
+                    values:
+                      description: Values are laid over those of each chart.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    vars:
+                      additionalProperties:
+                        type: string
+                      description: Vars replace the Addon's variables of the same
+                        names.
+                      type: object
+                  required:
+                  - clusterSelector
+                  type: object
+                maxItems: 1024
+                type: array
+                x-kubernetes-list-type: atomic
+              paused:
+                description: Paused stops the operator from writing to the clusters.
+                type: boolean
               recreate:
                 description: Recreate deletes and creates an object whose change cannot
                   be made in place, unless it contains data.
@@ -142,6 +220,66 @@ spec:
                     maximum: 100000
                     minimum: 0
                     type: integer
+                  rollbackOnFailure:
+                    description: RollbackOnFailure returns the clusters of a failed
+                      wave to their last good revision.
+                    type: boolean
+                  stages:
+                    description: |-
+                      Stages order the clusters: each is in the first stage that selects it, and the others come last.
+                      A stage gets a change once the stages before it are ready.
+                    items:
+                      description: |-
+                        A label selector is a label query over a set of resources. The result of matchLabels and
+                        matchExpressions are ANDed. An empty label selector matches all objects. A null
+                        label selector matches no objects.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                   timeout:
                     default: 5m
                     description: Timeout is how long the objects on one cluster have
@@ -166,8 +304,115 @@ spec:
                 description: Sources contain the manifests. Objects that name no namespace
                   go to kube-system.
                 items:
-                  description: AddonSource is one of a ConfigMap, a Secret and a URL.
+                  description: AddonSource is one place that manifests come from.
                   properties:
+                    chart:
+                      description: Chart is a Helm chart.
+                      properties:
+                        namespace:
+                          description: Namespace is for the chart's objects that name
+                            none, and is created if it is missing. It defaults to
+                            kube-system.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        path:
+                          description: Path is a folder or an archive, relative to
+                            the document, in place of URL. Only the pando command
+                            reads it.
+                          type: string
+                        release:
+                          description: Release is the chart's .Release.Name. It defaults
+                            to the chart's name.
+                          maxLength: 53
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        secretRef:
+                          description: SecretRef names a Secret with username and
+                            password, or with .dockerconfigjson.
+                          properties:
+                            name:
+                              description: Name is the name of a Secret in the Cluster's
+                                namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        url:
+                          description: URL is oci://REFERENCE, REPOSITORY_URL/NAME
+                            or the URL of an archive.
+                          maxLength: 2048
+                          type: string
+                        values:
+                          description: Values are the chart's values. They are laid
+                            over ValuesFrom.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        valuesFrom:
+                          description: ValuesFrom has files of values for the chart,
+                            which are merged in order.
+                          items:
+                            description: ValuesSource is a file of values in a ConfigMap,
+                              in a Secret or at a path.
+                            properties:
+                              configMap:
+                                description: ConfigMap contains values under its keys.
+                                properties:
+                                  key:
+                                    description: Key is the one key to read. Without
+                                      it, all are read.
+                                    type: string
+                                  name:
+                                    description: Name is the name of an object in
+                                      the Addon's namespace.
+                                    maxLength: 253
+                                    minLength: 1
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              path:
+                                description: Path is a file, relative to the document.
+                                  Only the pando command reads it.
+                                type: string
+                              secret:
+                                description: Secret contains values under its keys.
+                                properties:
+                                  key:
+                                    description: Key is the one key to read. Without
+                                      it, all are read.
+                                    type: string
+                                  name:
+                                    description: Name is the name of an object in
+                                      the Addon's namespace.
+                                    maxLength: 253
+                                    minLength: 1
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give either configMap or secret; only the pando
+                                command reads a path
+                              rule: '!has(self.path) && has(self.configMap) != has(self.secret)'
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        version:
+                          description: Version is a version, or a range such as ^1.2.
+                            It defaults to the newest.
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs a url that starts with oci://, https:// or
+                          http://; only the pando command reads a local chart
+                        rule: '!has(self.path) && has(self.url) && (self.url.startsWith(''oci://'')
+                          || self.url.startsWith(''https://'') || self.url.startsWith(''http://''))'
                     configMap:
                       description: ConfigMap contains manifests under its keys.
                       properties:
@@ -185,6 +430,214 @@ spec:
                       required:
                       - name
                       type: object
+                    git:
+                      description: Git is a folder or a file in a Git repository.
+                      properties:
+                        namespace:
+                          description: Namespace is for the chart's objects that name
+                            none, and is created if it is missing. It defaults to
+                            kube-system.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        path:
+                          description: Path is a folder or a file in the repository.
+                            It defaults to the top.
+                          type: string
+                        ref:
+                          description: Ref is a branch, a tag or a full commit ID.
+                            It defaults to the repository's default branch.
+                          type: string
+                        release:
+                          description: Release is the chart's .Release.Name. It defaults
+                            to the chart's name.
+                          maxLength: 53
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        secretRef:
+                          description: SecretRef names a Secret with username and
+                            password or, for SSH, with ssh-privatekey and known_hosts.
+                          properties:
+                            name:
+                              description: Name is the name of a Secret in the Cluster's
+                                namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        url:
+                          description: URL is https://HOST/PATH, ssh://USER@HOST/PATH
+                            or USER@HOST:PATH.
+                          maxLength: 2048
+                          pattern: ^(https?://|ssh://|[A-Za-z0-9._-]+@[A-Za-z0-9.-]+:)
+                          type: string
+                        values:
+                          description: Values are the chart's values. They are laid
+                            over ValuesFrom.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        valuesFrom:
+                          description: ValuesFrom has files of values for the chart,
+                            which are merged in order.
+                          items:
+                            description: ValuesSource is a file of values in a ConfigMap,
+                              in a Secret or at a path.
+                            properties:
+                              configMap:
+                                description: ConfigMap contains values under its keys.
+                                properties:
+                                  key:
+                                    description: Key is the one key to read. Without
+                                      it, all are read.
+                                    type: string
+                                  name:
+                                    description: Name is the name of an object in
+                                      the Addon's namespace.
+                                    maxLength: 253
+                                    minLength: 1
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              path:
+                                description: Path is a file, relative to the document.
+                                  Only the pando command reads it.
+                                type: string
+                              secret:
+                                description: Secret contains values under its keys.
+                                properties:
+                                  key:
+                                    description: Key is the one key to read. Without
+                                      it, all are read.
+                                    type: string
+                                  name:
+                                    description: Name is the name of an object in
+                                      the Addon's namespace.
+                                    maxLength: 253
+                                    minLength: 1
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give either configMap or secret; only the pando
+                                command reads a path
+                              rule: '!has(self.path) && has(self.configMap) != has(self.secret)'
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - url
+                      type: object
+                    oci:
+                      description: OCI is a folder or a file in an OCI artifact.
+                      properties:
+                        namespace:
+                          description: Namespace is for the chart's objects that name
+                            none, and is created if it is missing. It defaults to
+                            kube-system.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        path:
+                          description: Path is a folder or a file in the artifact.
+                            It defaults to the top.
+                          type: string
+                        release:
+                          description: Release is the chart's .Release.Name. It defaults
+                            to the chart's name.
+                          maxLength: 53
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        secretRef:
+                          description: SecretRef names a Secret with username and
+                            password, or with .dockerconfigjson.
+                          properties:
+                            name:
+                              description: Name is the name of a Secret in the Cluster's
+                                namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        url:
+                          description: URL is oci://REGISTRY/NAME:TAG or oci://REGISTRY/NAME@DIGEST.
+                          maxLength: 2048
+                          pattern: ^oci://
+                          type: string
+                        values:
+                          description: Values are the chart's values. They are laid
+                            over ValuesFrom.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        valuesFrom:
+                          description: ValuesFrom has files of values for the chart,
+                            which are merged in order.
+                          items:
+                            description: ValuesSource is a file of values in a ConfigMap,
+                              in a Secret or at a path.
+                            properties:
+                              configMap:
+                                description: ConfigMap contains values under its keys.
+                                properties:
+                                  key:
+                                    description: Key is the one key to read. Without
+                                      it, all are read.
+                                    type: string
+                                  name:
+                                    description: Name is the name of an object in
+                                      the Addon's namespace.
+                                    maxLength: 253
+                                    minLength: 1
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              path:
+                                description: Path is a file, relative to the document.
+                                  Only the pando command reads it.
+                                type: string
+                              secret:
+                                description: Secret contains values under its keys.
+                                properties:
+                                  key:
+                                    description: Key is the one key to read. Without
+                                      it, all are read.
+                                    type: string
+                                  name:
+                                    description: Name is the name of an object in
+                                      the Addon's namespace.
+                                    maxLength: 253
+                                    minLength: 1
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give either configMap or secret; only the pando
+                                command reads a path
+                              rule: '!has(self.path) && has(self.configMap) != has(self.secret)'
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - url
+                      type: object
+                    path:
+                      description: Path is a kustomization, a chart, a folder or a
+                        file, relative to the document. Only the pando command reads
+                        it.
+                      type: string
                     secret:
                       description: Secret contains manifests under its keys.
                       properties:
@@ -213,15 +666,27 @@ spec:
                       type: string
                   type: object
                   x-kubernetes-validations:
-                  - message: give exactly one of configMap, secret and url
-                    rule: '[has(self.configMap), has(self.secret), has(self.url)].exists_one(set,
+                  - message: give exactly one of configMap, secret, url, chart, git
+                      and oci
+                    rule: '[has(self.configMap), has(self.secret), has(self.url),
+                      has(self.chart), has(self.git), has(self.oci), has(self.path)].exists_one(set,
                       set)'
+                  - message: only the pando command reads a path; use git, oci or
+                      configMap
+                    rule: '!has(self.path)'
                   - message: url and sha256 go together
                     rule: has(self.url) == has(self.sha256)
                 maxItems: 64
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: atomic
+              vars:
+                additionalProperties:
+                  type: string
+                description: |-
+                  Vars turns on ${NAME} in the manifests and in charts' values, where ${CLUSTER_NAME} is the cluster's name.
+                  An undefined name is an error, and $${NAME} stands for the text ${NAME}.
+                type: object
             required:
             - clusterSelector
             - sources
@@ -337,6 +802,33 @@ spec:
                 description: Ready counts the clusters that are ready at Revision,
                   and the selected ones, as in 3/5.
                 type: string
+              resolved:
+                description: Resolved says what each chart, Git ref and OCI tag stands
+                  for at Revision.
+                items:
+                  description: AddonResolvedSource is what a chart, a Git ref or an
+                    OCI tag stood for when it was last read.
+                  properties:
+                    digest:
+                      description: Digest is the commit ID, the digest of the OCI
+                        artifact, or that of the chart's files.
+                      type: string
+                    kind:
+                      description: Kind is Chart, Git or OCI.
+                      type: string
+                    url:
+                      description: URL is the source's, without any login or query.
+                      type: string
+                    version:
+                      description: Version is the chart's version, or the Git ref.
+                      type: string
+                  required:
+                  - digest
+                  - kind
+                  - url
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               revision:
                 description: Revision identifies the content of the sources.
                 type: string

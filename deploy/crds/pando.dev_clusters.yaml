@@ -74,7 +74,7 @@ spec:
                   in order.
                 items:
                   description: ClusterAddon is a set of manifests that belongs to
-                    a cluster. It has either Manifests or a URL.
+                    a cluster. It has Manifests, a URL or Sources.
                   properties:
                     manifests:
                       description: Manifests is YAML text.
@@ -89,6 +89,397 @@ spec:
                       description: SHA256 is the checksum of what the URL serves.
                       pattern: ^[0-9a-f]{64}$
                       type: string
+                    sources:
+                      description: 'Sources are as in an Addon: charts, Git repositories,
+                        OCI artifacts and more, in order.'
+                      items:
+                        description: AddonSource is one place that manifests come
+                          from.
+                        properties:
+                          chart:
+                            description: Chart is a Helm chart.
+                            properties:
+                              namespace:
+                                description: Namespace is for the chart's objects
+                                  that name none, and is created if it is missing.
+                                  It defaults to kube-system.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              path:
+                                description: Path is a folder or an archive, relative
+                                  to the document, in place of URL. Only the pando
+                                  command reads it.
+                                type: string
+                              release:
+                                description: Release is the chart's .Release.Name.
+                                  It defaults to the chart's name.
+                                maxLength: 53
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                              secretRef:
+                                description: SecretRef names a Secret with username
+                                  and password, or with .dockerconfigjson.
+                                properties:
+                                  name:
+                                    description: Name is the name of a Secret in the
+                                      Cluster's namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              url:
+                                description: URL is oci://REFERENCE, REPOSITORY_URL/NAME
+                                  or the URL of an archive.
+                                maxLength: 2048
+                                type: string
+                              values:
+                                description: Values are the chart's values. They are
+                                  laid over ValuesFrom.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              valuesFrom:
+                                description: ValuesFrom has files of values for the
+                                  chart, which are merged in order.
+                                items:
+                                  description: ValuesSource is a file of values in
+                                    a ConfigMap, in a Secret or at a path.
+                                  properties:
+                                    configMap:
+                                      description: ConfigMap contains values under
+                                        its keys.
+                                      properties:
+                                        key:
+                                          description: Key is the one key to read.
+                                            Without it, all are read.
+                                          type: string
+                                        name:
+                                          description: Name is the name of an object
+                                            in the Addon's namespace.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    path:
+                                      description: Path is a file, relative to the
+                                        document. Only the pando command reads it.
+                                      type: string
+                                    secret:
+                                      description: Secret contains values under its
+                                        keys.
+                                      properties:
+                                        key:
+                                          description: Key is the one key to read.
+                                            Without it, all are read.
+                                          type: string
+                                        name:
+                                          description: Name is the name of an object
+                                            in the Addon's namespace.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: give either configMap or secret; only
+                                      the pando command reads a path
+                                    rule: '!has(self.path) && has(self.configMap)
+                                      != has(self.secret)'
+                                maxItems: 8
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              version:
+                                description: Version is a version, or a range such
+                                  as ^1.2. It defaults to the newest.
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs a url that starts with oci://, https://
+                                or http://; only the pando command reads a local chart
+                              rule: '!has(self.path) && has(self.url) && (self.url.startsWith(''oci://'')
+                                || self.url.startsWith(''https://'') || self.url.startsWith(''http://''))'
+                          configMap:
+                            description: ConfigMap contains manifests under its keys.
+                            properties:
+                              key:
+                                description: Key is the one key to read. Without it,
+                                  all are read.
+                                type: string
+                              name:
+                                description: Name is the name of an object in the
+                                  Addon's namespace.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          git:
+                            description: Git is a folder or a file in a Git repository.
+                            properties:
+                              namespace:
+                                description: Namespace is for the chart's objects
+                                  that name none, and is created if it is missing.
+                                  It defaults to kube-system.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              path:
+                                description: Path is a folder or a file in the repository.
+                                  It defaults to the top.
+                                type: string
+                              ref:
+                                description: Ref is a branch, a tag or a full commit
+                                  ID. It defaults to the repository's default branch.
+                                type: string
+                              release:
+                                description: Release is the chart's .Release.Name.
+                                  It defaults to the chart's name.
+                                maxLength: 53
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                              secretRef:
+                                description: SecretRef names a Secret with username
+                                  and password or, for SSH, with ssh-privatekey and
+                                  known_hosts.
+                                properties:
+                                  name:
+                                    description: Name is the name of a Secret in the
+                                      Cluster's namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              url:
+                                description: URL is https://HOST/PATH, ssh://USER@HOST/PATH
+                                  or USER@HOST:PATH.
+                                maxLength: 2048
+                                pattern: ^(https?://|ssh://|[A-Za-z0-9._-]+@[A-Za-z0-9.-]+:)
+                                type: string
+                              values:
+                                description: Values are the chart's values. They are
+                                  laid over ValuesFrom.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              valuesFrom:
+                                description: ValuesFrom has files of values for the
+                                  chart, which are merged in order.
+                                items:
+                                  description: ValuesSource is a file of values in
+                                    a ConfigMap, in a Secret or at a path.
+                                  properties:
+                                    configMap:
+                                      description: ConfigMap contains values under
+                                        its keys.
+                                      properties:
+                                        key:
+                                          description: Key is the one key to read.
+                                            Without it, all are read.
+                                          type: string
+                                        name:
+                                          description: Name is the name of an object
+                                            in the Addon's namespace.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    path:
+                                      description: Path is a file, relative to the
+                                        document. Only the pando command reads it.
+                                      type: string
+                                    secret:
+                                      description: Secret contains values under its
+                                        keys.
+                                      properties:
+                                        key:
+                                          description: Key is the one key to read.
+                                            Without it, all are read.
+                                          type: string
+                                        name:
+                                          description: Name is the name of an object
+                                            in the Addon's namespace.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: give either configMap or secret; only
+                                      the pando command reads a path
+                                    rule: '!has(self.path) && has(self.configMap)
+                                      != has(self.secret)'
+                                maxItems: 8
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - url
+                            type: object
+                          oci:
+                            description: OCI is a folder or a file in an OCI artifact.
+                            properties:
+                              namespace:
+                                description: Namespace is for the chart's objects
+                                  that name none, and is created if it is missing.
+                                  It defaults to kube-system.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              path:
+                                description: Path is a folder or a file in the artifact.
+                                  It defaults to the top.
+                                type: string
+                              release:
+                                description: Release is the chart's .Release.Name.
+                                  It defaults to the chart's name.
+                                maxLength: 53
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                              secretRef:
+                                description: SecretRef names a Secret with username
+                                  and password, or with .dockerconfigjson.
+                                properties:
+                                  name:
+                                    description: Name is the name of a Secret in the
+                                      Cluster's namespace.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              url:
+                                description: URL is oci://REGISTRY/NAME:TAG or oci://REGISTRY/NAME@DIGEST.
+                                maxLength: 2048
+                                pattern: ^oci://
+                                type: string
+                              values:
+                                description: Values are the chart's values. They are
+                                  laid over ValuesFrom.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              valuesFrom:
+                                description: ValuesFrom has files of values for the
+                                  chart, which are merged in order.
+                                items:
+                                  description: ValuesSource is a file of values in
+                                    a ConfigMap, in a Secret or at a path.
+                                  properties:
+                                    configMap:
+                                      description: ConfigMap contains values under
+                                        its keys.
+                                      properties:
+                                        key:
+                                          description: Key is the one key to read.
+                                            Without it, all are read.
+                                          type: string
+                                        name:
+                                          description: Name is the name of an object
+                                            in the Addon's namespace.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    path:
+                                      description: Path is a file, relative to the
+                                        document. Only the pando command reads it.
+                                      type: string
+                                    secret:
+                                      description: Secret contains values under its
+                                        keys.
+                                      properties:
+                                        key:
+                                          description: Key is the one key to read.
+                                            Without it, all are read.
+                                          type: string
+                                        name:
+                                          description: Name is the name of an object
+                                            in the Addon's namespace.
+                                          maxLength: 253
+                                          minLength: 1
+                                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: give either configMap or secret; only
+                                      the pando command reads a path
+                                    rule: '!has(self.path) && has(self.configMap)
+                                      != has(self.secret)'
+                                maxItems: 8
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - url
+                            type: object
+                          path:
+                            description: Path is a kustomization, a chart, a folder
+                              or a file, relative to the document. Only the pando
+                              command reads it.
+                            type: string
+                          secret:
+                            description: Secret contains manifests under its keys.
+                            properties:
+                              key:
+                                description: Key is the one key to read. Without it,
+                                  all are read.
+                                type: string
+                              name:
+                                description: Name is the name of an object in the
+                                  Addon's namespace.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          sha256:
+                            description: SHA256 is the checksum of what the URL serves.
+                            pattern: ^[0-9a-fA-F]{64}$
+                            type: string
+                          url:
+                            description: URL must be on a host that downloadHosts
+                              in the operator's config allows.
+                            pattern: ^https?://
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: give exactly one of configMap, secret, url, chart,
+                            git and oci
+                          rule: '[has(self.configMap), has(self.secret), has(self.url),
+                            has(self.chart), has(self.git), has(self.oci), has(self.path)].exists_one(set,
+                            set)'
+                        - message: only the pando command reads a path; use git, oci
+                            or configMap
+                          rule: '!has(self.path)'
+                        - message: url and sha256 go together
+                          rule: has(self.url) == has(self.sha256)
+                      maxItems: 16
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
                     state:
                       description: State is present (the default), or absent to delete
                         the addon's objects.
@@ -101,13 +492,19 @@ spec:
                         needs SHA256.
                       pattern: ^https?://
                       type: string
+                    vars:
+                      additionalProperties:
+                        type: string
+                      description: Vars turns on ${NAME} in the manifests and in charts'
+                        values, as in an Addon.
+                      type: object
                   required:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: needs either manifests or url
-                    rule: self.?state.orValue('present') == 'absent' || has(self.manifests)
-                      != has(self.url)
+                  - message: needs either manifests or url, or else sources
+                    rule: self.?state.orValue('present') == 'absent' || [has(self.manifests),
+                      has(self.url), has(self.sources)].exists_one(set, set)
                   - message: url and sha256 go together
                     rule: self.?state.orValue('present') == 'absent' || has(self.url)
                       == has(self.sha256)
