@@ -12,6 +12,7 @@ import (
 
 	"github.com/pando-k8s/pando/internal/redact"
 	"github.com/pando-k8s/pando/internal/text/fieldpath"
+	"github.com/pando-k8s/pando/internal/text/sopsfile"
 )
 
 func notAnObject(p Position, value any) error {
@@ -26,6 +27,9 @@ type checker struct {
 }
 
 func (o Object) check() []error {
+	if sopsfile.IsEncrypted(o.Object) {
+		return []error{&Error{Position: o.Position, Err: sopsfile.ErrEncrypted}}
+	}
 	if isKustomization(o) {
 		return []error{&Error{Position: o.Position, Err: ErrKustomization}}
 	}

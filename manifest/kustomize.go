@@ -35,8 +35,14 @@ func (b *batch) addKustomization(ctx context.Context, dir string) {
 	build := &kustomizeBuild{
 		FileSystem: filesys.MakeFsOnDisk(), dir: dir, files: map[string][]byte{}, parsed: map[string][]Object{},
 	}
+	if b.kustomizeFiles != nil {
+		build.FileSystem = b.kustomizeFiles
+	}
+	build.FileSystem = newDecryptingFileSystem(ctx, build.FileSystem, b.decrypt, func(path string, err error) {
+		build.readErr = &Error{Position: Position{File: build.displayPath(path)}, Err: err}
+	})
 	if b.renderCharts != nil {
-		build.FileSystem = newChartFileSystem(ctx, build.FileSystem, b.renderCharts, &build.chartErr)
+		build.FileSystem = newChartFileSystem(ctx, build.FileSystem, b.renderCharts, &build.readErr)
 	}
 	objects, err := unlessCancelled(ctx, func() (objects []Object, err error) {
 		defer func() {
@@ -70,8 +76,8 @@ type kustomizeBuild struct {
 	files  map[string][]byte
 	parsed map[string][]Object
 	bytes  int64
-	// chartErr is why helmCharts could not be rendered. kustomize itself would only say that a file is missing.
-	chartErr error
+	// readErr is why helmCharts could not be rendered, or a file decrypted. kustomize would say that it is missing.
+	readErr error
 }
 
 // ReadFile records what kustomize reads, and asks it to note the file that each object comes from.
@@ -136,8 +142,8 @@ func (k *kustomizeBuild) enableOrigins(data []byte) []byte {
 
 func (k *kustomizeBuild) run() (objects []Object, err error) {
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(k, k.dir)
-	if k.chartErr != nil {
-		return nil, k.chartErr
+	if k.readErr != nil {
+		return nil, k.readErr
 	}
 	if err != nil {
 		return nil, k.explain(err)

@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
 	"github.com/pando-k8s/pando/internal/redact"
 )
 
@@ -26,6 +28,11 @@ type Input struct {
 	// RenderCharts is called with the path and the content of each kustomization that has helmCharts.
 	// It returns their objects, which join that kustomization's resources. Without it, helmCharts is an error.
 	RenderCharts func(ctx context.Context, path string, kustomization []byte) ([]Object, error)
+	// Decrypt is called with the content of each file and stream, and returns the text to read in its place.
+	// What SOPS has encrypted is an error unless it comes back decrypted.
+	Decrypt func(ctx context.Context, content []byte) ([]byte, error)
+	// KustomizeFileSystem, if set, is where kustomizations are read from in place of the disk.
+	KustomizeFileSystem filesys.FileSystem
 }
 
 // Source is one input.
@@ -68,6 +75,7 @@ func Read(ctx context.Context, in Input) ([]Object, error) {
 // Load is Read that also says which parts of the input gave nothing.
 func Load(ctx context.Context, in Input) (Loaded, error) {
 	b := batch{stdin: in.Stdin, renderCharts: in.RenderCharts, recursive: in.Recursive}
+	b.decrypt, b.kustomizeFiles = in.Decrypt, in.KustomizeFileSystem
 	sources := in.sources()
 	ends := []int{0} // of each source's entries
 	for _, source := range sources {

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
 
 // Parse returns the objects in data, which is YAML or JSON. name stands for it in positions.
@@ -24,9 +25,11 @@ func Parse(name string, data []byte) ([]Object, error) {
 
 // batch gathers the input of one run, so that the limits apply to the whole of it.
 type batch struct {
-	renderCharts chartRenderer
-	stdin        io.Reader // nil once it has been read
-	recursive    bool
+	renderCharts   chartRenderer
+	stdin          io.Reader // nil once it has been read
+	recursive      bool
+	decrypt        func(context.Context, []byte) ([]byte, error)
+	kustomizeFiles filesys.FileSystem
 
 	blankFiles, skippedFolders []string
 

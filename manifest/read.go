@@ -90,6 +90,9 @@ func (b *batch) addStream(ctx context.Context, name string, r io.Reader, size in
 		_, err := buffer.ReadFrom(limited)
 		return buffer.Bytes(), err
 	})
+	if err == nil && b.decrypt != nil {
+		data, err = b.decrypt(ctx, data)
+	}
 	if err != nil {
 		b.fail(name, withoutPath(err))
 		return false

@@ -46,14 +46,23 @@ func visitReferences(obj *unstructured.Unstructured, visit referenceVisitor) {
 	case obj.GetKind() == "Ingress" && obj.GroupVersionKind().Group == "networking.k8s.io":
 		visit.names(obj.Object, secretKind, "spec.tls.secretName")
 	case obj.GetKind() == "Addon" && obj.GroupVersionKind().Group == pandoGroup:
-		visit.names(obj.Object, configMapKind, "spec.sources.configMap.name")
-		visit.names(obj.Object, secretKind, "spec.sources.secret.name")
+		visit.addonSources(obj.Object, "spec.sources")
 	case obj.GetKind() == "Cluster" && obj.GroupVersionKind().Group == pandoGroup:
 		visit.names(obj.Object, secretKind, "spec.ssh.secretRef.name", "spec.hosts.ssh.secretRef.name",
 			"spec.backup.s3.secretRef.name")
+		visit.addonSources(obj.Object, "spec.addons.sources")
 	default:
 		visit.podSpec(obj.Object, "spec.template.spec")
 		visit.podSpec(obj.Object, "spec.jobTemplate.spec.template.spec")
+	}
+}
+
+func (visit referenceVisitor) addonSources(obj map[string]any, path string) {
+	visit.names(obj, configMapKind, path+".configMap.name")
+	visit.names(obj, secretKind, path+".secret.name")
+	for _, remote := range []string{path + ".chart", path + ".git", path + ".oci"} {
+		visit.names(obj, configMapKind, remote+".valuesFrom.configMap.name")
+		visit.names(obj, secretKind, remote+".valuesFrom.secret.name", remote+".secretRef.name")
 	}
 }
 

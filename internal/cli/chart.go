@@ -16,6 +16,7 @@ import (
 
 	"github.com/pando-k8s/pando/internal/addon/chart"
 	"github.com/pando-k8s/pando/internal/addon/release"
+	"github.com/pando-k8s/pando/internal/sops"
 	"github.com/pando-k8s/pando/internal/text/shorten"
 	"github.com/pando-k8s/pando/kube"
 	"github.com/pando-k8s/pando/manifest"
@@ -72,7 +73,7 @@ func (f *chartFlags) check(cmd *cobra.Command) error {
 }
 
 // values merges the files in their order, and then the assignments, as Helm does.
-func (f *chartFlags) values(stdin io.Reader) (chart.Values, error) {
+func (f *chartFlags) values(ctx context.Context, stdin io.Reader) (chart.Values, error) {
 	values := chart.Values{}
 	for _, path := range f.valueFiles {
 		read := func() ([]byte, error) { return os.ReadFile(path) }
@@ -82,6 +83,9 @@ func (f *chartFlags) values(stdin io.Reader) (chart.Values, error) {
 		data, err := read()
 		if err != nil {
 			return nil, fmt.Errorf("--values: %w", err)
+		}
+		if data, err = sops.Decrypt(ctx, data); err != nil {
+			return nil, fmt.Errorf("--values %s: %w", path, err)
 		}
 		more, err := chart.ParseValues(path, data)
 		if err != nil {
@@ -118,7 +122,7 @@ func chartTools(config *rest.Config, client *kube.Client) (chart.Loader, chart.R
 func (a *app) prepareChart(
 	ctx context.Context, config *rest.Config, client *kube.Client, job *manifestJob,
 ) (manifestWork, error) {
-	values, err := job.chart.values(a.In)
+	values, err := job.chart.values(ctx, a.In)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pando-k8s/pando/apply"
+	"github.com/pando-k8s/pando/internal/sops"
 	"github.com/pando-k8s/pando/internal/text/shorten"
 	"github.com/pando-k8s/pando/kube"
 	"github.com/pando-k8s/pando/manifest"
@@ -39,7 +40,7 @@ func (a *app) readManifests(ctx context.Context, client *kube.Client, job *manif
 	if len(job.input.Paths) == 0 && len(job.input.Sources) == 0 {
 		return nil, nil, nil
 	}
-	job.input.Stdin = a.In
+	job.input.Stdin, job.input.Decrypt = a.In, sops.Decrypt
 	loaded, err := manifest.Load(ctx, job.input)
 	if err != nil {
 		adviseKustomize(err)
@@ -133,7 +134,8 @@ type unreadObjects map[apply.ObjectID]string
 func (j *manifestJob) objectsIn(ctx context.Context, folders []string) unreadObjects {
 	unread := unreadObjects{}
 	for _, folder := range folders {
-		objects, _ := manifest.Read(ctx, manifest.Input{Paths: []string{folder}, Recursive: true})
+		objects, _ := manifest.Read(ctx,
+			manifest.Input{Paths: []string{folder}, Recursive: true, Decrypt: sops.Decrypt})
 		for _, list := range slices.Clone(objects) {
 			if strings.HasSuffix(list.GetKind(), "List") {
 				items, _ := list.Items()

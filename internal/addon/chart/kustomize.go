@@ -11,6 +11,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/pando-k8s/pando/internal/addon/tree"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -20,6 +21,10 @@ type Kustomizer struct {
 	Prepare func() (Loader, Renderer, error)
 	// Namespace is for the charts and kustomizations that name none.
 	Namespace string
+	// Load, if set, is used in place of the Loader.
+	Load func(ctx context.Context, location, version string) (*Chart, error)
+	// Tree, if set, has the kustomization's files in place of this machine.
+	Tree *tree.Tree
 
 	// Releases, Digests and Warnings collect those of the charts that were rendered.
 	Releases, Digests []string
@@ -30,50 +35,60 @@ type Kustomizer struct {
 
 // RenderCharts returns what `kustomize build --enable-helm` would add to the kustomization at path, less the tests.
 func (k *Kustomizer) RenderCharts(ctx context.Context, path string, content []byte) ([]manifest.Object, error) {
-	var kustomization types.Kustomization
-	if err := kustomization.Unmarshal(content); err != nil {
-		return nil, err
-	}
 	loader, renderer, err := k.Prepare()
 	if err != nil {
 		return nil, err
+	}
+	load := loader.Load
+	if k.Load != nil {
+		load = k.Load
+	}
+	var objects []manifest.Object
+	err = k.forEach(ctx, path, content, load, func(entry kustomizeEntry, c *Chart, values Values) error {
+		found, err := k.render(ctx, renderer, entry, c, values)
+		objects = append(objects, found...)
+		return err
+	})
+	return objects, err
+}
+
+// LoadCharts calls Load for each chart of the kustomization at path, and adds to Digests. It renders nothing.
+func (k *Kustomizer) LoadCharts(ctx context.Context, path string, content []byte) error {
+	return k.forEach(ctx, path, content, k.Load, func(_ kustomizeEntry, c *Chart, values Values) error {
+		k.Digests = append(k.Digests, c.DigestWith(values))
+		return nil
+	})
+}
+
+func (k *Kustomizer) forEach(
+	ctx context.Context, path string, content []byte,
+	load func(context.Context, string, string) (*Chart, error), visit func(kustomizeEntry, *Chart, Values) error,
+) error {
+	var kustomization types.Kustomization
+	if err := kustomization.Unmarshal(content); err != nil {
+		return err
 	}
 	home := "charts"
 	if globals := kustomization.HelmGlobals; globals != nil {
 		home = cmp.Or(globals.ChartHome, home)
 	}
-	var objects []manifest.Object
 	for i, spec := range kustomization.HelmCharts {
 		spec.Namespace = cmp.Or(spec.Namespace, kustomization.Namespace, k.Namespace)
-		entry := kustomizeEntry{HelmChart: spec, dir: filepath.Dir(path), home: home}
-		found, err := k.render(ctx, loader, renderer, entry)
-		if err != nil {
-			return nil, &manifest.Error{Position: manifest.Locate(path, content, "helmCharts", fmt.Sprint(i)), Err: err}
+		entry := kustomizeEntry{HelmChart: spec, dir: filepath.Dir(path), home: home, tree: k.Tree}
+		c, values, err := entry.load(ctx, load)
+		if err == nil {
+			err = visit(entry, c, values)
 		}
-		objects = append(objects, found...)
+		if err != nil {
+			return &manifest.Error{Position: manifest.Locate(path, content, "helmCharts", fmt.Sprint(i)), Err: err}
+		}
 	}
-	return objects, nil
+	return nil
 }
 
 func (k *Kustomizer) render(
-	ctx context.Context, loader Loader, renderer Renderer, entry kustomizeEntry,
+	ctx context.Context, renderer Renderer, entry kustomizeEntry, c *Chart, values Values,
 ) ([]manifest.Object, error) {
-	if entry.NameTemplate != "" {
-		return nil,
-			errors.New("nameTemplate is not supported, since each run must find the same objects; use releaseName")
-	}
-	location, err := entry.location()
-	if err != nil {
-		return nil, err
-	}
-	c, err := loader.Load(ctx, location, entry.Version)
-	if err != nil {
-		return nil, err
-	}
-	values, err := entry.values(c)
-	if err != nil {
-		return nil, err
-	}
 	capabilities := &renderer.Cluster.Capabilities
 	capabilities.KubeVersion = cmp.Or(entry.KubeVersion, capabilities.KubeVersion)
 	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, entry.ApiVersions)
@@ -102,6 +117,34 @@ func (k *Kustomizer) render(
 type kustomizeEntry struct {
 	types.HelmChart
 	dir, home string
+	tree      *tree.Tree
+}
+
+func (e kustomizeEntry) load(
+	ctx context.Context, load func(context.Context, string, string) (*Chart, error),
+) (*Chart, Values, error) {
+	if e.NameTemplate != "" {
+		return nil, nil,
+			errors.New("nameTemplate is not supported, since each run must find the same objects; use releaseName")
+	}
+	location, err := e.location()
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := load(ctx, location, e.Version)
+	if err != nil {
+		return nil, nil, err
+	}
+	values, err := e.values(c)
+	return c, values, err
+}
+
+func (e kustomizeEntry) exists(dir string) bool {
+	if e.tree != nil {
+		return e.tree.IsDir(dir)
+	}
+	_, err := os.Stat(dir)
+	return err == nil
 }
 
 // location prefers a copy below the chart home to the repository, as kustomize does.
@@ -117,7 +160,7 @@ func (e kustomizeEntry) location() (string, error) {
 	if e.Version != "" && e.Repo != "" {
 		local = filepath.Join(home, e.Name+"-"+e.Version, e.Name)
 	}
-	if _, err := os.Stat(local); err == nil || e.Repo == "" {
+	if e.Repo == "" || e.exists(local) {
 		return local, nil
 	}
 	return chartURL(e.Repo, e.Name), nil
@@ -156,6 +199,13 @@ func (e kustomizeEntry) values(c *Chart) (values Values, err error) {
 
 // readValues keeps to kustomize's rule that a file is in or below the kustomization's folder.
 func (e kustomizeEntry) readValues(name string) (Values, error) {
+	if e.tree != nil {
+		data, ok := e.tree.File(filepath.Join(e.dir, name))
+		if !ok || !filepath.IsLocal(name) {
+			return nil, fmt.Errorf("there is no file %s in or below the kustomization's folder", name)
+		}
+		return ParseValues(filepath.Join(e.dir, name), data)
+	}
 	root, err := os.OpenRoot(e.dir)
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/pando-k8s/pando/internal/addon/oci"
+	"github.com/pando-k8s/pando/internal/addon/tree"
 	"github.com/pando-k8s/pando/internal/redact"
 )
 
@@ -25,6 +26,8 @@ type Loader struct {
 	Logins    Logins
 	// AllowPaths lets a chart or a dependency be a folder or an archive on this machine.
 	AllowPaths bool
+	// Tree, if set, is where paths lead in place of this machine.
+	Tree *tree.Tree
 }
 
 // Load returns the chart at location: a folder, an archive, the URL of an archive, REPOSITORY_URL/NAME, ALIAS/NAME
@@ -74,6 +77,8 @@ func (l Loader) read(ctx context.Context, location, version string) (files []Fil
 		data, err = l.pull(ctx, location, version)
 	case strings.Contains(location, "://"):
 		data, err = l.download(ctx, location, version)
+	case l.Tree != nil:
+		return readFromTree(l.Tree, location)
 	case statErr == nil && info.IsDir():
 		files, err = readFolder(location)
 		return files, location, err

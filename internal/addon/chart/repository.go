@@ -31,31 +31,29 @@ type indexEntry struct {
 	Digest  string   `yaml:"digest"`
 }
 
-// download returns the archive at an http(s) URL, or that of the chart REPOSITORY_URL/NAME.
-func (l Loader) download(ctx context.Context, location, version string) ([]byte, error) {
+func (l Loader) clientFor(location string) (*url.URL, download.Client, error) {
 	u, err := url.Parse(strings.TrimSuffix(location, "/"))
 	if err != nil || (u.Scheme != "http" && u.Scheme != "https") {
-		return nil, errors.New("it is not a valid http, https or oci URL")
+		return nil, download.Client{}, errors.New("it is not a valid http, https or oci URL")
 	}
 	transport, err := l.Logins.transportFor(u, l.Transport)
+	return u, download.Client{Transport: transport}, err
+}
+
+// download returns the archive at an http(s) URL, or that of the chart REPOSITORY_URL/NAME.
+func (l Loader) download(ctx context.Context, location, version string) ([]byte, error) {
+	u, client, err := l.clientFor(location)
 	if err != nil {
 		return nil, err
 	}
-	client := download.Client{Transport: transport}
-	if strings.HasSuffix(u.Path, ".tgz") || strings.HasSuffix(u.Path, ".tar.gz") {
+	if isArchiveURL(u) {
 		return client.Bytes(ctx, u, maxBytes)
 	}
-
-	indexURL := u.JoinPath("..", "index.yaml")
-	data, err := client.Bytes(ctx, indexURL, maxBytes)
+	entry, err := findInRepository(ctx, client, u, version)
 	if err != nil {
 		return nil, err
 	}
-	entry, err := findInIndex(data, path.Base(u.Path), version)
-	if err != nil {
-		return nil, err
-	}
-	archiveURL, err := indexURL.Parse(entry.URLs[0])
+	archiveURL, err := u.JoinPath("..", "index.yaml").Parse(entry.URLs[0])
 	if err != nil {
 		return nil, errors.New("the repository's index.yaml gives it an invalid URL")
 	}
@@ -65,7 +63,8 @@ func (l Loader) download(ctx context.Context, location, version string) ([]byte,
 	if strings.HasPrefix(entry.URLs[0], oci.Scheme) {
 		return l.pull(ctx, entry.URLs[0], entry.Version)
 	}
-	if data, err = client.Bytes(ctx, archiveURL, maxBytes); err != nil {
+	data, err := client.Bytes(ctx, archiveURL, maxBytes)
+	if err != nil {
 		return nil, err
 	}
 	sum, want := fmt.Sprintf("%x", sha256.Sum256(data)), strings.TrimPrefix(entry.Digest, "sha256:")
@@ -106,30 +105,39 @@ func findInIndex(data []byte, name, version string) (indexEntry, error) {
 	return byVersion[picked], err
 }
 
-// pull returns the archive of a chart in an OCI registry. A tag has "_" where the version has "+".
+// pull returns the archive of a chart in an OCI registry.
 func (l Loader) pull(ctx context.Context, location, version string) ([]byte, error) {
 	const chartLayer = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
-	if shownLocation(location) != location {
-		return nil, errors.New("an oci URL takes no login; use `helm registry login` or `docker login`")
-	}
 	ctx, cancel := context.WithTimeout(ctx, 5*download.StallTimeout)
 	defer cancel()
 	registry := oci.Client{Transport: l.Transport, Keychain: l.Logins.Registries}
-	if isPinned := strings.ContainsAny(path.Base(location), ":@"); !isPinned {
-		if _, err := semver.StrictNewVersion(version); err != nil {
-			tags, err := registry.Tags(ctx, location)
-			if err != nil {
-				return nil, err
-			}
-			for i, tag := range tags {
-				tags[i] = strings.ReplaceAll(tag, "_", "+")
-			}
-			if version, err = pickVersion(tags, version); err != nil {
-				return nil, err
-			}
-		}
-		location += ":" + strings.ReplaceAll(version, "+", "_")
+	reference, err := findInRegistry(ctx, registry, location, version)
+	if err != nil {
+		return nil, err
 	}
-	artifact, err := registry.Pull(ctx, location, chartLayer, maxBytes)
+	artifact, err := registry.Pull(ctx, reference, chartLayer, maxBytes)
 	return artifact.Data, err
+}
+
+// findInRegistry returns location with a tag or a digest. A tag has "_" where the version has "+".
+func findInRegistry(ctx context.Context, registry oci.Client, location, version string) (string, error) {
+	if shownLocation(location) != location {
+		return "", errors.New("an oci URL takes no login; use `helm registry login` or `docker login`")
+	}
+	if isPinned := strings.ContainsAny(path.Base(location), ":@"); isPinned {
+		return location, nil
+	}
+	if _, err := semver.StrictNewVersion(version); err != nil {
+		tags, err := registry.Tags(ctx, location)
+		if err != nil {
+			return "", err
+		}
+		for i, tag := range tags {
+			tags[i] = strings.ReplaceAll(tag, "_", "+")
+		}
+		if version, err = pickVersion(tags, version); err != nil {
+			return "", err
+		}
+	}
+	return location + ":" + strings.ReplaceAll(version, "+", "_"), nil
 }

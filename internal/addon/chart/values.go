@@ -13,6 +13,7 @@ import (
 
 	"github.com/pando-k8s/pando/internal/text/decode"
 	"github.com/pando-k8s/pando/internal/text/fieldpath"
+	"github.com/pando-k8s/pando/internal/text/sopsfile"
 )
 
 // Values are what the user sets of a chart's values. Their shape is up to the chart.
@@ -27,6 +28,9 @@ func ParseValues(name string, data []byte) (Values, error) {
 	values, err := loader.LoadValues(bytes.NewReader(text))
 	if err != nil {
 		return nil, yamlError(name, err)
+	}
+	if sopsfile.IsEncrypted(values) {
+		return nil, fmt.Errorf("%s: %w", name, sopsfile.ErrEncrypted)
 	}
 	return values, nil
 }

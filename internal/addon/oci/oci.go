@@ -2,6 +2,7 @@
 package oci
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -50,13 +51,38 @@ func (c Client) Tags(ctx context.Context, url string) ([]string, error) {
 	return remote.List(repository, c.options(ctx)...)
 }
 
+// Digest returns that of the artifact at url. If url ends in a digest, it makes no request.
+func (c Client) Digest(ctx context.Context, url string) (string, error) {
+	ref, err := name.ParseReference(strings.TrimPrefix(url, Scheme))
+	if err != nil {
+		return "", err
+	}
+	if digest, ok := ref.(name.Digest); ok {
+		return digest.DigestStr(), nil
+	}
+	if descriptor, err := remote.Head(ref, c.options(ctx)...); err == nil {
+		return descriptor.Digest.String(), nil
+	}
+	// Not every registry answers HEAD, and only GET brings the reason for a failure.
+	descriptor, err := remote.Get(ref, c.options(ctx)...)
+	if err != nil {
+		return "", err
+	}
+	return descriptor.Digest.String(), nil
+}
+
 // Pull returns the first layer with the given media type of the artifact at url, which ends in a tag or a digest.
+// Without a media type, it returns the first layer that is a tar archive.
 func (c Client) Pull(ctx context.Context, url string, mediaType types.MediaType, maxBytes int64) (Artifact, error) {
 	ref, err := name.ParseReference(strings.TrimPrefix(url, Scheme))
 	if err != nil {
 		return Artifact{}, err
 	}
-	image, err := remote.Image(ref, c.options(ctx)...)
+	found, err := remote.Get(ref, c.options(ctx)...)
+	if err != nil {
+		return Artifact{}, err
+	}
+	image, err := found.Image()
 	if err != nil {
 		return Artifact{}, err
 	}
@@ -64,12 +90,9 @@ func (c Client) Pull(ctx context.Context, url string, mediaType types.MediaType,
 	if err != nil {
 		return Artifact{}, err
 	}
-	digest, err := image.Digest()
-	if err != nil {
-		return Artifact{}, err
-	}
 	for _, descriptor := range manifest.Layers {
-		if descriptor.MediaType != mediaType {
+		isArchive := strings.Contains(string(descriptor.MediaType), ".tar")
+		if descriptor.MediaType != mediaType && (mediaType != "" || !isArchive) {
 			continue
 		}
 		if descriptor.Size < 0 || descriptor.Size > maxBytes {
@@ -86,7 +109,7 @@ func (c Client) Pull(ctx context.Context, url string, mediaType types.MediaType,
 		}
 		defer content.Close()
 		data, err := io.ReadAll(content)
-		return Artifact{Data: data, Digest: digest.String()}, err
+		return Artifact{Data: data, Digest: found.Digest.String()}, err
 	}
-	return Artifact{}, fmt.Errorf("it has no layer of the type %s", mediaType)
+	return Artifact{}, fmt.Errorf("it has no layer of the type %s", cmp.Or(mediaType, "tar+gzip"))
 }

@@ -80,10 +80,12 @@ func (e *Errors) addons(at Path, addons []v1alpha1.ClusterAddon) {
 		}
 		e.unique(seen, at.To("name"), addon.Name)
 		oneOf(e, at.To("state"), addon.State, v1alpha1.StatePresent, v1alpha1.StateAbsent)
+		e.sources(at.To("sources"), addon.Sources)
+		e.vars(at.To("vars"), addon.Vars)
 		switch {
 		case addon.State == v1alpha1.StateAbsent:
-		case (addon.Manifests == "") == (addon.URL == ""):
-			e.Add(at, "needs either manifests or url")
+		case countTrue(addon.Manifests != "", addon.URL != "", len(addon.Sources) > 0) != 1:
+			e.Add(at, "needs either manifests or url, or else sources")
 		case addon.URL != "":
 			e.url(at.To("url"), addon.URL)
 			if !sha256Pattern.MatchString(addon.SHA256) {
