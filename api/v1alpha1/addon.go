@@ -183,6 +183,9 @@ type AddonStatus struct {
 	// +optional
 	// +listType=atomic
 	Resolved []AddonResolvedSource `json:"resolved,omitempty"`
+	// RolledBack is set while Revision is held back, because a wave failed and was rolled back.
+	// +optional
+	RolledBack *AddonRollback `json:"rolledBack,omitempty"`
 	// Ready counts the clusters that are ready at Revision, and the selected ones, as in 3/5.
 	// +optional
 	Ready string `json:"ready,omitempty"`
@@ -196,6 +199,14 @@ type AddonStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	Clusters []AddonClusterStatus `json:"clusters,omitempty"`
+}
+
+// AddonRollback says why a revision was rolled back.
+type AddonRollback struct {
+	// Revision is the one that failed.
+	Revision string `json:"revision"`
+	// Message names a cluster on which it failed, and the cause.
+	Message string `json:"message"`
 }
 
 // AddonSourceStatus is the version of a ConfigMap or a Secret that the operator has read.
@@ -213,11 +224,14 @@ type AddonSourceStatus struct {
 type AddonClusterStatus struct {
 	// Name is the name of the cluster.
 	Name string `json:"name"`
-	// State is Pending, Progressing, Ready, Failed or Removing.
+	// State is Pending, Progressing, Ready, Failed, RollingBack, RolledBack or Removing.
 	State AddonState `json:"state"`
 	// Revision is the last revision that was sent to the cluster, if any was.
 	// +optional
 	Revision string `json:"revision,omitempty"`
+	// LastGoodRevision is what rollbackOnFailure would return the cluster to.
+	// +optional
+	LastGoodRevision string `json:"lastGoodRevision,omitempty"`
 	// Message says what the cluster waits for, why it has failed, or what pruning has kept.
 	// +optional
 	Message string `json:"message,omitempty"`
@@ -237,4 +251,6 @@ const (
 	AddonReady       AddonState = "Ready"
 	AddonFailed      AddonState = "Failed" // it is retried
 	AddonRemoving    AddonState = "Removing"
+	AddonRollingBack AddonState = "RollingBack" // it is being returned to its last good revision
+	AddonRolledBack  AddonState = "RolledBack"  // it is ready at that revision
 )

@@ -2,17 +2,15 @@ package addon
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
 
+	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/apply"
+	"github.com/pando-k8s/pando/internal/addon/history"
+	"github.com/pando-k8s/pando/internal/addon/release"
 	"github.com/pando-k8s/pando/kube"
 )
 
@@ -24,40 +22,134 @@ type Options struct {
 	// ApplySet and FieldManager are stored in clusters, so a caller must never change them.
 	ApplySet, FieldManager               string
 	ForceConflicts, Recreate, AllowEmpty bool
-	// Wait makes Apply return only once the objects are ready and the Jobs have finished. It needs a Timeout.
+	// Wait makes a run return only once the objects are ready and the Jobs have finished. It needs a Timeout.
 	Wait    bool
 	Timeout time.Duration
 	Remedy  func(apply.Reason, apply.ObjectID) string
 	// OnWritten, if set, gets the changes before any wait, and also when the run fails or is cancelled.
 	OnWritten func([]apply.Change)
+	OnHook    func(release.HookRun)
+
+	// Name identifies the addon in the set's history, and turns that on. An addon with charts always has one.
+	Name string
+	// Operator says that the operator is delivering, and not the command.
+	Operator bool
+	// KeepForRollback records a revision even if it changes nothing, so that RollBack can find it.
+	KeepForRollback bool
+	// Paths are the local files that the addon came from, which give a revision its commit.
+	Paths []string
+}
+
+// OptionsFor returns how an Addon resource is delivered. The operator and the command must agree on it,
+// or each would undo the other's work.
+func OptionsFor(obj *v1alpha1.Addon) Options {
+	return Options{
+		ApplySet: "pando-fleet-" + obj.Namespace + "." + obj.Name, FieldManager: "pando-addon",
+		Name: obj.Namespace + "/" + obj.Name, ForceConflicts: true, Recreate: obj.Spec.Recreate,
+		Wait: true, Timeout: obj.Spec.Rollout.Timeout.Duration, Remedy: addonRemedy,
+		AllowEmpty: true, // the sources are never empty, but all their objects may be Jobs that have expired
+	}
+}
+
+// addonRemedy says what the author of an Addon can do about a problem that the apply engine reports.
+func addonRemedy(reason apply.Reason, _ apply.ObjectID) string {
+	switch reason {
+	case apply.ReasonImmutable:
+		return "set spec.recreate: true to delete it and create it anew"
+	case apply.ReasonDataLoss:
+		return "an Addon never prunes data, so delete it on the cluster if it is no longer needed"
+	default:
+		return ""
+	}
 }
 
 // Engine delivers one addon to one cluster. It always prunes, and pruning keeps data.
 type Engine struct {
 	cluster *kube.Client
 	applier *apply.Applier
+	history *history.Store
 	opts    Options
 }
 
 // NewEngine makes no request.
 func NewEngine(cluster *kube.Client, opts Options) *Engine {
-	return &Engine{cluster: cluster, opts: opts, applier: apply.New(cluster, apply.Options{
-		Namespace: defaultNamespace, Prune: true, ApplySet: opts.ApplySet, FieldManager: opts.FieldManager,
-		ForceConflicts: opts.ForceConflicts, Recreate: opts.Recreate, AllowEmpty: opts.AllowEmpty,
-		Timeout: opts.Timeout, Remedy: opts.Remedy,
-	})}
+	e := &Engine{cluster: cluster, opts: opts, history: history.New(cluster, defaultNamespace, opts.ApplySet)}
+	e.applier = apply.New(cluster, e.applyOptions())
+	return e
+}
+
+func (e *Engine) applyOptions() apply.Options {
+	return apply.Options{
+		Namespace: defaultNamespace, Prune: true, ApplySet: e.opts.ApplySet, FieldManager: e.opts.FieldManager,
+		ForceConflicts: e.opts.ForceConflicts, Recreate: e.opts.Recreate, AllowEmpty: e.opts.AllowEmpty,
+		Timeout: e.opts.Timeout, Remedy: e.opts.Remedy,
+	}
+}
+
+// Goal is an addon as one cluster is to get it.
+type Goal struct {
+	Fetched *Fetched
+	// Name and Labels are the cluster's.
+	Name   string
+	Labels map[string]string
+	// Config reaches the cluster, whose capabilities a chart needs.
+	Config *rest.Config
+	// Jobs is Result.Jobs of the run before. Those Jobs are not created again.
+	Jobs []string
+	// JobsUnknown is for a caller that remembers no run. The Jobs of the last good revision
+	// in the history then count as created.
+	JobsUnknown bool
 }
 
 // Result is the outcome of a run. It is valid beside an error too.
 type Result struct {
 	apply.Result
-	// Jobs has the IDs of the one-off Jobs that the cluster has been given. Pass it to the next Apply.
+	// Hooks are in the order in which they run.
+	Hooks []release.HookRun
+	// Pending says that the charts, their values or an unfinished run leave something to do even if no object changes.
+	Pending bool
+	// Jobs has the IDs of the one-off Jobs that the cluster has been given. Pass it to the next run.
 	Jobs []string
 }
+
+// Preview returns what Deliver would do. It writes nothing.
+func (e *Engine) Preview(ctx context.Context, goal Goal) (Result, error) {
+	d, err := e.prepare(ctx, goal)
+	if err != nil {
+		return Result{Jobs: goal.Jobs}, err
+	}
+	return d.preview(ctx)
+}
+
+// Deliver makes the cluster match goal. Hooks run only if a chart or its values are new to the cluster.
+func (e *Engine) Deliver(ctx context.Context, goal Goal) (Result, error) {
+	d, err := e.prepare(ctx, goal)
+	if err != nil {
+		return Result{Jobs: goal.Jobs}, err
+	}
+	return d.apply(ctx)
+}
+
+// RollBack makes the cluster match what it once got, with success, as a revision of the addon.
+func (e *Engine) RollBack(ctx context.Context, revision string, jobs []string) (Result, error) {
+	d, err := e.prepareRollback(ctx, revision, jobs)
+	if err != nil {
+		return Result{Jobs: jobs}, err
+	}
+	return d.apply(ctx)
+}
+
+// History returns the revisions that the cluster has had.
+func (e *Engine) History(ctx context.Context) (history.Revisions, error) { return e.history.List(ctx) }
 
 // Plan returns what Apply would change on a cluster that has had no one-off Jobs. It writes nothing.
 func (e *Engine) Plan(ctx context.Context, content *Content) (*apply.Result, error) {
 	return e.applier.Plan(ctx, content.objects)
+}
+
+// Apply makes the cluster match content that has no charts, and keeps no history.
+func (e *Engine) Apply(ctx context.Context, content *Content, jobs []string) (Result, error) {
+	return (&delivery{Engine: e, content: content, jobs: jobs}).apply(ctx)
 }
 
 // PlanDelete returns what Delete would change. It writes nothing.
@@ -65,72 +157,33 @@ func (e *Engine) PlanDelete(ctx context.Context) (*apply.Result, error) {
 	return e.applier.PlanDelete(ctx, nil)
 }
 
-// Apply makes the cluster match content. It does not create a one-off Job again whose ID is in jobs.
-func (e *Engine) Apply(ctx context.Context, content *Content, jobs []string) (Result, error) {
-	started := sets.New(jobs...)
-	due, err := withoutExpiredJobs(ctx, e.cluster, content, started)
-	if err != nil {
-		return Result{Jobs: jobs}, err
-	}
-	result, err := e.applier.Apply(ctx, due.objects)
-	if result == nil {
-		return Result{Jobs: jobs}, err
-	}
-	e.notify(result)
-	started = started.Intersection(sets.New(slices.Collect(maps.Values(content.oneOffs))...))
-	for i, id := range due.oneOffs {
-		if action := result.Changes[i].Action; action != apply.Fail && action != apply.Skip {
-			started.Insert(id)
-		}
-	}
-	if err == nil && e.opts.Wait {
-		var failed []string
-		failed, err = e.wait(ctx, due, result)
-		started.Delete(failed...) // so that they run again once their TTL has removed them
-	}
-	return Result{Result: *result, Jobs: sets.List(started)}, err
-}
-
-// Delete prunes all of the addon's objects.
+// Delete prunes all of the addon's objects, between the delete hooks of its charts, and removes its history.
 func (e *Engine) Delete(ctx context.Context) (Result, error) {
-	result, err := e.applier.Delete(ctx, nil)
+	r, err := e.openRelease(ctx, nil)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := r.Delete(ctx)
 	if result == nil {
 		return Result{}, err
 	}
-	e.notify(result)
-	return Result{Result: *result}, err
+	e.notify(result.Result)
+	if err == nil {
+		err = e.history.Delete(ctx)
+	}
+	return Result{Result: *result.Result, Hooks: result.Hooks}, err
+}
+
+func (e *Engine) openRelease(
+	ctx context.Context, await func(context.Context, *apply.Result) error,
+) (*release.Release, error) {
+	return release.OpenSet(ctx, e.cluster, e.opts.ApplySet, release.Options{
+		Apply: e.applyOptions(), Await: await, OnHook: e.opts.OnHook,
+	})
 }
 
 func (e *Engine) notify(result *apply.Result) {
 	if e.opts.OnWritten != nil {
 		e.opts.OnWritten(result.Changes)
 	}
-}
-
-// wait returns the IDs of the one-off Jobs that have failed. It watches every Job from the start,
-// since a TTL may leave only a moment in which to see how one ended.
-func (e *Engine) wait(ctx context.Context, content *Content, result *apply.Result) (failed []string, _ error) {
-	jobsCtx, cancel := context.WithTimeout(ctx, e.opts.Timeout)
-	defer cancel()
-	var watches sync.WaitGroup
-	others, errs := &apply.Result{}, make([]error, len(content.objects))
-	for i, change := range result.Changes {
-		if i >= len(content.objects) || !isJob(content.objects[i]) || change.Action == apply.Skip {
-			others.Changes = append(others.Changes, change)
-			continue
-		}
-		watches.Go(func() {
-			if err := awaitJob(jobsCtx, e.cluster, jobRef(content.objects[i])); err != nil {
-				errs[i] = fmt.Errorf("%s: %s: %w", change.Source, change.Object, err)
-			}
-		})
-	}
-	err := e.applier.Wait(ctx, others)
-	watches.Wait()
-	for i, id := range content.oneOffs {
-		if errors.Is(errs[i], errJobFailed) {
-			failed = append(failed, id)
-		}
-	}
-	return failed, errors.Join(append(errs, err)...)
 }

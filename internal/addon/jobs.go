@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/pando-k8s/pando/apply"
 	"github.com/pando-k8s/pando/kube"
 	"github.com/pando-k8s/pando/manifest"
 )
@@ -56,6 +59,46 @@ func withoutExpiredJobs(
 		due.objects = append(due.objects, object)
 	}
 	return due, nil
+}
+
+// chartCRDs counts the changes before those of content's objects. They are for the charts' CRDs that the set owns.
+func chartCRDs(content *Content, result *apply.Result) int {
+	const kind = "CustomResourceDefinition"
+	inResult := slices.IndexFunc(result.Changes, func(c apply.Change) bool { return c.Object.Kind != kind })
+	inContent := slices.IndexFunc(content.objects, func(o manifest.Object) bool { return o.GetKind() != kind })
+	if inResult < 0 || inContent < 0 {
+		return 0 // There is no Job to find.
+	}
+	return inResult - inContent
+}
+
+// wait returns the IDs of the one-off Jobs that have failed. It watches every Job from the start,
+// since a TTL may leave only a moment in which to see how one ended.
+func (e *Engine) wait(ctx context.Context, content *Content, result *apply.Result) (failed []string, _ error) {
+	jobsCtx, cancel := context.WithTimeout(ctx, e.opts.Timeout)
+	defer cancel()
+	var watches sync.WaitGroup
+	others, errs := &apply.Result{}, make([]error, len(content.objects))
+	offset := chartCRDs(content, result)
+	for i, change := range result.Changes {
+		if i -= offset; i < 0 || i >= len(content.objects) || !isJob(content.objects[i]) || change.Action == apply.Skip {
+			others.Changes = append(others.Changes, change)
+			continue
+		}
+		watches.Go(func() {
+			if err := awaitJob(jobsCtx, e.cluster, jobRef(content.objects[i])); err != nil {
+				errs[i] = fmt.Errorf("%s: %s: %w", change.Source, change.Object, err)
+			}
+		})
+	}
+	err := e.applier.Wait(ctx, others)
+	watches.Wait()
+	for i, id := range content.oneOffs {
+		if errors.Is(errs[i], errJobFailed) {
+			failed = append(failed, id)
+		}
+	}
+	return failed, errors.Join(append(errs, err)...)
 }
 
 // ErrJobTimeout is for a Job that is still running after Options.Timeout.

@@ -98,7 +98,7 @@ func (r rendering) addChart(ctx context.Context, p part) error {
 	if err != nil {
 		return fmt.Errorf("chart %s: %w", c, err)
 	}
-	digest := digestJSON(c.DigestWith(values), c.namespace, p.salt)
+	digest := digestJSON(c.DigestWith(values), c.namespace) // It has no salt, since it is stored only in Secrets.
 	release := chart.Release{Name: c.release, Namespace: c.namespace, Revision: 1, IsInstall: true}
 	if r.Release != nil {
 		release.Revision, release.IsInstall = r.Release(c.release, digest)

@@ -64,6 +64,7 @@ func NewCommand(streams Streams) *cobra.Command {
 			"see '{{.Root.DisplayName}} --help'", 1))
 
 	addGroup(root, "Manifests:", manifestCommands(a))
+	addGroup(root, "Addons:", addonCommands(a))
 	addGroup(root, "Single objects:", objectCommands(a))
 	addGroup(root, "Tenants and the operator:", tenancyCommands(a))
 	addGroup(root, "Clusters:", append(clusterCommands(a), bundleCommands(a)...))

@@ -24,6 +24,26 @@ type Content struct {
 	Options Options           `json:"options"`
 	// Release is set if the objects were installed through a release, with its hooks and its record.
 	Release *Release `json:"release,omitempty"`
+	// Addon is set if they were delivered as an addon.
+	Addon *Addon `json:"addon,omitempty"`
+}
+
+// Addon is what else an addon needs to correct drift without rendering its charts again.
+type Addon struct {
+	// CRDs are those of the charts' crds/, which a rollback leaves alone.
+	CRDs       []map[string]any `json:"crds,omitempty"`
+	Namespaces []string         `json:"namespaces,omitempty"`
+	// Jobs has the ID of each Job with a TTL, by index in Objects.
+	Jobs   map[int]string `json:"jobs,omitempty"`
+	Charts []AddonChart   `json:"charts,omitempty"`
+}
+
+// AddonChart is one chart of an addon. The next Hooks entries of Content.Hooks are its own.
+type AddonChart struct {
+	Release  string `json:"release"`
+	Digest   string `json:"digest"`
+	Revision int    `json:"revision"`
+	Hooks    int    `json:"hooks,omitempty"`
 }
 
 // Release is what a release's record said of a revision.

@@ -34,6 +34,9 @@ type Source struct {
 	Uncommitted bool `json:"uncommitted,omitempty"`
 	// Addon is the Addon that was delivered, as NAMESPACE/NAME or NAME.
 	Addon string `json:"addon,omitempty"`
+	// AddonRevision is the revision in that Addon's status, and Operator says that the operator has delivered it.
+	AddonRevision string `json:"addonRevision,omitempty"`
+	Operator      bool   `json:"operator,omitempty"`
 }
 
 // Revision is the summary of one run. Its JSON is both stored and printed.

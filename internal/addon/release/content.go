@@ -13,6 +13,8 @@ type Content struct {
 	Chart, Digest string
 	// Revision is the .Release.Revision that the chart was rendered with.
 	Revision int
+	// Parts has the charts of a set that may have several, by release name.
+	Parts map[string]Part
 	// HelmValues are in effect only because the Helm release that was taken over had them.
 	HelmValues chart.Values
 	// IsRollback runs the rollback hooks in place of the upgrade hooks.

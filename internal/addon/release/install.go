@@ -145,6 +145,7 @@ func (in *installation) finishedRecord() record {
 	if highest := max(in.record.Revision, in.record.HighestRevision); highest > c.Revision {
 		finished.HighestRevision = highest
 	}
+	finished.Parts = c.Parts
 	if len(c.HelmValues) > 0 {
 		finished.HelmValues = storedValues(c.HelmValues)
 	}
@@ -239,6 +240,9 @@ func (in *installation) runPreHooks(ctx context.Context, hooks *hookRunner) (crd
 }
 
 func (in *installation) waitIfAsked(ctx context.Context, objects *apply.Result) error {
+	if in.options.Await != nil {
+		return in.options.Await(ctx, objects)
+	}
 	if !in.options.Wait {
 		return nil
 	}

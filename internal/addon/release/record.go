@@ -33,6 +33,8 @@ type record struct {
 	// Chart reads like "podinfo 6.9.2". Digest covers the chart and the values.
 	Chart  string `json:"chart,omitempty"`
 	Digest string `json:"digest,omitempty"`
+	// Parts has the charts of a set that may have several, by release name.
+	Parts map[string]Part `json:"parts,omitempty"`
 	// HelmValues are the values of the Helm release that was taken over, less those that the user has set since.
 	HelmValues storedValues `json:"helmValues,omitempty"`
 	// DeleteHooks are kept because the chart is not at hand when a release is deleted.

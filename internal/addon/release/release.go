@@ -30,6 +30,8 @@ type Options struct {
 	Wait            bool
 	NoHooks         bool
 	CreateNamespace bool
+	// Await, if set, takes the place of the wait that Wait asks for.
+	Await func(context.Context, *apply.Result) error
 	// ResetValues drops the values that were taken over from a Helm release.
 	ResetValues bool
 	// OnHook, if set, is called before each hook runs.

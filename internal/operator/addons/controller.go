@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"sync"
 	"time"
 
@@ -22,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/cluster/bundle"
 	"github.com/pando-k8s/pando/internal/operator/cache"
 	"github.com/pando-k8s/pando/internal/operator/egress"
 	"github.com/pando-k8s/pando/internal/operator/events"
@@ -73,10 +71,8 @@ func New(mgr manager.Manager, server client.Client, opts Options) (*Controller, 
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](minBackoff, maxBackoff)
 	c := &Controller{
 		clients: clients, server: server, recorder: recorder, log: log,
-		loader: sourceLoader{
-			server: server, downloads: bundle.Source{Transport: opts.Egress.Guard(http.DefaultTransport)},
-		},
-		deliverer:  deliverer{server: server, recorder: recorder, log: log, total: deliveries},
+		loader:     sourceLoader{server: server, egress: opts.Egress},
+		deliverer:  deliverer{server: server, recorder: recorder, log: log, total: deliveries, slots: newSlots()},
 		queue:      workqueue.NewTypedRateLimitingQueue(backoff),
 		namespaces: map[string]*namespaceCache{}, states: map[client.ObjectKey]*addonState{},
 	}

@@ -11,13 +11,16 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/apply"
 	"github.com/pando-k8s/pando/internal/addon"
+	"github.com/pando-k8s/pando/internal/addon/release"
 	"github.com/pando-k8s/pando/internal/operator/events"
 	"github.com/pando-k8s/pando/internal/text/shorten"
+	"github.com/pando-k8s/pando/kube"
 )
 
 // delivery is the work to do for one Addon on one cluster.
@@ -25,9 +28,9 @@ type delivery struct {
 	addon *v1alpha1.Addon
 	// cluster is the cluster's status when the delivery starts.
 	cluster v1alpha1.AddonClusterStatus
-	// content is not used by a removal.
-	content *addon.Content
-	remove  bool
+	labels  map[string]string
+	// fetched is not used by a removal or a rollback.
+	fetched *addon.Fetched
 }
 
 // deliveryResult is the outcome of a delivery.
@@ -47,6 +50,7 @@ type deliverer struct {
 	recorder *events.Recorder
 	log      logr.Logger
 	total    *prometheus.CounterVec
+	slots    slots
 }
 
 func (r deliverer) deliver(ctx context.Context, d delivery) deliveryResult {
@@ -63,36 +67,53 @@ func (r deliverer) deliver(ctx context.Context, d delivery) deliveryResult {
 }
 
 func (r deliverer) runEngine(ctx context.Context, d delivery) (addon.Result, error) {
-	timeout := d.addon.Spec.Rollout.Timeout.Duration
-	// Applying and then waiting may each take the timeout.
-	ctx, cancel := context.WithTimeout(ctx, 2*timeout+30*time.Second)
-	defer cancel()
-	cluster, err := connect(ctx, r.server, d.addon.Namespace, d.cluster.Name)
+	unchanged := addon.Result{Jobs: d.cluster.Jobs}
+	releaseSlot, err := r.slots.acquire(ctx)
 	if err != nil {
-		return addon.Result{Jobs: d.cluster.Jobs}, err
+		return unchanged, err
 	}
-	engine := addon.NewEngine(cluster, addon.Options{
-		ApplySet: "pando-fleet-" + d.addon.Namespace + "." + d.addon.Name, FieldManager: "pando-addon",
-		ForceConflicts: true, Recreate: d.addon.Spec.Recreate, Wait: true, Timeout: timeout, Remedy: remedy,
-		AllowEmpty: true, // the sources are never empty, but all their objects may be Jobs that have expired
-		OnWritten:  func(changes []apply.Change) { r.recordDeletions(ctx, d, deletedObjects(changes)) },
-	})
-	if d.remove {
-		return engine.Delete(ctx)
+	defer releaseSlot()
+	options := addon.OptionsFor(d.addon)
+	options.Operator, options.KeepForRollback = true, d.addon.Spec.Rollout.RollbackOnFailure
+
+	// Applying and then waiting may each take the timeout, and so may each hook.
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	limit := 2*options.Timeout + 30*time.Second
+	deadline := time.AfterFunc(limit, func() { cancel(fmt.Errorf("the run has not finished after %s", limit)) })
+	defer deadline.Stop()
+	options.OnHook = func(release.HookRun) { deadline.Reset(limit + options.Timeout) }
+	options.OnWritten = func(changes []apply.Change) {
+		releaseSlot()
+		r.recordDeletions(ctx, d, deletedObjects(changes))
 	}
-	return engine.Apply(ctx, d.content, d.cluster.Jobs)
+
+	config, err := readKubeconfig(ctx, r.server, d.addon.Namespace, d.cluster.Name)
+	if err != nil {
+		return unchanged, err
+	}
+	cluster, err := kube.New(config, kube.Options{})
+	if err != nil {
+		return unchanged, err
+	}
+	result, err := d.run(ctx, addon.NewEngine(cluster, options), config)
+	if errors.Is(err, context.Canceled) {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
+	return result, err
 }
 
-// remedy says what the author of an Addon can do about a problem that the apply engine reports.
-func remedy(reason apply.Reason, _ apply.ObjectID) string {
-	switch reason {
-	case apply.ReasonImmutable:
-		return "set spec.recreate: true to delete it and create it anew"
-	case apply.ReasonDataLoss:
-		return "an Addon never prunes data, so delete it on the cluster if it is no longer needed"
-	default:
-		return ""
+func (d delivery) run(ctx context.Context, engine *addon.Engine, config *rest.Config) (addon.Result, error) {
+	switch {
+	case d.cluster.State == v1alpha1.AddonRemoving:
+		return engine.Delete(ctx)
+	case rollsBack(d.cluster):
+		return engine.RollBack(ctx, d.cluster.Revision, d.cluster.Jobs)
 	}
+	return engine.Deliver(ctx, addon.Goal{
+		Fetched: d.fetched, Name: d.cluster.Name, Labels: d.labels, Config: config, Jobs: d.cluster.Jobs,
+		JobsUnknown: len(d.cluster.Jobs) == 0,
+	})
 }
 
 // recordResult counts a delivery. It also records an Event, if the delivery has changed the cluster or its status.
@@ -104,9 +125,11 @@ func (r deliverer) recordResult(d delivery, result deliveryResult) {
 		if note = shorten.Message(result.err.Error()); note != d.cluster.Message {
 			eventType, reason = corev1.EventTypeWarning, "Failed"
 		}
-	case d.remove:
+	case d.cluster.State == v1alpha1.AddonRemoving:
 		reason, note = "Removed", "removed the objects; "+cmp.Or(result.note, "none was kept")
-	case d.cluster.State != v1alpha1.AddonReady:
+	case d.cluster.State == v1alpha1.AddonRollingBack:
+		reason, note = "RolledBack", "returned to revision "+d.cluster.Revision
+	case d.cluster.State != v1alpha1.AddonReady && d.cluster.State != v1alpha1.AddonRolledBack:
 		reason, note = "Ready", "ready at revision "+d.cluster.Revision
 	case result.changed:
 		reason, note = "DriftCorrected", "reverted changes that were made on the cluster"

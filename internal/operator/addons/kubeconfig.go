@@ -11,21 +11,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/internal/operator/clusterapi"
-	"github.com/pando-k8s/pando/kube"
 )
 
-// connect returns a client for a cluster, from its kubeconfig Secret.
-func connect(ctx context.Context, server client.Reader, namespace, cluster string) (*kube.Client, error) {
+// readKubeconfig says how to reach a cluster of a fleet, from its Secret.
+func readKubeconfig(ctx context.Context, server client.Reader, namespace, cluster string) (*rest.Config, error) {
 	secret := &corev1.Secret{}
 	key := client.ObjectKey{Namespace: namespace, Name: cluster + clusterapi.KubeconfigSuffix}
 	if err := server.Get(ctx, key, secret); err != nil {
 		return nil, err
 	}
-	cfg, err := parseKubeconfig(secret.Data[clusterapi.KubeconfigKey])
+	return configOf(cluster, secret.Data[clusterapi.KubeconfigKey])
+}
+
+func configOf(cluster string, kubeconfig []byte) (*rest.Config, error) {
+	cfg, err := parseKubeconfig(kubeconfig)
 	if err != nil {
-		return nil, fmt.Errorf("the kubeconfig in Secret %s, key %s, %w", secret.Name, clusterapi.KubeconfigKey, err)
+		return nil, fmt.Errorf("the kubeconfig in Secret %s, key %s, %w",
+			cluster+clusterapi.KubeconfigSuffix, clusterapi.KubeconfigKey, err)
 	}
-	return kube.New(cfg, kube.Options{})
+	return cfg, nil
 }
 
 // parseKubeconfig accepts only a kubeconfig that needs nothing from the operator's machine.

@@ -2,6 +2,8 @@ package addons
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/addon"
+	"github.com/pando-k8s/pando/internal/addon/rollout"
 	"github.com/pando-k8s/pando/internal/operator/cache"
 	"github.com/pando-k8s/pando/internal/operator/clusterapi"
 )
@@ -116,32 +120,29 @@ func (n *namespaceCache) synced() error {
 	return nil
 }
 
-// sourcesVersion changes whenever the content of the sources may have.
-func (n *namespaceCache) sourcesVersion(sources []v1alpha1.AddonSource) string {
-	var version strings.Builder
-	for _, source := range sources {
-		var ref v1alpha1.AddonSourceRef
-		var cached *metadata
-		if source.ConfigMap != nil {
-			ref, cached = *source.ConfigMap, n.configMaps.Get(n.namespace, source.ConfigMap.Name)
-		} else if source.Secret != nil {
-			ref, cached = *source.Secret, n.secrets.Get(n.namespace, source.Secret.Name)
-		}
-		fmt.Fprintln(&version, source.Secret != nil, ref, source.URL, source.SHA256)
-		if cached != nil {
-			fmt.Fprintln(&version, cached.version)
+// sourcesVersion changes whenever the spec or the objects that it names may give other content.
+func (n *namespaceCache) sourcesVersion(spec *v1alpha1.AddonSpec) string {
+	version := sha256.New()
+	_ = json.NewEncoder(version).Encode([]any{spec.Sources, spec.Vars, spec.Overrides}) // They came from JSON.
+	for _, ref := range addon.References(spec) {
+		if cached := n.object(ref.Kind, ref.Name); cached != nil {
+			fmt.Fprintln(version, ref.Kind, ref.Name, cached.version)
 		}
 	}
-	return version.String()
+	return string(version.Sum(nil))
+}
+
+// object returns a Secret or a ConfigMap, or nil.
+func (n *namespaceCache) object(kind, name string) *metadata {
+	if kind == kindSecret {
+		return n.secrets.Get(n.namespace, name)
+	}
+	return n.configMaps.Get(n.namespace, name)
 }
 
 // changedSince reports whether a source is newer than the version that a status names.
 func (n *namespaceCache) changedSince(read v1alpha1.AddonSourceStatus) bool {
-	objects := n.configMaps
-	if read.Kind == kindSecret {
-		objects = n.secrets
-	}
-	cached := objects.Get(n.namespace, read.Name)
+	cached := n.object(read.Kind, read.Name)
 	if cached == nil {
 		return false
 	}
@@ -150,7 +151,7 @@ func (n *namespaceCache) changedSince(read v1alpha1.AddonSourceStatus) bool {
 }
 
 // targets returns every cluster, in order of name.
-func (n *namespaceCache) targets(selector labels.Selector) ([]target, error) {
+func (n *namespaceCache) targets(selector labels.Selector) ([]rollout.Target, error) {
 	if err := n.synced(); err != nil {
 		return nil, err
 	}
@@ -165,30 +166,29 @@ func (n *namespaceCache) targets(selector labels.Selector) ([]target, error) {
 //
 // It leaves out a Cluster that is being deleted, and a Secret that has outlived its Cluster. Such a cluster
 // may well keep running, and must not lose its objects because its labels went a moment before its kubeconfig.
-func targetsOf(secrets, clusters []*metadata, selector labels.Selector) []target {
+func targetsOf(secrets, clusters []*metadata, selector labels.Selector) []rollout.Target {
 	type member struct {
-		target
-		labels             labels.Set
+		rollout.Target
 		orphaned, deleting bool
 	}
 	members := map[string]member{}
 	for _, secret := range secrets {
 		if name := secret.cluster(); name != "" {
-			t := target{name: name, kubeconfig: secret.version}
-			members[name] = member{target: t, labels: secret.labels, orphaned: secret.owned}
+			t := rollout.Target{Name: name, Labels: secret.labels, Kubeconfig: secret.version}
+			members[name] = member{Target: t, orphaned: secret.owned}
 		}
 	}
 	for _, cluster := range clusters {
 		m := members[cluster.name]
-		m.name, m.labels, m.orphaned = cluster.name, labels.Merge(m.labels, cluster.labels), false
-		m.paused, m.deleting = m.paused || cluster.paused, m.deleting || cluster.deleting
-		members[m.name] = m
+		m.Name, m.Labels, m.orphaned = cluster.name, labels.Merge(m.Labels, cluster.labels), false
+		m.Paused, m.deleting = m.Paused || cluster.paused, m.deleting || cluster.deleting
+		members[m.Name] = m
 	}
-	var targets []target
+	var targets []rollout.Target
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		if m := members[name]; !m.orphaned && !m.deleting {
-			m.selected = selector.Matches(m.labels)
-			targets = append(targets, m.target)
+			m.Selected = selector.Matches(m.Labels)
+			targets = append(targets, m.Target)
 		}
 	}
 	return targets

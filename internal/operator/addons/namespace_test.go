@@ -6,6 +6,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/pando-k8s/pando/internal/addon/rollout"
 	"github.com/pando-k8s/pando/internal/operator/clusterapi"
 )
 
@@ -23,13 +24,14 @@ func TestTargetsOf(t *testing.T) {
 		{name: "overruled", labels: test}, {name: "paused", labels: prod, paused: true}, {name: "paused"},
 		{name: "going", deleting: true}, {name: "unborn", labels: prod},
 	}, prod.AsSelector())
-	want := []target{
-		{name: "alone", selected: true, kubeconfig: "1"},
-		{name: "overruled", kubeconfig: "1"},
-		{name: "paused", selected: true, kubeconfig: "1", paused: true},
-		{name: "unborn", selected: true},
+	named := func(cluster string, own labels.Set) labels.Set { return secret(cluster, own, false).labels }
+	want := []rollout.Target{
+		{Name: "alone", Labels: named("alone", prod), Selected: true, Kubeconfig: "1"},
+		{Name: "overruled", Labels: named("overruled", test), Kubeconfig: "1"},
+		{Name: "paused", Labels: named("paused", prod), Selected: true, Kubeconfig: "1", Paused: true},
+		{Name: "unborn", Labels: prod, Selected: true},
 	}
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(target{})); diff != "" {
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 }

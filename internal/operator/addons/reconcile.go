@@ -1,9 +1,9 @@
 package addons
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/addon/rollout"
 	"github.com/pando-k8s/pando/internal/operator/conditions"
 	"github.com/pando-k8s/pando/internal/operator/finalizers"
 	"github.com/pando-k8s/pando/internal/operator/names"
@@ -91,18 +92,35 @@ func (c *Controller) reconcileAddon(
 	if err := namespace.synced(); err != nil {
 		return err
 	}
+	if addon.Spec.Paused {
+		return c.pause(ctx, addon, state)
+	}
+	return c.rollOut(ctx, addon, state, namespace)
+}
 
-	status := v1alpha1.AddonStatus{Revision: addon.Status.Revision, Sources: addon.Status.Sources}
-	selector, invalid := labels.Nothing(), error(nil)
+// pause cancels the runs, and keeps the status so that the rollout goes on from there.
+func (c *Controller) pause(ctx context.Context, addon *v1alpha1.Addon, state *addonState) error {
+	status := addon.Status
+	status.Clusters = state.runs.collect(addon)
+	state.runs.cancelExcept(nil)
+	_, err := c.writeStatus(ctx, addon, completeStatus(addon, status, nil))
+	return err
+}
+
+// rollOut reads the sources, takes the rollout a step further, and starts the runs that are due.
+func (c *Controller) rollOut(
+	ctx context.Context, addon *v1alpha1.Addon, state *addonState, namespace *namespaceCache,
+) error {
+	deleted, prunes := addon.DeletionTimestamp != nil, addon.Spec.DeletionPolicy == v1alpha1.AddonDelete
+	status, selector, invalid := addon.Status, labels.Nothing(), error(nil)
 	if !deleted {
 		if err := c.loadSources(ctx, addon, state, namespace); err != nil {
 			return err
 		}
 		status.Sources = state.sources.statuses
-		if selector, invalid = metav1.LabelSelectorAsSelector(&addon.Spec.ClusterSelector); invalid != nil {
-			invalid = fmt.Errorf("clusterSelector: %w", invalid)
-		} else if invalid = state.sources.err; invalid == nil {
-			status.Revision = state.sources.content.Digest
+		selector, invalid = rollout.Selector(addon.Spec)
+		if invalid = cmp.Or(invalid, state.sources.err); invalid == nil {
+			status.Revision, status.Resolved = state.sources.fetched.Revision, state.sources.fetched.Resolved
 		}
 	}
 	status.Clusters = state.runs.collect(addon)
@@ -114,13 +132,13 @@ func (c *Controller) reconcileAddon(
 	if err != nil {
 		return err
 	}
-	dropped := droppedByEmptySelection(targets, status.Clusters)
+	dropped := rollout.DroppedByEmptySelection(targets, status.Clusters)
 	if len(dropped) > 0 && prunes && !deleted {
 		_, err := c.writeStatus(ctx, addon, completeStatus(addon, status, &emptySelectionError{dropped}))
 		return err
 	}
 	c.checkDependencies(addon, namespace, targets)
-	status.Clusters = advance(addon.Spec, status.Revision, targets, status.Clusters)
+	status = rollout.Advance(addon.Spec, targets, status)
 	if addon, err = c.writeStatus(ctx, addon, completeStatus(addon, status, nil)); err != nil {
 		return err
 	}
@@ -136,25 +154,25 @@ func (c *Controller) reconcileAddon(
 func (c *Controller) loadSources(
 	ctx context.Context, addon *v1alpha1.Addon, state *addonState, namespace *namespaceCache,
 ) (err error) {
-	state.sources, err = c.loader.reload(ctx, addon, namespace.sourcesVersion(addon.Spec.Sources), state.sources)
-	if err == nil && state.sources.err != nil {
-		c.queue.AddAfter(keyOf(addon), state.sources.untilRetry())
+	state.sources, err = c.loader.reload(ctx, addon, namespace.sourcesVersion(&addon.Spec), state.sources)
+	if delay, expires := state.sources.untilExpiry(addon.Spec.Interval.Duration); err == nil && expires {
+		c.queue.AddAfter(keyOf(addon), delay)
 	}
 	return err
 }
 
-// checkDependencies sets each target's waitsFor to the first dependency that is not ready on that cluster.
-func (c *Controller) checkDependencies(addon *v1alpha1.Addon, namespace *namespaceCache, targets []target) {
+// checkDependencies sets each target's WaitsFor to the first dependency that is not ready on that cluster.
+func (c *Controller) checkDependencies(addon *v1alpha1.Addon, namespace *namespaceCache, targets []rollout.Target) {
 	for _, name := range addon.Spec.DependsOn {
 		var statuses map[string]v1alpha1.AddonClusterStatus
 		other := c.addons.Get(addon.Namespace, name)
 		if other != nil && other.Status.ObservedGeneration == other.Generation &&
 			!slices.ContainsFunc(other.Status.Sources, namespace.changedSince) {
-			statuses = byName(other.Status.Clusters)
+			statuses = rollout.ByName(other.Status.Clusters)
 		}
 		for i, t := range targets {
-			if t.waitsFor == "" && statuses[t.name].State != v1alpha1.AddonReady {
-				targets[i].waitsFor = name
+			if t.WaitsFor == "" && statuses[t.Name].State != v1alpha1.AddonReady {
+				targets[i].WaitsFor = name
 			}
 		}
 	}

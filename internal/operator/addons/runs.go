@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
-	"github.com/pando-k8s/pando/internal/text/shorten"
+	"github.com/pando-k8s/pando/internal/addon/rollout"
 )
 
 const firstRetry = 2 * time.Second
@@ -16,6 +16,9 @@ type runSpec struct {
 	revision   string
 	kubeconfig string
 	generation int64
+	// labels decide which overrides a cluster gets.
+	labels    string
+	rollsBack bool
 }
 
 // run is a delivery in the background, so that no cluster waits for another.
@@ -49,6 +52,10 @@ func desiredRevision(status v1alpha1.AddonClusterStatus) (revision string, ok bo
 	return status.Revision, status.State != v1alpha1.AddonPending
 }
 
+func rollsBack(status v1alpha1.AddonClusterStatus) bool {
+	return status.State == v1alpha1.AddonRollingBack || status.State == v1alpha1.AddonRolledBack
+}
+
 // collect returns the Addon's cluster statuses, updated with the results of the runs that have ended.
 func (rs runs) collect(addon *v1alpha1.Addon) (out []v1alpha1.AddonClusterStatus) {
 	for _, r := range rs {
@@ -72,14 +79,11 @@ func (rs runs) collect(addon *v1alpha1.Addon) (out []v1alpha1.AddonClusterStatus
 		revision, ok := desiredRevision(status)
 		switch {
 		case !ok || r.spec.revision != revision || r.spec.generation != addon.Generation || r.result.ended.IsZero():
-		case r.result.err != nil:
-			if status.Message = shorten.Message(r.result.err.Error()); revision != "" {
-				status.State = v1alpha1.AddonFailed
-			}
-		case revision == "":
+		case r.spec.rollsBack != rollsBack(status):
+		case revision == "" && r.result.err == nil:
 			continue // the removal is complete
 		default:
-			status.State, status.Message = v1alpha1.AddonReady, shorten.Message(r.result.note)
+			status = rollout.Finish(status, r.result.note, r.result.err)
 		}
 		out = append(out, status)
 	}
@@ -87,12 +91,15 @@ func (rs runs) collect(addon *v1alpha1.Addon) (out []v1alpha1.AddonClusterStatus
 }
 
 // desiredRuns returns the run that the Addon's status calls for on each cluster.
-func desiredRuns(addon *v1alpha1.Addon, targets []target) map[string]runSpec {
-	specs, statuses := map[string]runSpec{}, byName(addon.Status.Clusters)
+func desiredRuns(addon *v1alpha1.Addon, targets []rollout.Target) map[string]runSpec {
+	specs, statuses := map[string]runSpec{}, rollout.ByName(addon.Status.Clusters)
 	for _, t := range targets {
-		if status, listed := statuses[t.name]; listed && t.usable() {
+		if status, listed := statuses[t.Name]; listed && t.Usable() {
 			if revision, ok := desiredRevision(status); ok {
-				specs[t.name] = runSpec{revision: revision, kubeconfig: t.kubeconfig, generation: addon.Generation}
+				specs[t.Name] = runSpec{
+					revision: revision, kubeconfig: t.Kubeconfig, generation: addon.Generation,
+					labels: t.Labels.String(), rollsBack: rollsBack(status),
+				}
 			}
 		}
 	}
@@ -113,10 +120,15 @@ func (rs runs) cancelExcept(desired map[string]runSpec) {
 
 // dispatch cancels the runs that the status does not call for, and starts those that are due.
 // The status must have been written, so that no cluster gets objects that the next leader would not know of.
-func (c *Controller) dispatch(addon *v1alpha1.Addon, state *addonState, targets []target) {
-	desired, statuses := desiredRuns(addon, targets), byName(addon.Status.Clusters)
+func (c *Controller) dispatch(addon *v1alpha1.Addon, state *addonState, targets []rollout.Target) {
+	desired, statuses := desiredRuns(addon, targets), rollout.ByName(addon.Status.Clusters)
 	state.runs.cancelExcept(desired)
-	for name, spec := range desired {
+	for _, t := range targets {
+		name := t.Name
+		spec, isDesired := desired[name]
+		if !isDesired {
+			continue
+		}
 		next := &run{spec: spec, done: make(chan deliveryResult, 1)}
 		if last := state.runs[name]; last != nil {
 			if last.result == nil {
@@ -130,9 +142,7 @@ func (c *Controller) dispatch(addon *v1alpha1.Addon, state *addonState, targets 
 				next.failures = last.failures + 1
 			}
 		}
-		d := delivery{
-			addon: addon, cluster: statuses[name], content: state.sources.content, remove: spec.revision == "",
-		}
+		d := delivery{addon: addon, cluster: statuses[name], labels: t.Labels, fetched: state.sources.fetched}
 		ctx, cancel := context.WithCancel(c.lifetime)
 		next.cancel, state.runs[name] = cancel, next
 		c.running.Go(func() {

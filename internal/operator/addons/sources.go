@@ -4,17 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"strings"
+	"net/http"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/addon"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
+	"github.com/pando-k8s/pando/internal/operator/egress"
 )
 
 const (
@@ -32,98 +33,87 @@ type loadedSources struct {
 	// version is that of namespaceCache.sourcesVersion when they were read.
 	version string
 	readAt  time.Time
-	content *addon.Content
+	// fetched is the last content that was valid. Beside an error it only saves downloads.
+	fetched *addon.Fetched
 	err     error
-	// statuses has the versions of the ConfigMaps and Secrets that content or err came from.
+	// statuses has the versions of the ConfigMaps and Secrets that fetched or err came from.
 	statuses []v1alpha1.AddonSourceStatus
 	// downloads has what the URLs served, by checksum, so that a change to another source downloads nothing.
 	downloads map[string][]byte
 }
 
-// untilRetry returns how long it is until sources with an error are read again.
-func (l *loadedSources) untilRetry() time.Duration { return sourceRetry - time.Since(l.readAt) }
+// untilExpiry returns how long it is until the sources are read again although no change was seen, if they ever are.
+func (l *loadedSources) untilExpiry(interval time.Duration) (_ time.Duration, expires bool) {
+	if l.err != nil {
+		return sourceRetry - time.Since(l.readAt), true
+	}
+	return interval - time.Since(l.readAt), l.fetched != nil && len(l.fetched.Resolved) > 0
+}
 
 // sourceLoader reads the sources of Addons.
 type sourceLoader struct {
-	server    client.Reader
-	downloads bundle.Source
+	server client.Reader
+	egress egress.Policy
 }
 
-// reload returns last, unless the sources may have changed or a retry is due.
+// reload returns last, unless the sources may have changed or have expired.
 // It fails only if the API server does not answer. A problem with the sources themselves is in the result.
 func (l sourceLoader) reload(
 	ctx context.Context, obj *v1alpha1.Addon, version string, last loadedSources,
 ) (loadedSources, error) {
-	if version == last.version && (last.err == nil || last.untilRetry() > 0) {
+	delay, expires := last.untilExpiry(obj.Spec.Interval.Duration)
+	if version == last.version && (!expires || delay > 0) {
 		return last, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	next := loadedSources{version: version, downloads: map[string][]byte{}}
-	fetch := func(ctx context.Context, address, sha256 string) (_ []byte, err error) {
+	next := loadedSources{version: version, fetched: last.fetched, downloads: map[string][]byte{}}
+	var unanswered error
+	fetcher := addon.Fetcher{Transport: l.egress.Guard(http.DefaultTransport), AllowsHost: l.egress}
+	fetcher.Download = func(ctx context.Context, address, sha256 string) (_ []byte, err error) {
 		text, ok := last.downloads[sha256]
 		if !ok {
-			if text, err = bundle.Fetch(ctx, l.downloads, address, sha256); err != nil {
+			if text, err = bundle.Fetch(ctx, bundle.Source{Transport: fetcher.Transport}, address, sha256); err != nil {
 				return nil, err
 			}
 		}
 		next.downloads[sha256] = text
 		return text, nil
 	}
-	var sources []addon.Source
-	for _, spec := range obj.Spec.Sources {
-		if spec.URL != "" {
-			name := fmt.Sprintf("the URL with SHA-256 %.8s", strings.ToLower(spec.SHA256))
-			sources = append(sources, addon.URL{Name: name, Address: spec.URL, SHA256: spec.SHA256, Fetch: fetch})
-			continue
-		}
-		source, status, err := l.readObject(ctx, obj.Namespace, spec)
+	fetcher.Object = func(ctx context.Context, kind, name string) (addon.Data, error) {
+		data, version, err := l.readObject(ctx, kind, client.ObjectKey{Namespace: obj.Namespace, Name: name})
+		next.statuses = append(next.statuses,
+			v1alpha1.AddonSourceStatus{Kind: kind, Name: name, ResourceVersion: version})
 		switch {
 		case apierrors.IsNotFound(err):
-			err = fmt.Errorf("there is no %s %s in namespace %s", status.Kind, status.Name, obj.Namespace)
-			source = invalidSource{err}
+			err = fmt.Errorf("there is no %s %s in namespace %s", kind, name, obj.Namespace)
 		case err != nil:
-			err = fmt.Errorf("read a source: %s %s: %w", status.Kind, status.Name, err)
-			if ctx.Err() == nil {
-				return last, err
+			if err = fmt.Errorf("read a source: %s %s: %w", kind, name, err); ctx.Err() == nil {
+				unanswered = err
 			}
-			source = invalidSource{err}
 		}
-		sources, next.statuses = append(sources, source), append(next.statuses, status)
+		return data, err
 	}
-	content, err := addon.Read(ctx, sources...)
-	next.content, next.err, next.readAt = content, withEmptySourceRemedy(err), time.Now()
+	fetched, err := fetcher.Fetch(ctx, &obj.Spec, last.fetched)
+	if unanswered != nil {
+		return last, unanswered
+	}
+	if next.err, next.readAt = withEmptySourceRemedy(err), time.Now(); err == nil {
+		next.fetched = fetched
+	}
 	return next, nil
 }
 
-// readObject reads a ConfigMap or a Secret. The status is valid beside an error too.
-func (l sourceLoader) readObject(
-	ctx context.Context, namespace string, spec v1alpha1.AddonSource,
-) (_ addon.Source, status v1alpha1.AddonSourceStatus, err error) {
-	get := func(kind string, ref *v1alpha1.AddonSourceRef, into client.Object) addon.Data {
-		err = l.server.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, into)
-		status = v1alpha1.AddonSourceStatus{Kind: kind, Name: ref.Name, ResourceVersion: into.GetResourceVersion()}
-		return addon.Data{Name: kind + " " + ref.Name, Key: ref.Key, Files: map[string][]byte{}}
+// readObject reads a ConfigMap or a Secret, and returns its resourceVersion too.
+func (l sourceLoader) readObject(ctx context.Context, kind string, key client.ObjectKey) (addon.Data, string, error) {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kind))
+	if err := l.server.Get(ctx, key, object); err != nil {
+		return addon.Data{}, "", err
 	}
-	if spec.Secret != nil {
-		secret := &corev1.Secret{}
-		data := get(kindSecret, spec.Secret, secret)
-		data.Files, data.Salt = secret.Data, string(secret.UID)
-		return data, status, err
-	}
-	configMap := &corev1.ConfigMap{}
-	data := get(kindConfigMap, spec.ConfigMap, configMap)
-	maps.Copy(data.Files, configMap.BinaryData)
-	for key, text := range configMap.Data {
-		data.Files[key] = []byte(text)
-	}
-	return data, status, err
+	data, err := addon.DataOf(object)
+	return data, object.GetResourceVersion(), err
 }
-
-// invalidSource stands in for a source that could not be read, so that its error is reported along with the others.
-type invalidSource struct{ err error }
-
-func (s invalidSource) Documents(context.Context) ([]addon.Document, error) { return nil, s.err }
 
 func withEmptySourceRemedy(err error) error {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/addon/rollout"
 	"github.com/pando-k8s/pando/internal/operator/conditions"
 	"github.com/pando-k8s/pando/internal/text/shorten"
 )
@@ -24,31 +27,48 @@ func (e *emptySelectionError) Error() string {
 // completeStatus adds the count and the conditions to a status that has its revision, sources and clusters.
 // invalid is the error in the Addon's sources or selector, if there is one.
 func completeStatus(addon *v1alpha1.Addon, status v1alpha1.AddonStatus, invalid error) v1alpha1.AddonStatus {
-	ready, removing := inState(status.Clusters, v1alpha1.AddonReady), inState(status.Clusters, v1alpha1.AddonRemoving)
+	ready, removing := rollout.InState(status.Clusters, v1alpha1.AddonReady), rollout.InState(status.Clusters, v1alpha1.AddonRemoving)
 	status.Ready = fmt.Sprintf("%d/%d", len(ready), len(status.Clusters)-len(removing))
 	status.ObservedGeneration, status.Conditions = addon.Generation, slices.Clone(addon.Status.Conditions)
-	state, reason, message := overallState(addon.Spec, status.Clusters, invalid)
+	state, reason, message := overallState(addon.Spec, status, invalid)
+	if state != conditions.Paused {
+		meta.RemoveStatusCondition(&status.Conditions, string(conditions.Paused))
+	}
 	conditions.SetState(&status.Conditions, addon.Generation, state, reason, message)
 	return status
 }
 
 func overallState(
-	spec v1alpha1.AddonSpec, clusters []v1alpha1.AddonClusterStatus, invalid error,
+	spec v1alpha1.AddonSpec, status v1alpha1.AddonStatus, invalid error,
 ) (state conditions.State, reason, message string) {
-	failed := inState(clusters, v1alpha1.AddonFailed)
-	unfinished := inState(clusters, v1alpha1.AddonPending, v1alpha1.AddonProgressing, v1alpha1.AddonRemoving)
+	clusters := status.Clusters
+	failed := rollout.InState(clusters, v1alpha1.AddonFailed)
+	unfinished := rollout.InState(clusters, v1alpha1.AddonPending, v1alpha1.AddonProgressing, v1alpha1.AddonRemoving)
+	returning := rollout.InState(clusters, v1alpha1.AddonRollingBack)
 	switch {
+	case spec.Paused:
+		return conditions.Paused, "Paused", "spec.paused is true, so nothing is applied or removed"
 	case errors.As(invalid, new(*emptySelectionError)):
 		return conditions.Stalled, reasonEmptySelection, invalid.Error()
 	case invalid != nil:
 		return conditions.Stalled, "InvalidInput", invalid.Error()
-	case overBudget(spec, clusters):
+	case status.RolledBack != nil && len(returning) > 0 && rollout.ByName(clusters)[returning[0]].Message != "":
+		message = fmt.Sprintf("revision %s failed, and so does the rollback, which is retried; %s: %s",
+			status.Revision, returning[0], rollout.ByName(clusters)[returning[0]].Message)
+		return conditions.Stalled, "RollbackFailed", message
+	case status.RolledBack != nil && len(returning) > 0:
+		return conditions.Reconciling, "RollingBack", fmt.Sprintf("rolling back %s, since revision %s failed on %s",
+			shorten.List(returning), status.Revision, status.RolledBack.Message)
+	case status.RolledBack != nil:
+		return conditions.Stalled, "RolledBack", fmt.Sprintf("revision %s was rolled back, and is not tried again "+
+			"until the content changes; it failed on %s", status.Revision, status.RolledBack.Message)
+	case rollout.OverBudget(spec, clusters):
 		message = fmt.Sprintf("failed on %s, and maxFailures is %d, so no further wave starts; %s: %s",
-			shorten.List(failed), spec.Rollout.MaxFailures, failed[0], byName(clusters)[failed[0]].Message)
+			shorten.List(failed), spec.Rollout.MaxFailures, failed[0], rollout.ByName(clusters)[failed[0]].Message)
 		return conditions.Stalled, "FailureBudgetSpent", message
 	case len(unfinished) > 0:
 		message = "not finished on " + shorten.List(unfinished)
-		if first := byName(clusters)[unfinished[0]]; first.Message != "" {
+		if first := rollout.ByName(clusters)[unfinished[0]]; first.Message != "" {
 			message += fmt.Sprintf("; %s: %s", first.Name, first.Message)
 		}
 		return conditions.Reconciling, "Progressing", message
