@@ -709,6 +709,10 @@ spec:
                         type: string
                       type: array
                       x-kubernetes-list-type: set
+                    lastGoodRevision:
+                      description: LastGoodRevision is what rollbackOnFailure would
+                        return the cluster to.
+                      type: string
                     message:
                       description: Message says what the cluster waits for, why it
                         has failed, or what pruning has kept.
@@ -721,8 +725,8 @@ spec:
                         the cluster, if any was.
                       type: string
                     state:
-                      description: State is Pending, Progressing, Ready, Failed or
-                        Removing.
+                      description: State is Pending, Progressing, Ready, Failed, RollingBack,
+                        RolledBack or Removing.
                       type: string
                   required:
                   - name
@@ -832,6 +836,21 @@ spec:
               revision:
                 description: Revision identifies the content of the sources.
                 type: string
+              rolledBack:
+                description: RolledBack is set while Revision is held back, because
+                  a wave failed and was rolled back.
+                properties:
+                  message:
+                    description: Message names a cluster on which it failed, and the
+                      cause.
+                    type: string
+                  revision:
+                    description: Revision is the one that failed.
+                    type: string
+                required:
+                - message
+                - revision
+                type: object
               sources:
                 description: |-
                   Sources lists the ConfigMaps and Secrets that this status describes, with the versions that were read.

@@ -119,14 +119,15 @@ func (r *addonRun) apply(ctx context.Context) error {
 		return r.contestedError(contested)
 	}
 	var failures error
-	r.status = rollout.Run(r.addon.Spec, r.targets.list, status, func(wave []v1alpha1.AddonClusterStatus) (errs []error) {
-		results := inParallel(wave, func(c v1alpha1.AddonClusterStatus) targetResult { return r.deliver(ctx, c) })
-		failures = errors.Join(failures, r.report.add(r.addon, results))
-		for _, result := range results {
-			errs = append(errs, result.err)
-		}
-		return errs
-	})
+	r.status = rollout.Run(r.addon.Spec, r.targets.list, status,
+		func(wave []v1alpha1.AddonClusterStatus) (errs []error) {
+			results := inParallel(wave, func(c v1alpha1.AddonClusterStatus) targetResult { return r.deliver(ctx, c) })
+			failures = errors.Join(failures, r.report.add(r.addon, results))
+			for _, result := range results {
+				errs = append(errs, result.err)
+			}
+			return errs
+		})
 	return errors.Join(failures, r.reportSkipped())
 }
 

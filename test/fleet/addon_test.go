@@ -49,10 +49,12 @@ func TestAddons(t *testing.T) {
 			"selection": f.selection, "stuck cluster": f.stuckCluster, "sources": f.sources, "admission": f.admission,
 			"failed job": f.failedJob, "example": f.example, "emptied source": f.emptiedSource,
 			"empty selection": f.emptySelection, "finalizer": f.finalizerOutlivesApply, "advice": f.advice,
+			"command": f.command, "hand over": f.handOver,
 		} {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 		}
 	})
+	t.Run("git", f.git)
 	t.Run("finished job", f.finishedJob)
 	t.Run("uninstall", f.uninstall)
 }
