@@ -39,6 +39,8 @@ func (f *fetching) readChart(ctx context.Context, source *v1alpha1.ChartSource) 
 
 func (f *fetching) remoteChart(ctx context.Context, at location, ref *v1alpha1.SecretRef) (*chart.Chart, error) {
 	found, err := f.archive.through(at, func() (*snapshot, error) {
+		ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+		defer cancel()
 		login, err := f.login(ctx, ref)
 		loader := f.chartLoader()
 		if err == nil {

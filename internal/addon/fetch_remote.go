@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/addon/chart"
@@ -24,6 +25,9 @@ const (
 	kindGit   = "Git"
 	kindOCI   = "OCI"
 )
+
+// fetchTimeout bounds the wait for a server that has stopped answering.
+const fetchTimeout = 5 * time.Minute
 
 // location is something remote, as the spec names it. Bundles store a digest of its JSON.
 type location struct {
@@ -120,6 +124,8 @@ func (f *fetching) download(ctx context.Context, at location, login *v1alpha1.Se
 func (f *fetching) fetchTree(
 	ctx context.Context, at location, ref *v1alpha1.SecretRef, known string,
 ) (found *snapshot, err error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
 	login, err := f.login(ctx, ref)
 	if err != nil {
 		return nil, err

@@ -46,8 +46,13 @@ var findHelm = sync.OnceValues(func() (string, error) {
 	if err == nil && bytes.HasPrefix(version, []byte("v4.")) {
 		return exec.LookPath("helm")
 	}
+	return fromConda("kubernetes-helm=4", "helm", "helm-4")
+})
+
+// fromConda returns the path of a package's program, which it keeps in the cache under the given name.
+func fromConda(pkg, program, name string) (string, error) {
 	finder := kubebin.FromEnvironment("", os.Stderr)
-	cached := filepath.Join(finder.Cache, "helm-4")
+	cached := filepath.Join(finder.Cache, name)
 	if _, err := os.Stat(cached); err == nil {
 		return cached, nil
 	}
@@ -64,9 +69,9 @@ var findHelm = sync.OnceValues(func() (string, error) {
 	defer os.RemoveAll(work)
 	prefix := filepath.Join(work, "env")
 	install := exec.CommandContext(context.Background(), finder.Conda, "create", "--yes", "--quiet", "--prefix", prefix,
-		"--override-channels", "--channel", "conda-forge", "kubernetes-helm=4")
+		"--override-channels", "--channel", "conda-forge", pkg)
 	if output, err := install.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, bytes.TrimSpace(output))
 	}
-	return cached, os.Rename(filepath.Join(prefix, "bin", "helm"), cached)
-})
+	return cached, os.Rename(filepath.Join(prefix, "bin", program), cached)
+}
