@@ -15,6 +15,10 @@ rules:
 - apiGroups: [""]
   resources: [secrets]
   verbs: [get, create, update, delete]
+# Its addons may have manifests or values in ConfigMaps.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get]
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusters]
   verbs: [list, watch]

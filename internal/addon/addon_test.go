@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
@@ -39,11 +40,17 @@ spec:
 	pool = "{apiVersion: net.example/v1, kind: Pool, metadata: {name: pods}}"
 )
 
+func TestMain(m *testing.M) { sandboxtest.Main(m) }
+
+func load(t *testing.T, addons []v1alpha1.ClusterAddon, source bundle.Source) (*Set, error) {
+	return Loader{Source: source}.Load(t.Context(), "edge", v1alpha1.ClusterSpec{Version: "v1.34.3", Addons: addons})
+}
+
 func TestAnAddonsLife(t *testing.T) {
-	server := sandboxtest.Start(t)
+	server := sandboxtest.Shared(t)
 	converge := func(want map[string]Difference, addons ...v1alpha1.ClusterAddon) {
 		t.Helper()
-		set, err := Load(t.Context(), addons, bundle.Source{}, nil)
+		set, err := load(t, addons, bundle.Source{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -74,9 +81,22 @@ func TestAnAddonsLife(t *testing.T) {
 		t.Errorf("left %s", left)
 	}
 
-	set, _ := Load(t.Context(), []v1alpha1.ClusterAddon{
+	s := newSite(t)
+	s.publish(strings.Replace(agent, "{name: agent}", "{name: {{ .Values.tag }} }", 1)+`---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: web}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, annotations: {helm.sh/hook: post-install}}}`, "1.0.0")
+	web := v1alpha1.ClusterAddon{Name: "web", Vars: map[string]string{}, Sources: []v1alpha1.AddonSource{{
+		Chart: &v1alpha1.ChartSource{URL: s.URL + "/charts/web", ChartSettings: v1alpha1.ChartSettings{
+			Namespace: "web", Values: &runtime.RawExtension{Raw: []byte(`{"tag": "${CLUSTER_NAME}"}`)},
+		}},
+	}}}
+	converge(map[string]Difference{"web": {Writes: 3}}, web) // with the namespace
+	server.Kubectl(t, "-n", "web", "get", "daemonset/edge", "configmap/hook")
+
+	set, _ := load(t, []v1alpha1.ClusterAddon{
 		{Name: "typo", Manifests: strings.Replace(pool, "Pool", "Poll", 1)},
-	}, bundle.Source{}, nil)
+	}, bundle.Source{})
 	if _, err := set.Observe(t.Context(), server.Config); err == nil || !strings.Contains(err.Error(), "addon typo") {
 		t.Errorf("got %v", err)
 	}
@@ -90,11 +110,11 @@ func TestLoad(t *testing.T) {
 	source := bundle.Source{CacheDir: t.TempDir()}
 	url := server.URL + "/agent.yaml?token=s3cret"
 
-	_, err := Load(t.Context(), []v1alpha1.ClusterAddon{
+	_, err := load(t, []v1alpha1.ClusterAddon{
 		{Name: "changed", URL: url, SHA256: strings.Repeat("0", 64)},
 		{Name: "empty", Manifests: "# nothing"},
 		{Name: "broken", Manifests: agent + "---\nkind: [Pod"},
-	}, source, nil)
+	}, source)
 	for _, want := range []string{"addon changed: download " + server.URL + "/agent.yaml: its SHA-256 is",
 		"addon empty holds no objects", "addon broken:1"} {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
@@ -103,9 +123,9 @@ func TestLoad(t *testing.T) {
 	}
 
 	for range 2 { // the second time from the cache
-		set, err := Load(t.Context(), []v1alpha1.ClusterAddon{
+		set, err := load(t, []v1alpha1.ClusterAddon{
 			{Name: "net", URL: url, SHA256: fmt.Sprintf("%X", sha256.Sum256([]byte(agent)))},
-		}, source, nil)
+		}, source)
 		if err != nil {
 			t.Fatal(err)
 		}

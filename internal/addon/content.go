@@ -1,10 +1,8 @@
 package addon
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/pando-k8s/pando/internal/addon/chart"
@@ -83,36 +81,6 @@ func digestOf(parts []part) (string, error) {
 type EmptyError struct{ Name string }
 
 func (e *EmptyError) Error() string { return e.Name + " holds no objects" }
-
-// Read reads and parses the sources. Its error joins one error for each source or document that has a problem.
-func Read(ctx context.Context, sources ...Source) (*Content, error) {
-	var documents []Document
-	var errs []error
-	for _, source := range sources {
-		found, err := source.Documents(ctx)
-		documents, errs = append(documents, found...), append(errs, err)
-	}
-	content, digest := &Content{oneOffs: map[int]string{}}, sha256.New()
-	for _, document := range documents {
-		objects, err := document.parse()
-		errs = append(errs, err)
-		for _, object := range objects {
-			encoded, err := json.Marshal(object.Object)
-			errs = append(errs, err)
-			sum := sha256.Sum256(append([]byte(document.Salt), encoded...))
-			digest.Write(sum[:])
-			if isOneOff(object) {
-				content.oneOffs[len(content.objects)] = fmt.Sprintf("%s@%x", object.GetName(), sum[:6])
-			}
-			content.objects = append(content.objects, object)
-		}
-	}
-	if err := errors.Join(errs...); err != nil {
-		return nil, err
-	}
-	content.Digest = fmt.Sprintf("%x", digest.Sum(nil)[:6])
-	return content, nil
-}
 
 func (d Document) parse() ([]manifest.Object, error) {
 	objects, err := manifest.Parse(d.Name, d.Text)

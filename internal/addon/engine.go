@@ -142,16 +142,6 @@ func (e *Engine) RollBack(ctx context.Context, revision string, jobs []string) (
 // History returns the revisions that the cluster has had.
 func (e *Engine) History(ctx context.Context) (history.Revisions, error) { return e.history.List(ctx) }
 
-// Plan returns what Apply would change on a cluster that has had no one-off Jobs. It writes nothing.
-func (e *Engine) Plan(ctx context.Context, content *Content) (*apply.Result, error) {
-	return e.applier.Plan(ctx, content.objects)
-}
-
-// Apply makes the cluster match content that has no charts, and keeps no history.
-func (e *Engine) Apply(ctx context.Context, content *Content, jobs []string) (Result, error) {
-	return (&delivery{Engine: e, content: content, jobs: jobs}).apply(ctx)
-}
-
 // PlanDelete returns what Delete would change. It writes nothing.
 func (e *Engine) PlanDelete(ctx context.Context) (*apply.Result, error) {
 	return e.applier.PlanDelete(ctx, nil)

@@ -29,6 +29,7 @@ func bundleCommands(a *app) []*cobra.Command {
 }
 
 type bundleBuildFlags struct {
+	secrets             []string
 	request             bundle.Request
 	file, from, output  string
 	mirrors, components []string
@@ -52,7 +53,7 @@ their official archives, and the images as written by 'docker save', 'ctr images
   pando bundle build --version v1.37.3 --from downloads/ -o v1.37.3.tar`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			request, source, err := f.resolve(cmd)
+			request, source, err := f.resolve(a, cmd)
 			if err != nil {
 				return err
 			}
@@ -78,13 +79,14 @@ their official archives, and the images as written by 'docker save', 'ctr images
 	flags.StringSliceVar(&f.components, "component", nil,
 		"NAME=VERSION: another version of containerd, runc, cni-plugins, crictl, etcd, coredns, pause or haproxy")
 	flags.StringVarP(&f.output, "output", "o", "", "the file to write")
+	addSecretsFlag(flags, &f.secrets)
 	_ = cmd.MarkFlagRequired("output")
 	_ = cmd.MarkFlagDirname("from")
 	cmd.MarkFlagsMutuallyExclusive("from", "mirror")
 	return cmd
 }
 
-func (f *bundleBuildFlags) resolve(cmd *cobra.Command) (bundle.Request, bundle.Source, error) {
+func (f *bundleBuildFlags) resolve(a *app, cmd *cobra.Command) (bundle.Request, bundle.Source, error) {
 	request, source := f.request, bundle.Source{Dir: f.from, CacheDir: bundleCacheDir(), Remedy: remedyFor}
 	switch {
 	case f.output == "" || f.output == "-":
@@ -97,7 +99,7 @@ func (f *bundleBuildFlags) resolve(cmd *cobra.Command) (bundle.Request, bundle.S
 		return request, source, err
 	}
 	if f.file != "" {
-		needs, err := clusterNeeds(cmd.Context(), f.file, source)
+		needs, err := f.clusterNeeds(cmd.Context(), a, source)
 		if err != nil {
 			return request, source, err
 		}
@@ -130,17 +132,23 @@ func parseMirrors(values []string) (map[string]string, error) {
 	return mirrors, nil
 }
 
-// clusterNeeds returns what a bundle must hold for the Cluster in file.
-func clusterNeeds(ctx context.Context, file string, source bundle.Source) (bundle.Request, error) {
-	text, err := os.ReadFile(file)
+// clusterNeeds returns what a bundle must hold for the Cluster of -f.
+func (f *bundleBuildFlags) clusterNeeds(ctx context.Context, a *app, source bundle.Source) (bundle.Request, error) {
+	text, err := os.ReadFile(f.file)
 	if err != nil {
 		return bundle.Request{}, err
 	}
 	var cluster v1alpha1.Cluster
-	if err := manifest.Decode(file, text, &cluster); err != nil {
+	if err := manifest.Decode(f.file, text, &cluster); err != nil {
 		return bundle.Request{}, err
 	}
-	addons, err := addon.Load(ctx, cluster.Spec.Addons, source, nil)
+	fetcher, err := a.clusterFetcher(ctx, f.file, cluster.Spec, f.secrets)
+	if err != nil {
+		return bundle.Request{}, err
+	}
+	spec := cluster.Spec
+	spec.Version = cmp.Or(f.request.Kubernetes, spec.Version) // Charts are rendered for it.
+	addons, err := addon.Loader{Fetcher: fetcher, Source: source}.Load(ctx, cluster.Name, spec)
 	if err != nil {
 		return bundle.Request{}, err
 	}

@@ -117,7 +117,8 @@ func TestBundleCarriesAClustersAddons(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer b.Close()
-	if set, err := addon.Load(t.Context(), addons, bundle.Source{}, b); err != nil || len(set.Images()) != 1 {
+	set, err := addon.Loader{Bundle: b}.Load(t.Context(), "edge", v1alpha1.ClusterSpec{Addons: addons})
+	if err != nil || len(set.Images()) != 1 {
 		t.Errorf("with the server gone: %v", err)
 	}
 }

@@ -33,6 +33,7 @@ type clusterFlags struct {
 	file          string
 	bundle        string
 	mirrors       []string
+	secrets       []string
 	keys          []string
 	knownHosts    string
 	acceptNewKeys bool
@@ -60,6 +61,7 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 		"how long to wait for any one thing, such as a drain, a Node, or kubeadm for an API server")
 	flags.DurationVar(&f.sshTimeout, "ssh-timeout", 15*time.Second,
 		"how long a host has to answer before it counts as unreachable")
+	addSecretsFlag(flags, &f.secrets)
 	cmd.Args = cobra.NoArgs
 	flags.StringArrayVar(&f.mirrors, "mirror", nil,
 		"SITE=URL: without --bundle, use URL for dl.k8s.io, github.com or a registry")
@@ -93,6 +95,9 @@ func (f *clusterFlags) withConnection(
 	options := converge.Options{Timeout: f.timeout, Source: source}
 	options.Operation = cluster.Operation{Delete: f.deletes, Adopt: f.adopt && f.mayAdopt}
 	if options.Source.Mirrors, err = parseMirrors(f.mirrors); err != nil {
+		return err
+	}
+	if options.Fetcher, err = a.clusterFetcher(ctx, file.name, resolved.Declared, f.secrets); err != nil {
 		return err
 	}
 	if f.usesBundle && f.bundle != "" {

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
 	"github.com/pando-k8s/pando/kube"
@@ -62,6 +63,19 @@ func Inspect(config *rest.Config, client *kube.Client) (Cluster, error) {
 	slices.Sort(apis)
 	lookup := func(ctx context.Context, q Query) (map[string]any, error) { return lookUp(ctx, client, q) }
 	return Cluster{Capabilities{version.GitVersion, slices.Compact(apis)}, lookup}, nil
+}
+
+// BuiltInCapabilities are for a cluster that does not exist yet: Kubernetes' stable APIs.
+func BuiltInCapabilities(kubeVersion string) Capabilities {
+	apis := []string{"apiextensions.k8s.io/v1", "apiextensions.k8s.io/v1/CustomResourceDefinition",
+		"apiregistration.k8s.io/v1", "apiregistration.k8s.io/v1/APIService"}
+	for kind := range scheme.Scheme.AllKnownTypes() {
+		if kind.Version == "v1" || kind.Version == "v2" {
+			apis = append(apis, kind.GroupVersion().String(), kind.GroupVersion().String()+"/"+kind.Kind)
+		}
+	}
+	slices.Sort(apis)
+	return Capabilities{kubeVersion, slices.Compact(apis)}
 }
 
 func lookUp(ctx context.Context, client *kube.Client, q Query) (map[string]any, error) {

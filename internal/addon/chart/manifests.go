@@ -92,9 +92,12 @@ func parseCRDs(files []File) (crds []manifest.Object, _ error) {
 	return crds, errors.Join(errs...)
 }
 
-// apisOf returns the entries of .Capabilities.APIVersions that CRDs add.
-func apisOf(crds []manifest.Object) (apis []string) {
-	for _, crd := range crds {
+// APIsOf returns the entries of .Capabilities.APIVersions that the CRDs among objects add.
+func APIsOf(objects []manifest.Object) (apis []string) {
+	for _, crd := range objects {
+		if crd.GetKind() != "CustomResourceDefinition" {
+			continue
+		}
 		spec, _ := crd.Object["spec"].(map[string]any)
 		names, _ := spec["names"].(map[string]any)
 		versions, _ := spec["versions"].([]any)

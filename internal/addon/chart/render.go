@@ -43,7 +43,7 @@ func (r Renderer) Render(ctx context.Context, c *Chart, values Values, release R
 	if crdErr != nil {
 		return nil, crdErr
 	}
-	if run.addAPIs(apisOf(crds)) {
+	if run.addAPIs(APIsOf(crds)) {
 		output, err = run.engine(ctx, run.request, run.lookups.lookup)
 	}
 	if err != nil {

@@ -22,7 +22,7 @@ type Index struct {
 	FormatVersion int        `json:"formatVersion"`
 	Kubernetes    string     `json:"kubernetes"`
 	Platforms     []Platform `json:"platforms"`
-	// Documents are the manifests of addons that have a URL, named addons/NAME.
+	// Documents are the manifests of addons that have a URL, named addons/NAME, and their other remote sources.
 	Documents []File `json:"documents,omitempty"`
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/pando-k8s/pando/internal/addon"
 	"github.com/pando-k8s/pando/internal/cluster"
-	"github.com/pando-k8s/pando/internal/cluster/bundle"
 	"github.com/pando-k8s/pando/internal/cluster/converge/kubeapi"
 	"github.com/pando-k8s/pando/internal/cluster/host"
 )
@@ -14,8 +13,7 @@ import (
 // addonTracker loads and applies a Cluster's addons, and caches how they differ from the cluster.
 type addonTracker struct {
 	resolved *host.ResolvedSpec
-	source   bundle.Source
-	bundle   *bundle.Bundle
+	loader   addon.Loader
 	set      *addon.Set
 
 	mu sync.Mutex // guards the fields below
@@ -29,7 +27,7 @@ func (t *addonTracker) load(ctx context.Context) (err error) {
 	if t.set != nil {
 		return nil
 	}
-	if t.set, err = addon.Load(ctx, t.resolved.Declared.Addons, t.source, t.bundle); err != nil {
+	if t.set, err = t.loader.Load(ctx, t.resolved.Spec.Name, t.resolved.Declared); err != nil {
 		return err
 	}
 	for i, a := range t.resolved.Spec.Addons {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/pando-k8s/pando/internal/addon"
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
 	"github.com/pando-k8s/pando/internal/cluster/host"
@@ -29,6 +30,9 @@ type Options struct {
 	// Bundle has the programs and images. Without one, Source builds one when a host needs it.
 	Bundle *bundle.Bundle
 	Source bundle.Source
+	// Fetcher reads the addons' sources, and AddonCache, if set, keeps them for the next connection.
+	Fetcher    addon.Fetcher
+	AddonCache *addon.Cache
 	// Timeout bounds each wait for the cluster: for a drain, a Node, an API server.
 	Timeout time.Duration
 }
@@ -60,7 +64,9 @@ func Connect(ctx context.Context, resolved *host.ResolvedSpec, options Options) 
 	}
 	c := &Connection{resolved: resolved, operation: options.Operation, timeout: options.Timeout, hosts: hosts}
 	c.gateway = &gateway{timeout: options.Timeout}
-	c.addons = &addonTracker{resolved: resolved, source: options.Source, bundle: options.Bundle}
+	c.addons = &addonTracker{resolved: resolved, loader: addon.Loader{
+		Fetcher: options.Fetcher, Source: options.Source, Bundle: options.Bundle, Cache: options.AddonCache,
+	}}
 	c.bundles = &bundleProvider{
 		declared: resolved.Declared, source: options.Source, supplied: options.Bundle, hosts: hosts, addons: c.addons,
 	}

@@ -50,7 +50,7 @@ func Lint(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
 		if a.Manifests == "" || a.State == v1alpha1.StateAbsent {
 			continue
 		}
-		if _, err := addon.Parse(a.Name, []byte(a.Manifests)); err != nil {
+		if _, err := addon.Parse(a); err != nil {
 			errs.Add(validate.Path{"spec", "addons"}.Index(i).To("manifests"), "%v", err)
 		}
 	}

@@ -92,7 +92,8 @@ func (r *reconcile) run(ctx context.Context) result {
 	}
 	r.spec, r.op = resolved.Spec, cluster.Operation{Delete: deleted, Unattended: !deleted}
 	r.spec.Hosts = slices.Clone(r.spec.Hosts) // the connection marks enlisted spare hosts as present in its own copy
-	if r.session, err = openSession(ctx, c.server, c.opts, r.declared, resolved, r.op); err != nil {
+	r.session, err = openSession(ctx, c.server, c.opts, r.declared, resolved, r.op, &r.backoffs.addons)
+	if err != nil {
 		return waiting(reasonWaitingForSecret, err.Error())
 	}
 	defer r.session.close()

@@ -13,10 +13,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/addon"
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/backup"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
@@ -62,12 +64,14 @@ type session struct {
 // openSession logs in to each host with the key and the known hosts of its Secret, and with none of the operator's.
 func openSession(
 	ctx context.Context, server client.Reader, opts Options,
-	declared *v1alpha1.Cluster, resolved *host.ResolvedSpec, op cluster.Operation,
+	declared *v1alpha1.Cluster, resolved *host.ResolvedSpec, op cluster.Operation, addons *addon.Cache,
 ) (*session, error) {
 	s := &session{dialers: map[string]*ssh.Dialer{}}
 	options := converge.Options{
 		Operation: op, Timeout: waitTimeout, Dialers: map[string]*ssh.Dialer{},
-		Source: bundle.Source{CacheDir: opts.CacheDir, Transport: opts.Egress.Guard(http.DefaultTransport)},
+		Source:     bundle.Source{CacheDir: opts.CacheDir, Transport: opts.Egress.Guard(http.DefaultTransport)},
+		Fetcher:    addon.Fetcher{Object: sourceReader(server, declared.Namespace), AllowsHost: opts.Egress},
+		AddonCache: addons,
 	}
 	defaultSecret := &v1alpha1.SecretRef{Name: declared.Name + "-ssh"}
 	for _, host := range declared.Spec.Hosts {
@@ -93,6 +97,18 @@ func openSession(
 	}
 	s.Connection = conn
 	return s, nil
+}
+
+// sourceReader reads the ConfigMaps and Secrets that addons name.
+func sourceReader(server client.Reader, namespace string) func(context.Context, string, string) (addon.Data, error) {
+	return func(ctx context.Context, kind, name string) (addon.Data, error) {
+		object := &unstructured.Unstructured{}
+		object.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kind))
+		if err := server.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object); err != nil {
+			return addon.Data{}, fmt.Errorf("read %s %s: %w", kind, name, err)
+		}
+		return addon.DataOf(object)
+	}
 }
 
 func (s *session) close() {

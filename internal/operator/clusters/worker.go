@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/addon"
 )
 
 // worker runs the reconciles of one Cluster, one after another. The controller's mutex guards it.
@@ -108,6 +109,7 @@ type backoffs struct {
 	uid           types.UID
 	generation    int64
 	apply, backup backoff
+	addons        addon.Cache
 }
 
 // backoff delays the next attempt after a failure.
