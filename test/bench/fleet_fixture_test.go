@@ -39,12 +39,13 @@ type fleetFixture struct {
 	metrics  string
 }
 
-func newFleetFixture(t *testing.T, server *sandboxtest.Server, controllers string) *fleetFixture {
+func newFleetFixture(t *testing.T, server *sandboxtest.Server, controllers string, flags ...string) *fleetFixture {
 	s := &fleetFixture{t: t, server: server, fleet: fakehosts.Fleet(t.TempDir()), metrics: freeAddress(t)}
 	probe := freeAddress(t)
 	s.operator = command(t, "", os.Args[0], "operator", fakehosts.Flag, string(s.fleet), "--controllers", controllers,
 		"--kubeconfig", server.Kubeconfig,
 		"--webhook-addr", "127.0.0.1:0", "--metrics-addr", s.metrics, "--health-probe-addr", probe)
+	s.operator.Args = append(s.operator.Args, flags...)
 	_, err := s.operator.StdinPipe() // it runs for as long as that is open
 	must(t, err)
 	must(t, s.operator.Start())

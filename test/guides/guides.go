@@ -69,7 +69,8 @@ func Run(t *testing.T, shell *exec.Cmd, page, where string, standIns ...string) 
 	script := "set -o pipefail; exec 2>&1\n"
 	for _, c := range commands {
 		worst := 0
-		if strings.HasPrefix(c.Line, "pando diff") || strings.HasPrefix(c.Line, "pando cluster plan") {
+		if strings.HasPrefix(c.Line, "pando diff") || strings.HasPrefix(c.Line, "pando cluster plan") ||
+			strings.HasPrefix(c.Line, "pando addon diff") {
 			worst = 1 // there are changes
 		}
 		script += fmt.Sprintf("%s\n[ $? -le %d ] || exit 1; printf %s\n",

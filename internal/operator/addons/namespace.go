@@ -2,8 +2,6 @@ package addons
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -121,15 +119,15 @@ func (n *namespaceCache) synced() error {
 }
 
 // sourcesVersion changes whenever the spec or the objects that it names may give other content.
-func (n *namespaceCache) sourcesVersion(spec *v1alpha1.AddonSpec) string {
-	version := sha256.New()
-	_ = json.NewEncoder(version).Encode([]any{spec.Sources, spec.Vars, spec.Overrides}) // They came from JSON.
-	for _, ref := range addon.References(spec) {
+func (n *namespaceCache) sourcesVersion(obj *v1alpha1.Addon) string {
+	var version strings.Builder
+	fmt.Fprintln(&version, obj.Generation)
+	for _, ref := range addon.References(&obj.Spec) {
 		if cached := n.object(ref.Kind, ref.Name); cached != nil {
-			fmt.Fprintln(version, ref.Kind, ref.Name, cached.version)
+			fmt.Fprintln(&version, ref.Kind, ref.Name, cached.version)
 		}
 	}
-	return string(version.Sum(nil))
+	return version.String()
 }
 
 // object returns a Secret or a ConfigMap, or nil.

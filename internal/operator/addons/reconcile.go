@@ -154,7 +154,7 @@ func (c *Controller) rollOut(
 func (c *Controller) loadSources(
 	ctx context.Context, addon *v1alpha1.Addon, state *addonState, namespace *namespaceCache,
 ) (err error) {
-	state.sources, err = c.loader.reload(ctx, addon, namespace.sourcesVersion(&addon.Spec), state.sources)
+	state.sources, err = c.loader.reload(ctx, addon, namespace.sourcesVersion(addon), state.sources)
 	if delay, expires := state.sources.untilExpiry(addon.Spec.Interval.Duration); err == nil && expires {
 		c.queue.AddAfter(keyOf(addon), delay)
 	}

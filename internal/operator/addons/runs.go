@@ -10,6 +10,9 @@ import (
 
 const firstRetry = 2 * time.Second
 
+// batchWindow lets one reconcile, which looks at every cluster, serve many runs that end or fall due together.
+const batchWindow = 100 * time.Millisecond
+
 // runSpec is what a run was started for. A run whose spec is out of date is cancelled, and its result is ignored.
 type runSpec struct {
 	// revision is empty for a removal.
@@ -135,7 +138,7 @@ func (c *Controller) dispatch(addon *v1alpha1.Addon, state *addonState, targets 
 				continue
 			}
 			if delay := last.untilNext(addon.Spec.Interval.Duration); delay > 0 {
-				c.queue.AddAfter(keyOf(addon), delay)
+				c.queue.AddAfter(keyOf(addon), max(delay, batchWindow))
 				continue
 			}
 			if last.result.err != nil {
@@ -148,7 +151,7 @@ func (c *Controller) dispatch(addon *v1alpha1.Addon, state *addonState, targets 
 		c.running.Go(func() {
 			defer cancel()
 			next.done <- c.deliverer.deliver(ctx, d)
-			c.queue.Add(keyOf(addon))
+			c.queue.AddAfter(keyOf(addon), batchWindow)
 		})
 	}
 }

@@ -1,0 +1,2 @@
+host: portal.example
+logLevel: debug
