@@ -81,7 +81,8 @@ func (e *Engine) wait(ctx context.Context, content *Content, result *apply.Resul
 	others, errs := &apply.Result{}, make([]error, len(content.objects))
 	offset := chartCRDs(content, result)
 	for i, change := range result.Changes {
-		if i -= offset; i < 0 || i >= len(content.objects) || !isJob(content.objects[i]) || change.Action == apply.Skip {
+		if i -= offset; i < 0 || i >= len(content.objects) || !isJob(content.objects[i]) ||
+			change.Action == apply.Skip {
 			others.Changes = append(others.Changes, change)
 			continue
 		}

@@ -3,7 +3,6 @@ package addon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"net"
 	"slices"
@@ -95,8 +94,8 @@ func (d *delivery) load(ctx context.Context, revision *history.Revision) error {
 	if err != nil {
 		return err
 	}
-	if stored.Addon == nil {
-		return fmt.Errorf("revision %d of the history was not delivered as an Addon", revision.Number)
+	if stored.Addon == nil { // `pando rollback` has recorded it.
+		stored.Addon = &history.Addon{}
 	}
 	c := &Content{
 		Digest: revision.Digest, objects: stored.Objects, oneOffs: stored.Addon.Jobs,

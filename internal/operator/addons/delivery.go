@@ -21,6 +21,7 @@ import (
 	"github.com/pando-k8s/pando/internal/operator/events"
 	"github.com/pando-k8s/pando/internal/text/shorten"
 	"github.com/pando-k8s/pando/kube"
+	"github.com/pando-k8s/pando/manifest"
 )
 
 // delivery is the work to do for one Addon on one cluster.
@@ -63,7 +64,23 @@ func (r deliverer) deliver(ctx context.Context, d delivery) deliveryResult {
 		result.ended = time.Now()
 		r.recordResult(d, result)
 	}
+	if result.changed {
+		r.recordWarnings(d, applied.Warnings)
+	}
 	return result
+}
+
+// recordWarnings reports in one Event what the command would print, such as a value that a chart draws at random.
+func (r deliverer) recordWarnings(d delivery, warnings []manifest.Warning) {
+	if len(warnings) == 0 {
+		return
+	}
+	lines := make([]string, len(warnings))
+	for i, warning := range warnings {
+		lines[i] = warning.Position.String() + ": " + warning.Message
+	}
+	r.recorder.Eventf(d.addon, corev1.EventTypeWarning, "Warning", fmt.Sprintf("Deliver %.100s", d.cluster.Name),
+		"cluster %s: %s", d.cluster.Name, shorten.Join(lines, "; "))
 }
 
 func (r deliverer) runEngine(ctx context.Context, d delivery) (addon.Result, error) {

@@ -27,7 +27,8 @@ func (e *emptySelectionError) Error() string {
 // completeStatus adds the count and the conditions to a status that has its revision, sources and clusters.
 // invalid is the error in the Addon's sources or selector, if there is one.
 func completeStatus(addon *v1alpha1.Addon, status v1alpha1.AddonStatus, invalid error) v1alpha1.AddonStatus {
-	ready, removing := rollout.InState(status.Clusters, v1alpha1.AddonReady), rollout.InState(status.Clusters, v1alpha1.AddonRemoving)
+	ready := rollout.InState(status.Clusters, v1alpha1.AddonReady)
+	removing := rollout.InState(status.Clusters, v1alpha1.AddonRemoving)
 	status.Ready = fmt.Sprintf("%d/%d", len(ready), len(status.Clusters)-len(removing))
 	status.ObservedGeneration, status.Conditions = addon.Generation, slices.Clone(addon.Status.Conditions)
 	state, reason, message := overallState(addon.Spec, status, invalid)
