@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,7 +22,6 @@ import (
 
 // prepare reads the Addons, fetches their sources and finds their targets. It writes nothing.
 func (j *addonJob) prepare(ctx context.Context) (runs []*addonRun, _ error) {
-	log.SetOutput(io.Discard) // Helm's library logs the values that it ignores, which may be secret.
 	objects, err := j.readObjects(ctx, j.files)
 	if err != nil {
 		return nil, err
