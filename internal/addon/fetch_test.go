@@ -283,6 +283,8 @@ func TestLocalSourcesAreDecrypted(t *testing.T) {
 	s.must(err)
 	s.secrets["v"] = files{"values.yaml": string(values)}
 	s.refuses("sources: [chart: {path: web, valuesFrom: [configMap: {name: v}]}]", "is encrypted with SOPS")
+	encrypt(filepath.Join(s.dir, "repo", "web", "values.yaml"))
+	s.refuses("sources: [path: web]", "web/values.yaml: this is encrypted with SOPS")
 	t.Setenv("SOPS_AGE_KEY", "")
 	s.refuses("sources: [path: plain]", "a.yaml: this is encrypted with SOPS, and sops cannot decrypt it")
 	t.Setenv("PATH", "")

@@ -12,8 +12,11 @@ import (
 	"github.com/Masterminds/sprig/v3"
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/pando-k8s/pando/internal/text/sopsfile"
 )
 
 // Release becomes .Release in templates.
@@ -73,6 +76,9 @@ func runTemplates(ctx context.Context, request Request, lookup Lookup) (output O
 	if c.Metadata.Type == "library" {
 		return output, fmt.Errorf("%s is a library chart, which cannot be installed", c.Name())
 	}
+	if err := refuseEncryptedDefaults(c); err != nil {
+		return output, err
+	}
 	version, err := common.ParseKubeVersion(request.Capabilities.KubeVersion)
 	if err != nil {
 		return output, err
@@ -124,6 +130,19 @@ func withoutValue(err error) error {
 		return errors.New(place + cause + "this value, which is neither a list nor a map")
 	}
 	return err
+}
+
+func refuseEncryptedDefaults(c *helmchart.Chart) error {
+	if sopsfile.IsEncrypted(c.Values) {
+		return fmt.Errorf("%s/values.yaml: this is encrypted with SOPS, but a chart's own files are not decrypted; "+
+			"move it out of the chart, and give it as a file of values", c.ChartFullPath())
+	}
+	for _, dependency := range c.Dependencies() {
+		if err := refuseEncryptedDefaults(dependency); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // randomFunctions are Sprig's functions that depend on chance or on the clock.
