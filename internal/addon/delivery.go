@@ -115,7 +115,7 @@ func (d *delivery) apply(ctx context.Context) (Result, error) {
 	return result, err
 }
 
-func (d *delivery) write(ctx context.Context) (*release.Result, error) {
+func (d *delivery) write(ctx context.Context) (result *release.Result, _ error) {
 	namespaces, err := d.begin(ctx)
 	if err == nil && len(namespaces) > 0 {
 		// They go ahead of the hooks, and join the set only if the sources have them.
@@ -125,13 +125,29 @@ func (d *delivery) write(ctx context.Context) (*release.Result, error) {
 	case err != nil:
 		return nil, err
 	case d.release != nil:
-		return d.release.Apply(ctx, d.releaseContent(d.due.objects))
+		if result, err = d.release.Apply(ctx, d.releaseContent(d.due.objects)); result != nil {
+			reportCreated(result.Result, namespaces)
+		}
+		return result, err
 	}
-	result, err := d.applier.Apply(ctx, d.due.objects)
+	objects, err := d.applier.Apply(ctx, d.due.objects)
 	if err == nil {
-		err = d.await(ctx, result)
+		err = d.await(ctx, objects)
 	}
-	return plainResult(result, err)
+	return plainResult(objects, err)
+}
+
+// reportCreated shows the namespaces that went ahead of the set as the preview did.
+func reportCreated(result *apply.Result, namespaces []manifest.Object) {
+	for _, namespace := range namespaces {
+		id := apply.ObjectID{APIVersion: "v1", Kind: "Namespace", Name: namespace.GetName()}
+		i := slices.IndexFunc(result.Changes, func(c apply.Change) bool { return c.Object == id })
+		if i < 0 {
+			result.Changes = append(result.Changes, apply.Change{Object: id, Action: apply.Create})
+		} else if change := &result.Changes[i]; change.Action != apply.Fail {
+			change.Action, change.Fields = apply.Create, nil
+		}
+	}
 }
 
 // begin sets d.due, and returns the charts' namespaces that are missing.
