@@ -53,7 +53,8 @@ func (l Loader) download(ctx context.Context, location, version string) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	archiveURL, err := u.JoinPath("..", "index.yaml").Parse(entry.URLs[0])
+	indexURL := u.JoinPath("..", "index.yaml")
+	archiveURL, err := indexURL.Parse(entry.URLs[0])
 	if err != nil {
 		return nil, errors.New("the repository's index.yaml gives it an invalid URL")
 	}
