@@ -33,7 +33,7 @@ func (f *operatorFlags) add(flags *pflag.FlagSet, controllers ...string) {
 	flags.BoolVar(&f.cascade, "webhook-allow-cascading-deletion", false,
 		"allow deleting a namespace that has sub-namespaces")
 	flags.StringToStringVar(&f.gates, "feature-gates", nil,
-		gateDisablePropagateGenerated+"=false turns on the deprecated propagate-generated annotation")
+		"set "+gateDisablePropagateGenerated+"=false for the deprecated propagate-generated annotation")
 }
 
 // options checks the flags.

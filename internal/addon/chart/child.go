@@ -18,6 +18,7 @@ type childRequest struct {
 
 var templateTask = worker.Task[childRequest, Output, Query, []byte]{Name: "chart", Work: renderAsChild}
 
+//nolint:gochecknoinits // A child process must start here, before the main function of any program or test.
 func init() { templateTask.ServeIfChild() }
 
 // RunInChild is the Engine that runs the templates in a child process, with limits on its time and memory.

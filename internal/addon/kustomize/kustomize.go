@@ -38,6 +38,7 @@ type encodedObject struct {
 
 var buildTask = worker.Task[request, result, File, []encodedObject]{Name: "kustomize", Work: buildAsChild}
 
+//nolint:gochecknoinits // A child process must start here, before the main function of any program or test.
 func init() { buildTask.ServeIfChild() }
 
 // Build builds the kustomization in dir. renderCharts runs in this process.

@@ -99,7 +99,7 @@ func (b *Builder) follow(name string) error {
 		}
 	}
 	if b.tree.Check(target) != nil {
-		return nil
+		return nil //nolint:nilerr // The link stays unresolved, and is then recorded as unusable.
 	}
 	for _, file := range b.tree.Below(target) {
 		delete(b.links, name)
