@@ -3,6 +3,7 @@ kind: Kustomization
 resources:
 - namespace.yaml
 - crds/accurate.cybozu.com_subnamespaces.yaml
+- crds/pando.dev_subtreequotas.yaml
 - user-roles.yaml
 - webhooks.yaml
 - operator-roles.yaml

@@ -23,6 +23,9 @@ rules:
 - apiGroups: [accurate.cybozu.com]
   resources: [subnamespaces/status]
   verbs: [get]
+- apiGroups: [pando.dev]
+  resources: [subtreequotas]
+  verbs: [get, list, watch]
 ---
 # Bound in a template namespace, this lets its subjects set and unset that template.
 apiVersion: rbac.authorization.k8s.io/v1

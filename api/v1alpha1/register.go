@@ -15,7 +15,8 @@ var GroupVersion = schema.GroupVersion{Group: "pando.dev", Version: "v1alpha1"}
 
 // AddToScheme registers this API's types.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &Cluster{}, &ClusterList{}, &Addon{}, &AddonList{})
+	scheme.AddKnownTypes(GroupVersion, &Cluster{}, &ClusterList{}, &Addon{}, &AddonList{},
+		&SubtreeQuota{}, &SubtreeQuotaList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

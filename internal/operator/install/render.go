@@ -23,6 +23,7 @@ import (
 const (
 	fileNamespace     = "namespace.yaml"
 	fileCRD           = "crds/accurate.cybozu.com_subnamespaces.yaml"
+	fileQuotaCRD      = "crds/pando.dev_subtreequotas.yaml"
 	fileUserRoles     = "user-roles.yaml"
 	fileWebhooks      = "webhooks.yaml"
 	fileAddonCRD      = "crds/pando.dev_addons.yaml"
@@ -84,7 +85,7 @@ func apiObjects(controllers Controllers, endpoint Endpoint) ([]manifest.Object, 
 	if !controllers.Has(Tenants) {
 		return load(files...)
 	}
-	objects, err := load(append(files, fileCRD, fileUserRoles, fileWebhooks)...)
+	objects, err := load(append(files, fileCRD, fileQuotaCRD, fileUserRoles, fileWebhooks)...)
 	if err != nil {
 		return nil, err
 	}

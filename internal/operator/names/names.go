@@ -21,6 +21,7 @@ const (
 	LastGoodConfig = "pando-config-last-good"
 
 	SubNamespaceCRD = "subnamespaces.accurate.cybozu.com"
+	SubtreeQuotaCRD = "subtreequotas.pando.dev"
 	AddonCRD        = "addons.pando.dev"
 	// AddonFinalizer delays an Addon's deletion until its objects have been removed from its clusters.
 	AddonFinalizer = "pando.dev/addon"
