@@ -105,6 +105,9 @@ func (r *historyRecorder) prepare(work manifestWork) {
 // end records how the job ended, with err, or deletes the history with its set. It returns the job's error.
 func (r *historyRecorder) end(ctx context.Context, result *release.Result, err error, progress *ui.Progress) error {
 	r.starting.Wait()
+	if result != nil && r.job.rollback != nil {
+		result.RollbackTo = r.job.rollback.number
+	}
 	var problem error
 	switch job := r.job; {
 	case ctx.Err() != nil && r.run.Content != nil:
@@ -130,15 +133,19 @@ func (r *historyRecorder) end(ctx context.Context, result *release.Result, err e
 	return err
 }
 
-func (r *historyRecorder) record(ctx context.Context, result *release.Result, runErr error) error {
+func (r *historyRecorder) record(ctx context.Context, result *release.Result, runErr error) (err error) {
 	run := r.run
 	run.Status, run.Changed, run.Waited = history.Succeeded, result != nil && result.Changed(), r.job.waits()
 	if runErr != nil {
 		run.Status = history.Failed
 	}
 	if r.revision != nil {
-		return r.store.Finish(ctx, r.revision, run.Status)
+		err = r.store.Finish(ctx, r.revision, run.Status)
+	} else {
+		r.revision, err = r.store.Record(ctx, run)
 	}
-	_, err := r.store.Record(ctx, run)
+	if result != nil && r.revision != nil {
+		result.Revision = r.revision.Number
+	}
 	return err
 }

@@ -56,6 +56,8 @@ type Result struct {
 	Pending bool
 	// RetiresHelm says that the run takes the release away from Helm.
 	RetiresHelm bool
+	// Revision is the one that the caller has recorded in the set's history, and RollbackTo the one that it restores.
+	Revision, RollbackTo int
 }
 
 // HookRun is one hook at one event.
