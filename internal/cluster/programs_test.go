@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -108,5 +109,21 @@ func TestAControlPlaneThatLostItsPodsToAnUpdateNeedsNoAPI(t *testing.T) {
 	})
 	if steps := Decide(s.Spec, s.op, s.State).Steps; outline(steps) != "update-node h1~" || !steps[0].RestartsPods {
 		t.Errorf("got %q", outline(steps))
+	}
+}
+
+func TestOnlyANewMinorKubeletRestartsStaticPods(t *testing.T) {
+	for version, want := range map[string]string{"v1.34.9": "", "v1.35.12": "h1 h2 h3"} {
+		s := running(t, "cccw")
+		s.setVersion(version)
+		var restarted []string
+		for _, step := range Preview(s.Spec, s.op, s.State).Steps {
+			if step.RestartsControlPlane && slices.Contains(step.Restarts, "its static pods") {
+				restarted = append(restarted, step.Host)
+			}
+		}
+		if got := strings.Join(restarted, " "); got != want {
+			t.Errorf("the kubelet of %s restarts the static pods of %q, want %q", version, got, want)
+		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+
+	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
 func local(do func()) act  { return act{do: func() bool { do(); return true }} }
@@ -59,7 +61,8 @@ func (w *world) acts(step Step) []act {
 	case UpdateNode:
 		w.checkSkew(step)
 		restart := inUnit(func() {})
-		if step.RestartsPods && h.Record.ControlPlane {
+		newKubelet := versions.Minor(h.Revisions[Kubelet][VersionKey]) != versions.Minor(step.Version)
+		if (step.RestartsPods || newKubelet) && h.Record.ControlPlane {
 			w.checkControlPlaneRestart(step)
 			restart = inUnit(func() { h.restarting = true })
 		}

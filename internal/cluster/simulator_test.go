@@ -197,7 +197,8 @@ func (w *world) kill() {
 func (w *world) powerOff(name string) {
 	w.log("%s loses power", name)
 	w.hosts[name].off = true
-	if slices.ContainsFunc(w.tasks, func(task *task) bool { return task.step.Host == name && task.step.RestartsPods }) {
+	restarts := func(task *task) bool { return task.step.Host == name && task.step.RestartsControlPlane }
+	if slices.ContainsFunc(w.tasks, restarts) {
 		w.hosts[name].restarting = false // its manifests stay, so the kubelet starts them at boot
 	}
 	w.tasks = slices.DeleteFunc(w.tasks, func(task *task) bool { return task.step.Host == name })
@@ -207,8 +208,7 @@ func (w *world) begin(step Step) {
 	w.log("  %s (%s)", step, step.Reason)
 	changesEtcd := func(s Step) bool {
 		return s.Action == Init || s.Action == JoinControlPlane || s.Action == RemoveMember ||
-			s.Action == UpdateControlPlane ||
-			s.RestartsPods && s.HostSpec.ControlPlane
+			s.Action == UpdateControlPlane || s.RestartsControlPlane
 	}
 	for _, other := range w.tasks {
 		if other.step.Subject() == step.Subject() || changesEtcd(step) && changesEtcd(other.step) {

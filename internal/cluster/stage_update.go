@@ -65,8 +65,10 @@ func resumeUpdates(s *snapshot) Decision {
 		case !h.idleNode():
 		case slices.ContainsFunc(h.Update.Components, Component.IsStaticPod) && h.Staged == s.spec.Version:
 			return take(updateControlPlaneStep(s, h))
-		case resumesNodes && h.Update.RestartsPods && h.Record.ControlPlane:
-			return take(updateNodeStep(s, h))
+		case resumesNodes && (h.Update.RestartsPods || slices.Contains(h.Update.Components, Kubelet)):
+			if step := updateNodeStep(s, h); step.RestartsControlPlane {
+				return take(step)
+			}
 		}
 	}
 	return Decision{}
@@ -222,7 +224,7 @@ func updateBatch(s *snapshot, batch []*hostView, inProgress int) Decision {
 	var d Decision
 	for _, h := range batch {
 		switch step := updateNodeStep(s, h); {
-		case !step.RestartsPods || !h.Record.ControlPlane:
+		case !step.RestartsControlPlane:
 			d.Steps = append(d.Steps, step)
 		case len(d.Steps)+inProgress == 0:
 			return ifControlPlaneCanRestart(s, h, true, step)
@@ -240,6 +242,12 @@ func updateNodeStep(s *snapshot, h *hostView) Step {
 	newRuntime := versions.Minor(h.Installed[Containerd]) != versions.Minor(step.Versions[Containerd])
 	if step.RestartsPods = h.Update.RestartsPods || newRuntime; step.RestartsPods {
 		step.Restarts = append(step.Restarts, "all its pods")
+	}
+	// A static pod's UID is a hash of the kubelet's own type for pods, so another minor version replaces every one.
+	newKubelet := versions.Minor(h.Revisions[Kubelet][VersionKey]) != versions.Minor(s.spec.Version)
+	step.RestartsControlPlane = h.Record.ControlPlane && (step.RestartsPods || newKubelet)
+	if step.RestartsControlPlane && !step.RestartsPods {
+		step.Restarts = append(step.Restarts, "its static pods")
 	}
 	disruptive := h.upgrading() || step.RestartsPods
 	// The pods of the only node have nowhere to go.

@@ -34,11 +34,13 @@ type Step struct {
 	Components []Component `json:"-"`
 
 	// These are the arguments of single actions.
-	Drains          bool            `json:"-"` // UpdateNode
-	RestartsPods    bool            `json:"-"` // UpdateNode: even those that a drain leaves, such as static pods
-	MemberID        uint64          `json:"-"` // RemoveMember
-	RestoredNodes   map[string]Node `json:"-"` // Restore
-	CertificateLife time.Duration   `json:"-"` // RenewCertificates
+	Drains       bool `json:"-"` // UpdateNode
+	RestartsPods bool `json:"-"` // UpdateNode: even those that a drain leaves, such as static pods
+	// RestartsControlPlane is set if an UpdateNode restarts a control plane's static pods, with others or without.
+	RestartsControlPlane bool            `json:"-"`
+	MemberID             uint64          `json:"-"` // RemoveMember
+	RestoredNodes        map[string]Node `json:"-"` // Restore
+	CertificateLife      time.Duration   `json:"-"` // RenewCertificates
 }
 
 // Subject names the host or the addon that the step is about.

@@ -121,7 +121,7 @@ func (u hostUpdater) updateNode(ctx context.Context, t *task) error {
 	if update == nil {
 		return err
 	}
-	restarted := restartedBesideKubelet(u.spec, h.Host, step)
+	restarted := restartedBesideKubelet(u.spec, step)
 	if err == nil {
 		err = u.awaitHealthy(ctx, h, restarted...)
 	}
@@ -139,9 +139,9 @@ func (u hostUpdater) updateNode(ctx context.Context, t *task) error {
 }
 
 // restartedBesideKubelet lists what must be healthy again after the update of a node, or after its rollback.
-func restartedBesideKubelet(spec cluster.Spec, h *cluster.Host, step cluster.Step) []cluster.Component {
+func restartedBesideKubelet(spec cluster.Spec, step cluster.Step) []cluster.Component {
 	var restarted []cluster.Component
-	if step.RestartsPods && h.ControlPlane {
+	if step.RestartsControlPlane {
 		notRun := func(c cluster.Component) bool { return spec.Revisions[c] == nil }
 		restarted = slices.DeleteFunc(cluster.StaticPods(), notRun)
 	}

@@ -136,10 +136,7 @@ func (n *Node) UpdateNode(ctx context.Context, step cluster.Step, seen *Observat
 			}
 		}
 	}
-	var kubelet, node string
-	if step.RestartsPods {
-		node = n.Host.Name
-	}
+	var kubelet string
 	var crashes int
 	var err error
 	if slices.Contains(step.Components, cluster.Kubelet) {
@@ -162,7 +159,19 @@ func (n *Node) UpdateNode(ctx context.Context, step cluster.Step, seen *Observat
 	// kubeadm rewrites the flags in place, so they have no staged version, but they are rolled back like the rest.
 	isFlags := func(path string) bool { return path == kubeletFlags }
 	replaced := slices.DeleteFunc(slices.Clone(update.record.Paths), isFlags)
-	return update, n.runStep(ctx, step.Action, updateNodeScript, append([]string{kubelet, node}, replaced...)...)
+	args := append([]string{n.Host.Name, kubelet, podsToStop(step)}, replaced...)
+	return update, n.runStep(ctx, step.Action, updateNodeScript, args...)
+}
+
+// podsToStop tells the scripts which pods to stop while the kubelet is down.
+func podsToStop(step cluster.Step) string {
+	switch {
+	case step.RestartsPods:
+		return "all"
+	case step.RestartsControlPlane:
+		return "static"
+	}
+	return ""
 }
 
 // Commit ends the update, and records all its components as good.
@@ -210,11 +219,7 @@ func (u *Update) RollBack(ctx context.Context) error {
 }
 
 func (n *Node) rollBack(ctx context.Context, step cluster.Step, components []cluster.Component, paths ...string) error {
-	allPods := ""
-	if step.RestartsPods {
-		allPods = "all"
-	}
-	args := append([]string{n.Host.Name, words(components), allPods}, paths...)
+	args := append([]string{n.Host.Name, words(components), podsToStop(step)}, paths...)
 	return n.runStep(ctx, step.Action, rollBackScript, args...)
 }
 

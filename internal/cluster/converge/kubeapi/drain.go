@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/kubectl/pkg/drain"
 
+	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster/converge/retry"
 )
 
@@ -31,6 +33,11 @@ func (c *Client) Drain(ctx context.Context, name string) error {
 	if err != nil {
 		return fmt.Errorf("cordon: %w", err)
 	}
+	if ready {
+		if err := c.awaitControllers(ctx, name); err != nil {
+			return err
+		}
+	}
 	helper := &drain.Helper{
 		Ctx: ctx, Client: c.clientset, Out: io.Discard, ErrOut: io.Discard,
 		GracePeriodSeconds: -1, IgnoreAllDaemonSets: true, EvictErrorRetryDelay: time.Second,
@@ -46,6 +53,21 @@ func (c *Client) Drain(ctx context.Context, name string) error {
 	return c.updateNode(ctx, name, func(node *corev1.Node) error {
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, drainAnnotation, drainDone)
 		return nil
+	})
+}
+
+// awaitControllers waits for kube-controller-manager to taint a cordoned Node. After a control plane has restarted,
+// electing a leader takes a while, and until then Services would keep sending requests to evicted pods.
+func (c *Client) awaitControllers(ctx context.Context, name string) error {
+	return retry.Until(ctx, func() error {
+		node, err := c.Node(ctx, name)
+		tainted := slices.ContainsFunc(node.Taints, func(t v1alpha1.Taint) bool {
+			return t.Key == corev1.TaintNodeUnschedulable
+		})
+		if err == nil && !tainted {
+			return errors.New("kube-controller-manager has not noticed the cordon, and would not replace evicted pods")
+		}
+		return err
 	})
 }
 

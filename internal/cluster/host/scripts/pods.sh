@@ -1,16 +1,27 @@
 # Follows revisions.sh and chains.sh.
 
-# stop_all_pods NODE ends every container and its shim, so that another minor version of containerd finds none to take
-# over. The kubelet stays stopped, and starts the pods again when it is restarted.
-stop_all_pods() {
-	systemctl stop kubelet
-	# The API server goes first, so that it never serves without etcd. It stops listening at once, and then waits for watches.
+# end_container NODE COMPONENT POLLS asks a static pod's container to stop, and kills it after so many fifths of a second.
+end_container() {
+	polls_left=$3
 	for signal in TERM KILL; do
-		for container in $(containers "$1" kube-apiserver 2>/dev/null); do
-			ctr -n k8s.io tasks kill -s $signal "$container" || true
-			[ $signal = KILL ] || sleep 2
+		for container in $(containers "$1" "$2" 2>/dev/null); do ctr -n k8s.io tasks kill -s $signal "$container" || true; done
+		while [ $polls_left -gt 0 ] && [ -n "$(containers "$1" "$2" 2>/dev/null)" ]; do
+			polls_left=$((polls_left - 1))
+			sleep 0.2
 		done
 	done
+}
+
+# stop_kubelet_and_pods NODE WHICH stops the "static" pods of a control plane, or "all" containers with their shims, so
+# that another minor version of containerd finds none to take over. The kubelet starts them when it is restarted.
+stop_kubelet_and_pods() {
+	systemctl stop kubelet
+	# The API server goes first, so that it never serves without etcd. It stops listening at once, and then waits for watches.
+	end_container "$1" kube-apiserver 6
+	if [ "$2" = static ]; then
+		for component in kube-controller-manager kube-scheduler etcd; do end_container "$1" $component 50; done
+		return
+	fi
 	for signal in TERM KILL; do
 		systemctl kill -s $signal kubepods.slice 2>/dev/null || true
 		polls_left=75

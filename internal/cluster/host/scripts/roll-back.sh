@@ -1,10 +1,10 @@
 # Puts components back as they last worked, and ends any update in progress.
-# Arguments: the node; its static pods and the kubelet, if they are to be rolled back; "all" to restart all its pods,
-# or ""; and the paths being updated.
-node=$1 components=$2 all=$3 pods='' services='' kubelet=''
+# Arguments: the node; its static pods and the kubelet, if they are to be rolled back; "all" or "static" to restart
+# those pods, or ""; and the paths being updated.
+node=$1 components=$2 which=$3 pods='' services='' kubelet=''
 shift 3
-if [ -n "$all" ]; then
-	stop_all_pods "$node"
+if [ -n "$which" ]; then
+	stop_kubelet_and_pods "$node" "$which"
 	kubelet=kubelet
 fi
 for component in $components; do

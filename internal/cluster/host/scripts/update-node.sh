@@ -1,8 +1,8 @@
 # Puts a node's new programs and files in place, and restarts what reads them.
-# Arguments: "kubelet" to restart it with the configuration that the cluster publishes, or "";
-# the node if all its pods are to restart, or ""; and the paths being updated.
-kubelet=$1 node=$2 services=''
-shift 2
+# Arguments: the node; "kubelet" to restart it with the configuration that the cluster publishes, or "";
+# "all" or "static" to restart those pods, or ""; and the paths being updated.
+node=$1 kubelet=$2 which=$3 services=''
+shift 3
 trap 'rm -f /run/pando/kubeadm.yaml' EXIT
 if [ -n "$kubelet" ]; then
 	for path; do [ "$path" != /usr/local/bin/kubeadm ] || try "$path"; done
@@ -18,8 +18,8 @@ if [ -n "$kubelet" ]; then
 	sync -d /var/lib/kubelet/*.yaml $flags
 fi
 # This comes after kubeadm, which may need this node's API server, and before containerd's shim is replaced.
-if [ -n "$node" ]; then
-	stop_all_pods "$node"
+if [ -n "$which" ]; then
+	stop_kubelet_and_pods "$node" "$which"
 	kubelet=kubelet
 fi
 for path; do
