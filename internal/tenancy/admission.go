@@ -44,7 +44,13 @@ func (r *Rules) CheckNamespace(namespaces Hierarchy, old, ns *Namespace) error {
 			}
 		}
 	}
-	return r.checkLocks(namespaces.Namespace(ns.Upstream()), old, ns)
+	if err := r.checkTreeLabels(namespaces, old, ns); err != nil {
+		return err
+	}
+	if err := r.checkLabelExceptions(old, ns); err != nil {
+		return err
+	}
+	return r.checkLocks(namespaces, old, ns)
 }
 
 func checkLinkLabels(namespaces Hierarchy, old, ns *Namespace) error {
@@ -153,14 +159,20 @@ func (r *Rules) CheckSize(root string, members, joining []string) error {
 	return nil
 }
 
-// checkLocks denies changing a locked label to anything but the inherited value.
-func (r *Rules) checkLocks(above, old, ns *Namespace) error {
+// checkLocks denies changing a locked label to anything but the inherited value, or that of an exception.
+func (r *Rules) checkLocks(namespaces Hierarchy, old, ns *Namespace) error {
+	above := namespaces.Namespace(ns.Upstream())
 	if above == nil {
 		return nil
 	}
+	lineage, err := Lineage(namespaces, ns)
+	if err != nil {
+		lineage = []*Namespace{above, ns}
+	}
+	_, want := r.Resolve(lineage, nil)
 	for _, key := range slices.Concat(slices.Sorted(maps.Keys(ns.Labels)), slices.Sorted(maps.Keys(old.Labels))) {
 		value := ns.Labels[key]
-		if r.Locked(key) && value != old.Labels[key] && value != above.Labels[key] {
+		if r.Locked(key) && value != old.Labels[key] && value != want.Labels[key] {
 			return fmt.Errorf("label %s is locked: %s inherits it from %s, and it can be changed only at the top",
 				key, ns.Name, above.Name)
 		}
@@ -188,7 +200,7 @@ func (r *Rules) CheckSpec(old, spec v2.SubNamespaceSpec) (warnings []string, err
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.Annotations)) {
-		if !r.SubNamespaceAnnotationKeys.allowsOnNamespace(key) {
+		if !r.allowsSpecAnnotation(key) {
 			warnings = append(warnings, fmt.Sprintf(noEffect, "spec.annotations", key, "subNamespaceAnnotationKeys"))
 		}
 	}

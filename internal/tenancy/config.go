@@ -30,6 +30,32 @@ type Config struct {
 	MaxDepth int `json:"maxDepth,omitempty"`
 	// MaxTreeSize is how many sub-namespaces a tree may have. Zero is no limit.
 	MaxTreeSize int `json:"maxTreeSize,omitempty"`
+	// PreferInherited lets a SubNamespace's spec set only the keys that it does not inherit.
+	PreferInherited bool `json:"preferInherited,omitempty"`
+	// PropagateByDefault makes sources of objects that have no propagate annotation.
+	PropagateByDefault DefaultPropagation `json:"propagateByDefault,omitzero"`
+	// HNC is for clusters that have come from the Hierarchical Namespace Controller.
+	HNC HNC `json:"hnc,omitzero"`
+}
+
+// DefaultPropagation says which objects are sources in update mode without being annotated. None in a template is.
+type DefaultPropagation struct {
+	// Kinds must be watched.
+	Kinds []metav1.GroupKind `json:"kinds,omitempty"`
+	// ExceptLabels are label selectors. An object that matches one needs the annotation.
+	ExceptLabels []string `json:"exceptLabels,omitempty"`
+	// ExceptRoots are the roots in whose trees every source needs the annotation.
+	ExceptRoots Globs `json:"exceptRoots,omitempty"`
+}
+
+// HNC keeps what was written for the Hierarchical Namespace Controller working.
+type HNC struct {
+	// Enabled maintains HNC's tree labels, obeys its annotations on sources, and adopts its copies.
+	Enabled bool `json:"enabled,omitempty"`
+	// AllowPropagate are the watched kinds whose objects become sources by HNC's select, treeSelect or all.
+	AllowPropagate []metav1.GroupKind `json:"allowPropagate,omitempty"`
+	// ExcludedNamespaces get none of HNC's tree labels unless they are in a tree. Any other namespace gets its own.
+	ExcludedNamespaces Globs `json:"excludedNamespaces,omitempty"`
 }
 
 // NamingPolicy requires the names of sub-namespaces to match Match, in the trees whose root matches Root.
@@ -56,7 +82,7 @@ func (c Config) withDefaults() Config {
 		return c
 	}
 	for _, kind := range []schema.GroupKind{
-		kindRole, kindRoleBinding, kindSecret, {Kind: "ConfigMap"},
+		kindRole, kindRoleBinding, kindSecret, kindConfigMap,
 		kindServiceAccount, kindResourceQuota, kindLimitRange, kindNetworkPolicy,
 	} {
 		c.Watches = append(c.Watches, metav1.GroupVersionKind{Group: kind.Group, Version: "v1", Kind: kind.Kind})
@@ -74,6 +100,13 @@ func (c Config) Kinds() []schema.GroupVersionKind {
 		kinds[i] = schema.GroupVersionKind(watch)
 	}
 	return kinds
+}
+
+// Watched reports whether objects of a kind can be copied.
+func (c Config) Watched(kind schema.GroupKind) bool {
+	return slices.ContainsFunc(c.Watches, func(watch metav1.GroupVersionKind) bool {
+		return watch.Group == kind.Group && watch.Kind == kind.Kind
+	})
 }
 
 // Public returns what any user may know. That leaves out the naming policies, which may name other tenants.

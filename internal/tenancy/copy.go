@@ -19,13 +19,19 @@ import (
 func (r *Rules) copyMetadata(slot Slot) Metadata {
 	want := Metadata{Labels: map[string]string{}, Annotations: map[string]string{}}
 	portable := func(excluded Globs) func(string) bool {
-		return func(key string) bool { return !isTrackingKey(key) && !isControllerKey(key) && !excluded.match(key) }
+		return func(key string) bool {
+			return !isTrackingKey(key) && !isControllerKey(key) && !r.isHNCKey(key) && !excluded.match(key)
+		}
 	}
 	copyKeys(want.Labels, slot.Source.Labels, portable(r.PropagateLabelKeyExcludes))
 	copyKeys(want.Annotations, slot.Source.Annotations, portable(r.PropagateAnnotationKeyExcludes))
 	want.Labels[labelCreatedBy] = createdBy
 	want.Annotations[v2.AnnotationFrom] = slot.Upstream
 	want.Annotations[v2.AnnotationPropagate] = slot.Source.Mode
+	if selector := slot.Source.selector; selector != nil && selector.err == nil {
+		// A copy can become a source: in create mode, or when it is restored from a backup.
+		want.Annotations[v2.AnnotationSelect] = selector.String()
+	}
 	return want
 }
 
@@ -58,6 +64,9 @@ func (r *Rules) UpdatedCopy(slot Slot, live *unstructured.Unstructured) (*unstru
 		}
 	}
 	want, written := r.copyMetadata(slot), writtenKeys(live)
+	if r.isHNCCopy(live) {
+		written.Labels = append(written.Labels, hncInheritedFrom, "app.kubernetes.io/managed-by")
+	}
 	u.Object["metadata"] = runtime.DeepCopyJSONValue(live.Object["metadata"])
 	if status, ok := live.Object["status"]; ok {
 		u.Object["status"] = status // a custom resource without the status subresource would lose it

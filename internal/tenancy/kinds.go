@@ -19,6 +19,7 @@ var (
 	kindLimitRange     = schema.GroupKind{Kind: "LimitRange"}
 	kindRole           = schema.GroupKind{Group: rbacv1.GroupName, Kind: "Role"}
 	kindRoleBinding    = schema.GroupKind{Group: rbacv1.GroupName, Kind: "RoleBinding"}
+	kindConfigMap      = schema.GroupKind{Kind: "ConfigMap"}
 	kindSecret         = schema.GroupKind{Kind: "Secret"}
 	kindService        = schema.GroupKind{Kind: "Service"}
 	kindServiceAccount = schema.GroupKind{Kind: "ServiceAccount"}

@@ -87,49 +87,6 @@ func appendKeys[V any](keys []string, fields map[string]V) []string {
 	return keys
 }
 
-// Inherit returns the labels and annotations that the operator applies to ns, given the namespace directly
-// above it and the spec of its SubNamespace. Either may be nil.
-func (r *Rules) Inherit(ns, above *Namespace, spec *v2.SubNamespaceSpec) Metadata {
-	want := Metadata{Labels: map[string]string{}, Annotations: map[string]string{}}
-	if above != nil {
-		copyKeys(want.Labels, above.Labels, func(key string) bool {
-			return r.LabelKeys.allowsOnNamespace(key) || r.Locked(key)
-		})
-		copyKeys(want.Annotations, above.Annotations, r.AnnotationKeys.allowsOnNamespace)
-	}
-	if spec != nil {
-		copyKeys(want.Labels, spec.Labels, r.allowsSpecLabel)
-		copyKeys(want.Annotations, spec.Annotations, r.SubNamespaceAnnotationKeys.allowsOnNamespace)
-	}
-	if ns.Parent() != "" {
-		want.Labels[v2.LabelParent] = ns.Parent()
-	}
-	if ns.Parent() != "" || slices.Contains(ns.Applied.Labels, labelCreatedBy) {
-		want.Labels[labelCreatedBy] = createdBy
-	}
-	return want
-}
-
-// Locked reports whether a label's value can only be inherited.
-func (r *Rules) Locked(key string) bool { return r.LockedLabelKeys.allowsOnNamespace(key) }
-
-func (r *Rules) allowsSpecLabel(key string) bool {
-	return r.SubNamespaceLabelKeys.allowsOnNamespace(key) && !r.Locked(key)
-}
-
-// allowsOnNamespace reports whether g lets a key be set on a namespace.
-// It never allows the keys that define the tree, and allows a tracking key only if g names it without a wildcard.
-func (g Globs) allowsOnNamespace(key string) bool {
-	switch {
-	case strings.HasPrefix(key, "accurate.cybozu.com/"), key == corev1.LabelMetadataName, key == labelCreatedBy:
-		return false
-	case isTrackingKey(key):
-		return slices.Contains(g, key)
-	default:
-		return g.match(key)
-	}
-}
-
 func copyKeys(to, from map[string]string, keep func(key string) bool) {
 	for key, value := range from {
 		if keep(key) {

@@ -18,6 +18,8 @@ type Namespace struct {
 	Terminating     bool
 	// Applied are the keys that the operator has applied, and may therefore remove.
 	Applied Keys
+	// shared are the keys that others have set too, and that stay when the operator stops applying them.
+	shared Keys
 }
 
 // NewNamespace reads a namespace's metadata.
@@ -32,6 +34,8 @@ func NewNamespace(obj metav1.Object) *Namespace {
 	for _, entry := range obj.GetManagedFields() {
 		if entry.Manager == FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply {
 			ns.Applied.add(entry)
+		} else if entry.Subresource == "" {
+			ns.shared.add(entry)
 		}
 	}
 	return ns
@@ -40,7 +44,7 @@ func NewNamespace(obj metav1.Object) *Namespace {
 // DeepCopy returns a Namespace that shares nothing with n.
 func (n *Namespace) DeepCopy() *Namespace {
 	out := *n
-	out.Metadata, out.Applied = n.clone(), n.Applied.clone()
+	out.Metadata, out.Applied, out.shared = n.clone(), n.Applied.clone(), n.shared.clone()
 	return &out
 }
 

@@ -27,18 +27,22 @@ type Object struct {
 	Synced bool
 	// InvalidMode is set on a source whose propagate annotation is neither create nor update.
 	InvalidMode bool
+	// HNCCopy is set on a copy that HNC made. It is no source, and any source that reaches it replaces it.
+	HNCCopy bool
 
-	syncedByManagedFields bool // the proof is in managedFields, and so survives a restart
-	written               Keys // the labels and annotations that came from the source
-	placeholder           bool // created by Kubernetes, and still empty
-	token                 bool // a ServiceAccount's token
+	selector              *selector // nil unless a source has one
+	implicit              bool      // a source by the config, without the propagate annotation
+	syncedByManagedFields bool      // the proof is in managedFields, and so survives a restart
+	written               Keys      // the labels and annotations that came from the source
+	placeholder           bool      // created by Kubernetes, and still empty
+	token                 bool      // a ServiceAccount's token
 	digest                [sha256.Size]byte
 	content               string // JSON; kept only for what can be a source
 }
 
 // NewObject summarizes u, and shares nothing with it. previous is the last summary under the same name, or nil:
 // a copy stays a copy when its labels, annotations and managedFields are stripped.
-func NewObject(u *unstructured.Unstructured, previous *Object) (*Object, error) {
+func (r *Rules) NewObject(u *unstructured.Unstructured, previous *Object) (*Object, error) {
 	annotations := u.GetAnnotations()
 	o := &Object{
 		Namespace: u.GetNamespace(), Name: u.GetName(), UID: u.GetUID(), ResourceVersion: u.GetResourceVersion(),
@@ -53,8 +57,11 @@ func NewObject(u *unstructured.Unstructured, previous *Object) (*Object, error) 
 	o.syncedByManagedFields = copied == v2.PropagateUpdate
 	o.Synced = o.syncedByManagedFields || wasCopy && copied == ""
 	o.InvalidMode = annotated && o.Mode == "" && !o.Synced
+	if !o.Synced {
+		r.applyDefaults(o, u, annotations)
+		o.placeholder = !annotated && isPlaceholder(u)
+	}
 	if !o.Propagates() {
-		o.placeholder = isPlaceholder(u)
 		return o, nil
 	}
 
@@ -70,6 +77,7 @@ func NewObject(u *unstructured.Unstructured, previous *Object) (*Object, error) 
 	o.digest = sha256.Sum256(content)
 	if !o.Synced && !o.InvalidMode {
 		o.content = string(content)
+		o.selector = r.selectorOf(annotations)
 	}
 	return o, nil
 }

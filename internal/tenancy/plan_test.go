@@ -60,7 +60,7 @@ func described(t *testing.T, namespace, words string) *tenancy.Object {
 	u.SetName("x")
 	u.SetAnnotations(annotations)
 	u.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: manager}})
-	o, err := tenancy.NewObject(u, nil)
+	o, err := tenancy.DefaultRules().NewObject(u, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

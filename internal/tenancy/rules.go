@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -17,7 +19,8 @@ import (
 // Rules is a valid Config, with its defaults. It is immutable.
 type Rules struct {
 	Config
-	roots []*regexp.Regexp // of each naming policy
+	roots        []*regexp.Regexp  // of each naming policy
+	exceptLabels []labels.Selector // of PropagateByDefault
 }
 
 // DefaultRules returns the rules that apply without a config file.
@@ -48,20 +51,17 @@ func NewRules(config Config, clusterScoped func(schema.GroupVersionKind) bool) (
 	c.limit("maxDepth", config.MaxDepth)
 	c.limit("maxTreeSize", config.MaxTreeSize)
 	roots := c.namingPolicies(config.NamingPolicies)
+	exceptLabels := c.defaultPropagation(config.withDefaults())
 	if len(c.errs) > 0 {
 		return nil, c.errs
 	}
-	return &Rules{Config: config.withDefaults(), roots: roots}, nil
+	return &Rules{Config: config.withDefaults(), roots: roots, exceptLabels: exceptLabels}, nil
 }
 
 // CheckPatterns validates the list of path.Match patterns under key.
 func CheckPatterns(key string, patterns []string) []FieldError {
 	var c checker
-	for i, pattern := range patterns {
-		if _, err := path.Match(pattern, ""); err != nil {
-			c.add(fmt.Sprintf("is not a valid pattern: %q", pattern), key, strconv.Itoa(i))
-		}
-	}
+	c.patterns(patterns, key)
 	return c.errs
 }
 
@@ -69,6 +69,40 @@ type checker struct{ errs []FieldError }
 
 func (c *checker) add(problem string, at ...string) {
 	c.errs = append(c.errs, FieldError{Path: at, Problem: problem})
+}
+
+func (c *checker) patterns(patterns []string, at ...string) {
+	for i, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil {
+			c.add(fmt.Sprintf("is not a valid pattern: %q", pattern), append(slices.Clone(at), strconv.Itoa(i))...)
+		}
+	}
+}
+
+// defaultPropagation validates the settings that make sources, and returns the selectors of exceptLabels.
+func (c *checker) defaultPropagation(config Config) (exceptLabels []labels.Selector) {
+	watched := func(kinds []metav1.GroupKind, section, key string) {
+		for i, kind := range kinds {
+			if !config.Watched(schema.GroupKind(kind)) {
+				c.add(fmt.Sprintf("names %q, which is not in watches", kind.String()), section, key, strconv.Itoa(i))
+			}
+		}
+	}
+	watched(config.PropagateByDefault.Kinds, "propagateByDefault", "kinds")
+	watched(config.HNC.AllowPropagate, "hnc", "allowPropagate")
+	c.patterns(config.PropagateByDefault.ExceptRoots, "propagateByDefault", "exceptRoots")
+	c.patterns(config.HNC.ExcludedNamespaces, "hnc", "excludedNamespaces")
+	if len(config.HNC.AllowPropagate) > 0 && !config.HNC.Enabled {
+		c.add("needs hnc.enabled", "hnc", "allowPropagate")
+	}
+	for i, text := range config.PropagateByDefault.ExceptLabels {
+		selector, err := labels.Parse(text)
+		if err != nil || selector.Empty() {
+			c.add(fmt.Sprintf("is not a label selector: %q", text), "propagateByDefault", "exceptLabels", strconv.Itoa(i))
+		}
+		exceptLabels = append(exceptLabels, selector)
+	}
+	return exceptLabels
 }
 
 func (c *checker) limit(key string, value int) {

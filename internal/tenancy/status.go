@@ -24,6 +24,9 @@ const (
 	ReasonInvalidMode    = "InvalidPropagate"
 	ReasonBrokenTree     = "BrokenTree"
 	ReasonWatchFailed    = "WatchFailed"
+	ReasonSelector       = "SelectorRefused"
+	ReasonInvalidTTL     = "InvalidTTL"
+	ReasonNotExpired     = "ExpiryBlocked"
 )
 
 // Problem is a reason why a namespace is not ready.
@@ -50,6 +53,8 @@ func (s Step) Problem() (_ Problem, blocked bool) {
 		return Problem{Reason: ReasonCopyFailed, Message: fmt.Sprintf(
 			"Secret %s in %s is a ServiceAccount's token, which cannot be copied; remove its annotation %s",
 			s.Name, s.Source.Namespace, v2.AnnotationPropagate)}, true
+	case s.Action == Suspend && s.Refusal != nil && s.suspensionBlocksReady():
+		return refusedSelector(s.Kind, s.Source, s.Refusal), true
 	case s.Action == Suspend && s.suspensionBlocksReady():
 		return InvalidMode(s.Kind, s.Source), true
 	default:
@@ -64,6 +69,42 @@ func InvalidMode(kind schema.GroupKind, source *Object) Problem {
 			"set it to %s or %s, or remove the annotation to delete them",
 		kind.Kind, source.Name, source.Namespace, v2.AnnotationPropagate, source.Annotations[v2.AnnotationPropagate],
 		v2.PropagateUpdate, v2.PropagateCreate)}
+}
+
+func refusedSelector(kind schema.GroupKind, source *Object, refusal error) Problem {
+	return Problem{Reason: ReasonSelector, Message: fmt.Sprintf("the selector of %s %s in %s is refused: %v",
+		kind.Kind, source.Name, source.Namespace, refusal)}
+}
+
+// SourceProblem returns what is wrong with one of a namespace's own sources, for its author to read.
+// An empty mode is no problem: charts write that for "off".
+func (r *Rules) SourceProblem(namespaces Hierarchy, kind schema.GroupKind, source *Object) (_ Problem, found bool) {
+	if source.InvalidMode {
+		return InvalidMode(kind, source), source.Annotations[v2.AnnotationPropagate] != ""
+	}
+	if source.selector == nil || source.From != "" {
+		return Problem{}, false
+	}
+	err := r.refusal(kind, source.selector)
+	if err == nil {
+		err = CheckNames(namespaces, source.Namespace, r.namesIn(kind, source.selector))
+	}
+	if err != nil {
+		return refusedSelector(kind, source, err), true
+	}
+	return Problem{}, false
+}
+
+// IsMarked reports whether an object asks to be propagated, and is no copy.
+func IsMarked(obj metav1.Object) bool {
+	annotations := obj.GetAnnotations()
+	return annotations[v2.AnnotationPropagate] != "" && annotations[v2.AnnotationFrom] == ""
+}
+
+// NotWatched says why a marked object is copied nowhere.
+func NotWatched(kind schema.GroupKind, name string) string {
+	return fmt.Sprintf("%s %s has %s, but is copied nowhere: %s is not in watches in the operator's config",
+		kind.Kind, name, v2.AnnotationPropagate, kind)
 }
 
 // Stalls reports whether p needs a user's action.

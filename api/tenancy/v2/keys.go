@@ -10,6 +10,21 @@ const (
 	LabelTemplate = "accurate.cybozu.com/template"
 )
 
+// Keys on namespaces that only an admin may set: somebody with the verb "exempt" on namespaces.
+const (
+	// LabelTrustedName, set to "true", lets selectors pick a sub-namespace by its name.
+	LabelTrustedName = "pando.dev/trusted-name"
+	// AnnotationLabelExceptions has labels, as in "a=b,c=d", that one namespace gets in place of those it inherits.
+	AnnotationLabelExceptions = "pando.dev/label-exceptions"
+)
+
+// TreeLabel returns the key of the label that the operator keeps on a namespace and on all sub-namespaces below it.
+// Its value is the number of levels between the two.
+func TreeLabel(namespace string) string { return namespace + ".tree.pando.dev/depth" }
+
+// AnnotationTTL, on a SubNamespace, is how long after its creation it is deleted, as in "36h" or "7d".
+const AnnotationTTL = "pando.dev/ttl"
+
 // The values of LabelType.
 const (
 	TypeRoot     = "root"
@@ -24,6 +39,10 @@ const (
 	AnnotationFrom = "accurate.cybozu.com/from"
 	// AnnotationOnConflict, set to OnConflictOverwrite on a source, lets it replace a child's own object.
 	AnnotationOnConflict = "pando.dev/on-conflict"
+	// AnnotationSelect, on a source, is a label selector for the namespaces that get it.
+	AnnotationSelect = "pando.dev/select"
+	// AnnotationNoPropagate, set to "true", keeps an object of a kind that propagates by default where it is.
+	AnnotationNoPropagate = "pando.dev/no-propagate"
 )
 
 // The values of AnnotationPropagate and AnnotationOnConflict.

@@ -7,6 +7,7 @@ package tenants
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -120,7 +121,9 @@ func (c *Controller) createCaches() {
 	c.subNamespaces = cache.New(c.clients, cache.Options[*v2.SubNamespace]{
 		Kind: v2.GroupVersion.WithKind("SubNamespace"),
 		Summarize: func(u *unstructured.Unstructured, _ *v2.SubNamespace) (*v2.SubNamespace, error) {
-			u.SetAnnotations(nil)
+			annotations := u.GetAnnotations()
+			maps.DeleteFunc(annotations, func(key, _ string) bool { return key != v2.AnnotationTTL })
+			u.SetAnnotations(annotations)
 			return cache.Typed[v2.SubNamespace](u, nil)
 		},
 		Index: (*v2.SubNamespace).GetName, OnChange: c.subNamespaceChanged, OnState: c.enqueueAll,

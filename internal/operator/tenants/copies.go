@@ -26,12 +26,13 @@ type outcome struct {
 	problems []tenancy.Problem
 	// stale is set when a decision was based on an outdated or incomplete cache.
 	stale bool
-	// invalid has the namespace's own sources whose mode is invalid.
-	invalid []task
+	// sources has the namespace's own sources.
+	sources []task
 }
 
 // syncCopies writes the copies in the last namespace of lineage, stage by stage. A failure blocks no other object,
-// except that no RoleBinding is created until the namespace has its labels and restrictions.
+// except that no RoleBinding is created until the namespace has its labels and restrictions,
+// and nothing that may be policy is missing because of a refused selector.
 func (r *reconciliation) syncCopies(
 	ctx context.Context, lineage []*tenancy.Namespace, labelled bool,
 ) ([]tenancy.Problem, error) {
@@ -43,13 +44,16 @@ func (r *reconciliation) syncCopies(
 	r.writeAll(ctx, r.plan(tenancy.StageRestrictions, lineage, &restrictions), &restrictions)
 	r.writeAll(ctx, r.plan(tenancy.StageContent, lineage, &rest), &rest)
 	r.writeAll(ctx, only(access, tenancy.Update), &rest) // never deferred, since it may revoke access
-	if labelled && !restrictions.stale && len(restrictions.problems) == 0 {
+	undecided := slices.ContainsFunc(rest.problems, func(p tenancy.Problem) bool {
+		return p.Reason == tenancy.ReasonSelector
+	})
+	if labelled && !undecided && !restrictions.stale && len(restrictions.problems) == 0 {
 		r.writeAll(ctx, only(access, tenancy.Create), &rest)
 	}
 	if restrictions.stale || rest.stale {
 		return nil, errStale
 	}
-	r.recordInvalidSources(append(restrictions.invalid, rest.invalid...))
+	r.recordInvalidSources(append(restrictions.sources, rest.sources...))
 	return append(restrictions.problems, rest.problems...), nil
 }
 
@@ -75,8 +79,8 @@ func (r *reconciliation) plan(stage tenancy.Stage, lineage []*tenancy.Namespace,
 				out.problems = append(out.problems, problem)
 			case step.Action == tenancy.Create, step.Action == tenancy.Update, step.Action == tenancy.Delete:
 				tasks = append(tasks, task{Step: step, objects: k})
-			case step.Action == tenancy.Leave && step.Live != nil && step.Live.InvalidMode:
-				out.invalid = append(out.invalid, task{Step: step, objects: k})
+			case step.Action == tenancy.Leave && step.Live != nil:
+				out.sources = append(out.sources, task{Step: step, objects: k})
 			}
 		}
 	}

@@ -37,13 +37,24 @@ func (c *Controller) namespaceChanged(before, after *tenancy.Namespace) {
 	name := cmp.Or(after, before).Name
 	c.queue.Add(name)
 	c.enqueueBelow(name)
-	if before != nil && before.Upstream() != "" {
-		c.queue.Add(before.Upstream()) // its deletion or its creation may have waited for this child to go
+	if before == nil || before.Upstream() == "" {
+		return
+	}
+	c.queue.Add(before.Upstream()) // its deletion or its creation may have waited for this child to go
+	if before.HasTrustedName() && (after == nil || !after.HasTrustedName()) {
+		// A source above may select it by its name, and has to be reported now.
+		lineage, _ := tenancy.Lineage(c.hierarchy(), before) // nothing propagates through a broken link
+		for _, above := range lineage {
+			c.queue.Add(above.Name)
+		}
 	}
 }
 
 func (c *Controller) subNamespaceChanged(before, after *v2.SubNamespace) {
 	c.queue.Add(cmp.Or(after, before).Name)
+	if after == nil {
+		c.queue.Add(before.Namespace) // its expiry may have waited for this child to go
+	}
 }
 
 func (c *Controller) objectChanged(k *kind, before, after *tenancy.Object) {

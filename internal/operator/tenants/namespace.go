@@ -2,12 +2,14 @@ package tenants
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
@@ -36,8 +38,8 @@ func (r *reconciliation) createNamespace(ctx context.Context, sub *v2.SubNamespa
 	if err := r.resetReady(ctx, sub); err != nil {
 		return nil, err
 	}
-	want := r.rules.Inherit(ns, lineage[len(lineage)-2], &sub.Spec)
-	if err := r.applyMetadata(ctx, ns, want); apierrors.IsConflict(err) {
+	_, want := r.rules.Resolve(lineage, r.specOf)
+	if _, err := r.applyMetadata(ctx, ns, want); apierrors.IsConflict(err) {
 		return nil, errStale
 	} else if err != nil {
 		return new(r.writeFailed(tenancy.ReasonNamespace, "create namespace "+r.name, err)), nil
@@ -76,27 +78,54 @@ func (r *reconciliation) inherit(ctx context.Context, ns *tenancy.Namespace) ([]
 	if problem != nil {
 		return []tenancy.Problem{*problem}, nil
 	}
-	var spec *v2.SubNamespaceSpec
-	if sub := r.subNamespaces.Get(ns.Parent(), r.name); sub != nil {
-		spec = &sub.Spec
-	}
 	var problems []tenancy.Problem
-	want := r.rules.Inherit(ns, r.hierarchy().Namespace(ns.Upstream()), spec)
-	if !want.SatisfiedBy(ns.Metadata, ns.Applied) {
-		err := r.applyMetadata(ctx, ns, want)
-		if apierrors.IsConflict(err) {
-			return nil, errStale
-		}
-		if err != nil {
-			problems = append(problems, r.writeFailed(tenancy.ReasonNamespace, "label namespace "+r.name, err))
-		}
+	lineage, want := r.rules.Resolve(lineage, r.specOf)
+	if err := r.label(ctx, ns, want); apierrors.IsConflict(err) {
+		return nil, errStale
+	} else if err != nil {
+		problems = append(problems, r.writeFailed(tenancy.ReasonNamespace, "label namespace "+r.name, err))
 	}
 	copyProblems, err := r.syncCopies(ctx, lineage, len(problems) == 0)
 	return append(problems, copyProblems...), err
 }
 
+// specOf implements tenancy.Specs.
+func (c *Controller) specOf(ns *tenancy.Namespace) *v2.SubNamespaceSpec {
+	if sub := c.subNamespaces.Get(ns.Parent(), ns.Name); sub != nil {
+		return &sub.Spec
+	}
+	return nil
+}
+
+// label writes what ns lacks of want, and removes the tree labels that it must not have.
+func (r *reconciliation) label(ctx context.Context, ns *tenancy.Namespace, want tenancy.Metadata) (err error) {
+	if !want.SatisfiedBy(ns.Metadata, ns.Applied) {
+		if ns, err = r.applyMetadata(ctx, ns, want); err != nil {
+			return err
+		}
+	}
+	// An apply removes only what it owns.
+	stale := map[string]*string{}
+	for _, key := range r.rules.StaleTreeLabels(ns, want.Labels) {
+		stale[key] = nil
+	}
+	if len(stale) == 0 {
+		return nil
+	}
+	patch, err := json.Marshal(map[string]any{
+		"metadata": map[string]any{"resourceVersion": ns.ResourceVersion, "labels": stale},
+	})
+	if err == nil {
+		opts := metav1.PatchOptions{FieldManager: tenancy.FieldManager}
+		_, err = r.namespaces.Record(r.namespaces.Client("").Patch(ctx, ns.Name, types.MergePatchType, patch, opts))
+	}
+	return err
+}
+
 // applyMetadata fails with a conflict if ns has changed or gone, so it never undoes a move or a deletion.
-func (r *reconciliation) applyMetadata(ctx context.Context, ns *tenancy.Namespace, want tenancy.Metadata) error {
+func (r *reconciliation) applyMetadata(
+	ctx context.Context, ns *tenancy.Namespace, want tenancy.Metadata,
+) (*tenancy.Namespace, error) {
 	u := &unstructured.Unstructured{}
 	u.SetAPIVersion("v1")
 	u.SetKind("Namespace")
@@ -109,8 +138,7 @@ func (r *reconciliation) applyMetadata(ctx context.Context, ns *tenancy.Namespac
 	if len(want.Annotations) > 0 {
 		u.SetAnnotations(want.Annotations)
 	}
-	_, err := r.namespaces.Record(r.namespaces.Client("").Apply(ctx, ns.Name, u, applyOptions()))
-	return err
+	return r.namespaces.Record(r.namespaces.Client("").Apply(ctx, ns.Name, u, applyOptions()))
 }
 
 func applyOptions() metav1.ApplyOptions {

@@ -61,7 +61,7 @@ func (r *reconciliation) run(ctx context.Context) error {
 	})
 	// Any tenant can create a SubNamespace of this name, so its failure must not block the namespace's reconcile.
 	var owner *v2.SubNamespace
-	var failures []error
+	failures := []error{r.expire(ctx, subs)}
 	for _, sub := range subs {
 		bound, err := r.reconcileSubNamespace(ctx, sub)
 		failures = append(failures, err)

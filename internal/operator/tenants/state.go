@@ -12,10 +12,11 @@ import (
 
 // namespaceState is what the controller remembers between reconciles. It only saves writes, so losing it is harmless.
 type namespaceState struct {
-	// These problems have been recorded as Events: reported for the namespace, and invalid for its sources.
-	reported, invalid []tenancy.Problem
-	failureReported   time.Time
-	history           copyHistory
+	// These problems have been recorded as Events: reported for the namespace, invalid for its sources,
+	// and unexpired for the SubNamespaces of its name.
+	reported, invalid, unexpired []tenancy.Problem
+	failureReported              time.Time
+	history                      copyHistory
 }
 
 // copyHistory has the recent writes of the copies in one namespace.
@@ -89,7 +90,7 @@ func (c *Controller) storeState(name string, m *namespaceState) {
 		c.queue.AddAfter(name, lifetime)
 	}
 	empty := len(m.history.copies)+len(m.reported)+len(m.invalid) == 0
-	if !expiring && (empty || c.hierarchy().Namespace(name) == nil) {
+	if !expiring && len(m.unexpired) == 0 && (empty || c.hierarchy().Namespace(name) == nil) {
 		c.states.Delete(name)
 	} else {
 		c.states.Store(name, m)

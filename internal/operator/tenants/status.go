@@ -91,15 +91,15 @@ func (r *reconciliation) recordProblems(ns *tenancy.Namespace, problems []tenanc
 	r.state.reported = problems
 }
 
-// recordInvalidSources puts an Event on each source whose mode has become invalid, where its author will look.
-// An empty mode gets none: charts write that for "off".
+// recordInvalidSources puts an Event on each source whose mode or selector has become invalid,
+// where its author will look.
 func (r *reconciliation) recordInvalidSources(sources []task) {
 	var problems []tenancy.Problem
 	for _, t := range sources {
-		if t.Live.Annotations[v2.AnnotationPropagate] == "" {
+		problem, found := r.rules.SourceProblem(r.hierarchy(), t.Kind, t.Live)
+		if !found {
 			continue
 		}
-		problem := tenancy.InvalidMode(t.Kind, t.Live)
 		problems = append(problems, problem)
 		if !slices.Contains(r.state.invalid, problem) {
 			about := &corev1.ObjectReference{Namespace: t.Namespace, Name: t.Name, UID: t.Live.UID}

@@ -57,12 +57,13 @@ func (c *Controller) reloadRules(ctx context.Context, running *sync.WaitGroup) {
 func (c *Controller) watch(ctx context.Context, rules *tenancy.Rules, running *sync.WaitGroup) {
 	before, after := c.watched.Load(), &watched{rules: rules}
 	for _, gvk := range rules.Kinds() {
-		if i := slices.IndexFunc(before.kinds, func(k *kind) bool { return k.gvk == gvk }); i >= 0 {
+		i := slices.IndexFunc(before.kinds, func(k *kind) bool { return k.gvk == gvk })
+		if i >= 0 && rules.SummarizesLike(before.rules, gvk.GroupKind()) {
 			after.kinds = append(after.kinds, before.kinds[i])
 			continue
 		}
 		ctx, stop := context.WithCancel(ctx)
-		k := c.newKind(gvk, stop)
+		k := c.newKind(rules, gvk, stop)
 		after.kinds = append(after.kinds, k)
 		running.Go(func() { k.Run(ctx) })
 	}
@@ -74,7 +75,7 @@ func (c *Controller) watch(ctx context.Context, rules *tenancy.Rules, running *s
 	}
 }
 
-func (c *Controller) newKind(gvk schema.GroupVersionKind, stop context.CancelFunc) *kind {
+func (c *Controller) newKind(rules *tenancy.Rules, gvk schema.GroupVersionKind, stop context.CancelFunc) *kind {
 	k := &kind{gvk: gvk, stop: stop}
 	k.Cache = cache.New(c.clients, cache.Options[*tenancy.Object]{
 		Kind: gvk,
@@ -82,7 +83,7 @@ func (c *Controller) newKind(gvk schema.GroupVersionKind, stop context.CancelFun
 			if c.generated != nil {
 				c.generated.enqueue(u)
 			}
-			return tenancy.NewObject(u, previous)
+			return rules.NewObject(u, previous)
 		},
 		Index: func(o *tenancy.Object) string {
 			if o.Propagates() {

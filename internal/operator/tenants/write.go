@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/internal/operator/events"
 	"github.com/pando-k8s/pando/internal/operator/finalizers"
 	"github.com/pando-k8s/pando/internal/tenancy"
@@ -112,7 +113,7 @@ func (w copyWriter) updateCopy(ctx context.Context, t task, live *unstructured.U
 		return err
 	}
 	w.recordWrite(ctx, t, tenancy.Update, updated)
-	if !t.Live.Synced && (t.Live.From == "" || t.ChangesContent()) {
+	if !t.Live.Synced && !t.Live.HNCCopy && (t.Live.From == "" || t.ChangesContent()) {
 		w.recorder.Eventf(live, corev1.EventTypeNormal, "Overwritten", "Update",
 			"replaced by a copy of the one in %s", t.Source.Namespace)
 	}
@@ -180,6 +181,8 @@ func (t task) deletionNote() string {
 		return fmt.Sprintf("deleted %s, to recreate it as a copy of the one in %s", t, t.Source.Namespace)
 	case t.Upstream == "":
 		return fmt.Sprintf("deleted %s, a copy, since %s no longer has a parent or a template", t, t.Namespace)
+	case t.Live.Annotations[v2.AnnotationSelect] != "":
+		return fmt.Sprintf("deleted %s, a copy, since no source above selects %s any longer", t, t.Namespace)
 	default:
 		return fmt.Sprintf("deleted %s, a copy, since %s no longer propagates it", t, t.Upstream)
 	}

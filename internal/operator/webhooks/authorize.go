@@ -73,6 +73,13 @@ func (v *validator) authorizeLink(
 func (v *validator) require(
 	ctx context.Context, user authenticationv1.UserInfo, reason error, anyOf ...attributes,
 ) error {
+	if allowed, err := v.allowed(ctx, user, anyOf...); allowed || err != nil {
+		return err
+	}
+	return deny(reason)
+}
+
+func (v *validator) allowed(ctx context.Context, user authenticationv1.UserInfo, anyOf ...attributes) (bool, error) {
 	extra := map[string]authorizationv1.ExtraValue{}
 	for key, values := range user.Extra {
 		extra[key] = authorizationv1.ExtraValue(values)
@@ -82,11 +89,11 @@ func (v *validator) require(
 			User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra, ResourceAttributes: &permission,
 		}}
 		if err := v.server.Create(ctx, review); err != nil {
-			return fmt.Errorf("check the permissions of %s: %w", user.Username, err)
+			return false, fmt.Errorf("check the permissions of %s: %w", user.Username, err)
 		}
 		if review.Status.Allowed {
-			return nil
+			return true, nil
 		}
 	}
-	return deny(reason)
+	return false, nil
 }

@@ -63,6 +63,17 @@ func (h *hierarchy) loadSubNamespaces(ctx context.Context) error {
 	return h.list(ctx, client.HasLabels{v2.LabelParent})
 }
 
+// loadMoved reads what is above a namespace before it is relinked, and all that may be below it.
+func (h *hierarchy) loadMoved(ctx context.Context, old *tenancy.Namespace) error {
+	if err := h.loadLineage(ctx, old.Upstream()); err != nil || len(h.Below(old.Name)) == 0 {
+		return err
+	}
+	if err := h.loadSubNamespaces(ctx); err != nil {
+		return err
+	}
+	return h.list(ctx, client.HasLabels{v2.LabelTemplate})
+}
+
 func (h *hierarchy) list(ctx context.Context, selector client.ListOption) error {
 	list := &corev1.NamespaceList{}
 	if err := h.server.List(ctx, list, selector); err != nil {

@@ -3,7 +3,10 @@ package webhooks
 import (
 	"context"
 	"fmt"
+	"maps"
+	"net/http"
 
+	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +15,25 @@ import (
 
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
+
+// mutateNamespace gives a namespace its tree labels in the request that makes it a root, or moves it.
+// It also restores them for a client that replaces all labels.
+func (v *validator) mutateNamespace(ctx context.Context, req admission.Request) admission.Response {
+	before, after, err := decodeChange[corev1.Namespace](req)
+	if err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	ns, namespaces := tenancy.NewNamespace(after), v.newHierarchy()
+	// With generateName there is no name yet. The operator adds whatever labels are missing.
+	if ns.Name == "" || namespaces.loadLineage(ctx, ns.Upstream()) != nil {
+		return admission.Allowed("")
+	}
+	labels := v.Rules().WithTreeLabels(namespaces, tenancy.NewNamespace(before), ns)
+	if maps.Equal(labels, ns.Labels) {
+		return admission.Allowed("")
+	}
+	return admission.Patched("", jsonpatch.NewOperation("add", "/metadata/labels", labels))
+}
 
 func (v *validator) validateNamespace(ctx context.Context, req admission.Request) (warnings []string, err error) {
 	before, after, err := decodeChange[corev1.Namespace](req)
@@ -44,6 +66,9 @@ func (v *validator) checkChange(ctx context.Context, req admission.Request, old,
 		if err := v.authorize(ctx, req.UserInfo, namespaces, old, ns); err != nil {
 			return err
 		}
+	}
+	if err := v.authorizeChoices(ctx, req.UserInfo, rules, namespaces, old, ns); err != nil {
+		return err
 	}
 	if joins && (rules.MaxDepth > 0 || rules.MaxTreeSize > 0) {
 		if err := namespaces.loadSubNamespaces(ctx); err != nil {

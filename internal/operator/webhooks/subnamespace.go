@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -81,8 +82,12 @@ func (v *validator) validateSubNamespace(ctx context.Context, req admission.Requ
 		return nil, v.checkSubNamespaceDeletion(ctx, req, old)
 	}
 	rules := v.Rules()
-	if warnings, err = rules.CheckSpec(old.Spec, sub.Spec); err != nil || req.Operation == admissionv1.Update {
-		return warnings, deny(err)
+	if warnings, err = rules.CheckSpec(old.Spec, sub.Spec); err != nil {
+		return nil, deny(err)
+	}
+	expired, err := v.checkTTL(ctx, req, old, sub)
+	if warnings = append(warnings, expired...); err != nil || req.Operation == admissionv1.Update {
+		return warnings, err
 	}
 	if isDryRun(req) {
 		terminating, err := v.warnIfTerminating(ctx, sub.Name, req.Namespace)
@@ -99,6 +104,28 @@ func (v *validator) validateSubNamespace(ctx context.Context, req admission.Requ
 		return nil, deny(err)
 	}
 	return warnings, v.checkSize(ctx, req, rules, namespaces, req.Namespace, []string{sub.Name})
+}
+
+// checkTTL validates a new TTL. Setting one deletes the SubNamespace, and so requires permission to do that.
+func (v *validator) checkTTL(
+	ctx context.Context, req admission.Request, old, sub *v2.SubNamespace,
+) (warnings []string, err error) {
+	ttl, has := sub.Annotations[v2.AnnotationTTL]
+	if previous, had := old.Annotations[v2.AnnotationTTL]; !has || had && previous == ttl {
+		return nil, nil
+	}
+	expiry, err := tenancy.Expiry(sub)
+	if err != nil {
+		return nil, deny(err)
+	}
+	if req.Operation == admissionv1.Update && time.Now().After(expiry) {
+		warnings = []string{fmt.Sprintf("%s has expired already: %s counts from its creation", sub.Name, v2.AnnotationTTL)}
+	}
+	permission := onSubNamespaces("delete", req.Namespace)
+	permission.Name = sub.Name
+	return warnings, v.require(ctx, req.UserInfo, fmt.Errorf(
+		"%s may not set %s: that requires permission to delete SubNamespaces in %s",
+		req.UserInfo.Username, v2.AnnotationTTL, req.Namespace), permission)
 }
 
 // warnIfTerminating is how a tenant learns that a sub-namespace has not gone yet, and why: their RoleBindings

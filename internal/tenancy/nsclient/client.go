@@ -83,5 +83,9 @@ func (c *Client) rules(ctx context.Context) (*tenancy.Rules, error) {
 	if err := yaml.Unmarshal([]byte(text), &config); err != nil {
 		return nil, fmt.Errorf("read ConfigMap %s/%s: %w", names.Namespace, names.PublishedRules, err)
 	}
-	return &tenancy.Rules{Config: config.Public()}, nil
+	rules, invalid := tenancy.NewRules(config.Public(), nil)
+	if len(invalid) > 0 {
+		return nil, fmt.Errorf("read ConfigMap %s/%s: %w", names.Namespace, names.PublishedRules, invalid[0])
+	}
+	return rules, nil
 }

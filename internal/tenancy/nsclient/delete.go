@@ -29,7 +29,7 @@ type DeleteOptions struct {
 // Delete plans to delete a sub-namespace or, if recursive, a namespace of a tree with all below it, from the leaves up.
 func (c *Client) Delete(ctx context.Context, name string, opts DeleteOptions) (*Plan, error) {
 	plan := &Plan{Preview: Preview{Summary: "delete " + name, Effects: []Effect{}}}
-	ns, v, _, err := c.readAround(ctx, name)
+	ns, v, rules, err := c.readAround(ctx, name)
 	if apierrors.IsNotFound(err) {
 		plan.Summary += ", which does not exist"
 		return plan, nil
@@ -56,7 +56,7 @@ func (c *Client) Delete(ctx context.Context, name string, opts DeleteOptions) (*
 		}
 	}
 	active := slices.DeleteFunc(slices.Clone(targets), func(ns *tenancy.Namespace) bool { return ns.Terminating })
-	return plan, c.previewDeletion(ctx, &plan.Preview, active)
+	return plan, c.previewDeletion(ctx, rules, &plan.Preview, active)
 }
 
 func (c *Client) checkDeletion(ctx context.Context, v *view, ns *tenancy.Namespace, recursive bool) error {
@@ -108,7 +108,9 @@ func subtree(namespaces tenancy.Hierarchy, top *tenancy.Namespace) []*tenancy.Na
 }
 
 // previewDeletion lists all that the user can see in the namespaces, of whatever kind.
-func (c *Client) previewDeletion(ctx context.Context, preview *Preview, targets []*tenancy.Namespace) error {
+func (c *Client) previewDeletion(
+	ctx context.Context, rules *tenancy.Rules, preview *Preview, targets []*tenancy.Namespace,
+) error {
 	discovery, err := c.kube.Discover(ctx)
 	if err != nil {
 		return err
@@ -121,7 +123,7 @@ func (c *Client) previewDeletion(ctx context.Context, preview *Preview, targets 
 		deletable := slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "delete")
 		return derived || !r.Namespaced || r.Subresource != "" || !deletable
 	})
-	inventories, err := c.listObjects(ctx, resources, targets, true)
+	inventories, err := c.listObjects(ctx, rules, resources, targets, true)
 	for _, ns := range targets {
 		preview.Effects = append(preview.Effects, Effect{ns.Name, Lost, "Namespace", ns.Name})
 		for _, inv := range inventories {

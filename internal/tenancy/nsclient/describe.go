@@ -74,7 +74,7 @@ func (c *Client) Describe(ctx context.Context, name string) (*Description, error
 	if err != nil {
 		return nil, err
 	}
-	inventories, err := c.listObjects(ctx, resources, lineage, false)
+	inventories, err := c.listObjects(ctx, rules, resources, lineage, false)
 	for _, inv := range inventories {
 		d.describeObjects(rules, lineage, inv)
 	}

@@ -19,7 +19,8 @@ import (
 
 // inventory is the objects of one kind in some namespaces, as tenancy.Objects.
 type inventory struct {
-	kind schema.GroupKind
+	rules *tenancy.Rules
+	kind  schema.GroupKind
 	// byNamespace lacks the namespaces in which the user may not list the kind.
 	byNamespace map[string]map[string]*unstructured.Unstructured
 	// top is a namespace whose copies count as sources, since nothing above it is known.
@@ -38,7 +39,7 @@ func (inv inventory) Object(namespace, name string) *tenancy.Object {
 		u.SetManagedFields(nil)
 		unstructured.RemoveNestedField(u.Object, "metadata", "annotations", v2.AnnotationFrom)
 	}
-	o, _ := tenancy.NewObject(u, nil) // what was decoded from JSON can be encoded again
+	o, _ := inv.rules.NewObject(u, nil) // what was decoded from JSON can be encoded again
 	return o
 }
 
@@ -75,14 +76,15 @@ func (c *Client) watchedResources(ctx context.Context, rules *tenancy.Rules) ([]
 
 // listObjects lists each resource in each namespace.
 func (c *Client) listObjects(
-	ctx context.Context, resources []kube.Resource, namespaces []*tenancy.Namespace, metadataOnly bool,
+	ctx context.Context, rules *tenancy.Rules, resources []kube.Resource, namespaces []*tenancy.Namespace,
+	metadataOnly bool,
 ) ([]inventory, error) {
 	inventories := make([]inventory, len(resources))
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
 	for i, resource := range resources {
-		inventories[i] = inventory{kind: resource.GroupVersionKind().GroupKind(),
+		inventories[i] = inventory{rules: rules, kind: resource.GroupVersionKind().GroupKind(),
 			byNamespace: map[string]map[string]*unstructured.Unstructured{}}
 		for _, ns := range namespaces {
 			group.Go(func() error {

@@ -67,7 +67,7 @@ func (c *Client) preview(
 	if err != nil {
 		return Preview{}, err
 	}
-	inventories, err := c.listObjects(ctx, resources, involved, false)
+	inventories, err := c.listObjects(ctx, rules, resources, involved, false)
 	if err != nil {
 		return Preview{}, err
 	}
