@@ -51,7 +51,7 @@ func actionLabels() []actionLabel {
 // Write prints a line for each object that is not unchanged, and the totals.
 func (r Report) Write(w io.Writer, result *apply.Result) error {
 	if r.Markdown {
-		return r.comment(result).Write(w)
+		return r.Comment(result).Write(w)
 	}
 	style, out := StyleFor(w), bufio.NewWriter(w)
 	words, counts, unverified := map[apply.Action]actionLabel{}, map[apply.Action]int{}, 0

@@ -7,8 +7,8 @@ import (
 	"github.com/pando-k8s/pando/apply"
 )
 
-// comment shows a preview as Markdown.
-func (r Report) comment(result *apply.Result) Comment {
+// Comment shows a preview as Markdown.
+func (r Report) Comment(result *apply.Result) Comment {
 	c := Comment{Columns: []string{"Action", "Object", "Note"}}
 	counts, unverified := map[apply.Action]int{}, 0
 	for _, change := range result.Changes {
