@@ -156,6 +156,7 @@ func (j *manifestJob) boundOptions() map[string]string {
 		set = "--release"
 	}
 	options := map[string]string{"--namespace": o.Namespace, "--field-manager": o.FieldManager, set: o.ApplySet}
+	options["--history"] = strconv.Itoa(j.historyLimit) // A lower limit deletes revisions.
 	for name, value := range map[string]bool{
 		"--prune": o.Prune, "--prune-data": o.PruneData, "--force-conflicts": o.ForceConflicts,
 		"--take-over": o.TakeOver, "--recreate": o.Recreate, "--full-check": o.FullCheck,

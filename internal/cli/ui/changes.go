@@ -147,12 +147,14 @@ func (r Report) totals(counts map[apply.Action]int, unverified int) string {
 }
 
 type jsonResult struct {
-	DryRun   bool                 `json:"dryRun"`
-	Changed  bool                 `json:"changed"`
-	Summary  map[apply.Action]int `json:"summary"`
-	Changes  []jsonChange         `json:"changes"`
-	Warnings []jsonWarning        `json:"warnings"`
-	Hooks    []release.HookRun    `json:"hooks,omitempty"`
+	DryRun     bool                 `json:"dryRun"`
+	Changed    bool                 `json:"changed"`
+	Summary    map[apply.Action]int `json:"summary"`
+	Changes    []jsonChange         `json:"changes"`
+	Warnings   []jsonWarning        `json:"warnings"`
+	Hooks      []release.HookRun    `json:"hooks,omitempty"`
+	Revision   int                  `json:"revision,omitempty"`
+	RollbackTo int                  `json:"rollbackTo,omitempty"`
 }
 
 type jsonChange struct {
@@ -177,6 +179,7 @@ func (r Report) WriteJSON(w io.Writer, result *apply.Result) error {
 		Changes: []jsonChange{}, Warnings: []jsonWarning{}}
 	if r.Release != nil {
 		doc.Changed, doc.Hooks = r.Release.Changed(), r.Release.Hooks
+		doc.Revision, doc.RollbackTo = r.Release.Revision, r.Release.RollbackTo
 	}
 	for _, change := range result.Changes {
 		entry := jsonChange{ObjectID: change.Object, Source: change.Source.String(), Action: change.Action,
