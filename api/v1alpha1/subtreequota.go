@@ -3,7 +3,12 @@ package v1alpha1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
+
+// LabelSubtreeQuota is on every namespace that a SubtreeQuota covers. The operator keeps it, and its webhooks
+// select by it.
+const LabelSubtreeQuota = "pando.dev/subtree-quota"
 
 // SubtreeQuota limits what its namespace and all sub-namespaces below it use together.
 //
@@ -51,11 +56,38 @@ type SubtreeQuotaStatus struct {
 	// +optional
 	Summary string `json:"summary,omitempty"`
 
+	// Reservations are the requests that were admitted and have not been counted yet.
+	// +optional
+	// +listType=atomic
+	Reservations []QuotaReservation `json:"reservations,omitempty"`
+
 	// Conditions has Ready, and Reconciling or Stalled while that is false.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// QuotaReservation holds quota for one request, until the operator has seen its result or the request has timed out.
+type QuotaReservation struct {
+	// Request is the UID of the admission request.
+	Request types.UID `json:"request"`
+	// Resource is RESOURCE or RESOURCE.GROUP. It is "namespaces" for a subtree that moves under the quota.
+	Resource string `json:"resource"`
+	// Namespace is that of the object.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// Name is that of the object.
+	Name string `json:"name"`
+	// UID is that of the object.
+	// +optional
+	UID types.UID `json:"uid,omitempty"`
+	// ResourceVersion is the version that an update replaces. It is empty for a new object.
+	// +optional
+	ResourceVersion string `json:"resourceVersion,omitempty"`
+	// Usage is all that the object uses if the request succeeds.
+	// +optional
+	Usage corev1.ResourceList `json:"usage,omitempty"`
 }
 
 // SubtreeQuotaList is a list of SubtreeQuotas.

@@ -145,6 +145,50 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              reservations:
+                description: Reservations are the requests that were admitted and
+                  have not been counted yet.
+                items:
+                  description: QuotaReservation holds quota for one request, until
+                    the operator has seen its result or the request has timed out.
+                  properties:
+                    name:
+                      description: Name is that of the object.
+                      type: string
+                    namespace:
+                      description: Namespace is that of the object.
+                      type: string
+                    request:
+                      description: Request is the UID of the admission request.
+                      type: string
+                    resource:
+                      description: Resource is RESOURCE or RESOURCE.GROUP. It is "namespaces"
+                        for a subtree that moves under the quota.
+                      type: string
+                    resourceVersion:
+                      description: ResourceVersion is the version that an update replaces.
+                        It is empty for a new object.
+                      type: string
+                    uid:
+                      description: UID is that of the object.
+                      type: string
+                    usage:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: Usage is all that the object uses if the request
+                        succeeds.
+                      type: object
+                  required:
+                  - name
+                  - request
+                  - resource
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               summary:
                 description: Summary repeats Used and Hard for people to read.
                 type: string

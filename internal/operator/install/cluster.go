@@ -1,4 +1,4 @@
-// Package install installs and uninstalls the operator, and takes a cluster over from Accurate.
+// Package install installs and uninstalls the operator, and takes a cluster over from Accurate or HNC.
 package install
 
 import (

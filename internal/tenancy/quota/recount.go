@@ -1,0 +1,76 @@
+package quota
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/pando-k8s/pando/api/v1alpha1"
+)
+
+// Shows reports whether an object of this UID and version has the outcome of the reserved request in it.
+// An update can be stored only over the version that it was admitted for, so any later version settles it.
+func Shows(uid types.UID, resourceVersion string, r v1alpha1.QuotaReservation) bool {
+	order, err := resourceversion.CompareResourceVersion(resourceVersion, r.ResourceVersion)
+	return uid == r.UID && (r.ResourceVersion == "" || err == nil && order > 0)
+}
+
+// Census is what was seen of a subtree. It may lag behind the cluster, but not behind an earlier Census.
+type Census struct {
+	At         time.Time
+	Namespaces sets.Set[string]
+	// Objects lacks the resources that could not be listed.
+	Objects map[schema.GroupResource][]*Object
+	// Settled are the requests whose outcome was known before the rest was read.
+	Settled sets.Set[types.UID]
+}
+
+// Recount sets q's use to what the census saw, plus what the requests that it has not settled may add.
+// So however old the census is, the use is never less than what is stored.
+func Recount(q *v1alpha1.SubtreeQuota, census *Census) {
+	q.Status.Reservations = slices.DeleteFunc(q.Status.Reservations, func(r v1alpha1.QuotaReservation) bool {
+		return census.Settled.Has(r.Request)
+	})
+	reserved := map[place]corev1.ResourceList{}
+	for _, r := range q.Status.Reservations {
+		if r.Resource != Moves || !census.Namespaces.Has(r.Name) {
+			reserved[placeOf(r)] = greater(reserved[placeOf(r)], r.Usage)
+		}
+	}
+	used := corev1.ResourceList{}
+	for name, hard := range q.Spec.Hard {
+		of, valid := ResourceOf(name)
+		if _, listed := census.Objects[of]; valid && listed {
+			total := census.total(name, of, reserved)
+			total.Format = hard.Format // or it would depend on which object came first
+			used[name] = total
+		} else if last, ok := q.Status.Used[name]; ok {
+			used[name] = last
+		}
+	}
+	q.Status.ObservedGeneration, q.Status.Hard, q.Status.Used = q.Generation, q.Spec.Hard, used
+	q.Status.Summary = Summary(q)
+}
+
+// total counts, for each name of an object, the larger of what is stored there and what is reserved for it.
+func (c *Census) total(
+	name corev1.ResourceName, of schema.GroupResource, reserved map[place]corev1.ResourceList,
+) (total resource.Quantity) {
+	for _, usage := range reserved {
+		total.Add(usage[name])
+	}
+	plural := of.String()
+	for _, o := range c.Objects[of] {
+		amount := o.Usage(c.At)[name].DeepCopy()
+		if amount.Sub(reserved[place{plural, o.Namespace, o.Name}][name]); amount.Sign() > 0 {
+			total.Add(amount)
+		}
+	}
+	return total
+}
