@@ -33,4 +33,12 @@ esac
 stop_pods "$node" $restart
 for path; do try "$path"; done
 touch /run/pando/tried
-for component in $restart; do put "$(live "$component")" <"/run/pando/manifests/$component.yaml"; done
+for component in $restart; do
+	put "$(live "$component")" <"/run/pando/manifests/$component.yaml"
+	# An API server without etcd lets requests hang for 20 s, among them the kubelet's for etcd's mirror pod.
+	polls_left=100
+	while [ "$component" = etcd ] && [ $polls_left -gt 0 ] && [ -z "$(containers "$node" etcd)" ]; do
+		polls_left=$((polls_left - 1))
+		sleep 0.2
+	done
+done
