@@ -9,7 +9,7 @@ rules:
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [accurate.cybozu.com]
   resources: [subnamespaces]
-  verbs: [get, list, watch, patch]
+  verbs: [get, list, watch, patch, delete]
 - apiGroups: [accurate.cybozu.com]
   resources: [subnamespaces/status]
   verbs: [patch]

@@ -16,6 +16,28 @@ webhooks:
     resources: [subnamespaces]
     operations: [CREATE]
     scope: Namespaced
+# It saves waiting for the operator to write the tree labels. The validating webhook is what protects them.
+- name: namespaces.tenancy.pando.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Ignore
+  clientConfig:
+    service: {namespace: pando-system, name: pando-webhooks, path: /mutate-namespace, port: 443}
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [namespaces]
+    operations: [CREATE, UPDATE]
+    scope: Cluster
+  matchConditions:
+  - name: not-the-operator
+    expression: request.?options.?fieldManager.orValue('') != 'accurate-controller'
+  - name: in-a-tree
+    expression: >-
+      [object, oldObject].exists(ns, ns != null && has(ns.metadata.labels) && ns.metadata.labels.exists(key,
+      key in ['accurate.cybozu.com/type', 'accurate.cybozu.com/parent']))
+  - name: labels-change
+    expression: request.operation != 'UPDATE' || object.metadata.?labels != oldObject.metadata.?labels
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -37,7 +59,9 @@ webhooks:
   # A finalizer can be removed while the operator is down.
   matchConditions:
   - name: spec-changes
-    expression: request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+    expression: >-
+      request.operation != 'UPDATE' || object.?spec != oldObject.?spec ||
+      object.metadata.?annotations[?'pando.dev/ttl'] != oldObject.metadata.?annotations[?'pando.dev/ttl']
 - name: namespaces.tenancy.pando.dev
   admissionReviewVersions: [v1]
   sideEffects: NoneOnDryRun
@@ -51,13 +75,42 @@ webhooks:
     resources: [namespaces, namespaces/status, namespaces/finalize]
     operations: [CREATE, UPDATE, DELETE]
     scope: Cluster
-  # Namespaces outside any tree never depend on the operator.
-  matchConditions:
+  # Namespaces outside any tree never depend on the operator, unless they get a tree's label.
   - name: in-a-tree
     expression: >-
       [object, oldObject].exists(ns, ns != null && has(ns.metadata.labels) && ns.metadata.labels.exists(key,
-      key in ['accurate.cybozu.com/type', 'accurate.cybozu.com/parent', 'accurate.cybozu.com/template']))
+      key in ['accurate.cybozu.com/type', 'accurate.cybozu.com/parent', 'accurate.cybozu.com/template'])) ||
+      object != null && has(object.metadata.labels) && object.metadata.labels.exists(key,
+      (key.endsWith('.tree.pando.dev/depth') || key.endsWith('.tree.hnc.x-k8s.io/depth')) &&
+      (oldObject == null || oldObject.metadata.?labels[?key] != object.metadata.?labels[?key]))
   - name: labels-change
-    expression: request.operation != 'UPDATE' || object.metadata.?labels != oldObject.metadata.?labels
+    expression: >-
+      request.operation != 'UPDATE' || object.metadata.?labels != oldObject.metadata.?labels ||
+      object.metadata.?annotations[?'pando.dev/label-exceptions'] !=
+      oldObject.metadata.?annotations[?'pando.dev/label-exceptions']
   - name: not-deleted-yet
     expression: request.operation != 'DELETE' || !has(oldObject.metadata.deletionTimestamp)
+# It tells the author of a source what is wrong with it. The operator does not rely on that.
+- name: sources.tenancy.pando.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  clientConfig:
+    service: {namespace: pando-system, name: pando-webhooks, path: /validate-source, port: 443}
+  rules:
+  - apiGroups: ["*"]
+    apiVersions: ["*"]
+    resources: ["*"]
+    operations: [CREATE, UPDATE]
+    scope: Namespaced
+  # Only roots and templates, so that writes in the many sub-namespaces cost nothing.
+  namespaceSelector:
+    matchExpressions:
+    - {key: accurate.cybozu.com/type, operator: Exists}
+  matchConditions:
+  - name: a-source
+    expression: >-
+      has(object.metadata.annotations) && !('accurate.cybozu.com/from' in object.metadata.annotations) &&
+      object.metadata.annotations.exists(key, key in ['accurate.cybozu.com/propagate', 'pando.dev/select',
+      'propagate.hnc.x-k8s.io/select', 'propagate.hnc.x-k8s.io/treeSelect'])

@@ -48,6 +48,8 @@ func Register(mux webhook.Server, server client.Client, opts Options) error {
 	mux.Register("/mutate-subnamespace", &webhook.Admission{Handler: admission.HandlerFunc(mutateSubNamespace)})
 	mux.Register("/validate-subnamespace", &webhook.Admission{Handler: validatingHandler(v.validateSubNamespace)})
 	mux.Register("/validate-namespace", &webhook.Admission{Handler: validatingHandler(v.validateNamespace)})
+	mux.Register("/mutate-namespace", &webhook.Admission{Handler: admission.HandlerFunc(v.mutateNamespace)})
+	mux.Register("/validate-source", &webhook.Admission{Handler: validatingHandler(v.validateSource)})
 	return nil
 }
 
