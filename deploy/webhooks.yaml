@@ -76,6 +76,7 @@ webhooks:
     operations: [CREATE, UPDATE, DELETE]
     scope: Cluster
   # Namespaces outside any tree never depend on the operator, unless they get a tree's label.
+  matchConditions:
   - name: in-a-tree
     expression: >-
       [object, oldObject].exists(ns, ns != null && has(ns.metadata.labels) && ns.metadata.labels.exists(key,
