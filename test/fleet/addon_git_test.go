@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +15,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
@@ -52,35 +52,35 @@ metadata: {name: {{ $.Release.Name }}-{{ . }}, annotations: {helm.sh/hook: {{ . 
 // gitServer can have an outage.
 type gitServer struct {
 	*httptest.Server
-	// failure is the status of every response, unless it is 0. Requests wait while it is negative.
-	failure, waiting atomic.Int32
+	outage atomic.Pointer[http.HandlerFunc]
 }
 
 func (s *gitServer) before(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		for s.failure.Load() < 0 && r.Context().Err() == nil {
-			s.waiting.Store(1)
-			time.Sleep(10 * time.Millisecond)
-		}
-		if code := s.failure.Load(); code > 0 {
-			w.WriteHeader(int(code))
+		if outage := s.outage.Load(); outage != nil {
+			outage.ServeHTTP(w, r)
 			return
 		}
 		next.ServeHTTP(w, r)
 	}
 }
 
-// stopAnswering returns once a request hangs. answer sets failure.
-func (s *gitServer) stopAnswering(t *testing.T) (answer func(int32)) {
-	s.failure.Store(-1)
-	t.Cleanup(func() { s.failure.Store(0) })
+// stopAnswering returns once a request hangs. After refuse, that one and all others fail.
+func (s *gitServer) stopAnswering(t *testing.T) (refuse func()) {
+	hanging, refuse := context.WithCancel(t.Context())
+	var isAsked atomic.Bool
+	s.outage.Store(new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		isAsked.Store(true)
+		<-hanging.Done()
+		w.WriteHeader(http.StatusBadGateway)
+	})))
 	sandboxtest.Eventually(t, "a request to the Git server", func() error {
-		if s.waiting.Load() == 0 {
+		if !isAsked.Load() {
 			return errors.New("there is none")
 		}
 		return nil
 	})
-	return s.failure.Store
+	return refuse
 }
 
 // serveGit returns a server with a repository at /repo, and a function that commits files to it and returns the ID.
@@ -184,10 +184,11 @@ spec:
 	staging.lacks(object("web-post-upgrade"))
 
 	// Drift is corrected also while the Git server does not answer, and when it refuses.
-	answer := server.stopAnswering(t)
+	refuse := server.stopAnswering(t)
 	staging.delete(object("web"))
 	staging.await(object("web"), "{.data.token}", token)
-	answer(http.StatusBadGateway)
+	hub.awaitAddon(addon, status.CurrentStatus, "3/3") // The request has not timed out yet.
+	refuse()
 	hub.awaitAddon(addon, status.FailedStatus, "SourceUnavailable", "/repo", "3/3", first)
 	hub.patch(addon, "spec: {rollout: {timeout: 4m}}")
 	hub.await(addon, "{.status.observedGeneration}", "2")
@@ -197,8 +198,9 @@ spec:
 	hub.awaitAddon(addon, status.FailedStatus, "InvalidInput")
 	hub.patch(addon, "spec: {vars: {SIZE: small}}")
 	hub.awaitAddon(addon, status.FailedStatus, "SourceUnavailable")
-	answer(0)
+	server.outage.Store(nil)
 	hub.awaitAddon(addon, status.CurrentStatus, "3/3")
+	f.atRest(t, "git")
 
 	// The command sees what the operator has delivered, and leaves changes to it.
 	command := func(verb string) (string, error) {
