@@ -13,6 +13,19 @@ rules:
 - apiGroups: [accurate.cybozu.com]
   resources: [subnamespaces/status]
   verbs: [patch]
+- apiGroups: [pando.dev]
+  resources: [subtreequotas]
+  verbs: [get, list, watch]
+- apiGroups: [pando.dev]
+  resources: [subtreequotas/status]
+  verbs: [update]
+# To count for quotas. Other kinds come from the binding to `view` below, or from `watches`.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims, pods, services]
+  verbs: [get, list, watch]
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaims]
+  verbs: [get, list, watch]
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
@@ -23,7 +36,7 @@ rules:
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
-# For its own certificates, and to record that stored objects are migrated.
+# For its own certificates and the resources that quotas count, and to record that stored objects are migrated.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [pando-webhooks]
@@ -69,5 +82,13 @@ kind: ClusterRoleBinding
 metadata:
   name: pando-operator-watches
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: pando-operator-watches}
+subjects:
+- {kind: ServiceAccount, name: pando-operator, namespace: pando-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: pando-operator-counts
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
 subjects:
 - {kind: ServiceAccount, name: pando-operator, namespace: pando-system}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
@@ -109,8 +108,6 @@ type Result struct {
 	Hooks []release.HookRun
 	// Pending says that the charts, their values or an unfinished run leave something to do even if no object changes.
 	Pending bool
-	// RetiresHelm says that the run takes a chart's release away from Helm.
-	RetiresHelm bool
 	// Jobs has the IDs of the one-off Jobs that the cluster has been given. Pass it to the next run.
 	Jobs []string
 }
@@ -162,9 +159,7 @@ func (e *Engine) Delete(ctx context.Context) (Result, error) {
 	}
 	e.notify(result.Result)
 	if err == nil {
-		if err = e.history.Delete(ctx); apierrors.IsForbidden(err) {
-			err = nil // The result has a warning.
-		}
+		err = e.history.Delete(ctx)
 	}
 	return Result{Result: *result.Result, Hooks: result.Hooks}, err
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/pando-k8s/pando/internal/operator/clusters"
 	"github.com/pando-k8s/pando/internal/operator/install"
 	"github.com/pando-k8s/pando/internal/operator/names"
+	"github.com/pando-k8s/pando/internal/operator/quotas"
 	"github.com/pando-k8s/pando/internal/operator/tenants"
 	"github.com/pando-k8s/pando/internal/operator/webhooks"
 )
@@ -142,14 +143,19 @@ func (o *operator) wire(opts Options) error {
 	)
 }
 
-func (o *operator) wireTenants(opts Options) (err error) {
+func (o *operator) wireTenants(opts Options) error {
+	counting, err := quotas.New(o.mgr.GetConfig(), o.cluster.Typed, o.cluster.SetCountedResources)
+	if err != nil {
+		return err
+	}
 	reconciling := tenants.Options{Rules: o.config.Rules(), PropagateGenerated: opts.PropagateGenerated}
-	admission := webhooks.Options{Rules: o.config.Rules, Cascade: opts.CascadingDeletion}
+	admission := webhooks.Options{Rules: o.config.Rules, Cascade: opts.CascadingDeletion, Quotas: counting.Gate}
 	o.tenants, err = tenants.New(o.mgr, o.cluster.Typed, reconciling)
-	o.controllers = append(o.controllers, o.tenants)
+	o.controllers = append(o.controllers, o.tenants, counting)
 	return errors.Join(err,
 		webhooks.Register(o.mgr.GetWebhookServer(), o.cluster.Typed, admission),
 		o.mgr.Add(onEveryReplica(o.rotateCertificates)),
+		o.mgr.Add(onEveryReplica(counting.Gate.Run)),
 	)
 }
 

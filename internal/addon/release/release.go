@@ -45,8 +45,6 @@ type Release struct {
 	options Options
 	records recordStore
 	record  record
-	// takenOver are the Helm releases that ClaimPart has found.
-	takenOver []*helmRelease
 }
 
 // Result is what a run did or, for a plan, would do.
@@ -69,9 +67,7 @@ type HookRun struct {
 }
 
 // Changed reports whether the run writes anything that matters.
-func (r *Result) Changed() bool {
-	return r.Result.Changed() || r.Pending || r.RetiresHelm || len(r.Hooks) > 0
-}
+func (r *Result) Changed() bool { return r.Result.Changed() || r.Pending || r.RetiresHelm }
 
 // Open reads the record of a release, which need not exist yet.
 func Open(ctx context.Context, client *kube.Client, name string, options Options) (*Release, error) {
@@ -92,7 +88,7 @@ func OpenSet(ctx context.Context, client *kube.Client, name string, options Opti
 
 func setRecordName(set string) string {
 	set = strings.TrimPrefix(strings.ToLower(set), "secret/")
-	return setRecordPrefix + strings.ReplaceAll(set, "/", ".")
+	return "pando.hooks." + strings.ReplaceAll(set, "/", ".")
 }
 
 func open(ctx context.Context, client *kube.Client, name, recordName string, options Options) (*Release, error) {

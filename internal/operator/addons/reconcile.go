@@ -33,8 +33,6 @@ type addonState struct {
 	uid     types.UID
 	runs    runs
 	sources loadedSources
-	// refresh is set while expired sources are being read again.
-	refresh chan loadedSources
 }
 
 func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
@@ -114,13 +112,12 @@ func (c *Controller) rollOut(
 	ctx context.Context, addon *v1alpha1.Addon, state *addonState, namespace *namespaceCache,
 ) error {
 	deleted, prunes := addon.DeletionTimestamp != nil, addon.Spec.DeletionPolicy == v1alpha1.AddonDelete
-	status, selector := addon.Status, labels.Nothing()
-	var invalid, stale error
+	status, selector, invalid := addon.Status, labels.Nothing(), error(nil)
 	if !deleted {
 		if err := c.loadSources(ctx, addon, state, namespace); err != nil {
 			return err
 		}
-		status.Sources, stale = state.sources.statuses, state.sources.stale
+		status.Sources = state.sources.statuses
 		selector, invalid = rollout.Selector(addon.Spec)
 		if invalid = cmp.Or(invalid, state.sources.err); invalid == nil {
 			status.Revision, status.Resolved = state.sources.fetched.Revision, state.sources.fetched.Resolved
@@ -142,7 +139,7 @@ func (c *Controller) rollOut(
 	}
 	c.checkDependencies(addon, namespace, targets)
 	status = rollout.Advance(addon.Spec, targets, status)
-	if addon, err = c.writeStatus(ctx, addon, completeStatus(addon, status, stale)); err != nil {
+	if addon, err = c.writeStatus(ctx, addon, completeStatus(addon, status, nil)); err != nil {
 		return err
 	}
 	if len(dropped) > 0 && !deleted {
@@ -152,6 +149,16 @@ func (c *Controller) rollOut(
 	}
 	c.dispatch(addon, state, targets)
 	return nil
+}
+
+func (c *Controller) loadSources(
+	ctx context.Context, addon *v1alpha1.Addon, state *addonState, namespace *namespaceCache,
+) (err error) {
+	state.sources, err = c.loader.reload(ctx, addon, namespace.sourcesVersion(addon), state.sources)
+	if delay, expires := state.sources.untilExpiry(addon.Spec.Interval.Duration); err == nil && expires {
+		c.queue.AddAfter(keyOf(addon), delay)
+	}
+	return err
 }
 
 // checkDependencies sets each target's WaitsFor to the first dependency that is not ready on that cluster.

@@ -52,6 +52,8 @@ func NewClients(cfg *rest.Config) (clients Clients, err error) {
 type Options[T any] struct {
 	// Kind may lack a version, to get the one that the server prefers.
 	Kind schema.GroupVersionKind
+	// Resource, if it is set, is the plural by which the kind is found. Kind then needs only its group.
+	Resource string
 	// Namespace is empty for all.
 	Namespace string
 	// Summarize gets the last summary under the same name, or nil.

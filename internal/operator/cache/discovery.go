@@ -37,7 +37,7 @@ func (c *Cache[T]) awaitKind(ctx context.Context) {
 			pause = min(2*pause, maxDiscoveryInterval)
 		}
 		// After a failed request, the cache cannot be sure that the kind is still absent.
-		if _, err := resolve(ctx, c.clients.Discovery, c.opts.Kind); !apierrors.IsNotFound(err) {
+		if _, err := resolve(ctx, c.clients.Discovery, c.opts.Kind, c.opts.Resource); !apierrors.IsNotFound(err) {
 			return
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -14,10 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
@@ -56,7 +53,7 @@ func (c *Cache[T]) State() State {
 
 // Run keeps the cache current until ctx ends.
 func (c *Cache[T]) Run(ctx context.Context) {
-	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("kind", c.opts.Kind.Kind))
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("kind", cmp.Or(c.opts.Kind.Kind, c.opts.Resource)))
 	// The interval runs from the start of a try, so a kind that was long awaited is listed at once.
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		switch err := c.inform(ctx); {
@@ -92,36 +89,9 @@ func (c *Cache[T]) setState(ctx context.Context, state State, store cache.Indexe
 	c.opts.OnState()
 }
 
-// resolve finds the resource of a kind. The error satisfies IsNotFound when the cluster does not serve it.
-func resolve(
-	ctx context.Context, server discovery.DiscoveryInterface, kind schema.GroupVersionKind,
-) (none schema.GroupVersionResource, _ error) {
-	if kind.Version == "" {
-		group := &metav1.APIGroup{}
-		if err := server.RESTClient().Get().AbsPath("/apis", kind.Group).Do(ctx).Into(group); err != nil {
-			return none, fmt.Errorf("discover %s: %w", kind.Group, err)
-		}
-		kind.Version = group.PreferredVersion.Version
-	}
-	list := &metav1.APIResourceList{}
-	root := "/apis"
-	if kind.Group == "" {
-		root = "/api"
-	}
-	if err := server.RESTClient().Get().AbsPath(root, kind.Group, kind.Version).Do(ctx).Into(list); err != nil {
-		return none, fmt.Errorf("discover %s: %w", kind.GroupVersion(), err)
-	}
-	for _, resource := range list.APIResources {
-		if resource.Kind == kind.Kind && !strings.Contains(resource.Name, "/") {
-			return kind.GroupVersion().WithResource(resource.Name), nil
-		}
-	}
-	return none, apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: "kind"}, kind.Kind)
-}
-
 // inform runs one informer, until its first list fails or the kind or the permission to watch it is gone.
 func (c *Cache[T]) inform(ctx context.Context) error {
-	resource, err := resolve(ctx, c.clients.Discovery, c.opts.Kind)
+	resource, err := resolve(ctx, c.clients.Discovery, c.opts.Kind, c.opts.Resource)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,6 @@
 // Package webhooks serves admission and conversion for tenancy.
 //
-// It reads from the API server and not from a cache, so a change is validated against the one made just before it,
+// It reads trees from the API server and not from a cache, so a change is validated against the one just before it,
 // and any replica can answer from its first second.
 package webhooks
 
@@ -19,6 +19,7 @@ import (
 	v1 "github.com/pando-k8s/pando/api/tenancy/v1"
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/api/tenancy/v2alpha1"
+	"github.com/pando-k8s/pando/internal/operator/quotas"
 	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
@@ -28,6 +29,8 @@ type Options struct {
 	Rules func() *tenancy.Rules
 	// Cascade allows deleting a namespace that has sub-namespaces.
 	Cascade bool
+	// Quotas enforces the SubtreeQuotas.
+	Quotas *quotas.Gate
 }
 
 type validator struct {
@@ -47,9 +50,12 @@ func Register(mux webhook.Server, server client.Client, opts Options) error {
 	mux.Register("/convert", converter)
 	mux.Register("/mutate-subnamespace", &webhook.Admission{Handler: admission.HandlerFunc(mutateSubNamespace)})
 	mux.Register("/validate-subnamespace", &webhook.Admission{Handler: validatingHandler(v.validateSubNamespace)})
-	mux.Register("/validate-namespace", &webhook.Admission{Handler: validatingHandler(v.validateNamespace)})
 	mux.Register("/mutate-namespace", &webhook.Admission{Handler: admission.HandlerFunc(v.mutateNamespace)})
+	mux.Register("/label-namespace", &webhook.Admission{Handler: admission.HandlerFunc(v.labelForQuota)})
+	mux.Register("/validate-namespace", &webhook.Admission{Handler: validatingHandler(v.validateNamespaceAndQuotas)})
 	mux.Register("/validate-source", &webhook.Admission{Handler: validatingHandler(v.validateSource)})
+	mux.Register("/validate-subtreequota", &webhook.Admission{Handler: validatingHandler(validateQuota)})
+	mux.Register("/validate-usage", &webhook.Admission{Handler: validatingHandler(v.validateUsage)})
 	return nil
 }
 

@@ -14,26 +14,29 @@ import (
 
 // ExceededError says that a request does not fit. Its lists have only the resources that would pass their limit.
 type ExceededError struct {
-	// Quota is NAMESPACE/NAME.
+	// Quota is the kind, and then NAMESPACE/NAME.
 	Quota                 string
 	Requested, Used, Hard corev1.ResourceList
 }
 
 // Error has the form of a ResourceQuota's refusal, which clients such as CI runners look for in order to retry.
 func (e *ExceededError) Error() string {
-	return fmt.Sprintf("exceeded quota: SubtreeQuota %s, requested: %s, used: %s, limited: %s",
+	return fmt.Sprintf("exceeded quota: %s, requested: %s, used: %s, limited: %s",
 		e.Quota, format(e.Requested), format(e.Used), format(e.Hard))
 }
 
 // Check returns an *ExceededError if more, added to q's status.used, passes a limit in its spec.
 // A resource of which nothing more is requested never does, even if it is over its limit already.
 func Check(q *v1alpha1.SubtreeQuota, more corev1.ResourceList) error {
+	return check("SubtreeQuota "+q.Namespace+"/"+q.Name, q.Spec.Hard, q.Status.Used, more)
+}
+
+func check(quota string, limits, use, more corev1.ResourceList) error {
 	over := &ExceededError{
-		Quota:     q.Namespace + "/" + q.Name,
-		Requested: corev1.ResourceList{}, Used: corev1.ResourceList{}, Hard: corev1.ResourceList{},
+		Quota: quota, Requested: corev1.ResourceList{}, Used: corev1.ResourceList{}, Hard: corev1.ResourceList{},
 	}
-	for name, hard := range q.Spec.Hard {
-		requested, used := more[name], q.Status.Used[name]
+	for name, hard := range limits {
+		requested, used := more[name], use[name]
 		total := used.DeepCopy()
 		total.Add(requested)
 		if requested.Sign() > 0 && total.Cmp(hard) > 0 {

@@ -96,6 +96,22 @@ func (r *Request) Fits(q *v1alpha1.SubtreeQuota) error {
 	return nil
 }
 
+// Repeats reports whether r creates an object like one that q has reserved for in the same namespace.
+func (r *Request) Repeats(q *v1alpha1.SubtreeQuota) bool {
+	alike := func(other v1alpha1.QuotaReservation) bool {
+		return other.Resource == r.Resource && other.Namespace == r.Namespace
+	}
+	return r.ResourceVersion == "" && slices.ContainsFunc(q.Status.Reservations, alike)
+}
+
+// FitsResourceQuota returns the refusal that the API server would give for q. One with scopes is left to the server.
+func (r *Request) FitsResourceQuota(q *corev1.ResourceQuota) error {
+	if len(q.Spec.Scopes) > 0 || q.Spec.ScopeSelector != nil {
+		return nil
+	}
+	return check("ResourceQuota "+q.Namespace+"/"+q.Name, q.Status.Hard, q.Status.Used, r.Usage)
+}
+
 // charge is what the request adds to q's use. A name holds one object at a time, so requests for it share a charge.
 func (r *Request) charge(q *v1alpha1.SubtreeQuota) corev1.ResourceList {
 	held := r.before
