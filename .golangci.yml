@@ -130,6 +130,7 @@ linters:
           files:
             - ${base-path}/internal/cluster/*.go
             - ${base-path}/internal/tenancy/*.go
+            - ${base-path}/internal/tenancy/{hnc,quota}/*.go
             - "!$test"
           deny:
             - {pkg: github.com/pando-k8s/pando/internal/cluster/converge, desc: imports run converge -> cluster}
