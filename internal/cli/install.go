@@ -33,8 +33,9 @@ No image is published, so a first install needs --image. Without --image, --webh
 what is on the cluster stays. The operator gets permissions on the kinds that the config watches and on no others,
 so install again after adding one.
 
-It refuses while Accurate runs. --take-over removes Accurate's webhooks, stops its Deployment and adopts
-its config file, its SubNamespaces and its copies as they are.`,
+It refuses while Accurate or HNC runs. --take-over removes their webhooks and stops their Deployments. It adopts
+Accurate's config file, SubNamespaces and copies as they are, and converts HNC's hierarchies, anchors, quotas and
+settings. It first lists whatever of HNC's it cannot convert, and then changes nothing.`,
 		Example: `  pando install --image registry.example.com/pando:v1 --config-file config.yaml --wait
   pando install --image registry.example.com/pando:v1 --take-over --dry-run
   pando install --image registry.example.com/pando:v1 -o yaml > pando.yaml`,
@@ -65,7 +66,7 @@ its config file, its SubNamespaces and its copies as they are.`,
 	flags.StringVar(&job.Spec.Claims.Bundles, "bundle-claim", "",
 		"a PersistentVolumeClaim in pando-system to mount as the operator's --bundle-dir")
 	flags.StringVar(&job.Spec.Claims.Backups, "backup-claim", "", "the same for its --backup-dir")
-	flags.BoolVar(&job.TakeOver, "take-over", false, "replace Accurate")
+	flags.BoolVar(&job.TakeOver, "take-over", false, "replace Accurate or HNC")
 	flags.BoolVar(&job.DryRun, "dry-run", false, "only say what would change")
 	flags.BoolVar(&job.wait, "wait", false, "wait until the operator is ready")
 	flags.DurationVar(&job.Apply.Timeout, "timeout", 5*time.Minute, "how long to wait")

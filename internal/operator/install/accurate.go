@@ -38,14 +38,15 @@ func isCAInjection(key, _ string) bool { return strings.HasPrefix(key, "cert-man
 
 func (c *Cluster) findAccurate(ctx context.Context) (*accurate, error) {
 	var (
-		mutating        admissionv1.MutatingWebhookConfigurationList
-		validating      admissionv1.ValidatingWebhookConfigurationList
+		found           = &accurate{}
 		labelled, named appsv1.DeploymentList
 		crd             apiextensionsv1.CustomResourceDefinition
 	)
 	for _, read := range []func() error{
-		func() error { return c.Typed.List(ctx, &mutating) },
-		func() error { return c.Typed.List(ctx, &validating) },
+		func() (err error) {
+			found.webhooks, err = c.findWebhooks(ctx, isAccurateHook)
+			return err
+		},
 		func() error {
 			return c.Typed.List(ctx, &labelled, client.MatchingLabels{"app.kubernetes.io/name": "accurate"})
 		},
@@ -61,23 +62,6 @@ func (c *Cluster) findAccurate(ctx context.Context) (*accurate, error) {
 		}
 	}
 
-	found := &accurate{}
-	add := func(kind, name string) {
-		id := apply.ObjectID{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: kind, Name: name}
-		found.webhooks = append(found.webhooks, id)
-	}
-	mutates := func(h admissionv1.MutatingWebhook) bool { return isAccurateHook(h.Name, h.ClientConfig) }
-	validates := func(h admissionv1.ValidatingWebhook) bool { return isAccurateHook(h.Name, h.ClientConfig) }
-	for _, config := range mutating.Items {
-		if slices.ContainsFunc(config.Webhooks, mutates) {
-			add("MutatingWebhookConfiguration", config.Name)
-		}
-	}
-	for _, config := range validating.Items {
-		if slices.ContainsFunc(config.Webhooks, validates) {
-			add("ValidatingWebhookConfiguration", config.Name)
-		}
-	}
 	for _, d := range append(labelled.Items, named.Items...) {
 		same := func(other appsv1.Deployment) bool { return other.UID == d.UID }
 		if runsAccurate(d) && !slices.ContainsFunc(found.deployments, same) {
@@ -104,14 +88,7 @@ func (a *accurate) takeOver() []step {
 	for _, id := range a.webhooks {
 		steps = append(steps, deletion(id, "Accurate's"))
 	}
-	for _, d := range a.deployments {
-		if d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
-			continue
-		}
-		id := apply.ObjectID{APIVersion: "apps/v1", Kind: "Deployment", Namespace: d.Namespace, Name: d.Name}
-		stop := func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(0)) }
-		steps = append(steps, update(id, "scaled to zero", stop))
-	}
+	steps = append(steps, scaleToZero(a.deployments)...)
 	if a.injectsCA {
 		strip := func(crd *apiextensionsv1.CustomResourceDefinition) { maps.DeleteFunc(crd.Annotations, isCAInjection) }
 		steps = append(steps, update(crdID(), "cert-manager no longer injects its CA", strip))

@@ -25,6 +25,7 @@ import (
 type Options struct {
 	Spec Spec
 	// Config, when there is none, is the one on the cluster: Pando's, or else Accurate's.
+	// A take-over from HNC adds HNC's settings to it.
 	// Falling back to the defaults would take inherited labels off every namespace.
 	Config   ConfigFile
 	TakeOver bool
@@ -32,6 +33,8 @@ type Options struct {
 	// Apply is for the progress and the timeout.
 	Apply apply.Options
 }
+
+func (o Options) timeout() time.Duration { return cmp.Or(o.Apply.Timeout, time.Minute) }
 
 // Manifests returns what Install would apply to a new cluster, and connects nowhere.
 func Manifests(opts Options) ([]manifest.Object, error) { return render(opts.Spec, opts.Config, nil) }
@@ -106,20 +109,41 @@ func (j *job) install(ctx context.Context, opts Options) error {
 	if err := accurate.conflict(); err != nil && !opts.TakeOver {
 		return err
 	}
+	fromHNC, err := j.findHNC(ctx, opts.Spec.Controllers)
+	if err != nil {
+		return err
+	}
+	if err := j.checkHNC(fromHNC, accurate, opts.TakeOver); err != nil {
+		return err
+	}
 	config, err := j.chooseConfig(ctx, opts.Config, accurate)
 	if err != nil {
 		return err
 	}
-	spec := opts.Spec.withInstalledDefaults(running)
-	spec.assignedIDs = mappingOf(j.Typed.RESTMapper(), securityContextConstraints()) != nil
-	j.result.Warnings = append(j.result.Warnings, spec.Warnings()...)
-	objects, err := render(spec, config, j.Typed.RESTMapper())
+	opts.Spec = opts.Spec.withInstalledDefaults(running)
+	opts.Spec.assignedIDs = mappingOf(j.Typed.RESTMapper(), securityContextConstraints()) != nil
+	j.result.Warnings = append(j.result.Warnings, opts.Spec.Warnings()...)
+
+	var objects []manifest.Object
+	if opts.TakeOver && fromHNC.unconverted() {
+		objects, err = (&hncTakeOver{job: j, hnc: fromHNC, opts: opts, base: config}).run(ctx)
+	} else if objects, err = render(opts.Spec, config, j.Typed.RESTMapper()); err == nil && opts.TakeOver {
+		// HNC is running here only if something has started it again since it was converted.
+		err = j.perform(ctx, append(accurate.takeOver(), fromHNC.disable(opts.timeout())...)...)
+	}
 	if err != nil {
 		return err
 	}
-	if err := j.perform(ctx, accurate.takeOver()...); err != nil {
+	if err := j.apply(ctx, objects, opts); err != nil {
 		return err
 	}
+	if fromHNC.retired(opts.TakeOver) {
+		return j.dropHNCQuotas(ctx)
+	}
+	return nil
+}
+
+func (j *job) apply(ctx context.Context, objects []manifest.Object, opts Options) error {
 	applier := j.applier(opts.Apply)
 	switch moved, err := j.pointAtService(ctx, opts.Spec.Controllers); {
 	case err != nil:
@@ -127,7 +151,7 @@ func (j *job) install(ctx context.Context, opts Options) error {
 	case !j.dryRun:
 		return j.add(applier.Apply(ctx, objects))
 	case moved || len(j.result.Changes) > 0:
-		return j.add(applier.Estimate(ctx, objects)) // the server cannot check what depends on the steps above
+		return j.add(applier.Estimate(ctx, objects)) // the server cannot check what depends on the steps before
 	default:
 		return j.add(applier.Plan(ctx, objects))
 	}
@@ -163,7 +187,7 @@ func (c *Cluster) Wait(ctx context.Context, result *apply.Result, opts Options) 
 	if err := c.applier(opts.Apply).Wait(ctx, result); err != nil || !opts.Spec.Controllers.Has(Tenants) {
 		return err
 	}
-	if err := c.AwaitAdmission(ctx, cmp.Or(opts.Apply.Timeout, time.Minute)); err != nil {
+	if err := c.AwaitAdmission(ctx, opts.timeout()); err != nil {
 		return fmt.Errorf("the operator's pods are ready, but the API server does not reach their webhooks; let it "+
 			"through the firewall, or choose an open port with --webhook-port (10250 on private GKE clusters): %w", err)
 	}
@@ -184,6 +208,10 @@ func (c *Cluster) Prepare(ctx context.Context, controllers Controllers) error {
 	}
 	if err := accurate.conflict(); err != nil && controllers.Has(Tenants) {
 		return err
+	}
+	// Half of the labels would make half of the trees.
+	if record, _, _ := c.takeOverRecord(ctx); record == takeOverStarted && controllers.Has(Tenants) {
+		return errTakeOverUnfinished
 	}
 	namespace, err := load(fileNamespace)
 	if err == nil {
