@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -20,15 +21,26 @@ type DeleteOptions struct {
 	// UID and ResourceVersion, if set, must match the object's, or the deletion is a conflict.
 	UID             types.UID
 	ResourceVersion string
+	// GracePeriodSeconds, if set, is how long a pod may take to stop, in place of its own setting.
+	GracePeriodSeconds *int64
 }
 
 // Delete asks for an object's removal. It does not wait for finalizers.
 func (c *Client) Delete(ctx context.Context, ref Ref, opts DeleteOptions) error {
+	_, err := c.DeleteWithResult(ctx, ref, opts)
+	return err
+}
+
+// DeleteWithResult is [Client.Delete], and returns the server's answer: a Status, or the object's last state.
+func (c *Client) DeleteWithResult(
+	ctx context.Context, ref Ref, opts DeleteOptions,
+) (*unstructured.Unstructured, error) {
 	body, err := json.Marshal(opts.wire())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return c.withResource(ctx, &ref.Resource, func() error {
+	var answer response
+	err = c.withResource(ctx, &ref.Resource, func() error {
 		path, err := ref.path("delete")
 		if err != nil {
 			return err
@@ -38,7 +50,7 @@ func (c *Client) Delete(ctx context.Context, ref Ref, opts DeleteOptions) error 
 			// The server reads the option from the body. The query is for audit logs and proxies.
 			req.query = url.Values{"dryRun": {metav1.DryRunAll}}
 		}
-		_, err = c.fetch(ctx, req)
+		answer, err = c.fetch(ctx, req)
 		if isListLikeBug(err) {
 			return nil
 		}
@@ -47,12 +59,20 @@ func (c *Client) Delete(ctx context.Context, ref Ref, opts DeleteOptions) error 
 		}
 		return explainRepeat(req, err)
 	})
+	if err != nil {
+		return nil, err
+	}
+	if object, err := answer.object(); err == nil {
+		return object, nil
+	}
+	return response{code: answer.code}.object() // The deletion has succeeded, whatever the answer looks like.
 }
 
 func (o DeleteOptions) wire() metav1.DeleteOptions {
 	wire := metav1.DeleteOptions{
-		TypeMeta:      metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
-		Preconditions: &metav1.Preconditions{},
+		TypeMeta:           metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
+		Preconditions:      &metav1.Preconditions{},
+		GracePeriodSeconds: o.GracePeriodSeconds,
 	}
 	if o.DryRun {
 		wire.DryRun = []string{metav1.DryRunAll}

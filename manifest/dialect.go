@@ -5,11 +5,11 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"strings"
-	"unicode/utf16"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/pando-k8s/pando/internal/text/pyjson"
 )
 
 // Dialect names the tool whose content hash is reproduced, so that names survive a move from it.
@@ -25,35 +25,38 @@ const (
 	Ansible Dialect = "ansible"
 )
 
-// hashed is what a hash covers. The fields are in the order of their JSON names, as all three tools sort them.
+// hashed is what a hash covers. The fields are in the order in which the three tools write them.
 type hashed struct {
 	BinaryData map[string]string `json:"binaryData,omitempty"`
 	// Data is a map, or the "" that kustomize and Ansible put for a missing one.
-	Data       any               `json:"data"`
-	Immutable  *bool             `json:"immutable,omitempty"`
-	Kind       string            `json:"kind"`
-	Name       string            `json:"name"`
-	StringData map[string]string `json:"stringData,omitempty"`
-	Type       *string           `json:"type,omitempty"`
+	Data         any               `json:"data"`
+	Immutable    *bool             `json:"immutable,omitempty"`
+	Kind         string            `json:"kind"`
+	GenerateName string            `json:"generateName,omitempty"`
+	Name         *string           `json:"name,omitempty"`
+	StringData   map[string]string `json:"stringData,omitempty"`
+	Type         *string           `json:"type,omitempty"`
 }
 
 func (d Dialect) suffix(obj *unstructured.Unstructured) string {
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(d != Ansible)
-	_ = encoder.Encode(d.content(obj)) // strings and booleans always encode
-	text := strings.TrimSuffix(encoded.String(), "\n")
-	if d == Ansible {
-		text = escapeNonASCII(text)
-	}
-	sum := sha256.Sum256([]byte(text))
+	sum := sha256.Sum256(d.encode(d.content(obj)))
 	// The swaps keep a suffix from spelling a word.
 	return strings.NewReplacer("0", "g", "1", "h", "3", "k", "a", "m", "e", "t").Replace(hex.EncodeToString(sum[:5]))
 }
 
+// encode cannot fail, since h has only strings and booleans.
+func (d Dialect) encode(h hashed) []byte {
+	if d == Ansible {
+		text, _ := pyjson.Marshal(h)
+		return []byte(text)
+	}
+	data, _ := json.Marshal(h)
+	return data
+}
+
 func (d Dialect) content(obj *unstructured.Unstructured) hashed {
 	data := entriesOf(obj, "data")
-	h := hashed{Kind: obj.GetKind(), Name: obj.GetName(), Data: data}
+	h := hashed{Kind: obj.GetKind(), Name: new(obj.GetName()), Data: data}
 	if h.Kind == secretKind {
 		secretType, _ := obj.Object["type"].(string)
 		h.Type = &secretType
@@ -71,9 +74,17 @@ func (d Dialect) content(obj *unstructured.Unstructured) hashed {
 			h.Immutable = &immutable
 		}
 	case Kustomize:
-		h.Name, h.BinaryData, h.StringData = "", entriesOf(obj, "binaryData"), entriesOf(obj, "stringData")
+		h.Name, h.BinaryData, h.StringData = new(""), entriesOf(obj, "binaryData"), entriesOf(obj, "stringData")
+	}
+	if d.hashesPrefix(obj) {
+		h.Name, h.GenerateName = nil, obj.GetGenerateName()
 	}
 	return h
+}
+
+// hashesPrefix reports whether obj's generateName takes the place of its name.
+func (d Dialect) hashesPrefix(obj *unstructured.Unstructured) bool {
+	return d == Ansible && obj.GetName() == "" && obj.GetGenerateName() != ""
 }
 
 // entriesOf returns a copy of a top-level mapping of text, never nil.
@@ -84,19 +95,4 @@ func entriesOf(obj *unstructured.Unstructured, field string) map[string]string {
 		entries[key], _ = value.(string)
 	}
 	return entries
-}
-
-// escapeNonASCII does to JSON what Python's json.dumps does by default.
-func escapeNonASCII(text string) string {
-	var escaped strings.Builder
-	for _, r := range text {
-		if r <= '~' {
-			escaped.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&escaped, `\u%04x`, unit)
-		}
-	}
-	return escaped.String()
 }

@@ -78,6 +78,10 @@ func (r *renamer) rename(o Object) Object {
 	case "", "true":
 		r.warnOfIgnoredFields(o)
 		o.Unstructured = o.DeepCopy()
+		if r.dialect.hashesPrefix(o.Unstructured) {
+			o.SetGenerateName(o.GetGenerateName() + "-" + r.dialect.suffix(o.Unstructured))
+			return o // Nothing can refer to a name that the server has yet to choose.
+		}
 		o.SetName(old.Name + "-" + r.dialect.suffix(o.Unstructured))
 		if limit := validation.DNS1123SubdomainMaxLength; len(o.GetName()) > limit {
 			report(o.At("metadata", "name"), "with a hash the name passes %d characters; shorten it", limit)
