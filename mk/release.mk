@@ -21,7 +21,11 @@ dist/pando_$(VERSION)_%.tar.gz: bin/%/pando
 	@mkdir -p dist
 	$(RELEASE) archive $@ pando=$< LICENSE=LICENSE README.md=README.md $(foreach f,$(wildcard api/schemas/*),schemas/$(notdir $f)=$f)
 
-dist: $(PLATFORMS:%=dist/pando_$(VERSION)_%.tar.gz) ## Write the archives for PLATFORMS, and their checksums, to dist/
+dist/pando-k8s-$(VERSION).tar.gz: FORCE
+	@mkdir -p dist
+	$(RELEASE) collection $@ '$(VERSION)'
+
+dist: $(PLATFORMS:%=dist/pando_$(VERSION)_%.tar.gz) dist/pando-k8s-$(VERSION).tar.gz ## Write the archives for PLATFORMS, the Ansible collection and their checksums to dist/
 	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(^F) > pando_$(VERSION)_checksums.txt
 
 image: $(ARCHS:%=bin/linux_%/pando) ## Write the operator's image for ARCHS, named IMAGE, to dist/ as an OCI archive

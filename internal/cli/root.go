@@ -68,6 +68,7 @@ func NewCommand(streams Streams) *cobra.Command {
 	addGroup(root, "Single objects:", objectCommands(a))
 	addGroup(root, "Tenants and the operator:", tenancyCommands(a))
 	addGroup(root, "Clusters:", append(clusterCommands(a), bundleCommands(a)...))
+	addGroup(root, "Ansible:", ansibleCommands(a))
 	addGroup(root, "A local control plane:", sandboxCommands(a))
 	root.AddCommand(newVersionCommand(a), newCompletionCommand(a))
 	root.InitDefaultHelpCmd()

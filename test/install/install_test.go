@@ -64,9 +64,10 @@ func use(t *testing.T, dir, version string) {
 
 func TestArchive(t *testing.T) {
 	platform, bin := runtime.GOOS+"_"+runtime.GOARCH, t.TempDir()
-	downloads := run(t, append(os.Environ(), "PLATFORMS="+platform), `trap 'rm -f "$TOP"/dist/pando_v0.0.0-test_*' EXIT
+	downloads := run(t, append(os.Environ(), "PLATFORMS="+platform), `trap 'rm -f "$TOP"/dist/*v0.0.0-test*' EXIT
 		make -C "$TOP" dist VERSION=v0.0.0-test
-		cp "$TOP"/dist/pando_v0.0.0-test_* .
+		cp "$TOP"/dist/*v0.0.0-test* .
+		grep -F pando-k8s-v0.0.0-test.tar.gz pando_*_checksums.txt
 		tar -xzf pando_*.tar.gz schemas/cluster.json`)
 	guides.Run(t, shellIn(downloads), page, guides.FromArchive, "linux_amd64", platform, "sudo ", "",
 		"/usr/local/bin", bin)

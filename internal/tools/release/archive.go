@@ -10,6 +10,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+
+	"github.com/pando-k8s/pando/internal/ansible"
 )
 
 // entry is a file in a tar.
@@ -35,6 +37,26 @@ func WriteArchive(out io.Writer, files map[string]string) error {
 		}
 		entries[name] = e
 	}
+	return writeCompressed(out, entries)
+}
+
+// WriteCollection writes the collection pando.k8s as the archive that ansible-galaxy installs.
+func WriteCollection(out io.Writer, version string) error {
+	files, err := ansible.Collection(version)
+	if err != nil {
+		return err
+	}
+	entries := map[string]entry{}
+	for name, content := range files {
+		entries[name] = entry{content, 0o644}
+	}
+	for _, name := range files.Folders() {
+		entries[name] = entry{mode: fs.ModeDir | 0o755}
+	}
+	return writeCompressed(out, entries)
+}
+
+func writeCompressed(out io.Writer, entries map[string]entry) error {
 	compressed := gzip.NewWriter(out)
 	return errors.Join(writeTar(compressed, entries), compressed.Close())
 }
@@ -44,9 +66,11 @@ func writeTar(out io.Writer, entries map[string]entry) error {
 	archive := tar.NewWriter(out)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		e := entries[name]
-		if err := archive.WriteHeader(&tar.Header{
-			Name: name, Mode: int64(e.mode), Size: int64(len(e.content)),
-		}); err != nil {
+		header := &tar.Header{Name: name, Mode: int64(e.mode.Perm()), Size: int64(len(e.content))}
+		if e.mode.IsDir() {
+			header.Typeflag = tar.TypeDir
+		}
+		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}
 		if _, err := archive.Write(e.content); err != nil {

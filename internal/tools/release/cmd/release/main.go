@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/pando-k8s/pando/internal/tools/release"
 )
 
 const usage = `usage: release archive FILE NAME=PATH...
+       release collection FILE VERSION
        release image FILE REFERENCE ARCH=PATH...`
 
 func main() {
@@ -21,16 +23,19 @@ func main() {
 }
 
 func run(args []string) error {
-	if len(args) < 3 || args[0] != "archive" && args[0] != "image" {
+	if len(args) < 3 || !slices.Contains([]string{"archive", "collection", "image"}, args[0]) {
 		return errors.New(usage)
 	}
 	out, err := os.Create(args[1])
 	if err != nil {
 		return err
 	}
-	if args[0] == "archive" {
+	switch args[0] {
+	case "archive":
 		err = release.WriteArchive(out, pairs(args[2:]))
-	} else {
+	case "collection":
+		err = release.WriteCollection(out, args[2])
+	default:
 		err = release.WriteImage(out, args[2], pairs(args[3:]))
 	}
 	if err := errors.Join(err, out.Close()); err != nil {
