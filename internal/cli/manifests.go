@@ -138,6 +138,7 @@ func (a *app) runManifestJobOn(ctx context.Context, config *rest.Config, job *ma
 		return nil, recorder.end(ctx, nil, inputError(err), progress)
 	}
 	failed := err != nil
+	describeSources(ctx, client, job, work, result.Result)
 	for _, warning := range result.Warnings {
 		line := ui.Printable(warning.Position.String() + ": " + warning.Message)
 		progress.Log(ui.StyleFor(a.ErrOut).Yellow("warning: ") + line)

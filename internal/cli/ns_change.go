@@ -24,18 +24,25 @@ type treeChange struct {
 type treePlanner func(ctx context.Context, c *nsclient.Client, args []string, job *treeChange) (*nsclient.Plan, error)
 
 func newTreeChangeCommands(a *app) []*cobra.Command {
-	var spec v2.SubNamespaceSpec
-	create := newTreeChangeCommand(a, "create NAME PARENT",
+	var request nsclient.Request
+	var create *cobra.Command
+	create = newTreeChangeCommand(a, "create NAME PARENT",
 		"Create a sub-namespace, and wait until it has what it inherits",
 		"  pando ns create team-shop-dev team-shop --labels stage=dev",
 		func(ctx context.Context, c *nsclient.Client, args []string, _ *treeChange) (*nsclient.Plan, error) {
-			return c.Create(ctx, args[0], args[1], spec)
+			if create.Flags().Changed("ttl") {
+				if _, err := tenancy.ParseTTL(request.TTL); err != nil {
+					return nil, fmt.Errorf("--ttl: %w", err)
+				}
+			}
+			return c.Create(ctx, args[0], args[1], request)
 		})
 	create.Long = "" // it loses nothing, and so has nothing to preview
-	create.Flags().StringToStringVar(&spec.Labels, "labels", nil,
+	create.Flags().StringToStringVar(&request.Spec.Labels, "labels", nil,
 		"labels for the namespace, as far as the operator's config allows")
-	create.Flags().StringToStringVar(&spec.Annotations, "annotations", nil,
+	create.Flags().StringToStringVar(&request.Spec.Annotations, "annotations", nil,
 		"annotations for the namespace, as far as the operator's config allows")
+	create.Flags().StringVar(&request.TTL, "ttl", "", "delete it after this long, as in 36h or 7d")
 
 	var recursive bool
 	remove := newTreeChangeCommand(a, "delete NAME", "Delete a sub-namespace, or a whole tree, with everything in it",

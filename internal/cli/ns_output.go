@@ -7,7 +7,10 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
+	"time"
 	"unicode/utf8"
+
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/pando-k8s/pando/internal/text/shorten"
 
@@ -41,6 +44,12 @@ func writeTrees(w io.Writer, trees []*nsclient.Node) error {
 	style, out := ui.StyleFor(w), bufio.NewWriter(w)
 	for _, r := range rows {
 		note := strings.TrimSpace(style.Dim(r.node.Type) + " " + statusText(style, r.node.Status))
+		if !r.node.Expires.IsZero() {
+			note += "  " + style.Yellow(expiryText(r.node.Expires))
+		}
+		for _, q := range r.node.Quotas {
+			note = strings.TrimSpace(note + "  " + oneLine("quota "+q.Name+" ("+q.Summary+")"))
+		}
 		fmt.Fprintln(out, strings.TrimRight(fmt.Sprintf("%-*s  %s", width, r.label, note), " "))
 	}
 	return out.Flush()
@@ -60,6 +69,13 @@ func statusText(style ui.Style, status nsclient.Status) string {
 	return paint(ui.Printable(fmt.Sprintf("%s (%s)", status.State, status.Reason))) + ": " + oneLine(status.Message)
 }
 
+func expiryText(expires time.Time) string {
+	if left := time.Until(expires); left > 0 {
+		return "expires in " + duration.HumanDuration(left)
+	}
+	return "expired"
+}
+
 func oneLine(text string) string { return ui.Printable(strings.Join(strings.Fields(text), " ")) }
 
 func writeDescription(w io.Writer, d *nsclient.Description) error {
@@ -74,6 +90,9 @@ func writeDescription(w io.Writer, d *nsclient.Description) error {
 	field("Parent", d.Parent)
 	field("Template", d.Template)
 	field("State", statusText(ui.StyleFor(w), d.Status))
+	if !d.Expires.IsZero() {
+		field("TTL", expiryText(d.Expires))
+	}
 	field("Inherits from", cmp.Or(strings.Join(d.Above, " > "), "nothing"))
 	field("Children", strings.Join(d.Children, ", "))
 	keys := func(heading string, keys []nsclient.Key) {
@@ -93,7 +112,17 @@ func writeDescription(w io.Writer, d *nsclient.Description) error {
 		if i == 0 {
 			fmt.Fprint(out, "\nKIND\tNAME\tMODE\tFROM\tSTATE\n")
 		}
-		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\n", o.Kind, oneLine(o.Name), o.Mode, cmp.Or(oneLine(o.From), "-"), o.State)
+		if o.Select != "" {
+			o.State += " (" + oneLine(o.Select) + ")"
+		}
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\n",
+			o.Kind, oneLine(o.Name), oneLine(o.Mode), cmp.Or(oneLine(o.From), "-"), o.State)
+	}
+	for i, q := range d.Quotas {
+		if i == 0 {
+			fmt.Fprint(out, "\nQUOTA\tNAME\tIN\tUSED\n")
+		}
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", q.Kind, q.Name, q.Namespace, oneLine(q.Summary))
 	}
 	if len(d.Unseen) > 0 {
 		fmt.Fprintf(out, "\nNot shown, since you may not list them: %s\n", strings.Join(d.Unseen, ", "))
@@ -121,6 +150,9 @@ func writePreview(w io.Writer, preview nsclient.Preview) error {
 	}
 	if len(preview.Unseen) > 0 {
 		fmt.Fprintln(out, style.Dim("not shown, since you may not list them everywhere: "+shorten.List(preview.Unseen)))
+	}
+	for _, warning := range preview.Warnings {
+		fmt.Fprintln(out, style.Yellow("warning: ")+oneLine(warning))
 	}
 	return out.Flush()
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pando-k8s/pando/internal/cluster/versions"
+	"github.com/pando-k8s/pando/internal/operator/configfile"
+	"github.com/pando-k8s/pando/internal/operator/install"
 	"github.com/pando-k8s/pando/internal/sandbox"
 	"github.com/pando-k8s/pando/internal/sandbox/kubebin"
 	"github.com/pando-k8s/pando/internal/text/shell"
@@ -40,6 +42,7 @@ func newSandboxUpCommand(a *app) *cobra.Command {
 		dir        sandboxDir
 		paths      []string
 		version    string
+		configFile string
 		noOperator bool
 	)
 	cmd := &cobra.Command{
@@ -49,7 +52,8 @@ func newSandboxUpCommand(a *app) *cobra.Command {
 DIR/kubeconfig. Your own kubeconfig is not touched. There are no nodes, so pods stay Pending.
 
 A sandbox that is running is left alone. One that was stopped or killed comes back with its data.
-A sandbox remembers its --version. A later minor restarts it with its data, and an earlier one is refused.`,
+A sandbox remembers its --version. A later minor restarts it with its data, and an earlier one is refused.
+It also remembers its --config-file, and restarts with its data when that has changed.`,
 		Example: `  eval "$(pando sandbox up)"
   pando sandbox up --dir /tmp/try -f manifests/
   pando sandbox up --version ` + versions.Newest().String(),
@@ -62,6 +66,11 @@ A sandbox remembers its --version. A later minor restarts it with its data, and 
 			if cmd.Flags().Changed("version") {
 				if up.Version, err = kubebin.ParseVersion(version); err != nil {
 					return fmt.Errorf("--version: %w", err)
+				}
+			}
+			if cmd.Flags().Changed("config-file") {
+				if up.Config, err = readSandboxConfig(configFile); err != nil {
+					return err
 				}
 			}
 			if up.Self, err = os.Executable(); err != nil {
@@ -95,7 +104,23 @@ A sandbox remembers its --version. A later minor restarts it with its data, and 
 	cmd.Flags().StringVar(&version, "version", "",
 		"the Kubernetes to run: a minor from "+versions.Supported()+", or one of its releases")
 	cmd.Flags().BoolVar(&noOperator, "no-operator", false, "do not run Pando's operator")
+	cmd.Flags().StringVar(&configFile, "config-file", "", "the operator's config file, which the sandbox remembers")
+	cmd.MarkFlagsMutuallyExclusive("config-file", "no-operator")
 	return cmd
+}
+
+// readSandboxConfig validates the file first, so that a typo does not take a running sandbox down.
+func readSandboxConfig(name string) ([]byte, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, fmt.Errorf("--config-file: %w", err)
+	}
+	config, err := configfile.Parse(name, data, install.ClusterScoped(nil))
+	if err == nil && config.Empty {
+		err = fmt.Errorf("%s is empty or sets nothing; to go back to the defaults, write out their watches and labelKeys",
+			name)
+	}
+	return data, err
 }
 
 func newSandboxDownCommand(a *app) *cobra.Command {

@@ -36,7 +36,7 @@ func (f folder) components(opts Options, p ports, etcdURL string, probe *prober)
 		list = append(list, component{manager, probe.controllers})
 	}
 	if opts.Operator != "" {
-		operator := program{name: operatorName, argv: f.operatorArgv(opts.Operator, p), grace: operatorGrace}
+		operator := program{name: operatorName, argv: f.operatorArgv(opts, p), grace: operatorGrace}
 		list = append(list, component{operator, probe.operator})
 	}
 	return list
@@ -102,12 +102,16 @@ func (f folder) controllerManagerArgv(binary string) []string {
 	}
 }
 
-func (f folder) operatorArgv(binary string, p ports) []string {
-	return []string{
-		binary, "operator",
+func (f folder) operatorArgv(opts Options, p ports) []string {
+	argv := []string{
+		opts.Operator, "operator",
 		"--kubeconfig=" + f.adminKubeconfig(),
 		"--webhook-addr=" + address(p.Webhook),
 		"--metrics-addr=" + address(p.Metrics),
 		"--health-probe-addr=" + address(p.Health),
 	}
+	if opts.ConfigDigest != "" {
+		argv = append(argv, "--config-file="+f.configFile())
+	}
+	return argv
 }

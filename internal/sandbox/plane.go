@@ -29,6 +29,8 @@ type Options struct {
 	Operator string `json:"operator"`
 	// Disposable turns off fsync, so a power cut may damage the data.
 	Disposable bool `json:"disposable"`
+	// ConfigDigest identifies the config that the operator started with, if it has one. Supervise sets it.
+	ConfigDigest string `json:"configDigest,omitempty"`
 }
 
 // Access says how to reach a sandbox as its administrator.

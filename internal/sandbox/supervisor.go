@@ -28,6 +28,7 @@ func Supervise(ctx context.Context, opts Options) error {
 	if !f.holdsSupervisorLock() {
 		return errors.New("this is the sandbox's background process; run 'pando sandbox up' instead")
 	}
+	opts.ConfigDigest = f.configDigest()
 	plane, err := Start(ctx, opts)
 	if err != nil {
 		return err

@@ -19,6 +19,8 @@ import (
 type UpOptions struct {
 	Dir      string
 	Operator bool
+	// Config is the content of the operator's config file. With nil, the sandbox keeps the last one, if any.
+	Config []byte
 	// Version may be empty. The sandbox then keeps the one that it was last given, if any.
 	Version kubebin.Version
 	// Supervisor returns the command line of a process that calls Supervise with the given options.
@@ -58,6 +60,9 @@ func Up(ctx context.Context, up UpOptions) (Access, error) {
 	if up.Version, err = f.chooseVersion(up.Version); err != nil {
 		return Access{}, err
 	}
+	if err := f.rememberConfig(up.Config); err != nil {
+		return Access{}, err
+	}
 	if !f.isRunningWith(ctx, up) {
 		if err := f.restart(ctx, up); err != nil {
 			return Access{}, err
@@ -77,7 +82,8 @@ func (f folder) isRunningWith(ctx context.Context, up UpOptions) bool {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	running, err := f.waitReady(waiting)
-	return err == nil && (running.Operator != "") == up.Operator && up.Version.Matches(ctx, running.APIServer)
+	return err == nil && (running.Operator != "") == up.Operator && running.ConfigDigest == f.configDigest() &&
+		up.Version.Matches(ctx, running.APIServer)
 }
 
 func (f folder) restart(ctx context.Context, up UpOptions) error {

@@ -28,9 +28,9 @@ func (r *Rules) copyMetadata(slot Slot) Metadata {
 	want.Labels[labelCreatedBy] = createdBy
 	want.Annotations[v2.AnnotationFrom] = slot.Upstream
 	want.Annotations[v2.AnnotationPropagate] = slot.Source.Mode
-	if selector := slot.Source.selector; selector != nil && selector.err == nil {
+	if selector := slot.Source.Selector(); selector != "" {
 		// A copy can become a source: in create mode, or when it is restored from a backup.
-		want.Annotations[v2.AnnotationSelect] = selector.String()
+		want.Annotations[v2.AnnotationSelect] = selector
 	}
 	return want
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
+	"github.com/pando-k8s/pando/api/v1alpha1"
 )
 
 // Specs returns the spec of a namespace's SubNamespace, or nil if it has none.
@@ -121,7 +122,7 @@ func (r *Rules) isReserved(key string) bool {
 
 // followsPosition reports whether a label says where in a tree a namespace is.
 func followsPosition(key string) bool {
-	return strings.HasPrefix(key, "accurate.cybozu.com/") || key == labelCreatedBy || key == "pando.dev/subtree-quota"
+	return strings.HasPrefix(key, "accurate.cybozu.com/") || key == labelCreatedBy || key == v1alpha1.LabelSubtreeQuota
 }
 
 // LabelExceptions returns the labels that an admin has given ns in place of those it inherits.

@@ -25,6 +25,14 @@ type selector struct {
 	err error
 }
 
+// Selector returns the terms that a namespace must match to get o, or "" if there are none that can be read.
+func (o *Object) Selector() string {
+	if o.selector == nil || o.selector.err != nil {
+		return ""
+	}
+	return o.selector.String()
+}
+
 // Guarded reports whether the selectors on a kind must be independent of what tenants choose.
 func Guarded(kind schema.GroupKind) bool { return kind != kindConfigMap }
 

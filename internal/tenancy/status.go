@@ -72,8 +72,13 @@ func InvalidMode(kind schema.GroupKind, source *Object) Problem {
 }
 
 func refusedSelector(kind schema.GroupKind, source *Object, refusal error) Problem {
-	return Problem{Reason: ReasonSelector, Message: fmt.Sprintf("the selector of %s %s in %s is refused: %v",
-		kind.Kind, source.Name, source.Namespace, refusal)}
+	message := RefusedSelector(kind, source.Namespace, source.Name, refusal).Error()
+	return Problem{Reason: ReasonSelector, Message: message}
+}
+
+// RefusedSelector puts the name of a source before the reason why its selector is refused.
+func RefusedSelector(kind schema.GroupKind, namespace, name string, refusal error) error {
+	return fmt.Errorf("the selector of %s %s in %s is refused: %w", kind.Kind, name, namespace, refusal)
 }
 
 // SourceProblem returns what is wrong with one of a namespace's own sources, for its author to read.

@@ -2,7 +2,6 @@ package webhooks
 
 import (
 	"context"
-	"fmt"
 	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,9 +28,10 @@ func (v *validator) validateSource(ctx context.Context, req admission.Request) (
 	if maps.Equal(old.Annotations, source.Annotations) {
 		return nil, nil
 	}
+	refused := func(why error) error { return tenancy.RefusedSelector(kind, req.Namespace, source.Name, why) }
 	names, refusal := rules.CheckSelector(kind, source.Annotations)
 	if refusal != nil {
-		refusal = fmt.Errorf("the selector of %s %s is refused: %w", kind.Kind, source.Name, refusal)
+		refusal = refused(refusal)
 		if _, before := rules.CheckSelector(kind, old.Annotations); before != nil {
 			return []string{refusal.Error()}, nil
 		}
@@ -39,7 +39,7 @@ func (v *validator) validateSource(ctx context.Context, req admission.Request) (
 	}
 	// The names are only warned of, since a source and the namespaces that it names may be applied in any order.
 	if untrusted := v.untrustedName(ctx, req.Namespace, names); untrusted != nil {
-		warnings = []string{fmt.Sprintf("the selector of %s %s: %v", kind.Kind, source.Name, untrusted)}
+		warnings = []string{refused(untrusted).Error()}
 	}
 	return warnings, nil
 }

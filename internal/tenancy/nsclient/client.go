@@ -69,13 +69,19 @@ func toSubNamespace(u *unstructured.Unstructured) (*v2.SubNamespace, error) {
 
 // rules returns those that the operator has published, or else the defaults.
 func (c *Client) rules(ctx context.Context) (*tenancy.Rules, error) {
-	configMaps := kube.Resource{Version: "v1", Kind: "ConfigMap", Plural: "configmaps", Namespaced: true}
-	u, err := c.kube.Get(ctx, kube.Ref{Resource: configMaps, Namespace: names.Namespace, Name: names.PublishedRules})
-	if isInvisible(err) {
+	rules, err := c.publishedRules(ctx)
+	if rules == nil && err == nil {
 		return tenancy.DefaultRules(), nil
 	}
+	return rules, err
+}
+
+// publishedRules returns nil if the user can read none, as on a cluster without the operator.
+func (c *Client) publishedRules(ctx context.Context) (*tenancy.Rules, error) {
+	configMaps := kube.Resource{Version: "v1", Kind: "ConfigMap", Plural: "configmaps", Namespaced: true}
+	u, err := c.kube.Get(ctx, kube.Ref{Resource: configMaps, Namespace: names.Namespace, Name: names.PublishedRules})
 	if err != nil {
-		return nil, err
+		return nil, ignoreInvisible(err)
 	}
 	text, _, _ := unstructured.NestedString(u.Object, "data", names.ConfigKey)
 	// A later operator may publish keys that this release does not know.

@@ -118,11 +118,7 @@ func (c *Client) previewDeletion(
 	for _, unavailable := range discovery.Unavailable {
 		preview.addUnseen(unavailable.String())
 	}
-	resources := slices.DeleteFunc(slices.Clone(discovery.Resources), func(r kube.Resource) bool {
-		derived := r.Kind == "Event" || r.Kind == "Endpoints"
-		deletable := slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "delete")
-		return derived || !r.Namespaced || r.Subresource != "" || !deletable
-	})
+	resources := slices.DeleteFunc(slices.Clone(discovery.Resources), func(r kube.Resource) bool { return !isContent(r) })
 	inventories, err := c.listObjects(ctx, rules, resources, targets, true)
 	for _, ns := range targets {
 		preview.Effects = append(preview.Effects, Effect{ns.Name, Lost, "Namespace", ns.Name})

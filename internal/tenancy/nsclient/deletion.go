@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/internal/tenancy"
 	"github.com/pando-k8s/pando/kube"
 )
@@ -119,7 +118,7 @@ func (d *deletion) checkByDryRun(ctx context.Context, ns *tenancy.Namespace) (_ 
 			why = warning
 		}
 	}}
-	switch err := d.postSubNamespace(ctx, ns.Parent(), ns.Name, v2.SubNamespaceSpec{}, opts); {
+	switch err := d.postSubNamespace(ctx, ns.Parent(), ns.Name, Request{}, opts); {
 	case why != "":
 		return present, why, nil
 	case err == nil, apierrors.IsAlreadyExists(err):

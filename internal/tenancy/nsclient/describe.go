@@ -5,8 +5,11 @@ import (
 	"context"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/internal/tenancy"
+	"github.com/pando-k8s/pando/kube"
 )
 
 // Description says what a namespace inherits and from where.
@@ -22,6 +25,8 @@ type Description struct {
 	Labels      []Key        `json:"labels"`
 	Annotations []Key        `json:"annotations"`
 	Objects     []Propagated `json:"objects"`
+	// Quotas are the SubtreeQuotas that cover the namespace, and then its own ResourceQuotas.
+	Quotas []Quota `json:"quotas,omitempty"`
 	// Unseen lists the watched kinds that the user may not list here.
 	Unseen []string `json:"unseen,omitempty"`
 }
@@ -30,7 +35,7 @@ type Description struct {
 type Key struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
-	// From is the highest namespace that is seen to have it, or "SubNamespace".
+	// From is the highest namespace that is seen to have it, or "SubNamespace", or "exception".
 	From   string `json:"from"`
 	Locked bool   `json:"locked,omitempty"`
 }
@@ -42,9 +47,11 @@ type Propagated struct {
 	Mode string `json:"mode"`
 	// From is the highest namespace that is known to have it. It is empty for the namespace's own source.
 	From string `json:"from,omitempty"`
-	// State is one of source, copy, own, missing, out of step, to be deleted, conflict, unportable
-	// and invalid mode.
+	// State is one of source, copy, own, missing, out of step, to be deleted, conflict, unportable,
+	// invalid mode, selector refused and not watched.
 	State string `json:"state"`
+	// Select is the selector of a source, and of its copies.
+	Select string `json:"select,omitempty"`
 }
 
 // Describe describes one namespace.
@@ -75,13 +82,48 @@ func (c *Client) Describe(ctx context.Context, name string) (*Description, error
 		return nil, err
 	}
 	inventories, err := c.listObjects(ctx, rules, resources, lineage, false)
-	for _, inv := range inventories {
-		d.describeObjects(rules, lineage, inv)
+	if err != nil {
+		return nil, err
 	}
+	for _, inv := range inventories {
+		d.describeObjects(v, lineage, inv)
+	}
+	unwatched, err := c.unwatchedSources(ctx, rules, ns)
+	if err != nil {
+		return nil, err
+	}
+	d.Objects = append(d.Objects, unwatched...)
 	slices.SortFunc(d.Objects, func(a, b Propagated) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
+	d.Quotas, err = c.quotasOver(ctx, lineage)
 	return d, err
+}
+
+// unwatchedSources returns the objects in ns that ask to be propagated, but whose kinds are not watched.
+// The operator cannot report them, since it may not list those kinds.
+func (c *Client) unwatchedSources(
+	ctx context.Context, rules *tenancy.Rules, ns *tenancy.Namespace,
+) (found []Propagated, err error) {
+	discovery, err := c.kube.Discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resources := slices.DeleteFunc(slices.Clone(discovery.Resources), func(r kube.Resource) bool {
+		return !isContent(r) || rules.Watched(r.GroupVersionKind().GroupKind())
+	})
+	inventories, err := c.listObjects(ctx, rules, resources, []*tenancy.Namespace{ns}, true)
+	for _, inv := range inventories {
+		for name, u := range inv.byNamespace[ns.Name] {
+			// A controller may copy its object's annotations to those that it makes.
+			if tenancy.IsMarked(u) && metav1.GetControllerOf(u) == nil {
+				found = append(found, Propagated{
+					Kind: inv.kind.Kind, Name: name, Mode: u.GetAnnotations()[v2.AnnotationPropagate], State: "not watched",
+				})
+			}
+		}
+	}
+	return found, err
 }
 
 // readAround reads a namespace, the tree around it, and the rules.
@@ -130,6 +172,11 @@ func (d *Description) describeKeys(rules *tenancy.Rules, lineage []*tenancy.Name
 	}
 	d.Labels = keys(ns.Applied.Labels, func(m tenancy.Metadata) map[string]string { return m.Labels })
 	d.Annotations = keys(ns.Applied.Annotations, func(m tenancy.Metadata) map[string]string { return m.Annotations })
+	exceptions, _ := rules.LabelExceptions(ns) // invalid ones grant nothing
+	d.Labels = slices.DeleteFunc(d.Labels, func(label Key) bool { return exceptions.Has(label.Key) })
+	for _, key := range sortedKeys(exceptions) {
+		d.Labels = append(d.Labels, Key{Key: key, Value: exceptions[key], From: "exception"})
+	}
 	for i, label := range d.Labels {
 		d.Labels[i].Locked = rules.Locked(label.Key)
 	}
@@ -140,31 +187,29 @@ func has(values map[string]string, key, value string) bool {
 	return ok && got == value
 }
 
-func (d *Description) describeObjects(rules *tenancy.Rules, lineage []*tenancy.Namespace, inv inventory) {
-	first := len(lineage)
-	for first > 0 && inv.readable(lineage[first-1].Name) {
-		first--
-	}
-	if first == len(lineage) {
+func (d *Description) describeObjects(v *view, lineage []*tenancy.Namespace, inv inventory) {
+	if inv, lineage = inv.visiblePart(lineage); len(lineage) == 0 {
 		d.Unseen = append(d.Unseen, inv.kind.Kind)
 		return
 	}
-	if lineage[first].Upstream() != "" {
-		inv.top = lineage[first].Name
-	}
+	const refused = "selector refused"
 	states := map[tenancy.Action]string{
 		tenancy.UpToDate: "copy", tenancy.Create: "missing", tenancy.Update: "out of step",
 		tenancy.Delete: "to be deleted", tenancy.Conflict: "conflict", tenancy.Unportable: "unportable",
 		tenancy.Suspend: "invalid mode",
 	}
-	for _, step := range rules.Plan(inv.kind, lineage[first:], inv) {
+	for _, step := range inv.rules.Plan(inv.kind, lineage, inv) {
 		origin := cmp.Or(step.Source, step.Live)
 		p := Propagated{Kind: inv.kind.Kind, Name: step.Name, Mode: origin.Mode, From: inv.from(origin),
-			State: states[step.Action]}
+			State: states[step.Action], Select: origin.Selector()}
 		if step.Source != nil {
 			p.From = cmp.Or(p.From, origin.Namespace)
 		}
 		switch {
+		case step.Action == tenancy.Suspend && step.Refusal != nil:
+			p.State = refused
+		case inv.maySkipTop(step):
+			p.State = "copy"
 		case step.Action != tenancy.Leave:
 		case step.Live.InvalidMode:
 			p.State = states[tenancy.Suspend]
@@ -174,6 +219,9 @@ func (d *Description) describeObjects(rules *tenancy.Rules, lineage []*tenancy.N
 			p.State = "own"
 		default:
 			p.State, p.From = "source", ""
+			if _, found := inv.rules.SourceProblem(v, inv.kind, step.Live); found {
+				p.State = refused
+			}
 		}
 		d.Objects = append(d.Objects, p)
 	}

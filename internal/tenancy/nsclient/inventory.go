@@ -53,6 +53,23 @@ func (inv inventory) Propagating(namespace string) []*tenancy.Object {
 	return propagating
 }
 
+// visiblePart returns the end of lineage that the user may read without a gap, and inv with its top set to match.
+func (inv inventory) visiblePart(lineage []*tenancy.Namespace) (inventory, []*tenancy.Namespace) {
+	first := len(lineage)
+	for first > 0 && inv.readable(lineage[first-1].Name) {
+		first--
+	}
+	if first < len(lineage) && lineage[first].Upstream() != "" {
+		inv.top = lineage[first].Name
+	}
+	return inv, lineage[first:]
+}
+
+// maySkipTop reports whether a copy that seems to have no source may have one above top, which passes over top.
+func (inv inventory) maySkipTop(step tenancy.Step) bool {
+	return inv.top != "" && step.Action == tenancy.Delete && step.Live.Annotations[v2.AnnotationSelect] != ""
+}
+
 // from returns the from annotation of an object.
 func (inv inventory) from(o *tenancy.Object) string {
 	return inv.byNamespace[o.Namespace][o.Name].GetAnnotations()[v2.AnnotationFrom]
@@ -74,6 +91,13 @@ func (c *Client) watchedResources(ctx context.Context, rules *tenancy.Rules) ([]
 	return resources, nil
 }
 
+// isContent reports whether users keep objects of a resource in their namespaces.
+func isContent(r kube.Resource) bool {
+	derived := r.Kind == "Event" || r.Kind == "Endpoints"
+	deletable := slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "delete")
+	return !derived && r.Namespaced && r.Subresource == "" && deletable
+}
+
 // listObjects lists each resource in each namespace.
 func (c *Client) listObjects(
 	ctx context.Context, rules *tenancy.Rules, resources []kube.Resource, namespaces []*tenancy.Namespace,
@@ -89,7 +113,8 @@ func (c *Client) listObjects(
 		for _, ns := range namespaces {
 			group.Go(func() error {
 				objects := map[string]*unstructured.Unstructured{}
-				opts := kube.ListOptions{Namespace: ns.Name, MetadataOnly: metadataOnly}
+				opts := kube.ListOptions{Namespace: ns.Name, MetadataOnly: metadataOnly,
+					OnWarning: func(string) {}} // the user has not asked for a deprecated kind
 				for u, err := range c.kube.List(ctx, resource, opts) {
 					if apierrors.IsForbidden(err) {
 						return nil

@@ -38,12 +38,14 @@ type Preview struct {
 	Effects []Effect `json:"effects"`
 	// Unseen lists the kinds that the user may not list everywhere, whose effects may therefore be missing.
 	Unseen []string `json:"unseen,omitempty"`
+	// Warnings are the server's about a change of place, such as a quota that it exceeds.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
-// Loses reports whether anything is, or may be, lost or overwritten.
+// Loses reports whether anything is, or may be, lost or overwritten, or the server has warned.
 func (p *Preview) Loses() bool {
 	loses := func(e Effect) bool { return e.Change != Gained && e.Change != Blocked }
-	return len(p.Unseen) > 0 || slices.ContainsFunc(p.Effects, loses)
+	return len(p.Unseen)+len(p.Warnings) > 0 || slices.ContainsFunc(p.Effects, loses)
 }
 
 func (p *Preview) addUnseen(kind string) {
@@ -58,55 +60,55 @@ func (c *Client) preview(
 ) (Preview, error) {
 	affected := append([]*tenancy.Namespace{ns}, tenancy.Descendants(v, ns.Name)...)
 	affected = slices.DeleteFunc(affected, func(ns *tenancy.Namespace) bool { return ns.Terminating })
-	involved := affected
-	above := v.Namespace(ns.Upstream())
-	if above != nil {
-		involved = append([]*tenancy.Namespace{above}, affected...)
-	}
+	above := v.lineage(ns)
+	above = above[:len(above)-1]
 	resources, err := c.watchedResources(ctx, rules)
 	if err != nil {
 		return Preview{}, err
 	}
-	inventories, err := c.listObjects(ctx, rules, resources, involved, false)
+	inventories, err := c.listObjects(ctx, rules, resources, slices.Concat(above, affected), false)
 	if err != nil {
 		return Preview{}, err
 	}
+	specs := func(each *tenancy.Namespace) *v2.SubNamespaceSpec {
+		if each == ns {
+			return spec
+		}
+		return v.specOf(each)
+	}
+	// The labels above are taken as they are, from the nearest namespace that hands all of its own down.
+	settled := max(len(above)-1, 0)
+	for settled > 0 && above[settled].Grants().LabelExceptions != "" {
+		settled--
+	}
 
-	preview, future := Preview{Effects: []Effect{}}, &view{}
-	if above != nil {
-		future.Add(above)
+	preview := Preview{Effects: []Effect{}}
+	if ns.Upstream() != "" && len(above) == 0 {
+		preview.addUnseen("label")
 	}
 	for _, each := range affected {
-		if sub := v.subNamespaceOf(each); each != ns {
-			if spec = nil; sub != nil {
-				spec = &sub.Spec
-			}
-		}
-		if each.Upstream() == "" || future.Namespace(each.Upstream()) != nil {
-			each = preview.addKeyEffects(each, rules.Inherit(each, future.Namespace(each.Upstream()), spec))
-		} else {
-			preview.addUnseen("label")
-		}
-		future.Add(each)
-		lineage := future.lineage(each)
+		lineage := v.lineage(each)
+		resolved, _ := rules.Resolve(lineage[settled:], specs)
+		lineage = append(lineage[:settled], resolved...)
+		preview.addKeyEffects(rules, each, lineage[len(lineage)-1])
 		for _, inv := range inventories {
-			inv.top = ns.Upstream()
-			unreadable := func(ns *tenancy.Namespace) bool { return !inv.readable(ns.Name) }
-			if inv.top != "" && above == nil || slices.ContainsFunc(lineage, unreadable) {
+			inv, visible := inv.visiblePart(lineage)
+			unread := len(lineage) - len(visible)
+			if unread > max(len(above)-1, 0) || inv.top == ns.Name {
 				preview.addUnseen(inv.kind.Kind)
 				continue
 			}
-			preview.addObjectEffects(rules.Plan(inv.kind, lineage, inv))
+			preview.addObjectEffects(inv, rules.Plan(inv.kind, visible, inv))
 		}
 	}
 	return preview, nil
 }
 
-// addKeyEffects returns ns as it will be once the operator has applied want.
-func (p *Preview) addKeyEffects(ns *tenancy.Namespace, want tenancy.Metadata) *tenancy.Namespace {
-	after := ns.DeepCopy()
-	after.Labels = tenancy.Overlay(ns.Labels, ns.Applied.Labels, want.Labels)
-	after.Annotations = tenancy.Overlay(ns.Annotations, ns.Applied.Annotations, want.Annotations)
+// addKeyEffects leaves out the tree labels, which like the parent label only say where a namespace is.
+func (p *Preview) addKeyEffects(rules *tenancy.Rules, ns, after *tenancy.Namespace) {
+	withoutTree := func(ns *tenancy.Namespace) map[string]string {
+		return tenancy.Overlay(ns.Labels, rules.StaleTreeLabels(ns, nil), nil)
+	}
 	compare := func(kind string, before, after map[string]string) {
 		for _, key := range sortedKeys(after) {
 			if old, had := before[key]; !had {
@@ -121,16 +123,18 @@ func (p *Preview) addKeyEffects(ns *tenancy.Namespace, want tenancy.Metadata) *t
 			}
 		}
 	}
-	compare("label", ns.Labels, after.Labels)
+	compare("label", withoutTree(ns), withoutTree(after))
 	compare("annotation", ns.Annotations, after.Annotations)
-	return after
 }
 
-func (p *Preview) addObjectEffects(steps []tenancy.Step) {
+func (p *Preview) addObjectEffects(inv inventory, steps []tenancy.Step) {
 	for _, step := range steps {
 		var change Change
 		_, blocked := step.Problem()
 		switch action := step.Action; {
+		case inv.maySkipTop(step):
+			p.addUnseen(step.Kind.Kind)
+			continue
 		case action == tenancy.Create:
 			change = Gained
 		case action == tenancy.Delete:

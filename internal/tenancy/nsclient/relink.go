@@ -57,8 +57,10 @@ func (c *Client) relink(
 	if left != "" && left != current.parent && left != target.parent {
 		plan.add(func(ctx context.Context) error { return c.deleteSubNamespace(ctx, left, name) })
 	}
+	var warnings []string
 	if target != current {
-		if err := c.relabel(ctx, name, current, target, true); err != nil {
+		dryRun := kube.WriteOptions{DryRun: true, OnWarning: func(text string) { warnings = append(warnings, text) }}
+		if err := c.relabel(ctx, name, current, target, dryRun); err != nil {
 			return nil, err
 		}
 	}
@@ -67,7 +69,11 @@ func (c *Client) relink(
 		return nil, err
 	}
 	if target != current {
-		plan.add(func(ctx context.Context) error { return c.relabel(ctx, name, current, target, false) })
+		opts := kube.WriteOptions{}
+		if len(warnings) > 0 {
+			opts.OnWarning = func(string) {} // the preview has shown them
+		}
+		plan.add(func(ctx context.Context) error { return c.relabel(ctx, name, current, target, opts) })
 	}
 	leaves := current.parent != "" && current.parent != target.parent
 	if leaves {
@@ -83,7 +89,7 @@ func (c *Client) relink(
 		return nil, err
 	}
 	plan.Preview, err = c.preview(ctx, v, rules, moved, spec)
-	plan.Summary = summary
+	plan.Summary, plan.Warnings = summary, slices.Compact(warnings)
 	plan.pending = func(ctx context.Context) (string, error) { return c.pendingIn(ctx, name, spec) }
 	return plan, err
 }
@@ -100,7 +106,7 @@ func withPosition(ns *tenancy.Namespace, target position) *tenancy.Namespace {
 }
 
 // planSubNamespace has the plan create the SubNamespace in the new parent, if there is none,
-// with the spec of the old one.
+// with the spec of the old one and the time that it has left.
 func (c *Client) planSubNamespace(
 	ctx context.Context, plan *Plan, name, oldParent, parent string,
 ) (*v2.SubNamespaceSpec, error) {
@@ -118,16 +124,18 @@ func (c *Client) planSubNamespace(
 		}
 		return &sub.Spec, nil
 	}
-	spec := &v2.SubNamespaceSpec{}
+	request := Request{}
 	if oldParent != "" {
 		if sub, err = c.subNamespace(ctx, oldParent, name); err != nil {
 			return nil, err
 		} else if sub != nil {
-			spec = &sub.Spec
+			if request, err = requestLike(sub); err != nil {
+				return nil, err
+			}
 		}
 	}
-	plan.add(func(ctx context.Context) error { return c.createSubNamespace(ctx, parent, name, *spec, false) })
-	return spec, c.createSubNamespace(ctx, parent, name, *spec, true)
+	plan.add(func(ctx context.Context) error { return c.createSubNamespace(ctx, parent, name, request, false) })
+	return &request.Spec, c.createSubNamespace(ctx, parent, name, request, true)
 }
 
 // metadataPatch is a merge patch in which nil removes a key.
@@ -137,17 +145,17 @@ type metadataPatch struct {
 	Annotations     map[string]*string `json:"annotations,omitempty"`
 }
 
-func (c *Client) patch(ctx context.Context, name string, metadata metadataPatch, dryRun bool) error {
+func (c *Client) patch(ctx context.Context, name string, metadata metadataPatch, opts kube.WriteOptions) error {
 	patch, err := json.Marshal(map[string]metadataPatch{"metadata": metadata})
 	if err == nil {
-		opts := kube.WriteOptions{DryRun: dryRun, FieldManager: fieldManager}
+		opts.FieldManager = fieldManager
 		_, err = c.kube.Patch(ctx, namespaceRef(name), types.MergePatchType, patch, opts)
 	}
 	return err
 }
 
 // relabel fails if the namespace is no longer where the preview found it.
-func (c *Client) relabel(ctx context.Context, name string, from, to position, dryRun bool) error {
+func (c *Client) relabel(ctx context.Context, name string, from, to position, opts kube.WriteOptions) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		ns, err := c.namespace(ctx, name)
 		if err != nil || positionOf(ns) == to {
@@ -165,12 +173,13 @@ func (c *Client) relabel(ctx context.Context, name string, from, to position, dr
 		if from.parent != "" && from.parent != to.parent {
 			patch.Annotations = map[string]*string{annotationMovedFrom: &from.parent}
 		}
-		return c.patch(ctx, name, patch, dryRun)
+		return c.patch(ctx, name, patch, opts)
 	})
 }
 
 func (c *Client) clearMovedFrom(ctx context.Context, name string) error {
-	err := c.patch(ctx, name, metadataPatch{Annotations: map[string]*string{annotationMovedFrom: nil}}, false)
+	patch := metadataPatch{Annotations: map[string]*string{annotationMovedFrom: nil}}
+	err := c.patch(ctx, name, patch, kube.WriteOptions{})
 	if apierrors.IsForbidden(err) {
 		return nil // the user's access came from the old parent, and the annotation is harmless
 	}
@@ -188,6 +197,15 @@ func (c *Client) pendingIn(ctx context.Context, name string, spec *v2.SubNamespa
 		pending, err := c.pendingSubNamespace(ctx, ns.Parent(), name, v2.ReasonConflict)
 		if pending != "" || err != nil {
 			return pending, err
+		}
+	}
+	// An operator of an earlier release writes no tree labels.
+	for _, below := range subtree(v, ns) {
+		want := rules.TreeLabels(v.lineage(below))
+		current := tenancy.Metadata{Labels: want}.SatisfiedBy(below.Metadata, tenancy.Keys{})
+		labelled := below.Labels[v2.TreeLabel(below.Name)] != ""
+		if labelled && !below.Terminating && (!current || len(rules.StaleTreeLabels(below, want)) > 0) {
+			return below.Name + " does not have its new tree labels yet", nil
 		}
 	}
 	preview, err := c.preview(ctx, v, rules, ns, spec)

@@ -3,6 +3,7 @@ package nsclient
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
+	"github.com/pando-k8s/pando/internal/tenancy"
 	"github.com/pando-k8s/pando/kube"
 )
 
@@ -24,8 +26,31 @@ func (e *StalledError) Error() string {
 	return fmt.Sprintf("SubNamespace %s/%s is stalled: %s", e.Parent, e.Name, e.Message)
 }
 
+// Request is what a new SubNamespace has besides its name.
+type Request struct {
+	Spec v2.SubNamespaceSpec
+	// TTL is empty for one that does not expire.
+	TTL string
+}
+
+// minTimeLeft is enough to finish a move. Half-way through, an expiry would delete the namespace in its new place.
+const minTimeLeft = time.Minute
+
+// requestLike returns the request for a SubNamespace that takes the place of sub, and expires when that would have.
+func requestLike(sub *v2.SubNamespace) (Request, error) {
+	expiry, err := tenancy.Expiry(sub)
+	if err != nil {
+		return Request{}, fmt.Errorf("SubNamespace %s/%s: %w", sub.Namespace, sub.Name, err)
+	}
+	request := Request{Spec: sub.Spec}
+	if !expiry.IsZero() {
+		request.TTL = max(time.Until(expiry), minTimeLeft).Round(time.Second).String()
+	}
+	return request, nil
+}
+
 // Create plans a new sub-namespace.
-func (c *Client) Create(ctx context.Context, name, parent string, spec v2.SubNamespaceSpec) (*Plan, error) {
+func (c *Client) Create(ctx context.Context, name, parent string, request Request) (*Plan, error) {
 	plan := &Plan{
 		Preview: Preview{Summary: fmt.Sprintf("create %s below %s", name, parent), Effects: []Effect{}},
 		pending: func(ctx context.Context) (string, error) { return c.pendingSubNamespace(ctx, parent, name, "") },
@@ -36,9 +61,12 @@ func (c *Client) Create(ctx context.Context, name, parent string, spec v2.SubNam
 		return nil, err
 	case sub != nil && sub.DeletionTimestamp != nil:
 		return nil, fmt.Errorf("SubNamespace %s/%s is being deleted; try again once it is gone", parent, name)
-	case sub != nil && !equality.Semantic.DeepEqual(sub.Spec, spec):
+	case sub != nil && !equality.Semantic.DeepEqual(sub.Spec, request.Spec):
 		return nil, fmt.Errorf("SubNamespace %s/%s exists with other labels or annotations; "+
 			"change it with 'pando patch' or 'pando apply'", parent, name)
+	case sub != nil && request.TTL != "" && request.TTL != sub.Annotations[v2.AnnotationTTL]:
+		return nil, fmt.Errorf("SubNamespace %s/%s exists with another TTL, or none; change its annotation %s",
+			parent, name, v2.AnnotationTTL)
 	case sub != nil:
 		return plan, nil
 	}
@@ -48,14 +76,14 @@ func (c *Client) Create(ctx context.Context, name, parent string, spec v2.SubNam
 		return nil, fmt.Errorf("namespace %s exists; "+
 			"choose another name, or bring it here with 'pando ns graft' or 'pando ns move'", name)
 	}
-	plan.add(func(ctx context.Context) error { return c.createSubNamespace(ctx, parent, name, spec, false) })
-	return plan, c.createSubNamespace(ctx, parent, name, spec, true)
+	plan.add(func(ctx context.Context) error { return c.createSubNamespace(ctx, parent, name, request, false) })
+	return plan, c.createSubNamespace(ctx, parent, name, request, true)
 }
 
 func (c *Client) createSubNamespace(
-	ctx context.Context, parent, name string, spec v2.SubNamespaceSpec, dryRun bool,
+	ctx context.Context, parent, name string, request Request, dryRun bool,
 ) error {
-	err := c.postSubNamespace(ctx, parent, name, spec, kube.WriteOptions{DryRun: dryRun, FieldManager: fieldManager})
+	err := c.postSubNamespace(ctx, parent, name, request, kube.WriteOptions{DryRun: dryRun, FieldManager: fieldManager})
 	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}
@@ -69,12 +97,16 @@ func (c *Client) createSubNamespace(
 }
 
 func (c *Client) postSubNamespace(
-	ctx context.Context, parent, name string, spec v2.SubNamespaceSpec, opts kube.WriteOptions,
+	ctx context.Context, parent, name string, request Request, opts kube.WriteOptions,
 ) error {
+	metadata := metav1.ObjectMeta{Namespace: parent, Name: name}
+	if request.TTL != "" {
+		metadata.Annotations = map[string]string{v2.AnnotationTTL: request.TTL}
+	}
 	body, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v2.SubNamespace{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v2.GroupVersion.String(), Kind: "SubNamespace"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: parent, Name: name},
-		Spec:       spec,
+		ObjectMeta: metadata,
+		Spec:       request.Spec,
 	})
 	if err == nil {
 		_, err = c.kube.Create(ctx, subNamespaceRef(parent, name), &unstructured.Unstructured{Object: body}, opts)

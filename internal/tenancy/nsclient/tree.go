@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/internal/tenancy"
@@ -16,7 +17,11 @@ type Node struct {
 	// Type is root, template, or empty.
 	Type string `json:"type,omitempty"`
 	Status
+	// Quotas are the SubtreeQuotas in this namespace.
+	Quotas   []Quota `json:"quotas,omitempty"`
 	Children []*Node `json:"children,omitempty"`
+
+	exists bool // it is a namespace, and not only a SubNamespace
 }
 
 // Status is a SubNamespace's, or that of a namespace which is being deleted or has a broken link.
@@ -25,12 +30,16 @@ type Status struct {
 	State   v2.State `json:"state,omitempty"`
 	Reason  string   `json:"reason,omitempty"`
 	Message string   `json:"message,omitempty"`
+	// Expires is when the TTL of its SubNamespace is over.
+	Expires time.Time `json:"expires,omitzero"`
 }
 
 const stateTerminating v2.State = "Terminating"
 
 func statusOf(sub *v2.SubNamespace) (s Status) {
 	s.State, s.Reason, s.Message = tenancy.StateOf(sub)
+	expiry, _ := tenancy.Expiry(sub) // an invalid TTL deletes nothing
+	s.Expires = expiry.UTC()
 	return s
 }
 
@@ -50,6 +59,14 @@ func (v *view) status(ns *tenancy.Namespace) Status {
 // Tree returns the tree below top. Without a top it returns every tree or, to a user who may not
 // list namespaces, as much as they see of the one around home.
 func (c *Client) Tree(ctx context.Context, top, home string) ([]*Node, error) {
+	trees, err := c.trees(ctx, top, home)
+	if err != nil {
+		return nil, err
+	}
+	return trees, c.addQuotas(ctx, trees)
+}
+
+func (c *Client) trees(ctx context.Context, top, home string) ([]*Node, error) {
 	start := cmp.Or(top, home)
 	v, err := c.readView(ctx, start)
 	if err != nil {
@@ -98,7 +115,7 @@ func byName(a, b *Node) int { return cmp.Compare(a.Name, b.Name) }
 
 func (v *view) node(ns *tenancy.Namespace, drawn map[string]bool) *Node {
 	drawn[ns.Name] = true
-	node := &Node{Name: ns.Name, Type: ns.Type(), Status: v.status(ns)}
+	node := &Node{Name: ns.Name, Type: ns.Type(), Status: v.status(ns), exists: true}
 	for _, child := range v.Below(ns.Name) {
 		if !drawn[child.Name] {
 			node.Children = append(node.Children, v.node(child, drawn))

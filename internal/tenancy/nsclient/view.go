@@ -113,6 +113,14 @@ func (v *view) subNamespaceOf(ns *tenancy.Namespace) *v2.SubNamespace {
 	return nil
 }
 
+// specOf implements tenancy.Specs.
+func (v *view) specOf(ns *tenancy.Namespace) *v2.SubNamespaceSpec {
+	if sub := v.subNamespaceOf(ns); sub != nil {
+		return &sub.Spec
+	}
+	return nil
+}
+
 // lineage returns what the user sees above ns, from the top, and ns itself.
 func (v *view) lineage(ns *tenancy.Namespace) []*tenancy.Namespace {
 	var lineage []*tenancy.Namespace

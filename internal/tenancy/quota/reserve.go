@@ -148,7 +148,9 @@ func (r *Request) Release(q *v1alpha1.SubtreeQuota) bool {
 	return len(q.Status.Reservations) < before
 }
 
-func (r *Request) is(reservation v1alpha1.QuotaReservation) bool { return reservation.Request == r.Request }
+func (r *Request) is(reservation v1alpha1.QuotaReservation) bool {
+	return reservation.Request == r.Request
+}
 
 // place is a name under which an object can be stored.
 type place struct{ resource, namespace, name string }
