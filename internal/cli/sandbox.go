@@ -117,7 +117,8 @@ func readSandboxConfig(name string) ([]byte, error) {
 	}
 	config, err := configfile.Parse(name, data, install.ClusterScoped(nil))
 	if err == nil && config.Empty {
-		err = fmt.Errorf("%s is empty or sets nothing; to go back to the defaults, write out their watches and labelKeys",
+		err = fmt.Errorf(
+			"%s is empty or sets nothing; to go back to the defaults, write out their watches and labelKeys",
 			name)
 	}
 	return data, err

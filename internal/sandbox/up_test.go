@@ -80,7 +80,8 @@ func TestUpRunsTheOperatorAndAppliesFiles(t *testing.T) {
 	b.write("sub.yaml",
 		"{apiVersion: accurate.cybozu.com/v2, kind: SubNamespace, metadata: {name: team-dev, namespace: team}}")
 	var stderr strings.Builder
-	up := b.command("up", "-f", b.path("in"), "-f", "../../examples/platform")
+	b.write("config.yaml", "maxDepth: 1")
+	up := b.command("up", "--config-file", b.path("config.yaml"), "-f", b.path("in"), "-f", "../../examples/platform")
 	up.Stderr = &stderr
 	stdout, err := up.Output()
 	if want := "export KUBECONFIG=" + b.path("kubeconfig") + "\n"; err != nil || string(stdout) != want {
@@ -92,6 +93,20 @@ func TestUpRunsTheOperatorAndAppliesFiles(t *testing.T) {
 	b.run("up", "-f", b.path("sub.yaml")) // passes the operator's webhook
 	b.expectProcesses(4)
 	b.kubectl("kubeconfig", "wait", "--for=create", "namespace/team-dev", "--timeout=90s")
+
+	// The config is remembered, an invalid one changes nothing, and another one is in force when up returns.
+	b.write("deep.yaml",
+		"{apiVersion: accurate.cybozu.com/v2, kind: SubNamespace, metadata: {name: deep, namespace: team-dev}}")
+	before := b.processes()
+	b.refuses("maxDepth is 1", "up", "--config-file", b.path("config.yaml"), "-f", b.path("deep.yaml"))
+	b.write("config.yaml", "maxDepth: -1")
+	b.refuses("config.yaml:1: maxDepth must not be negative", "up", "--config-file", b.path("config.yaml"))
+	b.refuses("maxDepth is 1", "up", "-f", b.path("deep.yaml"))
+	if !maps.Equal(before, b.processes()) {
+		t.Error("the sandbox was restarted for the config that it had")
+	}
+	b.write("config.yaml", "maxDepth: 2")
+	b.run("up", "--config-file", b.path("config.yaml"), "-f", b.path("deep.yaml"))
 
 	b.refuses("the sandbox itself is running", "up", "--no-operator", "-f", b.path("absent.yaml"))
 	b.expectProcesses(3)

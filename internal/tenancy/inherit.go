@@ -65,7 +65,9 @@ func (r *Rules) Inherit(ns, above *Namespace, spec *v2.SubNamespaceSpec) Metadat
 	fromAbove := func() {
 		if above != nil {
 			copyKeys(want.Labels, above.Labels, r.Inherited)
-			copyKeys(want.Annotations, above.Annotations, func(key string) bool { return r.allows(r.AnnotationKeys, key) })
+			copyKeys(want.Annotations, above.Annotations, func(key string) bool {
+				return r.allows(r.AnnotationKeys, key)
+			})
 		}
 	}
 	if !r.PreferInherited {

@@ -98,7 +98,8 @@ func (c *checker) defaultPropagation(config Config) (exceptLabels []labels.Selec
 	for i, text := range config.PropagateByDefault.ExceptLabels {
 		selector, err := labels.Parse(text)
 		if err != nil || selector.Empty() {
-			c.add(fmt.Sprintf("is not a label selector: %q", text), "propagateByDefault", "exceptLabels", strconv.Itoa(i))
+			c.add(fmt.Sprintf("is not a label selector: %q", text), "propagateByDefault",
+				"exceptLabels", strconv.Itoa(i))
 		}
 		exceptLabels = append(exceptLabels, selector)
 	}

@@ -144,7 +144,8 @@ func CheckNames(namespaces Hierarchy, home string, names []string) error {
 }
 
 func untrustedName(name string) error {
-	return fmt.Errorf("any tenant could choose the name %s; it counts once an admin has labelled that namespace %s=true",
+	return fmt.Errorf(
+		"any tenant could choose the name %s; it counts once an admin has labelled that namespace %s=true",
 		name, v2.LabelTrustedName)
 }
 

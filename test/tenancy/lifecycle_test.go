@@ -23,7 +23,7 @@ func TestOperator(t *testing.T) {
 	t.Parallel()
 	inTurn(t, newCluster(t, "", "--webhook-allow-cascading-deletion"),
 		defaults, leastPrivilege, restartWritesNothing, whileDown, earlierCopies, trueStatus, noFights,
-		cascadeAndOrphans, liveConfig, emptiedConfig, hangingTree)
+		cascadeAndOrphans, podSecurityException, liveConfig, emptiedConfig, likeHNC, hangingTree)
 }
 
 func TestRecovery(t *testing.T) {
@@ -197,14 +197,14 @@ func liveConfig(t *testing.T, c *cluster) {
 	refused(t, tenant.tryCreate(sub("live-a", "live-b")), "maxDepth is 1")
 
 	// The operator has no permissions on a new kind until it is given them.
-	tenant.create(object("Service", "live", "web", update, "spec: {clusterIP: None}"))
-	c.setConfig(t, "labelKeys: [team]\nwatches: [{version: v1, kind: Service}]\n")
-	tenant.awaitStalled("live", "live-a", "WatchFailed", "cannot watch Service: services is forbidden")
-	admin.create(object("ClusterRole", "", "services", "",
-		`rules: [{apiGroups: [""], resources: [services], verbs: ["*"]}]`))
-	c.Kubectl(t, "create", "clusterrolebinding", "services",
-		"--clusterrole=services", "--serviceaccount="+names.Namespace+":"+names.Operator)
-	tenant.await(ref("Service", "live-a", "web"), fromField, "live")
+	admin.create(object("PodTemplate", "live", "web", update, "template: {spec: {containers: [{name: a, image: a}]}}"))
+	c.setConfig(t, "labelKeys: [team]\nwatches: [{version: v1, kind: PodTemplate}]\n")
+	tenant.awaitStalled("live", "live-a", "WatchFailed", "cannot watch PodTemplate: podtemplates is forbidden")
+	admin.create(object("ClusterRole", "", "podtemplates", "",
+		`rules: [{apiGroups: [""], resources: [podtemplates], verbs: ["*"]}]`))
+	c.Kubectl(t, "create", "clusterrolebinding", "podtemplates",
+		"--clusterrole=podtemplates", "--serviceaccount="+names.Namespace+":"+names.Operator)
+	admin.await(ref("PodTemplate", "live-a", "web"), fromField, "live")
 	tenant.get(ref("RoleBinding", "live-a", tenant.name)) // a kind that is no longer watched keeps its copies
 
 	c.setConfig(t, "labelKeys: []")

@@ -20,29 +20,73 @@ type model struct {
 	own     map[slot]content  // what users created
 	// seeds are the objects in create mode, each with the namespace that it came from.
 	// They stay when their namespace moves.
-	seeds map[slot]string
+	seeds    map[slot]string
+	zones    map[string]bool // the namespaces with the label zone, which is not inherited
+	quotas   map[string]int  // how many Services a subtree may have
+	services map[string][]string
 }
 
 type slot struct{ namespace, kind, name string }
 
-type content struct{ value, mode string }
+type content struct {
+	value, mode string
+	selector    selector
+}
+
+// selector picks the namespaces with a zone or, if it names one, a subtree. The zero value picks all.
+type selector struct {
+	zone, negated bool
+	subtree       string
+}
+
+func (s selector) String() string {
+	key := "zone"
+	if !s.zone {
+		key = v2.TreeLabel(s.subtree)
+	}
+	return map[bool]string{true: "!"}[s.negated] + key
+}
+
+func (m *model) selects(s selector, ns string) bool {
+	if s.zone {
+		return m.zones[ns] != s.negated
+	}
+	return s.subtree == "" || m.isBelow(ns, s.subtree) != s.negated
+}
+
+func (s slot) in(namespace string) slot { return slot{namespace, s.kind, s.name} }
+
+// origin returns the highest namespace whose source reaches a slot, or "".
+func (m *model) origin(s slot) (found string) {
+	for above := m.parents[s.namespace]; above != ""; above = m.parents[above] {
+		source, copied, _ := m.expected(s.in(above))
+		reaches := !copied && source.mode == update && m.selects(source.selector, s.namespace)
+		// On the way down it ends at an object that conflicts with it, or with one from higher up.
+		for between := m.parents[s.namespace]; reaches && between != above; between = m.parents[between] {
+			reaches = !m.conflicted(s.in(between)) || !m.isBelow(above, m.origin(s.in(between)))
+		}
+		if reaches {
+			found = above
+		}
+	}
+	return found
+}
 
 // expected returns what a slot must contain in the end, and whether that is a copy.
 func (m *model) expected(s slot) (c content, copied, exists bool) {
 	own, hasOwn := m.own[s]
-	if parent := m.parents[s.namespace]; parent != "" {
-		above, _, _ := m.expected(slot{parent, s.kind, s.name})
-		if above.mode == update && (!hasOwn || s.kind == "Role") {
-			return above, true, true
-		}
+	if hasOwn && s.kind != "Role" {
+		return own, false, true
+	}
+	if origin := m.origin(s); origin != "" {
+		return m.own[s.in(origin)], true, true
 	}
 	return own, false, hasOwn
 }
 
 func (m *model) conflicted(s slot) bool {
-	above, _, _ := m.expected(slot{m.parents[s.namespace], s.kind, s.name})
-	_, copied, _ := m.expected(s)
-	return above.mode == update && !copied
+	_, hasOwn := m.own[s]
+	return hasOwn && s.kind != "Role" && m.origin(s) != ""
 }
 
 // spread propagates each seed to every namespace below it, and reports whether any was missing.
@@ -90,7 +134,15 @@ func (m *model) predict() map[string]string {
 		state[s.namespace+"/"+s.kind+"/"+s.name] = s.name + " " + create + " " + from
 	}
 	for ns, parent := range m.parents {
-		state[ns] = parent + " " + m.levels[m.root(ns)]
+		tree := map[string]string{}
+		for above := ns; above != ""; above = m.parents[above] {
+			depth := strconv.Itoa(len(tree))
+			tree[above] = depth
+		}
+		state[ns] = fmt.Sprint(parent, " ", m.levels[m.root(ns)], " ", tree)
+		if limit, has := m.quotas[ns]; has {
+			state[ns+"/SubtreeQuota/budget"] = fmt.Sprintf("%d/%d True", m.used(ns), limit)
+		}
 		if parent != "" {
 			state[parent+"/SubNamespace/"+ns] = "Ready"
 		}
@@ -109,7 +161,7 @@ func (m *model) predict() map[string]string {
 func observe(admin *user, prefix string) (map[string]string, error) {
 	state := map[string]string{}
 	live := map[string]bool{}
-	for _, kind := range []string{"Namespace", "SubNamespace", "ConfigMap", "Role"} {
+	for _, kind := range []string{"Namespace", "SubNamespace", "SubtreeQuota", "ConfigMap", "Role"} {
 		objects, err := admin.tryList(kind, "")
 		if err != nil {
 			return nil, err
@@ -119,10 +171,14 @@ func observe(admin *user, prefix string) (map[string]string, error) {
 			switch {
 			case kind == "Namespace" && strings.HasPrefix(o.GetName(), prefix) && o.GetDeletionTimestamp() == nil:
 				live[o.GetName()] = true
-				state[o.GetName()] = o.GetLabels()[parentLabel] + " " + o.GetLabels()[levelLabel]
+				state[o.GetName()] = fmt.Sprint(
+					o.GetLabels()[parentLabel], " ", o.GetLabels()[levelLabel], " ", depths(&o, pandoTree))
 			case !live[o.GetNamespace()], o.GetName() == "kube-root-ca.crt":
 			case kind == "SubNamespace":
 				state[key] = field(&o, "{.status.state}")
+			case kind == "SubtreeQuota":
+				state[key] = field(&o,
+					`{.status.used.services}/{.status.hard.services} {.status.conditions[?(@.type=="Ready")].status}`)
 			default:
 				state[key] = field(&o, "{.data.*}{.rules[*].resources[*]}") + " " +
 					annotations[v2.AnnotationPropagate] + " " + annotations[v2.AnnotationFrom]
@@ -132,15 +188,16 @@ func observe(admin *user, prefix string) (map[string]string, error) {
 	return state, nil
 }
 
-// followsTheModel makes random trees, edits, moves and kills, and compares the cluster with the model.
-// PANDO_SEEDS=N runs N seeds.
+// followsTheModel makes random trees, edits, selectors, quotas, moves and kills,
+// and compares the cluster with the model. PANDO_SEEDS=N runs N seeds.
 func followsTheModel(t *testing.T, c *cluster) {
 	seeds, _ := strconv.Atoi(os.Getenv("PANDO_SEEDS"))
 	for seed := range max(seeds, 2) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := &walk{
 				model: model{parents: map[string]string{}, levels: map[string]string{}, own: map[slot]content{},
-					seeds: map[slot]string{}},
+					seeds: map[slot]string{}, zones: map[string]bool{}, quotas: map[string]int{},
+					services: map[string][]string{}},
 				cluster: c, admin: c.admin(t), t: t, prefix: fmt.Sprintf("model%d-",
 					seed), random: rand.New(rand.NewPCG(uint64(seed), 0)),
 			}
@@ -149,10 +206,11 @@ func followsTheModel(t *testing.T, c *cluster) {
 				w.admin.create(namespace(root, typeLabel+"=root"))
 				w.parents[root] = ""
 			}
-			for range 60 {
+			for range 80 {
 				w.step()
 			}
 			w.settle()
+			t.Log(w.refusals, "Services were refused")
 		})
 	}
 }

@@ -19,13 +19,14 @@ import (
 // where the outcome would otherwise depend on who is faster.
 type walk struct {
 	model
-	cluster *cluster
-	admin   *user
-	t       *testing.T
-	prefix  string
-	random  *rand.Rand
-	count   int
-	down    bool
+	cluster  *cluster
+	admin    *user
+	t        *testing.T
+	prefix   string
+	random   *rand.Rand
+	count    int
+	down     bool
+	refusals int
 	// sowing is set while seeds may still be on their way.
 	sowing bool
 }
@@ -38,6 +39,24 @@ func (w *walk) fresh() string {
 }
 
 func (w *walk) anyNamespace() string { return pick(w, slices.Sorted(maps.Keys(w.parents))...) }
+
+// anySelector goes by a name only for a ConfigMap, since no name here is trusted.
+func (w *walk) anySelector(s slot) selector {
+	choices := []selector{{}, {}, {zone: true}, {zone: true, negated: true}}
+	if s.kind == "ConfigMap" {
+		choices = append(choices, selector{subtree: w.anyNamespace(), negated: pick(w, true, false)})
+	}
+	return pick(w, choices...)
+}
+
+// rezone gives a namespace the label that selectors go by, or takes it away.
+func (w *walk) rezone(ns string) {
+	w.settle() // a source that has just gone could still win over a Role
+	w.zones[ns] = !w.zones[ns]
+	w.t.Log("set the zone of", ns, "to", w.zones[ns])
+	w.admin.patch(namespace(ns), labelPatch("zone", map[bool]string{true: "pci"}[w.zones[ns]]))
+	w.settle() // and so could the next one, if the operator saw it before the label
+}
 
 // revive starts the operator if it is dead. Admission needs it for every change to a tree.
 func (w *walk) revive() {
@@ -63,7 +82,15 @@ func (w *walk) settle() {
 func (w *walk) step() {
 	ns := w.anyNamespace()
 	s := pick(w, slotsOf(pick(w, ns, w.root(ns)))...)
-	switch roll := w.random.IntN(100); {
+	switch roll := w.random.IntN(130); {
+	case roll >= 124:
+		w.rezone(ns)
+	case roll >= 118:
+		w.limit(pick(w, ns, w.root(ns)), w.random.IntN(3))
+	case roll >= 103:
+		w.consume(ns)
+	case roll >= 100:
+		w.release(ns)
 	case roll < 18:
 		w.grow(ns)
 	case roll < 21:
@@ -72,7 +99,7 @@ func (w *walk) step() {
 		w.admin.create(s.with(content{value: s.name, mode: create}))
 		w.seeds[s] = ""
 	case roll < 50:
-		w.write(s, content{value: w.fresh(), mode: pick(w, update, update, update, "")})
+		w.write(s, content{value: w.fresh(), mode: pick(w, update, update, update, ""), selector: w.anySelector(s)})
 	case roll < 57:
 		w.remove(s)
 	case roll < 70:
@@ -117,11 +144,15 @@ func (w *walk) grow(parent string) {
 }
 
 func (s slot) with(c content) *obj {
+	body := "data: {" + c.value + ": " + c.value + "}"
 	if s.kind == "Role" {
-		return object(s.kind, s.namespace, s.name, c.mode,
-			`rules: [{apiGroups: [x.test], verbs: [get], resources: [`+c.value+`]}]`)
+		body = `rules: [{apiGroups: [x.test], verbs: [get], resources: [` + c.value + `]}]`
 	}
-	return object(s.kind, s.namespace, s.name, c.mode, "data: {"+c.value+": "+c.value+"}")
+	o := object(s.kind, s.namespace, s.name, c.mode, body)
+	if c.selector != (selector{}) {
+		selecting(c.selector.String(), o)
+	}
+	return o
 }
 
 // write creates or replaces a namespace's own object.
@@ -201,7 +232,9 @@ func (w *walk) prune(ns string) {
 	}
 	w.t.Log("delete", ns)
 	w.revive()
+	w.release(ns) // they would count until the namespace is gone, which takes seconds
 	w.admin.delete(sub(w.parents[ns], ns))
+	delete(w.quotas, ns)
 	delete(w.parents, ns)
 	maps.DeleteFunc(w.seeds, func(s slot, _ string) bool { return s.namespace == ns })
 	maps.DeleteFunc(w.own, func(s slot, _ content) bool { return s.namespace == ns })

@@ -28,7 +28,7 @@ func ref(kind, namespace, name string) *obj {
 	const rbac, admission = "rbac.authorization.k8s.io/v1", "admissionregistration.k8s.io/v1"
 	versions := map[string]string{
 		"Role": rbac, "RoleBinding": rbac, "ClusterRole": rbac, "NetworkPolicy": "networking.k8s.io/v1",
-		"SubNamespace": v2.GroupVersion.String(), "Widget": "example.test/v1",
+		"SubNamespace": v2.GroupVersion.String(), "SubtreeQuota": "pando.dev/v1alpha1", "Widget": "example.test/v1",
 		"Deployment": "apps/v1", "Job": "batch/v1",
 		"CustomResourceDefinition": "apiextensions.k8s.io/v1", "Lease": "coordination.k8s.io/v1",
 		"ValidatingWebhookConfiguration": admission, "MutatingWebhookConfiguration": admission,

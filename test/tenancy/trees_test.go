@@ -54,6 +54,8 @@ func TestTrees(t *testing.T) {
 		refusedShapes, refusedNames, limits, lockedLabels, linksTakeRightsOnBothSides, marksGiveNoReach,
 		nsTree, nsDescribe, nsCreateAndDelete, nsMove, nsGraftAndCut, nsTemplates, nsInterrupted,
 		exportedCopies, invalidMode, offboard, stuckNamespace, stuckNamespaceOfATenant, emptiedSpec,
+		selectorSkipsALevel, quotaException, refusedSelectors, chosenNames, diffShowsReach, unwatchedMark,
+		treeLabels, previewsExpire, nsShowsQuotas,
 	} {
 		t.Run(run.name(), func(t *testing.T) {
 			t.Parallel()

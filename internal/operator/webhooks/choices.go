@@ -83,8 +83,9 @@ func (v *validator) authorizeChoice(
 		if err != nil {
 			return err
 		}
-		reason := fmt.Errorf("%s may not choose the label %s for %s: a source of kind %s in %s selects namespaces by it, "+
-			"so that requires permission to update the source", user.Username, key, choice.Namespace, kind.Kind, choice.Above)
+		reason := fmt.Errorf("%s may not choose the label %s for %s: "+
+			"a source of kind %s in %s selects namespaces by it, so that requires permission to update the source",
+			user.Username, key, choice.Namespace, kind.Kind, choice.Above)
 		err = v.require(ctx, user, reason, attributes{
 			Verb: "update", Group: kind.Group, Resource: mapping.Resource.Resource,
 			Namespace: choice.Above, Name: source.Name,

@@ -119,7 +119,8 @@ func (v *validator) checkTTL(
 		return nil, deny(err)
 	}
 	if req.Operation == admissionv1.Update && time.Now().After(expiry) {
-		warnings = []string{fmt.Sprintf("%s has expired already: %s counts from its creation", sub.Name, v2.AnnotationTTL)}
+		warnings = []string{fmt.Sprintf("%s has expired already: %s counts from its creation",
+			sub.Name, v2.AnnotationTTL)}
 	}
 	permission := onSubNamespaces("delete", req.Namespace)
 	permission.Name = sub.Name

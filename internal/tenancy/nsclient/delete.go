@@ -118,7 +118,9 @@ func (c *Client) previewDeletion(
 	for _, unavailable := range discovery.Unavailable {
 		preview.addUnseen(unavailable.String())
 	}
-	resources := slices.DeleteFunc(slices.Clone(discovery.Resources), func(r kube.Resource) bool { return !isContent(r) })
+	resources := slices.DeleteFunc(slices.Clone(discovery.Resources), func(r kube.Resource) bool {
+		return !isContent(r)
+	})
 	inventories, err := c.listObjects(ctx, rules, resources, targets, true)
 	for _, ns := range targets {
 		preview.Effects = append(preview.Effects, Effect{ns.Name, Lost, "Namespace", ns.Name})

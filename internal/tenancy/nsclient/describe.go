@@ -118,7 +118,8 @@ func (c *Client) unwatchedSources(
 			// A controller may copy its object's annotations to those that it makes.
 			if tenancy.IsMarked(u) && metav1.GetControllerOf(u) == nil {
 				found = append(found, Propagated{
-					Kind: inv.kind.Kind, Name: name, Mode: u.GetAnnotations()[v2.AnnotationPropagate], State: "not watched",
+					Kind: inv.kind.Kind, Name: name, Mode: u.GetAnnotations()[v2.AnnotationPropagate],
+					State: "not watched",
 				})
 			}
 		}
