@@ -223,26 +223,26 @@ func podSecurityException(t *testing.T, c *cluster) {
 }
 
 func diffShowsReach(t *testing.T, c *cluster) {
-	admin, tenant := c.admin(t), c.newTree(t, "far")
-	tenant.spawn("far", "far-a", "far-b")
-	tenant.spawn("far", "far-c")
-	admin.patch(namespace("far-b"), labelPatch("zone", "pci"))
+	admin, tenant := c.admin(t), c.newTree(t, "reach")
+	tenant.spawn("reach", "reach-a", "reach-b")
+	tenant.spawn("reach", "reach-c")
+	admin.patch(namespace("reach-b"), labelPatch("zone", "pci"))
 	diff := func(u *user, objects ...*obj) string {
 		out, err := u.tryPando("diff", "-f", manifestFile(t, objects...))
 		refused(t, err, "exit code 1")
 		return out
 	}
 	for _, u := range []*user{admin, tenant} {
-		contains(t, diff(u, configMap("far", "all", update, "v"), configMap("far-a", "lower", create, "v")),
-			"far/all (reaches 3 namespaces)", "far-a/lower (reaches 1 namespace)")
+		contains(t, diff(u, configMap("reach", "all", update, "v"), configMap("reach-a", "lower", create, "v")),
+			"reach/all (reaches 3 namespaces)", "reach-a/lower (reaches 1 namespace)")
 	}
-	if out := diff(tenant, configMap("far", "plain", "", "v")); strings.Contains(out, "reaches") {
+	if out := diff(tenant, configMap("reach", "plain", "", "v")); strings.Contains(out, "reaches") {
 		t.Fatalf("an object that is no source reaches something:\n%s", out)
 	}
 
-	tenant.pando("apply", "-f", manifestFile(t, secret("far", "key", update)))
-	contains(t, diff(tenant, selecting("zone=pci", secret("far", "key", update))), "reaches 1 namespace instead of 3")
-	contains(t, diff(tenant, secret("far", "key", "")), "reaches 0 namespaces instead of 3")
+	tenant.pando("apply", "-f", manifestFile(t, secret("reach", "key", update)))
+	contains(t, diff(tenant, selecting("zone=pci", secret("reach", "key", update))), "reaches 1 namespace instead of 3")
+	contains(t, diff(tenant, secret("reach", "key", "")), "reaches 0 namespaces instead of 3")
 }
 
 func unwatchedMark(t *testing.T, c *cluster) {
