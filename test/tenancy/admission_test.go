@@ -143,7 +143,8 @@ func marksGiveNoReach(t *testing.T, c *cluster) {
 	tenant.awaitReady("near", "near-a")
 	admin.has(namespace("near-a"), "{.metadata.labels}",
 		`{"accurate.cybozu.com/parent":"near","app.kubernetes.io/created-by":"accurate",`+
-			`"kubernetes.io/metadata.name":"near-a"}`)
+			`"kubernetes.io/metadata.name":"near-a",`+
+			`"near-a.tree.pando.dev/depth":"0","near.tree.pando.dev/depth":"1"}`)
 
 	claimed := object("Secret", "near", "keys", create, "metadata: {annotations: {accurate.cybozu.com/from: far}}")
 	tenant.create(claimed, sub("near", "far-a"), configMap("near", "planted", update, "v"))

@@ -78,7 +78,7 @@ func namespaceMetadata(t *testing.T, c *cluster) {
 	tenant.spawn("meta-a", "meta-b")
 	admin.has(namespace("meta-a"), "{.metadata.labels} {.metadata.annotations}",
 		`{"accurate.cybozu.com/parent":"meta","app.kubernetes.io/created-by":"accurate",`+
-			`"kubernetes.io/metadata.name":"meta-a",`+
+			`"kubernetes.io/metadata.name":"meta-a","meta-a.tree.pando.dev/depth":"0","meta.tree.pando.dev/depth":"1",`+
 			`"pod-security.kubernetes.io/enforce":"baseline","stage":"dev","team":"blue"} {"note":"hi","owner":"ann"}`)
 	admin.has(namespace("meta-a"), "{.metadata.managedFields[*].operation}", "Apply")
 	admin.has(namespace("meta-b"), "{.metadata.labels.team} {.metadata.labels.stage}", "blue ")
