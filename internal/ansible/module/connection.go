@@ -62,6 +62,12 @@ func (c *connection) connect(t *task) error {
 	if err := errors.Join(c.setProxy(cfg), c.checkFiles()); err != nil {
 		return err
 	}
+	if c.ProxyHeaders.ProxyBasicAuth != "" && c.Proxy == "" {
+		t.warn("proxy_basic_auth has no effect without proxy")
+	}
+	if (c.Username == "") != (c.Password == "") {
+		t.warn("username and password have no effect without each other")
+	}
 	t.client, err = kube.New(cfg, kube.Options{CacheDir: t.cacheDir, OnWarning: t.warn})
 	return err
 }

@@ -58,7 +58,7 @@ class PandoAction(ActionBase):
             result.update(self._call(self._executable(task_vars, environment, is_local), environment, request))
         except AnsibleConnectionFailure:
             raise
-        except AnsibleError as error:
+        except (AnsibleError, OSError) as error:
             result.update(failed=True, msg=to_text(error))  # Only a result is seen by failed_when and until.
         finally:
             files.clean_up()
