@@ -232,6 +232,9 @@ type AddonClusterStatus struct {
 	// LastGoodRevision is what rollbackOnFailure would return the cluster to.
 	// +optional
 	LastGoodRevision string `json:"lastGoodRevision,omitempty"`
+	// Reason is ClusterPaused if that keeps the cluster in its state, and RunFailed if the last run there has failed.
+	// +optional
+	Reason AddonClusterReason `json:"reason,omitempty"`
 	// Message says what the cluster waits for, why it has failed, or what pruning has kept.
 	// +optional
 	Message string `json:"message,omitempty"`
@@ -253,4 +256,13 @@ const (
 	AddonRemoving    AddonState = "Removing"
 	AddonRollingBack AddonState = "RollingBack" // it is being returned to its last good revision
 	AddonRolledBack  AddonState = "RolledBack"  // it is ready at that revision
+)
+
+// AddonClusterReason says why a cluster has not moved on from its state.
+type AddonClusterReason string
+
+// The reasons. Later releases may add more.
+const (
+	AddonClusterPaused AddonClusterReason = "ClusterPaused"
+	AddonRunFailed     AddonClusterReason = "RunFailed"
 )

@@ -47,6 +47,9 @@ type ChartSettings struct {
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Values *runtime.RawExtension `json:"values,omitempty"`
+	// TakeOver adopts and retires a Helm release of the same name. Without it, such a release is an error.
+	// +optional
+	TakeOver bool `json:"takeOver,omitempty"`
 }
 
 // ValuesSource is a file of values in a ConfigMap, in a Secret or at a path.

@@ -340,6 +340,10 @@ spec:
                           required:
                           - name
                           type: object
+                        takeOver:
+                          description: TakeOver adopts and retires a Helm release
+                            of the same name. Without it, such a release is an error.
+                          type: boolean
                         url:
                           description: URL is oci://REFERENCE, REPOSITORY_URL/NAME
                             or the URL of an archive.
@@ -467,6 +471,10 @@ spec:
                           required:
                           - name
                           type: object
+                        takeOver:
+                          description: TakeOver adopts and retires a Helm release
+                            of the same name. Without it, such a release is an error.
+                          type: boolean
                         url:
                           description: URL is https://HOST/PATH, ssh://USER@HOST/PATH
                             or USER@HOST:PATH.
@@ -567,6 +575,10 @@ spec:
                           required:
                           - name
                           type: object
+                        takeOver:
+                          description: TakeOver adopts and retires a Helm release
+                            of the same name. Without it, such a release is an error.
+                          type: boolean
                         url:
                           description: URL is oci://REGISTRY/NAME:TAG or oci://REGISTRY/NAME@DIGEST.
                           maxLength: 2048
@@ -719,6 +731,10 @@ spec:
                       type: string
                     name:
                       description: Name is the name of the cluster.
+                      type: string
+                    reason:
+                      description: Reason is ClusterPaused if that keeps the cluster
+                        in its state, and RunFailed if the last run there has failed.
                       type: string
                     revision:
                       description: Revision is the last revision that was sent to

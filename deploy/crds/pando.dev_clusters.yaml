@@ -130,6 +130,11 @@ spec:
                                 required:
                                 - name
                                 type: object
+                              takeOver:
+                                description: TakeOver adopts and retires a Helm release
+                                  of the same name. Without it, such a release is
+                                  an error.
+                                type: boolean
                               url:
                                 description: URL is oci://REFERENCE, REPOSITORY_URL/NAME
                                   or the URL of an archive.
@@ -261,6 +266,11 @@ spec:
                                 required:
                                 - name
                                 type: object
+                              takeOver:
+                                description: TakeOver adopts and retires a Helm release
+                                  of the same name. Without it, such a release is
+                                  an error.
+                                type: boolean
                               url:
                                 description: URL is https://HOST/PATH, ssh://USER@HOST/PATH
                                   or USER@HOST:PATH.
@@ -364,6 +374,11 @@ spec:
                                 required:
                                 - name
                                 type: object
+                              takeOver:
+                                description: TakeOver adopts and retires a Helm release
+                                  of the same name. Without it, such a release is
+                                  an error.
+                                type: boolean
                               url:
                                 description: URL is oci://REGISTRY/NAME:TAG or oci://REGISTRY/NAME@DIGEST.
                                 maxLength: 2048

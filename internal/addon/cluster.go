@@ -98,7 +98,7 @@ func (s *Set) compare(
 	}
 	result, err := a.engine(client).Preview(ctx, s.goal(a, config))
 	difference := count(result.Changes)
-	if result.Pending && difference == (Difference{}) {
+	if (result.Pending || result.RetiresHelm) && difference == (Difference{}) {
 		difference.Writes = 1 // the record of its charts, after any hooks
 	}
 	return difference, err

@@ -53,9 +53,9 @@ func (d *delivery) releaseContent(objects []manifest.Object) *release.Content {
 	}
 	content := &release.Content{
 		Rendered: rendered, Chart: d.content.Charts, Digest: d.content.ChartsDigest, Revision: d.chartRevision(),
-		Parts: d.parts, IsRollback: d.isRollback,
+		Parts: d.parts, HooksOf: d.content.HooksOf, IsRollback: d.isRollback,
 	}
-	content.Hooks = d.release.DueHooks(content, d.content.HooksOf)
+	content.Hooks = d.release.DueHooks(content)
 	return content
 }
 
@@ -69,7 +69,10 @@ func (d *delivery) chartRevision() (revision int) {
 
 func (d *delivery) newResult(result *release.Result) Result {
 	result.Warnings = slices.Concat(d.content.Warnings, result.Warnings)
-	return Result{Result: *result.Result, Hooks: result.Hooks, Pending: result.Pending, Jobs: d.jobs}
+	return Result{
+		Result: *result.Result, Hooks: result.Hooks, Pending: result.Pending, RetiresHelm: result.RetiresHelm,
+		Jobs: d.jobs,
+	}
 }
 
 func plainResult(result *apply.Result, err error) (*release.Result, error) {

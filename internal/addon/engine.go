@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
@@ -108,6 +109,8 @@ type Result struct {
 	Hooks []release.HookRun
 	// Pending says that the charts, their values or an unfinished run leave something to do even if no object changes.
 	Pending bool
+	// RetiresHelm says that the run takes a chart's release away from Helm.
+	RetiresHelm bool
 	// Jobs has the IDs of the one-off Jobs that the cluster has been given. Pass it to the next run.
 	Jobs []string
 }
@@ -159,7 +162,9 @@ func (e *Engine) Delete(ctx context.Context) (Result, error) {
 	}
 	e.notify(result.Result)
 	if err == nil {
-		err = e.history.Delete(ctx)
+		if err = e.history.Delete(ctx); apierrors.IsForbidden(err) {
+			err = nil // The result has a warning.
+		}
 	}
 	return Result{Result: *result.Result, Hooks: result.Hooks}, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/addon/chart"
 	"github.com/pando-k8s/pando/internal/addon/oci"
+	"github.com/pando-k8s/pando/manifest"
 )
 
 // chartPart is a chart with its settings.
@@ -20,6 +21,13 @@ type chartPart struct {
 	release, namespace string
 	// fromFiles are taken as they are, and inline may have variables. defaults are the chart's own, if those are used.
 	fromFiles, inline, defaults chart.Values
+	takeOver                    bool
+	warnings                    []manifest.Warning
+}
+
+// digestWith has no salt, since it is stored only in Secrets.
+func (c *chartPart) digestWith(values chart.Values) string {
+	return digestJSON(c.DigestWith(values), c.namespace)
 }
 
 func (f *fetching) readChart(ctx context.Context, source *v1alpha1.ChartSource) ([]part, error) {
@@ -75,6 +83,7 @@ func (f *fetching) remoteChart(ctx context.Context, at location, ref *v1alpha1.S
 func (f *fetching) withSettings(ctx context.Context, c *chart.Chart, settings v1alpha1.ChartSettings) ([]part, error) {
 	p := part{chart: &chartPart{
 		Chart: c, release: cmp.Or(settings.Release, c.Name), namespace: cmp.Or(settings.Namespace, defaultNamespace),
+		takeOver: settings.TakeOver,
 	}}
 	for _, from := range settings.ValuesFrom {
 		documents, err := f.valuesFiles(ctx, from)
@@ -86,6 +95,7 @@ func (f *fetching) withSettings(ctx context.Context, c *chart.Chart, settings v1
 			if err != nil {
 				return nil, fmt.Errorf("chart %s: %w", c, err)
 			}
+			p.chart.warnings = append(p.chart.warnings, chart.WarnIfBlank(document.Name, document.Text)...)
 			p.chart.fromFiles, p.salt = p.chart.fromFiles.Merge(values), p.salt+document.Salt
 		}
 	}

@@ -75,8 +75,9 @@ func (f *fetching) readRemote(
 	if found.chart != nil {
 		return f.withSettings(ctx, found.chart, settings)
 	}
-	if settings.Release+settings.Namespace != "" || settings.Values != nil || len(settings.ValuesFrom) > 0 {
-		return nil, fmt.Errorf("%s: release, namespace and values are for a chart, and %s has no Chart.yaml",
+	if settings.Release+settings.Namespace != "" || settings.Values != nil || len(settings.ValuesFrom) > 0 ||
+		settings.TakeOver {
+		return nil, fmt.Errorf("%s: takeOver, release, namespace and values are for a chart, and %s has no Chart.yaml",
 			name, path.Join("/", at.Path))
 	}
 	return []part{{source: name, objects: found.objects, kustomization: found.kustomization}}, nil

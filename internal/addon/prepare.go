@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/pando-k8s/pando/internal/addon/chart"
 	"github.com/pando-k8s/pando/internal/addon/history"
 	"github.com/pando-k8s/pando/internal/addon/release"
@@ -24,11 +26,17 @@ func (e *Engine) prepare(ctx context.Context, goal Goal) (*delivery, error) {
 		return d, d.render(ctx, goal)
 	}
 	revisions, err := e.history.List(ctx)
-	if err != nil {
+	if err != nil && !apierrors.IsForbidden(err) { // A delivery needs no history, and warns when it cannot add to it.
 		return nil, err
 	}
 	last, input := revisions.Last(), goal.Fetched.RevisionFor(goal.Name, goal.Labels)
-	if hasCharts && last != nil && last.Digest == input && last.RollbackTo == 0 {
+	isStored := last != nil && last.Digest == input && last.RollbackTo == 0
+	if !isStored || last.Status != history.Succeeded {
+		if err := d.claimReleases(ctx, goal); err != nil {
+			return nil, err
+		}
+	}
+	if hasCharts && isStored {
 		if err := unlessDamaged(d.load(ctx, last)); err != nil {
 			return nil, err
 		}

@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/pando-k8s/pando/internal/addon/chart"
 	"github.com/pando-k8s/pando/internal/addon/history"
 	"github.com/pando-k8s/pando/internal/addon/release"
 	"github.com/pando-k8s/pando/manifest"
@@ -48,7 +47,7 @@ func (r *recorder) begin(ctx context.Context) {
 }
 
 func (r *recorder) end(ctx context.Context, changed bool, failure error) {
-	if !changed && !r.isDue {
+	if !changed && !r.isDue && failure == nil {
 		return
 	}
 	if r.run.Status = history.Succeeded; failure != nil {
@@ -94,24 +93,18 @@ func (d *delivery) load(ctx context.Context, revision *history.Revision) error {
 	if err != nil {
 		return err
 	}
-	if stored.Addon == nil { // `pando rollback` has recorded it.
+	if stored.Addon == nil { // `pando apply` has recorded it.
 		stored.Addon = &history.Addon{}
 	}
 	c := &Content{
 		Digest: revision.Digest, objects: stored.Objects, oneOffs: stored.Addon.Jobs,
-		Namespaces: stored.Addon.Namespaces, HooksOf: map[string][]chart.Hook{},
+		Namespaces: stored.Addon.Namespaces,
 	}
 	if r := stored.Release; r != nil {
 		c.Charts, c.ChartsDigest = r.Chart, r.Digest
 	}
-	d.content, d.parts = c, map[string]release.Part{}
-	for _, part := range stored.Addon.Charts {
-		d.parts[part.Release] = release.Part{Digest: part.Digest, Revision: part.Revision}
-		for range min(part.Hooks, len(stored.Hooks)) {
-			c.HooksOf[part.Release] = append(c.HooksOf[part.Release], chart.Hook{Object: stored.Hooks[0]})
-			stored.Hooks = stored.Hooks[1:]
-		}
-	}
+	d.content = c
+	d.parts, c.HooksOf = release.PartsOf(stored)
 	for _, crd := range stored.Addon.CRDs {
 		c.CRDs = append(c.CRDs, manifest.Object{
 			Unstructured: &unstructured.Unstructured{Object: crd}, Position: manifest.Position{File: "crds"},

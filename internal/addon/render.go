@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pando-k8s/pando/internal/addon/chart"
+	"github.com/pando-k8s/pando/internal/addon/release"
 	"github.com/pando-k8s/pando/internal/addon/vars"
 	"github.com/pando-k8s/pando/internal/text/shorten"
 	"github.com/pando-k8s/pando/manifest"
@@ -98,7 +99,7 @@ func (r rendering) addChart(ctx context.Context, p part) error {
 	if err != nil {
 		return fmt.Errorf("chart %s: %w", c, err)
 	}
-	digest := digestJSON(c.DigestWith(values), c.namespace) // It has no salt, since it is stored only in Secrets.
+	digest := c.digestWith(values)
 	release := chart.Release{Name: c.release, Namespace: c.namespace, Revision: 1, IsInstall: true}
 	if r.Release != nil {
 		release.Revision, release.IsInstall = r.Release(c.release, digest)
@@ -107,6 +108,7 @@ func (r rendering) addChart(ctx context.Context, p part) error {
 	if err != nil {
 		return fmt.Errorf("chart %s: %w", c, err)
 	}
+	rendered.Warnings = slices.Concat(c.warnings, rendered.Warnings)
 	// The apply engine takes the namespace off those that are cluster-scoped.
 	for _, object := range rendered.Objects {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), c.namespace))
@@ -146,7 +148,7 @@ func (r rendering) addKustomization(ctx context.Context, k *kustomization) error
 	}
 	rendered.SeparateHooks()
 	digest := digestJSON(charts.Digests, r.variant.Vars)
-	return r.addRendered(rendered, "helmCharts:"+strings.Join(charts.Releases, ","), "helmCharts", digest, "")
+	return r.addRendered(rendered, release.KustomizedPart(charts.Releases), "helmCharts", digest, "")
 }
 
 func (r rendering) addRendered(rendered *chart.Rendered, release, name, digest, salt string) error {

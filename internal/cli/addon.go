@@ -22,7 +22,7 @@ that the Addon's clusterSelector picks in its namespace of the current context.`
 
 func newAddonDiffCommand(a *app) *cobra.Command {
 	job := &addonJob{app: a, preview: true}
-	return job.addTo(exitsLikeDiff(&cobra.Command{
+	cmd := job.addTo(exitsLikeDiff(&cobra.Command{
 		Use:   "diff -f FILE [--target CONTEXT]...",
 		Short: "Show what an Addon would change on each of its clusters",
 		Long: "Show, field by field, what an Addon would change on each of its clusters. Nothing is written." +
@@ -30,6 +30,8 @@ func newAddonDiffCommand(a *app) *cobra.Command {
 		Example: `  pando addon diff -f platform.yaml
   pando addon diff -f platform.yaml --target prod --label prod:env=production -o json`,
 	}))
+	job.output.allowMarkdown(cmd)
+	return cmd
 }
 
 func newAddonApplyCommand(a *app) *cobra.Command {

@@ -24,13 +24,14 @@ type targetResult struct {
 	rolledBack bool
 }
 
-func (r targetResult) changed() bool { return r.Changed() || r.Pending }
+func (r targetResult) changed() bool { return r.Changed() || r.Pending || r.RetiresHelm }
 
-// addonReport prints text wave by wave, or JSON at the end.
+// addonReport prints text wave by wave, or JSON or Markdown at the end.
 type addonReport struct {
 	job     *addonJob
 	changed bool
 	targets []jsonTarget
+	comment addonComment
 	logging sync.Mutex
 }
 
@@ -74,8 +75,14 @@ func (r *addonReport) add(obj *v1alpha1.Addon, results []targetResult) error {
 func (r *addonReport) write(obj *v1alpha1.Addon, result targetResult) error {
 	objects := &result.Result.Result
 	report := ui.Report{Preview: r.job.preview, Fields: r.job.preview,
-		Release: &release.Result{Result: objects, Hooks: result.Hooks, Pending: result.Pending}}
+		Release: &release.Result{
+			Result: objects, Hooks: result.Hooks, Pending: result.Pending, RetiresHelm: result.RetiresHelm,
+		}}
 	hasResult := result.skipped == "" && (result.err == nil || len(result.Changes) > 0)
+	if r.job.output == markdownOutput {
+		r.comment.add(obj.Name+" on "+result.name, result, report.Comment(objects))
+		return nil
+	}
 	if r.job.output == jsonOutput {
 		target := jsonTarget{
 			Addon: obj.Namespace + "/" + obj.Name, Name: result.name, Changed: result.changed(),
@@ -109,6 +116,9 @@ func (r *addonReport) write(obj *v1alpha1.Addon, result targetResult) error {
 }
 
 func (r *addonReport) finish() error {
+	if r.job.output == markdownOutput {
+		return r.comment.write(r.job.Out)
+	}
 	return r.job.output.print(r.job.Out, struct {
 		DryRun  bool         `json:"dryRun"`
 		Changed bool         `json:"changed"`

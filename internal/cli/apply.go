@@ -121,6 +121,9 @@ func (j *applyJob) run(cmd *cobra.Command, a *app) (*release.Result, error) {
 	if err := j.checkHistoryFlag(cmd); err != nil {
 		return nil, err
 	}
+	if err := j.checkPlanIsOutsideInput(); err != nil {
+		return nil, err
+	}
 	j.options.ClientSide = !j.serverSide
 	return a.runManifestJob(cmd.Context(), &j.manifestJob)
 }

@@ -26,6 +26,7 @@ import (
 type chartFlags struct {
 	location, version, release            string
 	valueFiles, set, setString            []string
+	setJSON, setFile, setLiteral          []string
 	createNamespace, resetValues, noHooks bool
 }
 
@@ -40,6 +41,9 @@ func (f *chartFlags) addTo(cmd *cobra.Command) {
 		"a file with values for the chart, or - for standard input; may be repeated")
 	flags.StringArrayVar(&f.set, "set", nil, "a value for the chart, as KEY=VALUE; may be repeated")
 	flags.StringArrayVar(&f.setString, "set-string", nil, "like --set, but a number or a boolean stays a string")
+	flags.StringArrayVar(&f.setJSON, "set-json", nil, "like --set, as KEY=JSON or as a JSON object")
+	flags.StringArrayVar(&f.setFile, "set-file", nil, "like --set, as KEY=PATH: the value is the file's content")
+	flags.StringArrayVar(&f.setLiteral, "set-literal", nil, "like --set-string, for one value that needs no escapes")
 	flags.BoolVar(&f.createNamespace, "create-namespace", false, "create the release's namespace if it is missing")
 	flags.BoolVar(&f.resetValues, "reset-values", false, "drop the values that were taken over from a Helm release")
 }
@@ -49,7 +53,8 @@ func (f *chartFlags) check(cmd *cobra.Command) error {
 	given := cmd.Flags().Changed
 	if !given("chart") {
 		for _, name := range []string{
-			"chart-version", "release", "values", "set", "set-string", "create-namespace", "reset-values",
+			"chart-version", "release", "values", "set", "set-string", "set-json", "set-file", "set-literal",
+			"create-namespace", "reset-values",
 		} {
 			if given(name) {
 				return fmt.Errorf("--%s needs --chart", name)
@@ -73,32 +78,51 @@ func (f *chartFlags) check(cmd *cobra.Command) error {
 }
 
 // values merges the files in their order, and then the assignments, as Helm does.
-func (f *chartFlags) values(ctx context.Context, stdin io.Reader) (chart.Values, error) {
+func (f *chartFlags) values(
+	ctx context.Context, stdin io.Reader,
+) (_ chart.Values, warnings []manifest.Warning, _ error) {
+	read := func(path string) ([]byte, error) {
+		if path == "-" {
+			return io.ReadAll(stdin)
+		}
+		return os.ReadFile(path)
+	}
 	values := chart.Values{}
 	for _, path := range f.valueFiles {
-		read := func() ([]byte, error) { return os.ReadFile(path) }
-		if path == "-" {
-			path, read = "stdin", func() ([]byte, error) { return io.ReadAll(stdin) }
-		}
-		data, err := read()
+		data, err := read(path)
 		if err != nil {
-			return nil, fmt.Errorf("--values: %w", err)
+			return nil, nil, fmt.Errorf("--values: %w", err)
+		}
+		if path == "-" {
+			path = "stdin"
 		}
 		if data, err = sops.Decrypt(ctx, data); err != nil {
-			return nil, fmt.Errorf("--values %s: %w", path, err)
+			return nil, nil, fmt.Errorf("--values %s: %w", path, err)
 		}
 		more, err := chart.ParseValues(path, data)
 		if err != nil {
-			return nil, inputError(err)
+			return nil, nil, inputError(err)
 		}
-		values = values.Merge(more)
+		values, warnings = values.Merge(more), append(warnings, chart.WarnIfBlank(path, data)...)
 	}
-	for i, assignment := range append(f.set, f.setString...) {
-		if err := values.Set(assignment, i >= len(f.set)); err != nil {
-			return nil, fmt.Errorf("--set: %w", err)
+	for _, flag := range []struct {
+		name        string
+		assignments []string
+		set         func(string) error
+	}{
+		{"--set-json", f.setJSON, values.SetJSON},
+		{"--set", f.set, values.Set},
+		{"--set-string", f.setString, values.SetString},
+		{"--set-file", f.setFile, func(assignment string) error { return values.SetFile(assignment, read) }},
+		{"--set-literal", f.setLiteral, values.SetLiteral},
+	} {
+		for _, assignment := range flag.assignments {
+			if err := flag.set(assignment); err != nil {
+				return nil, nil, fmt.Errorf("%s: %w", flag.name, err)
+			}
 		}
 	}
-	return values, nil
+	return values, warnings, nil
 }
 
 func (j *manifestJob) releaseOptions() release.Options {
@@ -122,7 +146,7 @@ func chartTools(config *rest.Config, client *kube.Client) (chart.Loader, chart.R
 func (a *app) prepareChart(
 	ctx context.Context, config *rest.Config, client *kube.Client, job *manifestJob,
 ) (manifestWork, error) {
-	values, err := job.chart.values(ctx, a.In)
+	values, warnings, err := job.chart.values(ctx, a.In)
 	if err != nil {
 		return nil, err
 	}
@@ -142,6 +166,7 @@ func (a *app) prepareChart(
 	if err != nil {
 		return nil, fmt.Errorf("chart %s: %w\nnothing was changed", c, withChartRemedy(err))
 	}
+	content.Warnings = append(content.Warnings, warnings...)
 	if paths := content.HelmValues.Paths(); len(paths) > 0 {
 		content.Warnings = append(content.Warnings, manifest.Warning{Position: manifest.Position{File: c.Name},
 			Message: "these values come from the Helm release that is taken over: " + shorten.List(paths) +

@@ -12,11 +12,13 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pando-k8s/pando/apply"
 	"github.com/pando-k8s/pando/internal/addon/history"
 	"github.com/pando-k8s/pando/internal/addon/release"
 	"github.com/pando-k8s/pando/internal/cli/ui"
+	"github.com/pando-k8s/pando/internal/text/shorten"
 	"github.com/pando-k8s/pando/kube"
 )
 
@@ -33,7 +35,7 @@ func summarizeSet(set history.Set) setSummary {
 	if name, isChart := strings.CutPrefix(set.Name, release.SetPrefix); isChart {
 		return setSummary{Namespace: set.Namespace, Name: name, Type: "chart"}
 	}
-	if strings.HasPrefix(set.Name, "pando-fleet-") || strings.HasPrefix(set.Name, "pando-addon-") {
+	if set.IsAddon() {
 		return setSummary{Namespace: set.Namespace, Name: set.Name, Type: "addon"}
 	}
 	return setSummary{Namespace: set.Namespace, Name: set.Name, Type: "manifests"}
@@ -64,7 +66,7 @@ func (a *app) listSets(ctx context.Context, everywhere bool, output outputFormat
 	if everywhere {
 		namespace, place = "", "any namespace"
 	}
-	listed, warning, err := history.ListSets(ctx, client, namespace)
+	listed, warning, err := release.ListSets(ctx, client, namespace)
 	if err != nil {
 		return err
 	}
@@ -188,11 +190,27 @@ func (a *app) openHistory(ctx context.Context, name string) (*setHistory, error)
 	if h.revisions, err = h.store.List(ctx); err != nil || len(h.revisions) > 0 {
 		return h, err
 	}
-	sets, _, err := history.ListSets(ctx, client, namespace)
+	sets, _, err := release.ListSets(ctx, client, namespace)
 	if err == nil && !slices.ContainsFunc(sets, func(s history.Listed) bool { return s.ID() == h.set.ID() }) {
-		err = fmt.Errorf("there is no %s; 'pando sets -A' lists them all", h)
+		err = fmt.Errorf("there is no %s; %s", h, suggestSet(ctx, client, name))
 	}
 	return h, err
+}
+
+// suggestSet looks for the name in other namespaces, and among the addons, whose sets have longer ones.
+func suggestSet(ctx context.Context, client *kube.Client, name string) string {
+	sets, _, _ := release.ListSets(ctx, client, metav1.NamespaceAll) // Not everyone may.
+	var found []string
+	for _, set := range sets {
+		shown := summarizeSet(set.Set).Name
+		if shown == name || shown == "pando-addon-"+name || (set.IsAddon() && strings.HasSuffix(shown, "."+name)) {
+			found = append(found, fmt.Sprintf("'%s -n %s'", shown, set.Namespace))
+		}
+	}
+	if len(found) == 0 {
+		return "'pando sets -A' lists them all"
+	}
+	return "did you mean " + shorten.Join(found, " or ") + "?"
 }
 
 var revisionHeadings = []string{"REVISION", "STATUS", "TIME (UTC)", "USER", "SOURCE"}

@@ -92,6 +92,7 @@ func (r *historyRecorder) prepare(work manifestWork) {
 	case job.rollback != nil:
 		from := job.rollback.revision
 		r.run.Digest, r.run.Source, r.run.RollbackTo = from.Digest, from.Source, job.rollback.number
+		r.run.Content.Addon = job.rollback.content.Addon
 	case job.chart.location != "":
 		r.run.Digest, r.run.Source.Chart = r.run.Content.Release.Digest, r.run.Content.Release.Chart
 		r.run.Paths = slices.Concat([]string{job.chart.location}, job.chart.valueFiles)

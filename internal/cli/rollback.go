@@ -119,8 +119,9 @@ func (h *setHistory) rollbackTarget(to int) (*rollbackTarget, error) {
 }
 
 func (t *rollbackTarget) prepare(ctx context.Context, client *kube.Client, job *manifestJob) (manifestWork, error) {
-	if t.content.Release == nil {
-		return plainWork{applier: apply.New(client, job.options), job: job, objects: t.content.Objects}, nil
+	plain := plainWork{applier: apply.New(client, job.options), job: job, objects: t.content.Objects}
+	if t.content.Release == nil && t.content.Addon == nil {
+		return plain, nil
 	}
 	open := release.OpenSet
 	name, isChart := strings.CutPrefix(t.set.Name, release.SetPrefix)
@@ -128,7 +129,13 @@ func (t *rollbackTarget) prepare(ctx context.Context, client *kube.Client, job *
 		open = release.Open
 	}
 	r, err := open(ctx, client, name, job.releaseOptions())
-	return releaseWork{r, release.RollbackContent(t.content)}, err
+	if err != nil {
+		return nil, err
+	}
+	if t.content.Release == nil && !r.Exists() { // Otherwise the addon has got charts since, and they have to go.
+		return plain, nil
+	}
+	return releaseWork{r, release.RollbackContent(t.content)}, nil
 }
 
 // confirmRollback shows the diff at a terminal, and asks. A script is never asked, and gets the diff with the result.

@@ -10,12 +10,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/pando-k8s/pando/internal/atomicfile"
+	"github.com/pando-k8s/pando/internal/text/decode"
 )
 
 const (
@@ -59,8 +61,11 @@ func mismatch(differences ...string) error {
 	return &MismatchError{differences}
 }
 
-// Write replaces path in one step, with a file that only its owner can read.
+// Write creates path in one step, as a file that only its owner can read. It replaces only a plan or an empty file.
 func (f *File) Write(path string) error {
+	if err := checkReplaceable(path); err != nil {
+		return fmt.Errorf("write the plan: %w", err)
+	}
 	err := atomicfile.Write(path, func(file *os.File) error {
 		encoder := json.NewEncoder(file)
 		encoder.SetIndent("", "  ")
@@ -73,14 +78,40 @@ func (f *File) Write(path string) error {
 	return nil
 }
 
-// Read reads a plan of the given kind.
-func Read(path string, kind Kind) (*File, error) {
+func checkReplaceable(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is a folder, a device or a pipe; name a file", path)
+	case info.Size() == 0:
+		return nil
+	}
+	data, err := readBounded(path)
+	if err != nil {
+		return err
+	}
+	if _, _, err := parseHeader(data); err != nil {
+		return fmt.Errorf("%s exists and is not a plan, so it is left as it is; name another file", path)
+	}
+	return nil
+}
+
+func readBounded(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("read the plan: %w", err)
+		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	return io.ReadAll(io.LimitReader(file, maxBytes+1))
+}
+
+// Read reads a plan of the given kind.
+func Read(path string, kind Kind) (*File, error) {
+	data, err := readBounded(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the plan: %w", err)
 	}
@@ -91,23 +122,37 @@ func Read(path string, kind Kind) (*File, error) {
 	return f, nil
 }
 
-// parse quotes nothing of a file that is not a plan, since that may be a Secret given by mistake.
-func parse(data []byte, kind Kind) (*File, error) {
+type header struct {
+	Kind   Kind `json:"kind"`
+	Format int  `json:"format"`
+}
+
+// parseHeader also returns data as UTF-8. It quotes nothing of a file that is not a plan, since that may be a Secret
+// given by mistake.
+func parseHeader(data []byte) (h header, text []byte, _ error) {
 	if len(data) > maxBytes {
-		return nil, fmt.Errorf("it is not a plan: it is larger than %d MiB", maxBytes>>20)
+		return h, nil, fmt.Errorf("it is not a plan: it is larger than %d MiB", maxBytes>>20)
 	}
-	var header struct {
-		Kind   Kind `json:"kind"`
-		Format int  `json:"format"`
+	text, decodeErr := decode.Text(data)
+	if decodeErr != nil {
+		return h, nil, fmt.Errorf("it is not a plan: %w", decodeErr)
 	}
-	err := json.Unmarshal(data, &header)
+	err := json.Unmarshal(text, &h)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n"))
-		return nil, fmt.Errorf("it is not a plan, or is cut short: invalid JSON at line %d", line)
+		line := 1 + bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n"))
+		return h, nil, fmt.Errorf("it is not a plan, or is cut short: invalid JSON at line %d", line)
 	}
+	if err != nil || h.Format < 1 || (h.Kind != ForManifests && h.Kind != ForCluster) {
+		return h, nil, errors.New("it is not a plan that Pando has saved")
+	}
+	return h, text, nil
+}
+
+func parse(data []byte, kind Kind) (*File, error) {
+	header, data, err := parseHeader(data)
 	switch {
-	case err != nil, header.Format < 1, header.Kind != ForManifests && header.Kind != ForCluster:
-		return nil, errors.New("it is not a plan that Pando has saved")
+	case err != nil:
+		return nil, err
 	case header.Format > format:
 		return nil, fmt.Errorf("the plan is in format %d, which needs a newer Pando", header.Format)
 	case header.Kind != kind:

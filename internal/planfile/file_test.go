@@ -1,12 +1,16 @@
 package planfile
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/pando-k8s/pando/internal/cluster"
 )
@@ -140,4 +144,41 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("an edited plan passes: %s", got)
 		}
 	})
+}
+
+func TestWriteReplacesOnlyAPlan(t *testing.T) {
+	f, err := NewForCluster(edge())
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "plan.json")
+	for text, isReplaced := range map[string]bool{
+		"": true, string(savedClusterPlan(t)): true, `{"kind": "ManifestPlan", "format": 9}`: true,
+		"kind: Cluster\n": false, `{"kind": "Secret"}`: false, "\x00": false,
+	} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		err := f.Write(path)
+		if after, _ := os.ReadFile(path); (err == nil) != isReplaced || (string(after) != text) != isReplaced {
+			t.Errorf("over %q: got %v, and left %q", text, err, after)
+		}
+	}
+	if err := f.Write(filepath.Dir(path)); !strings.Contains(fmt.Sprint(err), "name a file") {
+		t.Errorf("over a folder: got %v", err)
+	}
+}
+
+func TestAPlanOutlastsAWindowsTool(t *testing.T) {
+	saved := bytes.ReplaceAll(savedClusterPlan(t), []byte("\n"), []byte("\r\n"))
+	for _, form := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		data, _ := form.NewEncoder().Bytes(saved)
+		f, err := parse(data, ForCluster)
+		if err == nil {
+			err = f.CheckCluster(edge())
+		}
+		if err != nil {
+			t.Errorf("%v: %v", form, err)
+		}
+	}
 }

@@ -79,7 +79,8 @@ func TestHistoryAndRollbackOfManifests(t *testing.T) {
 	output := f.pando(0, "history secret/site", user, "commit "+commit[:12]+", with uncommitted changes")
 
 	output += f.withoutWrites(0, "rollback site --dry-run", "to revision 1", "data.version: two -> one", "1 to delete")
-	output += f.withoutWrites(0, "rollback site --dry-run -o json", `"dryRun": true`, `"action": "delete"`)
+	output += f.withoutWrites(0, "rollback site --dry-run -o json", `"dryRun": true`, `"action": "delete"`,
+		`"rollbackTo": 1`)
 	output += f.pando(0, "rollback site --wait", "data.version: two -> one", "1 created, 2 updated, 1 deleted")
 	if strings.Contains(output, "hunter2") || strings.Contains(output, "aHVudGVy") {
 		t.Errorf("the output shows a Secret's value:\n%s", output)
@@ -94,7 +95,7 @@ func TestHistoryAndRollbackOfManifests(t *testing.T) {
 	f.write("other.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: site}, data: {version: other}}")
 	f.kubectl("apply --server-side --force-conflicts --field-manager controller -f ./other.yaml")
 	f.pando(1, "rollback site", "--force-conflicts")
-	f.pando(0, "rollback site --force-conflicts", "to revision 2")
+	f.pando(0, "rollback site --force-conflicts -o json", "to revision 2", `"revision": 5`, `"rollbackTo": 2`)
 	f.wantField("configmap site", ".data.version", "two")
 	f.wantHistory("site", "3 succeeded to 1, 4 failed to 2, 5 succeeded to 2")
 	f.withoutWrites(1, "rollback site --to 1", "no revision 1, only 3, 4")

@@ -167,6 +167,7 @@ func TestAChartMayHaveOnlyHooks(t *testing.T) {
   metadata: {name: {{ .Values.name }}, annotations: { {{ .Values.key }}: "post-install,post-upgrade"}}}`)
 	const flags = "--chart ./c --release c --set "
 	f.converge(flags+"name=hook,key=helm.sh/hook", "ConfigMap hook (post-install hook)")
+	f.pando(0, "sets -o json", `"name": "c"`, `"chart": "c 1.0.0"`)
 	f.converge(flags + "name=member,key=other")
 	f.withoutWrites(1, "apply "+flags+"name=hook,key=helm.sh/hook", "--allow-empty")
 }
@@ -202,10 +203,13 @@ func TestBadInputNamesItsPlaceAndWritesNothing(t *testing.T) {
 			"shop/charts/cache/templates/x.yaml:1"},
 		"schema": {"", "", "--set replicas=many,password=" + secret,
 			"password: it must match the pattern ^$|^.{12,}$; replicas: got string"},
-		"values":    {"v.yaml", "a: 1\npassword: " + secret + "\n b: 2", "--values ./v.yaml", "v.yaml:3"},
-		"no values": {"", "", "--values ./v.yaml", "v.yaml: no such file"},
-		"set":       {"", "", "--set password=a," + secret, "cannot set password"},
-		"version":   {"", "", "--chart-version 2.x", "its version is 1.0.0, but 2.x was asked for"},
+		"values":      {"v.yaml", "a: 1\npassword: " + secret + "\n b: 2", "--values ./v.yaml", "v.yaml:3"},
+		"no values":   {"", "", "--values ./v.yaml", "v.yaml: no such file"},
+		"set":         {"", "", "--set password=a," + secret, "cannot set password"},
+		"set json":    {"", "", "--set-json password=" + secret, "--set-json: cannot set password"},
+		"json object": {"", "", `--set-json {"a=` + secret, "not a valid JSON object"},
+		"set file":    {"", "", "--set-file password=missing.txt", "--set-file: open missing.txt"},
+		"version":     {"", "", "--chart-version 2.x", "its version is 1.0.0, but 2.x was asked for"},
 		"kube version": {"shop/Chart.yaml", `{apiVersion: v2, name: shop, version: 1.0.0, kubeVersion: "<1.20"}`, "",
 			"needs Kubernetes <1.20"},
 		"dependency": {"common/Chart.yaml", "{apiVersion: v2, name: common, version: 2.0.0}", "",
@@ -252,4 +256,35 @@ helmCharts:
 	f.write("base/kustomization.yaml",
 		"helmGlobals: {chartHome: ..}\nhelmCharts: [{name: shop, valuesFile: ../shop/values.yaml}]")
 	f.withoutWrites(1, "apply -k ./prod", "must be in or below the kustomization's folder")
+}
+
+func TestAssignmentsMeanWhatTheyDoToHelm(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.write("c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}")
+	f.write("c/templates/c.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\n"+
+		"data: {v: {{ toJson .Values | quote }} }")
+	f.write("key.txt", "a,b\r\nc: é\n")
+	f.write("empty.yaml", "")
+	flags := ` --set-literal l=a,b\c --set-file l=FILE,f=FILE,s.x=FILE --set-string s.n=1,f=0 --set s.n=2,j.a=3` +
+		` --set-json j={"a":1,"b":[2.5,null]},k=3000000 --set-json {"j":{"c":true}} --values ./empty.yaml`
+	flags = strings.ReplaceAll(flags, "FILE", f.path("key.txt"))
+	oracle := f.inAnotherNamespace()
+	oracle.helm("install c ./c" + flags)
+	f.converge("--chart ./c --release c"+flags, "empty.yaml: it is empty")
+	f.wantEqual("the objects", f.objects("configmaps"), oracle.objects("configmaps"))
+}
+
+func TestARunThatFailsClaimsNothingMore(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.write("c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}")
+	f.write("c/templates/c.yaml",
+		`{apiVersion: v1, kind: ResourceQuota, metadata: {name: c}, spec: {hard: {pods: "{{ .Values.pods }}"}}}`)
+	const flags = " --chart ./c --release c --set pods="
+	f.pando(0, "apply"+flags+"1")
+	output := f.withoutWrites(2, "diff"+flags+"many") + f.pando(1, "apply"+flags+"many", "quantities must match")
+	if strings.Contains(output, "state of the release") || strings.Contains(output, "managedFields") {
+		t.Error(output)
+	}
 }

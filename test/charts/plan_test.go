@@ -56,10 +56,14 @@ func isWriteOf(suffix string) func(*http.Request) bool {
 	}
 }
 
+func refuseWriteOf(suffix string) apiproxy.Interceptor {
+	return apiproxy.When(isWriteOf(suffix), apiproxy.Refuse(http.StatusForbidden, "interrupted"))
+}
+
 // interrupt runs a command that cannot write one object.
 func (f *fixture) interrupt(line, suffix string) {
 	f.Helper()
-	f.proxy.Intercept(apiproxy.When(isWriteOf(suffix), apiproxy.Refuse(http.StatusForbidden, "interrupted")))
+	f.proxy.Intercept(refuseWriteOf(suffix))
 	f.pando(1, line, "interrupted")
 	f.proxy.Intercept(nil)
 }
@@ -90,6 +94,7 @@ func TestAPlanNamesEachDifference(t *testing.T) {
 	t.Parallel()
 	f := withPlannedUpdate(t)
 	f.withoutWrites(1, followPlan+web+" --force-conflicts", `--force-conflicts is "true", and was "false"`)
+	f.withoutWrites(1, followPlan+web+" --history=1", `--history is "1", and was "0"`)
 
 	f.edit("web/login.yaml", "hunter3", "hunter4")
 	f.write("web/new.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: new}}")
@@ -220,5 +225,19 @@ func TestAFailedDiffSavesNoPlan(t *testing.T) {
 	f.withoutWrites(2, savePlan+web+" -o markdown", "| fail | Service ")
 	if _, err := os.Stat(f.path("plan.json")); !os.IsNotExist(err) {
 		t.Errorf("a plan was saved: %v", err)
+	}
+}
+
+func TestAPlanIsNotSavedIntoItsInput(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "plans")
+	const refusal = "would become a part of the input"
+	f.withoutWrites(2, "diff --save-plan ./web/plan.json"+web, refusal)
+	f.withoutWrites(2, "diff -R --save-plan ./web/out/plan.json"+web, refusal)
+	f.withoutWrites(2, "diff --save-plan ./drawn/plan"+drawn, refusal)
+	f.withoutWrites(2, "diff --save-plan ./web/old.yaml -f ./web/old.yaml", "exists and is not a plan")
+	for _, name := range []string{"plan", ".plan.json"} {
+		f.withoutWrites(1, "diff --save-plan ./web/"+name+web)
+		f.withoutWrites(0, "apply --dry-run --plan ./web/"+name+web, "3 to create")
 	}
 }

@@ -1,15 +1,19 @@
 package fleet_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -45,8 +49,42 @@ metadata: {name: {{ $.Release.Name }}-{{ . }}, annotations: {helm.sh/hook: {{ . 
 	}
 }
 
+// gitServer can have an outage.
+type gitServer struct {
+	*httptest.Server
+	outage atomic.Pointer[http.HandlerFunc]
+}
+
+func (s *gitServer) before(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if outage := s.outage.Load(); outage != nil {
+			outage.ServeHTTP(w, r)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
+}
+
+// stopAnswering returns once a request hangs. After refuse, that one and all others fail.
+func (s *gitServer) stopAnswering(t *testing.T) (refuse func()) {
+	hanging, refuse := context.WithCancel(t.Context())
+	var isAsked atomic.Bool
+	s.outage.Store(new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		isAsked.Store(true)
+		<-hanging.Done()
+		w.WriteHeader(http.StatusBadGateway)
+	})))
+	sandboxtest.Eventually(t, "a request to the Git server", func() error {
+		if !isAsked.Load() {
+			return errors.New("there is none")
+		}
+		return nil
+	})
+	return refuse
+}
+
 // serveGit returns a server with a repository at /repo, and a function that commits files to it and returns the ID.
-func serveGit(t *testing.T) (*httptest.Server, func(map[string]string) string) {
+func serveGit(t *testing.T) (*gitServer, func(map[string]string) string) {
 	root := t.TempDir()
 	program, err := exec.LookPath("git")
 	must(t, err)
@@ -57,8 +95,11 @@ func serveGit(t *testing.T) (*httptest.Server, func(map[string]string) string) {
 		must(t, err)
 		return strings.TrimSpace(string(out))
 	}
-	server := httptest.NewServer(&cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard,
-		Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"}})
+	server := &gitServer{}
+	server.Server = httptest.NewServer(server.before(&cgi.Handler{
+		Path: program, Args: []string{"http-backend"}, Stderr: io.Discard,
+		Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"},
+	}))
 	t.Cleanup(server.Close)
 	must(t, os.Mkdir(filepath.Join(root, "repo"), 0o700))
 	git("init", "-b", "main")
@@ -141,6 +182,25 @@ spec:
 	f.atRest(t, "git")
 	staging.has(object("web-pre-install"), "{.metadata.uid}", hook)
 	staging.lacks(object("web-post-upgrade"))
+
+	// Drift is corrected also while the Git server does not answer, and when it refuses.
+	refuse := server.stopAnswering(t)
+	staging.delete(object("web"))
+	staging.await(object("web"), "{.data.token}", token)
+	hub.awaitAddon(addon, status.CurrentStatus, "3/3") // The request has not timed out yet.
+	refuse()
+	hub.awaitAddon(addon, status.FailedStatus, "SourceUnavailable", "/repo", "3/3", first)
+	hub.patch(addon, "spec: {rollout: {timeout: 4m}}")
+	hub.await(addon, "{.status.observedGeneration}", "2")
+	staging.delete(object("web"))
+	staging.await(object("web"), "{.data.token}", token)
+	hub.patch(addon, "spec: {vars: {SIZE: other}}")
+	hub.awaitAddon(addon, status.FailedStatus, "InvalidInput")
+	hub.patch(addon, "spec: {vars: {SIZE: small}}")
+	hub.awaitAddon(addon, status.FailedStatus, "SourceUnavailable")
+	server.outage.Store(nil)
+	hub.awaitAddon(addon, status.CurrentStatus, "3/3")
+	f.atRest(t, "git")
 
 	// The command sees what the operator has delivered, and leaves changes to it.
 	command := func(verb string) (string, error) {

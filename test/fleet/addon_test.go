@@ -55,6 +55,7 @@ func TestAddons(t *testing.T) {
 		}
 	})
 	t.Run("git", f.git)
+	t.Run("released", f.released)
 	t.Run("finished job", f.finishedJob)
 	t.Run("uninstall", f.uninstall)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -43,6 +44,12 @@ func (s Sender) Explain(err error, it *plan.Item) error {
 
 // briefCause puts the field before the message of a cause.
 func briefCause(cause metav1.StatusCause) string {
+	// For a value that it cannot decode, the server quotes the whole object.
+	if rest, isValue := strings.CutPrefix(cause.Message, "Invalid value: "); isValue && cause.Field == "patch" {
+		if object, err := strconv.QuotedPrefix(rest); err == nil {
+			return "a value is not valid" + rest[len(object):]
+		}
+	}
 	if cause.Field == "" || cause.Field == "<nil>" {
 		return apierror.CauseMessage(cause)
 	}

@@ -2,6 +2,8 @@ package chart
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +16,7 @@ import (
 	"github.com/pando-k8s/pando/internal/text/decode"
 	"github.com/pando-k8s/pando/internal/text/fieldpath"
 	"github.com/pando-k8s/pando/internal/text/sopsfile"
+	"github.com/pando-k8s/pando/manifest"
 )
 
 // Values are what the user sets of a chart's values. Their shape is up to the chart.
@@ -38,23 +41,65 @@ func ParseValues(name string, data []byte) (Values, error) {
 // Merge returns v with the values of other laid over it. Maps are merged, and all else is replaced.
 func (v Values) Merge(other Values) Values { return loader.MergeMaps(v, other) }
 
-// Set changes v by an assignment in the syntax of Helm's --set, such as a.b=1,c[0]=x.
-// With asString, numbers and booleans stay strings, as with --set-string.
-func (v Values) Set(assignment string, asString bool) error {
-	parse := strvals.ParseInto
-	if asString {
-		parse = strvals.ParseIntoString
-	}
-	if parse(assignment, v) == nil {
+// WarnIfBlank is for a values file without even a comment, which is what a command that failed leaves behind.
+func WarnIfBlank(name string, data []byte) []manifest.Warning {
+	if len(bytes.TrimSpace(data)) > 0 {
 		return nil
 	}
-	// The parser's message may quote a part of the value.
+	return []manifest.Warning{{Position: manifest.Position{File: name}, Message: "it is empty, so it sets no value"}}
+}
+
+// Set changes v by an assignment in the syntax of Helm's --set, such as a.b=1,c[0]=x.
+func (v Values) Set(assignment string) error {
+	return assignmentError(strvals.ParseInto(assignment, v), assignment, commaForm)
+}
+
+// SetString is Set, but numbers and booleans stay strings.
+func (v Values) SetString(assignment string) error {
+	return assignmentError(strvals.ParseIntoString(assignment, v), assignment, commaForm)
+}
+
+// SetLiteral sets one key to all that follows the first '='.
+func (v Values) SetLiteral(assignment string) error {
+	return assignmentError(strvals.ParseLiteralInto(assignment, v), assignment, "KEY=VALUE")
+}
+
+// SetJSON takes KEY=JSON, or a JSON object to lay over v.
+func (v Values) SetJSON(assignment string) error {
+	if !strings.HasPrefix(strings.TrimSpace(assignment), "{") {
+		return assignmentError(strvals.ParseJSON(assignment, v), assignment, "KEY=JSON")
+	}
+	var object Values
+	if json.Unmarshal([]byte(assignment), &object) != nil {
+		return errors.New("it is not a valid JSON object")
+	}
+	maps.Copy(v, v.Merge(object))
+	return nil
+}
+
+// SetFile takes KEY=PATH, and sets the key to what read returns for that path.
+func (v Values) SetFile(assignment string, read func(path string) ([]byte, error)) error {
+	var readErr error
+	err := strvals.ParseIntoFile(assignment, v, func(path []rune) (any, error) {
+		data, err := read(string(path))
+		readErr = cmp.Or(readErr, err)
+		return string(data), err
+	})
+	return cmp.Or(readErr, assignmentError(err, assignment, "KEY=PATH"))
+}
+
+const commaForm = `KEY=VALUE, with \, for a comma in the value`
+
+// assignmentError replaces the parser's error, which may quote a part of the value.
+func assignmentError(err error, assignment, form string) error {
+	if err == nil {
+		return nil
+	}
 	key, _, found := strings.Cut(assignment, "=")
 	if !found {
-		return errors.New("expected KEY=VALUE")
+		return errors.New("expected " + form)
 	}
-	return fmt.Errorf(`cannot set %s: expected KEY=VALUE, with \, for a comma in the value, `+
-		"and a key that does not lead into a string or a number", key)
+	return fmt.Errorf("cannot set %s: expected %s, and a key that does not lead into a string or a number", key, form)
 }
 
 // Without returns the part of v that other would not replace.

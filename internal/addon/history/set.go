@@ -20,6 +20,11 @@ type Set struct{ Namespace, Name string }
 
 func (s Set) String() string { return fmt.Sprintf("set %q in namespace %q", s.Name, s.Namespace) }
 
+// IsAddon reports whether the set is that of an Addon, or of one of a Cluster's addons.
+func (s Set) IsAddon() bool {
+	return strings.HasPrefix(s.Name, "pando-fleet-") || strings.HasPrefix(s.Name, "pando-addon-")
+}
+
 func (s Set) parent() (kind, name string) {
 	kind, name, isQualified := strings.Cut(s.Name, "/")
 	switch {
@@ -53,8 +58,10 @@ type Listed struct {
 }
 
 // ListSets returns Pando's sets in a namespace, or in all if that is empty. It reads only metadata.
-// Beside a result, the warning says which kind of parent may not be listed.
-func ListSets(ctx context.Context, client *kube.Client, namespace string) (sets []Listed, warning, _ error) {
+// It adds those of known that have no parent. Beside a result, the warning says which kind of parent may not be listed.
+func ListSets(
+	ctx context.Context, client *kube.Client, namespace string, known ...Set,
+) (sets []Listed, warning, _ error) {
 	const idLabel = "applyset.kubernetes.io/id"
 	configMaps := kube.Resource{Version: "v1", Kind: "ConfigMap", Plural: "configmaps", Namespaced: true}
 	for prefix, resource := range map[string]kube.Resource{"": secrets, "configmap/": configMaps} {
@@ -70,6 +77,11 @@ func ListSets(ctx context.Context, client *kube.Client, namespace string) (sets 
 				strings.HasPrefix(parent.GetAnnotations()["applyset.kubernetes.io/tooling"], "pando/") {
 				sets = append(sets, Listed{Set: set})
 			}
+		}
+	}
+	for _, set := range known {
+		if !slices.Contains(sets, Listed{Set: set}) {
+			sets = append(sets, Listed{Set: set})
 		}
 	}
 	heads, err := listMetadata(ctx, client, secrets, namespace, RecordOfLabel+","+numberLabel)

@@ -15,6 +15,8 @@ type Content struct {
 	Revision int
 	// Parts has the charts of a set that may have several, by release name.
 	Parts map[string]Part
+	// HooksOf has all hooks of each of Parts, whether or not they are due.
+	HooksOf map[string][]chart.Hook
 	// HelmValues are in effect only because the Helm release that was taken over had them.
 	HelmValues chart.Values
 	// IsRollback runs the rollback hooks in place of the upgrade hooks.

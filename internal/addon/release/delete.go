@@ -2,6 +2,10 @@ package release
 
 import (
 	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/pando-k8s/pando/apply"
 	"github.com/pando-k8s/pando/internal/addon/chart"
@@ -9,15 +13,45 @@ import (
 	"github.com/pando-k8s/pando/manifest"
 )
 
-func (r *Release) deleteHooks() hookRunner {
-	var hooks []chart.Hook
-	if !r.options.NoHooks {
-		for _, object := range r.record.DeleteHooks {
-			at := manifest.Position{File: r.record.Chart}
+func isDeleteEvent(event chart.Event) bool {
+	return event == chart.PreDelete || event == chart.PostDelete
+}
+
+// deleteHooksAmong returns what a record keeps of hooks.
+func deleteHooksAmong(hooks []chart.Hook) (kept []*unstructured.Unstructured) {
+	for _, hook := range hooks {
+		if hook.RunsAt(chart.PreDelete) || hook.RunsAt(chart.PostDelete) {
+			kept = append(kept, hook.Unstructured)
+		}
+	}
+	return kept
+}
+
+// deleteHooksOf returns those of some parts, and those that belong to no part.
+func (r record) deleteHooksOf(parts []string) (hooks []chart.Hook) {
+	add := func(source string, objects []*unstructured.Unstructured) {
+		for _, object := range objects {
+			at := manifest.Position{File: source}
 			hooks = append(hooks, chart.Hook{Object: manifest.Object{Unstructured: object, Position: at}})
 		}
 	}
-	return newHookRunner(r, hooks, "delete")
+	add(r.Chart, r.DeleteHooks)
+	for _, name := range parts {
+		add(name, r.Parts[name].DeleteHooks)
+	}
+	return hooks
+}
+
+func (r record) allDeleteHooks() []chart.Hook {
+	return r.deleteHooksOf(slices.Sorted(maps.Keys(r.Parts)))
+}
+
+func (r *Release) deleteHooks() hookRunner {
+	runner := newHookRunner(r, nil, "delete")
+	if !r.options.NoHooks {
+		runner.deleteHooks = r.record.allDeleteHooks()
+	}
+	return runner
 }
 
 func (r *Release) deleter() *apply.Applier {
@@ -39,7 +73,7 @@ func (r *Release) PlanDelete(ctx context.Context) (*Result, error) {
 // Delete prunes all of the release, between its delete hooks, and then removes its history and its record.
 func (r *Release) Delete(ctx context.Context) (*Result, error) {
 	hooks := r.deleteHooks()
-	if len(hooks.hooks) > 0 {
+	if len(hooks.deleteHooks) > 0 {
 		if err := hooks.begin(ctx); err != nil {
 			return nil, err
 		}

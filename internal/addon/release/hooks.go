@@ -17,9 +17,10 @@ import (
 type hookRunner struct {
 	release *Release
 	objects hookObjects
-	hooks   []chart.Hook
-	state   unfinishedRun
-	ran     []HookRun
+	// deleteHooks are those of the charts that go. hooks serve all other events.
+	hooks, deleteHooks []chart.Hook
+	state              unfinishedRun
+	ran                []HookRun
 }
 
 // newHookRunner resumes the unfinished run of the release if that has the same goal.
@@ -31,9 +32,17 @@ func newHookRunner(r *Release, hooks []chart.Hook, goal string) hookRunner {
 	return hookRunner{release: r, objects: newHookObjects(r.client, r.options.Apply), hooks: hooks, state: state}
 }
 
+// declared returns the hooks of an event, in their order.
+func (h hookRunner) declared(event chart.Event) []chart.Hook {
+	if isDeleteEvent(event) {
+		return chart.HooksAt(h.deleteHooks, event)
+	}
+	return chart.HooksAt(h.hooks, event)
+}
+
 func (h hookRunner) list(events ...chart.Event) (runs []HookRun) {
 	for _, event := range events {
-		for _, hook := range chart.HooksAt(h.hooks, event) {
+		for _, hook := range h.declared(event) {
 			runs = append(runs, HookRun{event, apply.ObjectID{
 				APIVersion: hook.GetAPIVersion(), Kind: hook.GetKind(), Namespace: hook.GetNamespace(),
 				Name: hook.GetName() + hook.GetGenerateName(),
@@ -52,7 +61,7 @@ func (h hookRunner) remaining(events ...chart.Event) []HookRun {
 
 // at returns the hooks of an event as they are created in this run.
 func (h hookRunner) at(event chart.Event) []chart.Hook {
-	hooks := chart.HooksAt(h.hooks, event)
+	hooks := h.declared(event)
 	for i, hook := range hooks {
 		hook.Unstructured = withAnnotation(hook.Unstructured, hookRunAnnotation, h.state.ID+"/"+string(event))
 		if hook.GetName() == "" { // A resumed run must find the object again.
@@ -84,8 +93,18 @@ func (h hookRunner) begin(ctx context.Context) error {
 	return h.release.records.write(ctx, h.release.record)
 }
 
-// run runs the hooks of an event one at a time, and then applies their delete policies.
-func (h *hookRunner) run(ctx context.Context, event chart.Event) error {
+// run takes events in their order, up to the first that fails.
+func (h *hookRunner) run(ctx context.Context, events ...chart.Event) error {
+	for _, event := range events {
+		if err := h.runEvent(ctx, event); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runEvent runs the hooks of an event one at a time, and then applies their delete policies.
+func (h *hookRunner) runEvent(ctx context.Context, event chart.Event) error {
 	hooks := h.at(event)
 	if len(hooks) == 0 {
 		return nil

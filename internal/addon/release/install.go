@@ -34,7 +34,10 @@ type installation struct {
 	warnings      []manifest.Warning
 	// namespace is the release's, if it has to be created first.
 	namespace *manifest.Object
-	pre, post chart.Event
+	// leaving names the charts that the run removes from a set with several.
+	leaving []string
+	// pre and post are the events around the writes. The delete events are for leaving.
+	pre, post []chart.Event
 }
 
 // Plan says what Apply would do. As with an Applier, a nil Result means that the input was refused.
@@ -68,11 +71,18 @@ func (r *Release) Apply(ctx context.Context, content *Content) (*Result, error) 
 }
 
 func (r *Release) newInstallation(ctx context.Context, content *Content) (*installation, error) {
-	in := &installation{Release: r, content: content, pre: chart.PreUpgrade, post: chart.PostUpgrade}
+	pre, post := chart.PreUpgrade, chart.PostUpgrade
 	if content.IsRollback {
-		in.pre, in.post = chart.PreRollback, chart.PostRollback
+		pre, post = chart.PreRollback, chart.PostRollback
 	} else if r.record.Revision == 0 && content.helm == nil {
-		in.pre, in.post = chart.PreInstall, chart.PostInstall
+		pre, post = chart.PreInstall, chart.PostInstall
+	}
+	in := &installation{
+		Release: r, content: content, leaving: r.record.leaving(content),
+		pre: []chart.Event{chart.PreDelete, pre}, post: []chart.Event{chart.PostDelete, post},
+	}
+	if err := in.checkRollback(); err != nil {
+		return nil, err
 	}
 	crds, warnings, err := r.ownCRDs(ctx, content.CRDs)
 	if err != nil {
@@ -80,6 +90,9 @@ func (r *Release) newInstallation(ctx context.Context, content *Content) (*insta
 	}
 	in.crds, in.members = crds, slices.Concat(crds, content.Objects)
 	in.warnings = slices.Concat(content.Warnings, warnings)
+	for _, helm := range r.takenOver {
+		in.warnings = append(in.warnings, helm.leftBehind(content.Objects, helm.secrets[0].GetNamespace())...)
+	}
 	if content.IsRollback {
 		if in.members, err = r.withoutMovedCRDs(ctx, in.members); err != nil {
 			return nil, err
@@ -128,42 +141,13 @@ func (in *installation) createNamespace(ctx context.Context) error {
 	return err
 }
 
-func (in *installation) hooks() hookRunner {
-	hooks := in.content.Hooks
-	if in.options.NoHooks || in.content.helmIsCurrent {
-		hooks = nil
-	}
-	return newHookRunner(in.Release, hooks, in.content.Digest)
-}
-
-func (in *installation) hasHooks() bool { return len(in.hooks().list(in.pre, in.post)) > 0 }
-
-// finishedRecord is the record once the installation has finished.
-func (in *installation) finishedRecord() record {
-	c := in.content
-	finished := record{Format: recordFormat, Revision: c.Revision, Chart: c.Chart, Digest: c.Digest}
-	if highest := max(in.record.Revision, in.record.HighestRevision); highest > c.Revision {
-		finished.HighestRevision = highest
-	}
-	finished.Parts = c.Parts
-	if len(c.HelmValues) > 0 {
-		finished.HelmValues = storedValues(c.HelmValues)
-	}
-	for _, hook := range c.Hooks {
-		if hook.RunsAt(chart.PreDelete) || hook.RunsAt(chart.PostDelete) {
-			finished.DeleteHooks = append(finished.DeleteHooks, hook.Unstructured)
-		}
-	}
-	return finished
-}
-
 func (in *installation) newResult(objects *apply.Result) *Result {
 	if in.content.IsRollback {
 		countCRDsAsUnchanged(objects.Changes)
 	}
 	objects.Warnings = slices.Concat(in.warnings, objects.Warnings)
 	return &Result{
-		Result: objects, RetiresHelm: in.content.helm != nil,
+		Result: objects, RetiresHelm: len(in.helmReleases()) > 0,
 		Pending: in.record.Digest != in.content.Digest || in.record.Unfinished != nil,
 	}
 }
@@ -178,10 +162,12 @@ func (in *installation) plan(ctx context.Context, preview Preview) (*Result, err
 		return nil, err
 	}
 	result := in.newResult(objects)
-	if err == nil && result.Changed() {
+	if err != nil {
+		result.Pending, result.RetiresHelm = false, false // The run would not get that far.
+	} else if result.Changed() {
 		hooks := in.hooks()
-		result.Hooks = hooks.remaining(in.pre, in.post)
-		if err := hooks.check(ctx, in.pre, in.post); err != nil {
+		result.Hooks = hooks.remaining(in.events()...)
+		if err := hooks.check(ctx, in.events()...); err != nil {
 			return nil, err
 		}
 	}
@@ -189,13 +175,14 @@ func (in *installation) plan(ctx context.Context, preview Preview) (*Result, err
 }
 
 func (in *installation) apply(ctx context.Context, runsHooks bool) (*Result, error) {
-	hooks := in.hooks()
-	pending := in.newResult(&apply.Result{}).Pending
+	hooks, pending := in.hooks(), in.newResult(&apply.Result{}).Pending
 	var early *apply.Result
-	if runsHooks {
+	if runsHooks || (pending && len(in.takenOver) > 0) { // No object of Helm's joins the set before the record says so.
 		if err := hooks.begin(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if runsHooks {
 		var err error
 		if early, err = in.runPreHooks(ctx, &hooks); err != nil {
 			return nil, err
@@ -210,22 +197,29 @@ func (in *installation) apply(ctx context.Context, runsHooks bool) (*Result, err
 	}
 	result := in.newResult(objects)
 	result.Pending = pending
+	isFinished := false
 	wait := func() error { return in.waitIfAsked(ctx, objects) }
-	finish := func() error { return in.finish(ctx, result) }
+	finish := func() error {
+		err := in.finish(ctx, result)
+		isFinished = err == nil
+		return err
+	}
 	steps := []func() error{finish, wait}
-	if runsHooks && len(hooks.list(in.post)) > 0 {
-		steps = []func() error{wait, func() error { return hooks.run(ctx, in.post) }, finish}
+	if runsHooks && len(hooks.list(in.post...)) > 0 {
+		steps = []func() error{wait, func() error { return hooks.run(ctx, in.post...) }, finish}
 	}
 	for i := 0; i < len(steps) && err == nil; i++ {
 		err = steps[i]()
 	}
-	result.Hooks = hooks.ran
+	if result.Hooks = hooks.ran; !isFinished {
+		result.Pending, result.RetiresHelm = false, false
+	}
 	return result, err
 }
 
 // runPreHooks installs the CRDs first, as Helm does, and returns what became of them.
 func (in *installation) runPreHooks(ctx context.Context, hooks *hookRunner) (crds *apply.Result, err error) {
-	if len(in.crds) > 0 && len(hooks.remaining(in.pre)) > 0 {
+	if len(in.crds) > 0 && len(hooks.remaining(in.pre...)) > 0 {
 		options := in.options.Apply
 		options.Prune, options.PruneData, options.MaxPrune = false, false, nil
 		applier := apply.New(in.client, options)
@@ -236,7 +230,7 @@ func (in *installation) runPreHooks(ctx context.Context, hooks *hookRunner) (crd
 			return nil, err
 		}
 	}
-	return crds, hooks.run(ctx, in.pre)
+	return crds, hooks.run(ctx, in.pre...)
 }
 
 func (in *installation) waitIfAsked(ctx context.Context, objects *apply.Result) error {
@@ -259,8 +253,10 @@ func (in *installation) finish(ctx context.Context, result *Result) error {
 		}
 		in.record = finished
 	}
-	if in.content.helm != nil {
-		return in.content.helm.retire(ctx, in.client)
+	for _, helm := range in.helmReleases() {
+		if err := helm.retire(ctx, in.client); err != nil {
+			return err
+		}
 	}
 	return nil
 }

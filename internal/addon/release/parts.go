@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/pando-k8s/pando/internal/addon/chart"
 )
 
@@ -12,6 +14,19 @@ import (
 type Part struct {
 	Digest   string `json:"digest"`
 	Revision int    `json:"revision"`
+	// The record alone has the rest. DeleteHooks run when the chart leaves the set, or the set is deleted.
+	DeleteHooks []*unstructured.Unstructured `json:"deleteHooks,omitempty"`
+	// FromHelm says that the chart's release was taken over from Helm.
+	FromHelm bool `json:"fromHelm,omitempty"`
+}
+
+const kustomizedPrefix = "helmCharts:"
+
+// KustomizedPart names the one Part that all helmCharts of a kustomization make up.
+func KustomizedPart(releases []string) string { return kustomizedPrefix + strings.Join(releases, ",") }
+
+func releasesOf(part string) []string {
+	return strings.Split(strings.TrimPrefix(part, kustomizedPrefix), ",")
 }
 
 // Exists reports whether the release has a record.
@@ -26,26 +41,42 @@ func (r *Release) NextPart(name, digest string) (_ Part, isRepeat bool) {
 	return Part{Digest: digest, Revision: installed.Revision + 1}, false
 }
 
-// DueHooks returns the Hooks for content with Parts, given the hooks of each. Only a chart that changes runs any, so
-// none runs to correct drift. A chart that joins a set which is installed already runs its install hooks.
-func (r *Release) DueHooks(content *Content, hooksOf map[string][]chart.Hook) (due []chart.Hook) {
+// DueHooks returns the Hooks for content with Parts. Only a chart that changes runs any, so none runs to correct
+// drift. A chart that joins a set which is installed already runs its install hooks.
+func (r *Release) DueHooks(content *Content) (due []chart.Hook) {
 	isInstalled := r.record.Digest == content.Digest
-	for _, name := range slices.Sorted(maps.Keys(hooksOf)) {
-		// runsAs maps each event of this run to the event whose hooks run then. Delete hooks are kept for later.
-		runsAs := map[chart.Event]chart.Event{chart.PreDelete: chart.PreDelete, chart.PostDelete: chart.PostDelete}
+	for _, name := range slices.Sorted(maps.Keys(content.HooksOf)) {
 		switch installed := r.record.part(name); {
 		case isInstalled && r.record.Unfinished == nil, !isInstalled && installed.Digest == content.Parts[name].Digest:
 		case installed.Revision == 0 && r.record.Revision > 0 && !content.IsRollback:
-			runsAs[chart.PreUpgrade], runsAs[chart.PostUpgrade] = chart.PreInstall, chart.PostInstall
+			due = append(due, withEvents(content.HooksOf[name], map[chart.Event]chart.Event{
+				chart.PreUpgrade: chart.PreInstall, chart.PostUpgrade: chart.PostInstall,
+			})...)
 		default: // An unfinished run may have changed any chart.
-			due = append(due, hooksOf[name]...)
-			continue
+			due = append(due, content.HooksOf[name]...)
 		}
-		due = append(due, withEvents(hooksOf[name], runsAs)...)
 	}
 	return due
 }
 
+// leaving names the installed charts of which content has no release any more.
+func (r record) leaving(content *Content) (names []string) {
+	if len(content.Parts) == 0 && content.Digest != "" {
+		return nil // It has charts, and does not say which.
+	}
+	var kept []string
+	for name := range content.Parts {
+		kept = append(kept, releasesOf(name)...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Parts)) {
+		if !slices.ContainsFunc(releasesOf(name), func(release string) bool { return slices.Contains(kept, release) }) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// withEvents returns the hooks that run at a value of runsAs, changed to run at its key.
 func withEvents(hooks []chart.Hook, runsAs map[chart.Event]chart.Event) (changed []chart.Hook) {
 	for _, hook := range hooks {
 		var events []string

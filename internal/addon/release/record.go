@@ -13,14 +13,14 @@ import (
 	"github.com/pando-k8s/pando/internal/addon/chart"
 	"github.com/pando-k8s/pando/internal/addon/history"
 	"github.com/pando-k8s/pando/kube"
-	"github.com/pando-k8s/pando/manifest"
 )
 
 const (
-	recordPrefix = "pando.release."
-	recordFormat = 1
-	recordKey    = "record"
-	recordType   = "pando.dev/release"
+	recordPrefix    = "pando.release."
+	setRecordPrefix = "pando.hooks."
+	recordFormat    = 1
+	recordKey       = "record"
+	recordType      = "pando.dev/release"
 )
 
 // record is what is stored about a release, in a Secret since it may hold values.
@@ -37,7 +37,7 @@ type record struct {
 	Parts map[string]Part `json:"parts,omitempty"`
 	// HelmValues are the values of the Helm release that was taken over, less those that the user has set since.
 	HelmValues storedValues `json:"helmValues,omitempty"`
-	// DeleteHooks are kept because the chart is not at hand when a release is deleted.
+	// DeleteHooks are kept because the chart is not at hand when a release is deleted. Parts have their own.
 	DeleteHooks []*unstructured.Unstructured `json:"deleteHooks,omitempty"`
 	Unfinished  *unfinishedRun               `json:"unfinished,omitempty"`
 }
@@ -50,6 +50,8 @@ type unfinishedRun struct {
 	ID string `json:"id"`
 	// Done lists the events whose hooks have all succeeded.
 	Done []chart.Event `json:"done,omitempty"`
+	// Leaving names the parts whose delete hooks are among those of the run.
+	Leaving []string `json:"leaving,omitempty"`
 }
 
 type recordStore struct {
@@ -110,17 +112,13 @@ func (s recordStore) write(ctx context.Context, r record) error {
 		"type": recordType, "data": map[string]any{recordKey: base64.StdEncoding.EncodeToString(data)},
 	}}
 	// With this label, the record does not keep the set's namespace from being pruned. A post-delete hook needs both.
-	if !slices.ContainsFunc(r.DeleteHooks, isPostDeleteHook) {
+	if !slices.ContainsFunc(r.allDeleteHooks(), func(h chart.Hook) bool { return h.RunsAt(chart.PostDelete) }) {
 		secret.SetLabels(map[string]string{history.RecordOfLabel: s.setID})
 	}
 	if _, err := s.client.Apply(ctx, s.ref, secret, kube.WriteOptions{FieldManager: "pando", Force: true}); err != nil {
 		return fmt.Errorf("write the release's record, %s: %w", s, err)
 	}
 	return nil
-}
-
-func isPostDeleteHook(object *unstructured.Unstructured) bool {
-	return chart.Hook{Object: manifest.Object{Unstructured: object}}.RunsAt(chart.PostDelete)
 }
 
 func (s recordStore) delete(ctx context.Context) error {

@@ -45,6 +45,8 @@ type Release struct {
 	options Options
 	records recordStore
 	record  record
+	// takenOver are the Helm releases that ClaimPart has found.
+	takenOver []*helmRelease
 }
 
 // Result is what a run did or, for a plan, would do.
@@ -67,7 +69,9 @@ type HookRun struct {
 }
 
 // Changed reports whether the run writes anything that matters.
-func (r *Result) Changed() bool { return r.Result.Changed() || r.Pending || r.RetiresHelm }
+func (r *Result) Changed() bool {
+	return r.Result.Changed() || r.Pending || r.RetiresHelm || len(r.Hooks) > 0
+}
 
 // Open reads the record of a release, which need not exist yet.
 func Open(ctx context.Context, client *kube.Client, name string, options Options) (*Release, error) {
@@ -88,7 +92,7 @@ func OpenSet(ctx context.Context, client *kube.Client, name string, options Opti
 
 func setRecordName(set string) string {
 	set = strings.TrimPrefix(strings.ToLower(set), "secret/")
-	return "pando.hooks." + strings.ReplaceAll(set, "/", ".")
+	return setRecordPrefix + strings.ReplaceAll(set, "/", ".")
 }
 
 func open(ctx context.Context, client *kube.Client, name, recordName string, options Options) (*Release, error) {

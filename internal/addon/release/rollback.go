@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -33,16 +34,29 @@ func (c *Content) Stored(options apply.Options) *history.Content {
 // RollbackContent returns the content that brings back what Stored returned. As in Helm, the rollback hooks are those
 // of that revision. Once it is applied, the record says that its chart and values are installed.
 func RollbackContent(stored *history.Content) *Content {
+	r := cmp.Or(stored.Release, &history.Release{})
 	content := &Content{
 		Rendered: &chart.Rendered{Objects: stored.Objects}, IsRollback: true,
-		Chart: stored.Release.Chart, Digest: stored.Release.Digest,
-		Revision: stored.Release.Revision,
+		Chart: r.Chart, Digest: r.Digest, Revision: r.Revision,
 	}
-	_ = json.Unmarshal(stored.Release.HelmValues, (*storedValues)(&content.HelmValues)) // It is empty, or from Stored.
+	content.Parts, content.HooksOf = PartsOf(stored)
+	_ = json.Unmarshal(r.HelmValues, (*storedValues)(&content.HelmValues)) // It is empty, or from Stored.
 	for _, object := range stored.Hooks {
 		content.Hooks = append(content.Hooks, chart.Hook{Object: object})
 	}
 	return content
+}
+
+// PartsOf returns the charts of an addon's revision, and the hooks of each.
+func PartsOf(stored *history.Content) (map[string]Part, map[string][]chart.Hook) {
+	parts, hooksOf, hooks := map[string]Part{}, map[string][]chart.Hook{}, stored.Hooks
+	for _, part := range cmp.Or(stored.Addon, &history.Addon{}).Charts {
+		parts[part.Release] = Part{Digest: part.Digest, Revision: part.Revision}
+		for range min(part.Hooks, len(hooks)) {
+			hooksOf[part.Release], hooks = append(hooksOf[part.Release], chart.Hook{Object: hooks[0]}), hooks[1:]
+		}
+	}
+	return parts, hooksOf
 }
 
 // withoutMovedCRDs leaves out the CRDs that a revision had as templates, and that have moved to crds/ since.

@@ -32,8 +32,8 @@ func rollBack(status v1alpha1.AddonStatus) *v1alpha1.AddonRollback {
 	cause := status.Clusters[first]
 	for i, c := range status.Clusters {
 		if isOnTrial(c) {
-			c.State, c.Revision, c.Message = v1alpha1.AddonRollingBack, c.LastGoodRevision, ""
-			status.Clusters[i] = c
+			c.Revision = c.LastGoodRevision
+			status.Clusters[i] = Enter(c, v1alpha1.AddonRollingBack, "")
 		}
 	}
 	holdRolledBack(status)

@@ -76,8 +76,8 @@ func Advance(spec v1alpha1.AddonSpec, targets []Target, status v1alpha1.AddonSta
 			markGood(status.Clusters)
 		}
 		for _, i := range ready[:min(waveSize(spec, listed), len(ready))] {
-			cluster := &status.Clusters[i]
-			cluster.State, cluster.Revision, cluster.Message = v1alpha1.AddonProgressing, status.Revision, ""
+			status.Clusters[i] = Enter(status.Clusters[i], v1alpha1.AddonProgressing, "")
+			status.Clusters[i].Revision = status.Revision
 		}
 	}
 	return status
@@ -104,16 +104,20 @@ func selected(
 		}
 	default:
 	}
-	cluster.State, cluster.Message = v1alpha1.AddonPending, cmp.Or(t.Blocker(), "waiting for its wave")
+	cluster = Enter(cluster, v1alpha1.AddonPending, cmp.Or(t.Blocker(), "waiting for its wave"))
+	if t.Paused {
+		cluster.Reason = v1alpha1.AddonClusterPaused
+	}
 	return cluster
 }
 
 func removing(t Target, cluster v1alpha1.AddonClusterStatus) v1alpha1.AddonClusterStatus {
-	if cluster.State != v1alpha1.AddonRemoving || cluster.Message == pausedMessage {
-		cluster.State, cluster.Message, cluster.LastGoodRevision = v1alpha1.AddonRemoving, "", ""
+	if cluster.State != v1alpha1.AddonRemoving || cluster.Reason == v1alpha1.AddonClusterPaused {
+		cluster = Enter(cluster, v1alpha1.AddonRemoving, "")
+		cluster.LastGoodRevision = ""
 	}
 	if t.Paused {
-		cluster.Message = pausedMessage
+		cluster.Reason, cluster.Message = v1alpha1.AddonClusterPaused, pausedMessage
 	}
 	return cluster
 }
@@ -139,11 +143,18 @@ func Finish(cluster v1alpha1.AddonClusterStatus, note string, err error) v1alpha
 		succeeded, failed = cluster.State, cluster.State
 	default:
 	}
-	cluster.State, cluster.Message = succeeded, shorten.Message(note)
-	if err != nil {
-		cluster.State, cluster.Message = failed, shorten.Message(err.Error())
+	if err == nil {
+		return Enter(cluster, succeeded, note)
 	}
+	cluster = Enter(cluster, failed, err.Error())
+	cluster.Reason = v1alpha1.AddonRunFailed
 	return cluster
+}
+
+// Enter returns a cluster's status in a state, without the reason that it had before.
+func Enter(c v1alpha1.AddonClusterStatus, state v1alpha1.AddonState, message string) v1alpha1.AddonClusterStatus {
+	c.State, c.Reason, c.Message = state, "", shorten.Message(message)
+	return c
 }
 
 // DroppedByEmptySelection returns the clusters that have the objects and are still there, if none is selected.

@@ -146,3 +146,24 @@ func TestRunEnds(t *testing.T) {
 		}
 	}
 }
+
+func TestARemovalGoesByTheReason(t *testing.T) {
+	spec := specOf("1", 0)
+	spec.DeletionPolicy = v1alpha1.AddonDelete
+	paused, status := parse("Ready@1!unselected!paused")
+	resumed, _ := parse("Ready@1!unselected")
+	want := func(reason v1alpha1.AddonClusterReason, message string) {
+		t.Helper()
+		if c := status.Clusters[0]; c.State != v1alpha1.AddonRemoving || c.Reason != reason || c.Message != message {
+			t.Errorf("got %+v, want the reason %q and the message %q", c, reason, message)
+		}
+	}
+	status = Advance(spec, paused, status)
+	want(v1alpha1.AddonClusterPaused, pausedMessage)
+	status.Clusters[0].Message = "as another release words it"
+	status = Advance(spec, resumed, status)
+	want("", "")
+	status.Clusters[0] = Finish(status.Clusters[0], "", errors.New(pausedMessage))
+	status = Advance(spec, resumed, status)
+	want(v1alpha1.AddonRunFailed, pausedMessage)
+}

@@ -119,15 +119,14 @@ func (n *namespaceCache) synced() error {
 }
 
 // sourcesVersion changes whenever the spec or the objects that it names may give other content.
-func (n *namespaceCache) sourcesVersion(obj *v1alpha1.Addon) string {
+func (n *namespaceCache) sourcesVersion(obj *v1alpha1.Addon) sourcesVersion {
 	var version strings.Builder
-	fmt.Fprintln(&version, obj.Generation)
 	for _, ref := range addon.References(&obj.Spec) {
 		if cached := n.object(ref.Kind, ref.Name); cached != nil {
 			fmt.Fprintln(&version, ref.Kind, ref.Name, cached.version)
 		}
 	}
-	return version.String()
+	return sourcesVersion{generation: obj.Generation, objects: version.String()}
 }
 
 // object returns a Secret or a ConfigMap, or nil.

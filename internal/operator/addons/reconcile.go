@@ -33,6 +33,8 @@ type addonState struct {
 	uid     types.UID
 	runs    runs
 	sources loadedSources
+	// refresh is set while expired sources are being read again.
+	refresh chan loadedSources
 }
 
 func (c *Controller) reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
@@ -112,12 +114,13 @@ func (c *Controller) rollOut(
 	ctx context.Context, addon *v1alpha1.Addon, state *addonState, namespace *namespaceCache,
 ) error {
 	deleted, prunes := addon.DeletionTimestamp != nil, addon.Spec.DeletionPolicy == v1alpha1.AddonDelete
-	status, selector, invalid := addon.Status, labels.Nothing(), error(nil)
+	status, selector := addon.Status, labels.Nothing()
+	var invalid, stale error
 	if !deleted {
 		if err := c.loadSources(ctx, addon, state, namespace); err != nil {
 			return err
 		}
-		status.Sources = state.sources.statuses
+		status.Sources, stale = state.sources.statuses, state.sources.stale
 		selector, invalid = rollout.Selector(addon.Spec)
 		if invalid = cmp.Or(invalid, state.sources.err); invalid == nil {
 			status.Revision, status.Resolved = state.sources.fetched.Revision, state.sources.fetched.Resolved
@@ -139,7 +142,7 @@ func (c *Controller) rollOut(
 	}
 	c.checkDependencies(addon, namespace, targets)
 	status = rollout.Advance(addon.Spec, targets, status)
-	if addon, err = c.writeStatus(ctx, addon, completeStatus(addon, status, nil)); err != nil {
+	if addon, err = c.writeStatus(ctx, addon, completeStatus(addon, status, stale)); err != nil {
 		return err
 	}
 	if len(dropped) > 0 && !deleted {
@@ -149,16 +152,6 @@ func (c *Controller) rollOut(
 	}
 	c.dispatch(addon, state, targets)
 	return nil
-}
-
-func (c *Controller) loadSources(
-	ctx context.Context, addon *v1alpha1.Addon, state *addonState, namespace *namespaceCache,
-) (err error) {
-	state.sources, err = c.loader.reload(ctx, addon, namespace.sourcesVersion(addon), state.sources)
-	if delay, expires := state.sources.untilExpiry(addon.Spec.Interval.Duration); err == nil && expires {
-		c.queue.AddAfter(keyOf(addon), delay)
-	}
-	return err
 }
 
 // checkDependencies sets each target's WaitsFor to the first dependency that is not ready on that cluster.

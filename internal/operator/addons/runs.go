@@ -71,7 +71,7 @@ func (rs runs) collect(addon *v1alpha1.Addon) (out []v1alpha1.AddonClusterStatus
 	for _, status := range addon.Status.Clusters {
 		// A new spec may fix a failure, so that cluster is in progress again and no wave starts meanwhile.
 		if status.State == v1alpha1.AddonFailed && addon.Status.ObservedGeneration != addon.Generation {
-			status.State, status.Message = v1alpha1.AddonProgressing, ""
+			status = rollout.Enter(status, v1alpha1.AddonProgressing, "")
 		}
 		r := rs[status.Name]
 		if r == nil || r.result == nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,14 +29,41 @@ const (
 	kindConfigMap = "ConfigMap"
 )
 
+// sourcesVersion is that of an Addon's spec, and those of the ConfigMaps and Secrets that it names.
+type sourcesVersion struct {
+	generation int64
+	objects    string
+}
+
+// sourceInputs is all that decides an Addon's content, apart from what remote servers answer.
+type sourceInputs struct {
+	Sources   []v1alpha1.AddonSource
+	Vars      map[string]string
+	Overrides []v1alpha1.AddonOverride
+	Objects   string
+}
+
+// staleSourceError says that sources which were valid, and have not been edited, cannot be resolved again.
+type staleSourceError struct {
+	revision string
+	cause    error
+}
+
+func (e *staleSourceError) Error() string {
+	return fmt.Sprintf("the clusters are kept at revision %s, since a source is unavailable: %v", e.revision, e.cause)
+}
+
 // loadedSources is the result of reading an Addon's sources: their content, or why they are invalid.
 type loadedSources struct {
 	// version is that of namespaceCache.sourcesVersion when they were read.
-	version string
+	version sourcesVersion
 	readAt  time.Time
-	// fetched is the last content that was valid. Beside an error it only saves downloads.
+	// fetched is the last content that was valid. Beside err it only saves downloads.
 	fetched *addon.Fetched
+	inputs  *sourceInputs
 	err     error
+	// stale takes the place of err if fetched has come from the same inputs, and so is still delivered.
+	stale error
 	// statuses has the versions of the ConfigMaps and Secrets that fetched or err came from.
 	statuses []v1alpha1.AddonSourceStatus
 	// downloads has what the URLs served, by checksum, so that a change to another source downloads nothing.
@@ -44,6 +72,9 @@ type loadedSources struct {
 
 // untilExpiry returns how long it is until the sources are read again although no change was seen, if they ever are.
 func (l *loadedSources) untilExpiry(interval time.Duration) (_ time.Duration, expires bool) {
+	if l.stale != nil {
+		return min(interval, sourceRetry) - time.Since(l.readAt), true
+	}
 	if l.err != nil {
 		return sourceRetry - time.Since(l.readAt), true
 	}
@@ -56,18 +87,14 @@ type sourceLoader struct {
 	egress egress.Policy
 }
 
-// reload returns last, unless the sources may have changed or have expired.
+// load reads the sources, and downloads nothing that last has.
 // It fails only if the API server does not answer. A problem with the sources themselves is in the result.
-func (l sourceLoader) reload(
-	ctx context.Context, obj *v1alpha1.Addon, version string, last loadedSources,
+func (l sourceLoader) load(
+	ctx context.Context, obj *v1alpha1.Addon, version sourcesVersion, last loadedSources,
 ) (loadedSources, error) {
-	delay, expires := last.untilExpiry(obj.Spec.Interval.Duration)
-	if version == last.version && (!expires || delay > 0) {
-		return last, nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	next := loadedSources{version: version, fetched: last.fetched, downloads: map[string][]byte{}}
+	next := loadedSources{version: version, fetched: last.fetched, inputs: last.inputs, downloads: map[string][]byte{}}
 	var unanswered error
 	fetcher := addon.Fetcher{Transport: l.egress.Guard(http.DefaultTransport), AllowsHost: l.egress}
 	fetcher.Download = func(ctx context.Context, address, sha256 string) (_ []byte, err error) {
@@ -98,8 +125,14 @@ func (l sourceLoader) reload(
 	if unanswered != nil {
 		return last, unanswered
 	}
-	if next.err, next.readAt = withEmptySourceRemedy(err), time.Now(); err == nil {
-		next.fetched = fetched
+	inputs := &sourceInputs{obj.Spec.Sources, obj.Spec.Vars, obj.Spec.Overrides, version.objects}
+	switch next.readAt = time.Now(); {
+	case err == nil:
+		next.fetched, next.inputs = fetched, inputs
+	case reflect.DeepEqual(inputs, last.inputs):
+		next.stale = &staleSourceError{last.fetched.Revision, err}
+	default:
+		next.err = withEmptySourceRemedy(err)
 	}
 	return next, nil
 }

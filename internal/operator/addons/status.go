@@ -46,16 +46,21 @@ func overallState(
 	failed := rollout.InState(clusters, v1alpha1.AddonFailed)
 	unfinished := rollout.InState(clusters, v1alpha1.AddonPending, v1alpha1.AddonProgressing, v1alpha1.AddonRemoving)
 	returning := rollout.InState(clusters, v1alpha1.AddonRollingBack)
+	stuck := slices.IndexFunc(clusters, func(c v1alpha1.AddonClusterStatus) bool {
+		return c.State == v1alpha1.AddonRollingBack && c.Reason == v1alpha1.AddonRunFailed
+	})
 	switch {
 	case spec.Paused:
 		return conditions.Paused, "Paused", "spec.paused is true, so nothing is applied or removed"
 	case errors.As(invalid, new(*emptySelectionError)):
 		return conditions.Stalled, reasonEmptySelection, invalid.Error()
+	case errors.As(invalid, new(*staleSourceError)):
+		return conditions.Stalled, "SourceUnavailable", invalid.Error()
 	case invalid != nil:
 		return conditions.Stalled, "InvalidInput", invalid.Error()
-	case status.RolledBack != nil && len(returning) > 0 && rollout.ByName(clusters)[returning[0]].Message != "":
+	case status.RolledBack != nil && stuck >= 0:
 		message = fmt.Sprintf("revision %s failed, and so does the rollback, which is retried; %s: %s",
-			status.Revision, returning[0], rollout.ByName(clusters)[returning[0]].Message)
+			status.Revision, clusters[stuck].Name, clusters[stuck].Message)
 		return conditions.Stalled, "RollbackFailed", message
 	case status.RolledBack != nil && len(returning) > 0:
 		return conditions.Reconciling, "RollingBack", fmt.Sprintf("rolling back %s, since revision %s failed on %s",
