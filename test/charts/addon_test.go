@@ -117,6 +117,7 @@ func TestAnAddonTakesOverFromHelm(t *testing.T) {
 	f.declareAddon("web, values: {v: next}")
 	f.pando(0, "addon apply"+addonFlags, "web-pre-upgrade")
 	f.wantField("configmap web", ".data.v", "next 3")
+	f.withoutWrites(1, "rollback --to 1 "+f.addonSet(), "which was taken over from Helm")
 }
 
 func TestAnAddonNeedsNoHistory(t *testing.T) {
