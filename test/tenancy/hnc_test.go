@@ -166,7 +166,8 @@ func refusesFirst(t *testing.T, admin *user, command takeOver) {
 	broken := []*obj{
 		hncObject("SubnamespaceAnchor", "acme", "billing", "status: {status: Conflict}"),
 		hncObject("HierarchicalResourceQuota", "other", "typo", "spec: {hard: {cpus: 1}}"),
-		hncObject("HierarchyConfiguration", "default", "hierarchy", "spec: {parent: gone}"),
+		hncObject("HierarchyConfiguration", "default", "hierarchy",
+			"spec: {parent: gone, labels: [{key: kubernetes.io/metadata.name, value: x}]}"),
 		annotatedForHNC(object("Secret", "acme", "by-label", "", ""), "select", "example.test/env=prod"),
 		annotatedForHNC(binding("acme", "typo", "", "ClusterRole", "admin", "dave"), "none", "yes"),
 		binding("other", "uncopied", "", "ClusterRole", "admin", "carol"),
@@ -177,7 +178,7 @@ func refusesFirst(t *testing.T, admin *user, command takeOver) {
 	for _, part := range []string{
 		"nothing was changed", "SubnamespaceAnchor acme/billing: ", "HierarchicalResourceQuota other/typo: ",
 		"Namespace default: its parent gone", "Secret acme/by-label: ", "RoleBinding acme/typo: ",
-		"RoleBinding lab/uncopied: ",
+		"RoleBinding lab/uncopied: ", "HierarchyConfiguration default/hierarchy: ",
 	} {
 		refused(t, err, part)
 	}
