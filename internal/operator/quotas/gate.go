@@ -2,7 +2,7 @@
 //
 // On every replica, a Gate admits a request by writing a reservation into the status of each quota above it.
 // On the leader, the Controller counts what is stored, and removes a reservation only in the write that counts its
-// outcome. So a quota's use is never less than what is stored, whichever process stops and whichever cache lags.
+// outcome. So a quota's use has all that it admitted, whichever process stops and whichever cache lags.
 package quotas
 
 import (

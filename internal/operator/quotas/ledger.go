@@ -60,38 +60,38 @@ func (l *ledger) edit(ctx context.Context, key client.ObjectKey, apply func(*v1a
 }
 
 func (l *ledger) drain(ctx context.Context, key client.ObjectKey) {
-	for batch := l.take(key); len(batch) > 0; {
-		started := time.Now()
+	for {
+		batch, started := l.take(key), time.Now()
 		err := l.commit(ctx, key, batch)
+		more := l.staysWriter(key)
 		for _, e := range batch {
 			e.done <- err
 		}
-		if batch = l.take(key); len(batch) > 0 {
-			// A replica that never paused would win every race against another, which must read before it writes.
-			time.Sleep(rand.N(min(2*time.Since(started), 100*time.Millisecond) + 1))
-			batch = append(batch, l.takeMore(key)...)
+		if !more {
+			return
 		}
+		// A replica that never paused would win every race against another, which must read before it writes.
+		time.Sleep(rand.N(min(2*time.Since(started), 100*time.Millisecond) + 1))
 	}
 }
 
-// take returns the edits that wait. When there are none, the caller stops being the quota's writer.
 func (l *ledger) take(key client.ObjectKey) []edit {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	batch := l.waiting[key]
-	if l.waiting[key] = nil; len(batch) == 0 {
-		delete(l.waiting, key)
-	}
-	return batch
-}
-
-// takeMore is take for a caller that stays the writer.
-func (l *ledger) takeMore(key client.ObjectKey) []edit {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	batch := l.waiting[key]
 	l.waiting[key] = nil
 	return batch
+}
+
+// staysWriter reports whether more edits wait. If none does, the next starts a writer of its own.
+func (l *ledger) staysWriter(key client.ObjectKey) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	more := len(l.waiting[key]) > 0
+	if !more {
+		delete(l.waiting, key)
+	}
+	return more
 }
 
 // commit tries the cached version first. A batch that changes nothing has no write to prove that version the latest,

@@ -147,7 +147,7 @@ type findings struct {
 func (c *Controller) takeCensus(q *v1alpha1.SubtreeQuota, settled sets.Set[types.UID]) (*quota.Census, findings) {
 	census := &quota.Census{
 		At: time.Now(), Namespaces: c.namespaces.cachedSubtree(q.Namespace), Settled: settled,
-		Objects: map[schema.GroupResource][]*quota.Object{},
+		Objects: map[schema.GroupResource]map[string][]*quota.Object{},
 	}
 	var found findings
 	for _, resource := range quota.Resources(q) {
@@ -156,9 +156,9 @@ func (c *Controller) takeCensus(q *v1alpha1.SubtreeQuota, settled sets.Set[types
 			continue
 		}
 		before := w.State()
-		var all []*quota.Object
+		all := map[string][]*quota.Object{}
 		for name := range census.Namespaces {
-			all = append(all, w.Indexed(name)...)
+			all[name] = w.Indexed(name)
 		}
 		// A cache that fails is emptied, which must not be taken for a count.
 		switch state := w.State(); {

@@ -93,10 +93,13 @@ func (s *simulation) remove() {
 // census settles requests that have timed out only if it has caught up, as the leader does by asking the server.
 func (s *simulation) census(lag int) *Census {
 	s.seen = max(s.seen, len(s.history)-1-lag)
-	census := &Census{Settled: sets.New[types.UID](), Objects: map[schema.GroupResource][]*Object{volumeClaims: nil}}
+	var objects []*Object
 	for _, c := range s.history[s.seen] {
-		r := request(s.t, "", volumeClaims, "", c.json())
-		census.Objects[volumeClaims] = append(census.Objects[volumeClaims], &Object{Name: c.name, usage: r.Usage})
+		objects = append(objects, &Object{Name: c.name, usage: request(s.t, "", volumeClaims, "", c.json()).Usage})
+	}
+	census := &Census{
+		Settled: sets.New[types.UID](),
+		Objects: map[schema.GroupResource]map[string][]*Object{volumeClaims: {"": objects}},
 	}
 	for _, r := range s.q.Status.Reservations {
 		c := s.history[s.seen][r.Name]

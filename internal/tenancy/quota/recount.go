@@ -25,14 +25,17 @@ func Shows(uid types.UID, resourceVersion string, r v1alpha1.QuotaReservation) b
 type Census struct {
 	At         time.Time
 	Namespaces sets.Set[string]
-	// Objects lacks the resources that could not be listed.
-	Objects map[schema.GroupResource][]*Object
+	// Objects has each resource's objects by namespace. It lacks the resources that could not be listed.
+	Objects map[schema.GroupResource]map[string][]*Object
 	// Settled are the requests whose outcome was known before the rest was read.
 	Settled sets.Set[types.UID]
+
+	// sums spares a repeated Recount, for which requests may be waiting, from adding up every object again.
+	sums corev1.ResourceList
 }
 
 // Recount sets q's use to what the census saw, plus what the requests that it has not settled may add.
-// So however old the census is, the use is never less than what is stored.
+// So however old the census is, the use has all that was admitted and stored.
 func Recount(q *v1alpha1.SubtreeQuota, census *Census) {
 	q.Status.Reservations = slices.DeleteFunc(q.Status.Reservations, func(r v1alpha1.QuotaReservation) bool {
 		return census.Settled.Has(r.Request)
@@ -61,16 +64,33 @@ func Recount(q *v1alpha1.SubtreeQuota, census *Census) {
 // total counts, for each name of an object, the larger of what is stored there and what is reserved for it.
 func (c *Census) total(
 	name corev1.ResourceName, of schema.GroupResource, reserved map[place]corev1.ResourceList,
-) (total resource.Quantity) {
-	for _, usage := range reserved {
-		total.Add(usage[name])
-	}
-	plural := of.String()
-	for _, o := range c.Objects[of] {
-		amount := o.Usage(c.At)[name].DeepCopy()
-		if amount.Sub(reserved[place{plural, o.Namespace, o.Name}][name]); amount.Sign() > 0 {
+) resource.Quantity {
+	total := c.sum(name, of).DeepCopy()
+	for at, usage := range reserved {
+		amount, neighbours := usage[name].DeepCopy(), c.Objects[of][at.namespace]
+		if i := slices.IndexFunc(neighbours, func(o *Object) bool { return o.Name == at.name }); i >= 0 {
+			amount.Sub(neighbours[i].Usage(c.At)[name])
+		}
+		if amount.Sign() > 0 {
 			total.Add(amount)
 		}
 	}
 	return total
+}
+
+func (c *Census) sum(name corev1.ResourceName, of schema.GroupResource) resource.Quantity {
+	sum, known := c.sums[name]
+	if known {
+		return sum
+	}
+	for _, objects := range c.Objects[of] {
+		for _, o := range objects {
+			sum.Add(o.Usage(c.At)[name])
+		}
+	}
+	if c.sums == nil {
+		c.sums = corev1.ResourceList{}
+	}
+	c.sums[name] = sum
+	return sum
 }
