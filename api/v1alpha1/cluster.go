@@ -26,6 +26,7 @@ import (
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.network.serviceCIDR == oldSelf.spec.network.serviceCIDR",message="spec.network.serviceCIDR cannot change on a running cluster"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.controlPlaneEndpoint) == has(oldSelf.spec.controlPlaneEndpoint) && (!has(self.spec.controlPlaneEndpoint) || self.spec.controlPlaneEndpoint == oldSelf.spec.controlPlaneEndpoint)",message="spec.controlPlaneEndpoint cannot change on a running cluster"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.?encryptSecrets.orValue(true) == oldSelf.spec.?encryptSecrets.orValue(true)",message="spec.encryptSecrets cannot change on a running cluster"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.cloudProvider) == has(oldSelf.spec.cloudProvider)",message="spec.cloudProvider cannot change on a running cluster"
 type Cluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -64,6 +65,13 @@ type ClusterSpec struct {
 	// +kubebuilder:validation:MaxItems=5000
 	// +kubebuilder:validation:XValidation:rule="self.exists(h, h.?state.orValue('present') == 'present' && has(h.roles) && 'control-plane' in h.roles)",message="needs a host with the control-plane role that is present"
 	Hosts []Host `json:"hosts"`
+	// Pools hold the settings of groups of hosts.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=256
+	Pools []Pool `json:"pools,omitempty"`
+	// CloudProvider is external if a cloud controller manager initializes the Nodes.
+	CloudProvider CloudProvider `json:"cloudProvider,omitempty"`
 	// Network sets up the pod and Service networks.
 	// +kubebuilder:default={plugin: bridge, podCIDR: "10.244.0.0/16", serviceCIDR: "10.96.0.0/12"}
 	Network Network `json:"network,omitzero"`
@@ -76,7 +84,7 @@ type ClusterSpec struct {
 	EncryptSecrets *bool `json:"encryptSecrets,omitempty"`
 	// Kubeadm is upstream configuration, merged over Pando's defaults.
 	Kubeadm Kubeadm `json:"kubeadm,omitzero"`
-	// Registries sets mirrors for image registries.
+	// Registries sets mirrors and logins for image registries.
 	// +listType=map
 	// +listMapKey=name
 	Registries []Registry `json:"registries,omitempty"`
@@ -129,6 +137,8 @@ type Upgrade struct {
 	// MaxUnavailable is how many workers are updated at once. It defaults to 1.
 	// +kubebuilder:validation:Minimum=1
 	MaxUnavailable int32 `json:"maxUnavailable,omitempty"`
+	// RebootIfNeeded has each run drain and reboot the hosts that ask for it, as after a kernel update.
+	RebootIfNeeded bool `json:"rebootIfNeeded,omitempty"`
 }
 
 // NetworkPlugin chooses the pod network.
@@ -214,7 +224,7 @@ type Kubeadm struct {
 	KubeProxyConfiguration *runtime.RawExtension `json:"kubeProxyConfiguration,omitempty"`
 }
 
-// Registry sets mirrors for one image registry.
+// Registry sets mirrors and a login for one image registry.
 type Registry struct {
 	// Name is the registry as images name it, such as docker.io.
 	Name string `json:"name"`
@@ -223,6 +233,9 @@ type Registry struct {
 	Mirrors []string `json:"mirrors,omitempty"`
 	// CA contains PEM certificates to trust for the registry and its mirrors.
 	CA string `json:"ca,omitempty"`
+	// SecretRef names a Secret with username and password, or with .dockerconfigjson. Every pod can pull with it,
+	// and it is also offered to the mirrors.
+	SecretRef *SecretRef `json:"secretRef,omitempty"`
 }
 
 // Proxy is an HTTP proxy.
@@ -241,7 +254,10 @@ type File struct {
 	// +kubebuilder:validation:Pattern=`^/.`
 	Path string `json:"path"`
 	// Content is plain text, and is visible to anyone who can read the Cluster.
+	// +optional
 	Content string `json:"content"`
+	// SecretRef takes the content from a Secret instead.
+	SecretRef *SecretKeyRef `json:"secretRef,omitempty"`
 	// Mode is in octal, and defaults to "0600".
 	// +kubebuilder:validation:Pattern=`^0?[0-7]{3}$`
 	Mode string `json:"mode,omitempty"`

@@ -42,6 +42,8 @@ type Host struct {
 	// +optional
 	// +kubebuilder:validation:MaxItems=2
 	Roles []Role `json:"roles"`
+	// Pool names an entry of spec.pools, whose settings the host gets.
+	Pool string `json:"pool,omitempty"`
 	// SSH overrides parts of the cluster's settings.
 	SSH SSH `json:"ssh,omitzero"`
 	// Labels are kept on the Node. A label that is removed here is removed from the Node.

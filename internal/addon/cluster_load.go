@@ -40,6 +40,9 @@ type outline struct {
 	objects    int
 	images     []string
 	podNetwork bool
+	// tolerated are the keys of the taints that its pods name, and hooks says that a hook runs a pod.
+	tolerated []string
+	hooks     bool
 	// apis are those that its CRDs add.
 	apis []string
 }
@@ -123,10 +126,12 @@ func outlineOf(
 	}
 	for _, hook := range content.Hooks {
 		running = append(running, hook.Unstructured)
+		result.hooks = result.hooks || hook.GetKind() == "Job" || hook.GetKind() == "Pod"
 	}
 	all := slices.Concat(content.CRDs, content.objects)
 	result.objects, result.images = len(all), bundle.ImagesIn(running...)
 	result.podNetwork, result.apis = slices.ContainsFunc(all, mountsCNIConfig), chart.APIsOf(all)
+	result.tolerated = toleratedTaints(content.objects)
 	return result, nil
 }
 

@@ -67,23 +67,47 @@ func (f *fetching) chartLogins(address string, secret *Data) (chart.Logins, erro
 	if err != nil { // Its message may quote a password.
 		return logins, errors.New("it is not a valid URL")
 	}
-	// Docker's own reader would run the credential helpers that a Secret names.
-	var config struct {
-		Auths map[string]authn.AuthConfig `json:"auths"`
-	}
-	registries := keychain{}
 	if username, password := basicAuth(secret); password != "" {
-		registries.add(u.Host, authn.AuthConfig{Username: username, Password: password})
 		logins.Repositories = []chart.Repository{{URL: u.Scheme + "://" + u.Host, Username: username,
 			Password: password}}
-	} else if json.Unmarshal(secret.Files[corev1.DockerConfigJsonKey], &config) != nil || len(config.Auths) == 0 {
-		return logins, fmt.Errorf("%s needs the keys username and password, or a valid .dockerconfigjson", secret.Name)
+	}
+	logins.Registries, err = secret.keychain(u.Host)
+	return logins, err
+}
+
+// DockerConfig is the part of Docker's config.json that holds logins. Docker's own reader would also run the
+// credential helpers that a Secret names.
+type DockerConfig struct {
+	Auths map[string]authn.AuthConfig `json:"auths"`
+}
+
+// keychain returns a Secret's logins. A plain username and password are for the one host.
+func (d Data) keychain(host string) (keychain, error) {
+	var config DockerConfig
+	registries := keychain{}
+	if username, password := basicAuth(&d); password != "" {
+		registries.add(host, authn.AuthConfig{Username: username, Password: password})
+	} else if json.Unmarshal(d.Files[corev1.DockerConfigJsonKey], &config) != nil || len(config.Auths) == 0 {
+		return nil, fmt.Errorf("%s needs the keys username and password, or a valid .dockerconfigjson", d.Name)
 	}
 	for server, login := range config.Auths {
 		registries.add(server, login)
 	}
-	logins.Registries = registries
-	return logins, nil
+	return registries, nil
+}
+
+// RegistryLogin returns a Secret's username and password for one registry.
+func (d Data) RegistryLogin(host string) (authn.AuthConfig, error) {
+	logins, err := d.keychain(host)
+	if err != nil {
+		return authn.AuthConfig{}, err
+	}
+	registry, err := name.NewRegistry(host)
+	login := logins[registry.RegistryStr()]
+	if err != nil || login.Password == "" {
+		return authn.AuthConfig{}, fmt.Errorf("%s has no password for %s", d.Name, host)
+	}
+	return authn.AuthConfig{Username: login.Username, Password: login.Password}, nil
 }
 
 // keychain has logins by the host of their registry.

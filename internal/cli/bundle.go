@@ -142,7 +142,11 @@ func (f *bundleBuildFlags) clusterNeeds(ctx context.Context, a *app, source bund
 	if err := manifest.Decode(f.file, text, &cluster); err != nil {
 		return bundle.Request{}, err
 	}
-	fetcher, err := a.clusterFetcher(ctx, f.file, cluster.Spec, f.secrets)
+	given, err := a.readSecrets(ctx, f.secrets)
+	if err != nil {
+		return bundle.Request{}, err
+	}
+	fetcher, err := clusterFetcher(f.file, cluster.Spec, given)
 	if err != nil {
 		return bundle.Request{}, err
 	}

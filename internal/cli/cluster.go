@@ -25,15 +25,15 @@ func clusterCommands(a *app) []*cobra.Command {
 		newClusterValidateCommand(a), newClusterPlanCommand(a), newClusterApplyCommand(a), newClusterStatusCommand(a),
 		newClusterKubeconfigCommand(a), newClusterDeleteCommand(a), newClusterImportCommand(a),
 		newClusterRenewCertsCommand(a), newClusterBackupCommand(a), newClusterRestoreCommand(a),
+		newClusterRebootCommand(a), newClusterSupportBundleCommand(a),
 	)}
 }
 
 // clusterFlags are what every cluster command takes, so that one set of flags serves them all.
 type clusterFlags struct {
-	file          string
+	clusterFiles
 	bundle        string
 	mirrors       []string
-	secrets       []string
 	keys          []string
 	knownHosts    string
 	acceptNewKeys bool
@@ -42,15 +42,15 @@ type clusterFlags struct {
 	timeout       time.Duration
 	sshTimeout    time.Duration
 	plan          planFlags
-	// usesBundle, mayAdopt and deletes are set by the command.
-	usesBundle, mayAdopt, deletes bool
-	// request, if set, asks apply for a renewal or a restore.
-	request func(context.Context, *converge.Connection) (converge.Request, error)
+	// These are set by the command.
+	usesBundle, mayAdopt, deletes, reboots bool
+	// request, if set, asks apply for a renewal, a reboot or a restore.
+	request func(context.Context, *converge.Connection, converge.Progress) (converge.Request, error)
 }
 
 func (f *clusterFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVarP(&f.file, "filename", "f", "", "the file that holds the Cluster, or - for standard input")
+	f.addFileFlags(flags)
 	flags.StringVar(&f.bundle, "bundle", "",
 		"the bundle of programs and images (default: download one into the cache when a host needs it)")
 	flags.StringArrayVar(&f.keys, "ssh-key", nil, "a private key to log in with, beside those of the agent and ~/.ssh")
@@ -61,7 +61,6 @@ func (f *clusterFlags) addTo(cmd *cobra.Command) {
 		"how long to wait for any one thing, such as a drain, a Node, or kubeadm for an API server")
 	flags.DurationVar(&f.sshTimeout, "ssh-timeout", 15*time.Second,
 		"how long a host has to answer before it counts as unreachable")
-	addSecretsFlag(flags, &f.secrets)
 	cmd.Args = cobra.NoArgs
 	flags.StringArrayVar(&f.mirrors, "mirror", nil,
 		"SITE=URL: without --bundle, use URL for dl.k8s.io, github.com or a registry")
@@ -79,11 +78,11 @@ func (f *clusterFlags) withConnection(
 	if f.timeout <= 0 || f.sshTimeout <= 0 {
 		return errors.New("--timeout and --ssh-timeout must be positive")
 	}
-	file, err := openClusterFile(f.file, a.In)
+	input, given, err := f.read(ctx, a)
 	if err != nil {
 		return err
 	}
-	resolved, err := resolve.File(file.name, file.data, resolve.Cluster)
+	resolved, err := input.Resolve(resolve.Cluster)
 	if err != nil {
 		return err
 	}
@@ -97,7 +96,7 @@ func (f *clusterFlags) withConnection(
 	if options.Source.Mirrors, err = parseMirrors(f.mirrors); err != nil {
 		return err
 	}
-	if options.Fetcher, err = a.clusterFetcher(ctx, file.name, resolved.Declared, f.secrets); err != nil {
+	if options.Fetcher, err = clusterFetcher(input.File.Name, resolved.Declared, given); err != nil {
 		return err
 	}
 	if f.usesBundle && f.bundle != "" {

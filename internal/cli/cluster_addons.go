@@ -10,21 +10,25 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/addon"
+	"github.com/pando-k8s/pando/manifest"
 )
 
 func addSecretsFlag(flags *pflag.FlagSet, paths *[]string) {
 	flags.StringArrayVar(paths, "secrets", nil,
-		"a file with the Secrets and ConfigMaps that the addons' sources name; may be repeated")
+		"a file with the Secrets and ConfigMaps that the Cluster names; may be repeated")
+}
+
+// readSecrets reads the files of --secrets.
+func (a *app) readSecrets(ctx context.Context, paths []string) ([]manifest.Object, error) {
+	given, err := a.readObjects(ctx, paths)
+	if err != nil {
+		return nil, fmt.Errorf("--secrets: %w", err)
+	}
+	return given, nil
 }
 
 // clusterFetcher reads the sources of the addons in the Cluster that file has.
-func (a *app) clusterFetcher(
-	ctx context.Context, file string, spec v1alpha1.ClusterSpec, secrets []string,
-) (addon.Fetcher, error) {
-	given, err := a.readObjects(ctx, secrets)
-	if err != nil {
-		return addon.Fetcher{}, fmt.Errorf("--secrets: %w", err)
-	}
+func clusterFetcher(file string, spec v1alpha1.ClusterSpec, given []manifest.Object) (_ addon.Fetcher, err error) {
 	fetcher := addon.Fetcher{Object: func(_ context.Context, kind, name string) (addon.Data, error) {
 		for _, object := range given {
 			if object.GetKind() == kind && object.GetName() == name {

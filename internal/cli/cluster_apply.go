@@ -109,7 +109,7 @@ func convergeCluster(cmd *cobra.Command, a *app, flags *clusterFlags, output out
 	return flags.withConnection(ctx, a, func(conn *converge.Connection, progress *clusterProgress) (err error) {
 		var request converge.Request
 		if flags.request != nil {
-			if request, err = flags.request(ctx, conn); err != nil {
+			if request, err = flags.request(ctx, conn, progress); err != nil {
 				return err
 			}
 		}
@@ -165,10 +165,15 @@ func (f *clusterFlags) summary(spec cluster.Spec, result clusterResult, took tim
 		return fmt.Sprintf("No host that can be reached has cluster %s. Nothing to do.\n", spec.Name)
 	case f.deletes:
 		return fmt.Sprintf("Cluster %s is deleted.\n", spec.Name)
+	case f.reboots:
+		return rebootSummary(spec, result, took)
 	case len(result.Steps) == 0:
 		return fmt.Sprintf("Cluster %s is up to date. Nothing to do.\n", spec.Name)
 	}
 	command := []string{"pando cluster kubeconfig -f", shell.Quote(f.file)}
+	if f.hosts != "" {
+		command = append(command, "--hosts", shell.Quote(f.hosts))
+	}
 	for _, key := range f.keys {
 		command = append(command, "--ssh-key", shell.Quote(key))
 	}

@@ -98,7 +98,9 @@ The backup is decrypted with the passphrase in ` + backup.PassphraseVariable + `
 				return err
 			}
 			defer b.Close()
-			flags.request = func(ctx context.Context, conn *converge.Connection) (converge.Request, error) {
+			flags.request = func(
+				ctx context.Context, conn *converge.Connection, _ converge.Progress,
+			) (converge.Request, error) {
 				request, resumed, err := conn.RestoreRequest(ctx, b, again)
 				if resumed {
 					fmt.Fprintln(a.ErrOut, "The cluster has been restored from this backup already. "+

@@ -17,9 +17,10 @@ import (
 
 func newClusterRenewCertsCommand(a *app) *cobra.Command {
 	output := textOutput
-	flags := clusterFlags{request: func(ctx context.Context, conn *converge.Connection) (converge.Request, error) {
-		return conn.RenewalRequest(ctx)
-	}}
+	var flags clusterFlags
+	flags.request = func(ctx context.Context, c *converge.Connection, _ converge.Progress) (converge.Request, error) {
+		return c.RenewalRequest(ctx)
+	}
 	cmd := &cobra.Command{
 		Use:   "renew-certs -f FILE",
 		Short: "Renew the control planes' certificates now, and rescue a cluster whose certificates have expired",

@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,21 +10,21 @@ import (
 )
 
 func newClusterValidateCommand(a *app) *cobra.Command {
-	var name string
+	var files clusterFiles
 	cmd := &cobra.Command{
 		Use:   "validate -f FILE",
 		Short: "Check a Cluster's file without connecting to any host",
 		Long: `List every error in a Cluster's file with its line: unknown fields, bad values, flags and
 feature gates that its release rejects, and errors in the manifests of its addons.
-No host is contacted, and no URL is fetched.`,
+With --secrets, it also checks those that files and registries name. No host is contacted, and no URL is fetched.`,
 		Example: "  pando cluster validate -f cluster.yaml",
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			file, err := openClusterFile(name, a.In)
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			input, _, err := files.read(cmd.Context(), a)
 			if err != nil {
 				return err
 			}
-			resolved, err := resolve.File(file.name, file.data, resolve.Lint)
+			resolved, err := input.Resolve(resolve.Lint)
 			if err != nil {
 				return err
 			}
@@ -36,25 +33,6 @@ No host is contacted, and no URL is fetched.`,
 			return nil
 		},
 	}
-	cmd.Flags().StringVarP(&name, "filename", "f", "", "the file that holds the Cluster, or - for standard input")
+	files.addFileFlags(cmd.Flags())
 	return cmd
-}
-
-// clusterFile is the text of a Cluster.
-type clusterFile struct {
-	name string
-	data []byte
-}
-
-func openClusterFile(name string, stdin io.Reader) (file clusterFile, err error) {
-	switch file.name = name; name {
-	case "":
-		err = errors.New("name the Cluster's file with -f")
-	case "-":
-		file.name = "stdin"
-		file.data, err = io.ReadAll(stdin)
-	default:
-		file.data, err = os.ReadFile(name)
-	}
-	return file, err
 }

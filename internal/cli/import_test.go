@@ -24,7 +24,7 @@ func importCluster(t *testing.T, args ...string) (c *v1alpha1.Cluster, stdout, s
 	if err := manifest.Decode("stdout", []byte(stdout), c); err != nil {
 		t.Fatalf("%v in\n%s", err, stdout)
 	}
-	if _, err := resolve.Cluster(c); err != nil {
+	if _, err := resolve.Cluster(c, nil); err != nil {
 		t.Fatalf("%v in\n%s", err, stdout)
 	}
 	return c, stdout, stderr

@@ -37,6 +37,12 @@ const (
 	RollOut            Action = "roll-out"             // update kube-proxy or CoreDNS, or roll it back
 )
 
+// Rebooting hosts.
+const (
+	RecordReboots Action = "record-reboots" // store in the cluster which hosts are to reboot, or that all have
+	Reboot        Action = "reboot"         // drain the node, reboot its host, and wait for it
+)
+
 // Removing hosts.
 const (
 	Drain        Action = "drain"

@@ -39,7 +39,7 @@ func preflight(s *snapshot, h *hostView) []Problem {
 		"it already has %s, which Pando did not put there", shorten.List(f.ConflictingPaths))
 	inUse := portsInUse(s, h)
 	check(len(inUse) > 0, "stop what listens there", "ports are in use: %s", strings.Join(inUse, ", "))
-	check(f.Swap && !s.spec.AllowSwap, "turn it off (swapoff -a, and in "+cmp.Or(f.SwapManager, "/etc/fstab")+
+	check(f.Swap && !h.AllowSwap, "turn it off (swapoff -a, and in "+cmp.Or(f.SwapManager, "/etc/fstab")+
 		"), or set spec.kubeadm.kubeletConfiguration.failSwapOn to false", "swap is on")
 	check(len(f.UnusableDirs) > 0, "mount them writable and without noexec",
 		"Pando cannot install or run programs in %s", shorten.List(f.UnusableDirs))

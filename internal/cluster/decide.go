@@ -82,14 +82,20 @@ var stages = []stage{
 	{decide: updateCoreDNS},
 	// 17. Evicted pods need somewhere to go, so hosts leave only when all else is in place.
 	{decide: removeHosts, actions: []Action{Drain, RemoveMember, Reset, DeleteNode}},
-	// 18. The run ends only when the cluster works.
+	// 18. Only hosts that stay are rebooted, and a reboot that is stuck holds up nothing else.
+	{decide: rebootHosts, actions: []Action{RecordReboots}},
+	// 19. The run ends only when the cluster works.
 	{decide: awaitHealth},
 }
 
 // Decide returns what to do next.
 func Decide(spec Spec, op Operation, state State) Decision {
 	s := newSnapshot(spec, op, state)
-	decision, _ := firstActiveStage(s, stages)
+	remaining := stages
+	if s.running(Reboot) { // Other stages would take a host that is rebooting for one that has failed.
+		remaining = []stage{{decide: awaitAPI}, {decide: rebootHosts}}
+	}
+	decision, _ := firstActiveStage(s, remaining)
 	if len(decision.Blockers) > 0 {
 		decision.Steps, decision.Waits = nil, nil
 	}

@@ -14,6 +14,8 @@ type hostView struct {
 	*Host
 	HostState
 	spec *Spec
+	// declared are the spec's revisions as they apply to this host.
+	declared Revisions
 	// node and member are nil if the host has none, or if the cluster does not answer.
 	node   *Node
 	member *Member
@@ -23,7 +25,7 @@ type hostView struct {
 }
 
 func newHostView(spec *Spec, host *Host, state *State) *hostView {
-	h := &hostView{Host: host, HostState: state.Hosts[host.Name], spec: spec}
+	h := &hostView{Host: host, HostState: state.Hosts[host.Name], spec: spec, declared: spec.RevisionsOf(host)}
 	if h.foreign = h.BelongsElsewhere(spec.Name, host.Name); h.foreign {
 		h.foreignRecord, h.Record, h.Running = h.Record, HostRecord{}, ""
 	}
@@ -92,7 +94,7 @@ func (h *hostView) outdated(components ...Component) []Component {
 		if c != Kubelet && !h.Record.ControlPlane {
 			return true
 		}
-		return !h.spec.Revisions.differs(h.Revisions, c) &&
+		return !h.declared.differs(h.Revisions, c) &&
 			!slices.Contains(h.Drifted, c) && !slices.Contains(h.Update.Components, c)
 	})
 }

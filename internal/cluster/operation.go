@@ -14,6 +14,8 @@ type Operation struct {
 	// RenewCertificates forces a renewal, by host name. The value is the present expiry of the host's
 	// certificates: once that has changed, the renewal is done.
 	RenewCertificates map[string]time.Time
+	// Reboot asks for hosts to be rebooted.
+	Reboot Reboots
 	// Unattended says that the operator is running. Nobody reviews its plan, so it avoids optional disruption.
 	Unattended bool
 }

@@ -69,6 +69,14 @@ func (s *State) apply(step Step) bool {
 		host.Drifted = without(host.Drifted, step.Components)
 	case UploadConfig, RollOut:
 		s.Revisions = s.Revisions.with(step.Revisions)
+	case RecordReboots:
+		s.Reboots = step.Reboots
+	case Reboot:
+		host.Facts.BootID, host.RebootRequired = "the boot after "+host.Facts.BootID, false
+		s.label(step)
+		node := s.Nodes[step.Host]
+		node.BootID = host.Facts.BootID
+		s.Nodes[step.Host] = node
 	case Drain:
 		node := s.Nodes[step.Host]
 		node.Cordoned, node.Drained = true, true
@@ -106,7 +114,8 @@ func (s *State) join(host *HostState, step Step) {
 	if step.Action == Init || step.Action == Restore {
 		s.Available, s.Revisions = true, step.Revisions
 	}
-	s.Nodes[step.Host] = Node{IP: host.IP, ControlPlane: step.Record.ControlPlane}
+	uninitialized := step.Record.Settings[CloudProviderField] != ""
+	s.Nodes[step.Host] = Node{IP: host.IP, ControlPlane: step.Record.ControlPlane, Uninitialized: uninitialized}
 	s.label(step)
 	if step.Record.ControlPlane {
 		host.APIServerReady, host.CertSANs = true, step.HostSpec.CertSANs
@@ -158,7 +167,7 @@ func (s *State) assumeReady() {
 		host.APIServerReady = host.Record.ControlPlane
 		s.Hosts[name] = host
 		if node, ok := s.Nodes[name]; ok {
-			node.Ready, node.IP = true, host.IP
+			node.Ready, node.IP, node.BootID = true, host.IP, host.Facts.BootID
 			if !node.PodCIDR.IsValid() {
 				// The controller chooses the real CIDR. All that matters here is that it is new.
 				node.PodCIDR = netip.PrefixFrom(host.IP, host.IP.BitLen())

@@ -47,6 +47,7 @@ func preview(spec Spec, op Operation, state State, decide func(Spec, Operation, 
 			plan.Steps, settled = append(plan.Steps, decision.Steps...), false
 		case len(decision.Waits) > 0 && state.Available && !settled:
 			state.assumeReady()
+			state.assumeInitialized(spec)
 			settled = true
 		default:
 			if plan.Blockers, plan.Partial = decision.Blockers, len(decision.Waits) > 0; plan.Partial {

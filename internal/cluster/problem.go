@@ -34,6 +34,8 @@ const (
 	LoginRefused ProblemCode = iota + 1
 	// NotAdopted is a host of a cluster that plain kubeadm created.
 	NotAdopted
+	// SecretMissing is a Secret, or a key of one, that a file or a registry names.
+	SecretMissing
 )
 
 // groupedProblems reports a problem that many hosts have once, with all their names.

@@ -19,6 +19,11 @@ func TestAnyHistoryConverges(t *testing.T) {
 			const hosts = 7
 			w, spec := newWorld(t, seed, hosts), specOf("c")
 			spec.Addons = []Addon{{Name: "one"}, {Name: "two"}}
+			if seed%4 == 0 {
+				spec.Settings[CloudProviderField], spec.Addons[0].RunsHooks = "external", true
+				spec.Addons = append(spec.Addons, Addon{Name: "cloud", CloudController: true})
+			}
+			spec.RebootIfNeeded = seed%3 == 0
 			for range 5 {
 				w.edit(&spec, hosts)
 				for range w.rand.IntN(4) {
@@ -37,7 +42,7 @@ func TestAnyHistoryConverges(t *testing.T) {
 	for _, action := range []Action{
 		Install, Init, JoinControlPlane, JoinWorker, UndoJoin, Configure, RegisterNode, UpdateProxyBackends,
 		UpdateRoutes, UpdateLabels, ApplyAddon, Drain, RemoveMember, Reset, DeleteNode,
-		StageArtifacts, SnapshotEtcd, UpdateControlPlane, UploadConfig, UpdateNode, RollOut,
+		StageArtifacts, SnapshotEtcd, UpdateControlPlane, UploadConfig, UpdateNode, RollOut, RecordReboots, Reboot,
 	} {
 		if allSeeds := seen[Init] > 50; allSeeds && seen[action] == 0 {
 			t.Errorf("no history led to %s", action)
@@ -80,6 +85,17 @@ func (w *world) edit(spec *Spec, pool int) {
 	if !leaving && w.rand.IntN(3) == 0 {
 		spec.Pins = Versions{Containerd: fmt.Sprintf("2.%d.%d", w.rand.IntN(2), w.rand.IntN(2))}
 	}
+	// One host is in a pool that changes, and another may have had a kernel update.
+	if last := &spec.Hosts[len(spec.Hosts)-1]; !leaving && w.rand.IntN(3) == 0 {
+		last.PoolKubelet = Settings{"maxPods": fmt.Sprint(w.serial)}
+	}
+	for i, h := range spec.Hosts {
+		if h.PoolKubelet != nil {
+			spec.Hosts[i].PoolKubelet = cloneMap(spec.Revisions[Kubelet])
+			spec.Hosts[i].PoolKubelet["maxPods"] = h.PoolKubelet["maxPods"]
+		}
+	}
+	w.hosts[w.order[w.rand.IntN(len(w.order))]].RebootRequired = true
 	spec.MaxUnavailable = 1 + w.rand.IntN(2)
 	words := []string{spec.Version}
 	for _, h := range spec.Hosts {
@@ -139,7 +155,7 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 		switch {
 		case !host.off && (host.Record.Phase == Joined) != want, !host.off && !want && host.Record.Phase != NoRecord:
 			w.fail("%s ends as %q", declared.Name, host.Record.Phase)
-		case want && !maps.Equal(host.Revisions[Kubelet], spec.Revisions[Kubelet]):
+		case want && !maps.Equal(host.Revisions[Kubelet], spec.RevisionsOf(&declared)[Kubelet]):
 			w.fail("%s ends at %v", declared.Name, host.Revisions)
 		case want && !maps.Equal(host.Installed, w.bundle()):
 			w.fail("%s ends with %v", declared.Name, host.Installed)

@@ -70,7 +70,7 @@ func Reconcile(spec Spec, op Operation, state State, operator OperatorState) Ope
 func UnrequestedDestruction(op Operation, plan Plan) []Problem {
 	var blockers []Problem
 	for _, step := range plan.Destructive() {
-		requested := op.Delete || step.Addon != "" || step.Action == UpdateNode ||
+		requested := op.Delete || step.Addon != "" || step.Action == UpdateNode || step.Action == Reboot ||
 			step.HostSpec.State == v1alpha1.StateAbsent
 		if !requested && !slices.ContainsFunc(blockers, func(p Problem) bool { return p.Host == step.Host }) {
 			reason := step.Reason + ", which would destroy " + step.Destroys

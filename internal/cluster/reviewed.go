@@ -33,6 +33,7 @@ var leftAfterKill = map[Action][]Action{
 	JoinWorker:         {UndoJoin, Install, RegisterNode, UpdateLabels},
 	UpdateControlPlane: {SnapshotEtcd},
 	UpdateNode:         {UpdateLabels},
+	Reboot:             {UpdateLabels},
 }
 
 // Uncovered says how a step goes beyond this reviewed plan. It returns "" for a step of the plan, for a part
@@ -41,7 +42,7 @@ func (p Plan) Uncovered(step Step) string {
 	var same []Step
 	cleansUp := false
 	// These change the cluster itself, from any control plane that is ready. An init includes them.
-	inCluster := step.Action == UploadConfig || step.Action == RollOut
+	inCluster := step.Action == UploadConfig || step.Action == RollOut || step.Action == RecordReboots
 	for _, planned := range p.Steps {
 		cleansUp = cleansUp || inCluster && planned.Action == Init
 		if planned.Subject() != step.Subject() && !inCluster {

@@ -33,7 +33,10 @@ func (w *world) acts(step Step) []act {
 			step.HostSpec.ManagedLabels(), false, false
 	})
 	register := w.needingQuorum(inUnit(func() {
-		h.kubelet, w.nodes[name] = true, Node{IP: h.IP, ControlPlane: h.Record.ControlPlane, RecentlyRegistered: true}
+		h.kubelet, w.nodes[name] = true, Node{
+			IP: h.IP, ControlPlane: h.Record.ControlPlane, RecentlyRegistered: true,
+			Uninitialized: w.spec.Settings[CloudProviderField] != "",
+		}
 	}))
 	deleteNode := w.needingQuorum(local(func() { delete(w.nodes, name) }))
 
@@ -89,7 +92,15 @@ func (w *world) acts(step Step) []act {
 		return []act{inUnit(func() { h.Subnet, h.Routes = step.Subnet, step.Routes.Digest })}
 	case UpdateLabels:
 		return []act{label}
+	case RecordReboots:
+		return []act{w.needingQuorum(local(func() { w.reboots = step.Reboots }))}
+	case Reboot:
+		w.checkReboot(step)
+		drain := editNode(func(n *Node) { n.Cordoned = n.Cordoned || step.Drains })
+		down := inUnit(func() { h.restarting = true; h.rebooted++; w.newBoot(name) })
+		return []act{drain, down, inUnit(func() { h.restarting = false }), w.needingQuorum(local(w.tick)), label}
 	case ApplyAddon:
+		w.checkHooksCanRun(step)
 		return []act{w.needingQuorum(local(func() { w.addons[step.Addon] = AddonState{Current: true} }))}
 	case Drain:
 		return []act{editNode(func(n *Node) { n.Cordoned = true }), editNode(func(n *Node) { n.Drained = true })}
@@ -252,4 +263,27 @@ func (w *world) swapPrograms(step Step) {
 		w.fail("%s to %v, with %v staged", step, step.Versions, h.StagedVersions)
 	}
 	h.Installed = step.Versions
+}
+
+// checkReboot checks that a control plane reboots alone and while all others are up, and a worker within the limit.
+func (w *world) checkReboot(step Step) {
+	for _, member := range w.members {
+		self := Member{ID: w.hosts[step.Host].etcd, Name: step.Host}
+		if step.HostSpec.ControlPlane && w.alive(self) && !w.alive(member) {
+			w.fail("%s while %s is down", step, member.Name)
+		}
+	}
+	if len(w.tasks) >= w.spec.MaxUnavailable || step.HostSpec.ControlPlane && len(w.tasks) > 0 {
+		w.fail("%s beside %s", step, w.tasks[0].step)
+	}
+}
+
+// checkHooksCanRun checks that an addon waits for pods only when some Node takes them.
+func (w *world) checkHooksCanRun(step Step) {
+	hooks := slices.ContainsFunc(w.spec.Addons, func(a Addon) bool { return a.Name == step.Addon && a.RunsHooks })
+	if hooks && !slices.ContainsFunc(slices.Collect(maps.Values(w.nodes)), func(n Node) bool {
+		return !n.Uninitialized
+	}) {
+		w.fail("%s before any Node was initialized", step)
+	}
 }

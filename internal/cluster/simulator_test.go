@@ -21,6 +21,7 @@ type world struct {
 	nodes   map[string]Node
 	addons  map[string]AddonState
 	shared  Revisions
+	reboots Reboots
 	spec    Spec      // of the latest run
 	op      Operation // of the next run
 	tasks   []*task
@@ -40,6 +41,8 @@ type simHost struct {
 	kubelet bool
 	// restarting says that its control plane is between two configurations.
 	restarting bool
+	// rebooted counts the reboots that steps have caused.
+	rebooted int
 }
 
 // task is a step under way.
@@ -122,6 +125,7 @@ func (w *world) observe(spec Spec) State {
 	}
 	if state.Available {
 		state.Nodes, state.Addons, state.Revisions = maps.Clone(w.nodes), maps.Clone(w.addons), w.shared
+		state.Reboots = w.reboots
 		for _, member := range w.members {
 			member.Healthy = w.alive(member)
 			state.Members = append(state.Members, member)
@@ -140,6 +144,10 @@ func (w *world) tick() {
 				node.PodCIDR = netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 244, byte(w.serial), 0}), 24)
 			}
 			node.Ready = !host.off && host.kubelet && host.Subnet.IsValid()
+			if node.Ready {
+				node.BootID = host.Facts.BootID
+			}
+			node.Uninitialized = node.Uninitialized && !w.addons["cloud"].Current
 			w.nodes[name] = node
 		}
 	}
@@ -197,11 +205,17 @@ func (w *world) kill() {
 func (w *world) powerOff(name string) {
 	w.log("%s loses power", name)
 	w.hosts[name].off = true
+	w.newBoot(name)
 	restarts := func(task *task) bool { return task.step.Host == name && task.step.RestartsControlPlane }
 	if slices.ContainsFunc(w.tasks, restarts) {
 		w.hosts[name].restarting = false // its manifests stay, so the kubelet starts them at boot
 	}
 	w.tasks = slices.DeleteFunc(w.tasks, func(task *task) bool { return task.step.Host == name })
+}
+
+func (w *world) newBoot(name string) {
+	w.serial++
+	w.hosts[name].Facts.BootID, w.hosts[name].RebootRequired = fmt.Sprint("boot ", w.serial), false
 }
 
 func (w *world) begin(step Step) {

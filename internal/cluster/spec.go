@@ -51,7 +51,6 @@ type Spec struct {
 	Bridge        bool   // Pando runs the pod network
 	LocalProxy    bool   // nodes reach the API through an HAProxy of their own
 	EtcdDir       string // empty with an external etcd
-	AllowSwap     bool
 	AllowCgroupV1 bool
 	// HostResolvers says that CoreDNS runs, and forwards to the nameservers of its host.
 	HostResolvers bool
@@ -66,6 +65,8 @@ type Spec struct {
 	Revisions Revisions
 	// MaxUnavailable is how many workers may restart at once.
 	MaxUnavailable int
+	// RebootIfNeeded reboots the hosts that ask for it.
+	RebootIfNeeded bool
 	// CertificateLife is how long a new certificate of a control plane is valid.
 	CertificateLife time.Duration
 }
@@ -79,6 +80,10 @@ type Addon struct {
 	Absent bool
 	// PodNetwork says that it installs a CNI configuration on the nodes.
 	PodNetwork bool
+	// CloudController says that it can run on Nodes that no cloud controller manager has initialized, as those do.
+	CloudController bool
+	// RunsHooks says that applying it waits for pods.
+	RunsHooks bool
 }
 
 // Host is one machine as it should be.
@@ -94,6 +99,19 @@ type Host struct {
 	Taints []v1alpha1.Taint
 	// CertSANs are the extra names in the certificate of the host's API server.
 	CertSANs []string
+
+	Pool string
+	// PoolKubelet, if set, takes the place of the kubelet's revision in the Spec.
+	PoolKubelet Settings
+	AllowSwap   bool
+}
+
+// RevisionsOf returns the declared revisions as they apply to one host.
+func (s Spec) RevisionsOf(h *Host) Revisions {
+	if h.PoolKubelet == nil {
+		return s.Revisions
+	}
+	return s.Revisions.with(Revisions{Kubelet: h.PoolKubelet})
 }
 
 // NewHost fills in what follows from a host's roles.
@@ -105,6 +123,7 @@ func NewHost(h v1alpha1.Host) Host {
 		State:           h.State,
 		ControlPlane:    slices.Contains(h.Roles, v1alpha1.RoleControlPlane),
 		Worker:          slices.Contains(h.Roles, v1alpha1.RoleWorker),
+		Pool:            h.Pool,
 		Labels:          map[string]string{},
 		Taints:          slices.Clone(h.Taints),
 	}

@@ -8,7 +8,11 @@ func applyAddons(s *snapshot) Decision {
 	if s.state.AddonError != "" {
 		return waitFor(Problem{Reason: "the addons cannot be compared with the cluster: " + s.state.AddonError})
 	}
-	for _, addon := range s.spec.Addons {
+	addons, waits := s.spec.Addons, awaitCloudController(s)
+	if len(waits) > 0 {
+		addons = addonsForUninitializedNodes(addons)
+	}
+	for _, addon := range addons {
 		state := s.state.Addons[addon.Name]
 		step := Step{Action: ApplyAddon, Addon: addon.Name, Reason: "the cluster differs from its manifests"}
 		if addon.Absent {
@@ -21,5 +25,5 @@ func applyAddons(s *snapshot) Decision {
 			return take(step)
 		}
 	}
-	return Decision{}
+	return Decision{Waits: waits}
 }

@@ -105,12 +105,12 @@ func joinStep(s *snapshot, h *hostView, action Action, reason string) Step {
 	step := h.step(action, reason)
 	step.Record = newHostRecord(s.spec.Name, h.Name, Joined)
 	step.Record.ControlPlane, step.Record.IP, step.Record.Settings = h.ControlPlane, h.IP, s.spec.Settings
-	step.Revisions = s.spec.Revisions.Of(Kubelet)
+	step.Revisions = h.declared.Of(Kubelet)
 	if h.ControlPlane {
-		step.Record.EtcdDir, step.Revisions = s.spec.EtcdDir, s.spec.Revisions.Of(append(StaticPods(), Kubelet)...)
+		step.Record.EtcdDir, step.Revisions = s.spec.EtcdDir, h.declared.Of(append(StaticPods(), Kubelet)...)
 	}
 	if action == Init || action == Restore {
-		step.Revisions = s.spec.Revisions
+		step.Revisions = h.declared
 	}
 	return step
 }

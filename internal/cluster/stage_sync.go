@@ -45,7 +45,7 @@ func syncStep(s *snapshot, h *hostView, routes *RouteTable) (step Step, needed b
 		step.Backends = s.backends
 		return step, true
 	}
-	if changes := labelChanges(h.Host, h.node); len(changes) > 0 {
+	if changes := labelChanges(h.Host, h.node); len(changes) > 0 && !awaitsReboot(s, h) {
 		return h.step(UpdateLabels, shorten.List(changes)), true
 	}
 	changes := certSANChanges(h)

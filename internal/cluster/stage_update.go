@@ -139,7 +139,7 @@ func updateControlPlaneStep(s *snapshot, h *hostView) Step {
 // updateStep returns a step that takes components from their current revisions to the declared ones.
 func updateStep(s *snapshot, h *hostView, action Action, components []Component, current Revisions) Step {
 	step := h.step(action, "an earlier change did not finish")
-	step.Components, step.Revisions = components, s.spec.Revisions.Of(components...)
+	step.Components, step.Revisions = components, h.declared.Of(components...)
 	var oldVersion string
 	for _, c := range components {
 		if c != KubeadmConfig {
@@ -148,8 +148,8 @@ func updateStep(s *snapshot, h *hostView, action Action, components []Component,
 		if current[c] == nil {
 			continue
 		}
-		step.Changes = append(step.Changes, diff(c, current[c], s.spec.Revisions[c])...)
-		if v := current[c][VersionKey]; v != s.spec.Revisions[c][VersionKey] && c != Etcd {
+		step.Changes = append(step.Changes, diff(c, current[c], h.declared[c])...)
+		if v := current[c][VersionKey]; v != h.declared[c][VersionKey] && c != Etcd {
 			oldVersion = v
 		}
 	}

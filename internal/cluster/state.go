@@ -27,6 +27,8 @@ type State struct {
 	Members           []Member
 	// Revisions are those of the components that live in the cluster.
 	Revisions Revisions
+	// Reboots are those that have been asked for, until the last of them is done.
+	Reboots Reboots
 	// BlockingPDBs names the PodDisruptionBudgets that allow no eviction.
 	BlockingPDBs []string
 	Addons       map[string]AddonState
@@ -122,6 +124,10 @@ type HostState struct {
 	APIServerReady bool
 	CertSANs       []string
 
+	// RebootRequired says that the host asks for a reboot. It is looked up only if the run depends on it.
+	RebootRequired bool
+	ShuttingDown   bool
+
 	Certificates []Certificate
 	Adoption     *Adoption
 }
@@ -153,6 +159,7 @@ type Facts struct {
 	Kernel      string
 	OS          OS
 	MachineID   string
+	BootID      string
 	Systemd     bool
 	Networks    []netip.Prefix // each address of the host, with the length of its network
 	Listening   []uint16       // TCP ports
@@ -182,6 +189,10 @@ type Node struct {
 	Ready        bool
 	// NotReadyReason says why the Node is not Ready.
 	NotReadyReason string
+	// Uninitialized Nodes wait for a cloud controller manager, and take no ordinary pods until then.
+	Uninitialized bool
+	// BootID is that of the host when its kubelet last reported.
+	BootID string
 	// RecentlyRegistered Nodes registered in the last few minutes.
 	RecentlyRegistered bool
 	// Cordoned and Drained are set only where Pando did it.

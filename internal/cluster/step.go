@@ -34,11 +34,11 @@ type Step struct {
 	Components []Component `json:"-"`
 
 	// These are the arguments of single actions.
-	Drains       bool `json:"-"` // UpdateNode
-	RestartsPods bool `json:"-"` // UpdateNode: even those that a drain leaves, such as static pods
-	// RestartsControlPlane is set if an UpdateNode restarts a control plane's static pods, with others or without.
-	RestartsControlPlane bool            `json:"-"`
+	Drains               bool            `json:"-"` // UpdateNode, Reboot
+	RestartsPods         bool            `json:"-"` // UpdateNode: even those that a drain leaves
+	RestartsControlPlane bool            `json:"-"` // UpdateNode, Reboot: the static pods, with others or without
 	MemberID             uint64          `json:"-"` // RemoveMember
+	Reboots              Reboots         `json:"-"` // RecordReboots: all of them; Reboot: the host's own
 	RestoredNodes        map[string]Node `json:"-"` // Restore
 	CertificateLife      time.Duration   `json:"-"` // RenewCertificates
 }

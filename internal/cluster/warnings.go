@@ -17,6 +17,12 @@ func warnings(s *snapshot) []Problem {
 	_, ports := blockedPorts(s)
 	all := slices.Concat(caWarnings(s), s.spec.WarningsAt(s.state.Now), upgradeWarnings(s), programWarnings(s),
 		ports, newHostWarnings(s), skippedHostWarnings(s))
+	if LacksCloudController(s.spec, s.state) {
+		all = append(all, Problem{
+			Reason: "the spec brings no cloud controller manager, and nodes take no pods until one initializes them",
+			Remedy: "put its manifests under spec.addons, or apply them yourself",
+		})
+	}
 	if !s.podNetwork {
 		all = append(all, Problem{
 			Reason: "the spec brings no pod network, and nodes are not Ready without one",

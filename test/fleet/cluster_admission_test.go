@@ -69,7 +69,7 @@ func (h *clusterHub) admission(t *testing.T) {
 		o := ourCluster("tried", "spec: {"+tt.spec+"}")
 		declared := &v1alpha1.Cluster{}
 		must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, declared))
-		if _, err := resolve.Cluster(declared); (err == nil) != (tt.refusal == "") {
+		if _, err := resolve.Cluster(declared, nil); (err == nil) != (tt.refusal == "") {
 			t.Errorf("%s: the command says %v", tt.spec, err)
 		}
 		if err := h.admin.client.Create(t.Context(), o, client.DryRunAll); (err == nil) != (tt.refusal == "") ||

@@ -41,7 +41,7 @@ func (c *Connection) Apply(ctx context.Context, options ApplyOptions) error {
 		c.observer.follow(*options.Decision)
 	}
 	op := c.operation
-	op.RenewCertificates, op.Restore = options.Request.renew, options.Request.restore
+	op.RenewCertificates, op.Restore, op.Reboot = options.Request.renew, options.Request.restore, options.Request.reboot
 	plan, err := c.lockAndPlan(ctx, op, options)
 	if err != nil {
 		return err
@@ -63,7 +63,7 @@ func (c *Connection) Apply(ctx context.Context, options ApplyOptions) error {
 	}
 	if err == nil && !op.Delete {
 		check := dnsCheck{resolved: c.resolved, hosts: c.hosts, gateway: c.gateway, timeout: c.timeout}
-		err = check.run(ctx, c.observer.sawPodNetwork(), steps.createdCluster(), options.Progress)
+		err = check.run(ctx, c.observer.canRunPods(), steps.createdCluster(), options.Progress)
 	}
 	return c.explainTimeout(ctx, err)
 }

@@ -38,7 +38,7 @@ type Options struct {
 }
 
 // Connection is a session with the hosts of one cluster. A host that cannot be reached stays unreachable until
-// Close, because its lock would have been lost with its SSH connection.
+// Close, because its lock would have been lost with its SSH connection. Only a reboot logs in and locks again.
 type Connection struct {
 	resolved  *host.ResolvedSpec
 	operation cluster.Operation

@@ -29,13 +29,13 @@ type dnsCheck struct {
 	timeout  time.Duration
 }
 
-func (d dnsCheck) run(ctx context.Context, hasPodNetwork, newCluster bool, progress Progress) error {
+func (d dnsCheck) run(ctx context.Context, canRunPods, newCluster bool, progress Progress) error {
 	spec := d.resolved.Spec
 	down := d.hosts.filter(func(h *hostConn) bool {
 		return h.Host.State == v1alpha1.StatePresent && h.state().Reach != cluster.Reached
 	})
 	// CoreDNS may be on a host that is down, and an addon's network policies may forbid nodes to query it.
-	if len(down) > 0 || !d.resolved.Kubeadm.DNSAddress.IsValid() || !hasPodNetwork || !spec.Bridge && !newCluster {
+	if len(down) > 0 || !d.resolved.Kubeadm.DNSAddress.IsValid() || !canRunPods || !spec.Bridge && !newCluster {
 		return nil
 	}
 	defer progress.Waiting(nil)

@@ -94,6 +94,8 @@ func (e *executor) dispatch(ctx context.Context, t *task) (where scope, run func
 		return inCluster, func() error { return e.addons.apply(ctx, e.gateway, step.Addon) }
 	case cluster.EnlistSpare:
 		return inCluster, func() error { return nil } // the operator records it in the Cluster's status
+	case cluster.RecordReboots:
+		return inCluster, func() error { return e.recordReboots(ctx, step.Reboots) }
 	case cluster.Taint, cluster.Untaint:
 		return inCluster, func() error { return e.setUnhealthyTaint(ctx, step.Host, step.Action == cluster.Taint) }
 
@@ -140,6 +142,8 @@ func (e *executor) dispatch(ctx context.Context, t *task) (where scope, run func
 		return onHost, func() error { return t.host.SetAside(ctx, step, t.seen) }
 	case cluster.Restore:
 		return onHost, func() error { return e.restore(ctx, t) }
+	case cluster.Reboot:
+		return onHost, func() error { return updates.reboot(ctx, t) }
 	case cluster.Reset:
 		return onHost, func() error { return t.host.Reset(ctx, t.seen) }
 

@@ -16,13 +16,16 @@ import (
 )
 
 // hostConn is the connection to one host, with its lock and its latest observation.
-// Conn is nil if the host could not be dialed.
+// Conn is nil if the host could not be dialed. Only a reboot replaces it, under mu.
 type hostConn struct {
 	host.Node
+	dial func(context.Context) (*ssh.Host, error)
 
 	mu       sync.Mutex // guards the fields below
 	hostLock *ssh.Lock
-	seen     *host.Observation
+	// holder is who took hostLock.
+	holder string
+	seen   *host.Observation
 	// upToDate says that seen is still valid, and busy that a step of this run is executing.
 	upToDate, busy bool
 	client         *kubeapi.Client
@@ -84,7 +87,8 @@ func (h *hostConn) belongsElsewhere() bool {
 }
 
 func (h *hostConn) lock(ctx context.Context, holder string) error {
-	lock, err := h.Conn.Lock(ctx, host.LockFile, holder)
+	conn := h.Conn
+	lock, err := conn.Lock(ctx, host.LockFile, holder)
 	if held, ok := errors.AsType[*ssh.HeldError](err); ok {
 		return &LockedError{Host: h.name(), Holder: held.Holder}
 	}
@@ -92,11 +96,11 @@ func (h *hostConn) lock(ctx context.Context, holder string) error {
 		return fmt.Errorf("%s: %w", h.name(), err)
 	}
 	h.mu.Lock()
-	h.hostLock, h.upToDate = lock, false
+	h.hostLock, h.holder, h.upToDate = lock, holder, false
 	h.mu.Unlock()
 	go func() {
 		<-lock.Lost()
-		h.Conn.Close() // without the lock, nothing more may be done on the host
+		conn.Close() // without the lock, nothing more may be done on the host
 	}()
 	return nil
 }
@@ -114,6 +118,19 @@ func (h *hostConn) close() {
 	if h.Conn != nil {
 		h.Conn.Close()
 	}
+}
+
+// redial replaces the connection with a new one, which has no lock.
+func (h *hostConn) redial(ctx context.Context) error {
+	conn, err := h.dial(ctx)
+	if err != nil {
+		return err
+	}
+	h.close()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.Conn, h.hostLock, h.client, h.upToDate = conn, nil, nil, false
+	return nil
 }
 
 // api returns a client of a control plane's own API server, which it reaches through the host's sshd.
@@ -139,7 +156,9 @@ func (h *hostConn) api() (*kubeapi.Client, error) {
 
 // etcd returns a client of a control plane's own etcd member, which it reaches through the host's sshd.
 func (h *hostConn) etcd() (etcd.Client, error) {
-	seen := h.observation()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	seen := h.seen
 	config, err := etcd.TLSConfig(seen.Credentials.EtcdCA, seen.Credentials.EtcdCert, seen.Credentials.EtcdKey)
 	address := netip.AddrPortFrom(seen.State.Record.IP, cluster.EtcdClientPort)
 	return etcd.Client{Address: address.String(), Dial: h.Conn.DialContext, TLS: config}, err

@@ -34,8 +34,11 @@ func dialHosts(ctx context.Context, resolved *host.ResolvedSpec, options Options
 		}
 		s.list, s.byName[declared.Name] = append(s.list, h), h
 		dialer := cmp.Or(options.Dialers[declared.Name], options.Dialer)
+		h.dial = func(ctx context.Context) (*ssh.Host, error) {
+			return dialer.Dial(ctx, sshTarget(resolved.Declared.SSH, declared))
+		}
 		group.Go(func() (err error) {
-			if h.Conn, err = dialer.Dial(ctx, sshTarget(resolved.Declared.SSH, declared)); err != nil {
+			if h.Conn, err = h.dial(ctx); err != nil {
 				h.setObservation(failedObservation(err))
 			}
 			return ctx.Err()

@@ -24,6 +24,9 @@ func (c *Connection) Inputs(ctx context.Context) (map[string]any, error) {
 	for _, h := range c.resolved.Declared.Hosts {
 		inputs["spec.hosts[name="+h.Name+"]"] = h
 	}
+	if logins := c.resolved.RegistryLogins; logins != "" {
+		inputs["the logins of spec.registries"] = logins
+	}
 	if set := c.addons.loaded(); set != nil {
 		for name, digest := range set.Digests() {
 			inputs["the objects of addon "+name] = digest

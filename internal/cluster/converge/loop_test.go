@@ -60,7 +60,7 @@ func (silent) Finished(cluster.Step, time.Duration, error) {}
 func (silent) Waiting([]cluster.Problem)                   {}
 
 func newTimedWorld(t *testing.T) (cluster.Spec, *timedWorld) {
-	b, err := resolve.File("cluster.yaml", []byte(`apiVersion: pando.dev/v1alpha1
+	b, err := resolve.Input{File: resolve.Text{Name: "cluster.yaml", Data: []byte(`apiVersion: pando.dev/v1alpha1
 kind: Cluster
 metadata: {name: edge}
 spec:
@@ -69,7 +69,7 @@ spec:
   - {name: h1, address: 10.0.0.1, roles: [control-plane]}
   - {name: h2, address: 10.0.0.2, roles: [control-plane]}
   - {name: h3, address: 10.0.0.3, roles: [control-plane]}
-  - {name: h4, address: 10.0.0.4, roles: [worker]}`), resolve.Cluster)
+  - {name: h4, address: 10.0.0.4, roles: [worker]}`)}}.Resolve(resolve.Cluster)
 	if err != nil {
 		t.Fatal(err)
 	}

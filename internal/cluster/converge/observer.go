@@ -28,7 +28,7 @@ type observer struct {
 	bundles   *bundleProvider
 	ports     *portChecker
 
-	podNetwork atomic.Bool
+	runsPods atomic.Bool
 	// removedAPIs caches what each control plane has reported, by host name. Only Observe uses it.
 	removedAPIs map[string][]cluster.RemovedAPI
 }
@@ -44,12 +44,13 @@ func (o *observer) Observe(ctx context.Context) (cluster.State, error) {
 		state.UnavailableReason = err.Error()
 	}
 	state.Ports = o.ports.report(ctx, o.resolved.Spec, o.operation, state)
-	o.podNetwork.Store(cluster.HasPodNetwork(o.resolved.Spec, state))
+	spec := o.resolved.Spec
+	o.runsPods.Store(cluster.HasPodNetwork(spec, state) && !cluster.LacksCloudController(spec, state))
 	return state, ctx.Err()
 }
 
-// sawPodNetwork reports whether the cluster had a pod network when it was last observed.
-func (o *observer) sawPodNetwork() bool { return o.podNetwork.Load() }
+// canRunPods reports whether the cluster, when last observed, had a pod network and any cloud controller it needs.
+func (o *observer) canRunPods() bool { return o.runsPods.Load() }
 
 // observeWhenIdle first waits for the steps that other runs have left running. Their units have a time limit.
 func (o *observer) observeWhenIdle(ctx context.Context, progress Progress) (cluster.State, error) {
@@ -185,6 +186,9 @@ func (o *observer) observeThrough(
 		if err := inspectForAdoption(ctx, o.resolved, api, seen, state); err != nil {
 			return err
 		}
+	}
+	if state.Reboots, err = api.Reboots(ctx); err != nil {
+		return err
 	}
 	if state.BlockingPDBs, err = api.BlockingBudgets(ctx); err != nil {
 		return err

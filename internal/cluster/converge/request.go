@@ -15,6 +15,7 @@ import (
 // Request asks Apply for more than the spec does. The zero value asks for nothing.
 type Request struct {
 	renew   map[string]time.Time
+	reboot  cluster.Reboots
 	restore *cluster.RestoreRequest
 	backup  *backup.Backup
 }

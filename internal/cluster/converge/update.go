@@ -104,16 +104,7 @@ func (u hostUpdater) awaitPod(ctx context.Context, h *hostConn, update *host.Upd
 func (u hostUpdater) updateNode(ctx context.Context, t *task) error {
 	h, step, seen := t.host, t.step, t.seen
 	u.gateway.setDefault(h) // with no API server up, this is a control plane that resumes its own update
-	wasReady := false
-	err := u.gateway.withAPI(ctx, func(ctx context.Context, api *kubeapi.Client) error {
-		if node, err := api.Node(ctx, step.Host); err == nil {
-			wasReady = node.Ready
-		}
-		if !step.Drains {
-			return nil
-		}
-		return api.Drain(ctx, step.Host)
-	})
+	wasReady, err := u.drain(ctx, step)
 	if err != nil {
 		return err
 	}
@@ -138,7 +129,21 @@ func (u hostUpdater) updateNode(ctx context.Context, t *task) error {
 	return errors.Join(err, u.gateway.syncNode(ctx, h))
 }
 
-// restartedBesideKubelet lists what must be healthy again after the update of a node, or after its rollback.
+// drain drains a node if the step says so, and reports whether it was Ready.
+func (u hostUpdater) drain(ctx context.Context, step cluster.Step) (wasReady bool, err error) {
+	err = u.gateway.withAPI(ctx, func(ctx context.Context, api *kubeapi.Client) error {
+		if node, err := api.Node(ctx, step.Host); err == nil {
+			wasReady = node.Ready
+		}
+		if !step.Drains {
+			return nil
+		}
+		return api.Drain(ctx, step.Host)
+	})
+	return wasReady, err
+}
+
+// restartedBesideKubelet lists what must be healthy again after the update, the rollback or the reboot of a node.
 func restartedBesideKubelet(spec cluster.Spec, step cluster.Step) []cluster.Component {
 	var restarted []cluster.Component
 	if step.RestartsControlPlane {

@@ -46,8 +46,8 @@ func (rs *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
 	add := func(c cluster.Component, existing kubeadm.Existing) {
 		state.Revisions[c], a.Blockers = existing.Settings, append(a.Blockers, existing.Blockers...)
 	}
-	add(cluster.Kubelet,
-		rs.Kubeadm.InspectKubelet(rs.Spec.Revisions[cluster.Kubelet], a.blob("kubelet-config"), a.blob("defaults")))
+	kubelet := rs.Spec.RevisionsOf(host)[cluster.Kubelet]
+	add(cluster.Kubelet, rs.Kubeadm.InspectKubelet(kubelet, a.blob("kubelet-config"), a.blob("defaults")))
 	if state.Record.ControlPlane && a.checkControlPlane(o) {
 		for _, c := range cluster.StaticPods() {
 			if declared, runs := rs.Spec.Revisions[c]; runs && (c != cluster.Etcd || a.has("rendered-etcd")) {
@@ -111,6 +111,10 @@ func kubeletArguments(inspection report) []string {
 }
 
 func (a *adoptionCheck) checkKubelet() {
+	// The other way round is allowed: such a node keeps its flag.
+	external := slices.Contains(flagNames(strings.Join(kubeletArguments(a.report), " ")), "cloud-provider")
+	a.blockIf(a.Declared.CloudProvider != "" && !external, "remove spec.cloudProvider",
+		"its kubelet runs without --cloud-provider")
 	for _, argument := range kubeletArguments(a.report) {
 		name, value, _ := strings.Cut(argument, "=")
 		otherPath := name == "--config" || name == "--kubeconfig" || name == "--root-dir" && value != "/var/lib/kubelet"

@@ -113,7 +113,8 @@ func (rs *ResolvedSpec) compareFiles(
 	wanted := rs.files(host, rs.traitsOf(o, current))
 	existing := o.report.files()
 	for _, f := range wanted {
-		if existing[f.path] != (fileState{sha256Hex(f.content), fmt.Sprintf("%o", f.permissions())}) {
+		declared := fileState{sha256Hex(f.content), fmt.Sprintf("%o", f.permissions())}
+		if existing[f.path] != declared && !rs.unknown(f.path) {
 			stale = append(stale, f)
 		}
 	}

@@ -16,6 +16,7 @@ func (r report) facts(bridge bool) cluster.Facts {
 		Kernel:          r.field("uname", 0),
 		OS:              parseOSRelease(string(r.blob("os-release"))),
 		MachineID:       strings.TrimSpace(string(r.blob("machine-id"))),
+		BootID:          r.field("boot-id", 0),
 		Systemd:         r.has("systemd"),
 		Listening:       r.listeners(),
 		Swap:            r.has("swap"),

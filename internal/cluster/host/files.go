@@ -3,11 +3,9 @@ package host
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"net/netip"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
@@ -19,6 +17,8 @@ const (
 	header        = "# Written by Pando.\n"
 	unitDir       = "/etc/systemd/system/"
 	registriesDir = "/etc/containerd/certs.d"
+	// registryLoginsFile is where the kubelet looks for logins that all pods share.
+	registryLoginsFile = "/var/lib/kubelet/config.json"
 )
 
 // traits are what a host's files depend on, beside the spec. The zero value gives the files that every host has.
@@ -30,6 +30,8 @@ type traits struct {
 	confined bool
 	// haproxyRoot is empty for oldHAProxyRoot.
 	haproxyRoot string
+	// noDropIns leaves the imports out of containerd's configuration.
+	noDropIns bool
 	// Each of these adds a file.
 	noDefaultRoute, noNameserver, crictl bool
 }
@@ -46,10 +48,10 @@ func (rs *ResolvedSpec) traitsOf(o *Observation, current installRecord) traits {
 	owned := func(path string) bool { return slices.Contains(r["owned-files"], path) }
 	_, crictl := current.Programs[binDir+"crictl"]
 	_, configured := r.files()[crictlConfig]
-	declared := slices.ContainsFunc(rs.Declared.Files, func(f v1alpha1.File) bool { return f.Path == crictlConfig })
+	declared := slices.Contains(o.declaredPaths, crictlConfig)
 	// The operator would also see a node in the moment after it has lost a DHCP lease.
 	mayBeBrief := o.unattended && o.State.Record.Phase == cluster.Joined
-	return traits{
+	t := traits{
 		ip: o.State.IP, containerdMajor: current.ContainerdMajor, pauseImage: current.PauseImage,
 		confined:    r.confined(),
 		haproxyRoot: current.HAProxyRoot,
@@ -59,6 +61,10 @@ func (rs *ResolvedSpec) traitsOf(o *Observation, current installRecord) traits {
 			(!mayBeBrief || owned(offlineResolvConf)),
 		crictl: crictl && !declared && (!configured || owned(crictlConfig)),
 	}
+	// A configuration that an earlier release wrote stays until there is a drop-in, so that nothing restarts for it.
+	t.noDropIns = !r.has("containerd-drop-in") && !slices.ContainsFunc(o.declaredPaths, IsContainerdDropIn)
+	t.noDropIns = t.noDropIns && r.files()[containerdConfigFile].digest == sha256Hex(containerdConfig(t))
+	return t
 }
 
 // possibleFiles returns the files that the host has under any traits.
@@ -68,19 +74,7 @@ func (rs *ResolvedSpec) possibleFiles(host *cluster.Host) []file {
 
 // files returns every file that Pando keeps on the host, but for those that follow the cluster's membership.
 func (rs *ResolvedSpec) files(host *cluster.Host, t traits) []file {
-	files := append(rs.systemFiles(t), rs.registryFiles()...)
-	for _, declared := range rs.Declared.Files {
-		if len(declared.Roles) == 0 ||
-			host.ControlPlane && slices.Contains(declared.Roles, v1alpha1.RoleControlPlane) ||
-			host.Worker && slices.Contains(declared.Roles, v1alpha1.RoleWorker) {
-			f := file{path: declared.Path, content: declared.Content}
-			if mode, err := strconv.ParseUint(declared.Mode, 8, 9); err == nil {
-				f.mode = cmp.Or(fs.FileMode(mode), noAccess)
-			}
-			files = append(files, f)
-		}
-	}
-	return files
+	return slices.Concat(rs.systemFiles(t), rs.registryFiles(), kernelFiles(rs.poolOf(host)), rs.declaredFiles(host))
 }
 
 func (rs *ResolvedSpec) systemFiles(t traits) []file {
@@ -92,7 +86,7 @@ func (rs *ResolvedSpec) systemFiles(t traits) []file {
 	files := []file{
 		unit(containerdService),
 		kubelet,
-		{"/etc/containerd/config.toml", containerdConfig(t), 0o644, containerdService},
+		{containerdConfigFile, containerdConfig(t), 0o644, containerdService},
 		{"/etc/pando/kernel.sh", asset("units/kernel.sh"), 0o644, ""},
 		{"/etc/sysctl.d/99-zz-pando.conf",
 			header + "net.ipv4.ip_forward = 1\n-net.bridge.bridge-nf-call-iptables = 1\n", 0o644, ""},
@@ -133,8 +127,11 @@ func unit(service string, replacements ...string) file {
 
 // readerOf names the service that has to restart when a file is taken away.
 func readerOf(path string) string {
-	if path == proxyEnvFile {
+	switch {
+	case path == proxyEnvFile || IsContainerdDropIn(path):
 		return containerdService
+	case path == registryLoginsFile:
+		return kubeletService
 	}
 	return ""
 }
@@ -142,7 +139,8 @@ func readerOf(path string) string {
 // Reserved reports whether Pando or kubeadm writes path, so that spec.files must not.
 func (rs *ResolvedSpec) Reserved(path string) bool {
 	files := append(rs.systemFiles(traits{noDefaultRoute: true}), rs.registryFiles()...)
-	own := slices.ContainsFunc(files, func(f file) bool { return f.path == path })
+	own := slices.ContainsFunc(files, func(f file) bool { return f.path == path }) ||
+		path == modulesFile || path == sysctlsFile
 	within := func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
 	written := kubeadmFiles(cluster.HostRecord{ControlPlane: true, EtcdDir: rs.Spec.EtcdDir})
 	return own || slices.Contains(written, path) && (path != kubeadm.EncryptionFile || rs.Kubeadm.OwnEncryption) ||
@@ -150,7 +148,7 @@ func (rs *ResolvedSpec) Reserved(path string) bool {
 			"/var/lib/containerd"}, within)
 }
 
-// registryFiles returns containerd's hosts.toml files, which it reads at each pull.
+// registryFiles returns containerd's hosts.toml files, which it reads at each pull, and the kubelet's logins.
 // Valid names and URLs are printable ASCII, which Go and TOML quote alike.
 func (rs *ResolvedSpec) registryFiles() []file {
 	var files []file
@@ -171,6 +169,9 @@ func (rs *ResolvedSpec) registryFiles() []file {
 			text += "\n[host]\n" // containerd 1.x refuses a file without the table
 		}
 		files = append(files, file{path: dir + "/hosts.toml", content: text})
+	}
+	if slices.ContainsFunc(rs.Declared.Registries, func(r v1alpha1.Registry) bool { return r.SecretRef != nil }) {
+		files = append(files, file{path: registryLoginsFile, content: rs.RegistryLogins, reader: kubeletService})
 	}
 	return files
 }

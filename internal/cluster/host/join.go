@@ -40,7 +40,7 @@ func (n *Node) Join(
 		// kubeadm would ask for the patch release that the cluster was made with, which a later bundle does not hold.
 		tag := seen.installed.Tags.Etcd
 		if patch := n.Kubeadm.EtcdImagePatch(tag); patch != nil && versions.Minor(tag) == versions.Minor(peerEtcd) {
-			patches = runDir + "/patches"
+			patches = kubeadm.PatchDir
 			files = append(files, file{path: patches + "/etcd+json.json", content: string(patch)})
 		}
 	}
@@ -60,6 +60,7 @@ func (n *Node) runKubeadm(
 		return err
 	}
 	files = append(files, jsonFile(stateDir+"/mark.next", step.Record), revisionsFile(step.Revisions))
+	files = append(files, n.kubeletPatch()...)
 	if n.Host.ControlPlane {
 		config := n.Kubeadm.Certificates(n.Host, step.Record.IP, kubeadm.PKIDir)
 		files = append(files, file{path: certificatesFile, content: string(config)})
@@ -68,4 +69,13 @@ func (n *Node) runKubeadm(
 		return err
 	}
 	return n.runStep(ctx, step.Action, kubeadmScript, command...)
+}
+
+// kubeletPatch returns the file from which kubeadm takes the kubelet's settings for the host's pool, if it has one.
+func (n *Node) kubeletPatch() []file {
+	patch := n.Kubeadm.KubeletPatch(n.Host)
+	if patch == nil {
+		return nil
+	}
+	return []file{{path: kubeadm.PatchDir + "/kubeletconfiguration+merge.json", content: string(patch)}}
 }

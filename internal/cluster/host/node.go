@@ -46,9 +46,14 @@ const (
 
 // ResolvedSpec is what a cluster asks of its hosts.
 type ResolvedSpec struct {
+	// Declared has the content of the files that come from Secrets.
 	Declared v1alpha1.ClusterSpec
 	Spec     cluster.Spec
 	Kubeadm  *kubeadm.Config
+	// RegistryLogins is a Docker config.json. It is empty if a Secret is missing.
+	RegistryLogins string
+	// UnknownFiles are the paths of the files whose Secret is missing. They are left as they are.
+	UnknownFiles []string
 }
 
 // Node is one host of a cluster, with a connection to it.

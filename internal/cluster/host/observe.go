@@ -30,6 +30,8 @@ type Observation struct {
 	report, inspection report
 	// installed lists what the host runs, and staged what has been sent for its next update.
 	installed, staged installRecord
+	// declaredPaths are those of the files that the spec gives the host.
+	declaredPaths []string
 	// unattended says that the operator made the observation.
 	unattended bool
 }
@@ -69,6 +71,11 @@ func (n *Node) Observe(ctx context.Context, b *bundle.Bundle) (*Observation, err
 	} else {
 		o.State.Facts.ClockOffset = max(time.Until(clock), 0)
 	}
+	if n.Spec.RebootIfNeeded && o.State.Record.Phase == cluster.Joined {
+		if o.State.RebootRequired, err = n.RebootRequired(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if n.Operation.Adopt && n.Host.State == v1alpha1.StatePresent && !r.has("mark") && o.State.CA != "" {
 		return o, n.inspect(ctx, o)
 	}
@@ -82,6 +89,9 @@ func (rs *ResolvedSpec) interpret(
 		CA: r.blob("ca"), Kubeconfig: r.blob("admin"), EtcdCA: r.blob("etcd-ca"), EtcdCert: r.blob("etcd-cert"),
 		EtcdKey: r.blob("etcd-key"),
 	}}
+	for _, f := range rs.declaredFiles(host) {
+		o.declaredPaths = append(o.declaredPaths, f.path)
+	}
 	state := &o.State
 	*state = cluster.HostState{Reach: cluster.Reached, Facts: r.facts(rs.Spec.Bridge)}
 	if r.has("mark") {
@@ -95,6 +105,7 @@ func (rs *ResolvedSpec) interpret(
 	}
 	rs.readVersions(o)
 	state.KubeletFlags, state.PodNetwork = flagNames(string(r.blob("kubelet-flags"))), r.has("cni-config")
+	state.ShuttingDown = r.has("shutting-down")
 	state.IP = r.nodeIP(host, dialed, state.Record.IP)
 	if step := r.units()[stepService]; step.running {
 		state.Running = cluster.Action(strings.TrimPrefix(step.description, "pando "))

@@ -214,3 +214,18 @@ func TestARepairKeepsWhatTheNodeRuns(t *testing.T) {
 		t.Errorf("the record %+v lists what was not sent", in.record)
 	}
 }
+
+func TestADropInMakesAnOldConfigurationImportIt(t *testing.T) {
+	h := recorded(t, "released-worker", 1)
+	h.output += "containerd-drop-in\n"
+	h.wantDrift("lacks [], stale [/etc/containerd/config.toml], stopped [], restarts [containerd]")
+}
+
+func TestAFileWhoseSecretIsMissingIsLeftAlone(t *testing.T) {
+	h := recorded(t, "released-worker", 1)
+	h.Declared.Files = []v1alpha1.File{{Path: "/etc/a", SecretRef: &v1alpha1.SecretKeyRef{Name: "a"}}}
+	h.Declared.Registries = []v1alpha1.Registry{{Name: "r", SecretRef: &v1alpha1.SecretRef{Name: "b"}}}
+	h.UnknownFiles = []string{"/etc/a"}
+	h.output += "file 0 600 /etc/a\nowned-files /etc/a\nowned-files " + registryLoginsFile + "\n"
+	h.wantDrift("lacks [], stale [/etc/containerd/certs.d/r/hosts.toml], stopped [], restarts []")
+}

@@ -141,7 +141,8 @@ func (n *Node) UpdateNode(ctx context.Context, step cluster.Step, seen *Observat
 	var err error
 	if slices.Contains(step.Components, cluster.Kubelet) {
 		kubelet, paths = kubeletService, append(paths, kubeletFlags)
-		err = n.write(ctx, file{path: kubeadmFile, content: string(n.Kubeadm.Upgrade())})
+		config := file{path: kubeadmFile, content: string(n.Kubeadm.Upgrade(n.Host))}
+		err = n.write(ctx, append(n.kubeletPatch(), config)...)
 	} else if !step.RestartsPods {
 		crashes, err = n.kubeletCrashes(ctx)
 	}

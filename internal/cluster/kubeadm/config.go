@@ -69,6 +69,8 @@ type Config struct {
 	certSANs  []string
 	kubelet   document
 	kubeProxy document
+	pools     map[string]poolKubelet
+	cloud     v1alpha1.CloudProvider
 }
 
 // New checks spec.kubeadm strictly and merges it over the defaults. The Config is usable only without errors.
@@ -85,7 +87,9 @@ func New(c *v1alpha1.Cluster) (*Config, validate.Errors) {
 	}
 	config.mergeCluster(c, &errs)
 	config.mergeKubelet(c.Spec, &errs)
+	config.mergePools(c.Spec.Pools, &errs)
 	config.mergeKubeProxy(c.Spec, &errs)
+	config.cloud = c.Spec.CloudProvider
 	return config, errs
 }
 

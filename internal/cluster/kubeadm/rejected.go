@@ -55,6 +55,12 @@ func (c *Config) Rejected() validate.Errors {
 			reject(top.To(field, "featureGates", gate), c.release.RejectsGate(gate, c.gates[field][gate]))
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(c.pools)) {
+		pool := c.pools[name]
+		for _, gate := range slices.Sorted(maps.Keys(pool.gates)) {
+			reject(pool.at.To("featureGates", gate), c.release.RejectsGate(gate, pool.gates[gate]))
+		}
+	}
 	return errs
 }
 

@@ -26,10 +26,10 @@ type Tags struct {
 // Init returns the configuration with which a host creates the cluster, and later uploads changes to it.
 // Kubeadm's preflight is left out: Pando's own has run, and knows that a built-in feature needs no module.
 func (c *Config) Init(host *cluster.Host, ip netip.Addr, tags Tags) []byte {
-	init := newInit(host, ip)
+	init := c.newInit(host, ip)
 	init.BootstrapTokens = []bootstrapToken{{TTL: "1s"}} // kubeadm insists on one; each join gets its own
 	init.SkipPhases = []string{"preflight", "show-join-command"}
-	init.Timeouts = c.timeouts()
+	init.Timeouts, init.Patches = c.timeouts(), c.patchesFor(host)
 	return documents(init, c.tagged(tags), c.kubelet, c.kubeProxy)
 }
 
@@ -43,9 +43,9 @@ func (c *Config) timeouts() timeouts {
 }
 
 // Upgrade returns the configuration with which a node fetches the kubelet's settings from the cluster.
-func (c *Config) Upgrade() []byte {
+func (c *Config) Upgrade(host *cluster.Host) []byte {
 	kind := metav1.TypeMeta{APIVersion: apiVersion, Kind: "UpgradeConfiguration"}
-	return documents(upgradeConfiguration{kind, c.timeouts()})
+	return documents(upgradeConfiguration{kind, c.timeouts(), upgradeNode{c.patchesFor(host)}})
 }
 
 // EtcdImage names the official image of etcd with a tag.
@@ -68,7 +68,7 @@ func (c *Config) Manifests(host *cluster.Host, ip netip.Addr, tags Tags) []byte 
 		// Should its data ever be lost, the member must fail, and not start an empty cluster.
 		local.ExtraArgs = append(slices.Clip(local.ExtraArgs), arg{"initial-cluster-state", "existing"})
 	}
-	return documents(newInit(host, ip), cc)
+	return documents(c.newInit(host, ip), cc)
 }
 
 // EtcdTag returns the tag of the etcd image to run, given those that the host has.
@@ -112,7 +112,7 @@ func (c *Config) tagged(tags Tags) clusterConfiguration {
 func (c *Config) Certificates(host *cluster.Host, ip netip.Addr, dir string) []byte {
 	cc := c.cluster
 	cc.APIServer.CertSANs, cc.CertificatesDir = host.CertSANs, dir
-	return documents(newInit(host, ip), cc)
+	return documents(c.newInit(host, ip), cc)
 }
 
 // Join returns the configuration with which a host joins, given the path of a kubeconfig with a bootstrap token
@@ -120,10 +120,10 @@ func (c *Config) Certificates(host *cluster.Host, ip netip.Addr, dir string) []b
 func (c *Config) Join(host *cluster.Host, ip netip.Addr, kubeconfig, patchDir string) []byte {
 	join := joinConfiguration{
 		TypeMeta:         metav1.TypeMeta{APIVersion: apiVersion, Kind: "JoinConfiguration"},
-		NodeRegistration: registration(host, ip),
+		NodeRegistration: c.registration(host, ip),
 		SkipPhases:       []string{"preflight"},
 		Timeouts:         c.timeouts(),
-		Patches:          patches{patchDir},
+		Patches:          cmp.Or(patches{patchDir}, c.patchesFor(host)),
 	}
 	join.Discovery.File.KubeConfigPath = kubeconfig
 	if host.ControlPlane {
@@ -137,23 +137,27 @@ func (c *Config) User(host *cluster.Host, ip netip.Addr) []byte {
 	// Without a version, kubeadm would ask the internet for the latest.
 	cc := clusterConfiguration{TypeMeta: c.cluster.TypeMeta, KubernetesVersion: c.cluster.KubernetesVersion,
 		EncryptionAlgorithm: c.cluster.EncryptionAlgorithm}
-	return documents(newInit(host, ip), cc)
+	return documents(c.newInit(host, ip), cc)
 }
 
-func newInit(host *cluster.Host, ip netip.Addr) initConfiguration {
+func (c *Config) newInit(host *cluster.Host, ip netip.Addr) initConfiguration {
 	return initConfiguration{
 		TypeMeta:         metav1.TypeMeta{APIVersion: apiVersion, Kind: "InitConfiguration"},
-		NodeRegistration: registration(host, ip),
+		NodeRegistration: c.registration(host, ip),
 		LocalAPIEndpoint: apiEndpoint{ip.String()},
 	}
 }
 
-func registration(host *cluster.Host, ip netip.Addr) nodeRegistration {
+func (c *Config) registration(host *cluster.Host, ip netip.Addr) nodeRegistration {
+	flags := []arg{{"node-ip", ip.String()}}
+	if c.cloud != "" {
+		flags = append(flags, arg{"cloud-provider", string(c.cloud)})
+	}
 	return nodeRegistration{
 		Name:             host.Name,
 		CRISocket:        CRISocket,
 		Taints:           append([]v1alpha1.Taint{}, host.Taints...),
-		KubeletExtraArgs: []arg{{"node-ip", ip.String()}},
+		KubeletExtraArgs: flags,
 	}
 }
 

@@ -27,6 +27,8 @@ func (c *Config) ImmutableSettings() cluster.Settings {
 	nodeMask := flag(cc.ControllerManager.ExtraArgs, "node-cidr-mask-size")
 	flatten(settings, at+"controllerManager.extraArgs.node-cidr-mask-size", nodeMask)
 	flatten(settings, "spec.etcd.external", cc.Etcd.External != nil)
+	// A cloud controller manager initializes only the Nodes that registered with the flag.
+	flatten(settings, cluster.CloudProviderField, c.cloud)
 	// Secrets that one key encrypted are lost to an API server with another, or with none.
 	encrypted := flag(cc.APIServer.ExtraArgs, encryptionFlag) != ""
 	settings["spec.encryptSecrets"] = fmt.Sprint(encrypted)
@@ -142,4 +144,26 @@ func digestIfSecret(key, value string) string {
 		return cluster.Digest(value)
 	}
 	return value
+}
+
+// SecretValues returns the values of the components' flags and variables that may be secrets.
+func (c *Config) SecretValues() (values []string) {
+	cc := c.cluster
+	pods := []component{cc.APIServer.component, cc.ControllerManager, cc.Scheduler}
+	if local := cc.Etcd.Local; local != nil {
+		pods = append(pods, component{ExtraArgs: local.ExtraArgs, ExtraEnvs: local.ExtraEnvs})
+	}
+	for _, pod := range pods {
+		for _, a := range pod.ExtraArgs {
+			if redact.IsSecretSetting(a.Name, a.Value) {
+				values = append(values, a.Value)
+			}
+		}
+		for _, env := range pod.ExtraEnvs {
+			if redact.IsSecretName(env.Name) {
+				values = append(values, env.Value)
+			}
+		}
+	}
+	return values
 }

@@ -108,6 +108,7 @@ type initConfiguration struct {
 	LocalAPIEndpoint apiEndpoint      `json:"localAPIEndpoint"`
 	SkipPhases       []string         `json:"skipPhases,omitempty"`
 	Timeouts         timeouts         `json:"timeouts,omitzero"`
+	Patches          patches          `json:"patches,omitzero"`
 }
 
 type timeouts struct {
@@ -122,7 +123,12 @@ type timeouts struct {
 type upgradeConfiguration struct {
 	metav1.TypeMeta `json:",inline"`
 
-	Timeouts timeouts `json:"timeouts"`
+	Timeouts timeouts    `json:"timeouts"`
+	Node     upgradeNode `json:"node,omitzero"`
+}
+
+type upgradeNode struct {
+	Patches patches `json:"patches"`
 }
 
 type patches struct {

@@ -17,11 +17,26 @@ import (
 	"github.com/pando-k8s/pando/manifest"
 )
 
-// File decodes a Cluster, and resolves it with check, which is Cluster or Lint.
+// Text is the content of a file.
+type Text struct {
+	Name string
+	Data []byte
+}
+
+// Input is a Cluster as the command is given it.
+type Input struct {
+	File Text
+	// Hosts, if it has a name, adds hosts to those of File.
+	Hosts   Text
+	Secrets Secrets
+}
+
+// Resolve decodes a Cluster, and resolves it with check, which is Cluster or Lint.
 // It reports all errors at once, each with its line.
-func File(
-	name string, data []byte, check func(*v1alpha1.Cluster) (*host.ResolvedSpec, error),
+func (in Input) Resolve(
+	check func(*v1alpha1.Cluster, Secrets) (*host.ResolvedSpec, error),
 ) (*host.ResolvedSpec, error) {
+	name, data := in.File.Name, in.File.Data
 	var declared v1alpha1.Cluster
 	decodeErr := manifest.Decode(name, data, &declared)
 	var whole json.RawMessage
@@ -31,14 +46,26 @@ func File(
 	if decodeErr == nil && reflect.ValueOf(declared).IsZero() {
 		return nil, fmt.Errorf("%s is empty; it must hold a Cluster", name)
 	}
-	resolved, err := check(&declared)
+	hosts, err := readHostList(in.Hosts)
+	if err != nil {
+		return nil, errors.Join(decodeErr, err)
+	}
+	own := slices.Clone(declared.Spec.Hosts)
+	declared.Spec.Hosts = hosts.mergeInto(own)
+	locate := func(e validate.Error) manifest.Position {
+		if at, listed := hosts.locate(e.Path, own, declared.Spec.Hosts); listed {
+			return at
+		}
+		return manifest.Locate(name, data, e.Path...)
+	}
+	resolved, err := check(&declared, in.Secrets)
 	invalid, _ := errors.AsType[validate.Errors](err)
-	line := func(e validate.Error) int { return manifest.Locate(name, data, e.Path...).Line }
+	line := func(e validate.Error) int { return locate(e).Line }
 	slices.SortStableFunc(invalid, func(a, b validate.Error) int { return line(a) - line(b) })
 	errs := []error{decodeErr}
 	for _, e := range invalid {
 		// A value that is misspelled or did not fit has been left out, and would be reported again as missing.
-		if at := manifest.Locate(name, data, e.Path...); !hasErrorAt(decodeErr, at) || isString(whole, e.Path) {
+		if at := locate(e); !hasErrorAt(decodeErr, at) || isString(whole, e.Path) {
 			errs = append(errs, &manifest.Error{Position: at, Err: validate.Errors{e}})
 		}
 	}

@@ -26,7 +26,7 @@ func FuzzCluster(f *testing.F) {
 		if manifest.Decode("cluster.yaml", text, &declared) != nil {
 			return
 		}
-		resolved, err := Cluster(&declared)
+		resolved, err := Cluster(&declared, nil)
 		if err == nil {
 			if plan := cluster.Preview(resolved.Spec, cluster.Operation{}, cluster.State{}); len(plan.Steps) > 0 ||
 				len(plan.Blockers) == 0 {

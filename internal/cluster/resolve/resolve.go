@@ -18,15 +18,20 @@ import (
 )
 
 // Cluster validates a Cluster, and works out what it asks of its hosts. Its error is a validate.Errors.
-func Cluster(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
+// A missing Secret is no error, but blocks the plan: status, backups and deletion work without it.
+func Cluster(c *v1alpha1.Cluster, secrets Secrets) (*host.ResolvedSpec, error) {
 	config, kubeadmErrs := kubeadm.New(c)
 	errs := append(validate.Cluster(c), kubeadmErrs...)
-	resolved := &host.ResolvedSpec{Declared: c.Spec, Kubeadm: config, Spec: newSpec(c, config)}
-	for i, file := range c.Spec.Files {
-		if resolved.Reserved(file.Path) {
-			errs.Add(validate.Path{"spec", "files"}.Index(i).To("path"), "Pando or kubeadm writes %s itself", file.Path)
-		}
+	resolved := &host.ResolvedSpec{Declared: c.Spec, Kubeadm: config}
+	unread := secrets.fill(resolved)
+	resolved.Spec = newSpec(&v1alpha1.Cluster{ObjectMeta: c.ObjectMeta, Spec: resolved.Declared}, config)
+	for _, e := range unread {
+		resolved.Spec.Rejected = append(resolved.Spec.Rejected, cluster.Problem{
+			Reason: validate.Errors{e}.Error(), Remedy: "give it in a file, with --secrets",
+			Code: cluster.SecretMissing,
+		})
 	}
+	errs = append(errs, checkFiles(resolved)...)
 	absent := func(h v1alpha1.Host) bool { return h.State == v1alpha1.StateAbsent }
 	staying := slices.DeleteFunc(slices.Clone(c.Spec.Hosts), absent)
 	if config.PodCIDR.Addr().Is4() && len(staying) > config.MaxNodes {
@@ -41,11 +46,15 @@ func Cluster(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
 
 // Lint is like Cluster, but also finds the errors that only a plan would report: settings that the release rejects,
 // and errors in the addons' inline manifests. Those must not keep a running cluster from being backed up or deleted.
-func Lint(c *v1alpha1.Cluster) (*host.ResolvedSpec, error) {
-	resolved, err := Cluster(c)
+// Secrets are checked only if some are given.
+func Lint(c *v1alpha1.Cluster, secrets Secrets) (*host.ResolvedSpec, error) {
+	resolved, err := Cluster(c, secrets)
 	errs, _ := errors.AsType[validate.Errors](err)
 	config, _ := kubeadm.New(c)
 	errs = append(errs, config.Rejected()...)
+	if len(secrets) > 0 {
+		errs = append(errs, secrets.fill(&host.ResolvedSpec{Declared: c.Spec})...)
+	}
 	for i, a := range c.Spec.Addons {
 		if a.Manifests == "" || a.State == v1alpha1.StateAbsent {
 			continue
@@ -73,7 +82,7 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 		LocalProxy:      c.Spec.ControlPlaneEndpoint == nil,
 		EtcdDir:         config.EtcdDir,
 		CertificateLife: config.CertificateLife(),
-		AllowSwap:       config.AllowSwap,
+		RebootIfNeeded:  c.Spec.Upgrade.RebootIfNeeded,
 		AllowCgroupV1:   config.AllowCgroupV1,
 		HostResolvers:   config.DNSAddress.IsValid() && !config.OwnResolvConf,
 		Pins:            cluster.NewVersions(pins.Containerd, pins.Runc, pins.CNIPlugins, pins.HAProxy),
@@ -105,7 +114,8 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 		})
 	}
 	for _, declared := range c.Spec.Hosts {
-		host := cluster.NewHost(declared)
+		host := cluster.NewHost(withPool(declared, c.Spec.Pools))
+		host.PoolKubelet, host.AllowSwap = config.PoolKubelet(host.Pool)
 		if host.ControlPlane {
 			host.CertSANs = config.CertSANs(host)
 		}

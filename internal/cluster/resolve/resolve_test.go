@@ -31,7 +31,7 @@ func declare(t *testing.T, text string) (*host.ResolvedSpec, error) {
 	if err := yaml.UnmarshalStrict([]byte(text), &c.Spec); err != nil {
 		t.Fatal(err)
 	}
-	return Cluster(&c)
+	return Cluster(&c, nil)
 }
 
 func TestBadSpecs(t *testing.T) {
@@ -150,7 +150,7 @@ func TestTheExampleIsValid(t *testing.T) {
 	if err := yaml.UnmarshalStrict(data, &c); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Cluster(&c); err != nil {
+	if _, err := Cluster(&c, nil); err != nil {
 		t.Error(err)
 	}
 }

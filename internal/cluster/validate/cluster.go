@@ -31,6 +31,8 @@ func Cluster(c *v1alpha1.Cluster) Errors {
 	e.components(spec.To("components"), c.Spec.Components)
 	e.ssh(spec.To("ssh"), c.Spec.SSH)
 	e.hosts(spec.To("hosts"), c.Spec)
+	e.pools(spec, c.Spec)
+	oneOf(&e, spec.To("cloudProvider"), c.Spec.CloudProvider, v1alpha1.CloudExternal)
 	e.network(spec.To("network"), c.Spec.Network)
 	if endpoint := c.Spec.ControlPlaneEndpoint; endpoint != nil {
 		e.address(spec.To("controlPlaneEndpoint", "host"), endpoint.Host)

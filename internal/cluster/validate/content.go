@@ -34,6 +34,12 @@ func (e *Errors) registries(at Path, registries []v1alpha1.Registry) {
 		if registry.CA != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(registry.CA)) {
 			e.Add(at.To("ca"), "contains no PEM certificate")
 		}
+		if ref := registry.SecretRef; ref != nil {
+			e.secretName(at.To("secretRef", "name"), ref.Name)
+			if registry.Name == "_default" {
+				e.Add(at.To("secretRef"), "a login is for one registry, so name that registry")
+			}
+		}
 	}
 }
 
@@ -61,6 +67,18 @@ func (e *Errors) files(at Path, files []v1alpha1.File) {
 			e.Add(at.To("mode"), `%q is not a mode such as "0644"`, file.Mode)
 		}
 		e.roles(at.To("roles"), file.Roles)
+		if ref := file.SecretRef; ref != nil {
+			e.secretName(at.To("secretRef", "name"), ref.Name)
+			if file.Content != "" {
+				e.Add(at.To("secretRef"), "content is set too; keep one")
+			}
+		}
+	}
+}
+
+func (e *Errors) secretName(at Path, name string) {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		e.Add(at, "%q is not the name of a Secret", name)
 	}
 }
 

@@ -54,17 +54,21 @@ func (e *Errors) host(at Path, host v1alpha1.Host) {
 		e.Add(at.To("roles"), "needs control-plane, worker or both")
 	}
 	e.roles(at.To("roles"), host.Roles)
-	for _, key := range slices.Sorted(maps.Keys(host.Labels)) {
-		e.label(at.To("labels", key), key, host.Labels[key])
+	e.labelsAndTaints(at, host.Labels, host.Taints)
+}
+
+func (e *Errors) labelsAndTaints(at Path, labels map[string]string, taints []v1alpha1.Taint) {
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		e.label(at.To("labels", key), key, labels[key])
 	}
-	if _, set := host.Labels[cluster.ControlPlaneRole]; set {
+	if _, set := labels[cluster.ControlPlaneRole]; set {
 		e.Add(at.To("labels", cluster.ControlPlaneRole), "follows from roles")
 	}
-	taints := map[string]bool{}
-	for i, taint := range host.Taints {
+	seen := map[string]bool{}
+	for i, taint := range taints {
 		at := at.To("taints").Index(i)
 		e.label(at, taint.Key, taint.Value)
-		e.unique(taints, at, cluster.TaintID(taint))
+		e.unique(seen, at, cluster.TaintID(taint))
 		oneOf(e, at.To("effect"), cmp.Or(taint.Effect, "(none)"),
 			corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)
 	}

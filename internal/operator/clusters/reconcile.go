@@ -86,7 +86,11 @@ func (r *reconcile) run(ctx context.Context) result {
 	if res, stop := c.checkOwner(r.declared); stop {
 		return res
 	}
-	resolved, err := resolve.Cluster(r.declared.DeepCopy())
+	secrets, err := readHostSecrets(ctx, c.server, r.declared)
+	if err != nil {
+		return waiting(reasonWaitingForSecret, err.Error())
+	}
+	resolved, err := resolve.Cluster(r.declared.DeepCopy(), secrets)
 	if err != nil {
 		return stalled(reasonInvalidSpec, err.Error())
 	}

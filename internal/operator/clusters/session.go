@@ -111,6 +111,20 @@ func sourceReader(server client.Reader, namespace string) func(context.Context, 
 	}
 }
 
+// readHostSecrets reads the Secrets that a Cluster's files and registries name, and leaves out those that are missing.
+func readHostSecrets(ctx context.Context, server client.Reader, declared *v1alpha1.Cluster) (resolve.Secrets, error) {
+	secrets := resolve.Secrets{}
+	for _, name := range resolve.SecretNames(declared.Spec) {
+		switch data, err := sourceReader(server, declared.Namespace)(ctx, "Secret", name); {
+		case err == nil:
+			secrets[name] = data
+		case !apierrors.IsNotFound(err):
+			return nil, err
+		}
+	}
+	return secrets, nil
+}
+
 func (s *session) close() {
 	if s.Connection != nil {
 		s.Close()
@@ -134,6 +148,8 @@ func (s *session) withRemedies(res result) result {
 		case cluster.LoginRefused:
 			blockers[i].Remedy = fmt.Sprintf("the operator logs in with %s and %s of Secret %s",
 				corev1.SSHAuthPrivateKey, knownHostsKey, strings.Join(s.secrets, " or "))
+		case cluster.SecretMissing:
+			blockers[i].Remedy = "the operator reads it in the Cluster's namespace"
 		case cluster.NotAdopted:
 			blockers[i].Remedy = "check its name and address, or remove it from spec.hosts; " +
 				"the operator adopts no cluster, so adopt it with the pando command first"

@@ -50,6 +50,7 @@ func (c *Client) Nodes(ctx context.Context) (map[string]cluster.Node, error) {
 func describeNode(n *corev1.Node) cluster.Node {
 	node := cluster.Node{
 		Version:            n.Status.NodeInfo.KubeletVersion,
+		BootID:             n.Status.NodeInfo.BootID,
 		NotReadyReason:     "its kubelet has not reported yet",
 		RecentlyRegistered: time.Since(n.CreationTimestamp.Time) < recentlyRegisteredFor,
 		Cordoned:           n.Annotations[drainAnnotation] != "",
@@ -72,6 +73,7 @@ func describeNode(n *corev1.Node) cluster.Node {
 	}
 	for _, taint := range n.Spec.Taints {
 		node.Taints = append(node.Taints, v1alpha1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
+		node.Uninitialized = node.Uninitialized || taint.Key == cluster.UninitializedTaint
 	}
 	return node
 }

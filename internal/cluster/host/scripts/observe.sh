@@ -15,6 +15,7 @@ if [ -d /run/systemd/system ]; then
 		pando-step.service containerd.service kubelet.service pando-proxy.service pando-network.service \
 		pando-service-route.service | each unit
 	say "unit "
+	[ "$(systemctl is-system-running)" != stopping ] || say shutting-down
 fi
 say "time $(date +%s)"
 say "uname $(uname -mr)"
@@ -25,6 +26,7 @@ blob trial /var/lib/pando/trial.json
 blob os-release /etc/os-release
 blob kubelet-flags /var/lib/kubelet/kubeadm-flags.env
 blob machine-id /etc/machine-id
+say "boot-id $(cat /proc/sys/kernel/random/boot_id)"
 blob ca /etc/kubernetes/pki/ca.crt
 blob serving-cert /etc/kubernetes/pki/apiserver.crt
 blob admin /etc/kubernetes/admin.conf
@@ -87,6 +89,7 @@ if ! grep -qs '"versions"' /var/lib/pando/receipt.json; then
 	[ ! -d /var/lib/pando/haproxy ] || version haproxy chroot /var/lib/pando/haproxy /usr/local/sbin/haproxy -v
 fi
 for path in /etc/cni/net.d/*.conf /etc/cni/net.d/*.conflist /etc/cni/net.d/*.json; do [ ! -f "$path" ] || say "cni-config $path"; done
+for path in /etc/containerd/conf.d/*.toml; do [ ! -f "$path" ] || say containerd-drop-in; done
 blob haproxy-config /etc/pando/haproxy/haproxy.cfg
 if [ -f /etc/cni/net.d/10-pando.conflist ] && [ -f /etc/pando/routes ]; then
 	blob cni /etc/cni/net.d/10-pando.conflist

@@ -1,5 +1,6 @@
 # Removes the files in the arguments, and brings containerd up with its present configuration.
 rm -f -- "$@"
+if grep -sqx kernel /var/lib/pando/restart; then configure_kernel; fi
 discard_empty_chains
 systemctl daemon-reload
 systemctl enable -q --no-reload containerd

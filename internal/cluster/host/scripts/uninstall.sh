@@ -10,7 +10,7 @@ for list in files programs masks; do
 done
 systemctl daemon-reload
 for dir in /etc/pando /opt/pando/haproxy /var/lib/pando/haproxy* /var/lib/pando/before-adoption; do remove_tree "$dir"; done
-for dir in /etc/containerd/certs.d/* /etc/containerd/certs.d /etc/containerd \
+for dir in /etc/containerd/certs.d/* /etc/containerd/certs.d /etc/containerd/conf.d /etc/containerd \
 	/opt/pando /opt/cni/bin /opt/cni /etc/cni /opt/containerd/* /opt/containerd \
 	/etc/kubernetes/pki/etcd /etc/kubernetes/pki /etc/kubernetes/manifests /etc/kubernetes/tmp /etc/kubernetes; do
 	quietly rmdir -- "$dir"

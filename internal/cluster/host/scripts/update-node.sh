@@ -3,7 +3,7 @@
 # "all" or "static" to restart those pods, or ""; and the paths being updated.
 node=$1 kubelet=$2 which=$3 services=''
 shift 3
-trap 'rm -f /run/pando/kubeadm.yaml' EXIT
+trap 'rm -rf /run/pando/kubeadm.yaml /run/pando/patches' EXIT
 if [ -n "$kubelet" ]; then
 	for path; do [ "$path" != /usr/local/bin/kubeadm ] || try "$path"; done
 	# kubeadm rewrites the kubelet's flags in place.

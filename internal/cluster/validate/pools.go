@@ -1,0 +1,60 @@
+package validate
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/pando-k8s/pando/api/v1alpha1"
+)
+
+var (
+	sysctlPattern = regexp.MustCompile(`^[a-z][a-z0-9_]*([./][A-Za-z0-9_-]+)+$`)
+	modulePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]*$`)
+	// requiredSysctls are those that Pando sets to 1 on every host.
+	requiredSysctls = []string{"net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables"}
+)
+
+func (e *Errors) pools(at Path, spec v1alpha1.ClusterSpec) {
+	names := map[string]bool{}
+	for i, pool := range spec.Pools {
+		at := at.To("pools").Index(i)
+		if len(validation.IsDNS1123Label(pool.Name)) > 0 {
+			e.Add(at.To("name"), "%q is not a name: use 1 to 63 lower-case letters, digits and '-'", pool.Name)
+		}
+		e.unique(names, at.To("name"), pool.Name)
+		e.labelsAndTaints(at, pool.Labels, pool.Taints)
+		e.files(at.To("files"), pool.Files)
+		for _, key := range slices.Sorted(maps.Keys(pool.Sysctls)) {
+			value := pool.Sysctls[key]
+			e.sysctl(at.To("sysctls", key), key, value.String())
+		}
+		for j, module := range pool.KernelModules {
+			if !modulePattern.MatchString(module) {
+				e.Add(at.To("kernelModules").Index(j), "%q is not the name of a kernel module", module)
+			}
+		}
+	}
+	for i, host := range spec.Hosts {
+		// The pool of a host that is being removed may have gone already.
+		if host.Pool != "" && !names[host.Pool] && host.State != v1alpha1.StateAbsent {
+			e.Add(at.To("hosts").Index(i).To("pool"), "spec.pools has no pool %q", host.Pool)
+		}
+	}
+}
+
+func (e *Errors) sysctl(at Path, key, value string) {
+	switch {
+	case !sysctlPattern.MatchString(key):
+		e.Add(at, "%q is not a sysctl such as vm.max_map_count", key)
+	case strings.TrimSpace(value) == "" ||
+		strings.ContainsFunc(strings.ReplaceAll(value, "\t", " "), unicode.IsControl):
+		e.Add(at, "needs a value on one line")
+	case slices.Contains(requiredSysctls, strings.ReplaceAll(key, "/", ".")) && value != "1":
+		e.Add(at, "must be 1, since pods need it")
+	}
+}
