@@ -150,6 +150,20 @@ func (s *testCluster) keepWriting(n int) (stop func() time.Duration) {
 	}
 }
 
+// keepShopping calls guardedService from host n. Its stop returns the longest time without an answer.
+func (s *testCluster) keepShopping(n int) (stop func() time.Duration) {
+	shop := "http://" + s.kubectl("get", "service", "shop", "-o", "jsonpath={.spec.clusterIP}")
+	transport := &http.Transport{DialContext: s.through(n), DisableKeepAlives: true}
+	return watchOutages(s.Context(), func(ctx context.Context) error {
+		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, shop, nil)
+		response, err := transport.RoundTrip(request)
+		if err != nil {
+			return err
+		}
+		return response.Body.Close()
+	})
+}
+
 func TestUpgradeUnderLoad(t *testing.T) {
 	s := newClusterAt(t, parts.V133, 3, 2)
 	s.apply()
@@ -158,16 +172,7 @@ func TestUpgradeUnderLoad(t *testing.T) {
 	s.kubectl("rollout", "status", "deployment/shop", "--timeout", "3m")
 
 	stopWriter := s.keepWriting(4)
-	shop := "http://" + s.kubectl("get", "service", "shop", "-o", "jsonpath={.spec.clusterIP}")
-	transport := &http.Transport{DialContext: s.through(1), DisableKeepAlives: true}
-	stopCustomer := watchOutages(t.Context(), func(ctx context.Context) error {
-		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, shop, nil)
-		response, err := transport.RoundTrip(request)
-		if err != nil {
-			return err
-		}
-		return response.Body.Close()
-	})
+	stopCustomer := s.keepShopping(1)
 
 	s.Spec.Version, s.bundle = parts.V134, lab.Bundle(t, parts.V134)
 	s.apply()

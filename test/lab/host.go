@@ -37,6 +37,12 @@ func (h *Host) Start() error {
 	return nil
 }
 
+// Running reports whether the host has power. One that reboots itself halts, until Start.
+func (h *Host) Running() bool {
+	_, running := h.pid()
+	return running
+}
+
 func (h *Host) start() error {
 	if _, running := h.pid(); !running {
 		// A host that shut itself down left its cgroups and cables.

@@ -40,7 +40,7 @@ else
 fi
 
 # Only the network's sysctls belong to the host, so the rest are read-only.
-# Those that a kubelet insists on are ordinary files that already hold what it wants.
+# Those that a kubelet insists on are ordinary files that already hold what it wants. So is the boot ID.
 mount --bind root/proc/sys/net root/proc/sys/net
 mount --rbind root/proc/sys root/proc/sys
 mount -o remount,bind,ro root/proc/sys
@@ -51,6 +51,7 @@ while read -r key value; do
 done <<END
 vm/overcommit_memory 1
 vm/panic_on_oom 0
+kernel/random/boot_id $(cat /proc/sys/kernel/random/uuid)
 kernel/panic 10
 kernel/panic_on_oops 1
 kernel/keys/root_maxkeys 1000000
