@@ -61,6 +61,9 @@ func (rs *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
 	state.Staged, state.Adoption = rs.Spec.Version, &a.Adoption
 	state.Certificates = o.report.certificates(state.Record.EtcdDir != "")
 	state.KubeletFlags = flagNames(strings.Join(kubeletArguments(o.inspection), " "))
+	// The other way round is allowed: such a node keeps its flag.
+	a.blockIf(rs.Declared.CloudProvider != "" && !slices.Contains(state.KubeletFlags, "cloud-provider"),
+		"remove spec.cloudProvider", "its kubelet runs without --cloud-provider")
 	rs.readVersions(o)
 	rs.findDrift(host, o, nil)
 	state.MissingArtifacts, state.Restarts = nil, []string{containerdService, kubeletService}
@@ -111,10 +114,6 @@ func kubeletArguments(inspection report) []string {
 }
 
 func (a *adoptionCheck) checkKubelet() {
-	// The other way round is allowed: such a node keeps its flag.
-	external := slices.Contains(flagNames(strings.Join(kubeletArguments(a.report), " ")), "cloud-provider")
-	a.blockIf(a.Declared.CloudProvider != "" && !external, "remove spec.cloudProvider",
-		"its kubelet runs without --cloud-provider")
 	for _, argument := range kubeletArguments(a.report) {
 		name, value, _ := strings.Cut(argument, "=")
 		otherPath := name == "--config" || name == "--kubeconfig" || name == "--root-dir" && value != "/var/lib/kubelet"
