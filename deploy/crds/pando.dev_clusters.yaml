@@ -593,6 +593,12 @@ spec:
                 - recipients
                 - schedule
                 type: object
+              cloudProvider:
+                description: CloudProvider is external if a cloud controller manager
+                  initializes the Nodes.
+                enum:
+                - external
+                type: string
               components:
                 description: Components pins the versions of what runs on every host
                   beside Kubernetes.
@@ -712,8 +718,23 @@ spec:
                         - worker
                         type: string
                       type: array
+                    secretRef:
+                      description: SecretRef takes the content from a Secret instead.
+                      properties:
+                        key:
+                          description: Key may be left out if the Secret has only
+                            one, or has one that is named like the file.
+                          maxLength: 253
+                          type: string
+                        name:
+                          description: Name is the name of the Secret.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
                   required:
-                  - content
                   - path
                   type: object
                 type: array
@@ -786,6 +807,10 @@ spec:
                       description: Name becomes the Node's name.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    pool:
+                      description: Pool names an entry of spec.pools, whose settings
+                        the host gets.
                       type: string
                     roles:
                       description: Roles lists control-plane, worker or both.
@@ -967,6 +992,129 @@ spec:
                 description: 'Paused stops the operator: it then does not even log
                   in to the hosts.'
                 type: boolean
+              pools:
+                description: Pools hold the settings of groups of hosts.
+                items:
+                  description: Pool holds the settings of a group of hosts. A change
+                    to it affects only those hosts.
+                  properties:
+                    files:
+                      description: Files are put on the pool's hosts. One replaces
+                        the file of spec.files that has the same path.
+                      items:
+                        description: File is a file on the hosts, such as an audit
+                          policy.
+                        properties:
+                          content:
+                            description: Content is plain text, and is visible to
+                              anyone who can read the Cluster.
+                            type: string
+                          mode:
+                            description: Mode is in octal, and defaults to "0600".
+                            pattern: ^0?[0-7]{3}$
+                            type: string
+                          path:
+                            description: Path is absolute. A file that an API server
+                              flag names is mounted into the API server.
+                            pattern: ^/.
+                            type: string
+                          roles:
+                            description: 'Roles selects the hosts that get the file:
+                              by default, all.'
+                            items:
+                              description: Role is what a host does in a cluster.
+                              enum:
+                              - control-plane
+                              - worker
+                              type: string
+                            type: array
+                          secretRef:
+                            description: SecretRef takes the content from a Secret
+                              instead.
+                            properties:
+                              key:
+                                description: Key may be left out if the Secret has
+                                  only one, or has one that is named like the file.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: Name is the name of the Secret.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - path
+                        type: object
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - path
+                      x-kubernetes-list-type: map
+                    kernelModules:
+                      description: KernelModules are loaded at once, and at each boot.
+                      items:
+                        type: string
+                      type: array
+                    kubeletConfiguration:
+                      description: KubeletConfiguration is a JSON merge patch on spec.kubeadm.kubeletConfiguration.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Labels are kept on each Node of the pool. A host's
+                        own label of the same key wins.
+                      type: object
+                    name:
+                      description: Name is what a host's pool field refers to.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    sysctls:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        x-kubernetes-int-or-string: true
+                      description: Sysctls are set at once, and at each boot. One
+                        that is removed here keeps its value until the host reboots.
+                      type: object
+                    taints:
+                      description: Taints are kept on each Node of the pool. A host's
+                        own taint of the same key and effect wins.
+                      items:
+                        description: Taint keeps pods off a Node.
+                        properties:
+                          effect:
+                            description: Effect is what happens to pods that do not
+                              tolerate it.
+                            enum:
+                            - NoSchedule
+                            - PreferNoSchedule
+                            - NoExecute
+                            type: string
+                          key:
+                            description: Key is what a toleration names.
+                            type: string
+                          value:
+                            description: Value may be empty.
+                            type: string
+                        required:
+                        - effect
+                        - key
+                        type: object
+                      type: array
+                  required:
+                  - name
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               proxy:
                 description: Proxy is the HTTP proxy through which hosts pull images.
                 properties:
@@ -984,9 +1132,9 @@ spec:
                     type: array
                 type: object
               registries:
-                description: Registries sets mirrors for image registries.
+                description: Registries sets mirrors and logins for image registries.
                 items:
-                  description: Registry sets mirrors for one image registry.
+                  description: Registry sets mirrors and a login for one image registry.
                   properties:
                     ca:
                       description: CA contains PEM certificates to trust for the registry
@@ -1003,6 +1151,20 @@ spec:
                       description: Name is the registry as images name it, such as
                         docker.io.
                       type: string
+                    secretRef:
+                      description: |-
+                        SecretRef names a Secret with username and password, or with .dockerconfigjson. Every pod can pull with it,
+                        and it is also offered to the mirrors.
+                      properties:
+                        name:
+                          description: Name is the name of a Secret in the Cluster's
+                            namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
                   required:
                   - name
                   type: object
@@ -1066,6 +1228,10 @@ spec:
                     format: int32
                     minimum: 1
                     type: integer
+                  rebootIfNeeded:
+                    description: RebootIfNeeded has each run drain and reboot the
+                      hosts that ask for it, as after a kernel update.
+                    type: boolean
                 type: object
               version:
                 description: Version is the Kubernetes version, such as v1.37.3.
@@ -1422,6 +1588,9 @@ spec:
         - message: spec.encryptSecrets cannot change on a running cluster
           rule: '!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.?encryptSecrets.orValue(true)
             == oldSelf.spec.?encryptSecrets.orValue(true)'
+        - message: spec.cloudProvider cannot change on a running cluster
+          rule: '!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.cloudProvider)
+            == has(oldSelf.spec.cloudProvider)'
     served: true
     storage: true
     subresources:
