@@ -20,6 +20,8 @@ spec:
     roles: [worker]
     taints: [{key: gpu, effect: NoSchedule}]
     state: present # absent drains the host, and takes it out
+  network:
+    policy: true # enforce NetworkPolicy; docs/network.md has more
   registries:
   - {name: docker.io, mirrors: [https://mirror.example]}
   files:

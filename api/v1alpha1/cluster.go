@@ -24,6 +24,7 @@ import (
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.network.plugin == oldSelf.spec.network.plugin",message="spec.network.plugin cannot change on a running cluster"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.network.podCIDR == oldSelf.spec.network.podCIDR",message="spec.network.podCIDR cannot change on a running cluster"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.network.serviceCIDR == oldSelf.spec.network.serviceCIDR",message="spec.network.serviceCIDR cannot change on a running cluster"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.network.ipv6) == has(oldSelf.spec.network.ipv6) && (!has(self.spec.network.ipv6) || self.spec.network.ipv6 == oldSelf.spec.network.ipv6)",message="spec.network.ipv6 cannot change on a running cluster"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.controlPlaneEndpoint) == has(oldSelf.spec.controlPlaneEndpoint) && (!has(self.spec.controlPlaneEndpoint) || self.spec.controlPlaneEndpoint == oldSelf.spec.controlPlaneEndpoint)",message="spec.controlPlaneEndpoint cannot change on a running cluster"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.?encryptSecrets.orValue(true) == oldSelf.spec.?encryptSecrets.orValue(true)",message="spec.encryptSecrets cannot change on a running cluster"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.cloudProvider) == has(oldSelf.spec.cloudProvider)",message="spec.cloudProvider cannot change on a running cluster"
@@ -82,6 +83,9 @@ type ClusterSpec struct {
 	Etcd Etcd `json:"etcd,omitzero"`
 	// EncryptSecrets encrypts Secrets in etcd with a key that is made with the cluster. It defaults to true.
 	EncryptSecrets *bool `json:"encryptSecrets,omitempty"`
+	// SignKubeletCertificates has the cluster's CA sign each kubelet's serving certificate, as metrics-server needs.
+	// Control planes approve one only for its node's name and its host's addresses.
+	SignKubeletCertificates bool `json:"signKubeletCertificates,omitempty"`
 	// Kubeadm is upstream configuration, merged over Pando's defaults.
 	Kubeadm Kubeadm `json:"kubeadm,omitzero"`
 	// Registries sets mirrors and logins for image registries.
@@ -142,12 +146,14 @@ type Upgrade struct {
 }
 
 // NetworkPlugin chooses the pod network.
-// +kubebuilder:validation:Enum=bridge;none
+// +kubebuilder:validation:Enum=bridge;vxlan;none
 type NetworkPlugin string
 
 const (
 	// NetworkBridge uses the upstream CNI plugins and host routes. The hosts must share one network.
 	NetworkBridge NetworkPlugin = "bridge"
+	// NetworkVXLAN is NetworkBridge with flannel's overlay in place of host routes, so it works across subnets.
+	NetworkVXLAN NetworkPlugin = "vxlan"
 	// NetworkNone leaves the pod network to an addon.
 	NetworkNone NetworkPlugin = "none"
 )
@@ -172,6 +178,17 @@ type Network struct {
 	// ProxyMode is kube-proxy's mode: nftables (the default), iptables or ipvs.
 	// +kubebuilder:validation:Enum=iptables;nftables;ipvs
 	ProxyMode string `json:"proxyMode,omitempty"`
+	// Policy enforces NetworkPolicy, with kube-network-policies.
+	Policy bool `json:"policy,omitempty"`
+	// IPv6 gives pods and Services IPv6 addresses too. It cannot change on a running cluster.
+	IPv6 *IPv6Network `json:"ipv6,omitempty"`
+	// APIAddress is an unused IPv4 address on the control planes' network, at which clients reach the API
+	// whichever of them is up.
+	// +kubebuilder:validation:MaxLength=15
+	// +kubebuilder:validation:XValidation:rule="isIP(self) && ip(self).family() == 4",message="must be an IPv4 address such as 192.0.2.100"
+	APIAddress string `json:"apiAddress,omitempty"`
+	// LoadBalancer serves Services of type LoadBalancer.
+	LoadBalancer *LoadBalancer `json:"loadBalancer,omitempty"`
 }
 
 // Endpoint is where a server listens.

@@ -15,6 +15,7 @@ import (
 	"github.com/pando-k8s/pando/internal/addon"
 	"github.com/pando-k8s/pando/internal/cli/ui"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
+	"github.com/pando-k8s/pando/internal/cluster/network"
 	"github.com/pando-k8s/pando/internal/cluster/resolve"
 	"github.com/pando-k8s/pando/internal/text/shell"
 	"github.com/pando-k8s/pando/manifest"
@@ -150,7 +151,7 @@ func (f *bundleBuildFlags) clusterNeeds(ctx context.Context, a *app, source bund
 	if err != nil {
 		return bundle.Request{}, err
 	}
-	spec := cluster.Spec
+	spec := network.WithAddons(cluster.Spec)
 	spec.Version = cmp.Or(f.request.Kubernetes, spec.Version) // Charts are rendered for it.
 	addons, err := addon.Loader{Fetcher: fetcher, Source: source}.Load(ctx, cluster.Name, spec)
 	if err != nil {

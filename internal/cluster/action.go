@@ -27,6 +27,12 @@ const (
 	ApplyAddon                  Action = "apply-addon"
 )
 
+// The optional parts of the network. The rest of them are addons.
+const (
+	UpdateApprover   Action = "update-approver"    // set which kubelet serving certificates a control plane approves
+	ClearPolicyRules Action = "clear-policy-rules" // remove the rules that enforced NetworkPolicy
+)
+
 // Changing versions and settings.
 const (
 	StageArtifacts     Action = "stage"                // copy new programs and images to a node, unused

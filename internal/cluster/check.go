@@ -34,6 +34,7 @@ func checkAll(s *snapshot) Decision {
 		return Decision{Blockers: problems}
 	}
 	blocked, _ := blockedPorts(s)
+	problems = append(problems, checkNetwork(s)...)
 	problems = slices.Concat(problems, checkDuplicateHosts(s), checkBridgeNetwork(s), blocked, checkRelease(s))
 	if restoring { // the control planes start again from the backup, so what they run does not matter
 		return Decision{Blockers: append(problems, checkWorkersForRestore(s)...)}

@@ -136,7 +136,7 @@ func checkDuplicateHosts(s *snapshot) []Problem {
 
 // checkBridgeNetwork finds new hosts that the bridge network cannot route to: a route needs an on-link next hop.
 func checkBridgeNetwork(s *snapshot) []Problem {
-	if !s.spec.Bridge {
+	if !s.spec.Bridge || s.spec.Network.Overlay {
 		return nil
 	}
 	var problems []Problem
@@ -151,7 +151,7 @@ func checkBridgeNetwork(s *snapshot) []Problem {
 			problems = append(problems, h.problem(
 				fmt.Sprintf("the bridge plugin needs all hosts on one network, and its %s is not on that of %s (%s)",
 					h.IP, anchor.Name, anchor.IP),
-				"set internalAddress to a network that they share, or use plugin none with a CNI under addons"))
+				"set internalAddress to a network that they share, or use plugin vxlan"))
 		}
 	}
 	return problems
@@ -159,7 +159,8 @@ func checkBridgeNetwork(s *snapshot) []Problem {
 
 // onLink reports whether other is on the network of the host's node address.
 func onLink(h, other *hostView) bool {
+	ipv6 := other.Network.IPv6
 	return slices.ContainsFunc(h.Facts.Networks, func(n netip.Prefix) bool {
 		return n.Addr() == h.IP && n.Contains(other.IP)
-	})
+	}) && (!ipv6.IsValid() || !h.Network.IPv6.IsValid() || h.neighbours(ipv6))
 }

@@ -66,6 +66,8 @@ var stages = []stage{
 
 	// 10. A dead etcd member or a failed join would block updates and joins.
 	{decide: cleanUpHosts, actions: []Action{UndoJoin, RemoveMember, Reset, DeleteNode}},
+	// 10a. A kubelet that restarts or joins asks for its serving certificate at once.
+	{decide: syncApprovers, actions: []Action{UpdateApprover}},
 	// 11. New nodes join at the declared version, so the cluster has to be there first.
 	{decide: updateCluster, actions: []Action{StageArtifacts, SnapshotEtcd, UploadConfig, UpdateNode, RollOut}},
 	// 12. Hosts are added before others are removed, so that capacity and quorum never dip.
@@ -78,6 +80,8 @@ var stages = []stage{
 	{decide: renewDueCertificates},
 	// 15. Addons may bring the pod network, and their pods need nodes.
 	{decide: applyAddons, actions: []Action{ApplyAddon}},
+	// 15a. Rules that outlive the addon that enforced NetworkPolicy would drop traffic.
+	{decide: clearPolicyRules, actions: []Action{ClearPolicyRules}},
 	// 16. CoreDNS needs that pod network to become ready. Stage 11 covers a rollout in progress.
 	{decide: updateCoreDNS},
 	// 17. Evicted pods need somewhere to go, so hosts leave only when all else is in place.
@@ -86,6 +90,8 @@ var stages = []stage{
 	{decide: rebootHosts, actions: []Action{RecordReboots}},
 	// 19. The run ends only when the cluster works.
 	{decide: awaitHealth},
+	// 18a. The network's pods need Nodes that are Ready.
+	{decide: awaitNetwork},
 }
 
 // Decide returns what to do next.

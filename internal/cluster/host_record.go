@@ -18,6 +18,7 @@ type HostRecord struct {
 	// The rest is set when the host starts to initialize or join the cluster.
 	ControlPlane bool       `json:"controlPlane,omitempty"`
 	IP           netip.Addr `json:"ip,omitzero"`
+	IPv6         netip.Addr `json:"ipv6,omitzero"`
 	EtcdDir      string     `json:"etcdDir,omitempty"`
 	Settings     Settings   `json:"settings,omitempty"`
 }

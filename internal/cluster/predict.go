@@ -36,7 +36,11 @@ func (s *State) apply(step Step) bool {
 	case UpdateProxyBackends:
 		host.Backends = step.Backends
 	case UpdateRoutes:
-		host.Subnet, host.Routes = step.Subnet, step.Routes.Digest
+		host.Subnet, host.Network.IPv6Subnet, host.Routes = step.Subnet, step.IPv6Subnet, step.Routes.Digest
+	case UpdateApprover:
+		host.Network.Approvals, host.Network.ApproverDamaged = step.Approvals, false
+	case ClearPolicyRules:
+		host.Network.PolicyRules = false
 	case UpdateLabels:
 		s.label(step)
 	case ReissueAPIServerCertificate:
@@ -154,6 +158,10 @@ func (h *HostState) reset(record HostRecord) {
 	h.Record, h.CA, h.APIServerReady, h.Subnet, h.Routes = record, "", false, netip.Prefix{}, ""
 	h.Revisions, h.Drifted, h.Update, h.EtcdTag, h.EtcdLost = nil, nil, UpdateInProgress{}, "", false
 	h.Facts.Listening, h.Facts.ConflictingPaths, h.Certificates, h.KubeletFlags = nil, nil, nil, nil
+	h.Network = HostNetwork{IPv6: h.Network.IPv6, NoVXLAN: h.Network.NoVXLAN, NoQueue: h.Network.NoQueue,
+		Networks: slices.DeleteFunc(slices.Clone(h.Network.Networks), func(n netip.Prefix) bool {
+			return n.Addr() != h.Network.IPv6
+		})}
 	podNetwork := func(n netip.Prefix) bool { return n.Addr() != h.IP }
 	h.Facts.Networks = slices.DeleteFunc(slices.Clone(h.Facts.Networks), podNetwork)
 }

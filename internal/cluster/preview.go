@@ -48,6 +48,7 @@ func preview(spec Spec, op Operation, state State, decide func(Spec, Operation, 
 		case len(decision.Waits) > 0 && state.Available && !settled:
 			state.assumeReady()
 			state.assumeInitialized(spec)
+			state.assumeNetworkReady(spec.Network)
 			settled = true
 		default:
 			if plan.Blockers, plan.Partial = decision.Blockers, len(decision.Waits) > 0; plan.Partial {

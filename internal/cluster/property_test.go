@@ -24,8 +24,10 @@ func TestAnyHistoryConverges(t *testing.T) {
 				spec.Addons = append(spec.Addons, Addon{Name: "cloud", CloudController: true})
 			}
 			spec.RebootIfNeeded = seed%3 == 0
+			w.chooseNetwork(&spec)
 			for range 5 {
 				w.edit(&spec, hosts)
+				w.editNetwork(&spec)
 				for range w.rand.IntN(4) {
 					w.run(spec, w.disturb)
 					w.reboot()
@@ -43,6 +45,7 @@ func TestAnyHistoryConverges(t *testing.T) {
 		Install, Init, JoinControlPlane, JoinWorker, UndoJoin, Configure, RegisterNode, UpdateProxyBackends,
 		UpdateRoutes, UpdateLabels, ApplyAddon, Drain, RemoveMember, Reset, DeleteNode,
 		StageArtifacts, SnapshotEtcd, UpdateControlPlane, UploadConfig, UpdateNode, RollOut, RecordReboots, Reboot,
+		UpdateApprover, ClearPolicyRules, ReissueAPIServerCertificate,
 	} {
 		if allSeeds := seen[Init] > 50; allSeeds && seen[action] == 0 {
 			t.Errorf("no history led to %s", action)
@@ -148,6 +151,7 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 	if again := Preview(spec, w.op, w.observe(spec)); len(again.Steps)+len(again.Blockers)+len(again.Waits) > 0 {
 		w.fail("the second plan is not empty: %+v", again)
 	}
+	w.checkNetwork(spec)
 	for _, declared := range spec.Hosts {
 		host, want := w.hosts[declared.Name], present(declared) && !w.op.Delete
 		node, isNode := w.nodes[declared.Name]

@@ -13,8 +13,10 @@ func TestAPlanCoversWhatKilledRunsLeave(t *testing.T) {
 			const hosts = 7
 			w, spec := newWorld(t, seed, hosts), specOf("c")
 			spec.Addons = []Addon{{Name: "one"}, {Name: "two"}}
+			w.chooseNetwork(&spec)
 			for range 4 {
 				w.edit(&spec, hosts)
+				w.editNetwork(&spec)
 				reviewed := Preview(spec, w.op, w.observe(spec)).WithoutDigests()
 				check := func(steps []Step) {
 					for _, step := range steps {

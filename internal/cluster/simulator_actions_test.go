@@ -89,7 +89,11 @@ func (w *world) acts(step Step) []act {
 	case UpdateProxyBackends:
 		return []act{local(func() { h.Backends = step.Backends })}
 	case UpdateRoutes:
-		return []act{inUnit(func() { h.Subnet, h.Routes = step.Subnet, step.Routes.Digest })}
+		return []act{inUnit(func() {
+			h.Subnet, h.Network.IPv6Subnet, h.Routes = step.Subnet, step.IPv6Subnet, step.Routes.Digest
+		})}
+	case UpdateApprover, ClearPolicyRules:
+		return w.networkActs(step)
 	case UpdateLabels:
 		return []act{label}
 	case RecordReboots:
@@ -101,7 +105,12 @@ func (w *world) acts(step Step) []act {
 		return []act{drain, down, inUnit(func() { h.restarting = false }), w.needingQuorum(local(w.tick)), label}
 	case ApplyAddon:
 		w.checkHooksCanRun(step)
-		return []act{w.needingQuorum(local(func() { w.addons[step.Addon] = AddonState{Current: true} }))}
+		return []act{w.needingQuorum(local(func() {
+			w.addons[step.Addon] = AddonState{Current: true}
+			w.enforce(step)
+		}))}
+	case ReissueAPIServerCertificate:
+		return []act{inUnit(func() { h.CertSANs = step.HostSpec.CertSANs })}
 	case Drain:
 		return []act{editNode(func(n *Node) { n.Cordoned = true }), editNode(func(n *Node) { n.Drained = true })}
 	case RemoveMember:
@@ -130,7 +139,7 @@ func (w *world) acts(step Step) []act {
 		return w.certificateActs(step)
 	case DeleteNode:
 		return []act{deleteNode}
-	case Adopt, ReissueAPIServerCertificate, RestartServices, Taint, Untaint, EnlistSpare: // not simulated
+	case Adopt, RestartServices, Taint, Untaint, EnlistSpare: // not simulated
 	}
 	w.fail("the world cannot %s", step)
 	return nil
@@ -171,6 +180,7 @@ func (w *world) kubeadm(step Step, register act) []act {
 		[]act{register, inUnit(func() {
 			h.Record, w.inits = step.Record, w.inits+btoi(step.Action == Init)
 			h.Staged, h.StagedVersions, h.Revisions = step.Version, h.Installed, step.Revisions
+			h.CertSANs = step.HostSpec.CertSANs
 		})})
 }
 
@@ -191,6 +201,7 @@ func (w *world) scrub(step Step) []act {
 		inUnit(func() { h.kubelet, h.etcd, h.StoppedServices = false, 0, []string{"containerd"} }),
 		inUnit(func() {
 			h.CA, h.Subnet, h.Routes, h.StoppedServices = "", netip.Prefix{}, "", nil
+			h.Network, h.CertSANs = HostNetwork{}, nil
 			h.Revisions, h.Drifted, h.Update, h.EtcdLost, h.restarting = nil, nil, UpdateInProgress{}, false, false
 		}),
 	}

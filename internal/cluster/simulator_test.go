@@ -31,6 +31,10 @@ type world struct {
 	history []string
 	backup  simBackup
 	now     time.Time
+
+	// enforcing says that the policy's addon is applied, and apiAddress is what MetalLB has assigned.
+	enforcing  bool
+	apiAddress netip.Addr
 }
 
 type simHost struct {
@@ -131,6 +135,7 @@ func (w *world) observe(spec Spec) State {
 			state.Members = append(state.Members, member)
 		}
 	}
+	w.observeNetwork(spec, &state)
 	return state
 }
 
@@ -151,6 +156,7 @@ func (w *world) tick() {
 			w.nodes[name] = node
 		}
 	}
+	w.tickNetwork()
 }
 
 // run is one `apply`. After each act it calls disturb, which may report that the run was killed.

@@ -55,6 +55,8 @@ type Spec struct {
 	// HostResolvers says that CoreDNS runs, and forwards to the nameservers of its host.
 	HostResolvers bool
 
+	Network Network
+
 	// Pins are the versions that the spec sets. DefaultVersions are those that a bundle has by default.
 	Pins, DefaultVersions Versions
 	// Rejected lists the settings that the declared release does not start with. Warnings stop nothing.
@@ -84,6 +86,8 @@ type Addon struct {
 	CloudController bool
 	// RunsHooks says that applying it waits for pods.
 	RunsHooks bool
+	// BuiltIn says that it follows from spec.network, and is not in spec.addons.
+	BuiltIn bool
 }
 
 // Host is one machine as it should be.

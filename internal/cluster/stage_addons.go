@@ -18,6 +18,9 @@ func applyAddons(s *snapshot) Decision {
 		if addon.Absent {
 			step.Reason, state.Current = markedAbsent, state.Deletes == 0
 		}
+		if addon.BuiltIn {
+			step.Reason = "the cluster differs from spec.network"
+		}
 		if state.Deletes > 0 {
 			step.Destroys = count(state.Deletes, "object") + " that it no longer declares"
 		}

@@ -105,6 +105,7 @@ func joinStep(s *snapshot, h *hostView, action Action, reason string) Step {
 	step := h.step(action, reason)
 	step.Record = newHostRecord(s.spec.Name, h.Name, Joined)
 	step.Record.ControlPlane, step.Record.IP, step.Record.Settings = h.ControlPlane, h.IP, s.spec.Settings
+	step.Record.IPv6 = h.Network.IPv6
 	step.Revisions = h.declared.Of(Kubelet)
 	if h.ControlPlane {
 		step.Record.EtcdDir, step.Revisions = s.spec.EtcdDir, h.declared.Of(append(StaticPods(), Kubelet)...)

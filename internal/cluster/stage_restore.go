@@ -57,6 +57,7 @@ func restoredNodes(s *snapshot) map[string]Node {
 			nodes[name] = Node{
 				IP: h.address(), PodCIDR: h.Subnet, ControlPlane: h.ControlPlane, Version: s.spec.Version,
 				Labels: h.Labels, Taints: h.Taints, Managed: h.ManagedLabels(),
+				IPv6: h.Network.IPv6, IPv6PodCIDR: h.Network.IPv6Subnet,
 			}
 		}
 	}

@@ -32,12 +32,13 @@ func syncNodes(s *snapshot) Decision {
 }
 
 func syncStep(s *snapshot, h *hostView, routes *RouteTable) (step Step, needed bool) {
-	if routes != nil && (h.Subnet != h.node.PodCIDR || h.Routes != routes.Digest) {
+	moved := h.Subnet != h.node.PodCIDR || h.Network.IPv6Subnet != h.node.IPv6PodCIDR
+	if routes != nil && (moved || h.Routes != routes.Digest) {
 		step = h.step(UpdateRoutes, "its routes do not match the cluster's nodes")
 		if !h.Subnet.IsValid() {
 			step.Reason = "it has no pod network yet"
 		}
-		step.Subnet, step.Routes = h.node.PodCIDR, routes
+		step.Subnet, step.IPv6Subnet, step.Routes = h.node.PodCIDR, h.node.IPv6PodCIDR, routes
 		return step, true
 	}
 	if !slices.Equal(h.Backends, s.backends) {
@@ -91,7 +92,7 @@ func proxyBackends(s *snapshot) []netip.Addr {
 
 // RouteTable says through which node each pod CIDR is reached. It is the same on every host.
 type RouteTable struct {
-	// Text has a line "CIDR ADDRESS" for each node.
+	// Text has a line "CIDR ADDRESS" for each node and family. With an overlay it is empty.
 	Text string
 	// Digest is the SHA-256 of Text.
 	Digest string
@@ -103,8 +104,12 @@ func routeTable(s *snapshot) (routes *RouteTable, waits []Problem) {
 	var lines []string
 	add := func(node Node) bool {
 		known := node.PodCIDR.IsValid() && node.IP.IsValid()
-		if known {
-			lines = append(lines, fmt.Sprintln(node.PodCIDR, node.IP))
+		dualStack := s.spec.Network.DualStack()
+		known = known && (!dualStack || node.IPv6PodCIDR.IsValid() && node.IPv6.IsValid())
+		if known && !s.spec.Network.Overlay {
+			if lines = append(lines, fmt.Sprintln(node.PodCIDR, node.IP)); dualStack {
+				lines = append(lines, fmt.Sprintln(node.IPv6PodCIDR, node.IPv6))
+			}
 		}
 		return known
 	}

@@ -32,6 +32,7 @@ type State struct {
 	// BlockingPDBs names the PodDisruptionBudgets that allow no eviction.
 	BlockingPDBs []string
 	Addons       map[string]AddonState
+	Network      NetworkState
 	// AddonError says why the addons could not be compared.
 	AddonError string
 	// AdoptionBlockers are what in the cluster itself forbids its adoption.
@@ -119,6 +120,7 @@ type HostState struct {
 	Routes string
 	// PodNetwork says that the host has a CNI configuration, whoever wrote it.
 	PodNetwork bool
+	Network    HostNetwork
 
 	// APIServerReady says that the host's API server is ready. CertSANs are the names in its certificate.
 	APIServerReady bool
@@ -187,6 +189,9 @@ type Node struct {
 	Version      string
 	ControlPlane bool
 	Ready        bool
+	// IPv6 and IPv6PodCIDR are for dual stack.
+	IPv6        netip.Addr
+	IPv6PodCIDR netip.Prefix
 	// NotReadyReason says why the Node is not Ready.
 	NotReadyReason string
 	// Uninitialized Nodes wait for a cloud controller manager, and take no ordinary pods until then.

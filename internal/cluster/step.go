@@ -30,6 +30,10 @@ type Step struct {
 	Subnet    netip.Prefix `json:"-"`
 	Routes    *RouteTable  `json:"-"`
 
+	// These do too, for the optional parts of the network.
+	IPv6Subnet netip.Prefix `json:"-"`
+	Approvals  Approvals    `json:"-"`
+
 	// Components are those to update or, for Configure, to put back as they last worked.
 	Components []Component `json:"-"`
 

@@ -8,6 +8,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/converge/kubeapi"
 	"github.com/pando-k8s/pando/internal/cluster/host"
+	"github.com/pando-k8s/pando/internal/cluster/network"
 )
 
 // addonTracker loads and applies a Cluster's addons, and caches how they differ from the cluster.
@@ -27,7 +28,7 @@ func (t *addonTracker) load(ctx context.Context) (err error) {
 	if t.set != nil {
 		return nil
 	}
-	if t.set, err = t.loader.Load(ctx, t.resolved.Spec.Name, t.resolved.Declared); err != nil {
+	if t.set, err = t.loader.Load(ctx, t.resolved.Spec.Name, network.WithAddons(t.resolved.Declared)); err != nil {
 		return err
 	}
 	for i, a := range t.resolved.Spec.Addons {

@@ -35,7 +35,8 @@ func (d dnsCheck) run(ctx context.Context, canRunPods, newCluster bool, progress
 		return h.Host.State == v1alpha1.StatePresent && h.state().Reach != cluster.Reached
 	})
 	// CoreDNS may be on a host that is down, and an addon's network policies may forbid nodes to query it.
-	if len(down) > 0 || !d.resolved.Kubeadm.DNSAddress.IsValid() || !canRunPods || !spec.Bridge && !newCluster {
+	mayForbid := (!spec.Bridge || spec.Network.Policy) && !newCluster
+	if len(down) > 0 || !d.resolved.Kubeadm.DNSAddress.IsValid() || !canRunPods || mayForbid {
 		return nil
 	}
 	defer progress.Waiting(nil)

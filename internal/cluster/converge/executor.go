@@ -124,6 +124,10 @@ func (e *executor) dispatch(ctx context.Context, t *task) (where scope, run func
 		return onHost, func() error { return t.host.SetProxyBackends(ctx, step) }
 	case cluster.UpdateRoutes:
 		return onHost, func() error { return t.host.SetRoutes(ctx, step, t.seen) }
+	case cluster.UpdateApprover:
+		return onHost, func() error { return t.host.SetApprover(ctx, step) }
+	case cluster.ClearPolicyRules:
+		return onHost, func() error { return t.host.ClearPolicyRules(ctx) }
 	case cluster.ReissueAPIServerCertificate:
 		return onHost, func() error { return t.host.ReissueAPIServerCertificate(ctx, t.seen) }
 	case cluster.RenewCertificates:

@@ -15,7 +15,8 @@ import (
 )
 
 // Kubeconfig issues an administrator's credential that expires. Its current context, named after the cluster,
-// leads to the controlPlaneEndpoint, or else to a control plane that is ready; each other control plane has one too.
+// leads to the controlPlaneEndpoint or the apiAddress, or else to a control plane that is ready; each other control
+// plane has one too.
 func (c *Connection) Kubeconfig(
 	ctx context.Context, user string, validity time.Duration,
 ) (*clientcmdapi.Config, error) {
@@ -50,7 +51,11 @@ func (c *Connection) Kubeconfig(
 		add(name, c.resolved.Kubeadm.Endpoint)
 		return config, nil
 	}
-	add(name, publicAddress(ctx, issuer))
+	if floating := cluster.WorkingAPIAddress(c.Spec(), state); floating.IsValid() {
+		add(name, net.JoinHostPort(floating.String(), strconv.Itoa(cluster.APIPort)))
+	} else {
+		add(name, publicAddress(ctx, issuer))
+	}
 	for _, h := range hosts {
 		if len(hosts) > 1 {
 			add(name+"-"+h.name(), publicAddress(ctx, h))

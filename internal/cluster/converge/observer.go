@@ -193,6 +193,9 @@ func (o *observer) observeThrough(
 	if state.BlockingPDBs, err = api.BlockingBudgets(ctx); err != nil {
 		return err
 	}
+	if state.Network, err = api.Network(ctx, o.resolved.Spec.Network); err != nil {
+		return err
+	}
 	state.Available = true
 	o.addons.observe(ctx, api, state)
 	o.gateway.set(h)

@@ -30,7 +30,7 @@ func (rs *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
 	state.Record = cluster.HostRecord{
 		Format: cluster.HostRecordFormat, Cluster: rs.Spec.Name, Node: host.Name, Phase: cluster.Joined,
 		ControlPlane: len(o.Credentials.Kubeconfig) > 0 && a.has("live-kube-apiserver"),
-		IP:           state.IP, Settings: rs.Spec.Settings,
+		IP:           state.IP, IPv6: state.Network.IPv6, Settings: rs.Spec.Settings,
 	}
 	if state.Record.ControlPlane && a.has("live-etcd") {
 		state.Record.EtcdDir = rs.Spec.EtcdDir

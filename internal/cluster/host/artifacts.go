@@ -124,6 +124,11 @@ func (rs *ResolvedSpec) missingArtifacts(host *cluster.Host, o *Observation, b *
 			needed = append(needed, image)
 		}
 	}
+	for _, image := range rs.Spec.Network.Images {
+		if missing(image) {
+			needed = append(needed, image)
+		}
+	}
 	if b != nil {
 		if platform, err := b.Platform(o.State.Facts.Arch); err == nil {
 			needed = append(needed, rs.missingFromBundle(rs.artifactsFor(host, platform), o, missing)...)

@@ -74,7 +74,7 @@ func (rs *ResolvedSpec) findDrift(host *cluster.Host, o *Observation, b *bundle.
 	if slices.Contains(state.MissingArtifacts, haproxyArtifact) {
 		restarts = append(restarts, proxyService)
 	}
-	if rs.Spec.LocalProxy && !o.proxyIntact() {
+	if rs.Spec.LocalProxy && !rs.proxyIntact(host, o) {
 		state.StaleFiles = append(state.StaleFiles, haproxyFile)
 	}
 	if len(state.StaleFiles) == 0 && o.report.has("restart") {

@@ -23,7 +23,7 @@ const (
 
 // traits are what a host's files depend on, beside the spec. The zero value gives the files that every host has.
 type traits struct {
-	ip              netip.Addr
+	ip, ipv6        netip.Addr
 	containerdMajor int
 	pauseImage      string
 	// confined hosts lack CAP_SYS_RESOURCE, and so cannot lower an OOM score.
@@ -53,6 +53,7 @@ func (rs *ResolvedSpec) traitsOf(o *Observation, current installRecord) traits {
 	mayBeBrief := o.unattended && o.State.Record.Phase == cluster.Joined
 	t := traits{
 		ip: o.State.IP, containerdMajor: current.ContainerdMajor, pauseImage: current.PauseImage,
+		ipv6:        o.State.Network.IPv6,
 		confined:    r.confined(),
 		haproxyRoot: current.HAProxyRoot,
 		// The route does no harm beside a default route, which may well go again.
@@ -105,10 +106,7 @@ func (rs *ResolvedSpec) systemFiles(t traits) []file {
 		files = append(files, file{crictlConfig, header + "runtime-endpoint: " + kubeadm.CRISocket + "\n", 0o644, ""})
 	}
 	if rs.Spec.Bridge {
-		files = append(files, unit(networkService),
-			file{"/etc/pando/network.sh", asset("units/network.sh"), 0o644, networkService},
-			file{"/etc/pando/network.env",
-				fmt.Sprintf("%sNODE=%s\nPODS=%s\n", header, t.ip, rs.Spec.PodCIDR), 0o644, ""})
+		files = append(files, rs.bridgeFiles(t)...)
 	}
 	if proxy := rs.Declared.Proxy; proxy.HTTP != "" || proxy.HTTPS != "" {
 		// Not in the unit itself, whose environment every user of the host can read from systemd.
@@ -181,6 +179,9 @@ func (rs *ResolvedSpec) proxyEnvironment() string {
 	direct := append([]string{"localhost", "127.0.0.1", rs.Spec.PodCIDR.String(), rs.Spec.ServiceCIDR.String(), ".svc",
 		"." + rs.Kubeadm.DNSDomain},
 		proxy.NoProxy...)
+	if n := rs.Spec.Network; n.DualStack() {
+		direct = append(direct, n.IPv6PodCIDR.String(), n.IPv6ServiceCIDR.String())
+	}
 	return fmt.Sprintf("%sHTTP_PROXY=%q\nHTTPS_PROXY=%q\nNO_PROXY=%q\n",
 		header, proxy.HTTP, proxy.HTTPS, strings.Join(direct, ","))
 }

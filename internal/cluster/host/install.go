@@ -56,7 +56,7 @@ func (n *Node) Install(ctx context.Context, step cluster.Step, seen *Observation
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if n.Spec.LocalProxy && (!slices.Equal(step.Backends, seen.State.Backends) || !seen.proxyIntact()) {
+	if n.Spec.LocalProxy && (!slices.Equal(step.Backends, seen.State.Backends) || !n.proxyIntact(n.Host, seen)) {
 		if err := n.SetProxyBackends(ctx, step); err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ const (
 
 // Init creates the cluster on this host.
 func (n *Node) Init(ctx context.Context, step cluster.Step, seen *Observation) error {
-	config := n.Kubeadm.Init(n.Host, step.Record.IP, seen.installed.Tags)
+	config := n.Kubeadm.Init(n.Host, step.Record.IP, step.Record.IPv6, seen.installed.Tags)
 	files := []file{{path: kubeadmFile, content: string(config)}}
 	if n.Kubeadm.OwnEncryption {
 		files = append(files, file{path: kubeadm.EncryptionFile, content: string(kubeadm.NewEncryption())})
@@ -44,8 +44,9 @@ func (n *Node) Join(
 			files = append(files, file{path: patches + "/etcd+json.json", content: string(patch)})
 		}
 	}
+	joinConfig := n.Kubeadm.Join(n.Host, step.Record.IP, step.Record.IPv6, discoveryFile, patches)
 	files = append(files,
-		file{path: kubeadmFile, content: string(n.Kubeadm.Join(n.Host, step.Record.IP, discoveryFile, patches))},
+		file{path: kubeadmFile, content: string(joinConfig)},
 		file{path: discoveryFile, content: string(discovery)})
 	return n.runKubeadm(ctx, step, cluster.Joining, files, "join")
 }

@@ -15,7 +15,7 @@ const haproxyFile = "/etc/pando/haproxy/haproxy.cfg"
 
 // SetProxyBackends sets the API servers behind the host's proxy.
 func (n *Node) SetProxyBackends(ctx context.Context, step cluster.Step) error {
-	_, err := n.Conn.Run(ctx, ssh.Script(proxyBackendsScript, haproxyConfig(step.Backends)))
+	_, err := n.Conn.Run(ctx, ssh.Script(proxyBackendsScript, n.proxyConfig(n.Host, step.Backends)))
 	return err
 }
 
@@ -24,7 +24,15 @@ func (n *Node) SetRoutes(ctx context.Context, step cluster.Step, seen *Observati
 	if err := n.write(ctx, file{path: runDir + "/routes", content: step.Routes.Text, mode: 0o644}); err != nil {
 		return err
 	}
-	return n.runStep(ctx, step.Action, routeScript, seen.State.IP.String(), cniConfig(step.Subnet))
+	return n.runStep(ctx, step.Action, routeScript, seen.State.IP.String(), cniConfig(step.Subnet, step.IPv6Subnet),
+		fmt.Sprint(n.encapsulation()))
+}
+
+func (rs *ResolvedSpec) proxyConfig(host *cluster.Host, backends []netip.Addr) string {
+	if rs.servesAPIAddress(host) {
+		return withAPIAddress(haproxyConfig(backends))
+	}
+	return haproxyConfig(backends)
 }
 
 // haproxyConfig passes TLS through untouched: only the health checks skip verification.
@@ -58,11 +66,15 @@ listen kubernetes
 
 // cniConfig leaves masquerading to network.sh, since the plugin's own would hide pods from those on other nodes.
 // route.sh fills in the MTU.
-func cniConfig(subnet netip.Prefix) string {
+func cniConfig(subnet, ipv6 netip.Prefix) string {
+	ranges := fmt.Sprintf(`"subnet":%q`, subnet)
+	if ipv6.IsValid() {
+		ranges = fmt.Sprintf(`"ranges":[[{%s}],[{"subnet":%q}]]`, ranges, ipv6)
+	}
 	return fmt.Sprintf(`{"cniVersion":"1.0.0","name":"pando","plugins":[
 {"type":"bridge","bridge":"cni0","mtu":0,"isDefaultGateway":true,"forceAddress":true,"hairpinMode":true,"ipMasq":false,
- "ipam":{"type":"host-local","dataDir":"/run/pando/ipam","subnet":%q}},
-{"type":"portmap","capabilities":{"portMappings":true}}]}`, subnet)
+ "ipam":{"type":"host-local","dataDir":"/run/pando/ipam",%s}},
+{"type":"portmap","capabilities":{"portMappings":true}}]}`, ranges)
 }
 
 var (
@@ -80,15 +92,19 @@ func (o *Observation) readNetwork() {
 		}
 	}
 	cni := strings.TrimSpace(string(o.report.blob("cni")))
-	if match := subnetPattern.FindStringSubmatch(cni); match != nil {
-		o.State.Subnet, _ = netip.ParsePrefix(match[1])
+	for i, match := range subnetPattern.FindAllStringSubmatch(cni, 2) {
+		if subnet, _ := netip.ParsePrefix(match[1]); i == 0 {
+			o.State.Subnet = subnet
+		} else {
+			o.State.Network.IPv6Subnet = subnet
+		}
 	}
-	if mtuPattern.ReplaceAllString(cni, `"mtu":0`) == cniConfig(o.State.Subnet) {
+	if mtuPattern.ReplaceAllString(cni, `"mtu":0`) == cniConfig(o.State.Subnet, o.State.Network.IPv6Subnet) {
 		o.State.Routes = o.report.field("routes", 0)
 	}
 }
 
 // proxyIntact reports whether HAProxy's configuration is as Pando writes it.
-func (o *Observation) proxyIntact() bool {
-	return string(o.report.blob("haproxy-config")) == haproxyConfig(o.State.Backends)
+func (rs *ResolvedSpec) proxyIntact(host *cluster.Host, o *Observation) bool {
+	return string(o.report.blob("haproxy-config")) == rs.proxyConfig(host, o.State.Backends)
 }

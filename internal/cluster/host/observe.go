@@ -122,6 +122,7 @@ func (rs *ResolvedSpec) interpret(
 		state.CertSANs = rs.Kubeadm.ExtraNames(names)
 	}
 	o.readNetwork()
+	rs.readNetworkFeatures(o)
 	state.Facts.ConflictingPaths = rs.conflictingPaths(host, o)
 	if state.Record.Phase != cluster.NoRecord {
 		rs.findDrift(host, o, b)

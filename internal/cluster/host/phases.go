@@ -27,6 +27,7 @@ func (n *Node) KubeProxyManifests(ctx context.Context, seen *Observation) ([]byt
 
 func (n *Node) preparePhases(ctx context.Context, seen *Observation, phases ...string) (args []string, err error) {
 	target, program := n.target(seen)
-	config := file{path: kubeadmFile, content: string(n.Kubeadm.Init(n.Host, seen.State.IP, target.Tags))}
+	text := n.Kubeadm.Init(n.Host, seen.State.IP, seen.State.Network.IPv6, target.Tags)
+	config := file{path: kubeadmFile, content: string(text)}
 	return append([]string{program}, phases...), n.write(ctx, config)
 }

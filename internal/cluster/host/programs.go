@@ -136,6 +136,9 @@ func (n *Node) CheckBundle(step cluster.Step, seen *Observation, b *bundle.Bundl
 		return fmt.Errorf("bundle %s has no HAProxy, which a Cluster without a controlPlaneEndpoint needs; %s",
 			b.Path, remedy)
 	}
+	if err := n.checkNetworkImages(seen, s); err != nil {
+		return fmt.Errorf("bundle %s %w; %s", b.Path, err, remedy)
+	}
 	if step.Action == cluster.Configure {
 		return n.checkRepair(seen.State, s, b.Path)
 	}

@@ -41,7 +41,8 @@ func (n *Node) Restore(ctx context.Context, step cluster.Step, seen *Observation
 	if err != nil {
 		return err
 	}
-	files := []file{{path: kubeadmFile, content: string(n.Kubeadm.Init(n.Host, step.Record.IP, seen.installed.Tags))}}
+	initConfig := n.Kubeadm.Init(n.Host, step.Record.IP, step.Record.IPv6, seen.installed.Tags)
+	files := []file{{path: kubeadmFile, content: string(initConfig)}}
 	for _, path := range n.Kubeadm.SharedFiles() {
 		files = append(files, file{path: path, content: string(b.Files[path])})
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/cluster/network"
 	"github.com/pando-k8s/pando/internal/cluster/validate"
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
@@ -63,6 +64,7 @@ type Config struct {
 	Timeout time.Duration
 
 	release versions.Release
+	network cluster.Network
 	// gates are the feature gates of the kubelet and of kube-proxy, by their field of spec.kubeadm.
 	gates     map[string]map[string]bool
 	cluster   clusterConfiguration
@@ -85,7 +87,9 @@ func New(c *v1alpha1.Cluster) (*Config, validate.Errors) {
 	if outside := c.Spec.ControlPlaneEndpoint; outside != nil {
 		config.Endpoint = net.JoinHostPort(outside.Host, fmt.Sprint(cmp.Or(outside.Port, cluster.APIPort)))
 	}
+	config.network = network.Resolve(c.Spec)
 	config.mergeCluster(c, &errs)
+	config.fitDualStack(c.Spec, &errs)
 	config.mergeKubelet(c.Spec, &errs)
 	config.mergePools(c.Spec.Pools, &errs)
 	config.mergeKubeProxy(c.Spec, &errs)
@@ -99,13 +103,17 @@ func (c *Config) mergeCluster(declared *v1alpha1.Cluster, errs *validate.Errors)
 	cc.APIVersion, cc.Kind = apiVersion, "ClusterConfiguration"
 	checkCluster(at, cc, errs)
 	c.certSANs, cc.APIServer.CertSANs = cc.APIServer.CertSANs, nil
+	if floating := c.network.APIAddress; floating.IsValid() {
+		c.certSANs = append(c.certSANs, floating.String())
+	}
+	pods, services := c.subnets()
 
 	enforce(errs, at.To("kubernetesVersion"), &cc.KubernetesVersion, spec.Version, "set spec.version instead")
 	enforce(errs, at.To("controlPlaneEndpoint"), &cc.ControlPlaneEndpoint, c.Endpoint,
 		"set spec.controlPlaneEndpoint instead")
-	enforce(errs, at.To("networking", "podSubnet"), &cc.Networking.PodSubnet, c.PodCIDR.String(),
+	enforce(errs, at.To("networking", "podSubnet"), &cc.Networking.PodSubnet, pods,
 		"set spec.network.podCIDR instead")
-	enforce(errs, at.To("networking", "serviceSubnet"), &cc.Networking.ServiceSubnet, c.ServiceCIDR.String(),
+	enforce(errs, at.To("networking", "serviceSubnet"), &cc.Networking.ServiceSubnet, services,
 		"set spec.network.serviceCIDR instead")
 	enforce(errs, at.To("certificatesDir"), &cc.CertificatesDir, PKIDir, "it must be "+PKIDir)
 	cc.ClusterName = cmp.Or(cc.ClusterName, declared.Name)
@@ -122,11 +130,7 @@ func (c *Config) mergeCluster(declared *v1alpha1.Cluster, errs *validate.Errors)
 	if !cc.DNS.Disabled {
 		c.DNSAddress = c.serviceAddress(10)
 	}
-	nodeMask, err := strconv.Atoi(flag(cc.ControllerManager.ExtraArgs, "node-cidr-mask-size"))
-	if err != nil {
-		nodeMask = 24
-	}
-	if bits := nodeMask - c.PodCIDR.Bits(); bits >= 0 {
+	if bits := c.nodeMask("", 24) - c.PodCIDR.Bits(); bits >= 0 {
 		c.MaxNodes = 1 << min(bits, 30)
 	}
 }
@@ -191,6 +195,7 @@ func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, errs *validate.Errors) 
 	enforce(errs, at.To("containerRuntimeEndpoint"), &typed.ContainerRuntimeEndpoint, CRISocket,
 		"it must be "+CRISocket)
 	c.kubelet.set("cgroupDriver", typed.CgroupDriver)
+	c.requestServingCertificates(at, errs)
 	port := cmp.Or(typed.HealthzPort, new(int32(10248)))
 	if *port == 0 {
 		errs.Add(at.To("healthzPort"), "cannot be 0: kubeadm and Pando check the kubelet there")

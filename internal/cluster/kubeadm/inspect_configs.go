@@ -47,7 +47,7 @@ func (c *Config) InspectKubelet(declared cluster.Settings, live, defaults []byte
 func (c *Config) InspectKubeProxy(declared cluster.Settings, live, defaults []byte) Existing {
 	const kind = "KubeProxyConfiguration"
 	have, implied := settingsOf(kind, live), settingsOf(kind, defaults)
-	implied["clusterCIDR"] = c.PodCIDR.String()
+	implied["clusterCIDR"], _ = c.subnets()
 	if len(have) > 0 {
 		have["mode"] = cmp.Or(have["mode"], "iptables")
 	}

@@ -13,7 +13,7 @@ import (
 func TestConfigurationsNameTheVersion(t *testing.T) {
 	config, _ := New(&v1alpha1.Cluster{Spec: v1alpha1.ClusterSpec{Version: "v1.34.3"}})
 	host, ip := &cluster.Host{Name: "h1"}, netip.MustParseAddr("127.0.0.1")
-	for _, text := range [][]byte{config.Init(host, ip, Tags{}), config.Certificates(host, ip, PKIDir),
+	for _, text := range [][]byte{config.Init(host, ip, netip.Addr{}, Tags{}), config.Certificates(host, ip, PKIDir),
 		config.User(host, ip)} {
 		if !strings.Contains(string(text), `"kubernetesVersion":"v1.34.3"`) {
 			t.Errorf("no version in:\n%s", text)

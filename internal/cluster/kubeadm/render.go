@@ -25,8 +25,9 @@ type Tags struct {
 
 // Init returns the configuration with which a host creates the cluster, and later uploads changes to it.
 // Kubeadm's preflight is left out: Pando's own has run, and knows that a built-in feature needs no module.
-func (c *Config) Init(host *cluster.Host, ip netip.Addr, tags Tags) []byte {
+func (c *Config) Init(host *cluster.Host, ip, ipv6 netip.Addr, tags Tags) []byte {
 	init := c.newInit(host, ip)
+	init.NodeRegistration.addNodeIP(ipv6)
 	init.BootstrapTokens = []bootstrapToken{{TTL: "1s"}} // kubeadm insists on one; each join gets its own
 	init.SkipPhases = []string{"preflight", "show-join-command"}
 	init.Timeouts, init.Patches = c.timeouts(), c.patchesFor(host)
@@ -117,7 +118,7 @@ func (c *Config) Certificates(host *cluster.Host, ip netip.Addr, dir string) []b
 
 // Join returns the configuration with which a host joins, given the path of a kubeconfig with a bootstrap token
 // and that of a folder of patches, which may be empty.
-func (c *Config) Join(host *cluster.Host, ip netip.Addr, kubeconfig, patchDir string) []byte {
+func (c *Config) Join(host *cluster.Host, ip, ipv6 netip.Addr, kubeconfig, patchDir string) []byte {
 	join := joinConfiguration{
 		TypeMeta:         metav1.TypeMeta{APIVersion: apiVersion, Kind: "JoinConfiguration"},
 		NodeRegistration: c.registration(host, ip),
@@ -125,6 +126,7 @@ func (c *Config) Join(host *cluster.Host, ip netip.Addr, kubeconfig, patchDir st
 		Timeouts:         c.timeouts(),
 		Patches:          cmp.Or(patches{patchDir}, c.patchesFor(host)),
 	}
+	join.NodeRegistration.addNodeIP(ipv6)
 	join.Discovery.File.KubeConfigPath = kubeconfig
 	if host.ControlPlane {
 		join.ControlPlane = &joinControlPlane{apiEndpoint{ip.String()}}

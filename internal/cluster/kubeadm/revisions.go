@@ -26,6 +26,7 @@ func (c *Config) ImmutableSettings() cluster.Settings {
 	flatten(settings, at+"proxy.disabled", cc.Proxy.Disabled)
 	nodeMask := flag(cc.ControllerManager.ExtraArgs, "node-cidr-mask-size")
 	flatten(settings, at+"controllerManager.extraArgs.node-cidr-mask-size", nodeMask)
+	c.addDualStackSettings(settings)
 	flatten(settings, "spec.etcd.external", cc.Etcd.External != nil)
 	// A cloud controller manager initializes only the Nodes that registered with the flag.
 	flatten(settings, cluster.CloudProviderField, c.cloud)

@@ -13,6 +13,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/host"
 	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
+	"github.com/pando-k8s/pando/internal/cluster/network"
 	"github.com/pando-k8s/pando/internal/cluster/validate"
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
@@ -79,6 +80,7 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 		ServiceCIDR:     config.ServiceCIDR,
 		ProxyMode:       config.ProxyMode,
 		Bridge:          c.Spec.Network.Plugin != v1alpha1.NetworkNone,
+		Network:         network.Resolve(c.Spec),
 		LocalProxy:      c.Spec.ControlPlaneEndpoint == nil,
 		EtcdDir:         config.EtcdDir,
 		CertificateLife: config.CertificateLife(),
@@ -121,8 +123,10 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 		}
 		spec.Hosts = append(spec.Hosts, host)
 	}
-	for _, addon := range c.Spec.Addons {
-		spec.Addons = append(spec.Addons, cluster.Addon{Name: addon.Name, Absent: addon.State == v1alpha1.StateAbsent})
+	for _, addon := range network.WithAddons(c.Spec).Addons {
+		spec.Addons = append(spec.Addons, cluster.Addon{
+			Name: addon.Name, Absent: addon.State == v1alpha1.StateAbsent, BuiltIn: network.IsAddon(addon.Name),
+		})
 	}
 	return spec
 }

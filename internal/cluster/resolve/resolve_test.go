@@ -124,7 +124,7 @@ kubeadm:
 		t.Fatal(err)
 	}
 	host, ip := &b.Spec.Hosts[0], netip.MustParseAddr("10.0.0.1")
-	config := string(b.Kubeadm.Init(host, ip, kubeadm.Tags{Etcd: "3.6.5-0", CoreDNS: "v1.12.1"}))
+	config := string(b.Kubeadm.Init(host, ip, netip.Addr{}, kubeadm.Tags{Etcd: "3.6.5-0", CoreDNS: "v1.12.1"}))
 	for _, want := range []string{
 		`"controlPlaneEndpoint":"api.example:6443"`, `"imageTag":"3.6.5-0"`, `"name":"encryption-provider-config"`,
 		`"hostPath":"/etc/audit.yaml","mountPath":"/etc/audit.yaml","readOnly":true`,

@@ -11,6 +11,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/backup"
 	"github.com/pando-k8s/pando/internal/cluster/host"
 	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
+	"github.com/pando-k8s/pando/internal/cluster/network"
 )
 
 // ErrExternalEtcd refuses to back up or restore a cluster whose etcd Pando does not run.
@@ -42,6 +43,7 @@ func Restore(declared *host.ResolvedSpec, b *backup.Backup) (*cluster.RestoreReq
 	serviceCIDR := cmp.Or(saved.Spec.Network.ServiceCIDR, cluster.DefaultServiceCIDR)
 	same("spec.network.podCIDR", podCIDR, declared.Spec.PodCIDR.String())
 	same("spec.network.serviceCIDR", serviceCIDR, declared.Spec.ServiceCIDR.String())
+	same("spec.network.ipv6", describeIPv6(network.Resolve(saved.Spec)), describeIPv6(declared.Spec.Network))
 	same("spec.controlPlaneEndpoint", describeEndpoint(saved.Spec), describeEndpoint(declared.Declared))
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
@@ -64,6 +66,13 @@ func Restore(declared *host.ResolvedSpec, b *backup.Backup) (*cluster.RestoreReq
 func describeEndpoint(spec v1alpha1.ClusterSpec) string {
 	if e := spec.ControlPlaneEndpoint; e != nil {
 		return fmt.Sprintf("{host: %s, port: %d}", e.Host, cmp.Or(e.Port, cluster.APIPort))
+	}
+	return "null"
+}
+
+func describeIPv6(n cluster.Network) string {
+	if n.DualStack() {
+		return fmt.Sprintf(`{podCIDR: "%s", serviceCIDR: "%s"}`, n.IPv6PodCIDR, n.IPv6ServiceCIDR)
 	}
 	return "null"
 }

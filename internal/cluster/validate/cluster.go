@@ -37,6 +37,9 @@ func Cluster(c *v1alpha1.Cluster) Errors {
 	if endpoint := c.Spec.ControlPlaneEndpoint; endpoint != nil {
 		e.address(spec.To("controlPlaneEndpoint", "host"), endpoint.Host)
 		e.port(spec.To("controlPlaneEndpoint", "port"), endpoint.Port)
+		if c.Spec.Network.APIAddress != "" {
+			e.Add(spec.To("network", "apiAddress"), "does not go with a controlPlaneEndpoint, which clients use instead")
+		}
 	}
 	if external := c.Spec.Etcd.External; external != nil {
 		e.ExternalEtcd(spec.To("etcd", "external"), external)
@@ -78,7 +81,7 @@ func (e *Errors) components(at Path, pins v1alpha1.Components) {
 }
 
 func (e *Errors) network(at Path, network v1alpha1.Network) {
-	oneOf(e, at.To("plugin"), network.Plugin, v1alpha1.NetworkBridge, v1alpha1.NetworkNone)
+	oneOf(e, at.To("plugin"), network.Plugin, v1alpha1.NetworkBridge, v1alpha1.NetworkVXLAN, v1alpha1.NetworkNone)
 	oneOf(e, at.To("proxyMode"), network.ProxyMode, "nftables", "iptables", "ipvs")
 	pods := e.cidr(at.To("podCIDR"), cmp.Or(network.PodCIDR, cluster.DefaultPodCIDR))
 	services := e.cidr(at.To("serviceCIDR"), cmp.Or(network.ServiceCIDR, cluster.DefaultServiceCIDR))
@@ -88,6 +91,7 @@ func (e *Errors) network(at Path, network v1alpha1.Network) {
 	if services.IsValid() && (services.Bits() < 12 || services.Bits() > 28) {
 		e.Add(at.To("serviceCIDR"), "must be between a /12 and a /28")
 	}
+	e.networkAddresses(at, network, pods, services)
 }
 
 func (e *Errors) cidr(at Path, text string) netip.Prefix {

@@ -82,7 +82,11 @@ func (o observation) caFingerprint() string {
 }
 
 // isBestServer reports whether the API server at an address is ready and stays, or else no other one is.
+// A floating address is better than any.
 func (o observation) isBestServer(address string) bool {
+	if floating := cluster.WorkingAPIAddress(o.spec, o.state); floating.IsValid() {
+		return address == floating.String()
+	}
 	better := false
 	for _, host := range o.spec.Hosts {
 		if seen := o.state.Hosts[host.Name]; seen.APIServerReady && host.State != v1alpha1.StateAbsent {

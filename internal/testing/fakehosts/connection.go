@@ -68,6 +68,7 @@ func (c *connection) Observe(ctx context.Context) (cluster.State, error) {
 		}
 		state.Hosts[name], state.Available = hostState, state.Available || hostState.APIServerReady
 	}
+	state.Network.APIAddress = c.spec.Network.APIAddress
 	for i, member := range state.Members {
 		state.Members[i].Healthy = !slices.Contains(m.Off, member.Name)
 	}

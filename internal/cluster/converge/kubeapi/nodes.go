@@ -66,6 +66,7 @@ func describeNode(n *corev1.Node) cluster.Node {
 			node.IP = ip
 		}
 	}
+	readIPv6(n, &node)
 	for _, condition := range n.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
 			node.Ready, node.NotReadyReason = condition.Status == corev1.ConditionTrue, condition.Message

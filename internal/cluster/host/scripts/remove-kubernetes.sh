@@ -36,8 +36,13 @@ rm -f -- "$@" /etc/pando/routes /var/lib/pando/mark.next /var/lib/pando/trial.js
 
 quietly ip link delete cni0
 quietly ip link delete kube-ipvs0
+quietly ip link delete flannel.1
+quietly ip link delete flannel-v6.1
 quietly ip route flush proto 80
-for table in 'ip pando' 'ip kube-proxy' 'ip6 kube-proxy'; do quietly nft delete table $table; done
+for protocol in 80 81; do quietly ip -6 route flush proto $protocol; done
+for table in 'ip pando' 'ip6 pando' 'ip kube-proxy' 'ip6 kube-proxy' 'inet kube-network-policies'; do
+	quietly nft delete table $table
+done
 for tables in iptables ip6tables; do
 	if has $tables-save && $tables-save 2>/dev/null | grep -q 'KUBE-\|CNI-\|pando-pods'; then
 		$tables-save | grep -v 'KUBE-\|CNI-\|pando-pods' | $tables-restore

@@ -1,5 +1,6 @@
 # Sets the host's routes, and then its CNI configuration, which is what makes its Node Ready.
-# Arguments: the host's address, and the CNI configuration. The new table is in /run/pando/routes.
+# Arguments: the host's address, the CNI configuration, and the bytes that an overlay adds to a packet.
+# The new table is in /run/pando/routes.
 umask 022
 mkdir -p /etc/cni/net.d
 cp /run/pando/routes /etc/pando/routes.new
@@ -13,7 +14,8 @@ systemctl enable -q --no-reload pando-network
 systemctl start pando-network
 
 device=$(ip -o -4 addr show to "$1/32" | { read -r _ name _ && echo "$name"; })
-config=$(printf '%s\n' "$2" | sed "s/\"mtu\":0/\"mtu\":$(cat "/sys/class/net/$device/mtu")/")
+mtu=$(($(cat "/sys/class/net/$device/mtu") - $3))
+config=$(printf '%s\n' "$2" | sed "s/\"mtu\":0/\"mtu\":$mtu/")
 cd /etc/cni/net.d
 if [ "$config" != "$(cat 10-pando.conflist 2>/dev/null)" ]; then
 	# containerd notices a rename within the folder, but not a file moved into it.

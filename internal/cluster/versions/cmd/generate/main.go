@@ -70,6 +70,12 @@ func page() string {
 			r.OldestEtcd+" to "+r.NewestEtcd)
 	}
 
+	table("The network's components", "`spec.network` brings these, and `pando bundle build -f` includes them.",
+		"Field", "Image")
+	row("`plugin: vxlan`", versions.FlannelImage)
+	row("`policy`", versions.NetworkPoliciesImage)
+	row("`apiAddress`, `loadBalancer`", versions.MetalLBControllerImage+", "+versions.MetalLBSpeakerImage)
+
 	table("etcd's upgrades", "etcd moves one minor version at a time, and never back.",
 		"To", "Refused below", "Warned of below")
 	for _, r := range versions.EtcdReleases() {

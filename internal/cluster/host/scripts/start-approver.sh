@@ -1,0 +1,8 @@
+# Starts the approver of the kubelets' serving certificates, which looks at the pending requests at once.
+if ! command -v kubectl >/dev/null; then
+	echo "spec.signKubeletCertificates needs kubectl on control planes, and the bundle had none" >&2
+	exit 1
+fi
+systemctl daemon-reload
+systemctl enable -q --no-reload pando-approver
+systemctl restart pando-approver
