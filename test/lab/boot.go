@@ -23,7 +23,7 @@ func (h *Host) boot() error {
 	defer console.Close()
 	//nolint:noctx // a host runs until it is stopped
 	cmd := exec.Command("sh", "-c", `read -r _ && exec unshare --cgroup sh -euc "$@" </dev/null`, "sh",
-		h.lab.Kind.machine().bootScript(), "boot", h.Name, h.Address, h.InternalAddress)
+		h.lab.Kind.machine().bootScript(), "boot", h.Name, h.Address, h.InternalAddress, h.lab.ipv6Of(h.number))
 	cmd.Dir, cmd.Stdout, cmd.Stderr = h.dir, console, console
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Setsid:     true,
@@ -56,7 +56,7 @@ func (h *Host) boot() error {
 		return err
 	}
 	var cables []string
-	for i, n := range networks() {
+	for i, n := range h.lab.networksOf(h.number) {
 		cables = append(cables,
 			fmt.Sprintf("link add %s type veth peer name eth%d address 02:77:00:00:%02[2]d:%02d netns %d",
 				h.cable(i), i, h.number, pid),

@@ -123,7 +123,7 @@ func (h *Host) Reconnect() error { return h.eachCable("link set %[1]s master %[2
 // eachCable runs a command of ip(8) for each of the host's cables, filling in its name and its bridge.
 func (h *Host) eachCable(format string) error {
 	var commands []string
-	for i, n := range networks() {
+	for i, n := range h.lab.networksOf(h.number) {
 		commands = append(commands, fmt.Sprintf(format, h.cable(i), n.bridge))
 	}
 	return h.lab.ip(commands...)

@@ -38,7 +38,7 @@ type machine interface {
 	// createDisk makes the host's disk from that folder, base, and the files in the host's upper/.
 	createDisk(ctx context.Context, h *Host, base string) error
 	// bootScript is the host's first process. It starts in the host's folder, in fresh namespaces that hold the
-	// cables eth0 and eth1. Its arguments are the host's name, address and internal address.
+	// cables eth0 and eth1. Its arguments are the host's name, address, internal address and any IPv6 one.
 	bootScript() string
 	// command runs a program on the host as root.
 	command(ctx context.Context, h *Host, argv []string) *exec.Cmd

@@ -36,6 +36,8 @@ type Lab struct {
 	name string
 	// tethered hosts die with this process.
 	tethered bool
+	// firstFarHost is what SplitAt was given, or 0.
+	firstFarHost int
 }
 
 // Open returns the lab that lives in dir, whether or not it is up.
@@ -105,7 +107,7 @@ func (l *Lab) Host(n int) *Host {
 	name := fmt.Sprint("h", n)
 	return &Host{
 		Name:            name,
-		Address:         fmt.Sprintf("%s.1%d", networks()[0].prefix, n),
+		Address:         fmt.Sprintf("%s.1%d", l.networksOf(n)[0].prefix, n),
 		InternalAddress: fmt.Sprintf("%s.1%d", networks()[1].prefix, n),
 		lab:             l,
 		number:          n,

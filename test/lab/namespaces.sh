@@ -1,6 +1,6 @@
 # A namespace host's first process: it builds the host's view of the machine, then becomes systemd.
-# It starts in the host's folder, in fresh namespaces. Arguments: name, address, internal address.
-name=$1 address=$2 internal=$3
+# It starts in the host's folder, in fresh namespaces. Arguments: name, address, internal address, IPv6 address or "".
+name=$1 address=$2 internal=$3 ipv6=$4
 
 hostname "$name"
 ip -batch - <<END
@@ -11,6 +11,10 @@ address add $address/24 dev eth0
 address add $internal/24 dev eth1
 route add default via ${address%.*}.1
 END
+if [ -n "$ipv6" ]; then
+	ip address add "$ipv6/64" dev eth0 nodad
+	ip -6 route add default via "${ipv6%::*}::1"
+fi
 
 mount --make-rprivate /
 mount -t overlay -o "lowerdir=$(readlink base),upperdir=upper,workdir=work" overlay root

@@ -53,7 +53,7 @@ func (l *Lab) createNetwork() error {
 			fmt.Sprintf("link add %s address 02:77:00:00:%02d:00 up type bridge", n.bridge, i),
 			fmt.Sprintf("address add %s/24 dev %s", n.gateway(), n.bridge))
 	}
-	if err := l.ip(commands...); err != nil {
+	if err := errors.Join(l.ip(commands...), l.createRouter()); err != nil {
 		return errors.Join(err, l.removeNetwork())
 	}
 	return nil
