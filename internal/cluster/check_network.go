@@ -114,7 +114,8 @@ func networkWarnings(s *snapshot) []Problem {
 	problems := all.list()
 	if policy := s.state.Network.UnenforcedPolicy; policy != "" && !s.spec.Network.Policy {
 		problems = append(problems, Problem{
-			Reason: "the cluster has NetworkPolicies, such as " + policy + ", and Pando finds nothing that enforces them",
+			Reason: "the cluster has NetworkPolicies, such as " +
+				policy + ", and Pando finds nothing that enforces them",
 			Remedy: "set spec.network.policy to true",
 		})
 	}

@@ -90,7 +90,7 @@ var stages = []stage{
 	{decide: rebootHosts, actions: []Action{RecordReboots}},
 	// 19. The run ends only when the cluster works.
 	{decide: awaitHealth},
-	// 18a. The network's pods need Nodes that are Ready.
+	// 19a. The network's pods need Nodes that are Ready.
 	{decide: awaitNetwork},
 }
 

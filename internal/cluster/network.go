@@ -84,7 +84,8 @@ func ParseAddressRange(text string) (AddressRange, error) {
 	plain := func(ip netip.Addr) bool { return ip.IsValid() && ip.Zone() == "" && !ip.Is4In6() }
 	switch {
 	case !plain(first) || !plain(last):
-		return AddressRange{}, fmt.Errorf("%q is not an address, a CIDR or a range such as 192.0.2.200-192.0.2.220", text)
+		return AddressRange{}, fmt.Errorf("%q is not an address, a CIDR or a range such as 192.0.2.200-192.0.2.220",
+			text)
 	case first.Is4() != last.Is4():
 		return AddressRange{}, fmt.Errorf("%s mixes IPv4 and IPv6", text)
 	case last.Less(first):

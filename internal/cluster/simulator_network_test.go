@@ -112,7 +112,8 @@ func (w *world) checkNetwork(spec Spec) {
 	}
 	for _, name := range nodes {
 		h, declared := w.hosts[name], spec.Network
-		approved, approves := slices.Sorted(maps.Keys(h.Network.Approvals)), declared.SignsKubelets && h.Record.ControlPlane
+		approved, approves := slices.Sorted(maps.Keys(h.Network.Approvals)), declared.SignsKubelets &&
+			h.Record.ControlPlane
 		switch {
 		case h.Network.PolicyRules && !declared.Policy, w.enforcing != declared.Policy:
 			w.fail("%s ends with rules %t, and the addon %t", name, h.Network.PolicyRules, w.enforcing)

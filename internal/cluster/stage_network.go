@@ -97,13 +97,14 @@ func clearPolicyRules(s *snapshot) Decision {
 // awaitNetwork waits for the network's components on every reachable node, and for the kubelets' certificates.
 func awaitNetwork(s *snapshot) Decision {
 	var d Decision
+	canRunPods := s.podNetwork && !LacksCloudController(s.spec, s.state)
 	for _, problem := range s.state.Network.NotReady {
-		if h := s.host(problem.Host); s.podNetwork && (problem.Host == "" || h != nil && h.idleNode()) {
+		if h := s.host(problem.Host); canRunPods && (problem.Host == "" || h != nil && h.idleNode()) {
 			d.Waits = append(d.Waits, problem)
 		}
 	}
 	floating := s.spec.Network.APIAddress
-	if floating.IsValid() && s.podNetwork && s.state.Network.APIAddress != floating {
+	if floating.IsValid() && canRunPods && s.state.Network.APIAddress != floating {
 		d.add(waitFor(Problem{
 			Reason: "MetalLB has not assigned spec.network.apiAddress yet",
 			Remedy: "see the Service kube-apiserver in metallb-system",

@@ -76,11 +76,13 @@ func TestFloatingAddressesOutliveEachControlPlane(t *testing.T) {
 	for n := 1; n <= 3; n++ {
 		s.awaitWholeCluster()
 		name := s.lab.Host(n).Name
-		t.Logf("h%d holds the API's address, and h%d the Service's", s.holderOf(floatingAddress), s.holderOf(serviceAddress))
+		t.Logf("h%d holds the API's address, and h%d the Service's",
+			s.holderOf(floatingAddress), s.holderOf(serviceAddress))
 		s.must(s.lab.Host(n).Stop())
 		s.awaitAddresses("without " + name)
 		// Kubernetes takes 50 s to notice a dead node, and the addresses must not wait for that.
-		s.contains(s.kubectl("get", "node", name, "-o", `jsonpath={.status.conditions[?(@.type=="Ready")].status}`), "True")
+		s.contains(s.kubectl("get", "node", name, "-o", `jsonpath={.status.conditions[?(@.type=="Ready")].status}`),
+			"True")
 		s.create(fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: without-%s}", name))
 		booted := time.Now()
 		s.must(s.lab.Host(n).Start())
@@ -118,7 +120,8 @@ func (s *testCluster) awaitAddresses(when string) {
 		}
 		return err
 	})
-	s.Logf("%s, the API answers after %.1fs, and the Service by %.1fs", when, api.Seconds(), time.Since(began).Seconds())
+	s.Logf("%s, the API answers after %.1fs, and the Service by %.1fs",
+		when, api.Seconds(), time.Since(began).Seconds())
 }
 
 // holderOf returns the number of the host that the lab's own ARP table has for an address.

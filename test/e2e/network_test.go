@@ -74,7 +74,8 @@ func TestDualStackOverlayAcrossSubnets(t *testing.T) {
 	s.run(0, "delete", "--yes")
 	for n := 1; n <= 2; n++ {
 		s.checkBare(n)
-		if left := s.on(n, "ip -o link | grep flannel; ip -6 route show proto 81; pgrep -f 'approve[r].sh'; true"); left != "" {
+		if left := s.on(n,
+			"ip -o link | grep flannel; ip -6 route show proto 81; pgrep -f 'approve[r].sh'; true"); left != "" {
 			t.Errorf("h%d still has:\n%s", n, left)
 		}
 	}
@@ -86,7 +87,8 @@ func (s *testCluster) checkRouterDropsForeignAddresses() {
 	s.on(2, `nft 'add table ip probe; add chain ip probe in { type filter hook prerouting priority 0; };
 		add rule ip probe in ip saddr 10.244.0.9 counter; add rule ip probe in ip saddr 10.77.0.11 counter'`)
 	s.on(1, `ip address add 10.244.0.9/32 dev eth0
-		for from in 10.244.0.9 10.77.0.11; do curl -s -m 2 --interface $from http://`+s.host(2).Address+`:22 || true; done
+		for from in 10.244.0.9 10.77.0.11; do curl -s -m 2 --interface $from http://`+
+		s.host(2).Address+`:22 || true; done
 		ip address delete 10.244.0.9/32 dev eth0`)
 	counted := s.on(2, "nft list table ip probe; nft delete table ip probe")
 	if !strings.Contains(counted, "10.244.0.9 counter packets 0 ") ||

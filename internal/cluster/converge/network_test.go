@@ -33,7 +33,8 @@ func metalLBMirror(t *testing.T) bundle.Source {
 	if err != nil || json.Unmarshal(output, &module) != nil {
 		t.Fatal(string(output), err)
 	}
-	site := httptest.NewServer(http.StripPrefix("/metallb/metallb/"+versions.MetalLB, http.FileServer(http.Dir(module.Dir))))
+	site := httptest.NewServer(http.StripPrefix("/metallb/metallb/"+versions.MetalLB,
+		http.FileServer(http.Dir(module.Dir))))
 	t.Cleanup(site.Close)
 	return bundle.Source{CacheDir: t.TempDir(), Mirrors: map[string]string{"raw.githubusercontent.com": site.URL}}
 }
@@ -88,7 +89,8 @@ func TestTheNetworksAddonsComeAndGo(t *testing.T) {
 	if state := apply("{}"); state.UnenforcedPolicy != "" {
 		t.Errorf("a cluster without policies has %+v", state)
 	}
-	const deny = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, spec: {podSelector: {}}}"
+	const deny = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, " +
+		"spec: {podSelector: {}}}"
 	if output, err := server.TryKubectl(t, "---\n"+deny, "create", "-n", "default", "-f", "-"); err != nil {
 		t.Fatal(output, err)
 	}

@@ -218,6 +218,10 @@ func (c *Config) mergeKubeProxy(spec v1alpha1.ClusterSpec, errs *validate.Errors
 	if !c.cluster.Proxy.Disabled {
 		c.ProxyMode, c.gates["kubeProxyConfiguration"] = mode, typed.FeatureGates
 	}
+	if c.ProxyMode == "ipvs" && c.network.Announces() && !typed.IPVS.StrictARP {
+		errs.Add(validate.Path{"spec", "network", "proxyMode"}, "ipvs needs %s: true, "+
+			"or every node would answer for the announced addresses", at.To("ipvs", "strictARP"))
+	}
 }
 
 // serviceAddress returns the nth address of the Service range.

@@ -51,7 +51,8 @@ func (c *Config) fitDualStack(spec v1alpha1.ClusterSpec, errs *validate.Errors) 
 		}
 	}
 	// kube-controller-manager divides a range into at most 2^16 parts.
-	at, pods, mask := validate.Path{"spec", "network", "ipv6", "podCIDR"}, c.network.IPv6PodCIDR, c.nodeMask("-ipv6", 64)
+	at, pods, mask := validate.Path{"spec", "network", "ipv6",
+		"podCIDR"}, c.network.IPv6PodCIDR, c.nodeMask("-ipv6", 64)
 	if bits := mask - pods.Bits(); bits < 0 || bits > 16 {
 		errs.Add(at, "must be between a /%d and a /%d, since each node takes a /%[2]d", mask-16, mask)
 	} else if nodes > 1<<bits {

@@ -3,6 +3,7 @@ package resolve
 import (
 	"fmt"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -29,7 +30,8 @@ spec:
 		{"network: {apiAddress: api.example}", `apiAddress: "api.example" is not an IPv4 address`},
 		{"network: {apiAddress: 127.0.0.1}", "is not an IPv4 address"},
 		{"network: {apiAddress: 10.96.0.9}", "10.96.0.9 overlaps serviceCIDR"},
-		{"network: {apiAddress: 10.0.0.9}\n  controlPlaneEndpoint: {host: api}", "does not go with a controlPlaneEndpoint"},
+		{"network: {apiAddress: 10.0.0.9}\n  controlPlaneEndpoint: {host: api}",
+			"does not go with a controlPlaneEndpoint"},
 		{"network: {loadBalancer: {}}", "addresses: needs at least one address"},
 		{"network: {loadBalancer: {addresses: [10.0.0.9-20]}}", "addresses[0]: \"10.0.0.9-20\" is not an address"},
 		{"network: {loadBalancer: {addresses: [224.0.0.0/24]}}", "that a client cannot reach"},
@@ -41,10 +43,13 @@ spec:
 		{`network: {ipv6: {podCIDR: "fd00::/56", serviceCIDR: "fd00::/112"}}`, "overlaps ipv6.podCIDR"},
 		{`network: {ipv6: {podCIDR: "fd00::/56", serviceCIDR: "fd01::/64"}}`, "between a /108 and a /124"},
 		{`network: {ipv6: {podCIDR: "fd00::/32", serviceCIDR: "fd01::/112"}}`, "between a /48 and a /64"},
+		{"network: {proxyMode: ipvs, apiAddress: 10.0.0.9}",
+			"needs spec.kubeadm.kubeProxyConfiguration.ipvs.strictARP"},
 		{mask + "\n  network: {" + dualStack + "}", "dual stack takes node-cidr-mask-size-ipv4"},
-		{"kubeadm: {kubeletConfiguration: {serverTLSBootstrap: false}}\n  signKubeletCertificates: true", "must be true"},
+		{"kubeadm: {kubeletConfiguration: {serverTLSBootstrap: false}}\n  signKubeletCertificates: true",
+			"must be true"},
 	} {
-		_, err := File("cluster.yaml", fmt.Appendf(nil, file, test[0]), Lint)
+		_, err := Input{File: Text{"cluster.yaml", fmt.Appendf(nil, file, test[0])}}.Resolve(Lint)
 		if text := fmt.Sprint(err); !strings.HasPrefix(text, "cluster.yaml:7") || !strings.Contains(text, test[1]) {
 			t.Errorf("%s\ngives %v\nwant %s on line 7", test[0], err, test[1])
 		}
@@ -103,6 +108,18 @@ func TestKubeadmGetsBothFamiliesAndTheFloatingAddress(t *testing.T) {
 			if !strings.Contains(config, part) {
 				t.Errorf("no %s in %s", part, config)
 			}
+		}
+	}
+}
+
+func TestTheFurtherExamplesAreValid(t *testing.T) {
+	for _, name := range []string{"production", "cluster-recipes", "cluster-cilium"} {
+		data, err := os.ReadFile("../../../examples/" + name + ".yaml")
+		if err == nil {
+			_, err = Input{File: Text{name, data}}.Resolve(Lint)
+		}
+		if err != nil {
+			t.Error(err)
 		}
 	}
 }

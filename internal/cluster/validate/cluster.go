@@ -38,7 +38,8 @@ func Cluster(c *v1alpha1.Cluster) Errors {
 		e.address(spec.To("controlPlaneEndpoint", "host"), endpoint.Host)
 		e.port(spec.To("controlPlaneEndpoint", "port"), endpoint.Port)
 		if c.Spec.Network.APIAddress != "" {
-			e.Add(spec.To("network", "apiAddress"), "does not go with a controlPlaneEndpoint, which clients use instead")
+			e.Add(spec.To("network", "apiAddress"),
+				"does not go with a controlPlaneEndpoint, which clients use instead")
 		}
 	}
 	if external := c.Spec.Etcd.External; external != nil {

@@ -61,7 +61,8 @@ func withBusybox(debian string, i image) image {
 	maps.Copy(programs, i.programs)
 	i.programs, i.links = programs, linksTo("busybox", "bin/",
 		"awk", "base64", "cat", "chmod", "chown", "cut", "date", "echo", "env", "false", "find", "grep", "head",
-		"hostname", "id", "ls", "mkdir", "nslookup", "printf", "rm", "sed", "seq", "sh", "sleep", "sort", "stat", "tail",
+		"hostname", "id", "ls", "mkdir", "nslookup", "printf", "rm", "sed", "seq", "sh", "sleep",
+		"sort", "stat", "tail",
 		"test", "timeout", "touch", "tr", "true", "wc", "wget")
 	return i
 }

@@ -5,7 +5,7 @@ part() {
 	shift
 	printf '%s %s\n' "$name" "$(timeout 20 "$@" 2>&1 </dev/null | tail -c 2000000 | base64 -w0)"
 }
-units='containerd kubelet pando-proxy pando-network pando-service-route pando-step'
+units='containerd kubelet pando-proxy pando-network pando-service-route pando-approver pando-step'
 
 part versions.txt sh -c 'uname -a; cat /etc/os-release; systemctl --version | head -n 1
 	containerd --version; runc --version; kubelet --version; kubeadm version -o short'
