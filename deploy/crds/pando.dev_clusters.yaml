@@ -947,11 +947,69 @@ spec:
                   serviceCIDR: 10.96.0.0/12
                 description: Network sets up the pod and Service networks.
                 properties:
+                  apiAddress:
+                    description: |-
+                      APIAddress is an unused IPv4 address on the control planes' network, at which clients reach the API
+                      whichever of them is up.
+                    maxLength: 15
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an IPv4 address such as 192.0.2.100
+                      rule: isIP(self) && ip(self).family() == 4
+                  ipv6:
+                    description: IPv6 gives pods and Services IPv6 addresses too.
+                      It cannot change on a running cluster.
+                    properties:
+                      podCIDR:
+                        description: PodCIDR is the range of the pods, such as fd00:10:244::/56.
+                          Each node takes a /64 of it.
+                        maxLength: 43
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an IPv6 range such as fd00:10:244::/56
+                          rule: isCIDR(self) && cidr(self).ip().family() == 6 && cidr(self)
+                            == cidr(self).masked()
+                      serviceCIDR:
+                        description: ServiceCIDR is the range of the Services, such
+                          as fd00:10:96::/112.
+                        maxLength: 43
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an IPv6 range between a /108 and a /124,
+                            such as fd00:10:96::/112
+                          rule: isCIDR(self) && cidr(self).ip().family() == 6 && cidr(self)
+                            == cidr(self).masked() && cidr(self).prefixLength() >=
+                            108 && cidr(self).prefixLength() <= 124
+                    required:
+                    - podCIDR
+                    - serviceCIDR
+                    type: object
+                    x-kubernetes-validations:
+                    - message: podCIDR and serviceCIDR must not overlap
+                      rule: '!cidr(self.podCIDR).containsCIDR(cidr(self.serviceCIDR))
+                        && !cidr(self.serviceCIDR).containsCIDR(cidr(self.podCIDR))'
+                  loadBalancer:
+                    description: LoadBalancer serves Services of type LoadBalancer.
+                    properties:
+                      addresses:
+                        description: Addresses are unused addresses on the nodes'
+                          network. Each is an address, a CIDR, or FIRST-LAST.
+                        items:
+                          maxLength: 91
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - addresses
+                    type: object
                   plugin:
                     default: bridge
                     description: Plugin is the pod network.
                     enum:
                     - bridge
+                    - vxlan
                     - none
                     type: string
                   podCIDR:
@@ -964,6 +1022,9 @@ spec:
                     - message: must be an IPv4 range such as 10.244.0.0/16
                       rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self)
                         == cidr(self).masked()
+                  policy:
+                    description: Policy enforces NetworkPolicy, with kube-network-policies.
+                    type: boolean
                   proxyMode:
                     description: 'ProxyMode is kube-proxy''s mode: nftables (the default),
                       iptables or ipvs.'
@@ -1172,6 +1233,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              signKubeletCertificates:
+                description: |-
+                  SignKubeletCertificates has the cluster's CA sign each kubelet's serving certificate, as metrics-server needs.
+                  Control planes approve one only for its node's name and its host's addresses.
+                type: boolean
               ssh:
                 description: SSH says how to reach every host. A host may override
                   any part.
@@ -1581,6 +1647,10 @@ spec:
         - message: spec.network.serviceCIDR cannot change on a running cluster
           rule: '!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.network.serviceCIDR
             == oldSelf.spec.network.serviceCIDR'
+        - message: spec.network.ipv6 cannot change on a running cluster
+          rule: '!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.network.ipv6)
+            == has(oldSelf.spec.network.ipv6) && (!has(self.spec.network.ipv6) ||
+            self.spec.network.ipv6 == oldSelf.spec.network.ipv6)'
         - message: spec.controlPlaneEndpoint cannot change on a running cluster
           rule: '!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.controlPlaneEndpoint)
             == has(oldSelf.spec.controlPlaneEndpoint) && (!has(self.spec.controlPlaneEndpoint)
