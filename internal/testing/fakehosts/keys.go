@@ -64,11 +64,14 @@ func (c *connection) Kubeconfig(ctx context.Context, _ string, validity time.Dur
 		return nil, errors.Join(errors.New("no control plane can sign"), err)
 	}
 	certificate, key, err := newCertificate(cmp.Or(m.KubeconfigLife, validity), &ca)
-	name := c.spec.Name
+	name, address := c.spec.Name, c.spec.Hosts[i].Address
+	if floating := cluster.WorkingAPIAddress(c.spec, state); floating.IsValid() {
+		address = floating.String()
+	}
 	return &clientcmdapi.Config{
 		CurrentContext: name, Contexts: map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		Clusters: map[string]*clientcmdapi.Cluster{
-			name: {Server: "https://" + c.spec.Hosts[i].Address + ":6443", CertificateAuthorityData: m.CA},
+			name: {Server: "https://" + address + ":6443", CertificateAuthorityData: m.CA},
 		},
 		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: certificate, ClientKeyData: key}},
 	}, err
