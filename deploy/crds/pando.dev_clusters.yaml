@@ -608,6 +608,12 @@ spec:
                 - recipients
                 - schedule
                 type: object
+              cloudProvider:
+                description: CloudProvider is external if a cloud controller manager
+                  initializes the Nodes.
+                enum:
+                - external
+                type: string
               components:
                 description: Components pins the versions of what runs on every host
                   beside Kubernetes.
@@ -727,8 +733,23 @@ spec:
                         - worker
                         type: string
                       type: array
+                    secretRef:
+                      description: SecretRef takes the content from a Secret instead.
+                      properties:
+                        key:
+                          description: Key may be left out if the Secret has only
+                            one, or has one that is named like the file.
+                          maxLength: 253
+                          type: string
+                        name:
+                          description: Name is the name of the Secret.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
                   required:
-                  - content
                   - path
                   type: object
                 type: array
@@ -801,6 +822,10 @@ spec:
                       description: Name becomes the Node's name.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    pool:
+                      description: Pool names an entry of spec.pools, whose settings
+                        the host gets.
                       type: string
                     roles:
                       description: Roles lists control-plane, worker or both.
@@ -937,11 +962,69 @@ spec:
                   serviceCIDR: 10.96.0.0/12
                 description: Network sets up the pod and Service networks.
                 properties:
+                  apiAddress:
+                    description: |-
+                      APIAddress is an unused IPv4 address on the control planes' network, at which clients reach the API
+                      whichever of them is up.
+                    maxLength: 15
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an IPv4 address such as 192.0.2.100
+                      rule: isIP(self) && ip(self).family() == 4
+                  ipv6:
+                    description: IPv6 gives pods and Services IPv6 addresses too.
+                      It cannot change on a running cluster.
+                    properties:
+                      podCIDR:
+                        description: PodCIDR is the range of the pods, such as fd00:10:244::/56.
+                          Each node takes a /64 of it.
+                        maxLength: 43
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an IPv6 range such as fd00:10:244::/56
+                          rule: isCIDR(self) && cidr(self).ip().family() == 6 && cidr(self)
+                            == cidr(self).masked()
+                      serviceCIDR:
+                        description: ServiceCIDR is the range of the Services, such
+                          as fd00:10:96::/112.
+                        maxLength: 43
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an IPv6 range between a /108 and a /124,
+                            such as fd00:10:96::/112
+                          rule: isCIDR(self) && cidr(self).ip().family() == 6 && cidr(self)
+                            == cidr(self).masked() && cidr(self).prefixLength() >=
+                            108 && cidr(self).prefixLength() <= 124
+                    required:
+                    - podCIDR
+                    - serviceCIDR
+                    type: object
+                    x-kubernetes-validations:
+                    - message: podCIDR and serviceCIDR must not overlap
+                      rule: '!cidr(self.podCIDR).containsCIDR(cidr(self.serviceCIDR))
+                        && !cidr(self.serviceCIDR).containsCIDR(cidr(self.podCIDR))'
+                  loadBalancer:
+                    description: LoadBalancer serves Services of type LoadBalancer.
+                    properties:
+                      addresses:
+                        description: Addresses are unused addresses on the nodes'
+                          network. Each is an address, a CIDR, or FIRST-LAST.
+                        items:
+                          maxLength: 91
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - addresses
+                    type: object
                   plugin:
                     default: bridge
                     description: Plugin is the pod network.
                     enum:
                     - bridge
+                    - vxlan
                     - none
                     type: string
                   podCIDR:
@@ -954,6 +1037,9 @@ spec:
                     - message: must be an IPv4 range such as 10.244.0.0/16
                       rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self)
                         == cidr(self).masked()
+                  policy:
+                    description: Policy enforces NetworkPolicy, with kube-network-policies.
+                    type: boolean
                   proxyMode:
                     description: 'ProxyMode is kube-proxy''s mode: nftables (the default),
                       iptables or ipvs.'
@@ -982,6 +1068,129 @@ spec:
                 description: 'Paused stops the operator: it then does not even log
                   in to the hosts.'
                 type: boolean
+              pools:
+                description: Pools hold the settings of groups of hosts.
+                items:
+                  description: Pool holds the settings of a group of hosts. A change
+                    to it affects only those hosts.
+                  properties:
+                    files:
+                      description: Files are put on the pool's hosts. One replaces
+                        the file of spec.files that has the same path.
+                      items:
+                        description: File is a file on the hosts, such as an audit
+                          policy.
+                        properties:
+                          content:
+                            description: Content is plain text, and is visible to
+                              anyone who can read the Cluster.
+                            type: string
+                          mode:
+                            description: Mode is in octal, and defaults to "0600".
+                            pattern: ^0?[0-7]{3}$
+                            type: string
+                          path:
+                            description: Path is absolute. A file that an API server
+                              flag names is mounted into the API server.
+                            pattern: ^/.
+                            type: string
+                          roles:
+                            description: 'Roles selects the hosts that get the file:
+                              by default, all.'
+                            items:
+                              description: Role is what a host does in a cluster.
+                              enum:
+                              - control-plane
+                              - worker
+                              type: string
+                            type: array
+                          secretRef:
+                            description: SecretRef takes the content from a Secret
+                              instead.
+                            properties:
+                              key:
+                                description: Key may be left out if the Secret has
+                                  only one, or has one that is named like the file.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: Name is the name of the Secret.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - path
+                        type: object
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - path
+                      x-kubernetes-list-type: map
+                    kernelModules:
+                      description: KernelModules are loaded at once, and at each boot.
+                      items:
+                        type: string
+                      type: array
+                    kubeletConfiguration:
+                      description: KubeletConfiguration is a JSON merge patch on spec.kubeadm.kubeletConfiguration.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Labels are kept on each Node of the pool. A host's
+                        own label of the same key wins.
+                      type: object
+                    name:
+                      description: Name is what a host's pool field refers to.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    sysctls:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        x-kubernetes-int-or-string: true
+                      description: Sysctls are set at once, and at each boot. One
+                        that is removed here keeps its value until the host reboots.
+                      type: object
+                    taints:
+                      description: Taints are kept on each Node of the pool. A host's
+                        own taint of the same key and effect wins.
+                      items:
+                        description: Taint keeps pods off a Node.
+                        properties:
+                          effect:
+                            description: Effect is what happens to pods that do not
+                              tolerate it.
+                            enum:
+                            - NoSchedule
+                            - PreferNoSchedule
+                            - NoExecute
+                            type: string
+                          key:
+                            description: Key is what a toleration names.
+                            type: string
+                          value:
+                            description: Value may be empty.
+                            type: string
+                        required:
+                        - effect
+                        - key
+                        type: object
+                      type: array
+                  required:
+                  - name
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               proxy:
                 description: Proxy is the HTTP proxy through which hosts pull images.
                 properties:
@@ -999,9 +1208,9 @@ spec:
                     type: array
                 type: object
               registries:
-                description: Registries sets mirrors for image registries.
+                description: Registries sets mirrors and logins for image registries.
                 items:
-                  description: Registry sets mirrors for one image registry.
+                  description: Registry sets mirrors and a login for one image registry.
                   properties:
                     ca:
                       description: CA contains PEM certificates to trust for the registry
@@ -1018,6 +1227,20 @@ spec:
                       description: Name is the registry as images name it, such as
                         docker.io.
                       type: string
+                    secretRef:
+                      description: |-
+                        SecretRef names a Secret with username and password, or with .dockerconfigjson. Every pod can pull with it,
+                        and it is also offered to the mirrors.
+                      properties:
+                        name:
+                          description: Name is the name of a Secret in the Cluster's
+                            namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
                   required:
                   - name
                   type: object
@@ -1025,6 +1248,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              signKubeletCertificates:
+                description: |-
+                  SignKubeletCertificates has the cluster's CA sign each kubelet's serving certificate, as metrics-server needs.
+                  Control planes approve one only for its node's name and its host's addresses.
+                type: boolean
               ssh:
                 description: SSH says how to reach every host. A host may override
                   any part.
@@ -1081,6 +1309,10 @@ spec:
                     format: int32
                     minimum: 1
                     type: integer
+                  rebootIfNeeded:
+                    description: RebootIfNeeded has each run drain and reboot the
+                      hosts that ask for it, as after a kernel update.
+                    type: boolean
                 type: object
               version:
                 description: Version is the Kubernetes version, such as v1.37.3.
@@ -1430,6 +1662,10 @@ spec:
         - message: spec.network.serviceCIDR cannot change on a running cluster
           rule: '!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.network.serviceCIDR
             == oldSelf.spec.network.serviceCIDR'
+        - message: spec.network.ipv6 cannot change on a running cluster
+          rule: '!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.network.ipv6)
+            == has(oldSelf.spec.network.ipv6) && (!has(self.spec.network.ipv6) ||
+            self.spec.network.ipv6 == oldSelf.spec.network.ipv6)'
         - message: spec.controlPlaneEndpoint cannot change on a running cluster
           rule: '!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.controlPlaneEndpoint)
             == has(oldSelf.spec.controlPlaneEndpoint) && (!has(self.spec.controlPlaneEndpoint)
@@ -1437,6 +1673,9 @@ spec:
         - message: spec.encryptSecrets cannot change on a running cluster
           rule: '!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.?encryptSecrets.orValue(true)
             == oldSelf.spec.?encryptSecrets.orValue(true)'
+        - message: spec.cloudProvider cannot change on a running cluster
+          rule: '!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.cloudProvider)
+            == has(oldSelf.spec.cloudProvider)'
     served: true
     storage: true
     subresources:

@@ -27,6 +27,12 @@ const (
 	ApplyAddon                  Action = "apply-addon"
 )
 
+// The optional parts of the network. The rest of them are addons.
+const (
+	UpdateApprover   Action = "update-approver"    // set which kubelet serving certificates a control plane approves
+	ClearPolicyRules Action = "clear-policy-rules" // remove the rules that enforced NetworkPolicy
+)
+
 // Changing versions and settings.
 const (
 	StageArtifacts     Action = "stage"                // copy new programs and images to a node, unused
@@ -35,6 +41,12 @@ const (
 	UploadConfig       Action = "publish"              // update kubeadm's and the kubelet's ConfigMaps
 	UpdateNode         Action = "update-node"          // update the kubelet and HostPrograms, or roll them back
 	RollOut            Action = "roll-out"             // update kube-proxy or CoreDNS, or roll it back
+)
+
+// Rebooting hosts.
+const (
+	RecordReboots Action = "record-reboots" // store in the cluster which hosts are to reboot, or that all have
+	Reboot        Action = "reboot"         // drain the node, reboot its host, and wait for it
 )
 
 // Removing hosts.

@@ -36,7 +36,11 @@ func (s *State) apply(step Step) bool {
 	case UpdateProxyBackends:
 		host.Backends = step.Backends
 	case UpdateRoutes:
-		host.Subnet, host.Routes = step.Subnet, step.Routes.Digest
+		host.Subnet, host.Network.IPv6Subnet, host.Routes = step.Subnet, step.IPv6Subnet, step.Routes.Digest
+	case UpdateApprover:
+		host.Network.Approvals, host.Network.ApproverDamaged = step.Approvals, false
+	case ClearPolicyRules:
+		host.Network.PolicyRules = false
 	case UpdateLabels:
 		s.label(step)
 	case ReissueAPIServerCertificate:
@@ -69,6 +73,14 @@ func (s *State) apply(step Step) bool {
 		host.Drifted = without(host.Drifted, step.Components)
 	case UploadConfig, RollOut:
 		s.Revisions = s.Revisions.with(step.Revisions)
+	case RecordReboots:
+		s.Reboots = step.Reboots
+	case Reboot:
+		host.Facts.BootID, host.RebootRequired = "the boot after "+host.Facts.BootID, false
+		s.label(step)
+		node := s.Nodes[step.Host]
+		node.BootID = host.Facts.BootID
+		s.Nodes[step.Host] = node
 	case Drain:
 		node := s.Nodes[step.Host]
 		node.Cordoned, node.Drained = true, true
@@ -106,7 +118,8 @@ func (s *State) join(host *HostState, step Step) {
 	if step.Action == Init || step.Action == Restore {
 		s.Available, s.Revisions = true, step.Revisions
 	}
-	s.Nodes[step.Host] = Node{IP: host.IP, ControlPlane: step.Record.ControlPlane}
+	uninitialized := step.Record.Settings[CloudProviderField] != ""
+	s.Nodes[step.Host] = Node{IP: host.IP, ControlPlane: step.Record.ControlPlane, Uninitialized: uninitialized}
 	s.label(step)
 	if step.Record.ControlPlane {
 		host.APIServerReady, host.CertSANs = true, step.HostSpec.CertSANs
@@ -145,6 +158,10 @@ func (h *HostState) reset(record HostRecord) {
 	h.Record, h.CA, h.APIServerReady, h.Subnet, h.Routes = record, "", false, netip.Prefix{}, ""
 	h.Revisions, h.Drifted, h.Update, h.EtcdTag, h.EtcdLost = nil, nil, UpdateInProgress{}, "", false
 	h.Facts.Listening, h.Facts.ConflictingPaths, h.Certificates, h.KubeletFlags = nil, nil, nil, nil
+	h.Network = HostNetwork{IPv6: h.Network.IPv6, NoVXLAN: h.Network.NoVXLAN, NoQueue: h.Network.NoQueue,
+		Networks: slices.DeleteFunc(slices.Clone(h.Network.Networks), func(n netip.Prefix) bool {
+			return n.Addr() != h.Network.IPv6
+		})}
 	podNetwork := func(n netip.Prefix) bool { return n.Addr() != h.IP }
 	h.Facts.Networks = slices.DeleteFunc(slices.Clone(h.Facts.Networks), podNetwork)
 }
@@ -158,7 +175,7 @@ func (s *State) assumeReady() {
 		host.APIServerReady = host.Record.ControlPlane
 		s.Hosts[name] = host
 		if node, ok := s.Nodes[name]; ok {
-			node.Ready, node.IP = true, host.IP
+			node.Ready, node.IP, node.BootID = true, host.IP, host.Facts.BootID
 			if !node.PodCIDR.IsValid() {
 				// The controller chooses the real CIDR. All that matters here is that it is new.
 				node.PodCIDR = netip.PrefixFrom(host.IP, host.IP.BitLen())

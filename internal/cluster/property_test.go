@@ -19,8 +19,15 @@ func TestAnyHistoryConverges(t *testing.T) {
 			const hosts = 7
 			w, spec := newWorld(t, seed, hosts), specOf("c")
 			spec.Addons = []Addon{{Name: "one"}, {Name: "two"}}
+			if seed%4 == 0 {
+				spec.Settings[CloudProviderField], spec.Addons[0].RunsHooks = "external", true
+				spec.Addons = append(spec.Addons, Addon{Name: "cloud", CloudController: true})
+			}
+			spec.RebootIfNeeded = seed%3 == 0
+			w.chooseNetwork(&spec)
 			for range 5 {
 				w.edit(&spec, hosts)
+				w.editNetwork(&spec)
 				for range w.rand.IntN(4) {
 					w.run(spec, w.disturb)
 					w.reboot()
@@ -37,7 +44,8 @@ func TestAnyHistoryConverges(t *testing.T) {
 	for _, action := range []Action{
 		Install, Init, JoinControlPlane, JoinWorker, UndoJoin, Configure, RegisterNode, UpdateProxyBackends,
 		UpdateRoutes, UpdateLabels, ApplyAddon, Drain, RemoveMember, Reset, DeleteNode,
-		StageArtifacts, SnapshotEtcd, UpdateControlPlane, UploadConfig, UpdateNode, RollOut,
+		StageArtifacts, SnapshotEtcd, UpdateControlPlane, UploadConfig, UpdateNode, RollOut, RecordReboots, Reboot,
+		UpdateApprover, ClearPolicyRules, ReissueAPIServerCertificate,
 	} {
 		if allSeeds := seen[Init] > 50; allSeeds && seen[action] == 0 {
 			t.Errorf("no history led to %s", action)
@@ -80,6 +88,17 @@ func (w *world) edit(spec *Spec, pool int) {
 	if !leaving && w.rand.IntN(3) == 0 {
 		spec.Pins = Versions{Containerd: fmt.Sprintf("2.%d.%d", w.rand.IntN(2), w.rand.IntN(2))}
 	}
+	// One host is in a pool that changes, and another may have had a kernel update.
+	if last := &spec.Hosts[len(spec.Hosts)-1]; !leaving && w.rand.IntN(3) == 0 {
+		last.PoolKubelet = Settings{"maxPods": fmt.Sprint(w.serial)}
+	}
+	for i, h := range spec.Hosts {
+		if h.PoolKubelet != nil {
+			spec.Hosts[i].PoolKubelet = cloneMap(spec.Revisions[Kubelet])
+			spec.Hosts[i].PoolKubelet["maxPods"] = h.PoolKubelet["maxPods"]
+		}
+	}
+	w.hosts[w.order[w.rand.IntN(len(w.order))]].RebootRequired = true
 	spec.MaxUnavailable = 1 + w.rand.IntN(2)
 	words := []string{spec.Version}
 	for _, h := range spec.Hosts {
@@ -132,6 +151,7 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 	if again := Preview(spec, w.op, w.observe(spec)); len(again.Steps)+len(again.Blockers)+len(again.Waits) > 0 {
 		w.fail("the second plan is not empty: %+v", again)
 	}
+	w.checkNetwork(spec)
 	for _, declared := range spec.Hosts {
 		host, want := w.hosts[declared.Name], present(declared) && !w.op.Delete
 		node, isNode := w.nodes[declared.Name]
@@ -139,7 +159,7 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 		switch {
 		case !host.off && (host.Record.Phase == Joined) != want, !host.off && !want && host.Record.Phase != NoRecord:
 			w.fail("%s ends as %q", declared.Name, host.Record.Phase)
-		case want && !maps.Equal(host.Revisions[Kubelet], spec.Revisions[Kubelet]):
+		case want && !maps.Equal(host.Revisions[Kubelet], spec.RevisionsOf(&declared)[Kubelet]):
 			w.fail("%s ends at %v", declared.Name, host.Revisions)
 		case want && !maps.Equal(host.Installed, w.bundle()):
 			w.fail("%s ends with %v", declared.Name, host.Installed)

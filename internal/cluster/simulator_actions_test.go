@@ -33,7 +33,10 @@ func (w *world) acts(step Step) []act {
 			step.HostSpec.ManagedLabels(), false, false
 	})
 	register := w.needingQuorum(inUnit(func() {
-		h.kubelet, w.nodes[name] = true, Node{IP: h.IP, ControlPlane: h.Record.ControlPlane, RecentlyRegistered: true}
+		h.kubelet, w.nodes[name] = true, Node{
+			IP: h.IP, ControlPlane: h.Record.ControlPlane, RecentlyRegistered: true,
+			Uninitialized: w.spec.Settings[CloudProviderField] != "",
+		}
 	}))
 	deleteNode := w.needingQuorum(local(func() { delete(w.nodes, name) }))
 
@@ -86,11 +89,28 @@ func (w *world) acts(step Step) []act {
 	case UpdateProxyBackends:
 		return []act{local(func() { h.Backends = step.Backends })}
 	case UpdateRoutes:
-		return []act{inUnit(func() { h.Subnet, h.Routes = step.Subnet, step.Routes.Digest })}
+		return []act{inUnit(func() {
+			h.Subnet, h.Network.IPv6Subnet, h.Routes = step.Subnet, step.IPv6Subnet, step.Routes.Digest
+		})}
+	case UpdateApprover, ClearPolicyRules:
+		return w.networkActs(step)
 	case UpdateLabels:
 		return []act{label}
+	case RecordReboots:
+		return []act{w.needingQuorum(local(func() { w.reboots = step.Reboots }))}
+	case Reboot:
+		w.checkReboot(step)
+		drain := editNode(func(n *Node) { n.Cordoned = n.Cordoned || step.Drains })
+		down := inUnit(func() { h.restarting = true; h.rebooted++; w.newBoot(name) })
+		return []act{drain, down, inUnit(func() { h.restarting = false }), w.needingQuorum(local(w.tick)), label}
 	case ApplyAddon:
-		return []act{w.needingQuorum(local(func() { w.addons[step.Addon] = AddonState{Current: true} }))}
+		w.checkHooksCanRun(step)
+		return []act{w.needingQuorum(local(func() {
+			w.addons[step.Addon] = AddonState{Current: true}
+			w.enforce(step)
+		}))}
+	case ReissueAPIServerCertificate:
+		return []act{inUnit(func() { h.CertSANs = step.HostSpec.CertSANs })}
 	case Drain:
 		return []act{editNode(func(n *Node) { n.Cordoned = true }), editNode(func(n *Node) { n.Drained = true })}
 	case RemoveMember:
@@ -119,7 +139,7 @@ func (w *world) acts(step Step) []act {
 		return w.certificateActs(step)
 	case DeleteNode:
 		return []act{deleteNode}
-	case Adopt, ReissueAPIServerCertificate, RestartServices, Taint, Untaint, EnlistSpare: // not simulated
+	case Adopt, RestartServices, Taint, Untaint, EnlistSpare: // not simulated
 	}
 	w.fail("the world cannot %s", step)
 	return nil
@@ -160,6 +180,7 @@ func (w *world) kubeadm(step Step, register act) []act {
 		[]act{register, inUnit(func() {
 			h.Record, w.inits = step.Record, w.inits+btoi(step.Action == Init)
 			h.Staged, h.StagedVersions, h.Revisions = step.Version, h.Installed, step.Revisions
+			h.CertSANs = step.HostSpec.CertSANs
 		})})
 }
 
@@ -180,6 +201,7 @@ func (w *world) scrub(step Step) []act {
 		inUnit(func() { h.kubelet, h.etcd, h.StoppedServices = false, 0, []string{"containerd"} }),
 		inUnit(func() {
 			h.CA, h.Subnet, h.Routes, h.StoppedServices = "", netip.Prefix{}, "", nil
+			h.Network, h.CertSANs = HostNetwork{}, nil
 			h.Revisions, h.Drifted, h.Update, h.EtcdLost, h.restarting = nil, nil, UpdateInProgress{}, false, false
 		}),
 	}
@@ -252,4 +274,27 @@ func (w *world) swapPrograms(step Step) {
 		w.fail("%s to %v, with %v staged", step, step.Versions, h.StagedVersions)
 	}
 	h.Installed = step.Versions
+}
+
+// checkReboot checks that a control plane reboots alone and while all others are up, and a worker within the limit.
+func (w *world) checkReboot(step Step) {
+	for _, member := range w.members {
+		self := Member{ID: w.hosts[step.Host].etcd, Name: step.Host}
+		if step.HostSpec.ControlPlane && w.alive(self) && !w.alive(member) {
+			w.fail("%s while %s is down", step, member.Name)
+		}
+	}
+	if len(w.tasks) >= w.spec.MaxUnavailable || step.HostSpec.ControlPlane && len(w.tasks) > 0 {
+		w.fail("%s beside %s", step, w.tasks[0].step)
+	}
+}
+
+// checkHooksCanRun checks that an addon waits for pods only when some Node takes them.
+func (w *world) checkHooksCanRun(step Step) {
+	hooks := slices.ContainsFunc(w.spec.Addons, func(a Addon) bool { return a.Name == step.Addon && a.RunsHooks })
+	if hooks && !slices.ContainsFunc(slices.Collect(maps.Values(w.nodes)), func(n Node) bool {
+		return !n.Uninitialized
+	}) {
+		w.fail("%s before any Node was initialized", step)
+	}
 }

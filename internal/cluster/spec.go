@@ -51,10 +51,11 @@ type Spec struct {
 	Bridge        bool   // Pando runs the pod network
 	LocalProxy    bool   // nodes reach the API through an HAProxy of their own
 	EtcdDir       string // empty with an external etcd
-	AllowSwap     bool
 	AllowCgroupV1 bool
 	// HostResolvers says that CoreDNS runs, and forwards to the nameservers of its host.
 	HostResolvers bool
+
+	Network Network
 
 	// Pins are the versions that the spec sets. DefaultVersions are those that a bundle has by default.
 	Pins, DefaultVersions Versions
@@ -66,6 +67,8 @@ type Spec struct {
 	Revisions Revisions
 	// MaxUnavailable is how many workers may restart at once.
 	MaxUnavailable int
+	// RebootIfNeeded reboots the hosts that ask for it.
+	RebootIfNeeded bool
 	// CertificateLife is how long a new certificate of a control plane is valid.
 	CertificateLife time.Duration
 }
@@ -79,6 +82,12 @@ type Addon struct {
 	Absent bool
 	// PodNetwork says that it installs a CNI configuration on the nodes.
 	PodNetwork bool
+	// CloudController says that it can run on Nodes that no cloud controller manager has initialized, as those do.
+	CloudController bool
+	// RunsHooks says that applying it waits for pods.
+	RunsHooks bool
+	// BuiltIn says that it follows from spec.network, and is not in spec.addons.
+	BuiltIn bool
 }
 
 // Host is one machine as it should be.
@@ -94,6 +103,19 @@ type Host struct {
 	Taints []v1alpha1.Taint
 	// CertSANs are the extra names in the certificate of the host's API server.
 	CertSANs []string
+
+	Pool string
+	// PoolKubelet, if set, takes the place of the kubelet's revision in the Spec.
+	PoolKubelet Settings
+	AllowSwap   bool
+}
+
+// RevisionsOf returns the declared revisions as they apply to one host.
+func (s Spec) RevisionsOf(h *Host) Revisions {
+	if h.PoolKubelet == nil {
+		return s.Revisions
+	}
+	return s.Revisions.with(Revisions{Kubelet: h.PoolKubelet})
 }
 
 // NewHost fills in what follows from a host's roles.
@@ -105,6 +127,7 @@ func NewHost(h v1alpha1.Host) Host {
 		State:           h.State,
 		ControlPlane:    slices.Contains(h.Roles, v1alpha1.RoleControlPlane),
 		Worker:          slices.Contains(h.Roles, v1alpha1.RoleWorker),
+		Pool:            h.Pool,
 		Labels:          map[string]string{},
 		Taints:          slices.Clone(h.Taints),
 	}

@@ -8,11 +8,18 @@ func applyAddons(s *snapshot) Decision {
 	if s.state.AddonError != "" {
 		return waitFor(Problem{Reason: "the addons cannot be compared with the cluster: " + s.state.AddonError})
 	}
-	for _, addon := range s.spec.Addons {
+	addons, waits := s.spec.Addons, awaitCloudController(s)
+	if len(waits) > 0 {
+		addons = addonsForUninitializedNodes(addons)
+	}
+	for _, addon := range addons {
 		state := s.state.Addons[addon.Name]
 		step := Step{Action: ApplyAddon, Addon: addon.Name, Reason: "the cluster differs from its manifests"}
 		if addon.Absent {
 			step.Reason, state.Current = markedAbsent, state.Deletes == 0
+		}
+		if addon.BuiltIn {
+			step.Reason = "the cluster differs from spec.network"
 		}
 		if state.Deletes > 0 {
 			step.Destroys = count(state.Deletes, "object") + " that it no longer declares"
@@ -21,5 +28,5 @@ func applyAddons(s *snapshot) Decision {
 			return take(step)
 		}
 	}
-	return Decision{}
+	return Decision{Waits: waits}
 }

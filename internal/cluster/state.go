@@ -27,9 +27,12 @@ type State struct {
 	Members           []Member
 	// Revisions are those of the components that live in the cluster.
 	Revisions Revisions
+	// Reboots are those that have been asked for, until the last of them is done.
+	Reboots Reboots
 	// BlockingPDBs names the PodDisruptionBudgets that allow no eviction.
 	BlockingPDBs []string
 	Addons       map[string]AddonState
+	Network      NetworkState
 	// AddonError says why the addons could not be compared.
 	AddonError string
 	// AdoptionBlockers are what in the cluster itself forbids its adoption.
@@ -117,10 +120,15 @@ type HostState struct {
 	Routes string
 	// PodNetwork says that the host has a CNI configuration, whoever wrote it.
 	PodNetwork bool
+	Network    HostNetwork
 
 	// APIServerReady says that the host's API server is ready. CertSANs are the names in its certificate.
 	APIServerReady bool
 	CertSANs       []string
+
+	// RebootRequired says that the host asks for a reboot. It is looked up only if the run depends on it.
+	RebootRequired bool
+	ShuttingDown   bool
 
 	Certificates []Certificate
 	Adoption     *Adoption
@@ -153,6 +161,7 @@ type Facts struct {
 	Kernel      string
 	OS          OS
 	MachineID   string
+	BootID      string
 	Systemd     bool
 	Networks    []netip.Prefix // each address of the host, with the length of its network
 	Listening   []uint16       // TCP ports
@@ -180,8 +189,15 @@ type Node struct {
 	Version      string
 	ControlPlane bool
 	Ready        bool
+	// IPv6 and IPv6PodCIDR are for dual stack.
+	IPv6        netip.Addr
+	IPv6PodCIDR netip.Prefix
 	// NotReadyReason says why the Node is not Ready.
 	NotReadyReason string
+	// Uninitialized Nodes wait for a cloud controller manager, and take no ordinary pods until then.
+	Uninitialized bool
+	// BootID is that of the host when its kubelet last reported.
+	BootID string
 	// RecentlyRegistered Nodes registered in the last few minutes.
 	RecentlyRegistered bool
 	// Cordoned and Drained are set only where Pando did it.

@@ -30,15 +30,19 @@ type Step struct {
 	Subnet    netip.Prefix `json:"-"`
 	Routes    *RouteTable  `json:"-"`
 
+	// These do too, for the optional parts of the network.
+	IPv6Subnet netip.Prefix `json:"-"`
+	Approvals  Approvals    `json:"-"`
+
 	// Components are those to update or, for Configure, to put back as they last worked.
 	Components []Component `json:"-"`
 
 	// These are the arguments of single actions.
-	Drains       bool `json:"-"` // UpdateNode
-	RestartsPods bool `json:"-"` // UpdateNode: even those that a drain leaves, such as static pods
-	// RestartsControlPlane is set if an UpdateNode restarts a control plane's static pods, with others or without.
-	RestartsControlPlane bool            `json:"-"`
+	Drains               bool            `json:"-"` // UpdateNode, Reboot
+	RestartsPods         bool            `json:"-"` // UpdateNode: even those that a drain leaves
+	RestartsControlPlane bool            `json:"-"` // UpdateNode, Reboot: the static pods, with others or without
 	MemberID             uint64          `json:"-"` // RemoveMember
+	Reboots              Reboots         `json:"-"` // RecordReboots: all of them; Reboot: the host's own
 	RestoredNodes        map[string]Node `json:"-"` // Restore
 	CertificateLife      time.Duration   `json:"-"` // RenewCertificates
 }

@@ -37,6 +37,12 @@ func (h *Host) Start() error {
 	return nil
 }
 
+// Running reports whether the host has power. One that reboots itself halts, until Start.
+func (h *Host) Running() bool {
+	_, running := h.pid()
+	return running
+}
+
 func (h *Host) start() error {
 	if _, running := h.pid(); !running {
 		// A host that shut itself down left its cgroups and cables.
@@ -117,7 +123,7 @@ func (h *Host) Reconnect() error { return h.eachCable("link set %[1]s master %[2
 // eachCable runs a command of ip(8) for each of the host's cables, filling in its name and its bridge.
 func (h *Host) eachCable(format string) error {
 	var commands []string
-	for i, n := range networks() {
+	for i, n := range h.lab.networksOf(h.number) {
 		commands = append(commands, fmt.Sprintf(format, h.cable(i), n.bridge))
 	}
 	return h.lab.ip(commands...)

@@ -30,7 +30,7 @@ func (rs *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
 	state.Record = cluster.HostRecord{
 		Format: cluster.HostRecordFormat, Cluster: rs.Spec.Name, Node: host.Name, Phase: cluster.Joined,
 		ControlPlane: len(o.Credentials.Kubeconfig) > 0 && a.has("live-kube-apiserver"),
-		IP:           state.IP, Settings: rs.Spec.Settings,
+		IP:           state.IP, IPv6: state.Network.IPv6, Settings: rs.Spec.Settings,
 	}
 	if state.Record.ControlPlane && a.has("live-etcd") {
 		state.Record.EtcdDir = rs.Spec.EtcdDir
@@ -46,8 +46,8 @@ func (rs *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
 	add := func(c cluster.Component, existing kubeadm.Existing) {
 		state.Revisions[c], a.Blockers = existing.Settings, append(a.Blockers, existing.Blockers...)
 	}
-	add(cluster.Kubelet,
-		rs.Kubeadm.InspectKubelet(rs.Spec.Revisions[cluster.Kubelet], a.blob("kubelet-config"), a.blob("defaults")))
+	kubelet := rs.Spec.RevisionsOf(host)[cluster.Kubelet]
+	add(cluster.Kubelet, rs.Kubeadm.InspectKubelet(kubelet, a.blob("kubelet-config"), a.blob("defaults")))
 	if state.Record.ControlPlane && a.checkControlPlane(o) {
 		for _, c := range cluster.StaticPods() {
 			if declared, runs := rs.Spec.Revisions[c]; runs && (c != cluster.Etcd || a.has("rendered-etcd")) {
@@ -61,6 +61,9 @@ func (rs *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
 	state.Staged, state.Adoption = rs.Spec.Version, &a.Adoption
 	state.Certificates = o.report.certificates(state.Record.EtcdDir != "")
 	state.KubeletFlags = flagNames(strings.Join(kubeletArguments(o.inspection), " "))
+	// The other way round is allowed: such a node keeps its flag.
+	a.blockIf(rs.Declared.CloudProvider != "" && !slices.Contains(state.KubeletFlags, "cloud-provider"),
+		"remove spec.cloudProvider", "its kubelet runs without --cloud-provider")
 	rs.readVersions(o)
 	rs.findDrift(host, o, nil)
 	state.MissingArtifacts, state.Restarts = nil, []string{containerdService, kubeletService}

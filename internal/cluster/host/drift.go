@@ -74,7 +74,7 @@ func (rs *ResolvedSpec) findDrift(host *cluster.Host, o *Observation, b *bundle.
 	if slices.Contains(state.MissingArtifacts, haproxyArtifact) {
 		restarts = append(restarts, proxyService)
 	}
-	if rs.Spec.LocalProxy && !o.proxyIntact() {
+	if rs.Spec.LocalProxy && !rs.proxyIntact(host, o) {
 		state.StaleFiles = append(state.StaleFiles, haproxyFile)
 	}
 	if len(state.StaleFiles) == 0 && o.report.has("restart") {
@@ -113,7 +113,8 @@ func (rs *ResolvedSpec) compareFiles(
 	wanted := rs.files(host, rs.traitsOf(o, current))
 	existing := o.report.files()
 	for _, f := range wanted {
-		if existing[f.path] != (fileState{sha256Hex(f.content), fmt.Sprintf("%o", f.permissions())}) {
+		declared := fileState{sha256Hex(f.content), fmt.Sprintf("%o", f.permissions())}
+		if existing[f.path] != declared && !rs.unknown(f.path) {
 			stale = append(stale, f)
 		}
 	}

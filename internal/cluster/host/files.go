@@ -3,11 +3,9 @@ package host
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"net/netip"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
@@ -19,17 +17,21 @@ const (
 	header        = "# Written by Pando.\n"
 	unitDir       = "/etc/systemd/system/"
 	registriesDir = "/etc/containerd/certs.d"
+	// registryLoginsFile is where the kubelet looks for logins that all pods share.
+	registryLoginsFile = "/var/lib/kubelet/config.json"
 )
 
 // traits are what a host's files depend on, beside the spec. The zero value gives the files that every host has.
 type traits struct {
-	ip              netip.Addr
+	ip, ipv6        netip.Addr
 	containerdMajor int
 	pauseImage      string
 	// confined hosts lack CAP_SYS_RESOURCE, and so cannot lower an OOM score.
 	confined bool
 	// haproxyRoot is empty for oldHAProxyRoot.
 	haproxyRoot string
+	// noDropIns leaves the imports out of containerd's configuration.
+	noDropIns bool
 	// Each of these adds a file.
 	noDefaultRoute, noNameserver, crictl bool
 }
@@ -46,11 +48,12 @@ func (rs *ResolvedSpec) traitsOf(o *Observation, current installRecord) traits {
 	owned := func(path string) bool { return slices.Contains(r["owned-files"], path) }
 	_, crictl := current.Programs[binDir+"crictl"]
 	_, configured := r.files()[crictlConfig]
-	declared := slices.ContainsFunc(rs.Declared.Files, func(f v1alpha1.File) bool { return f.Path == crictlConfig })
+	declared := slices.Contains(o.declaredPaths, crictlConfig)
 	// The operator would also see a node in the moment after it has lost a DHCP lease.
 	mayBeBrief := o.unattended && o.State.Record.Phase == cluster.Joined
-	return traits{
+	t := traits{
 		ip: o.State.IP, containerdMajor: current.ContainerdMajor, pauseImage: current.PauseImage,
+		ipv6:        o.State.Network.IPv6,
 		confined:    r.confined(),
 		haproxyRoot: current.HAProxyRoot,
 		// The route does no harm beside a default route, which may well go again.
@@ -59,6 +62,10 @@ func (rs *ResolvedSpec) traitsOf(o *Observation, current installRecord) traits {
 			(!mayBeBrief || owned(offlineResolvConf)),
 		crictl: crictl && !declared && (!configured || owned(crictlConfig)),
 	}
+	// A configuration that an earlier release wrote stays until there is a drop-in, so that nothing restarts for it.
+	t.noDropIns = !r.has("containerd-drop-in") && !slices.ContainsFunc(o.declaredPaths, IsContainerdDropIn)
+	t.noDropIns = t.noDropIns && r.files()[containerdConfigFile].digest == sha256Hex(containerdConfig(t))
+	return t
 }
 
 // possibleFiles returns the files that the host has under any traits.
@@ -68,19 +75,7 @@ func (rs *ResolvedSpec) possibleFiles(host *cluster.Host) []file {
 
 // files returns every file that Pando keeps on the host, but for those that follow the cluster's membership.
 func (rs *ResolvedSpec) files(host *cluster.Host, t traits) []file {
-	files := append(rs.systemFiles(t), rs.registryFiles()...)
-	for _, declared := range rs.Declared.Files {
-		if len(declared.Roles) == 0 ||
-			host.ControlPlane && slices.Contains(declared.Roles, v1alpha1.RoleControlPlane) ||
-			host.Worker && slices.Contains(declared.Roles, v1alpha1.RoleWorker) {
-			f := file{path: declared.Path, content: declared.Content}
-			if mode, err := strconv.ParseUint(declared.Mode, 8, 9); err == nil {
-				f.mode = cmp.Or(fs.FileMode(mode), noAccess)
-			}
-			files = append(files, f)
-		}
-	}
-	return files
+	return slices.Concat(rs.systemFiles(t), rs.registryFiles(), kernelFiles(rs.poolOf(host)), rs.declaredFiles(host))
 }
 
 func (rs *ResolvedSpec) systemFiles(t traits) []file {
@@ -92,7 +87,7 @@ func (rs *ResolvedSpec) systemFiles(t traits) []file {
 	files := []file{
 		unit(containerdService),
 		kubelet,
-		{"/etc/containerd/config.toml", containerdConfig(t), 0o644, containerdService},
+		{containerdConfigFile, containerdConfig(t), 0o644, containerdService},
 		{"/etc/pando/kernel.sh", asset("units/kernel.sh"), 0o644, ""},
 		{"/etc/sysctl.d/99-zz-pando.conf",
 			header + "net.ipv4.ip_forward = 1\n-net.bridge.bridge-nf-call-iptables = 1\n", 0o644, ""},
@@ -111,10 +106,7 @@ func (rs *ResolvedSpec) systemFiles(t traits) []file {
 		files = append(files, file{crictlConfig, header + "runtime-endpoint: " + kubeadm.CRISocket + "\n", 0o644, ""})
 	}
 	if rs.Spec.Bridge {
-		files = append(files, unit(networkService),
-			file{"/etc/pando/network.sh", asset("units/network.sh"), 0o644, networkService},
-			file{"/etc/pando/network.env",
-				fmt.Sprintf("%sNODE=%s\nPODS=%s\n", header, t.ip, rs.Spec.PodCIDR), 0o644, ""})
+		files = append(files, rs.bridgeFiles(t)...)
 	}
 	if proxy := rs.Declared.Proxy; proxy.HTTP != "" || proxy.HTTPS != "" {
 		// Not in the unit itself, whose environment every user of the host can read from systemd.
@@ -133,8 +125,11 @@ func unit(service string, replacements ...string) file {
 
 // readerOf names the service that has to restart when a file is taken away.
 func readerOf(path string) string {
-	if path == proxyEnvFile {
+	switch {
+	case path == proxyEnvFile || IsContainerdDropIn(path):
 		return containerdService
+	case path == registryLoginsFile:
+		return kubeletService
 	}
 	return ""
 }
@@ -142,7 +137,8 @@ func readerOf(path string) string {
 // Reserved reports whether Pando or kubeadm writes path, so that spec.files must not.
 func (rs *ResolvedSpec) Reserved(path string) bool {
 	files := append(rs.systemFiles(traits{noDefaultRoute: true}), rs.registryFiles()...)
-	own := slices.ContainsFunc(files, func(f file) bool { return f.path == path })
+	own := slices.ContainsFunc(files, func(f file) bool { return f.path == path }) ||
+		path == modulesFile || path == sysctlsFile
 	within := func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
 	written := kubeadmFiles(cluster.HostRecord{ControlPlane: true, EtcdDir: rs.Spec.EtcdDir})
 	return own || slices.Contains(written, path) && (path != kubeadm.EncryptionFile || rs.Kubeadm.OwnEncryption) ||
@@ -150,7 +146,7 @@ func (rs *ResolvedSpec) Reserved(path string) bool {
 			"/var/lib/containerd"}, within)
 }
 
-// registryFiles returns containerd's hosts.toml files, which it reads at each pull.
+// registryFiles returns containerd's hosts.toml files, which it reads at each pull, and the kubelet's logins.
 // Valid names and URLs are printable ASCII, which Go and TOML quote alike.
 func (rs *ResolvedSpec) registryFiles() []file {
 	var files []file
@@ -172,6 +168,9 @@ func (rs *ResolvedSpec) registryFiles() []file {
 		}
 		files = append(files, file{path: dir + "/hosts.toml", content: text})
 	}
+	if slices.ContainsFunc(rs.Declared.Registries, func(r v1alpha1.Registry) bool { return r.SecretRef != nil }) {
+		files = append(files, file{path: registryLoginsFile, content: rs.RegistryLogins, reader: kubeletService})
+	}
 	return files
 }
 
@@ -180,6 +179,9 @@ func (rs *ResolvedSpec) proxyEnvironment() string {
 	direct := append([]string{"localhost", "127.0.0.1", rs.Spec.PodCIDR.String(), rs.Spec.ServiceCIDR.String(), ".svc",
 		"." + rs.Kubeadm.DNSDomain},
 		proxy.NoProxy...)
+	if n := rs.Spec.Network; n.DualStack() {
+		direct = append(direct, n.IPv6PodCIDR.String(), n.IPv6ServiceCIDR.String())
+	}
 	return fmt.Sprintf("%sHTTP_PROXY=%q\nHTTPS_PROXY=%q\nNO_PROXY=%q\n",
 		header, proxy.HTTP, proxy.HTTPS, strings.Join(direct, ","))
 }

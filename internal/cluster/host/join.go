@@ -17,7 +17,7 @@ const (
 
 // Init creates the cluster on this host.
 func (n *Node) Init(ctx context.Context, step cluster.Step, seen *Observation) error {
-	config := n.Kubeadm.Init(n.Host, step.Record.IP, seen.installed.Tags)
+	config := n.Kubeadm.Init(n.Host, step.Record.IP, step.Record.IPv6, seen.installed.Tags)
 	files := []file{{path: kubeadmFile, content: string(config)}}
 	if n.Kubeadm.OwnEncryption {
 		files = append(files, file{path: kubeadm.EncryptionFile, content: string(kubeadm.NewEncryption())})
@@ -40,12 +40,13 @@ func (n *Node) Join(
 		// kubeadm would ask for the patch release that the cluster was made with, which a later bundle does not hold.
 		tag := seen.installed.Tags.Etcd
 		if patch := n.Kubeadm.EtcdImagePatch(tag); patch != nil && versions.Minor(tag) == versions.Minor(peerEtcd) {
-			patches = runDir + "/patches"
+			patches = kubeadm.PatchDir
 			files = append(files, file{path: patches + "/etcd+json.json", content: string(patch)})
 		}
 	}
+	joinConfig := n.Kubeadm.Join(n.Host, step.Record.IP, step.Record.IPv6, discoveryFile, patches)
 	files = append(files,
-		file{path: kubeadmFile, content: string(n.Kubeadm.Join(n.Host, step.Record.IP, discoveryFile, patches))},
+		file{path: kubeadmFile, content: string(joinConfig)},
 		file{path: discoveryFile, content: string(discovery)})
 	return n.runKubeadm(ctx, step, cluster.Joining, files, "join")
 }
@@ -60,6 +61,7 @@ func (n *Node) runKubeadm(
 		return err
 	}
 	files = append(files, jsonFile(stateDir+"/mark.next", step.Record), revisionsFile(step.Revisions))
+	files = append(files, n.kubeletPatch()...)
 	if n.Host.ControlPlane {
 		config := n.Kubeadm.Certificates(n.Host, step.Record.IP, kubeadm.PKIDir)
 		files = append(files, file{path: certificatesFile, content: string(config)})
@@ -68,4 +70,13 @@ func (n *Node) runKubeadm(
 		return err
 	}
 	return n.runStep(ctx, step.Action, kubeadmScript, command...)
+}
+
+// kubeletPatch returns the file from which kubeadm takes the kubelet's settings for the host's pool, if it has one.
+func (n *Node) kubeletPatch() []file {
+	patch := n.Kubeadm.KubeletPatch(n.Host)
+	if patch == nil {
+		return nil
+	}
+	return []file{{path: kubeadm.PatchDir + "/kubeletconfiguration+merge.json", content: string(patch)}}
 }

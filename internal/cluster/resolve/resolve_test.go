@@ -31,7 +31,7 @@ func declare(t *testing.T, text string) (*host.ResolvedSpec, error) {
 	if err := yaml.UnmarshalStrict([]byte(text), &c.Spec); err != nil {
 		t.Fatal(err)
 	}
-	return Cluster(&c)
+	return Cluster(&c, nil)
 }
 
 func TestBadSpecs(t *testing.T) {
@@ -124,7 +124,7 @@ kubeadm:
 		t.Fatal(err)
 	}
 	host, ip := &b.Spec.Hosts[0], netip.MustParseAddr("10.0.0.1")
-	config := string(b.Kubeadm.Init(host, ip, kubeadm.Tags{Etcd: "3.6.5-0", CoreDNS: "v1.12.1"}))
+	config := string(b.Kubeadm.Init(host, ip, netip.Addr{}, kubeadm.Tags{Etcd: "3.6.5-0", CoreDNS: "v1.12.1"}))
 	for _, want := range []string{
 		`"controlPlaneEndpoint":"api.example:6443"`, `"imageTag":"3.6.5-0"`, `"name":"encryption-provider-config"`,
 		`"hostPath":"/etc/audit.yaml","mountPath":"/etc/audit.yaml","readOnly":true`,
@@ -150,7 +150,7 @@ func TestTheExampleIsValid(t *testing.T) {
 	if err := yaml.UnmarshalStrict(data, &c); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Cluster(&c); err != nil {
+	if _, err := Cluster(&c, nil); err != nil {
 		t.Error(err)
 	}
 }

@@ -31,10 +31,16 @@ func Cluster(c *v1alpha1.Cluster) Errors {
 	e.components(spec.To("components"), c.Spec.Components)
 	e.ssh(spec.To("ssh"), c.Spec.SSH)
 	e.hosts(spec.To("hosts"), c.Spec)
+	e.pools(spec, c.Spec)
+	oneOf(&e, spec.To("cloudProvider"), c.Spec.CloudProvider, v1alpha1.CloudExternal)
 	e.network(spec.To("network"), c.Spec.Network)
 	if endpoint := c.Spec.ControlPlaneEndpoint; endpoint != nil {
 		e.address(spec.To("controlPlaneEndpoint", "host"), endpoint.Host)
 		e.port(spec.To("controlPlaneEndpoint", "port"), endpoint.Port)
+		if c.Spec.Network.APIAddress != "" {
+			e.Add(spec.To("network", "apiAddress"),
+				"does not go with a controlPlaneEndpoint, which clients use instead")
+		}
 	}
 	if external := c.Spec.Etcd.External; external != nil {
 		e.ExternalEtcd(spec.To("etcd", "external"), external)
@@ -76,7 +82,7 @@ func (e *Errors) components(at Path, pins v1alpha1.Components) {
 }
 
 func (e *Errors) network(at Path, network v1alpha1.Network) {
-	oneOf(e, at.To("plugin"), network.Plugin, v1alpha1.NetworkBridge, v1alpha1.NetworkNone)
+	oneOf(e, at.To("plugin"), network.Plugin, v1alpha1.NetworkBridge, v1alpha1.NetworkVXLAN, v1alpha1.NetworkNone)
 	oneOf(e, at.To("proxyMode"), network.ProxyMode, "nftables", "iptables", "ipvs")
 	pods := e.cidr(at.To("podCIDR"), cmp.Or(network.PodCIDR, cluster.DefaultPodCIDR))
 	services := e.cidr(at.To("serviceCIDR"), cmp.Or(network.ServiceCIDR, cluster.DefaultServiceCIDR))
@@ -86,6 +92,7 @@ func (e *Errors) network(at Path, network v1alpha1.Network) {
 	if services.IsValid() && (services.Bits() < 12 || services.Bits() > 28) {
 		e.Add(at.To("serviceCIDR"), "must be between a /12 and a /28")
 	}
+	e.networkAddresses(at, network, pods, services)
 }
 
 func (e *Errors) cidr(at Path, text string) netip.Prefix {
