@@ -29,7 +29,7 @@ func TestGalaxyInstallsTheArchiveAndDocShowsTheModules(t *testing.T) {
 
 	output := c.run("ansible-doc", "pando.k8s.k8s", "pando.k8s.k8s_info", "pando.k8s.k8s_scale",
 		"pando.k8s.k8s_json_patch")
-	for text, count := range map[string]int{"- kubeconfig\n": 4, "EXAMPLES:": 4, "= replicas\n": 1, "WARNING": 0} {
+	for text, count := range map[string]int{"persist_config": 4, "EXAMPLES": 4, "RFC 6902": 1, "WARNING": 0} {
 		if got := strings.Count(output, text); got != count {
 			t.Errorf("ansible-doc shows %q %d times, want %d:\n%s", text, got, count, output)
 		}

@@ -82,6 +82,7 @@ func byName(list object) (lines []string) {
 func allowDifferences(theirs, ours object) {
 	delete(theirs, "invocation")
 	delete(theirs, "exception")
+	delete(ours, "exception") // From ansible-core 2.19 on, Ansible adds one to each failure.
 	// Pando warns in more cases, and in other words.
 	if theirs["warnings"] == nil || ours["warnings"] != nil {
 		delete(theirs, "warnings")

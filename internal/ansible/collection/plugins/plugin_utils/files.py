@@ -20,7 +20,10 @@ TEMPLATE_DEFAULTS = {
 
 class ControllerFiles:
     def __init__(self, find, loader, templar, variables):
-        self._find, self._loader, self._templar, self._variables = find, loader, templar, variables
+        # From ansible-core 2.19 on, omit leaves no text in a template by which Pando could drop the field.
+        self.omit = variables["omit"] if isinstance(variables.get("omit"), str) else "__pando_omit__"
+        self._find, self._loader, self._templar = find, loader, templar
+        self._variables = dict(variables, omit=self.omit)
         self._decrypted = []
 
     def clean_up(self):

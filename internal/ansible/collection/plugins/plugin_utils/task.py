@@ -53,7 +53,7 @@ class PandoAction(ActionBase):
                 "diff": bool(self._task.diff),
                 "environment": environment,
                 "files": files.manifests(self.MODULE, args, is_local),
-                "omit": task_vars["omit"] if isinstance(task_vars.get("omit"), str) else "",
+                "omit": files.omit,
             }
             result.update(self._call(self._executable(task_vars, environment, is_local), environment, request))
         except AnsibleConnectionFailure:
