@@ -192,10 +192,30 @@ func quotaRefusesBadLimits(t *testing.T, c *cluster) {
 		"nvidia.com/gpu: 1": "requests.example.com/gpu",
 		"pods: -1":          "pods is -1, and may not be negative",
 		`pods: "1e1.5"`:     "read the request",
+
+		"count/deployments: 1":     "did you mean count/deployments.apps?",
+		"count/deployment.apps: 1": "did you mean count/deployments.apps?",
+		"count/secret: 1":          "did you mean count/secrets?",
+		"count/deploy.apps: 1":     "kubectl api-resources",
+		"count/namespaces: 1":      "namespaces are in no namespace",
 	} {
 		refused(t, admin.tryCreate(budget("default", hard)), reason)
 	}
 	refused(t, admin.tryCreate(budget(names.Namespace, "pods: 1")), "its pods must start while the operator is down")
+
+	admin.create(namespace("warned"), budget("warned", ""),
+		namespace("warned-template", typeLabel+"=template"), budget("warned-template", ""))
+	warningsOf := func(namespace, limit string) string {
+		return admin.warningsOf(c, budget(namespace, ""), fmt.Sprintf(`{"spec":{"hard":{%q:9}}}`, limit))
+	}
+	equal(t, warningsOf("warned", "count/deployments.apps"), "")
+	contains(t, warningsOf("warned", "count/ingress.networking.k8s.io"), "did you mean count/ingresses.networking")
+	contains(t, warningsOf("warned", "count/gadgets.later.test"), "does not serve gadgets.later.test")
+	contains(t, warningsOf("warned", "count/networkpolicies.networking.k8s.io"), "keep an inherited NetworkPolicy out")
+	equal(t, warningsOf("warned", "pods"), "") // only what is new is warned of
+	contains(t, warningsOf("warned-template", "pods"), "put one in each root")
+	admin.delete(budget("warned", ""))
+	admin.delete(budget("warned-template", ""))
 }
 
 func quotaMoves(t *testing.T, c *cluster) {

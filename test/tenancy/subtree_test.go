@@ -124,7 +124,15 @@ func previewsExpire(t *testing.T, c *cluster) {
 	editor.awaitReady("ttl", "ttl-parent")
 	refused(t, editor.tryPatch(sub("ttl", "ttl-parent"), expire), "permission to delete SubNamespaces")
 
-	contains(t, tenant.warningsOf(c, sub("ttl", "ttl-parent"), expire), "ttl-parent has expired already")
+	// Whoever takes a TTL to count from now must not lose the namespace by adding or changing one.
+	for _, name := range []string{"ttl-parent", "ttl-long"} {
+		refused(t, tenant.tryPatch(sub("ttl", name), expire), "counts from the creation of "+name)
+	}
+	created := tenant.get(sub("ttl", "ttl-parent")).GetCreationTimestamp()
+	sandboxtest.Eventually(t, "a TTL that is about to end", func() error {
+		soon := time.Since(created.Time) + 2*time.Second
+		return tenant.tryPatch(sub("ttl", "ttl-parent"), annotationPatch(v2.AnnotationTTL, soon.String()))
+	})
 	tenant.awaitEvent("ttl", "ExpiryBlocked", "has children: ttl-child")
 	contains(t, tenant.pando("ns", "tree", "ttl"), "ttl-parent Ready expired")
 	tenant.delete(sub("ttl-parent", "ttl-child"))
@@ -158,6 +166,13 @@ func nsShowsQuotas(t *testing.T, c *cluster) {
 		contains(t, u.pando("ns", "describe", "use-a"), "SubtreeQuota budget use services: 3/9 "+
 			"SubtreeQuota budget use-small services: 1/2 ResourceQuota local use-a services: 1/5")
 	}
+
+	// Somebody who sees nothing above their namespace is not left to think that it has no other quota.
+	equal(t, strings.Contains(tenant.pando("ns", "describe", "use-a"), "Not shown"), false)
+	admin.create(binding("use-a", "guest", "", "ClusterRole", "admin", "use-guest"))
+	guest := c.as(t, "use-guest")
+	guest.spawn("use-a")
+	contains(t, guest.pando("ns", "describe", "use-a"), "Not shown, since you may not list them: SubtreeQuota")
 
 	const exceeded = "SubtreeQuota use-small/budget, requested: services=2, used: services=1, limited: services=2"
 	_, err := tenant.tryPando("ns", "move", "use-b", "use-a", "--dry-run")

@@ -20,14 +20,6 @@ import (
 	"github.com/pando-k8s/pando/internal/tenancy/quota"
 )
 
-func validateQuota(_ context.Context, req admission.Request) (warnings []string, err error) {
-	q, err := decode[v1alpha1.SubtreeQuota](req.Object)
-	if err != nil {
-		return nil, deny(err) // the schema lets through some amounts that cannot be read, such as 1e1.5
-	}
-	return nil, deny(quota.Validate(q))
-}
-
 // validateUsage charges an object to the quotas above it.
 func (v *validator) validateUsage(ctx context.Context, req admission.Request) (warnings []string, err error) {
 	resource := schema.GroupResource{Group: req.Resource.Group, Resource: req.Resource.Resource}

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -85,8 +86,7 @@ func (v *validator) validateSubNamespace(ctx context.Context, req admission.Requ
 	if warnings, err = rules.CheckSpec(old.Spec, sub.Spec); err != nil {
 		return nil, deny(err)
 	}
-	expired, err := v.checkTTL(ctx, req, old, sub)
-	if warnings = append(warnings, expired...); err != nil || req.Operation == admissionv1.Update {
+	if err := v.checkTTL(ctx, req, old, sub); err != nil || req.Operation == admissionv1.Update {
 		return warnings, err
 	}
 	if isDryRun(req) {
@@ -107,26 +107,27 @@ func (v *validator) validateSubNamespace(ctx context.Context, req admission.Requ
 }
 
 // checkTTL validates a new TTL. Setting one deletes the SubNamespace, and so requires permission to do that.
-func (v *validator) checkTTL(
-	ctx context.Context, req admission.Request, old, sub *v2.SubNamespace,
-) (warnings []string, err error) {
+// One that is over already is denied: it is nearly always meant to count from now, and a warning would come too late.
+func (v *validator) checkTTL(ctx context.Context, req admission.Request, old, sub *v2.SubNamespace) error {
 	ttl, has := sub.Annotations[v2.AnnotationTTL]
 	if previous, had := old.Annotations[v2.AnnotationTTL]; !has || had && previous == ttl {
-		return nil, nil
+		return nil
 	}
 	expiry, err := tenancy.Expiry(sub)
 	if err != nil {
-		return nil, deny(err)
-	}
-	if req.Operation == admissionv1.Update && time.Now().After(expiry) {
-		warnings = []string{fmt.Sprintf("%s has expired already: %s counts from its creation",
-			sub.Name, v2.AnnotationTTL)}
+		return deny(err)
 	}
 	permission := onSubNamespaces("delete", req.Namespace)
 	permission.Name = sub.Name
-	return warnings, v.require(ctx, req.UserInfo, fmt.Errorf(
+	err = v.require(ctx, req.UserInfo, fmt.Errorf(
 		"%s may not set %s: that requires permission to delete SubNamespaces in %s",
 		req.UserInfo.Username, v2.AnnotationTTL, req.Namespace), permission)
+	if err == nil && req.Operation == admissionv1.Update && time.Now().After(expiry) {
+		return deny(fmt.Errorf("%s counts from the creation of %s, %s ago, so with %s it would expire at once; "+
+			"give a longer one, or delete the SubNamespace",
+			v2.AnnotationTTL, sub.Name, duration.HumanDuration(time.Since(sub.CreationTimestamp.Time)), ttl))
+	}
+	return err
 }
 
 // warnIfTerminating is how a tenant learns that a sub-namespace has not gone yet, and why: their RoleBindings

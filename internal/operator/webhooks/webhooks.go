@@ -54,7 +54,7 @@ func Register(mux webhook.Server, server client.Client, opts Options) error {
 	mux.Register("/label-namespace", &webhook.Admission{Handler: admission.HandlerFunc(v.labelForQuota)})
 	mux.Register("/validate-namespace", &webhook.Admission{Handler: validatingHandler(v.validateNamespaceAndQuotas)})
 	mux.Register("/validate-source", &webhook.Admission{Handler: validatingHandler(v.validateSource)})
-	mux.Register("/validate-subtreequota", &webhook.Admission{Handler: validatingHandler(validateQuota)})
+	mux.Register("/validate-subtreequota", &webhook.Admission{Handler: validatingHandler(v.validateQuota)})
 	mux.Register("/validate-usage", &webhook.Admission{Handler: validatingHandler(v.validateUsage)})
 	return nil
 }

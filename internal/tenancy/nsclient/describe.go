@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
+	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/tenancy"
 	"github.com/pando-k8s/pando/kube"
 )
@@ -27,7 +28,8 @@ type Description struct {
 	Objects     []Propagated `json:"objects"`
 	// Quotas are the SubtreeQuotas that cover the namespace, and then its own ResourceQuotas.
 	Quotas []Quota `json:"quotas,omitempty"`
-	// Unseen lists the watched kinds that the user may not list here.
+	// Unseen lists the watched kinds that the user may not list here, and SubtreeQuota if one that they may not
+	// read can be above.
 	Unseen []string `json:"unseen,omitempty"`
 }
 
@@ -96,7 +98,10 @@ func (c *Client) Describe(ctx context.Context, name string) (*Description, error
 	slices.SortFunc(d.Objects, func(a, b Propagated) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
-	d.Quotas, err = c.quotasOver(ctx, lineage)
+	quotas, complete, err := c.quotasOver(ctx, lineage)
+	if d.Quotas = quotas; !complete && ns.Labels[v1alpha1.LabelSubtreeQuota] != "" {
+		d.Unseen = append(d.Unseen, subtreeQuotas.Kind)
+	}
 	return d, err
 }
 

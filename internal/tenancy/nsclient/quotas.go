@@ -54,21 +54,26 @@ func (c *Client) listQuotas(ctx context.Context, resource kube.Resource, namespa
 }
 
 // quotasOver returns the quotas that the user can see over the last of lineage, from the top down.
-func (c *Client) quotasOver(ctx context.Context, lineage []*tenancy.Namespace) ([]Quota, error) {
-	quotas, err := c.listQuotas(ctx, resourceQuotas, lineage[len(lineage)-1].Name)
+// It is complete if they may list the SubtreeQuotas in every namespace up to the root.
+func (c *Client) quotasOver(
+	ctx context.Context, lineage []*tenancy.Namespace,
+) (quotas []Quota, complete bool, err error) {
+	quotas, err = c.listQuotas(ctx, resourceQuotas, lineage[len(lineage)-1].Name)
 	if ignoreInvisible(err) != nil {
-		return nil, err
+		return nil, false, err
 	}
+	forbidden := false
 	for _, ns := range slices.Backward(lineage) {
 		found, err := c.listQuotas(ctx, subtreeQuotas, ns.Name)
 		if ignoreInvisible(err) != nil {
-			return nil, err
+			return nil, false, err
 		}
-		if quotas = append(found, quotas...); ns.Parent() == "" {
-			break // a template's quota does not cover those that use it
+		quotas, forbidden = append(found, quotas...), forbidden || apierrors.IsForbidden(err)
+		if ns.Parent() == "" {
+			return quotas, !forbidden, nil // a template's quota does not cover those that use it
 		}
 	}
-	return quotas, nil
+	return quotas, false, nil
 }
 
 // addQuotas gives each namespace in trees the SubtreeQuotas in it, as far as the user may list them.
