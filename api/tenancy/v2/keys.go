@@ -22,7 +22,7 @@ const (
 // Its value is the number of levels between the two.
 func TreeLabel(namespace string) string { return namespace + ".tree.pando.dev/depth" }
 
-// AnnotationTTL, on a SubNamespace, is how long after its creation it is deleted, as in "36h" or "7d".
+// AnnotationTTL says how long after its creation a SubNamespace is deleted, as in "36h" or "7d".
 const AnnotationTTL = "pando.dev/ttl"
 
 // The values of LabelType.

@@ -33,7 +33,7 @@ func (v *validator) validateSource(ctx context.Context, req admission.Request) (
 	if refusal != nil {
 		refusal = refused(refusal)
 		if _, before := rules.CheckSelector(kind, old.Annotations); before != nil {
-			return []string{refusal.Error()}, nil
+			return []string{refusal.Error()}, nil //nolint:nilerr // It was refused already, so other edits go through.
 		}
 		return nil, deny(refusal)
 	}
