@@ -59,14 +59,14 @@ func (c *connection) connect(t *task) error {
 	}
 	t.keepCredentials(cfg.BearerToken, cfg.Password)
 	c.override(cfg)
+	if cfg.Impersonate.UserName == "" && len(c.ImpersonateGroups) > 0 {
+		return errors.New("impersonate_groups needs impersonate_user")
+	}
+	for _, warning := range c.unused(cfg) {
+		t.warn(warning)
+	}
 	if err := errors.Join(c.setProxy(cfg), c.checkFiles()); err != nil {
 		return err
-	}
-	if c.ProxyHeaders.ProxyBasicAuth != "" && c.Proxy == "" {
-		t.warn("proxy_basic_auth has no effect without proxy")
-	}
-	if (c.Username == "") != (c.Password == "") {
-		t.warn("username and password have no effect without each other")
 	}
 	t.client, err = kube.New(cfg, kube.Options{CacheDir: t.cacheDir, OnWarning: t.warn})
 	return err
@@ -103,10 +103,14 @@ func fillFromEnvironment(prefix string, v reflect.Value) error {
 	return nil
 }
 
+func (c *connection) needsNoKubeconfig() bool {
+	hasLogin := c.APIKey != "" || c.Username != "" && c.Password != "" || c.ClientCert != "" && c.ClientKey != ""
+	return c.Host != "" && hasLogin
+}
+
 // baseConfig returns the configuration that the other parameters then override.
 func (c *connection) baseConfig() (*rest.Config, error) {
-	hasLogin := c.APIKey != "" || c.Username != "" && c.Password != "" || c.ClientCert != "" && c.ClientKey != ""
-	if c.Host != "" && hasLogin {
+	if c.needsNoKubeconfig() {
 		return &rest.Config{}, nil
 	}
 	paths, isPath := scalarText(c.Kubeconfig)
@@ -118,8 +122,9 @@ func (c *connection) baseConfig() (*rest.Config, error) {
 			return cfg, nil
 		}
 	}
-	if strings.ContainsAny(paths, "\n{") {
-		return nil, errors.New("kubeconfig must be a path or a dict; pass a kubeconfig's text through from_yaml")
+	if content.MatchString(paths) {
+		return nil, errors.New("kubeconfig must be a path or a dict; " +
+			"pass a kubeconfig's text through from_yaml, and base64 through b64decode first")
 	}
 	paths = cmp.Or(paths, os.Getenv(clientcmd.RecommendedConfigPathEnvVar), "~/.kube/config")
 	rules := &clientcmd.ClientConfigLoadingRules{}
@@ -187,8 +192,10 @@ func (c *connection) override(cfg *rest.Config) {
 
 // checkFiles catches a key that is given in place of its path, which the error of opening it would print.
 func (c *connection) checkFiles() error {
-	if strings.Contains(string(c.ClientCert+c.ClientKey+c.CACert), "-----BEGIN") {
-		return errors.New("client_cert, client_key and ca_cert must be paths, not PEM text")
+	for _, file := range []path{c.ClientCert, c.ClientKey, c.CACert} {
+		if strings.Contains(string(file), "-----BEGIN") || content.MatchString(string(file)) {
+			return errors.New("client_cert, client_key and ca_cert must be paths, not PEM text or base64")
+		}
 	}
 	return nil
 }

@@ -53,6 +53,9 @@ func (in input) definitions(ctx context.Context, t *task, defaults target, gener
 					"put it in quotes", key, i+1)
 			}
 		}
+		if name := wrap(definition).GetName(); defaults.Name != "" && name != defaults.Name {
+			t.warn("name has no effect on a definition that has its own")
+		}
 	}
 	return definitions, nil
 }
@@ -80,6 +83,9 @@ func (in input) documents(ctx context.Context, t *task) (documents []any, err er
 }
 
 func readSrc(ctx context.Context, src string) (file, error) {
+	if content.MatchString(src) {
+		return file{}, errors.New("src must be a path or a URL, not a file's content; pass that as definition")
+	}
 	if !strings.Contains(src, "://") {
 		data, err := os.ReadFile(src)
 		return file{Name: src, Text: string(data)}, err
@@ -122,7 +128,9 @@ func inlineDocuments(raw json.RawMessage) (documents []any, err error) {
 func flatten(documents []any, defaults target) (definitions []object, err error) {
 	for i, document := range documents {
 		definition, ok := document.(object)
-		if !ok && document != nil {
+		if _, isText := document.(string); isText {
+			return nil, fmt.Errorf("definition %d is no dict, but text; a file's path belongs in src or template", i+1)
+		} else if !ok && document != nil {
 			return nil, fmt.Errorf("definition %d is no dict", i+1)
 		}
 		if len(definition) == 0 {

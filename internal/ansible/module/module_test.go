@@ -102,6 +102,23 @@ func TestValuesMeanWhatTheyMeanToAnsible(t *testing.T) {
 	}
 }
 
+func TestJSONEscapesCountOnlyInDoubleQuotes(t *testing.T) {
+	const escapes = `a\/b\ud83d\uDD25`
+	for text, want := range map[string]any{
+		`"` + escapes + `"`:     "a/b🔥",
+		`{"` + escapes + `":1}`: object{"a/b🔥": int64(1)},
+		`"\\/ \\\/ \\ud83d"`:    `\/ \/ \ud83d`,
+		`'` + escapes + `'`:     escapes,
+		escapes:                 escapes,
+		`|-` + "\n " + `"\/"`:   `"\/"`,
+		mask + `/ \/`:           mask + `/ \/`,
+	} {
+		if got, err := parseYAML([]byte(text), ""); err != nil || !cmp.Equal(got, []any{want}) {
+			t.Errorf("%s: got %q, %v; want %q", text, got, err, want)
+		}
+	}
+}
+
 // FuzzDefinitions also checks that a second apply of what was parsed changes nothing.
 func FuzzDefinitions(f *testing.F) {
 	for _, seed := range []string{

@@ -20,6 +20,10 @@ import (
 // path is a parameter in which ~ and environment variables are expanded.
 type path string
 
+// content matches a file's content, as text or in base64, which a lookup has put in place of its path. The error of
+// opening that path would print it. The collection's files.py has the same pattern.
+var content = regexp.MustCompile(`\n|^\s*[{\[]\s*["'{]|^[A-Za-z0-9][A-Za-z0-9+/=]{127,}\s*$`)
+
 // param is a struct field with the tag `param:"name,alias..."`, and perhaps `choices:"a,b"`.
 type param struct {
 	names, choices []string

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -80,6 +81,9 @@ func (m *scale) find(ctx context.Context, t *task) (resource kube.Resource, foun
 	q := query{Ref: refTo(resource, first.Object), labels: m.LabelSelectors}
 	t.warnOfUnusedSelectors(q)
 	if q.Name == "" {
+		if strings.Join(q.labels, "") == "" {
+			t.warn("every " + resource.Kind + " is scaled, since the task has neither a name nor label_selectors")
+		}
 		found, err = t.find(ctx, q)
 		return resource, found, err
 	}

@@ -84,6 +84,9 @@ func (w waiting) warnOfUnusedCondition(t *task) {
 	if !w.Wait && w.Condition.Type != "" {
 		t.warn("wait_condition has no effect without wait")
 	}
+	if w.Condition.Type == "" && w.Condition != (condition{}) {
+		t.warn("wait_condition has no effect without its type")
+	}
 }
 
 func (c condition) status() string {

@@ -23,6 +23,7 @@ func parseYAML(data []byte, omit string) (documents []any, err error) {
 	if notText != nil {
 		return nil, notText
 	}
+	text, masked := maskEscapes(text)
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
 		var node yaml.Node
@@ -31,6 +32,9 @@ func parseYAML(data []byte, omit string) (documents []any, err error) {
 			return documents, nil
 		} else if err != nil {
 			return nil, withoutQuotes(err)
+		}
+		if masked {
+			unmaskEscapes(&node)
 		}
 		retag(&node, omit)
 		if err := node.Decode(&document); err != nil {

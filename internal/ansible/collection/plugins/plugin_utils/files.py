@@ -1,11 +1,13 @@
 """Finds, decrypts and renders the files that only Ansible can: those of the playbook and its roles."""
 
 import os
+import re
 from collections.abc import Mapping
 
 import ansible.template
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
+from jinja2 import TemplateSyntaxError
 
 TEMPLATE_DEFAULTS = {
     "block_start_string": "{%",
@@ -16,6 +18,8 @@ TEMPLATE_DEFAULTS = {
     "trim_blocks": True,
     "lstrip_blocks": False,
 }
+# A file's content, as text or in base64, which a lookup has put in place of its path. "Not found" would print it.
+CONTENT = re.compile(r'\n|^\s*[{\[]\s*["\'{]|^[A-Za-z0-9][A-Za-z0-9+/=]{127,}\s*$')
 
 
 class ControllerFiles:
@@ -32,7 +36,7 @@ class ControllerFiles:
 
     def kubeconfig(self, value):
         """Resolves a list of paths. Pando reports anything else, with care not to quote a credential."""
-        if not isinstance(value, str) or "\n" in value or "{" in value:
+        if not isinstance(value, str) or CONTENT.search(value):
             return value
         return os.pathsep.join(self._decrypt(self._find("files", path)) for path in value.split(os.pathsep))
 
@@ -42,7 +46,7 @@ class ControllerFiles:
         if template and module == "k8s":
             return [self._render(each) for each in (template if isinstance(template, list) else [template])]
         remote = not is_local if args.get("remote_src") is None else boolean(args["remote_src"], strict=False)
-        if isinstance(src, str) and src and "://" not in src and not remote:
+        if isinstance(src, str) and src and "://" not in src and not remote and not CONTENT.search(src):
             path = self._find("files", src)
             return [{"name": path, "text": self._read(path)}]
         return []
@@ -64,6 +68,8 @@ class ControllerFiles:
         name = given.pop("path", None)
         if not name or not isinstance(name, str):
             raise AnsibleActionFail("template must be a path, a dict with a path, or a list of those")
+        if CONTENT.search(name):
+            raise AnsibleActionFail("template must be a path, not a file's content; pass that as definition")
         options = template_options(given)
         path = self._find("templates", name)
         folders = [*self._variables.get("ansible_search_path", []), self._loader.get_basedir(), os.path.dirname(path)]
@@ -80,8 +86,20 @@ class ControllerFiles:
                 )
                 text = templar.do_template(source, escape_backslashes=False)
         except AnsibleError as error:
-            raise AnsibleActionFail("template %s: %s" % (path, error)) from None
+            raise AnsibleActionFail("template %s: %s" % (path, template_problem(error, source))) from None
         return {"name": path, "text": text or ""}
+
+
+def template_problem(error, source):
+    """Returns the first cause. Ansible's own message quotes the whole template, which may come from a vault."""
+    while getattr(error, "orig_exc", None):
+        error = error.orig_exc
+    if not isinstance(error, TemplateSyntaxError):
+        return str(error)
+    if error.name:
+        return "line %d of %s: %s" % (error.lineno, error.name, error.message)
+    header_lines = 1 if source.startswith("#jinja2:") else 0  # Ansible cuts that line off.
+    return "line %d: %s" % (error.lineno + header_lines, error.message)
 
 
 def template_options(given):
