@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -42,8 +43,11 @@ type fleetFixture struct {
 func newFleetFixture(t *testing.T, server *sandboxtest.Server, controllers string, flags ...string) *fleetFixture {
 	s := &fleetFixture{t: t, server: server, fleet: fakehosts.Fleet(t.TempDir()), metrics: freeAddress(t)}
 	probe := freeAddress(t)
-	s.operator = command(t, "", os.Args[0], "operator", fakehosts.Flag, string(s.fleet), "--controllers", controllers,
-		"--kubeconfig", server.Kubeconfig,
+	s.operator = command(t, "", pandoPath(t), "operator")
+	if strings.Contains(controllers, install.Clusters) {
+		s.operator = command(t, "", os.Args[0], "operator", fakehosts.Flag, string(s.fleet))
+	}
+	s.operator.Args = append(s.operator.Args, "--controllers", controllers, "--kubeconfig", server.Kubeconfig,
 		"--webhook-addr", "127.0.0.1:0", "--metrics-addr", s.metrics, "--health-probe-addr", probe)
 	s.operator.Args = append(s.operator.Args, flags...)
 	_, err := s.operator.StdinPipe() // it runs for as long as that is open
