@@ -19,9 +19,12 @@ rules:
 - apiGroups: [pando.dev]
   resources: [subtreequotas/status]
   verbs: [update]
-# To count for quotas. Other kinds come from the binding to `view` below, or from `watches`.
+# To count for quotas. Other kinds come from `watches`, or from a role that an admin binds.
 - apiGroups: [""]
-  resources: [persistentvolumeclaims, pods, services]
+  resources: [configmaps, persistentvolumeclaims, pods, replicationcontrollers, resourcequotas, services]
+  verbs: [get, list, watch]
+- apiGroups: [batch]
+  resources: [cronjobs, jobs]
   verbs: [get, list, watch]
 - apiGroups: [resource.k8s.io]
   resources: [resourceclaims]
@@ -82,13 +85,5 @@ kind: ClusterRoleBinding
 metadata:
   name: pando-operator-watches
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: pando-operator-watches}
-subjects:
-- {kind: ServiceAccount, name: pando-operator, namespace: pando-system}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: pando-operator-counts
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
 subjects:
 - {kind: ServiceAccount, name: pando-operator, namespace: pando-system}
