@@ -1,8 +1,10 @@
 package webhooks
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"sync"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,18 +48,29 @@ func (v *validator) authorizeChoices(
 			}
 		}
 	}
-	choices := rules.Choices(namespaces, old, ns)
-	for _, kind := range rules.Kinds() {
+	return v.authorizeEachKind(ctx, user, rules, rules.Choices(namespaces, old, ns))
+}
+
+// authorizeEachKind checks all kinds at once, since each takes a list for every level above, and admission has
+// only ten seconds.
+func (v *validator) authorizeEachKind(
+	ctx context.Context, user authenticationv1.UserInfo, rules *tenancy.Rules, choices []tenancy.Choice,
+) error {
+	kinds := rules.Kinds()
+	errs := make([]error, len(kinds))
+	var group sync.WaitGroup
+	for i, kind := range kinds {
 		if !tenancy.Guarded(kind.GroupKind()) {
 			continue
 		}
-		for _, choice := range choices {
-			if err := v.authorizeChoice(ctx, user, rules, kind, choice); err != nil {
-				return err
+		group.Go(func() {
+			for j := 0; j < len(choices) && errs[i] == nil; j++ {
+				errs[i] = v.authorizeChoice(ctx, user, rules, kind, choices[j])
 			}
-		}
+		})
 	}
-	return nil
+	group.Wait()
+	return cmp.Or(errs...)
 }
 
 // authorizeChoice requires permission to update each source of a kind whose selector goes by the chosen labels.
