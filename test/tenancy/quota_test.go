@@ -323,8 +323,9 @@ spec:
 
 	viewer := object("ClusterRole", "", "widget-viewer", "",
 		"rules: [{apiGroups: [example.test], resources: [widgets], verbs: [get, list, watch]}]")
-	viewer.SetLabels(pairs("rbac.authorization.k8s.io/aggregate-to-view=true"))
-	admin.create(viewer)
+	admin.create(viewer, object("ClusterRoleBinding", "", "widget-viewer", "", `
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: widget-viewer}
+subjects: [{kind: ServiceAccount, name: pando-operator, namespace: pando-system}]`))
 	admin.awaitEnforced("alone")
 	admin.awaitUse("alone", "count/widgets.example.test: 1/1")
 }
