@@ -323,9 +323,10 @@ spec:
 
 	viewer := object("ClusterRole", "", "widget-viewer", "",
 		"rules: [{apiGroups: [example.test], resources: [widgets], verbs: [get, list, watch]}]")
-	admin.create(viewer, object("ClusterRoleBinding", "", "widget-viewer", "", `
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: widget-viewer}
-subjects: [{kind: ServiceAccount, name: pando-operator, namespace: pando-system}]`))
+	grant := binding("", "widget-viewer", "", "ClusterRole", "widget-viewer",
+		"system:serviceaccount:pando-system:pando-operator")
+	grant.SetKind("ClusterRoleBinding")
+	admin.create(viewer, grant)
 	admin.awaitEnforced("alone")
 	admin.awaitUse("alone", "count/widgets.example.test: 1/1")
 }
