@@ -1,9 +1,13 @@
 package cluster
 
-import "net/netip"
+import (
+	"cmp"
+	"encoding/json"
+	"net/netip"
+)
 
-// HostRecordFormat is the version of the host records that this release writes, and the newest that it reads.
-const HostRecordFormat = 1
+// HostRecordFormat is the newest version of the host records that this release reads and writes.
+const HostRecordFormat = 2
 
 // HostRecord is the record that Pando keeps on each host, in mark.json. It is written before
 // the change that it announces, so that an interrupted step can be recognized.
@@ -21,7 +25,37 @@ type HostRecord struct {
 	IPv6         netip.Addr `json:"ipv6,omitzero"`
 	EtcdDir      string     `json:"etcdDir,omitempty"`
 	Settings     Settings   `json:"settings,omitempty"`
+
+	// The rest needs format 2.
+
+	// EtcdJoining says that the node is being added to etcd, and its data in EtcdDir counts for nothing yet.
+	EtcdJoining bool `json:"etcdJoining,omitempty"`
+
+	// Keys says which rotations the host has finished, and Rotation how far it is in one that it has not.
+	Keys     KeyHistory `json:"keys,omitzero"`
+	Rotation Rotation   `json:"rotation,omitzero"`
 }
+
+// MarshalJSON writes the oldest format that can hold the record. So an earlier release can go on managing a cluster
+// until something is done to it that the release would misread, and refuses it from then on.
+func (r HostRecord) MarshalJSON() ([]byte, error) {
+	type fields HostRecord
+	if r.Format = 1; r.needsFormat2() {
+		r.Format = 2
+	}
+	return json.Marshal(fields(r))
+}
+
+func (r HostRecord) needsFormat2() bool {
+	// Format 1 has etcd's members on control planes only. Settings tell whether a control plane's etcd is external.
+	etcdElsewhere := r.ControlPlane && r.EtcdDir == "" && r.Settings["spec.etcd.external"] == ""
+	dedicatedEtcd := !r.ControlPlane && r.EtcdDir != "" || r.EtcdJoining || etcdElsewhere
+	return dedicatedEtcd || r.Keys != KeyHistory{} || r.Rotation != Rotation{}
+}
+
+// ClusterID identifies the cluster that the host belongs to, or is empty. It is the fingerprint of the cluster's
+// first CA, so it needs no record until a rotation begins, and hosts and backups from before then have it too.
+func (h HostState) ClusterID() string { return cmp.Or(h.Record.Keys.ClusterID, h.CA) }
 
 func newHostRecord(cluster, node string, phase Phase) HostRecord {
 	return HostRecord{Format: HostRecordFormat, Cluster: cluster, Node: node, Phase: phase}

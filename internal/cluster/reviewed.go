@@ -42,7 +42,8 @@ func (p Plan) Uncovered(step Step) string {
 	var same []Step
 	cleansUp := false
 	// These change the cluster itself, from any control plane that is ready. An init includes them.
-	inCluster := step.Action == UploadConfig || step.Action == RollOut || step.Action == RecordReboots
+	inCluster := step.Action == UploadConfig || step.Action == RollOut || step.Action == RecordReboots ||
+		slices.Contains([]Action{BeginRotation, PublishCA, RewriteSecrets, AwaitClients}, step.Action)
 	for _, planned := range p.Steps {
 		cleansUp = cleansUp || inCluster && planned.Action == Init
 		if planned.Subject() != step.Subject() && !inCluster {

@@ -16,7 +16,7 @@ func renewExpiredCertificates(s *snapshot) Decision {
 		}
 		if ca, expired := expiresBy(h, CACertificate, now); expired {
 			return block(h.problem(ca.describeExpiry(now),
-				"Pando never replaces a CA: renew it by hand, with the same key, on every host"))
+				"a rotation needs a cluster that works: renew the CA by hand, with the same key, on every host"))
 		}
 		if c, expired := expiresBy(h, KubeletCertificate, now); expired {
 			step := h.step(RenewKubeletCertificate, c.describeExpiry(now))

@@ -35,8 +35,8 @@ func TestMarks(t *testing.T) {
 		record.Settings["spec.version"] != "v1.34.3" {
 		t.Errorf("got %+v, %v", record, err)
 	}
-	if record, err := parseHostRecord([]byte(`{"format":2,"phase":{"of":"another shape"}}`)); err != nil ||
-		record.Format != 2 {
+	if record, err := parseHostRecord([]byte(`{"format":3,"phase":{"of":"another shape"}}`)); err != nil ||
+		record.Format != 3 {
 		t.Errorf("a later format: %+v, %v", record, err)
 	}
 	for _, damaged := range []string{"", "{}", `{"format":1,"phase":"odd"}`} {
