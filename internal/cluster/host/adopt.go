@@ -20,7 +20,7 @@ func (n *Node) inspect(ctx context.Context, o *Observation) error {
 	if o.report.has("etcd-data") {
 		etcd = "etcd"
 	}
-	command := ssh.Script(inspectScript, etcd)
+	command := ssh.Script(inspectScript+renderScript, etcd)
 	command.Stdin, command.Secret = bytes.NewReader(n.Kubeadm.Manifests(n.Host, o.State.IP, kubeadm.Tags{})), true
 	output, err := n.Conn.Run(ctx, command)
 	if err != nil {

@@ -16,6 +16,8 @@ type adoptionCheck struct {
 	*ResolvedSpec
 	report
 	cluster.Adoption
+	// declaredFiles are those that the spec gives the host.
+	declaredFiles []file
 }
 
 func (a *adoptionCheck) blockIf(failed bool, remedy, format string, args ...any) {
@@ -26,7 +28,8 @@ func (a *adoptionCheck) blockIf(failed bool, remedy, format string, args ...any)
 
 // asAdopted turns the observation of an inspected node into that which would follow its adoption.
 func (rs *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
-	a, state := &adoptionCheck{ResolvedSpec: rs, report: o.inspection}, &o.State
+	a := &adoptionCheck{ResolvedSpec: rs, report: o.inspection, declaredFiles: rs.declaredFiles(host)}
+	state := &o.State
 	state.Record = cluster.HostRecord{
 		Format: cluster.HostRecordFormat, Cluster: rs.Spec.Name, Node: host.Name, Phase: cluster.Joined,
 		ControlPlane: len(o.Credentials.Kubeconfig) > 0 && a.has("live-kube-apiserver"),
@@ -101,6 +104,8 @@ func (a *adoptionCheck) checkPrograms(r *installRecord) {
 	a.blockIf(slices.Contains(a.report["running"], "docker"), "Pando needs containerd to itself", "it runs Docker")
 }
 
+const kubesprayKubeletConfig = "/etc/kubernetes/kubelet-config.yaml"
+
 // unitArguments are those that Pando's unit passes to the kubelet.
 func unitArguments() []string {
 	return []string{"--config=/var/lib/kubelet/config.yaml", "--kubeconfig=/etc/kubernetes/kubelet.conf",
@@ -109,11 +114,15 @@ func unitArguments() []string {
 
 // kubeletArguments returns all others that the kubelet runs with, wherever they come from.
 func kubeletArguments(inspection report) []string {
-	inUnit := func(a string) bool { return slices.Contains(unitArguments(), a) }
+	inUnit := func(a string) bool {
+		return slices.Contains(unitArguments(), a) ||
+			inspection.has("kubespray") && a == "--config="+kubesprayKubeletConfig
+	}
 	return slices.DeleteFunc(slices.Clone(inspection["kubelet-argument"]), inUnit)
 }
 
 func (a *adoptionCheck) checkKubelet() {
+	a.blockIf(a.has("kubespray"), "Pando needs kubeadm's default", "its kubelet reads %s", kubesprayKubeletConfig)
 	for _, argument := range kubeletArguments(a.report) {
 		name, value, _ := strings.Cut(argument, "=")
 		otherPath := name == "--config" || name == "--kubeconfig" || name == "--root-dir" && value != "/var/lib/kubelet"
