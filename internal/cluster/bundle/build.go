@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Request says what a bundle must contain.
@@ -20,6 +22,8 @@ type Request struct {
 	Archs []string
 	// Images are added to the cluster's own: those of its addons.
 	Images []string
+	// ImageArchives are files whose images are added too, and are then not pulled. Cached does not take them.
+	ImageArchives []string `json:"-"`
 	// Documents are included unchanged. Cached leaves them out, because its caller can reach their URLs.
 	Documents []NamedText `json:"-"`
 	// WithoutHAProxy is for a cluster that has a load balancer of its own.
@@ -75,6 +79,11 @@ func Build(ctx context.Context, request Request, source Source, path string) err
 	defer done()
 
 	b := &builder{work: work, blobs: map[string]blobSource{}, platforms: map[string]*Platform{}}
+	archived, err := b.addArchives(ctx, request.ImageArchives)
+	if err != nil {
+		return err
+	}
+	request.Images = slices.DeleteFunc(request.Images, archived.Has)
 	if source.Dir != "" {
 		err = b.addFolder(ctx, &request, source.Dir)
 	} else {
@@ -83,6 +92,7 @@ func Build(ctx context.Context, request Request, source Source, path string) err
 	if err != nil {
 		return err
 	}
+	request.Images = append(request.Images, sets.List(archived)...) // each architecture must have them
 	index, err := b.index(request, source)
 	if err != nil {
 		return fmt.Errorf("build from %s: %w", cmp.Or(source.Dir, "the downloads"), err)
@@ -103,7 +113,7 @@ func Cached(ctx context.Context, request Request, source Source) (*Bundle, error
 	if request.Components, err = componentsFor(request.Kubernetes, request.Components); err != nil {
 		return nil, err
 	}
-	request.Documents = nil
+	request.Documents, request.ImageArchives = nil, nil
 	key, err := json.Marshal(request)
 	if err != nil {
 		return nil, err

@@ -57,11 +57,14 @@ func (b *builder) addImage(name string, found platformImage) error {
 		image.Blobs = append(image.Blobs, p.Blob)
 		b.blobs[p.SHA256] = p
 	}
-	platform := b.platform(found.arch)
-	if i := slices.IndexFunc(platform.Images, func(i Image) bool { return i.Name == name }); i < 0 {
-		platform.Images = append(platform.Images, image)
-	} else if platform.Images[i].Blobs[1] != image.Blobs[1] {
-		return fmt.Errorf("there is already another %s for %s; keep one of them", name, found.arch)
+	return b.platform(found.arch).addImage(image)
+}
+
+func (p *Platform) addImage(image Image) error {
+	if i := slices.IndexFunc(p.Images, func(i Image) bool { return i.Name == image.Name }); i < 0 {
+		p.Images = append(p.Images, image)
+	} else if p.Images[i].Blobs[1] != image.Blobs[1] {
+		return fmt.Errorf("there is already another %s for %s; keep one of them", image.Name, p.Arch)
 	}
 	return nil
 }
