@@ -79,7 +79,8 @@ type ClusterSpec struct {
 	// ControlPlaneEndpoint is an external load balancer in front of the API servers.
 	// Without one, each node reaches them through an HAProxy of its own.
 	ControlPlaneEndpoint *Endpoint `json:"controlPlaneEndpoint,omitempty"`
-	// Etcd says where the cluster keeps its data: by default, on the control planes.
+	// Etcd says where the cluster keeps its data: by default on the hosts with the etcd role or, if there
+	// are none, on the control planes.
 	Etcd Etcd `json:"etcd,omitzero"`
 	// EncryptSecrets encrypts Secrets in etcd with a key that is made with the cluster. It defaults to true.
 	EncryptSecrets *bool `json:"encryptSecrets,omitempty"`

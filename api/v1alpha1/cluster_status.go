@@ -67,6 +67,8 @@ type HostStatus struct {
 	InternalAddress string `json:"internalAddress,omitempty"`
 	// Etcd is Healthy, Learner or Down for a member.
 	Etcd string `json:"etcd,omitempty"`
+	// EtcdSizeMiB is the size of the member's database, rounded up.
+	EtcdSizeMiB int32 `json:"etcdSizeMiB,omitempty"`
 }
 
 // ClusterStep is one step of a plan, on a host or for an addon.

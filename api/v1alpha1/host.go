@@ -3,14 +3,16 @@ package v1alpha1
 import corev1 "k8s.io/api/core/v1"
 
 // Role is what a host does in a cluster.
-// +kubebuilder:validation:Enum=control-plane;worker
+// +kubebuilder:validation:Enum=control-plane;worker;etcd
 type Role string
 
 const (
-	// RoleControlPlane runs the API server, the controllers, the scheduler and etcd.
+	// RoleControlPlane runs the API server, the controllers and the scheduler; and etcd, unless a host has RoleEtcd.
 	RoleControlPlane Role = "control-plane"
 	// RoleWorker runs workloads.
 	RoleWorker Role = "worker"
+	// RoleEtcd runs a member of etcd. Once a host that is present has it, only such hosts run one.
+	RoleEtcd Role = "etcd"
 )
 
 // State says whether something should be part of the cluster.
@@ -27,7 +29,7 @@ const (
 
 // Host is one machine.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.roles) && size(self.roles) > 0 || self.?state.orValue('present') == 'absent'",message="needs roles: control-plane, worker or both"
+// +kubebuilder:validation:XValidation:rule="has(self.roles) && size(self.roles) > 0 || self.?state.orValue('present') == 'absent'",message="needs roles: any of control-plane, worker and etcd"
 type Host struct {
 	// Name becomes the Node's name.
 	// +kubebuilder:validation:MaxLength=63
@@ -38,9 +40,9 @@ type Host struct {
 	Address string `json:"address"`
 	// InternalAddress is the host's IP address or DNS name on the network over which nodes talk, if it differs.
 	InternalAddress string `json:"internalAddress,omitempty"`
-	// Roles lists control-plane, worker or both.
+	// Roles lists any of control-plane, worker and etcd.
 	// +optional
-	// +kubebuilder:validation:MaxItems=2
+	// +kubebuilder:validation:MaxItems=3
 	Roles []Role `json:"roles"`
 	// Pool names an entry of spec.pools, whose settings the host gets.
 	Pool string `json:"pool,omitempty"`

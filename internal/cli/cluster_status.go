@@ -70,7 +70,11 @@ func printStatus(out io.Writer, status cluster.Status) {
 		if host.Running != "" {
 			state += " (running " + string(host.Running) + ")"
 		}
-		cells := []string{host.Name, host.Address, strings.Join(roles, ","), state, host.Version, string(host.Etcd)}
+		member := string(host.Etcd)
+		if db := host.EtcdDatabase; db.SizeBytes > 0 {
+			member += fmt.Sprintf(" (%d of %d MiB)", db.SizeMiB(), db.QuotaBytes>>20)
+		}
+		cells := []string{host.Name, host.Address, strings.Join(roles, ","), state, host.Version, member}
 		for i, cell := range cells {
 			cells[i] = ui.Printable(cmp.Or(cell, "-"))
 		}

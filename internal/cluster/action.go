@@ -8,7 +8,7 @@ type Action string
 const (
 	Install          Action = "install"            // set up programs, images, files and services on a new host
 	Init             Action = "init"               // kubeadm init
-	JoinControlPlane Action = "join-control-plane" // kubeadm join, with a new etcd member
+	JoinControlPlane Action = "join-control-plane" // kubeadm join, with an etcd member if it is to have one
 	JoinWorker       Action = "join-worker"        // kubeadm join
 	UndoJoin         Action = "undo"               // revert an init or a join that did not finish
 	Adopt            Action = "adopt"              // take over a node that plain kubeadm created; restarts nothing
@@ -43,6 +43,13 @@ const (
 	RollOut            Action = "roll-out"             // update kube-proxy or CoreDNS, or roll it back
 )
 
+// Moving and maintaining etcd's members, which also uses UpdateControlPlane and RemoveMember.
+const (
+	AddMember   Action = "add-member"   // start a member on a node as a learner, and promote it
+	ClearEtcd   Action = "clear-etcd"   // stop a removed member on a node that stays, and delete its data
+	CompactEtcd Action = "compact-etcd" // compact, defragment each member in turn, and clear the alarm
+)
+
 // Rebooting hosts.
 const (
 	RecordReboots Action = "record-reboots" // store in the cluster which hosts are to reboot, or that all have
@@ -59,7 +66,7 @@ const (
 
 // Restoring a backup.
 const (
-	SetAside Action = "set-aside" // take a control plane out of the cluster, keeping its etcd data
+	SetAside Action = "set-aside" // take a control plane or a member out, keeping its etcd data
 	Restore  Action = "restore"   // like Init, with the backup's keys and data
 )
 

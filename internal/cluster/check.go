@@ -17,7 +17,7 @@ func checkAll(s *snapshot) Decision {
 		switch {
 		case restoring && !h.reached():
 			problems = append(problems, checkUnreachedForRestore(h)...)
-		case restoring && h.Record.ControlPlane: // it is about to be set aside
+		case restoring && h.Record.HasStaticPods(): // it is about to be set aside
 		case !h.reached():
 			problems = append(problems, checkUnreached(s, h, initialized)...)
 		case h.foreign && h.wanted():

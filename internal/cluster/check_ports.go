@@ -45,7 +45,7 @@ func PortChecks(spec Spec, op Operation, state State) []PortCheck {
 	for i, from := range hosts {
 		for j, to := range hosts {
 			distance := min((j-i+len(hosts))%len(hosts), (i-j+len(hosts))%len(hosts))
-			distantWorkers := !from.ControlPlane && !to.ControlPlane && distance > workerPeers/2
+			distantWorkers := !from.vital() && !to.vital() && distance > workerPeers/2
 			if from.IP == to.IP || !from.fresh() && !to.fresh() || distantWorkers {
 				continue
 			}
@@ -57,16 +57,21 @@ func PortChecks(spec Spec, op Operation, state State) []PortCheck {
 	return checks
 }
 
-func portsBetween(s *snapshot, from, to *hostView) []uint16 {
-	switch {
-	case !to.ControlPlane:
-		return []uint16{KubeletPort}
-	case !from.ControlPlane:
-		return []uint16{APIPort}
-	case s.spec.StackedEtcd():
-		return []uint16{APIPort, KubeletPort, EtcdClientPort, EtcdPeerPort}
+// vital reports whether the host may run an API server or a member of etcd.
+func (h *hostView) vital() bool { return h.ControlPlane || h.Etcd }
+
+// portsBetween includes etcd's ports on control planes without a member: a new or a restored etcd starts on one.
+func portsBetween(s *snapshot, from, to *hostView) (ports []uint16) {
+	if to.ControlPlane {
+		ports = append(ports, APIPort)
 	}
-	return []uint16{APIPort, KubeletPort}
+	if !to.ControlPlane || from.ControlPlane {
+		ports = append(ports, KubeletPort)
+	}
+	if s.spec.StackedEtcd() && from.vital() && to.vital() {
+		ports = append(ports, EtcdClientPort, EtcdPeerPort)
+	}
+	return ports
 }
 
 // blockedPorts reports the connections of new hosts that fail. A cluster works without those between two
@@ -84,7 +89,7 @@ func blockedPorts(s *snapshot) (blockers, warnings []Problem) {
 		if !from.fresh() && !to.fresh() {
 			continue
 		}
-		g := group{to.Name, blocked.Symptom, blocked.Address, from.ControlPlane || to.ControlPlane}
+		g := group{to.Name, blocked.Symptom, blocked.Address, from.vital() || to.vital()}
 		if sources[g] == nil {
 			groups = append(groups, g)
 		}

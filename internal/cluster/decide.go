@@ -59,23 +59,27 @@ var stages = []stage{
 	{decide: renewExpiredCertificates, actions: []Action{RenewKubeletCertificate, RenewCertificates}},
 	// 7. Everything else on a host relies on its programs, files and services.
 	{decide: repairHosts, actions: []Action{Configure}},
+	// 7a. An API server does not start on an etcd that refuses writes.
+	{decide: compactEtcd, actions: []Action{CompactEtcd}},
 	// 8. An interrupted update of a control plane is finished or rolled back before anything else changes.
 	{decide: resumeUpdates, actions: []Action{UpdateControlPlane}},
 	// 9. All later stages need to see the Nodes and etcd's members.
 	{decide: awaitAPI},
 
 	// 10. A dead etcd member or a failed join would block updates and joins.
-	{decide: cleanUpHosts, actions: []Action{UndoJoin, RemoveMember, Reset, DeleteNode}},
+	{decide: cleanUpHosts, actions: []Action{UndoJoin, RemoveMember, ClearEtcd, Reset, DeleteNode}},
 	// 10a. A kubelet that restarts or joins asks for its serving certificate at once.
 	{decide: syncApprovers, actions: []Action{UpdateApprover}},
 	// 11. New nodes join at the declared version, so the cluster has to be there first.
 	{decide: updateCluster, actions: []Action{StageArtifacts, SnapshotEtcd, UploadConfig, UpdateNode, RollOut}},
 	// 12. Hosts are added before others are removed, so that capacity and quorum never dip.
-	{decide: joinHosts, actions: []Action{Install, JoinControlPlane, JoinWorker, RegisterNode}},
+	{decide: joinHosts, actions: []Action{Install, JoinControlPlane, JoinWorker, AddMember, RegisterNode}},
 	// 13. Routes and proxy backends depend on which nodes exist.
 	{decide: syncNodes, actions: []Action{
 		UpdateProxyBackends, UpdateRoutes, UpdateLabels, ReissueAPIServerCertificate,
 	}},
+	// 13a. API servers restart to follow etcd's members, so every proxy must know the others.
+	{decide: moveEtcd},
 	// 14. A renewal restarts an API server, so every proxy must know the others. Stage 6 covers one in progress.
 	{decide: renewDueCertificates},
 	// 15. Addons may bring the pod network, and their pods need nodes.

@@ -79,10 +79,10 @@ func heal(s *snapshot, policy HealingPolicy, last v1alpha1.HealingStatus) (resul
 
 // checkOutage suspends healing when the cause is unlikely to be on single nodes.
 func checkOutage(s *snapshot, policy HealingPolicy, history healingHistory) []Problem {
-	if !s.state.Available && len(s.names(func(h *hostView) bool { return h.wanted() && h.ControlPlane })) > 1 {
+	if !s.state.Available && len(s.names(func(h *hostView) bool { return h.wanted() && h.vital() })) > 1 {
 		return []Problem{{
 			Reason: "healing is suspended, since the cluster does not answer: " + s.state.UnavailableReason,
-			Remedy: "bring a majority of the control planes back, or run `pando cluster apply`; " +
+			Remedy: "bring a majority of the control planes, or of etcd's hosts, back, or run `pando cluster apply`; " +
 				"if they are lost, `pando cluster restore`",
 		}}
 	}
@@ -163,7 +163,7 @@ func nextRemediation(s *snapshot, history healingHistory, h *hostView, reason st
 func pickSpare(s *snapshot, history healingHistory, h *hostView) (best *hostView) {
 	for _, spare := range s.hosts {
 		free := spare.State == v1alpha1.StateSpare && !spare.wanted() && !history.enlisted(spare.Name)
-		if !free || spare.ControlPlane || !canJoin(s, spare) {
+		if !free || spare.vital() || !canJoin(s, spare) {
 			continue
 		}
 		if maps.Equal(spare.Labels, h.Labels) && slices.Equal(spare.Taints, h.Taints) {

@@ -91,15 +91,12 @@ func (h *hostView) outdated(components ...Component) []Component {
 		return nil
 	}
 	return slices.DeleteFunc(components, func(c Component) bool {
-		if c != Kubelet && !h.Record.ControlPlane {
-			return true
-		}
-		return !h.declared.differs(h.Revisions, c) &&
+		return !h.Record.Runs(c) || !h.declared.differs(h.Revisions, c) &&
 			!slices.Contains(h.Drifted, c) && !slices.Contains(h.Update.Components, c)
 	})
 }
 
-// nextEtcdTag returns the tag that a control plane's etcd is to have, or "" if it stays as it is.
+// nextEtcdTag returns the tag that the host's etcd is to have, or "" if it stays as it is.
 func (h *hostView) nextEtcdTag() string {
 	if len(h.outdated(Etcd)) == 0 {
 		return ""

@@ -30,6 +30,15 @@ func (s *State) apply(step Step) bool {
 		host.Adoption = nil
 	case Init, JoinControlPlane, JoinWorker:
 		s.join(&host, step)
+	case AddMember:
+		host.Record, host.Revisions = step.Record, host.Revisions.with(step.Revisions)
+		s.addMember(step.Host, host.IP)
+	case ClearEtcd:
+		host.Facts.ConflictingPaths = without(host.Facts.ConflictingPaths, []string{host.Record.EtcdDir})
+		host.Record, host.Revisions = step.Record, host.Revisions.with(Revisions{Etcd: nil})
+		host.Drifted, host.EtcdTag, host.EtcdLost = without(host.Drifted, []Component{Etcd}), "", false
+	case CompactEtcd:
+		s.EtcdFull = false
 	case RegisterNode:
 		s.Nodes[step.Host] = Node{IP: host.IP, ControlPlane: host.Record.ControlPlane}
 		s.label(step)
@@ -51,7 +60,7 @@ func (s *State) apply(step Step) bool {
 		host.renew(KubeletCertificate, s.Now.Add(TemporaryKubeletCertificateLife))
 	case SetAside:
 		host.reset(step.Record)
-		host.StoppedServices, s.Available, s.Members = nil, false, nil
+		host.StoppedServices, s.Available, s.Members, s.EtcdFull = nil, false, nil, false
 	case Restore:
 		s.Nodes, s.Members, s.Addons = cloneMap(step.RestoredNodes), nil, map[string]AddonState{}
 		s.join(&host, step)
@@ -87,7 +96,7 @@ func (s *State) apply(step Step) bool {
 		s.Nodes[step.Host] = node
 	case RemoveMember:
 		s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return m.ID == step.MemberID })
-		host.APIServerReady = false
+		host.APIServerReady = host.APIServerReady && host.etcdServers() != ""
 	case UndoJoin:
 		host.reset(newHostRecord(host.Record.Cluster, host.Record.Node, Reserved))
 		delete(s.Nodes, step.Host)
@@ -125,11 +134,14 @@ func (s *State) join(host *HostState, step Step) {
 		host.APIServerReady, host.CertSANs = true, step.HostSpec.CertSANs
 	}
 	if step.Record.EtcdDir != "" {
-		// etcd chooses the real ID. The address tells members apart just as well.
-		ip := host.IP.As16()
-		id := binary.BigEndian.Uint64(ip[8:])
-		s.Members = append(s.Members, Member{ID: id, Name: step.Host, IP: host.IP, Healthy: true})
+		s.addMember(step.Host, host.IP)
 	}
+}
+
+func (s *State) addMember(name string, ip netip.Addr) {
+	// etcd chooses the real ID. The address tells members apart just as well.
+	bytes := ip.As16()
+	s.Members = append(s.Members, Member{ID: binary.BigEndian.Uint64(bytes[8:]), Name: name, IP: ip, Healthy: true})
 }
 
 func (s *State) label(step Step) {
@@ -184,7 +196,7 @@ func (s *State) assumeReady() {
 		}
 	}
 	for i, member := range s.Members {
-		if s.Hosts[member.Name].APIServerReady {
+		if host := s.Hosts[member.Name]; host.Reach == Reached && host.Record.IsMember() {
 			s.Members[i].Healthy = true
 		}
 	}

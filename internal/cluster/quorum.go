@@ -8,7 +8,7 @@ import (
 )
 
 // changingMembers reports whether etcd's membership is being changed. There is never more than one change.
-func changingMembers(s *snapshot) bool { return s.running(JoinControlPlane, RemoveMember) }
+func changingMembers(s *snapshot) bool { return s.running(JoinControlPlane, AddMember, RemoveMember) }
 
 // unhealthyMembers names the members, apart from one, that are not healthy voters.
 // It also says whether that will last: a member on a running node may only be starting.
@@ -57,7 +57,7 @@ func ifMemberCanLeave(s *snapshot, h *hostView, step Step) Decision {
 		"bring the others back, or remove those first"))
 }
 
-// ifControlPlaneCanRestart takes the step if the other control planes can serve meanwhile.
+// ifControlPlaneCanRestart takes the step if the other control planes and members can serve meanwhile.
 func ifControlPlaneCanRestart(s *snapshot, h *hostView, withEtcd bool, step Step) Decision {
 	// Restarting what is down already costs nothing, and the update may be what fixes it.
 	if !h.APIServerReady && (!withEtcd || h.member == nil || !h.member.Healthy) {

@@ -70,8 +70,8 @@ func Reconcile(spec Spec, op Operation, state State, operator OperatorState) Ope
 func UnrequestedDestruction(op Operation, plan Plan) []Problem {
 	var blockers []Problem
 	for _, step := range plan.Destructive() {
-		requested := op.Delete || step.Addon != "" || step.Action == UpdateNode || step.Action == Reboot ||
-			step.HostSpec.State == v1alpha1.StateAbsent
+		requested := op.Delete || step.Requested || step.Addon != "" || step.Action == UpdateNode ||
+			step.Action == Reboot || step.HostSpec.State == v1alpha1.StateAbsent
 		if !requested && !slices.ContainsFunc(blockers, func(p Problem) bool { return p.Host == step.Host }) {
 			reason := step.Reason + ", which would destroy " + step.Destroys
 			blockers = append(blockers, Problem{Host: step.Host, Reason: reason, Remedy: howToRejoin})
@@ -108,11 +108,12 @@ func unhealthyReason(s *snapshot, h *hostView) string {
 	return "it is unhealthy (" + strings.Join(symptoms, "; ") + ")"
 }
 
-// hasPendingWork reports whether the host is partway through a join or an update, or has an expired certificate.
+// hasPendingWork reports whether the host is partway through a join or an update, has an expired certificate,
+// or suffers from a full etcd.
 func hasPendingWork(s *snapshot, h *hostView) bool {
 	_, kubeletExpired := expiresBy(h, KubeletCertificate, s.state.Now)
 	_, componentExpired := expiresBy(h, ComponentCertificate, s.state.Now)
 	lacksRoutes, lacksNode := s.spec.Bridge && !h.Subnet.IsValid(), s.state.Available && h.node == nil
 	return h.joining() || len(h.Update.Components) > 0 || kubeletExpired || componentExpired ||
-		h.joined() && (lacksRoutes || lacksNode)
+		h.joined() && (lacksRoutes || lacksNode || h.Record.EtcdJoining || s.state.EtcdFull && h.vital())
 }

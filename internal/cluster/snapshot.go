@@ -44,6 +44,11 @@ func newSnapshot(spec Spec, op Operation, state State) *snapshot {
 		}
 	}
 	slices.Sort(s.unlisted)
+	for _, h := range s.hosts {
+		if h.joinedControlPlane() {
+			h.declared = h.declared.withEtcdServers(declaredEtcdServers(s, h))
+		}
+	}
 	s.backends, s.updateBlockers = proxyBackends(s), updateBlockers(s)
 	return s
 }

@@ -36,6 +36,7 @@ const (
 const (
 	ControlPlaneRole = "node-role.kubernetes.io/control-plane"
 	WorkerRole       = "node-role.kubernetes.io/worker"
+	EtcdRole         = "node-role.kubernetes.io/etcd"
 )
 
 // Spec is the desired state: a valid Cluster with its defaults filled in, as far as decisions depend on it.
@@ -73,7 +74,7 @@ type Spec struct {
 	CertificateLife time.Duration
 }
 
-// StackedEtcd reports whether etcd runs on the control planes.
+// StackedEtcd reports whether Pando runs etcd, on the control planes or on hosts of its own.
 func (s Spec) StackedEtcd() bool { return s.EtcdDir != "" }
 
 // Addon is one set of manifests.
@@ -98,6 +99,8 @@ type Host struct {
 	State           v1alpha1.State
 	ControlPlane    bool
 	Worker          bool
+	// Etcd says that the host has that role. Spec.RunsEtcd says whether it has a member.
+	Etcd bool
 	// Labels and Taints include those that follow from the roles.
 	Labels map[string]string
 	Taints []v1alpha1.Taint
@@ -127,6 +130,7 @@ func NewHost(h v1alpha1.Host) Host {
 		State:           h.State,
 		ControlPlane:    slices.Contains(h.Roles, v1alpha1.RoleControlPlane),
 		Worker:          slices.Contains(h.Roles, v1alpha1.RoleWorker),
+		Etcd:            slices.Contains(h.Roles, v1alpha1.RoleEtcd),
 		Pool:            h.Pool,
 		Labels:          map[string]string{},
 		Taints:          slices.Clone(h.Taints),
@@ -137,14 +141,17 @@ func NewHost(h v1alpha1.Host) Host {
 	if host.Worker {
 		host.Labels[WorkerRole] = ""
 	}
-	if host.ControlPlane {
-		host.Labels[ControlPlaneRole] = ""
+	var reservedFor string
+	if host.Etcd {
+		host.Labels[EtcdRole], reservedFor = "", EtcdRole
 	}
-	if host.ControlPlane && !host.Worker {
+	if host.ControlPlane {
+		host.Labels[ControlPlaneRole], reservedFor = "", ControlPlaneRole
+	}
+	if reservedFor != "" && !host.Worker {
 		host.Labels[corev1.LabelNodeExcludeBalancers] = ""
-		if !slices.ContainsFunc(host.Taints, func(t v1alpha1.Taint) bool { return t.Key == ControlPlaneRole }) {
-			taint := v1alpha1.Taint{Key: ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule}
-			host.Taints = append(host.Taints, taint)
+		if !slices.ContainsFunc(host.Taints, func(t v1alpha1.Taint) bool { return t.Key == reservedFor }) {
+			host.Taints = append(host.Taints, v1alpha1.Taint{Key: reservedFor, Effect: corev1.TaintEffectNoSchedule})
 		}
 	}
 	maps.Copy(host.Labels, h.Labels)

@@ -7,31 +7,41 @@ import (
 	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
-// awaitAPI waits for the cluster to answer, and blocks if too few control planes are left for that.
+// awaitAPI waits for the cluster to answer, and blocks if too few of etcd's members are left for that.
 func awaitAPI(s *snapshot) Decision {
 	if s.state.Available {
 		return Decision{}
 	}
 	up := s.names(func(h *hostView) bool {
-		return h.Record.ControlPlane && (h.joined() || h.Record.Phase == Joining) && !h.EtcdLost
+		return h.Record.HasStaticPods() && (h.joined() || h.Record.Phase == Joining) && !h.EtcdLost
 	})
+	membersUp := slices.DeleteFunc(slices.Clone(up), func(name string) bool { return s.host(name).Record.EtcdDir == "" })
 	var backends []netip.Addr
 	if i := slices.IndexFunc(s.hosts, (*hostView).joined); i >= 0 {
 		backends = s.hosts[i].Backends
 	}
 	down := s.names(func(h *hostView) bool {
-		wiped := h.fresh() && slices.Contains(backends, h.IP) // the other nodes' proxies still list it
-		return h.ControlPlane && h.wanted() && (!h.reached() || h.Record.Phase == Leaving || h.EtcdLost || wiped)
+		if !h.wantsMember() && (s.spec.StackedEtcd() || !h.wanted() || !h.ControlPlane) {
+			return false
+		}
+		// The other nodes' proxies, or the API servers, still list a host that has been wiped.
+		wiped := h.fresh() && (slices.Contains(backends, h.IP) ||
+			s.any(func(other *hostView) bool { return other.usesMemberAt(h.IP) }))
+		return !h.reached() || h.Record.Phase == Leaving || h.EtcdLost && !h.Record.EtcdJoining || wiped
 	})
 	problem := Problem{
 		Reason: "the cluster does not answer: " + s.state.UnavailableReason,
 		Remedy: "see `journalctl -u kubelet` and /var/log/pods on " + shorten.List(up),
 	}
 	if len(down) > 0 {
-		problem.Remedy = "a majority of the control planes must be up: bring back " + shorten.List(down) +
+		voters := "the control planes"
+		if hasSeparateEtcd(s) {
+			voters = "etcd's members"
+		}
+		problem.Remedy = "a majority of " + voters + " must be up: bring back " + shorten.List(down) +
 			", or else run `pando cluster restore`"
 	}
-	return blockOrWait(s.spec.StackedEtcd() && len(down) >= len(up), problem)
+	return blockOrWait(s.spec.StackedEtcd() && len(down) >= len(membersUp), problem)
 }
 
 // awaitHealth waits for every reachable node to work.

@@ -62,10 +62,12 @@ func firstControlPlane(s *snapshot) *hostView {
 }
 
 // joinHosts adds the hosts that are not nodes yet: workers all at once, control planes one at a time.
+// A host with only the etcd role joins as a worker does, and then gets its member.
 func joinHosts(s *snapshot) Decision {
 	const reason = "it is not a node yet"
 	var d Decision
 	etcdBusy := changingMembers(s)
+	awaitsMembers := s.any(func(h *hostView) bool { return h.reached() && h.lacksMember() })
 	for _, h := range s.hosts {
 		switch {
 		case !h.wanted() || h.busy():
@@ -73,14 +75,21 @@ func joinHosts(s *snapshot) Decision {
 			step := h.step(RegisterNode, "its Node is missing")
 			step.Restarts = []string{"kubelet"}
 			d.Steps = append(d.Steps, step)
+		case h.joined() && h.member == nil && h.wantsMember() && !etcdBusy:
+			etcdBusy = true
+			d.add(addMember(s, h))
 		case !h.fresh():
 		case !installed(s, h):
 			d.Steps = append(d.Steps, installStep(s, h))
 		case !h.ControlPlane:
 			d.Steps = append(d.Steps, joinStep(s, h, JoinWorker, reason))
-		case !etcdBusy:
+		case etcdBusy:
+		case h.wantsMember():
 			etcdBusy = true
 			d.add(ifMemberCanJoin(s, h, joinStep(s, h, JoinControlPlane, reason)))
+		case !awaitsMembers: // or its API server would have to restart for them
+			etcdBusy = true
+			d.add(take(joinStep(s, h, JoinControlPlane, reason)))
 		}
 	}
 	return d
@@ -106,12 +115,17 @@ func joinStep(s *snapshot, h *hostView, action Action, reason string) Step {
 	step.Record = newHostRecord(s.spec.Name, h.Name, Joined)
 	step.Record.ControlPlane, step.Record.IP, step.Record.Settings = h.ControlPlane, h.IP, s.spec.Settings
 	step.Record.IPv6 = h.Network.IPv6
-	step.Revisions = h.declared.Of(Kubelet)
-	if h.ControlPlane {
+	switch {
+	case action == Init || action == Restore:
+		// etcd starts here even if it is to run elsewhere, and is then moved like any other.
+		step.Record.EtcdDir, step.Revisions = s.spec.EtcdDir, h.declared
+	case !h.ControlPlane:
+		step.Revisions = h.declared.Of(Kubelet)
+	case h.wantsMember():
 		step.Record.EtcdDir, step.Revisions = s.spec.EtcdDir, h.declared.Of(append(StaticPods(), Kubelet)...)
-	}
-	if action == Init || action == Restore {
-		step.Revisions = h.declared
+	default:
+		declared := h.declared.withEtcdServers(wantedEtcdServers(s, h))
+		step.Revisions = declared.Of(APIServer, ControllerManager, Scheduler, Kubelet)
 	}
 	return step
 }

@@ -68,7 +68,7 @@ func recordReboots(s *snapshot, reboots Reboots, reason string) Decision {
 }
 
 // nextReboots takes nodes that are out of service first, and the others only while all the rest work:
-// control planes one at a time, and then workers in batches.
+// control planes and members one at a time, and then workers in batches.
 func nextReboots(s *snapshot) Decision {
 	var waits Decision
 	var rebooting, outOfService, controlPlanes, workers []*hostView
@@ -83,13 +83,13 @@ func nextReboots(s *snapshot) Decision {
 			waits.add(waitFor(nodeNotReady(h)))
 		case h.node.BootID != h.Facts.BootID:
 			waits.add(waitFor(h.problem("its kubelet has not reported since the host booted", "")))
-		case due && h.Record.ControlPlane:
+		case due && h.Record.HasStaticPods():
 			controlPlanes = append(controlPlanes, h)
 		case due:
 			workers = append(workers, h)
 		}
 	}
-	isControlPlane := func(h *hostView) bool { return h.Record.ControlPlane }
+	isControlPlane := func(h *hostView) bool { return h.Record.HasStaticPods() }
 	batch := outOfService
 	switch {
 	case slices.ContainsFunc(rebooting, isControlPlane):
@@ -119,7 +119,7 @@ func rebootStep(s *snapshot, h *hostView) Step {
 		step.Reason = "it asks for a reboot"
 	}
 	step.Reboots, step.Restarts = Reboots{h.Name: h.Facts.BootID}, []string{"the host"}
-	step.RestartsControlPlane = h.Record.ControlPlane
+	step.RestartsControlPlane = h.Record.HasStaticPods()
 	// The pods of the only node have nowhere to go.
 	if step.Drains = len(s.state.Nodes) > 1; step.Drains {
 		step.Destroys = evictedPods

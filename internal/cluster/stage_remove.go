@@ -4,6 +4,8 @@ const (
 	markedAbsent = "it is marked absent"
 	// evictedPods is what a drain destroys.
 	evictedPods = "its pods, with their emptyDir volumes"
+	// etcdMembership is what the removal of a member destroys.
+	etcdMembership = "its membership of etcd"
 )
 
 // cleanUpHosts removes dead hosts that are marked absent, joins that did not finish,
@@ -12,7 +14,7 @@ func cleanUpHosts(s *snapshot) Decision {
 	var d Decision
 	etcdBusy := changingMembers(s)
 	for _, h := range s.hosts {
-		switch reason := cleanUpReason(s, h); {
+		switch reason := cleanUpReason(h); {
 		case reason == "" || h.busy():
 		case h.member != nil:
 			if !etcdBusy {
@@ -22,6 +24,8 @@ func cleanUpHosts(s *snapshot) Decision {
 			}
 		case h.joining():
 			d.Steps = append(d.Steps, h.step(UndoJoin, reason))
+		case h.joined() && h.Record.EtcdDir != "" && !h.UsesOwnMember():
+			d.Steps = append(d.Steps, clearEtcdStep(h, reason))
 		case h.hasStartedJoin():
 			d.Steps = append(d.Steps, resetStep(h, reason))
 		case h.node != nil:
@@ -36,11 +40,13 @@ func cleanUpHosts(s *snapshot) Decision {
 }
 
 // cleanUpReason says why the host has to be cleaned up before anything joins, or returns "".
-func cleanUpReason(s *snapshot, h *hostView) string {
+func cleanUpReason(h *hostView) string {
 	memberDown := h.member != nil && !h.member.Healthy
 	switch {
 	case h.joining():
 		return "an earlier join did not finish"
+	case h.joined() && h.Record.EtcdJoining:
+		return "an earlier addition to etcd did not finish"
 	case h.absent() && h.Reach == Unreachable && (memberDown || h.member == nil):
 		return markedAbsent + ", and does not answer"
 	case h.absent() && memberDown:
@@ -49,8 +55,10 @@ func cleanUpReason(s *snapshot, h *hostView) string {
 		return ""
 	case h.Record.Phase == Leaving:
 		return "it was being removed, and has to rejoin"
-	case h.joinedControlPlane() && s.spec.StackedEtcd() && h.member == nil:
+	case h.Record.IsMember() && h.member == nil && (h.wantsMember() || h.UsesOwnMember()):
 		return "it was removed from etcd, and has to rejoin"
+	case h.Record.IsMember() && h.member == nil:
+		return "it has left etcd"
 	case h.joined() && h.EtcdLost:
 		return "its etcd data is gone, so it has to rejoin"
 	case h.fresh() && (h.node != nil || h.member != nil):
@@ -119,12 +127,12 @@ func awaitRemainingHosts(s *snapshot) Decision {
 	return d
 }
 
-// deleteCluster resets every host. Control planes go last, so that an interrupted run orphans no worker.
+// deleteCluster resets every host. Control planes and members go last, so that an interrupted run orphans no worker.
 func deleteCluster(s *snapshot) Decision {
-	workersLeft := s.any(func(h *hostView) bool { return h.Record.Phase != NoRecord && !h.Record.ControlPlane })
+	workersLeft := s.any(func(h *hostView) bool { return h.Record.Phase != NoRecord && !h.Record.HasStaticPods() })
 	var d Decision
 	for _, h := range s.hosts {
-		if h.Record.Phase != NoRecord && !h.busy() && (!h.Record.ControlPlane || !workersLeft) {
+		if h.Record.Phase != NoRecord && !h.busy() && (!h.Record.HasStaticPods() || !workersLeft) {
 			d.Steps = append(d.Steps, resetStep(h, "the cluster is being deleted"))
 		}
 	}
@@ -134,8 +142,8 @@ func deleteCluster(s *snapshot) Decision {
 func removeMemberStep(h *hostView, reason string) Step {
 	step := h.step(RemoveMember, reason)
 	step.MemberID = h.member.ID
-	if !h.joining() {
-		step.Destroys = "its membership of etcd"
+	if !h.joining() && !h.Record.EtcdJoining {
+		step.Destroys = etcdMembership
 	}
 	return step
 }

@@ -27,9 +27,9 @@ func repairHosts(s *snapshot) Decision {
 }
 
 func repairStep(s *snapshot, h *hostView) (step Step, needed bool) {
-	// A control plane that is being removed still counts towards quorum.
+	// A member that is being removed still counts towards quorum.
 	// One without its data would start an empty etcd.
-	inUse := h.wanted() || h.Record.ControlPlane && !s.state.Available
+	inUse := h.wanted() || h.Record.HasStaticPods() && !s.state.Available
 	if !inUse || h.EtcdLost || !h.joined() || h.busy() {
 		return Step{}, false
 	}
@@ -40,7 +40,8 @@ func repairStep(s *snapshot, h *hostView) (step Step, needed bool) {
 	}
 	defects := h.defects()
 	// On a node that works, drift is left to an update, which waits its turn and checks health.
-	down := h.Record.ControlPlane && !h.APIServerReady || h.node == nil || !h.node.Ready || h.KubeletConfigLost
+	down := h.Record.ControlPlane && !h.APIServerReady || h.node == nil || !h.node.Ready || h.KubeletConfigLost ||
+		h.member != nil && !h.member.Healthy
 	if down && len(h.Update.Components) == 0 {
 		for _, c := range h.Drifted {
 			if c != Etcd || h.member == nil || !h.member.Healthy {

@@ -9,7 +9,7 @@ import (
 	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
-// restoreBackup sets every control plane aside, and brings one back from the backup.
+// restoreBackup sets every control plane and member aside, and brings one control plane back from the backup.
 // The others then look like wiped hosts, which the later stages join again.
 func restoreBackup(s *snapshot) Decision {
 	backup := s.op.Restore
@@ -25,15 +25,18 @@ func restoreBackup(s *snapshot) Decision {
 		return d
 	}
 	for _, h := range s.hosts {
-		if h.reached() && h.Record.ControlPlane && !h.busy() {
-			step := h.step(SetAside, "a backup takes the place of its etcd data, which is kept in "+h.Record.EtcdDir)
+		if h.reached() && h.Record.HasStaticPods() && !h.busy() {
+			step := h.step(SetAside, "its API server must not outlive the data that a backup replaces")
+			if dir := h.Record.EtcdDir; dir != "" {
+				step.Reason = "a backup takes the place of its etcd data, which is kept in " + dir
+			}
 			step.Destroys = "its containers, with their emptyDir volumes"
 			step.Record = newHostRecord(s.spec.Name, h.Name, Reserved)
 			step.Record.Restore = backup.ID
 			d.Steps = append(d.Steps, step)
 		}
 	}
-	if len(d.Steps) > 0 || s.any(func(h *hostView) bool { return h.Record.ControlPlane && h.busy() }) {
+	if len(d.Steps) > 0 || s.any(func(h *hostView) bool { return h.Record.HasStaticPods() && h.busy() }) {
 		return d
 	}
 	first := firstControlPlane(s)
@@ -64,12 +67,12 @@ func restoredNodes(s *snapshot) map[string]Node {
 	return nodes
 }
 
-// checkUnreachedForRestore refuses to restore beside a control plane that may still be running the old cluster.
+// checkUnreachedForRestore refuses to restore beside a host that may still be running the old cluster.
 func checkUnreachedForRestore(h *hostView) []Problem {
 	switch {
 	case h.Reach == Refused && h.wanted():
 		return []Problem{loginRefused(h)}
-	case h.ControlPlane && h.wanted():
+	case (h.ControlPlane || h.Etcd) && h.wanted():
 		return []Problem{h.problem(h.Error,
 			"bring it back; or make sure that it stays off, and set its state to absent")}
 	}
@@ -81,7 +84,7 @@ func checkWorkersForRestore(s *snapshot) []Problem {
 	target := version.MustParseSemantic(s.spec.Version)
 	newer := s.names(func(h *hostView) bool {
 		current, err := version.ParseSemantic(h.Revisions[Kubelet][VersionKey])
-		return h.joined() && !h.Record.ControlPlane && err == nil && current.GreaterThan(target)
+		return h.joined() && !h.Record.HasStaticPods() && err == nil && current.GreaterThan(target)
 	})
 	if len(newer) == 0 {
 		return nil

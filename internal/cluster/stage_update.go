@@ -44,6 +44,9 @@ func updateBlockers(s *snapshot) []Problem {
 		case h.wanted() && !h.reached():
 			problems = append(problems, h.problem("versions and settings cannot change while it does not answer",
 				"bring it back, or remove it with state: absent"))
+		case h.absent() && h.voter() && h.member.Healthy && h.joined() && !h.ControlPlane && etcdBehind(s, h):
+			problems = append(problems, h.problem("it is marked absent, so its etcd member would miss this update",
+				"keep it present for this change, and remove it afterwards"))
 		case h.absent() && h.APIServerReady && (!anyRemains || h.Revisions[APIServer][VersionKey] != s.spec.Version):
 			problems = append(problems, h.problem("it is marked absent, so its API server would miss this update",
 				"keep it present for this change, and remove it afterwards"))
@@ -89,11 +92,20 @@ func stageArtifacts(s *snapshot) Decision {
 	return d
 }
 
-// updateControlPlanes updates one at a time, and begins with one whose API server is down.
+// updateControlPlanes updates one host at a time: those that are down, then etcd's own hosts, then the rest.
 func updateControlPlanes(s *snapshot) Decision {
+	turn := func(h *hostView) int {
+		switch {
+		case h.APIServerReady:
+			return 2
+		case !h.Record.ControlPlane && h.member != nil && h.member.Healthy:
+			return 1
+		}
+		return 0
+	}
 	var next *hostView
 	for _, h := range s.hosts {
-		if len(h.outdated(StaticPods()...)) > 0 && (next == nil || next.APIServerReady && !h.APIServerReady) {
+		if len(h.outdated(StaticPods()...)) > 0 && (next == nil || turn(h) < turn(next)) {
 			next = h
 		}
 	}
@@ -110,26 +122,40 @@ func updateControlPlanes(s *snapshot) Decision {
 
 // needsEtcdSnapshot reports whether the host would be the first to get a new version, with no recent snapshot anywhere.
 func needsEtcdSnapshot(s *snapshot, next *hostView) bool {
-	behind := func(h *hostView) bool {
-		return h.Revisions[APIServer][VersionKey] != s.spec.Version ||
-			h.Revisions[Etcd][TagKey] != s.spec.Revisions[Etcd][TagKey]
+	apiServerBehind := func(h *hostView) bool {
+		return h.Record.ControlPlane && h.Revisions[APIServer][VersionKey] != s.spec.Version
 	}
+	behind := func(h *hostView) bool { return apiServerBehind(h) || etcdBehind(s, h) }
 	begun := func(h *hostView) bool {
-		return h.joinedControlPlane() && (!behind(h) || h.SnapshotVersion == s.spec.Version)
+		// Only a host with the component that is behind on the next one can show that the upgrade has begun.
+		alike := h.Record.ControlPlane && apiServerBehind(next) || h.Record.IsMember() && etcdBehind(s, next)
+		return h.joined() && (alike && !behind(h) || h.SnapshotVersion == s.spec.Version)
 	}
 	return s.spec.StackedEtcd() && behind(next) && !s.any(begun)
+}
+
+// etcdBehind reports whether the host has a member that is to get another image.
+// On a control plane, the API server's version stands for that of an etcd that is not pinned.
+func etcdBehind(s *snapshot, h *hostView) bool {
+	current, declared := h.Revisions[Etcd], s.spec.Revisions[Etcd]
+	return h.Record.IsMember() && (current[TagKey] != declared[TagKey] ||
+		!h.Record.ControlPlane && current[VersionKey] != declared[VersionKey])
 }
 
 // etcdImageChange starts the line of Step.Changes that shows the tags of etcd's image.
 const etcdImageChange = "etcd: image: "
 
 func updateControlPlaneStep(s *snapshot, h *hostView) Step {
-	step := updateStep(s, h, UpdateControlPlane, h.outdated(StaticPods()...), h.Revisions)
+	return staticPodsStep(s, h, h.outdated(StaticPods()...))
+}
+
+func staticPodsStep(s *snapshot, h *hostView, components []Component) Step {
+	step := updateStep(s, h, UpdateControlPlane, components, h.Revisions)
 	pinned := s.spec.Revisions[Etcd][TagKey] != ""
 	if next := h.nextEtcdTag(); h.EtcdTag != "" && next != "" && next != h.EtcdTag && !pinned {
 		step.Changes = slices.Insert(step.Changes, 0, etcdImageChange+h.EtcdTag+" -> "+next)
 	}
-	if slices.Contains(step.Components, Etcd) && !slices.Contains(step.Components, APIServer) {
+	if h.Record.ControlPlane && slices.Contains(components, Etcd) && !slices.Contains(components, APIServer) {
 		// An API server without its etcd would stall requests that another can serve.
 		step.Restarts = slices.Insert(step.Restarts, 1, string(APIServer))
 	}
@@ -178,7 +204,7 @@ func updateInCluster(s *snapshot, action Action, c Component) Decision {
 	return waitFor(noAPIServerReady)
 }
 
-// updateNodes updates control planes one at a time, and then workers in batches, each once the rest are Ready.
+// updateNodes updates control planes and members one at a time, then workers in batches, each once the rest are Ready.
 func updateNodes(s *snapshot) Decision {
 	notReady := func(h *hostView) bool { // although it has a pod network
 		return !h.node.Ready && (h.Subnet.IsValid() || !s.spec.Bridge && s.podNetwork)
@@ -192,7 +218,7 @@ func updateNodes(s *snapshot) Decision {
 		case !h.idleNode() || h.node == nil && !outdated:
 		case outdated && (h.node == nil || h.node.Cordoned || len(h.Update.Components) > 0 || notReady(h)):
 			outOfService = append(outOfService, h)
-		case outdated && h.Record.ControlPlane:
+		case outdated && h.Record.HasStaticPods():
 			controlPlanes = append(controlPlanes, h)
 		case outdated:
 			workers = append(workers, h)
@@ -202,7 +228,7 @@ func updateNodes(s *snapshot) Decision {
 			d.Waits = append(d.Waits, nodeNotReady(h))
 		}
 	}
-	updatingControlPlane := slices.ContainsFunc(updating, func(h *hostView) bool { return h.Record.ControlPlane })
+	updatingControlPlane := slices.ContainsFunc(updating, func(h *hostView) bool { return h.Record.HasStaticPods() })
 	batch, size := workers, s.spec.MaxUnavailable
 	switch {
 	case len(outOfService)+len(controlPlanes)+len(workers) == 0:
@@ -245,7 +271,7 @@ func updateNodeStep(s *snapshot, h *hostView) Step {
 	}
 	// A static pod's UID is a hash of the kubelet's own type for pods, so another minor version replaces every one.
 	newKubelet := versions.Minor(h.Revisions[Kubelet][VersionKey]) != versions.Minor(s.spec.Version)
-	step.RestartsControlPlane = h.Record.ControlPlane && (step.RestartsPods || newKubelet)
+	step.RestartsControlPlane = h.Record.HasStaticPods() && (step.RestartsPods || newKubelet)
 	if step.RestartsControlPlane && !step.RestartsPods {
 		step.Restarts = append(step.Restarts, "its static pods")
 	}

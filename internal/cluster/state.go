@@ -19,6 +19,9 @@ type State struct {
 	// Now is the time of the observation.
 	Now time.Time
 
+	// EtcdFull says that etcd has raised its alarm for space, and refuses writes. API servers may not start then.
+	EtcdFull bool
+
 	// Available says that the API, and a stacked etcd, answered. Only then do the fields below mean anything.
 	Available bool
 	// UnavailableReason says why the cluster is not available.
@@ -216,14 +219,26 @@ type ManagedLabels struct {
 	Taints []string `json:"taints,omitempty"` // key:effect
 }
 
-// Member is a member of a stacked etcd.
+// Member is a member of an etcd that Pando runs.
 type Member struct {
 	ID      uint64
 	Name    string // empty until it has started
 	IP      netip.Addr
 	Learner bool
 	Healthy bool
+	Database
 }
+
+// Database is a member's file of data. All is zero if the member does not answer.
+type Database struct {
+	// SizeBytes counts towards the quota. Defragmentation brings it down to InUseBytes.
+	SizeBytes  int64 `json:"sizeBytes"`
+	InUseBytes int64 `json:"inUseBytes"`
+	QuotaBytes int64 `json:"quotaBytes"`
+}
+
+// SizeMiB rounds the size up.
+func (d Database) SizeMiB() int64 { return (d.SizeBytes + 1<<20 - 1) >> 20 }
 
 // AddonState compares an addon with the cluster.
 type AddonState struct {

@@ -34,6 +34,7 @@ type HostStatus struct {
 	Etcd    MemberCondition `json:"etcd,omitempty"`
 	Running Action          `json:"running,omitempty"`
 
+	EtcdDatabase Database      `json:"etcdDatabase,omitzero"`
 	Certificates []Certificate `json:"certificates,omitempty"`
 }
 
@@ -101,6 +102,13 @@ func hostStatus(h *hostView) HostStatus {
 	}
 	if h.Worker {
 		status.Roles = append(status.Roles, v1alpha1.RoleWorker)
+	}
+	if h.Etcd {
+		status.Roles = append(status.Roles, v1alpha1.RoleEtcd)
+	}
+	if h.member != nil && h.member.SizeBytes > 0 {
+		status.EtcdDatabase = h.member.Database
+		status.EtcdDatabase.QuotaBytes = h.etcdQuota()
 	}
 	if h.node != nil {
 		status.NodeIP, status.Version = h.node.IP, h.node.Version

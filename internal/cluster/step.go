@@ -17,6 +17,8 @@ type Step struct {
 	Restarts []string `json:"restarts,omitempty"`
 	// Destroys says what is lost for good. Such a step needs the user's consent.
 	Destroys string `json:"destroys,omitempty"`
+	// Requested says that the spec asks for that loss, although the host stays.
+	Requested bool `json:"-"`
 
 	// Every step on a host has the host's spec (for EnlistSpare, the spare's) and the declared Kubernetes version.
 	HostSpec *Host  `json:"-"`
@@ -42,6 +44,8 @@ type Step struct {
 	RestartsPods         bool            `json:"-"` // UpdateNode: even those that a drain leaves
 	RestartsControlPlane bool            `json:"-"` // UpdateNode, Reboot: the static pods, with others or without
 	MemberID             uint64          `json:"-"` // RemoveMember
+	QuotaBytes           int64           `json:"-"` // CompactEtcd: for members that do not report theirs
+	EtcdFull             bool            `json:"-"` // UpdateControlPlane: the API server may not start until CompactEtcd
 	Reboots              Reboots         `json:"-"` // RecordReboots: all of them; Reboot: the host's own
 	RestoredNodes        map[string]Node `json:"-"` // Restore
 	CertificateLife      time.Duration   `json:"-"` // RenewCertificates

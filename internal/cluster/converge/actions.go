@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/pando-k8s/pando/internal/cluster"
@@ -64,7 +63,7 @@ func (e *executor) join(ctx context.Context, t *task) error {
 	}
 	defer revoke()
 	peer := e.gateway.host()
-	if err := t.host.Join(ctx, t.step, t.seen, discovery, &peer.Node, peer.state().EtcdTag); err != nil {
+	if err := t.host.Join(ctx, t.step, t.seen, discovery, &peer.Node, e.hosts.etcdTag()); err != nil {
 		return err
 	}
 	return e.gateway.syncNode(ctx, t.host)
@@ -95,29 +94,11 @@ func (e *executor) adopt(ctx context.Context, t *task) error {
 	return t.host.Adopt(ctx, t.step, t.seen)
 }
 
-func (e *executor) removeMember(ctx context.Context, id uint64) error {
-	client, err := e.gateway.host().etcd()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, e.timeout)
-	defer cancel()
-	// etcd refuses a change of membership for some seconds after any member has connected.
-	return retry.Until(ctx, func() error { return client.Remove(ctx, id) })
-}
-
-func (e *executor) snapshotEtcd(ctx context.Context, t *task) error {
-	client, err := e.gateway.host().etcd()
-	if err != nil {
-		return err
-	}
-	return t.host.SaveSnapshot(ctx, func(out io.Writer) error { return client.Snapshot(ctx, out) })
-}
-
 // renewCertificates waits for the host's API server to come back, unless it was down because its certificates had
 // expired: it may then need those of other hosts to be renewed too.
 func (e *executor) renewCertificates(ctx context.Context, t *task) error {
-	if err := t.host.RenewCertificates(ctx, t.step, t.seen); err != nil || slices.Contains(t.step.Restarts, "kubelet") {
+	err := t.host.RenewCertificates(ctx, t.step, t.seen)
+	if err != nil || slices.Contains(t.step.Restarts, "kubelet") || !t.seen.State.Record.ControlPlane {
 		return err
 	}
 	if err := e.observer.observeHost(ctx, t.host); err != nil {

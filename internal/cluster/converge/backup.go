@@ -1,11 +1,13 @@
 package converge
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,8 +20,8 @@ import (
 
 var errNoQuorum = errors.New("no quorum")
 
-// Backup takes a verified snapshot and the cluster's keys from one control plane. It takes no lock, and
-// changes nothing. If no member has quorum, it takes the data of one without, and says so in the header.
+// Backup takes a verified snapshot from one member, and the cluster's keys from one control plane. It takes no lock,
+// and changes nothing. If no member has quorum, it takes the data of one without, and says so in the header.
 func (c *Connection) Backup(ctx context.Context) (*backup.Backup, error) {
 	if !c.Spec().StackedEtcd() {
 		return nil, resolve.ErrExternalEtcd
@@ -35,24 +37,26 @@ func (c *Connection) Backup(ctx context.Context) (*backup.Backup, error) {
 	var failures []error
 	for _, withoutQuorum := range []bool{false, true} {
 		failures = nil
-		for _, h := range hosts {
+		for _, member := range c.hosts.members() {
 			b := &backup.Backup{Header: backup.Header{WithoutQuorum: withoutQuorum}}
-			err := fillBackup(ctx, b, h)
+			controlPlane := hosts[max(0, slices.Index(hosts, member))]
+			err := fillBackup(ctx, b, member, controlPlane)
 			if err == nil {
 				return b, nil
 			}
 			_ = b.Close()
 			if ctx.Err() != nil || !withoutQuorum && !errors.Is(err, errNoQuorum) {
-				return nil, fmt.Errorf("back up from %s: %w", h.name(), err)
+				return nil, fmt.Errorf("back up from %s: %w", member.name(), err)
 			}
-			failures = append(failures, fmt.Errorf("back up from %s: %w", h.name(), err))
+			failures = append(failures, fmt.Errorf("back up from %s: %w", member.name(), err))
 		}
 	}
-	return nil, errors.Join(failures...)
+	return nil, cmp.Or(errors.Join(failures...), errNoMember)
 }
 
-func fillBackup(ctx context.Context, b *backup.Backup, h *hostConn) error {
-	client, err := h.etcd()
+// fillBackup takes the data from member, and the keys from h.
+func fillBackup(ctx context.Context, b *backup.Backup, member, h *hostConn) error {
+	client, err := member.etcd()
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoQuorum, err)
 	}
@@ -62,7 +66,7 @@ func fillBackup(ctx context.Context, b *backup.Backup, h *hostConn) error {
 			return fmt.Errorf("%w: %w", errNoQuorum, err)
 		}
 	}
-	b.Cluster, b.Host, b.Taken = h.Spec.Name, h.name(), time.Now().UTC().Truncate(time.Second)
+	b.Cluster, b.Host, b.Taken = h.Spec.Name, member.name(), time.Now().UTC().Truncate(time.Second)
 	// The host's version, since the spec may already ask for the next one.
 	b.Kubernetes = h.state().Revisions[cluster.APIServer][cluster.VersionKey]
 	snapshot, pipe := io.Pipe()

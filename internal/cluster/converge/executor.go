@@ -86,7 +86,7 @@ func (e *executor) Do(ctx context.Context, step cluster.Step) error {
 // dispatch is the one place that maps an action to its code. Do completes the task before it calls run.
 func (e *executor) dispatch(ctx context.Context, t *task) (where scope, run func() error) {
 	step := t.step
-	updates := hostUpdater{spec: e.resolved.Spec, gateway: e.gateway, timeout: e.timeout}
+	updates := hostUpdater{spec: e.resolved.Spec, hosts: e.hosts, gateway: e.gateway, timeout: e.timeout}
 	rollouts := componentUpdater{gateway: e.gateway, timeout: e.timeout}
 	//exhaustive:enforce
 	switch step.Action {
@@ -107,6 +107,8 @@ func (e *executor) dispatch(ctx context.Context, t *task) (where scope, run func
 		return aboutHost, func() error { return e.deleteNode(ctx, step.Host) }
 	case cluster.RemoveMember:
 		return aboutHost, func() error { return e.removeMember(ctx, step.MemberID) }
+	case cluster.CompactEtcd:
+		return aboutHost, func() error { return e.compactEtcd(ctx, step.QuotaBytes) }
 
 	case cluster.Install, cluster.Configure:
 		return onHost, func() error { return t.host.Install(ctx, step, t.seen, t.bundle) }
@@ -116,6 +118,10 @@ func (e *executor) dispatch(ctx context.Context, t *task) (where scope, run func
 		return onHost, func() error { return e.initCluster(ctx, t) }
 	case cluster.JoinControlPlane, cluster.JoinWorker:
 		return onHost, func() error { return e.join(ctx, t) }
+	case cluster.AddMember:
+		return onHost, func() error { return e.addMember(ctx, t) }
+	case cluster.ClearEtcd:
+		return onHost, func() error { return t.host.ClearMember(ctx, step, t.seen) }
 	case cluster.UndoJoin:
 		return onHost, func() error { return e.undoJoin(ctx, t) }
 	case cluster.RegisterNode:

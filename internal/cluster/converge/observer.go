@@ -85,7 +85,8 @@ func (o *observer) follow(decision cluster.OperatorDecision) {
 // observeHost refreshes a host's observation. It fails only if ctx ends: other errors become the host's state.
 func (o *observer) observeHost(ctx context.Context, h *hostConn) error {
 	seen, err := h.Observe(ctx, o.bundles.current())
-	if err == nil && h.Host.ControlPlane && !o.operation.Delete && seen.State.Record.Phase == cluster.NoRecord {
+	forwards := h.Host.ControlPlane || h.Host.Etcd
+	if err == nil && forwards && !o.operation.Delete && seen.State.Record.Phase == cluster.NoRecord {
 		err = checkForwarding(ctx, h)
 	}
 	if ctx.Err() != nil {
@@ -122,11 +123,16 @@ func (o *observer) observeCluster(ctx context.Context, state *cluster.State) err
 	}
 	apis, failures := probeAPIServers(ctx, hosts)
 	var reasons []string
+	// etcd is read even with no API server up, since it may be the reason.
+	etcdErr := o.observeEtcd(ctx, hosts, failures, state)
+	if etcdErr != nil {
+		reasons = append(reasons, etcdErr.Error())
+	}
 	for i, h := range hosts {
 		hostState := state.Hosts[h.name()]
 		hostState.APIServerReady = failures[i] == nil
 		state.Hosts[h.name()] = hostState
-		if hostState.APIServerReady && !state.Available {
+		if hostState.APIServerReady && etcdErr == nil && !state.Available {
 			failures[i] = o.observeThrough(ctx, h, apis[i], state)
 		}
 		if failures[i] == nil {
@@ -167,15 +173,6 @@ func probeAPIServers(ctx context.Context, hosts []*hostConn) ([]*kubeapi.Client,
 func (o *observer) observeThrough(
 	ctx context.Context, h *hostConn, api *kubeapi.Client, state *cluster.State,
 ) (err error) {
-	if o.resolved.Spec.StackedEtcd() {
-		client, err := h.etcd()
-		if err != nil {
-			return err
-		}
-		if state.Members, err = client.Members(ctx); err != nil {
-			return err
-		}
-	}
 	if state.Nodes, err = api.Nodes(ctx); err != nil {
 		return err
 	}

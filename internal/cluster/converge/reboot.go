@@ -118,14 +118,14 @@ func (u hostUpdater) reboot(ctx context.Context, t *task) error {
 	if err != nil {
 		return err
 	}
-	if err := h.Reboot(ctx, step.Reboots[step.Host]); err != nil && !errors.Is(err, ssh.ErrUnreachable) {
+	if err := h.Reboot(ctx, step); err != nil && !errors.Is(err, ssh.ErrUnreachable) {
 		return err
 	}
 	boot, err := u.awaitBoot(ctx, h, step.Reboots[step.Host])
 	if err != nil {
 		return fmt.Errorf("it did not come back, and stays cordoned; a slow host needs a longer timeout: %w", err)
 	}
-	if err := u.awaitHealthy(ctx, h, append(restartedBesideKubelet(u.spec, step), cluster.Kubelet)...); err != nil {
+	if err := u.awaitHealthy(ctx, h, append(restartedBesideKubelet(t), cluster.Kubelet)...); err != nil {
 		return err
 	}
 	return u.gateway.withAPI(ctx, func(ctx context.Context, api *kubeapi.Client) error {

@@ -21,6 +21,7 @@ const kubeletMinUptime = 4 * time.Second
 // hostUpdater updates the static pods or the programs of one host, and rolls back what does not become healthy.
 type hostUpdater struct {
 	spec    cluster.Spec
+	hosts   *hostSet
 	gateway *gateway
 	timeout time.Duration
 }
@@ -34,15 +35,18 @@ func (u hostUpdater) updateControlPlane(ctx context.Context, t *task) error {
 	}
 	for _, name := range step.Restarts {
 		c := cluster.Component(name)
-		if err == nil {
+		if err == nil && (c == cluster.Etcd || !step.EtcdFull) {
 			err = u.awaitPod(ctx, h, update, c)
 		}
 		if err == nil && c == cluster.Etcd {
 			err = update.CommitEtcd(ctx)
 		}
 	}
-	apiServerHealthy := func(ctx context.Context) error { return h.checkHealth(ctx, cluster.APIServer) }
-	return u.commitOrRollBack(ctx, h, update, err, apiServerHealthy)
+	last := cluster.APIServer
+	if !seen.State.Record.ControlPlane || step.EtcdFull {
+		last = cluster.Etcd
+	}
+	return u.commitOrRollBack(ctx, h, update, err, func(ctx context.Context) error { return h.checkHealth(ctx, last) })
 }
 
 // commitOrRollBack commits an update that worked, and rolls back one that failed.
@@ -103,7 +107,12 @@ func (u hostUpdater) awaitPod(ctx context.Context, h *hostConn, update *host.Upd
 // updateNode drains a node if the step says so, and updates its kubelet and its other programs, or rolls that back.
 func (u hostUpdater) updateNode(ctx context.Context, t *task) error {
 	h, step, seen := t.host, t.step, t.seen
-	u.gateway.setDefault(h) // with no API server up, this is a control plane that resumes its own update
+	// With no API server up, this is a control plane or a member that resumes its own update.
+	if seen.State.Record.ControlPlane {
+		u.gateway.setDefault(h)
+	} else if controlPlanes := u.hosts.controlPlanes(); len(controlPlanes) > 0 {
+		u.gateway.setDefault(controlPlanes[0])
+	}
 	wasReady, err := u.drain(ctx, step)
 	if err != nil {
 		return err
@@ -112,7 +121,7 @@ func (u hostUpdater) updateNode(ctx context.Context, t *task) error {
 	if update == nil {
 		return err
 	}
-	restarted := restartedBesideKubelet(u.spec, step)
+	restarted := restartedBesideKubelet(t)
 	if err == nil {
 		err = u.awaitHealthy(ctx, h, restarted...)
 	}
@@ -144,13 +153,13 @@ func (u hostUpdater) drain(ctx context.Context, step cluster.Step) (wasReady boo
 }
 
 // restartedBesideKubelet lists what must be healthy again after the update, the rollback or the reboot of a node.
-func restartedBesideKubelet(spec cluster.Spec, step cluster.Step) []cluster.Component {
+func restartedBesideKubelet(t *task) []cluster.Component {
 	var restarted []cluster.Component
-	if step.RestartsControlPlane {
-		notRun := func(c cluster.Component) bool { return spec.Revisions[c] == nil }
+	if t.step.RestartsControlPlane {
+		notRun := func(c cluster.Component) bool { return !t.seen.State.Record.Runs(c) }
 		restarted = slices.DeleteFunc(cluster.StaticPods(), notRun)
 	}
-	if slices.Contains(step.Components, cluster.HAProxy) {
+	if slices.Contains(t.step.Components, cluster.HAProxy) {
 		restarted = append(restarted, cluster.HAProxy)
 	}
 	return restarted

@@ -1,4 +1,4 @@
-// Package etcd reads and changes the membership of a cluster's stacked etcd.
+// Package etcd reads, maintains and changes the membership of an etcd that Pando runs.
 package etcd
 
 import (
@@ -10,7 +10,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -57,13 +57,21 @@ func call[Service, Request, Response any](
 	ctx context.Context, c Client, address string, newClient func(grpc.ClientConnInterface) Service,
 	method func(Service, context.Context, *Request, ...grpc.CallOption) (*Response, error), request *Request,
 ) (*Response, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return slowCall(ctx, c, address, newClient, method, request)
+}
+
+// slowCall is call without its time limit.
+func slowCall[Service, Request, Response any](
+	ctx context.Context, c Client, address string, newClient func(grpc.ClientConnInterface) Service,
+	method func(Service, context.Context, *Request, ...grpc.CallOption) (*Response, error), request *Request,
+) (*Response, error) {
 	conn, err := c.connect(address)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	response, err := method(newClient(conn), ctx, request)
 	return response, rpctypes.Error(err)
 }
@@ -72,17 +80,34 @@ func call[Service, Request, Response any](
 type member struct {
 	cluster.Member
 	address  string
+	peerURLs []string
 	isLeader bool
+	// full says that it knows of an alarm for space, on any member.
+	full     bool
+	revision int64
 }
 
-// Members lists the members, and asks each whether it follows a leader. It fails without quorum.
-func (c Client) Members(ctx context.Context) ([]cluster.Member, error) {
+// Status is etcd as a whole.
+type Status struct {
+	Members []cluster.Member
+	// Full says that it has raised its alarm for space.
+	Full bool
+}
+
+// Status lists the members, and asks each whether it follows a leader. It fails without quorum.
+func (c Client) Status(ctx context.Context) (Status, error) {
 	members, err := c.listMembers(ctx)
-	listed := make([]cluster.Member, len(members))
-	for i, m := range members {
-		listed[i] = m.Member
+	var status Status
+	for _, m := range members {
+		status.Members, status.Full = append(status.Members, m.Member), status.Full || m.full
 	}
-	return listed, err
+	return status, err
+}
+
+// Members is the members of Status.
+func (c Client) Members(ctx context.Context) ([]cluster.Member, error) {
+	status, err := c.Status(ctx)
+	return status.Members, err
 }
 
 func (c Client) listMembers(ctx context.Context) ([]member, error) {
@@ -97,15 +122,20 @@ func (c Client) listMembers(ctx context.Context) ([]member, error) {
 		m := &members[i]
 		peer, _ := netip.ParseAddrPort(hostOf(listed.PeerURLs))
 		m.Member = cluster.Member{ID: listed.ID, Name: listed.Name, IP: peer.Addr(), Learner: listed.IsLearner}
-		m.address = hostOf(listed.ClientURLs)
+		m.address, m.peerURLs = hostOf(listed.ClientURLs), listed.PeerURLs
 		if m.address == "" {
 			continue
 		}
 		group.Go(func() {
 			status, err := call(ctx, c, m.address, pb.NewMaintenanceClient, pb.MaintenanceClient.Status,
 				&pb.StatusRequest{})
-			m.Healthy = err == nil && status.Header.MemberId == m.ID && status.Leader != 0
-			m.isLeader = m.Healthy && status.Leader == m.ID
+			if err != nil || status.Header.MemberId != m.ID {
+				return
+			}
+			m.Healthy, m.isLeader, m.revision = status.Leader != 0, status.Leader == m.ID, status.Header.Revision
+			m.SizeBytes, m.InUseBytes, m.QuotaBytes = status.DbSize, status.DbSizeInUse, status.DbSizeQuota
+			// Asking for the alarms themselves would write to etcd's log.
+			m.full = strings.Contains(strings.Join(status.Errors, " "), pb.AlarmType_NOSPACE.String())
 		})
 	}
 	group.Wait()
@@ -121,31 +151,4 @@ func hostOf(urls []string) string {
 		return ""
 	}
 	return parsed.Host
-}
-
-// Remove removes a member through one that stays, after moving the leadership away from it.
-// A member that is gone already is no error.
-func (c Client) Remove(ctx context.Context, id uint64) error {
-	members, err := c.listMembers(ctx)
-	if err != nil {
-		return err
-	}
-	leaving := slices.IndexFunc(members, func(m member) bool { return m.ID == id })
-	if leaving < 0 {
-		return nil
-	}
-	staying := slices.IndexFunc(members, func(m member) bool { return m.ID != id && m.Healthy && !m.Learner })
-	if staying < 0 {
-		return errors.New("no other member is healthy")
-	}
-	if members[leaving].isLeader {
-		_, err := call(ctx, c, members[leaving].address, pb.NewMaintenanceClient, pb.MaintenanceClient.MoveLeader,
-			&pb.MoveLeaderRequest{TargetID: members[staying].ID})
-		if err != nil {
-			return fmt.Errorf("move leadership to %s: %w", members[staying].Name, err)
-		}
-	}
-	_, err = call(ctx, c, members[staying].address, pb.NewClusterClient, pb.ClusterClient.MemberRemove,
-		&pb.MemberRemoveRequest{ID: id})
-	return err
 }

@@ -12,6 +12,7 @@ import (
 const (
 	kubeadmFile      = runDir + "/kubeadm.yaml"
 	certificatesFile = runDir + "/certificates.yaml"
+	manifestsFile    = runDir + "/manifests.yaml"
 	discoveryFile    = runDir + "/discovery.conf"
 )
 
@@ -26,7 +27,7 @@ func (n *Node) Init(ctx context.Context, step cluster.Step, seen *Observation) e
 }
 
 // Join makes the host a node, given a kubeconfig with a bootstrap token.
-// A control plane first takes the cluster's keys from peer, which is one already and runs etcd at peerEtcd.
+// A control plane first takes the cluster's keys from peer, which is one already. peerEtcd is the tag that etcd runs.
 func (n *Node) Join(
 	ctx context.Context, step cluster.Step, seen *Observation, discovery []byte, peer *Node, peerEtcd string,
 ) error {
@@ -48,7 +49,13 @@ func (n *Node) Join(
 	files = append(files,
 		file{path: kubeadmFile, content: string(joinConfig)},
 		file{path: discoveryFile, content: string(discovery)})
-	return n.runKubeadm(ctx, step, cluster.Joining, files, "join")
+	command := []string{"join"}
+	if step.Revisions[cluster.APIServer][cluster.EtcdServersKey] != "" {
+		config := n.kubeadmFor(step).Manifests(n.Host, step.Record.IP, seen.installed.Tags)
+		files = append(files, file{path: manifestsFile, content: string(config)})
+		command = append(command, "--skip-phases="+n.Kubeadm.PhasesOfOwnMember())
+	}
+	return n.runKubeadm(ctx, step, cluster.Joining, files, command...)
 }
 
 // runKubeadm records the intent, and runs kubeadm in a unit that records the outcome.

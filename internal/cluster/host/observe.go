@@ -23,7 +23,7 @@ import (
 // Observation is the state of a host at one time.
 type Observation struct {
 	State cluster.HostState
-	// Credentials are a control plane's own. They stay in memory.
+	// Credentials are a control plane's or a member's own. They stay in memory.
 	Credentials Credentials
 
 	// inspection is there only for a host that is yet to be adopted.
@@ -46,7 +46,7 @@ type Credentials struct {
 // Without a bundle, the host's programs and images are compared with its install record.
 func (n *Node) Observe(ctx context.Context, b *bundle.Bundle) (*Observation, error) {
 	etcdDir := ""
-	if n.Host.ControlPlane {
+	if n.Host.ControlPlane || n.Host.Etcd {
 		etcdDir = n.Spec.EtcdDir
 	}
 	args := []string{cmp.Or(n.Host.InternalAddress, n.Host.Address), etcdDir}
@@ -110,7 +110,7 @@ func (rs *ResolvedSpec) interpret(
 	if step := r.units()[stepService]; step.running {
 		state.Running = cluster.Action(strings.TrimPrefix(step.description, "pando "))
 	}
-	state.Certificates = r.certificates(state.Record.EtcdDir != "")
+	state.Certificates = r.certificates(state.Record.HasEtcdKeys())
 	if state.CA = Fingerprint(o.Credentials.CA); state.CA == "" && r.has("ca") && !r.has("mark") {
 		state.CA = "unreadable" // but the host still belongs to some cluster
 	}

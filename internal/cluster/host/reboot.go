@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
 )
 
 // Reboot has the host reboot, unless it has done so since it had that boot ID. It does not wait.
-func (n *Node) Reboot(ctx context.Context, bootID string) error {
-	_, err := n.Conn.Run(ctx, ssh.Script(rebootScript, bootID))
-	return err
+func (n *Node) Reboot(ctx context.Context, step cluster.Step) error {
+	return n.runStep(ctx, step.Action, rebootScript, step.Reboots[step.Host], n.Host.Name, podsToStop(step))
 }
 
 // BootID returns the ID that the kernel draws at each boot.

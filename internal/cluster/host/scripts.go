@@ -45,7 +45,7 @@ var (
 	observeScript        = script("mounts", "revisions", "observe", "observe-network", "certificates")
 	phasesScript         = script("kubeadm-phases")
 	kubeletCertScript    = script("kubelet-cert")
-	rebootScript         = script("reboot")
+	rebootScript         = script("revisions", "chains", "pods", "reboot")
 	rebootRequiredScript = script("reboot-required")
 	supportScript        = script("support")
 	renewScript          = script("renew")
@@ -57,10 +57,17 @@ var (
 	setAsideScript       = script("save-snapshots", "mounts", "remove-approver", "remove-kubernetes",
 		"move-etcd-data", "undo")
 	startScript              = script("start")
-	updateControlPlaneScript = script("revisions", "update-control-plane")
+	updateControlPlaneScript = script("revisions", "init-phase", "update-control-plane")
 	updateNodeScript         = script("revisions", "chains", "pods", "update-node")
 	undoScript               = script("mounts", "remove-approver", "remove-kubernetes", "undo")
 	uninstallScript          = script("mounts", "remove-approver", "remove-kubernetes", "uninstall")
+)
+
+// Those for members of etcd that come and go on a node.
+var (
+	addMemberScript   = script("revisions", "init-phase", "add-member")
+	keepMemberScript  = script("revisions", "keep-member")
+	clearMemberScript = script("mounts", "revisions", "chains", "pods", "clear-member")
 )
 
 // Those for the optional parts of the network.

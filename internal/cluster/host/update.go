@@ -104,7 +104,7 @@ func (n *Node) UpdateControlPlane(ctx context.Context, step cluster.Step, seen *
 		reads := func(c cluster.Component) bool { return step.Revisions[c][kubeadm.FileKey(f.path)] != "" }
 		return !slices.ContainsFunc(step.Components, reads)
 	})
-	config := file{path: kubeadmFile, content: string(n.Kubeadm.Manifests(n.Host, seen.State.IP, target.Tags))}
+	config := file{path: kubeadmFile, content: string(n.kubeadmFor(step).Manifests(n.Host, seen.State.IP, target.Tags))}
 	if err := n.write(ctx, config); err != nil {
 		return nil, err
 	}
@@ -213,7 +213,8 @@ func (u *Update) RollBack(ctx context.Context) error {
 	components := slices.DeleteFunc(slices.Clone(u.record.Components), func(c cluster.Component) bool {
 		return slices.Contains(cluster.HostPrograms(), c) // these go back with their files
 	})
-	if slices.Contains(components, cluster.Etcd) && !slices.Contains(components, cluster.APIServer) {
+	withAPIServer := u.node.Host.ControlPlane && slices.Contains(components, cluster.Etcd)
+	if withAPIServer && !slices.Contains(components, cluster.APIServer) {
 		components = append(components, cluster.APIServer)
 	}
 	return u.node.rollBack(ctx, u.step, components, u.record.Paths...)

@@ -32,7 +32,7 @@ func Cluster(c *v1alpha1.Cluster, secrets Secrets) (*host.ResolvedSpec, error) {
 			Code: cluster.SecretMissing,
 		})
 	}
-	errs = append(errs, checkFiles(resolved)...)
+	errs = slices.Concat(errs, checkFiles(resolved), checkEtcdRole(resolved.Spec))
 	absent := func(h v1alpha1.Host) bool { return h.State == v1alpha1.StateAbsent }
 	staying := slices.DeleteFunc(slices.Clone(c.Spec.Hosts), absent)
 	if config.PodCIDR.Addr().Is4() && len(staying) > config.MaxNodes {
@@ -43,6 +43,20 @@ func Cluster(c *v1alpha1.Cluster, secrets Secrets) (*host.ResolvedSpec, error) {
 		return nil, errs
 	}
 	return resolved, nil
+}
+
+// checkEtcdRole refuses the etcd role where the spec names other servers for the API's data.
+func checkEtcdRole(spec cluster.Spec) (errs validate.Errors) {
+	i := slices.IndexFunc(spec.Hosts, func(h cluster.Host) bool { return h.Etcd && h.State != v1alpha1.StateAbsent })
+	at := validate.Path{"spec", "hosts"}.Index(i).To("roles")
+	switch _, ownServers := spec.Revisions[cluster.APIServer]["--etcd-servers"]; {
+	case i < 0:
+	case !spec.StackedEtcd():
+		errs.Add(at, "etcd does not go with an external etcd, which Pando does not run")
+	case ownServers:
+		errs.Add(at, "etcd does not go with the API server's flag etcd-servers, which Pando sets to the members")
+	}
+	return errs
 }
 
 // Lint is like Cluster, but also finds the errors that only a plan would report: settings that the release rejects,

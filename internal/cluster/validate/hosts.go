@@ -51,7 +51,7 @@ func (e *Errors) host(at Path, host v1alpha1.Host) {
 	e.ssh(at.To("ssh"), host.SSH)
 	oneOf(e, at.To("state"), host.State, v1alpha1.StatePresent, v1alpha1.StateAbsent, v1alpha1.StateSpare)
 	if len(host.Roles) == 0 && host.State != v1alpha1.StateAbsent {
-		e.Add(at.To("roles"), "needs control-plane, worker or both")
+		e.Add(at.To("roles"), "needs any of control-plane, worker and etcd")
 	}
 	e.roles(at.To("roles"), host.Roles)
 	e.labelsAndTaints(at, host.Labels, host.Taints)
@@ -76,7 +76,7 @@ func (e *Errors) labelsAndTaints(at Path, labels map[string]string, taints []v1a
 
 func (e *Errors) roles(at Path, roles []v1alpha1.Role) {
 	for i, role := range roles {
-		oneOf(e, at.Index(i), cmp.Or(role, "(none)"), v1alpha1.RoleControlPlane, v1alpha1.RoleWorker)
+		oneOf(e, at.Index(i), cmp.Or(role, "(none)"), v1alpha1.RoleControlPlane, v1alpha1.RoleWorker, v1alpha1.RoleEtcd)
 	}
 }
 

@@ -152,7 +152,7 @@ func (s *status) patch(ctx context.Context) error {
 func toHost(host cluster.HostStatus) v1alpha1.HostStatus {
 	out := v1alpha1.HostStatus{
 		Name: host.Name, State: string(host.State), Version: host.Version, Address: host.Address,
-		Etcd: string(host.Etcd),
+		Etcd: string(host.Etcd), EtcdSizeMiB: int32(host.EtcdDatabase.SizeMiB()),
 	}
 	if host.NodeIP.IsValid() {
 		out.InternalAddress = host.NodeIP.String()

@@ -1,11 +1,13 @@
 # Runs kubeadm init or join, and records the host as joined once all that it wrote is on disk.
 # Arguments: kubeadm's command and flags.
-trap 'rm -rf /run/pando/patches /run/pando/discovery.conf /run/pando/kubeadm.yaml /run/pando/certificates.yaml' EXIT
+trap 'rm -rf /run/pando/patches /run/pando/discovery.conf /run/pando/kubeadm.yaml /run/pando/certificates.yaml /run/pando/manifests.yaml' EXIT
 mkdir -p /etc/kubernetes/manifests
 if [ -f /run/pando/certificates.yaml ]; then
 	kubeadm init phase certs ca --config /run/pando/certificates.yaml
 	kubeadm init phase certs apiserver --config /run/pando/certificates.yaml
 fi
+# kubeadm join would point the API server at a member on this host.
+if [ -f /run/pando/manifests.yaml ]; then kubeadm init phase control-plane all --config /run/pando/manifests.yaml; fi
 systemctl enable -q --no-reload kubelet
 systemctl reset-failed kubelet 2>/dev/null || true
 kubeadm "$@" --config /run/pando/kubeadm.yaml &

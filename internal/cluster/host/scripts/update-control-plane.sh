@@ -4,16 +4,9 @@ node=$1 kubeadm=$2 components=$3
 shift 3
 trap 'rm -rf /run/pando/kubeadm.yaml /run/pando/manifests' EXIT
 [ -x "$kubeadm" ] || kubeadm=kubeadm
-rm -rf /run/pando/manifests
-mkdir -p /run/pando/manifests /etc/kubernetes/manifests
 
-# kubeadm writes where the kubelet looks, so it gets its own mount namespace.
-render() {
-	unshare -m sh -euc 'mount --bind /run/pando/manifests /etc/kubernetes/manifests; exec "$@"' sh \
-		"$kubeadm" init phase "$@" --config /run/pando/kubeadm.yaml
-}
-render control-plane all
-case " $components " in *" etcd "*) render etcd local ;; esac
+[ "$components" = etcd ] || init_phase "$kubeadm" control-plane all
+case " $components " in *" etcd "*) init_phase "$kubeadm" etcd local ;; esac
 
 new_files='' restart=''
 for path; do [ ! -e "$(beside "$path" next)" ] || new_files=yes; done
@@ -25,8 +18,13 @@ done
 case "$restart " in
 *" kube-apiserver "*) ;;
 *" etcd "*)
-	restart="$restart kube-apiserver"
-	case " $components " in *" kube-apiserver "*) ;; *) sed 1d $good/kube-apiserver >/run/pando/manifests/kube-apiserver.yaml ;; esac
+	case " $components " in
+	*" kube-apiserver "*) restart="$restart kube-apiserver" ;;
+	*) if [ -f $good/kube-apiserver ]; then # which a host with only etcd lacks
+		restart="$restart kube-apiserver"
+		sed 1d $good/kube-apiserver >/run/pando/manifests/kube-apiserver.yaml
+	fi ;;
+	esac
 	;;
 esac
 
