@@ -25,8 +25,7 @@ import (
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.network.podCIDR == oldSelf.spec.network.podCIDR",message="spec.network.podCIDR cannot change on a running cluster"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.network.serviceCIDR == oldSelf.spec.network.serviceCIDR",message="spec.network.serviceCIDR cannot change on a running cluster"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.network.ipv6) == has(oldSelf.spec.network.ipv6) && (!has(self.spec.network.ipv6) || self.spec.network.ipv6 == oldSelf.spec.network.ipv6)",message="spec.network.ipv6 cannot change on a running cluster"
-// +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.controlPlaneEndpoint) == has(oldSelf.spec.controlPlaneEndpoint) && (!has(self.spec.controlPlaneEndpoint) || self.spec.controlPlaneEndpoint == oldSelf.spec.controlPlaneEndpoint)",message="spec.controlPlaneEndpoint cannot change on a running cluster"
-// +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.?encryptSecrets.orValue(true) == oldSelf.spec.?encryptSecrets.orValue(true)",message="spec.encryptSecrets cannot change on a running cluster"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.?encryptSecrets.orValue(true) || !oldSelf.spec.?encryptSecrets.orValue(true)",message="spec.encryptSecrets cannot change from true to false on a running cluster"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.cloudProvider) == has(oldSelf.spec.cloudProvider)",message="spec.cloudProvider cannot change on a running cluster"
 type Cluster struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -60,6 +59,9 @@ type ClusterSpec struct {
 	Components Components `json:"components,omitzero"`
 	// SSH says how to reach every host. A host may override any part.
 	SSH SSH `json:"ssh,omitzero"`
+	// DirectTransfer sends every host its programs and images over SSH. By default each is sent once, and hosts pass
+	// it on to one another, checked by digest but not encrypted.
+	DirectTransfer bool `json:"directTransfer,omitempty"`
 	// Hosts are the cluster's machines.
 	// +listType=map
 	// +listMapKey=name
@@ -79,10 +81,14 @@ type ClusterSpec struct {
 	// ControlPlaneEndpoint is an external load balancer in front of the API servers.
 	// Without one, each node reaches them through an HAProxy of its own.
 	ControlPlaneEndpoint *Endpoint `json:"controlPlaneEndpoint,omitempty"`
+	// LocalhostAPI makes the API answer on 127.0.0.1:6443 of every node, as it does in a cluster that Kubespray built.
+	// It does not go with a controlPlaneEndpoint.
+	LocalhostAPI bool `json:"localhostAPI,omitempty"`
 	// Etcd says where the cluster keeps its data: by default on the hosts with the etcd role or, if there
 	// are none, on the control planes.
 	Etcd Etcd `json:"etcd,omitzero"`
-	// EncryptSecrets encrypts Secrets in etcd with a key that is made with the cluster. It defaults to true.
+	// EncryptSecrets encrypts Secrets in etcd with a key that Pando makes. It defaults to true, and can be switched
+	// on later, but not off.
 	EncryptSecrets *bool `json:"encryptSecrets,omitempty"`
 	// SignKubeletCertificates has the cluster's CA sign each kubelet's serving certificate, as metrics-server needs.
 	// Control planes approve one only for its node's name and its host's addresses.

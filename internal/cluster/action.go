@@ -14,7 +14,7 @@ const (
 	Adopt            Action = "adopt"              // take over a node that plain kubeadm created; restarts nothing
 )
 
-// Keeping nodes as declared. No action creates or replaces a CA.
+// Keeping nodes as declared. The actions that replace CAs and keys are in rotation.go.
 const (
 	Configure                   Action = "configure"     // like Install, on a host that has joined
 	RegisterNode                Action = "register"      // restart a kubelet whose Node is gone
@@ -48,6 +48,14 @@ const (
 	AddMember   Action = "add-member"   // start a member on a node as a learner, and promote it
 	ClearEtcd   Action = "clear-etcd"   // stop a removed member on a node that stays, and delete its data
 	CompactEtcd Action = "compact-etcd" // compact, defragment each member in turn, and clear the alarm
+)
+
+// Moving nodes to another endpoint, and taking over from Kubespray.
+const (
+	CertifyEndpoint Action = "certify-endpoint" // add the endpoint's name to the API server's certificate
+	MoveEndpoint    Action = "move-endpoint"    // point the host's kubeconfigs at the endpoint
+	RemoveProxy     Action = "remove-proxy"     // remove a proxy to the API that the host no longer uses
+	ConvertEtcd     Action = "convert-etcd"     // replace etcd's service with a static pod on the same data
 )
 
 // Rebooting hosts.

@@ -89,16 +89,16 @@ func describeOwner(s *snapshot, h *hostView) string {
 	}
 }
 
-// checkSingleCA finds hosts of two clusters that share a name. A cluster's identity is its CA.
+// checkSingleCA finds hosts of two clusters that share a name. A cluster is known by its first CA.
 func checkSingleCA(s *snapshot) []Problem {
 	var order []string
 	hosts := map[string][]string{}
 	for _, h := range s.hosts {
-		if h.hasStartedJoin() && h.CA != "" {
-			if hosts[h.CA] == nil {
-				order = append(order, h.CA)
+		if id := h.ClusterID(); h.hasStartedJoin() && id != "" {
+			if hosts[id] == nil {
+				order = append(order, id)
 			}
-			hosts[h.CA] = append(hosts[h.CA], h.Name)
+			hosts[id] = append(hosts[id], h.Name)
 		}
 	}
 	if len(order) < 2 {
@@ -142,7 +142,7 @@ func checkImmutableSettings(s *snapshot) []Problem {
 			continue
 		}
 		for _, field := range s.spec.Settings.changedFrom(h.Record.Settings) {
-			if slices.Contains(seen, field) || mayChange(field, s.spec.Settings) {
+			if slices.Contains(seen, field) || mayChange(field, s.spec.Settings) || mayChangeEncryption(field, h) {
 				continue
 			}
 			seen = append(seen, field)

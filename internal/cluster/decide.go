@@ -63,11 +63,15 @@ var stages = []stage{
 	{decide: compactEtcd, actions: []Action{CompactEtcd}},
 	// 8. An interrupted update of a control plane is finished or rolled back before anything else changes.
 	{decide: resumeUpdates, actions: []Action{UpdateControlPlane}},
+	// 8a. So is a step that may have left a host between two sets of keys.
+	{decide: resumeRotation, actions: rotationActions},
 	// 9. All later stages need to see the Nodes and etcd's members.
 	{decide: awaitAPI},
 
 	// 10. A dead etcd member or a failed join would block updates and joins.
 	{decide: cleanUpHosts, actions: []Action{UndoJoin, RemoveMember, ClearEtcd, Reset, DeleteNode}},
+	// 10b. No host joins, leaves or is updated while there are two sets of keys. Stage 8a covers steps in progress.
+	{decide: continueRotation},
 	// 10a. A kubelet that restarts or joins asks for its serving certificate at once.
 	{decide: syncApprovers, actions: []Action{UpdateApprover}},
 	// 11. New nodes join at the declared version, so the cluster has to be there first.
@@ -92,6 +96,8 @@ var stages = []stage{
 	{decide: removeHosts, actions: []Action{Drain, RemoveMember, Reset, DeleteNode}},
 	// 18. Only hosts that stay are rebooted, and a reboot that is stuck holds up nothing else.
 	{decide: rebootHosts, actions: []Action{RecordReboots}},
+	// 18a. A rotation holds up all else once it has begun, so it begins last.
+	{decide: beginRotation},
 	// 19. The run ends only when the cluster works.
 	{decide: awaitHealth},
 	// 19a. The network's pods need Nodes that are Ready.

@@ -226,7 +226,7 @@ func TestPlanOfAChange(t *testing.T) {
 		},
 			blocker: "different CAs: [h1], [h2]"},
 		{name: "a host record of a later format", roles: "cw", change: func(s *fixture) {
-			s.host("h2", func(h *HostState) { h.Record = HostRecord{Format: 2} })
+			s.host("h2", func(h *HostState) { h.Record = HostRecord{Format: HostRecordFormat + 1} })
 		},
 			blocker: "a newer Pando"},
 		{name: "an absent host that another cluster has taken", roles: "c", change: func(s *fixture) {

@@ -11,13 +11,16 @@ import (
 
 func addressOf(n int) netip.Addr { return netip.AddrFrom4([4]byte{10, 77, byte(n >> 8), byte(n)}) }
 
-// hostSpec returns host hN, as a control plane for the role c and a worker for w.
+// hostSpec returns host hN, as a control plane for the role c, a worker for w, and a host of etcd for e.
 func hostSpec(n int, role rune) Host {
 	declared := v1alpha1.Host{
 		Name: fmt.Sprint("h", n), Address: addressOf(n).String(), Roles: []v1alpha1.Role{v1alpha1.RoleWorker},
 	}
 	if role == 'c' {
 		declared.Roles[0] = v1alpha1.RoleControlPlane
+	}
+	if role == 'e' {
+		declared.Roles[0] = v1alpha1.RoleEtcd
 	}
 	return NewHost(declared)
 }

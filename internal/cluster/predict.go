@@ -58,6 +58,9 @@ func (s *State) apply(step Step) bool {
 		host.renew(ComponentCertificate, s.Now.Add(step.CertificateLife))
 	case RenewKubeletCertificate:
 		host.renew(KubeletCertificate, s.Now.Add(TemporaryKubeletCertificateLife))
+	case BeginRotation, TrustNewKey, PublishCA, UseNewKey, RewriteSecrets, RefreshTokens, AwaitClients, DropOldKey,
+		FinishRotation, SyncCredentials:
+		s.rotate(&host, step)
 	case SetAside:
 		host.reset(step.Record)
 		host.StoppedServices, s.Available, s.Members, s.EtcdFull = nil, false, nil, false

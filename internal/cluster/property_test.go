@@ -28,6 +28,9 @@ func TestAnyHistoryConverges(t *testing.T) {
 			for range 5 {
 				w.edit(&spec, hosts)
 				w.editNetwork(&spec)
+				if seed%2 == 1 {
+					w.editEtcd(&spec)
+				}
 				for range w.rand.IntN(4) {
 					w.run(spec, w.disturb)
 					w.reboot()
@@ -45,7 +48,7 @@ func TestAnyHistoryConverges(t *testing.T) {
 		Install, Init, JoinControlPlane, JoinWorker, UndoJoin, Configure, RegisterNode, UpdateProxyBackends,
 		UpdateRoutes, UpdateLabels, ApplyAddon, Drain, RemoveMember, Reset, DeleteNode,
 		StageArtifacts, SnapshotEtcd, UpdateControlPlane, UploadConfig, UpdateNode, RollOut, RecordReboots, Reboot,
-		UpdateApprover, ClearPolicyRules, ReissueAPIServerCertificate,
+		UpdateApprover, ClearPolicyRules, ReissueAPIServerCertificate, AddMember, ClearEtcd, CompactEtcd,
 	} {
 		if allSeeds := seen[Init] > 50; allSeeds && seen[action] == 0 {
 			t.Errorf("no history led to %s", action)
@@ -74,7 +77,9 @@ func (w *world) edit(spec *Spec, pool int) {
 			host.State = v1alpha1.StatePresent
 		}
 	}
-	leaving := slices.ContainsFunc(spec.Hosts, func(h Host) bool { return !present(h) && w.serving(h.Name) })
+	leaving := slices.ContainsFunc(spec.Hosts, func(h Host) bool {
+		return !present(h) && (w.serving(h.Name) || w.hosts[h.Name].etcd != 0)
+	})
 	w.serial++
 	switch choice := w.rand.IntN(4); {
 	case leaving: // refused: the two take a run each
@@ -152,10 +157,10 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 		w.fail("the second plan is not empty: %+v", again)
 	}
 	w.checkNetwork(spec)
+	w.checkEtcd(spec)
 	for _, declared := range spec.Hosts {
 		host, want := w.hosts[declared.Name], present(declared) && !w.op.Delete
 		node, isNode := w.nodes[declared.Name]
-		isMember := slices.ContainsFunc(w.members, func(m Member) bool { return m.IP == host.IP })
 		switch {
 		case !host.off && (host.Record.Phase == Joined) != want, !host.off && !want && host.Record.Phase != NoRecord:
 			w.fail("%s ends as %q", declared.Name, host.Record.Phase)
@@ -163,8 +168,8 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 			w.fail("%s ends at %v", declared.Name, host.Revisions)
 		case want && !maps.Equal(host.Installed, w.bundle()):
 			w.fail("%s ends with %v", declared.Name, host.Installed)
-		case !w.op.Delete && (isNode != want || isMember != (want && declared.ControlPlane) || node.Cordoned):
-			w.fail("%s ends with node %t, member %t, cordoned %t", declared.Name, isNode, isMember, node.Cordoned)
+		case !w.op.Delete && (isNode != want || node.Cordoned):
+			w.fail("%s ends with node %t, cordoned %t", declared.Name, isNode, node.Cordoned)
 		}
 	}
 }
@@ -172,17 +177,18 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 // breakOne does lasting harm to a host that the cluster can do without, and converges again.
 func (w *world) breakOne(spec *Spec, seen map[Action]int) {
 	victim := &spec.Hosts[w.rand.IntN(len(spec.Hosts))]
-	if !present(*victim) || victim.ControlPlane && len(w.members) < 3 {
+	host := w.hosts[victim.Name]
+	anotherServes := slices.ContainsFunc(w.order, func(name string) bool { return name != victim.Name && w.serving(name) })
+	if !present(*victim) || host.etcd != 0 && len(w.members) < 3 || !anotherServes {
 		return
 	}
-	host := w.hosts[victim.Name]
 	switch w.rand.IntN(6) {
 	case 4:
 		w.log("the kubelet's configuration on %s is edited", victim.Name)
 		host.Drifted = []Component{Kubelet}
 	case 5:
 		w.log("%s loses any etcd data", victim.Name)
-		host.etcd, host.EtcdLost = 0, victim.ControlPlane
+		host.etcd, host.EtcdLost = 0, host.etcd != 0
 	case 0:
 		w.log("%s is wiped", victim.Name)
 		*host = simHost{HostState: bareHost(host.IP)}

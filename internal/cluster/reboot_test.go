@@ -20,7 +20,7 @@ func (w *world) requestReboots() {
 func TestAKilledRebootIsFinishedAndRebootsNoHostTwice(t *testing.T) {
 	for seed := range uint64(200) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			roles := []string{"c", "cw", "cccwww"}[seed%3]
+			roles := []string{"c", "cw", "cccwww", "cceeew"}[seed%4]
 			w, spec := newWorld(t, seed, len(roles)), specOf(roles)
 			spec.MaxUnavailable = 1 + w.rand.IntN(2)
 			w.converge(spec, map[Action]int{})

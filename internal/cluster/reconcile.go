@@ -114,6 +114,6 @@ func hasPendingWork(s *snapshot, h *hostView) bool {
 	_, kubeletExpired := expiresBy(h, KubeletCertificate, s.state.Now)
 	_, componentExpired := expiresBy(h, ComponentCertificate, s.state.Now)
 	lacksRoutes, lacksNode := s.spec.Bridge && !h.Subnet.IsValid(), s.state.Available && h.node == nil
-	return h.joining() || len(h.Update.Components) > 0 || kubeletExpired || componentExpired ||
+	return h.joining() || len(h.Update.Components) > 0 || kubeletExpired || componentExpired || awaitsKeys(s, h) ||
 		h.joined() && (lacksRoutes || lacksNode || h.Record.EtcdJoining || s.state.EtcdFull && h.vital())
 }

@@ -27,6 +27,7 @@ func (w *world) restoreActs(step Step, register, label act) []act {
 			inUnit(func() { h.kubelet, h.etcd, h.StoppedServices = false, 0, []string{"containerd"} }),
 			inUnit(func() {
 				h.CA, h.Subnet, h.Routes, h.StoppedServices, h.Revisions = "", netip.Prefix{}, "", nil, nil
+				h.servers, h.restarting, h.apiStopped, h.Update = "", false, false, UpdateInProgress{}
 			}),
 			inUnit(func() { h.Record = step.Record }),
 		}
@@ -55,12 +56,12 @@ func (w *world) restoreActs(step Step, register, label act) []act {
 func TestAnyRestoreConverges(t *testing.T) {
 	for seed := range uint64(300) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			roles := []string{"c", "cw", "ccc", "cccww"}[seed%4]
+			roles := []string{"c", "cw", "ccc", "cccww", "ce", "cceeew"}[seed%6]
 			w, spec, seen := newWorld(t, seed, len(roles)), specOf(roles), map[Action]int{}
 			w.converge(spec, seen)
 			w.op.Restore = w.takeBackup()
 			// With no host left that knew the cluster, nothing could tell a plain apply that it existed.
-			for _, name := range w.order[btoi(!strings.Contains(roles, "w")):strings.Count(roles, "c")] {
+			for _, name := range w.order[btoi(!strings.Contains(roles, "w")):len(strings.TrimRight(roles, "w"))] {
 				if w.rand.IntN(2) == 0 {
 					*w.hosts[name] = simHost{HostState: bareHost(w.hosts[name].IP)}
 				}

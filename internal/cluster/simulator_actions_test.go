@@ -60,12 +60,14 @@ func (w *world) acts(step Step) []act {
 		return []act{w.needingQuorum(local(func() { h.SnapshotVersion = step.Version }))}
 	case UpdateControlPlane:
 		w.checkControlPlaneRestart(step)
-		return w.update(step, inUnit(func() { h.restarting = true }), inUnit(func() { h.restarting = false }))
+		return w.update(step, w.staticPodActs(step)...)
+	case AddMember, ClearEtcd, CompactEtcd:
+		return w.etcdActs(step)
 	case UpdateNode:
 		w.checkSkew(step)
 		restart := inUnit(func() {})
 		newKubelet := versions.Minor(h.Revisions[Kubelet][VersionKey]) != versions.Minor(step.Version)
-		if (step.RestartsPods || newKubelet) && h.Record.ControlPlane {
+		if (step.RestartsPods || newKubelet) && (h.Record.ControlPlane || h.etcd != 0) {
 			w.checkControlPlaneRestart(step)
 			restart = inUnit(func() { h.restarting = true })
 		}
@@ -115,6 +117,7 @@ func (w *world) acts(step Step) []act {
 		return []act{editNode(func(n *Node) { n.Cordoned = true }), editNode(func(n *Node) { n.Drained = true })}
 	case RemoveMember:
 		w.checkQuorumWithout(step)
+		w.checkMemberIsUnused(step)
 		return []act{w.needingQuorum(local(func() {
 			w.members = slices.DeleteFunc(w.members, func(m Member) bool { return m.ID == step.MemberID })
 		}))}
@@ -160,21 +163,12 @@ func (w *world) kubeadm(step Step, register act) []act {
 		intent.Phase = Initializing
 		etcd = []act{inUnit(func() { w.members, w.nodes, h.etcd = []Member{member}, map[string]Node{}, member.ID })}
 	}
-	if step.Action == JoinControlPlane {
-		if slices.ContainsFunc(w.members, func(m Member) bool { return m.Learner || !w.alive(m) }) {
-			w.fail("%s began while etcd was not whole", step)
-		}
-		set := func(m Member) {
-			w.members = append(slices.DeleteFunc(w.members, func(old Member) bool { return old.ID == m.ID }), m)
-		}
-		etcd = []act{
-			w.needingQuorum(inUnit(func() { set(Member{ID: member.ID, IP: h.IP, Learner: true}) })),
-			inUnit(func() { h.etcd = member.ID; set(Member{ID: member.ID, Name: name, IP: h.IP, Learner: true}) }),
-			w.needingQuorum(inUnit(func() { set(member) })),
-		}
+	servers := step.Revisions[APIServer][EtcdServersKey]
+	if step.Action == JoinControlPlane && servers == "" {
+		etcd = w.joinEtcd(step, member)
 	}
 	return slices.Concat(
-		[]act{local(func() { h.Record = intent }),
+		[]act{local(func() { h.Record, h.servers = intent, servers }),
 			inUnit(func() { h.CA = fmt.Sprint("ca of init ", w.inits+btoi(step.Action == Init)) })},
 		etcd,
 		[]act{register, inUnit(func() {
@@ -203,6 +197,7 @@ func (w *world) scrub(step Step) []act {
 			h.CA, h.Subnet, h.Routes, h.StoppedServices = "", netip.Prefix{}, "", nil
 			h.Network, h.CertSANs = HostNetwork{}, nil
 			h.Revisions, h.Drifted, h.Update, h.EtcdLost, h.restarting = nil, nil, UpdateInProgress{}, false, false
+			h.apiStopped, h.servers = false, ""
 		}),
 	}
 }
@@ -244,6 +239,8 @@ func (w *world) checkControlPlaneRestart(step Step) {
 			len(h.Update.Components) == 0 {
 			w.fail("%s while %s is down", step, member.Name)
 		}
+	}
+	for _, other := range w.hosts {
 		safe = safe || other.SnapshotVersion == step.Version ||
 			other.Revisions[APIServer][VersionKey] == step.Version || other.Update.Version == step.Version
 	}
@@ -280,11 +277,11 @@ func (w *world) swapPrograms(step Step) {
 func (w *world) checkReboot(step Step) {
 	for _, member := range w.members {
 		self := Member{ID: w.hosts[step.Host].etcd, Name: step.Host}
-		if step.HostSpec.ControlPlane && w.alive(self) && !w.alive(member) {
+		if w.alive(self) && !w.alive(member) {
 			w.fail("%s while %s is down", step, member.Name)
 		}
 	}
-	if len(w.tasks) >= w.spec.MaxUnavailable || step.HostSpec.ControlPlane && len(w.tasks) > 0 {
+	if len(w.tasks) >= w.spec.MaxUnavailable || (step.HostSpec.ControlPlane || step.HostSpec.Etcd) && len(w.tasks) > 0 {
 		w.fail("%s beside %s", step, w.tasks[0].step)
 	}
 }

@@ -31,6 +31,8 @@ type world struct {
 	history []string
 	backup  simBackup
 	now     time.Time
+	// full is etcd's alarm for space.
+	full bool
 
 	// enforcing says that the policy's addon is applied, and apiAddress is what MetalLB has assigned.
 	enforcing  bool
@@ -45,6 +47,9 @@ type simHost struct {
 	kubelet bool
 	// restarting says that its control plane is between two configurations.
 	restarting bool
+	// apiStopped says the same of its API server alone, and servers are the members that this was last started with.
+	apiStopped bool
+	servers    string
 	// rebooted counts the reboots that steps have caused.
 	rebooted int
 }
@@ -103,14 +108,17 @@ func (w *world) quorum() bool {
 	return up > voters/2
 }
 
+// serving reports whether the host has an API server that reaches a voter.
 func (w *world) serving(name string) bool {
-	return w.quorum() && slices.ContainsFunc(w.members, func(m Member) bool {
-		return m.Name == name && !m.Learner && w.alive(m)
+	h := w.hosts[name]
+	runs := h.Record.ControlPlane && h.kubelet && !h.off && !h.restarting && !h.apiStopped
+	return runs && w.quorum() && slices.ContainsFunc(w.members, func(m Member) bool {
+		return h.uses(m) && !m.Learner && w.alive(m)
 	})
 }
 
 func (w *world) observe(spec Spec) State {
-	state := State{Hosts: map[string]HostState{}, UnavailableReason: "no quorum", Now: w.now}
+	state := State{Hosts: map[string]HostState{}, UnavailableReason: "no quorum", Now: w.now, EtcdFull: w.full && w.quorum()}
 	for _, declared := range spec.Hosts {
 		host := w.hosts[declared.Name]
 		seen := host.HostState
@@ -228,7 +236,7 @@ func (w *world) begin(step Step) {
 	w.log("  %s (%s)", step, step.Reason)
 	changesEtcd := func(s Step) bool {
 		return s.Action == Init || s.Action == JoinControlPlane || s.Action == RemoveMember ||
-			s.Action == UpdateControlPlane || s.RestartsControlPlane
+			s.Action == UpdateControlPlane || s.RestartsControlPlane || s.Action == AddMember || s.Action == CompactEtcd
 	}
 	for _, other := range w.tasks {
 		if other.step.Subject() == step.Subject() || changesEtcd(step) && changesEtcd(other.step) {

@@ -57,6 +57,10 @@ type Spec struct {
 	HostResolvers bool
 
 	Network Network
+	// Endpoint is where nodes reach the API, as host:port.
+	Endpoint string
+	// LocalhostAPI has the proxies of nodes without an API server listen on its port too.
+	LocalhostAPI bool
 
 	// Pins are the versions that the spec sets. DefaultVersions are those that a bundle has by default.
 	Pins, DefaultVersions Versions

@@ -114,7 +114,7 @@ func joinStep(s *snapshot, h *hostView, action Action, reason string) Step {
 	step := h.step(action, reason)
 	step.Record = newHostRecord(s.spec.Name, h.Name, Joined)
 	step.Record.ControlPlane, step.Record.IP, step.Record.Settings = h.ControlPlane, h.IP, s.spec.Settings
-	step.Record.IPv6 = h.Network.IPv6
+	step.Record.IPv6, step.Record.Keys = h.Network.IPv6, clusterKeys(s)
 	switch {
 	case action == Init || action == Restore:
 		// etcd starts here even if it is to run elsewhere, and is then moved like any other.

@@ -13,7 +13,9 @@ import (
 // The others then look like wiped hosts, which the later stages join again.
 func restoreBackup(s *snapshot) Decision {
 	backup := s.op.Restore
-	others := s.names(func(h *hostView) bool { return h.hasStartedJoin() && h.CA != "" && h.CA != backup.CA })
+	others := s.names(func(h *hostView) bool {
+		return h.hasStartedJoin() && h.ClusterID() != "" && h.ClusterID() != backup.clusterID()
+	})
 	if len(others) > 0 {
 		return block(Problem{
 			Reason: "the backup is of another cluster: its CA is not the one on " + shorten.List(others),
@@ -47,6 +49,7 @@ func restoreBackup(s *snapshot) Decision {
 	if installed(s, first) {
 		step = joinStep(s, first, Restore, "from the backup of "+backup.Taken.UTC().Format(time.RFC3339))
 		step.Destroys, step.RestoredNodes = "all changes to the cluster since then", restoredNodes(s)
+		step.Record = backup.withKeys(step.Record)
 	}
 	step.Record.Restore = backup.ID
 	return take(step)

@@ -135,6 +135,10 @@ type HostState struct {
 
 	Certificates []Certificate
 	Adoption     *Adoption
+
+	Endpoint HostEndpoint
+	// EtcdService is nil unless the host has one that Pando is to replace.
+	EtcdService *EtcdService
 }
 
 // BelongsElsewhere reports whether the host is in use as anything other than this node of this cluster.

@@ -23,7 +23,7 @@ func warnings(s *snapshot) []Problem {
 			Remedy: "put its manifests under spec.addons, or apply them yourself",
 		})
 	}
-	all = append(all, networkWarnings(s)...)
+	all = slices.Concat(all, networkWarnings(s), rotationWarnings(s))
 	if !s.podNetwork {
 		all = append(all, Problem{
 			Reason: "the spec brings no pod network, and nodes are not Ready without one",
@@ -50,7 +50,7 @@ func (s Spec) WarningsAt(now time.Time) []Problem {
 func caWarnings(s *snapshot) []Problem {
 	for _, h := range s.hosts {
 		if ca, soon := expiresBy(h, CACertificate, s.state.Now.Add(s.spec.CertificateLife)); soon {
-			const remedy = "Pando never replaces a CA: renew it by hand before then"
+			const remedy = "run `pando cluster rotate ca`, or renew it by hand before then"
 			return []Problem{h.problem(ca.describeExpiry(s.state.Now), remedy)}
 		}
 	}

@@ -90,9 +90,8 @@ func (h *clusterHub) admission(t *testing.T) {
 	s.edit("network: {podCIDR: 10.244.0.0/16}, encryptSecrets: true")
 	for spec, refusal := range map[string]string{
 		"network: null": "serviceCIDR cannot change", "network: {plugin: none}": "plugin cannot change",
-		"encryptSecrets: false":                   "encryptSecrets cannot change",
-		"controlPlaneEndpoint: {host: localhost}": "controlPlaneEndpoint cannot change",
-		"version: v1.33.9":                        "downgraded", "version: v1.34.2": "downgraded",
+		"encryptSecrets: false": "encryptSecrets cannot change",
+		"version: v1.33.9":      "downgraded", "version: v1.34.2": "downgraded",
 	} {
 		if err := s.tryPatch(s.object, "spec: {"+spec+"}"); !strings.Contains(fmt.Sprint(err), refusal) {
 			t.Errorf("%s: %v, want %q", spec, err, refusal)

@@ -96,6 +96,8 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 		Bridge:          c.Spec.Network.Plugin != v1alpha1.NetworkNone,
 		Network:         network.Resolve(c.Spec),
 		LocalProxy:      c.Spec.ControlPlaneEndpoint == nil,
+		Endpoint:        config.Endpoint,
+		LocalhostAPI:    c.Spec.LocalhostAPI,
 		EtcdDir:         config.EtcdDir,
 		CertificateLife: config.CertificateLife(),
 		RebootIfNeeded:  c.Spec.Upgrade.RebootIfNeeded,

@@ -37,6 +37,9 @@ func Cluster(c *v1alpha1.Cluster) Errors {
 	if endpoint := c.Spec.ControlPlaneEndpoint; endpoint != nil {
 		e.address(spec.To("controlPlaneEndpoint", "host"), endpoint.Host)
 		e.port(spec.To("controlPlaneEndpoint", "port"), endpoint.Port)
+		if c.Spec.LocalhostAPI {
+			e.Add(spec.To("localhostAPI"), "does not go with a controlPlaneEndpoint, since nodes then have no proxy")
+		}
 		if c.Spec.Network.APIAddress != "" {
 			e.Add(spec.To("network", "apiAddress"),
 				"does not go with a controlPlaneEndpoint, which clients use instead")
