@@ -34,6 +34,7 @@ func (rs *ResolvedSpec) declaredFiles(host *cluster.Host) (files []file) {
 	for _, declared := range slices.Concat(rs.poolOf(host).Files, rs.Declared.Files) {
 		selected := len(declared.Roles) == 0 ||
 			host.ControlPlane && slices.Contains(declared.Roles, v1alpha1.RoleControlPlane) ||
+			host.Etcd && slices.Contains(declared.Roles, v1alpha1.RoleEtcd) ||
 			host.Worker && slices.Contains(declared.Roles, v1alpha1.RoleWorker)
 		if !selected || slices.ContainsFunc(files, func(f file) bool { return f.path == declared.Path }) {
 			continue

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -67,7 +68,7 @@ func kubeadmFiles(record cluster.HostRecord) []string {
 		add(kubeadm.PKIDir, []string{"ca.key", "sa.key", "sa.pub"}, "")
 		paths = append(paths, kubeadm.EncryptionFile)
 	}
-	if record.EtcdDir != "" {
+	if record.HasEtcdKeys() {
 		add(kubeadm.ManifestsDir, []string{"etcd"}, ".yaml")
 		add(kubeadm.PKIDir, []string{"apiserver-etcd-client", "etcd/ca", "etcd/server", "etcd/peer",
 			"etcd/healthcheck-client"}, ".crt", ".key")
@@ -75,11 +76,12 @@ func kubeadmFiles(record cluster.HostRecord) []string {
 	return paths
 }
 
-// SetAside takes a control plane out of its cluster as UndoJoin does, but keeps its etcd data.
+// SetAside takes a control plane or a member out of its cluster as UndoJoin does, but keeps its etcd data.
 func (n *Node) SetAside(ctx context.Context, step cluster.Step, seen *Observation) error {
 	if err := n.write(ctx, jsonFile(stateDir+"/mark.undone", step.Record)); err != nil {
 		return err
 	}
-	args := append([]string{seen.State.Record.EtcdDir, ""}, seen.kubeadmFilesToRemove()...)
+	dir := cmp.Or(seen.State.Record.EtcdDir, n.Spec.EtcdDir)
+	args := append([]string{dir, ""}, seen.kubeadmFilesToRemove()...)
 	return n.runStep(ctx, step.Action, setAsideScript, args...)
 }
