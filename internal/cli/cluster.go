@@ -25,7 +25,7 @@ func clusterCommands(a *app) []*cobra.Command {
 		newClusterValidateCommand(a), newClusterPlanCommand(a), newClusterApplyCommand(a), newClusterStatusCommand(a),
 		newClusterKubeconfigCommand(a), newClusterDeleteCommand(a), newClusterImportCommand(a),
 		newClusterRenewCertsCommand(a), newClusterBackupCommand(a), newClusterRestoreCommand(a),
-		newClusterRebootCommand(a), newClusterSupportBundleCommand(a),
+		newClusterRebootCommand(a), newClusterRotateCommand(a), newClusterSupportBundleCommand(a), newClusterExportCommand(a),
 	)}
 }
 
@@ -44,7 +44,8 @@ type clusterFlags struct {
 	plan          planFlags
 	// These are set by the command.
 	usesBundle, mayAdopt, deletes, reboots bool
-	// request, if set, asks apply for a renewal, a reboot or a restore.
+	rotates                                cluster.RotationKind
+	// request, if set, asks apply for a renewal, a reboot, a rotation or a restore.
 	request func(context.Context, *converge.Connection, converge.Progress) (converge.Request, error)
 }
 

@@ -167,6 +167,8 @@ func (f *clusterFlags) summary(spec cluster.Spec, result clusterResult, took tim
 		return fmt.Sprintf("Cluster %s is deleted.\n", spec.Name)
 	case f.reboots:
 		return rebootSummary(spec, result, took)
+	case f.rotates != "" && f.rotates != cluster.CARotation:
+		return rotationSummary(spec, f.rotates, took)
 	case len(result.Steps) == 0:
 		return fmt.Sprintf("Cluster %s is up to date. Nothing to do.\n", spec.Name)
 	}
@@ -179,6 +181,10 @@ func (f *clusterFlags) summary(spec cluster.Spec, result clusterResult, took tim
 	}
 	if f.knownHosts != "" {
 		command = append(command, "--known-hosts", shell.Quote(f.knownHosts))
+	}
+	if f.rotates != "" {
+		return rotationSummary(spec, f.rotates, took) +
+			"Earlier kubeconfigs no longer work. To get a new one:\n\n  " + strings.Join(command, " ") + " --merge\n"
 	}
 	return fmt.Sprintf(
 		"Cluster %s is up to date, after %s. To use it:\n\n  %s --merge\n  kubectl --context %[1]s get nodes\n",

@@ -26,7 +26,7 @@ func newClusterRenewCertsCommand(a *app) *cobra.Command {
 		Short: "Renew the control planes' certificates now, and rescue a cluster whose certificates have expired",
 		Long: `Renew the certificates of one control plane at a time, and restart the components that use them.
 Certificates that have expired, the kubelets' too, are replaced over SSH, with no need for the API.
-No CA is ever replaced. Apply does the same for certificates in the last third of their life.`,
+The CAs stay. Apply does the same for certificates in the last third of their life.`,
 		Example: "  pando cluster renew-certs -f cluster.yaml",
 		RunE:    func(cmd *cobra.Command, _ []string) error { return convergeCluster(cmd, a, &flags, output) },
 	}

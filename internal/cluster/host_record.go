@@ -47,9 +47,8 @@ func (r HostRecord) MarshalJSON() ([]byte, error) {
 }
 
 func (r HostRecord) needsFormat2() bool {
-	// Format 1 has etcd's members on control planes only. Settings tell whether a control plane's etcd is external.
-	etcdElsewhere := r.ControlPlane && r.EtcdDir == "" && r.Settings["spec.etcd.external"] == ""
-	dedicatedEtcd := !r.ControlPlane && r.EtcdDir != "" || r.EtcdJoining || etcdElsewhere
+	// In format 1, each control plane has a member of etcd unless that is external, and no other host has.
+	dedicatedEtcd := r.EtcdJoining || r.HasEtcdKeys() && r.ControlPlane != (r.EtcdDir != "")
 	return dedicatedEtcd || r.Keys != KeyHistory{} || r.Rotation != Rotation{}
 }
 
@@ -85,4 +84,10 @@ type UpdateInProgress struct {
 	// Versions and RestartsPods are those of the step, if it updates a node. Earlier releases wrote neither.
 	Versions     Versions `json:"versions,omitempty"`
 	RestartsPods bool     `json:"restartsPods,omitempty"`
+}
+
+// IssuesUnder reports whether a kubeconfig that trusts these CAs, by their fingerprints, is as a control plane would
+// issue it now: signed by the first, and trusting a second only during a rotation.
+func (h HostState) IssuesUnder(cas []string) bool {
+	return len(cas) > 0 && cas[0] == h.CA && (len(cas) == 1 || h.Record.Rotation.Kind == CARotation)
 }

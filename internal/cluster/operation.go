@@ -56,6 +56,6 @@ type RotationRequest struct {
 	Kind RotationKind
 	// Number counts the cluster's rotations of that kind, this one included. It shows whether this one has been done.
 	Number int
-	// Affected names the workloads that have to restart after a new CA, or the Secrets that get new tokens.
+	// Affected has a line for each workload that has to restart after a new CA, or each Secret that gets a new token.
 	Affected []string
 }

@@ -31,6 +31,7 @@ var leftAfterKill = map[Action][]Action{
 	Init:               {UndoJoin, Install, RegisterNode, UpdateLabels},
 	JoinControlPlane:   {UndoJoin, RemoveMember, Install, RegisterNode, UpdateLabels},
 	JoinWorker:         {UndoJoin, Install, RegisterNode, UpdateLabels},
+	AddMember:          {RemoveMember, ClearEtcd},
 	UpdateControlPlane: {SnapshotEtcd},
 	UpdateNode:         {UpdateLabels},
 	Reboot:             {UpdateLabels},

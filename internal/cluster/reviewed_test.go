@@ -17,6 +17,9 @@ func TestAPlanCoversWhatKilledRunsLeave(t *testing.T) {
 			for range 4 {
 				w.edit(&spec, hosts)
 				w.editNetwork(&spec)
+				if seed%2 == 1 {
+					w.editEtcd(&spec)
+				}
 				reviewed := Preview(spec, w.op, w.observe(spec)).WithoutDigests()
 				check := func(steps []Step) {
 					for _, step := range steps {

@@ -151,8 +151,7 @@ func (r Rotation) progress(record HostRecord) int {
 // HasNewKeys reports whether the host is a control plane from which others can take the new keys of a rotation.
 func (r Rotation) HasNewKeys(record HostRecord) bool {
 	own := record.Rotation
-	return record.ControlPlane && own.Kind == r.Kind && own.Number == r.Number && own.Done != "" &&
-		own.Started != FinishRotation
+	return record.ControlPlane && own.Kind == r.Kind && own.Number == r.Number && own.Done != ""
 }
 
 // rotationUnderWay returns the rotation that some control plane has begun and not finished, and that control plane.
@@ -197,4 +196,15 @@ func clusterKeys(s *snapshot) (keys KeyHistory) {
 		}
 	}
 	return keys
+}
+
+// Intent returns the record that announces a step of a rotation, given the host's present one.
+func (s Step) Intent(record HostRecord) HostRecord {
+	if next := s.Record.Rotation; next.Kind != "" && (next.Kind != record.Rotation.Kind ||
+		next.Number != record.Rotation.Number) {
+		record.Rotation = Rotation{Kind: next.Kind, Number: next.Number}
+	}
+	record.Rotation.Started = s.Action
+	record.Keys.ClusterID, record.Settings = s.Record.Keys.ClusterID, s.Record.Settings
+	return record
 }

@@ -11,7 +11,7 @@ func renewExpiredCertificates(s *snapshot) Decision {
 	var kubelets, controlPlanes Decision
 	for _, h := range s.hosts {
 		// A control plane that is being removed still counts towards quorum. One without kubeadm is repaired first.
-		if h.busy() || len(h.MissingArtifacts) > 0 || !h.wanted() && !h.Record.ControlPlane {
+		if h.busy() || len(h.MissingArtifacts) > 0 || !h.wanted() && !h.Record.HasStaticPods() {
 			continue
 		}
 		if ca, expired := expiresBy(h, CACertificate, now); expired {
@@ -63,7 +63,9 @@ func renewDueCertificates(s *snapshot) Decision {
 // renewStep does not restart etcd, which rereads its certificates for each connection.
 func renewStep(s *snapshot, h *hostView, reason string) Step {
 	step := h.step(RenewCertificates, reason)
-	step.Restarts = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+	if h.Record.ControlPlane {
+		step.Restarts = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+	}
 	step.CertificateLife = s.spec.CertificateLife
 	return step
 }

@@ -129,7 +129,7 @@ func rotateHosts(s *snapshot, r Rotation, i int, pending []*hostView) Decision {
 		switch {
 		case h.busy():
 			return waitFor(h.problem("another step is under way", ""))
-		case !h.Record.ControlPlane && h.Record.EtcdDir == "":
+		case !h.Record.HasStaticPods():
 			if len(workers.Steps) < s.spec.MaxUnavailable {
 				workers.Steps = append(workers.Steps, rotationStep(s, h, r, i))
 			}
@@ -182,8 +182,7 @@ func rotationStep(s *snapshot, h *hostView, r Rotation, i int) Step {
 		step.Record.Settings = h.Record.Settings.withEncryption(true)
 	}
 	for _, c := range phase.restarts {
-		runs := c == Etcd && h.Record.EtcdDir != "" || c != Etcd && h.Record.ControlPlane
-		if runs && (r.Kind != EncryptionKeyRotation || h.readsEncryptionKeys()) {
+		if h.Record.Runs(c) && (r.Kind != EncryptionKeyRotation || h.readsEncryptionKeys()) {
 			step.Components, step.Restarts = append(step.Components, c), append(step.Restarts, string(c))
 		}
 	}
@@ -234,8 +233,9 @@ func syncCredentials(s *snapshot, holder *hostView) Decision {
 func outOfSync(h, controlPlane *hostView) bool {
 	own, wanted := h.Record.Keys, controlPlane.Record.Keys
 	if controlPlane.Record.Rotation.Kind != "" { // The node may be ahead.
-		return own.CA < wanted.CA || own.ServiceAccount < wanted.ServiceAccount
+		return own.CA < wanted.CA || own.ServiceAccount < wanted.ServiceAccount ||
+			h.Record.Rotation.Started == SyncCredentials
 	}
-	return own.CA != wanted.CA || own.ServiceAccount != wanted.ServiceAccount || h.Record.Rotation.Kind != "" ||
+	return own.CA != wanted.CA || own.ServiceAccount != wanted.ServiceAccount || h.Record.Rotation != Rotation{} ||
 		h.CA != controlPlane.CA && h.CA != ""
 }

@@ -20,6 +20,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/pando-k8s/pando/internal/atomicfile"
+	"github.com/pando-k8s/pando/internal/cluster"
 )
 
 // FormatVersion is the newest layout that this package reads, and the one it writes.
@@ -43,6 +44,9 @@ type Header struct {
 	// WithoutQuorum says that the snapshot may lack writes that other members had.
 	WithoutQuorum bool         `json:"withoutQuorum,omitempty"`
 	Etcd          SnapshotInfo `json:"etcd"`
+	// Keys says which rotations the cluster had been through, and Rotating which one was under way.
+	Keys     cluster.KeyHistory   `json:"keys,omitzero"`
+	Rotating cluster.RotationKind `json:"rotating,omitempty"`
 }
 
 // Backup is all that is needed to restore a cluster. Close frees its snapshot.

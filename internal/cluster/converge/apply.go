@@ -20,7 +20,7 @@ type ApplyOptions struct {
 	// Binding, if set, replaces consent: the run takes only the steps that it covers, even if it is Unattended.
 	Binding  *Binding
 	Progress Progress
-	// Request optionally asks for a renewal of certificates or for a restore.
+	// Request optionally asks for a renewal of certificates, a reboot, a rotation or a restore.
 	Request Request
 	// Decision is set by the operator. From then on the connection treats the spare hosts that it enlists as
 	// present, and the nodes that it skips as unreachable.
@@ -42,6 +42,7 @@ func (c *Connection) Apply(ctx context.Context, options ApplyOptions) error {
 	}
 	op := c.operation
 	op.RenewCertificates, op.Restore, op.Reboot = options.Request.renew, options.Request.restore, options.Request.reboot
+	op.Rotate = options.Request.rotate
 	plan, err := c.lockAndPlan(ctx, op, options)
 	if err != nil {
 		return err

@@ -25,7 +25,7 @@ func (c *Connection) Kubeconfig(
 		return nil, err
 	}
 	hosts := c.hosts.controlPlanes()
-	if !shareOneCA(hosts) {
+	if !shareOneCluster(hosts) {
 		return nil, c.explainNoControlPlane(state)
 	}
 	serves := func(h *hostConn) bool { return state.Hosts[h.name()].APIServerReady }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/backup"
+	"github.com/pando-k8s/pando/internal/cluster/converge/kubeapi"
 	"github.com/pando-k8s/pando/internal/cluster/resolve"
 )
 
@@ -16,18 +17,19 @@ import (
 type Request struct {
 	renew   map[string]time.Time
 	reboot  cluster.Reboots
+	rotate  cluster.RotationRequest
 	restore *cluster.RestoreRequest
 	backup  *backup.Backup
 }
 
-// RenewalRequest asks for the renewal of every control plane's certificates, whether or not they are due.
+// RenewalRequest asks for the renewal of the certificates of all control planes and members, due or not.
 func (c *Connection) RenewalRequest(ctx context.Context) (Request, error) {
 	state, err := c.Observe(ctx)
 	if err != nil {
 		return Request{}, err
 	}
 	expiries := map[string]time.Time{}
-	for _, h := range c.hosts.controlPlanes() {
+	for _, h := range append(c.hosts.controlPlanes(), c.hosts.members()...) {
 		first, _ := h.observation().State.FirstToExpire(cluster.ComponentCertificate)
 		expiries[h.name()] = first.Expires
 	}
@@ -35,6 +37,35 @@ func (c *Connection) RenewalRequest(ctx context.Context) (Request, error) {
 		return Request{}, c.explainNoControlPlane(state)
 	}
 	return Request{renew: expiries}, nil
+}
+
+// RotationRequest asks for a rotation of a kind, or for the end of one that is under way.
+func (c *Connection) RotationRequest(
+	ctx context.Context, kind cluster.RotationKind, progress Progress,
+) (Request, error) {
+	state, err := c.observer.observeWhenIdle(ctx, progress)
+	if err != nil {
+		return Request{}, err
+	}
+	if len(c.hosts.controlPlanes()) == 0 {
+		return Request{}, c.explainNoControlPlane(state)
+	}
+	request := cluster.NextRotation(c.Spec(), state, kind)
+	if !state.Available || kind == cluster.EncryptionKeyRotation {
+		return Request{rotate: request}, nil
+	}
+	err = c.gateway.withAPI(ctx, func(ctx context.Context, api *kubeapi.Client) error {
+		find, effect := api.WorkloadsWithCA, " must restart afterwards, if it calls the API"
+		if kind == cluster.ServiceAccountKeyRotation {
+			find, effect = api.TokenSecrets, " gets a new token"
+		}
+		names, err := find(ctx)
+		for _, name := range names {
+			request.Affected = append(request.Affected, name+effect)
+		}
+		return err
+	})
+	return Request{rotate: request}, err
 }
 
 // RestoreRequest asks for the cluster to be restored from b. A cluster that already runs from b is not restored

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -8,18 +9,24 @@ import (
 	"strings"
 	"time"
 
+	certutil "k8s.io/client-go/util/cert"
+
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/kubeadm"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
 )
 
 // Fingerprint identifies a CA by its key, given its certificate in PEM. It is empty for anything else.
-func Fingerprint(ca []byte) string {
-	parsed := firstCertificate(ca)
-	if parsed == nil {
-		return ""
+// Of a bundle it takes the first, which is the one that signs.
+func Fingerprint(ca []byte) string { return cmp.Or(Fingerprints(ca)...) }
+
+// Fingerprints identifies each CA of a bundle.
+func Fingerprints(bundle []byte) (fingerprints []string) {
+	parsed, _ := certutil.ParseCertsPEM(bundle)
+	for _, ca := range parsed {
+		fingerprints = append(fingerprints, fmt.Sprintf("sha256:%x", sha256.Sum256(ca.RawSubjectPublicKeyInfo)))
 	}
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(parsed.RawSubjectPublicKeyInfo))
+	return fingerprints
 }
 
 // certificates lists those that kubeadm made. The ones for an external etcd are the user's, whatever their names.

@@ -3,7 +3,13 @@
 node=$1
 shift
 trap 'rm -f /run/pando/certificates.yaml' EXIT
+# After a rotation, the API server's certificate is followed by one that links the new CA to the old. Pods that have not
+# restarted since still need it.
+serving=/etc/kubernetes/pki/apiserver.crt
+link_to_old_ca() { [ ! -f $serving ] || sed '1,/END CERTIFICATE/d' $serving; }
+link=$(link_to_old_ca)
 kubeadm certs renew all --config /run/pando/certificates.yaml
+[ -z "$link" ] || [ -n "$(link_to_old_ca)" ] || printf '%s\n' "$link" >>$serving
 find /etc/kubernetes -type f -exec sync -d -- {} +
 
 # Deleting a static pod's mirror restarts nothing, so the containers are stopped; the kubelet starts them again.
