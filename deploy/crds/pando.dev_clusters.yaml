@@ -666,13 +666,20 @@ spec:
                 - Retain
                 - Reset
                 type: string
+              directTransfer:
+                description: |-
+                  DirectTransfer sends every host its programs and images over SSH. By default each is sent once, and hosts pass
+                  it on to one another, checked by digest but not encrypted.
+                type: boolean
               encryptSecrets:
-                description: EncryptSecrets encrypts Secrets in etcd with a key that
-                  is made with the cluster. It defaults to true.
+                description: |-
+                  EncryptSecrets encrypts Secrets in etcd with a key that Pando makes. It defaults to true, and can be switched
+                  on later, but not off.
                 type: boolean
               etcd:
-                description: 'Etcd says where the cluster keeps its data: by default,
-                  on the control planes.'
+                description: |-
+                  Etcd says where the cluster keeps its data: by default on the hosts with the etcd role or, if there
+                  are none, on the control planes.
                 properties:
                   external:
                     description: External names an etcd that someone else runs.
@@ -731,6 +738,7 @@ spec:
                         enum:
                         - control-plane
                         - worker
+                        - etcd
                         type: string
                       type: array
                     secretRef:
@@ -828,14 +836,15 @@ spec:
                         the host gets.
                       type: string
                     roles:
-                      description: Roles lists control-plane, worker or both.
+                      description: Roles lists any of control-plane, worker and etcd.
                       items:
                         description: Role is what a host does in a cluster.
                         enum:
                         - control-plane
                         - worker
+                        - etcd
                         type: string
-                      maxItems: 2
+                      maxItems: 3
                       type: array
                     ssh:
                       description: SSH overrides parts of the cluster's settings.
@@ -919,7 +928,7 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: 'needs roles: control-plane, worker or both'
+                  - message: 'needs roles: any of control-plane, worker and etcd'
                     rule: has(self.roles) && size(self.roles) > 0 || self.?state.orValue('present')
                       == 'absent'
                 maxItems: 5000
@@ -955,6 +964,11 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
+              localhostAPI:
+                description: |-
+                  LocalhostAPI makes the API answer on 127.0.0.1:6443 of every node, as it does in a cluster that Kubespray built.
+                  It does not go with a controlPlaneEndpoint.
+                type: boolean
               network:
                 default:
                   plugin: bridge
@@ -1102,6 +1116,7 @@ spec:
                               enum:
                               - control-plane
                               - worker
+                              - etcd
                               type: string
                             type: array
                           secretRef:
@@ -1525,6 +1540,11 @@ spec:
                     etcd:
                       description: Etcd is Healthy, Learner or Down for a member.
                       type: string
+                    etcdSizeMiB:
+                      description: EtcdSizeMiB is the size of the member's database,
+                        rounded up.
+                      format: int32
+                      type: integer
                     internalAddress:
                       description: InternalAddress is where other nodes reach the
                         host.
@@ -1666,13 +1686,10 @@ spec:
           rule: '!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.network.ipv6)
             == has(oldSelf.spec.network.ipv6) && (!has(self.spec.network.ipv6) ||
             self.spec.network.ipv6 == oldSelf.spec.network.ipv6)'
-        - message: spec.controlPlaneEndpoint cannot change on a running cluster
-          rule: '!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.controlPlaneEndpoint)
-            == has(oldSelf.spec.controlPlaneEndpoint) && (!has(self.spec.controlPlaneEndpoint)
-            || self.spec.controlPlaneEndpoint == oldSelf.spec.controlPlaneEndpoint)'
-        - message: spec.encryptSecrets cannot change on a running cluster
+        - message: spec.encryptSecrets cannot change from true to false on a running
+            cluster
           rule: '!oldSelf.?status.?appliedGeneration.hasValue() || self.spec.?encryptSecrets.orValue(true)
-            == oldSelf.spec.?encryptSecrets.orValue(true)'
+            || !oldSelf.spec.?encryptSecrets.orValue(true)'
         - message: spec.cloudProvider cannot change on a running cluster
           rule: '!oldSelf.?status.?appliedGeneration.hasValue() || has(self.spec.cloudProvider)
             == has(oldSelf.spec.cloudProvider)'

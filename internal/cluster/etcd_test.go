@@ -79,7 +79,9 @@ func TestPlansForEtcd(t *testing.T) {
 			lost.EtcdLost = true
 			s.replace("h4", lost)
 		}, steps: "remove-member h4!, clear-etcd h4!, add-member h4"},
-		"an upgrade begins with a snapshot and etcd": {roles: "ce", change: func(s *fixture) { s.setVersion("v1.34.4") },
+		"an upgrade begins with a snapshot and etcd": {roles: "ce", change: func(s *fixture) {
+			s.setVersion("v1.34.4")
+		},
 			steps: "snapshot h2, update-control-plane h2~, update-control-plane h1~, publish h1, update-node h1!~, " +
 				"update-node h2!~, roll-out h1~, roll-out h1~"},
 		"a majority is down": {roles: "cceee", says: "a majority of etcd's members must be up: bring back h3, h4",

@@ -178,7 +178,9 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 func (w *world) breakOne(spec *Spec, seen map[Action]int) {
 	victim := &spec.Hosts[w.rand.IntN(len(spec.Hosts))]
 	host := w.hosts[victim.Name]
-	anotherServes := slices.ContainsFunc(w.order, func(name string) bool { return name != victim.Name && w.serving(name) })
+	anotherServes := slices.ContainsFunc(w.order, func(name string) bool {
+		return name != victim.Name && w.serving(name)
+	})
 	if !present(*victim) || host.etcd != 0 && len(w.members) < 3 || !anotherServes {
 		return
 	}

@@ -118,7 +118,8 @@ func (w *world) serving(name string) bool {
 }
 
 func (w *world) observe(spec Spec) State {
-	state := State{Hosts: map[string]HostState{}, UnavailableReason: "no quorum", Now: w.now, EtcdFull: w.full && w.quorum()}
+	state := State{Hosts: map[string]HostState{}, UnavailableReason: "no quorum", Now: w.now,
+		EtcdFull: w.full && w.quorum()}
 	for _, declared := range spec.Hosts {
 		host := w.hosts[declared.Name]
 		seen := host.HostState

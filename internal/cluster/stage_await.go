@@ -15,7 +15,8 @@ func awaitAPI(s *snapshot) Decision {
 	up := s.names(func(h *hostView) bool {
 		return h.Record.HasStaticPods() && (h.joined() || h.Record.Phase == Joining) && !h.EtcdLost
 	})
-	membersUp := slices.DeleteFunc(slices.Clone(up), func(name string) bool { return s.host(name).Record.EtcdDir == "" })
+	noMember := func(name string) bool { return s.host(name).Record.EtcdDir == "" }
+	membersUp := slices.DeleteFunc(slices.Clone(up), noMember)
 	var backends []netip.Addr
 	if i := slices.IndexFunc(s.hosts, (*hostView).joined); i >= 0 {
 		backends = s.hosts[i].Backends

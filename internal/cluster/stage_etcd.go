@@ -118,7 +118,7 @@ func etcdWarnings(s *snapshot) []Problem {
 	for _, h := range s.hosts {
 		if quota := h.etcdQuota(); h.member != nil && h.member.SizeBytes > quota/5*4 {
 			all.add(h.Name, fmt.Sprintf("its etcd database takes more than 80%% of its quota of %d MiB", quota>>20),
-				"delete objects, or raise quota-backend-bytes in spec.kubeadm.clusterConfiguration.etcd.local.extraArgs")
+				"delete objects, or raise etcd's quota-backend-bytes in spec.kubeadm.clusterConfiguration")
 		}
 	}
 	problems := all.list()

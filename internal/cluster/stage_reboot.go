@@ -67,50 +67,25 @@ func recordReboots(s *snapshot, reboots Reboots, reason string) Decision {
 	return waitFor(noAPIServerReady)
 }
 
-// nextReboots takes nodes that are out of service first, and the others only while all the rest work:
-// control planes and members one at a time, and then workers in batches.
+// nextReboots reboots the hosts that are due, in the order of a nodeQueue.
 func nextReboots(s *snapshot) Decision {
-	var waits Decision
-	var rebooting, outOfService, controlPlanes, workers []*hostView
+	var q nodeQueue
 	for _, h := range s.hosts {
 		switch due := awaitsReboot(s, h); {
 		case h.Running == Reboot:
-			rebooting = append(rebooting, h)
+			q.running = append(q.running, h)
 		case !h.idleNode() || h.node == nil:
 		case due && (h.node.Cordoned || !h.node.Ready && s.podNetwork):
-			outOfService = append(outOfService, h)
+			q.outOfService = append(q.outOfService, h)
 		case !h.node.Ready && s.podNetwork:
-			waits.add(waitFor(nodeNotReady(h)))
+			q.waits = append(q.waits, nodeNotReady(h))
 		case h.node.BootID != h.Facts.BootID:
-			waits.add(waitFor(h.problem("its kubelet has not reported since the host booted", "")))
-		case due && h.Record.HasStaticPods():
-			controlPlanes = append(controlPlanes, h)
+			q.waits = append(q.waits, h.problem("its kubelet has not reported since the host booted", ""))
 		case due:
-			workers = append(workers, h)
+			q.add(h)
 		}
 	}
-	isControlPlane := func(h *hostView) bool { return h.Record.HasStaticPods() }
-	batch := outOfService
-	switch {
-	case slices.ContainsFunc(rebooting, isControlPlane):
-		return Decision{}
-	case len(batch) > 0:
-	case !waits.empty():
-		return waits
-	default:
-		batch = append(controlPlanes, workers...)
-	}
-	var d Decision
-	for _, h := range batch {
-		switch busy := len(rebooting) + len(d.Steps); {
-		case isControlPlane(h) && busy == 0:
-			return ifControlPlaneCanRestart(s, h, true, rebootStep(s, h))
-		case isControlPlane(h) || busy >= s.spec.MaxUnavailable:
-			return d
-		}
-		d.Steps = append(d.Steps, rebootStep(s, h))
-	}
-	return d
+	return q.next(s, rebootStep)
 }
 
 func rebootStep(s *snapshot, h *hostView) Step {

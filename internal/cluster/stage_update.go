@@ -204,61 +204,35 @@ func updateInCluster(s *snapshot, action Action, c Component) Decision {
 	return waitFor(noAPIServerReady)
 }
 
-// updateNodes updates control planes and members one at a time, then workers in batches, each once the rest are Ready.
+// updateNodes updates kubelets and the programs beside them, in the order of a nodeQueue.
 func updateNodes(s *snapshot) Decision {
 	notReady := func(h *hostView) bool { // although it has a pod network
 		return !h.node.Ready && (h.Subnet.IsValid() || !s.spec.Bridge && s.podNetwork)
 	}
-	var d Decision
-	var updating, outOfService, controlPlanes, workers []*hostView
+	var uncordon Decision
+	var q nodeQueue
 	for _, h := range s.hosts {
 		switch outdated := len(h.outdated(Kubelet))+len(outdatedPrograms(s, h)) > 0; {
 		case h.Running == UpdateNode:
-			updating = append(updating, h)
+			q.running = append(q.running, h)
 		case !h.idleNode() || h.node == nil && !outdated:
 		case outdated && (h.node == nil || h.node.Cordoned || len(h.Update.Components) > 0 || notReady(h)):
-			outOfService = append(outOfService, h)
-		case outdated && h.Record.HasStaticPods():
-			controlPlanes = append(controlPlanes, h)
+			q.outOfService = append(q.outOfService, h)
 		case outdated:
-			workers = append(workers, h)
+			q.add(h)
 		case h.node.Cordoned:
-			d.Steps = append(d.Steps, h.step(UpdateLabels, shorten.List(labelChanges(h.Host, h.node))))
+			uncordon.add(take(h.step(UpdateLabels, shorten.List(labelChanges(h.Host, h.node)))))
 		case notReady(h):
-			d.Waits = append(d.Waits, nodeNotReady(h))
+			q.waits = append(q.waits, nodeNotReady(h))
 		}
 	}
-	updatingControlPlane := slices.ContainsFunc(updating, func(h *hostView) bool { return h.Record.HasStaticPods() })
-	batch, size := workers, s.spec.MaxUnavailable
 	switch {
-	case len(outOfService)+len(controlPlanes)+len(workers) == 0:
+	case q.empty():
 		return Decision{}
-	case len(d.Steps) > 0:
-		return Decision{Steps: d.Steps}
-	case len(outOfService) > 0:
-		batch = outOfService
-	case !d.empty():
-		return d
-	case len(controlPlanes) > 0 || updatingControlPlane:
-		batch, size = controlPlanes, 1
+	case !uncordon.empty():
+		return uncordon
 	}
-	return updateBatch(s, batch[:max(0, min(len(batch), size-len(updating)))], len(updating))
-}
-
-// updateBatch updates nodes together, but restarts a control plane only alone.
-func updateBatch(s *snapshot, batch []*hostView, inProgress int) Decision {
-	var d Decision
-	for _, h := range batch {
-		switch step := updateNodeStep(s, h); {
-		case !step.RestartsControlPlane:
-			d.Steps = append(d.Steps, step)
-		case len(d.Steps)+inProgress == 0:
-			return ifControlPlaneCanRestart(s, h, true, step)
-		default:
-			return d
-		}
-	}
-	return d
+	return q.next(s, updateNodeStep)
 }
 
 func updateNodeStep(s *snapshot, h *hostView) Step {

@@ -45,7 +45,7 @@ type Step struct {
 	RestartsControlPlane bool            `json:"-"` // UpdateNode, Reboot: the static pods, with others or without
 	MemberID             uint64          `json:"-"` // RemoveMember
 	QuotaBytes           int64           `json:"-"` // CompactEtcd: for members that do not report theirs
-	EtcdFull             bool            `json:"-"` // UpdateControlPlane: the API server may not start until CompactEtcd
+	EtcdFull             bool            `json:"-"` // UpdateControlPlane: its API server may not start yet
 	Reboots              Reboots         `json:"-"` // RecordReboots: all of them; Reboot: the host's own
 	RestoredNodes        map[string]Node `json:"-"` // Restore
 	CertificateLife      time.Duration   `json:"-"` // RenewCertificates

@@ -41,7 +41,7 @@ func TestClusters(t *testing.T) {
 	t.Run("side by side", func(t *testing.T) {
 		for name, test := range map[string]func(*testing.T){
 			"admission": h.admission, "life": h.life, "failure": h.failure, "pause": h.pause, "deletion": h.deletion,
-			"silent host": h.silentHost, "network": h.network,
+			"silent host": h.silentHost, "network": h.network, "etcd": h.etcd,
 			"kubeconfig": h.kubeconfig, "backups": h.scheduledBackups, "wiped host": h.wipedHost, "spare": h.spare,
 		} {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })

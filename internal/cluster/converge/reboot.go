@@ -80,7 +80,7 @@ func (c *Connection) awaitRebootingHosts(ctx context.Context, progress Progress)
 			recorded = recorded && h.Host.State != v1alpha1.StateAbsent
 			mayReboot := recorded || !state.Available && h.Host.ControlPlane && h.Host.State == v1alpha1.StatePresent
 			seen := h.state()
-			return mayReboot && (seen.Reach != cluster.Reached || seen.ShuttingDown)
+			return mayReboot && (seen.Reach != cluster.Reached || seen.ShuttingDown || seen.Running == cluster.Reboot)
 		})
 		starting := !state.Available && len(c.hosts.controlPlanes()) > 0
 		if err != nil || len(away) == 0 && !starting || time.Since(began) > c.timeout {

@@ -8,7 +8,9 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 
+	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
+	"github.com/pando-k8s/pando/internal/cluster/validate"
 	"github.com/pando-k8s/pando/internal/redact"
 )
 
@@ -34,15 +36,11 @@ func (n *Node) SupportFiles(ctx context.Context) (map[string]string, error) {
 func (rs *ResolvedSpec) SupportRedactor() func(string) string {
 	var known redact.Redactor
 	known.Add(rs.Kubeadm.SecretValues()...)
-	files := rs.Declared.Files
-	for _, pool := range rs.Declared.Pools {
-		files = append(files[:len(files):len(files)], pool.Files...)
-	}
-	for _, f := range files {
+	validate.EachFile(rs.Declared, func(_ validate.Path, f *v1alpha1.File, _ bool) {
 		if f.SecretRef != nil {
 			known.Add(f.Content)
 		}
-	}
+	})
 	var logins struct{ Auths map[string]authn.AuthConfig }
 	_ = json.Unmarshal([]byte(rs.RegistryLogins), &logins) // which is empty without logins
 	for _, login := range logins.Auths {

@@ -31,21 +31,9 @@ func withPool(h v1alpha1.Host, pools []v1alpha1.Pool) v1alpha1.Host {
 	return h
 }
 
-// eachFile visits the files of the spec and of its pools.
-func eachFile(spec v1alpha1.ClusterSpec, visit func(at validate.Path, file *v1alpha1.File, inPool bool)) {
-	for i := range spec.Files {
-		visit(validate.Path{"spec", "files"}.Index(i), &spec.Files[i], false)
-	}
-	for i, pool := range spec.Pools {
-		for j := range pool.Files {
-			visit(validate.Path{"spec", "pools"}.Index(i).To("files").Index(j), &pool.Files[j], true)
-		}
-	}
-}
-
 // checkFiles finds the declared files that would harm a host.
 func checkFiles(resolved *host.ResolvedSpec) (errs validate.Errors) {
-	eachFile(resolved.Declared, func(at validate.Path, file *v1alpha1.File, inPool bool) {
+	validate.EachFile(resolved.Declared, func(at validate.Path, file *v1alpha1.File, inPool bool) {
 		if resolved.Reserved(file.Path) {
 			errs.Add(at.To("path"), "Pando or kubeadm writes %s itself", file.Path)
 		}

@@ -53,7 +53,13 @@ func TestBadSpecs(t *testing.T) {
 		"hosts: [" + cp + ", {name: h2, address: '-oProxyCommand=x', roles: [worker]}]": "spec.hosts[1].address: ",
 		"hosts: [" + cp + ", {name: h2, address: 10.0.0.256, roles: [worker]}]":         "spec.hosts[1].address: ",
 		"hosts: [" + cp +
-			", {name: h2, address: h2, roles: [etcd]}]": `spec.hosts[1].roles[0]: "etcd" is not one of`,
+			", {name: h2, address: h2, roles: [master]}]": `spec.hosts[1].roles[0]: "master" is not one of`,
+		"hosts: [" + cp + ", {name: h2, address: h2, roles: [etcd]}]\n" +
+			"etcd: {external: {endpoints: ['http://a:2379']}}": "spec.hosts[1].roles: " +
+			"etcd does not go with an external",
+		"hosts: [" + cp + ", {name: h2, address: h2, roles: [etcd]}]\nkubeadm: {clusterConfiguration: " +
+			"{apiServer: {extraArgs: [{name: etcd-servers, value: x}]}}}": "spec.hosts[1].roles: " +
+			"etcd does not go with the",
 		"hosts: [" +
 			cp + ", {name: h2, address: h2, roles: []}]": "spec.hosts[1].roles: needs",
 		"hosts: [" + cp + ", {name: h2, address: h2, roles: [worker], state: gone}]": "spec.hosts[1].state: ",

@@ -20,7 +20,7 @@ type Secrets map[string]addon.Data
 
 // SecretNames lists the Secrets that a Cluster's files and registries name.
 func SecretNames(spec v1alpha1.ClusterSpec) (names []string) {
-	eachFile(spec, func(_ validate.Path, file *v1alpha1.File, _ bool) {
+	validate.EachFile(spec, func(_ validate.Path, file *v1alpha1.File, _ bool) {
 		if file.SecretRef != nil {
 			names = append(names, file.SecretRef.Name)
 		}
@@ -36,7 +36,7 @@ func SecretNames(spec v1alpha1.ClusterSpec) (names []string) {
 // fill gives resolved the content of its files and its registry logins, and returns what could not be read.
 func (s Secrets) fill(resolved *host.ResolvedSpec) (errs validate.Errors) {
 	resolved.Declared = *resolved.Declared.DeepCopy()
-	eachFile(resolved.Declared, func(at validate.Path, file *v1alpha1.File, _ bool) {
+	validate.EachFile(resolved.Declared, func(at validate.Path, file *v1alpha1.File, _ bool) {
 		if file.SecretRef == nil {
 			return
 		}

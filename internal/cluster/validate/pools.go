@@ -58,3 +58,15 @@ func (e *Errors) sysctl(at Path, key, value string) {
 		e.Add(at, "must be 1, since pods need it")
 	}
 }
+
+// EachFile visits the entries of spec.files, and then those of each pool.
+func EachFile(spec v1alpha1.ClusterSpec, visit func(at Path, file *v1alpha1.File, inPool bool)) {
+	for i := range spec.Files {
+		visit(Path{"spec", "files"}.Index(i), &spec.Files[i], false)
+	}
+	for i, pool := range spec.Pools {
+		for j := range pool.Files {
+			visit(Path{"spec", "pools"}.Index(i).To("files").Index(j), &pool.Files[j], true)
+		}
+	}
+}
