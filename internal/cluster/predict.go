@@ -128,7 +128,9 @@ func (s *State) apply(step Step) bool {
 func (s *State) join(host *HostState, step Step) {
 	host.Record, host.Staged, host.Revisions = step.Record, step.Version, step.Revisions
 	if step.Action == Init || step.Action == Restore {
-		s.Available, s.Revisions = true, step.Revisions
+		s.Available, s.Revisions, host.CA = true, step.Revisions, step.RestoredCA
+	} else {
+		host.CA = s.controlPlaneCA()
 	}
 	uninitialized := step.Record.Settings[CloudProviderField] != ""
 	s.Nodes[step.Host] = Node{IP: host.IP, ControlPlane: step.Record.ControlPlane, Uninitialized: uninitialized}
@@ -139,6 +141,17 @@ func (s *State) join(host *HostState, step Step) {
 	if step.Record.EtcdDir != "" {
 		s.addMember(step.Host, host.IP)
 	}
+}
+
+// controlPlaneCA returns the CA that a host gets when it joins: that of the control planes with the latest keys.
+func (s *State) controlPlaneCA() (ca string) {
+	rotations := -1
+	for _, host := range s.Hosts {
+		if r := host.Record; r.Phase == Joined && r.ControlPlane && r.Keys.CA > rotations {
+			ca, rotations = host.CA, r.Keys.CA
+		}
+	}
+	return ca
 }
 
 func (s *State) addMember(name string, ip netip.Addr) {

@@ -49,7 +49,7 @@ func restoreBackup(s *snapshot) Decision {
 	if installed(s, first) {
 		step = joinStep(s, first, Restore, "from the backup of "+backup.Taken.UTC().Format(time.RFC3339))
 		step.Destroys, step.RestoredNodes = "all changes to the cluster since then", restoredNodes(s)
-		step.Record = backup.withKeys(step.Record)
+		step.Record, step.RestoredCA = backup.withKeys(step.Record), backup.CA
 	}
 	step.Record.Restore = backup.ID
 	return take(step)

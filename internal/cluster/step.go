@@ -48,6 +48,7 @@ type Step struct {
 	EtcdFull             bool            `json:"-"` // UpdateControlPlane: its API server may not start yet
 	Reboots              Reboots         `json:"-"` // RecordReboots: all of them; Reboot: the host's own
 	RestoredNodes        map[string]Node `json:"-"` // Restore
+	RestoredCA           string          `json:"-"` // Restore
 	CertificateLife      time.Duration   `json:"-"` // RenewCertificates
 }
 

@@ -31,7 +31,7 @@ func (c *Connection) Backup(ctx context.Context) (*backup.Backup, error) {
 		return nil, err
 	}
 	hosts := c.hosts.controlPlanes()
-	if !shareOneCA(hosts) {
+	if !shareOneCluster(hosts) {
 		return nil, c.explainNoControlPlane(state)
 	}
 	var failures []error
@@ -76,6 +76,9 @@ func fillBackup(ctx context.Context, b *backup.Backup, member, h *hostConn) erro
 		return err
 	}
 	if b.Files, err = h.SharedFiles(ctx); err != nil {
+		return err
+	}
+	if err := settleKeys(ctx, b, h); err != nil {
 		return err
 	}
 	b.Spec, err = json.MarshalIndent(v1alpha1.Cluster{

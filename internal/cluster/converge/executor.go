@@ -140,6 +140,10 @@ func (e *executor) dispatch(ctx context.Context, t *task) (where scope, run func
 		return onHost, func() error { return e.renewCertificates(ctx, t) }
 	case cluster.RenewKubeletCertificate:
 		return onHost, func() error { return e.renewKubeletCertificate(ctx, t) }
+	case cluster.BeginRotation, cluster.TrustNewKey, cluster.PublishCA, cluster.UseNewKey, cluster.RewriteSecrets,
+		cluster.RefreshTokens, cluster.AwaitClients, cluster.DropOldKey, cluster.FinishRotation,
+		cluster.SyncCredentials:
+		return onHost, func() error { return e.rotate(ctx, t) }
 	case cluster.StageArtifacts:
 		return onHost, func() error { return t.host.Stage(ctx, step, t.seen, t.bundle) }
 	case cluster.SnapshotEtcd:

@@ -55,6 +55,7 @@ func Restore(declared *host.ResolvedSpec, b *backup.Backup) (*cluster.RestoreReq
 		}
 	}
 	request := &cluster.RestoreRequest{CA: host.Fingerprint(b.Files[kubeadm.PKIDir+"/ca.crt"]), Taken: b.Taken}
+	request.Keys, request.Rotating = b.Keys, b.Rotating
 	for _, host := range saved.Spec.Hosts {
 		if host.State == "" || host.State == v1alpha1.StatePresent {
 			request.Nodes = append(request.Nodes, host.Name)

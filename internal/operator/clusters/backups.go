@@ -110,7 +110,7 @@ func (r backupRunner) backUp(ctx context.Context, seen observation, status *stat
 	if b.WithoutQuorum {
 		return errors.New("etcd has lost quorum")
 	}
-	name := store.Name(b.Taken, seen.caFingerprint())
+	name := store.Name(b.Taken, seen.controlPlane().ClusterID())
 	if err := destination.Put(ctx, name, func(w io.Writer) error { return b.Write(w, recipients...) }); err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// kubeconfigLifetime is short, since a certificate cannot be revoked. It is replaced after half of that.
+	// kubeconfigLifetime is short, since only a new CA revokes a certificate. It is replaced after half of that.
 	kubeconfigLifetime = 14 * 24 * time.Hour
 	// annotationIssuedFor marks a Secret as the operator's.
 	// Unlike the owner's UID, it survives a move to another management cluster.
@@ -102,7 +102,7 @@ func (w kubeconfigWriter) deleteSecret(ctx context.Context, name string) error {
 	return client.IgnoreNotFound(err)
 }
 
-// isStale reports whether a kubeconfig is damaged, halfway to its expiry, from another CA,
+// isStale reports whether a kubeconfig is damaged, halfway to its expiry, from or for other CAs than the cluster has now,
 // or points to an API server that is down or leaving while another one is ready.
 func isStale(data []byte, seen observation) bool {
 	config, err := clientcmd.Load(data)
@@ -116,7 +116,7 @@ func isStale(data []byte, seen observation) bool {
 	}
 	certificates, err := certutil.ParseCertsPEM(user.ClientCertificateData)
 	if err != nil || certificates[0].NotAfter.Sub(seen.state.Now) < kubeconfigLifetime/2 ||
-		host.Fingerprint(server.CertificateAuthorityData) != seen.caFingerprint() {
+		!seen.controlPlane().IssuesUnder(host.Fingerprints(server.CertificateAuthorityData)) {
 		return true
 	}
 	address, err := url.Parse(server.Server)

@@ -71,14 +71,14 @@ func (o observation) isControlPlane(host string) bool {
 	return seen.Record.Phase == cluster.Joined && seen.Record.ControlPlane && !seen.BelongsElsewhere(o.spec.Name, host)
 }
 
-// caFingerprint identifies the cluster. It is empty if no control plane was reached.
-func (o observation) caFingerprint() string {
+// controlPlane returns the state of the first control plane that was reached, which is empty if none was.
+func (o observation) controlPlane() cluster.HostState {
 	for _, host := range o.spec.Hosts {
 		if seen := o.state.Hosts[host.Name]; seen.Reach == cluster.Reached && o.isControlPlane(host.Name) {
-			return seen.CA
+			return seen
 		}
 	}
-	return ""
+	return cluster.HostState{}
 }
 
 // isBestServer reports whether the API server at an address is ready and stays, or else no other one is.
