@@ -14,7 +14,7 @@ type clusterPlan struct {
 	Steps []cluster.Step `json:"steps"`
 	// Input has a digest for each part of ClusterInput.Parts.
 	Input map[string]string `json:"input"`
-	// CA is the digest of the cluster's CA, if the cluster existed.
+	// CA is the digest of the cluster's first CA, which identifies it, if the cluster existed.
 	CA string `json:"ca,omitempty"`
 }
 
@@ -99,7 +99,7 @@ func (k key) ofParts(in ClusterInput) map[string]string {
 func (k key) ofCA(state cluster.State) string {
 	for _, name := range slices.Sorted(maps.Keys(state.Hosts)) {
 		if host := state.Hosts[name]; host.Record.Phase == cluster.Joined && host.CA != "" {
-			return k.digest("ca", host.CA)
+			return k.digest("ca", host.ClusterID())
 		}
 	}
 	return ""
