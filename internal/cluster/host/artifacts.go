@@ -70,7 +70,7 @@ func (rs *ResolvedSpec) artifactsFor(host *cluster.Host, platform *bundle.Platfo
 		bundle.APIServer:         host.ControlPlane,
 		bundle.ControllerManager: host.ControlPlane,
 		bundle.Scheduler:         host.ControlPlane,
-		bundle.Etcd:              host.ControlPlane && rs.Kubeadm.EtcdTag(s.tags) == etcd.Tag(),
+		bundle.Etcd:              (host.ControlPlane || host.Etcd) && rs.Kubeadm.EtcdTag(s.tags) == etcd.Tag(),
 		bundle.KubeProxy:         rs.Spec.ProxyMode != "",
 		bundle.CoreDNS:           rs.Kubeadm.DNSAddress.IsValid(),
 		bundle.HAProxy:           rs.Spec.LocalProxy,
@@ -144,11 +144,16 @@ func (o *Observation) hasHAProxy() bool {
 	return slices.Contains(o.report["haproxy"], cmp.Or(o.installed.HAProxyRoot, oldHAProxyRoot))
 }
 
-// missingEtcdImage names the image that the spec pins etcd to, if the host should get it from a bundle.
+// missingEtcdImage names etcd's image if the host should get it from a bundle: for a pin, or for a new role.
 func (rs *ResolvedSpec) missingEtcdImage(host *cluster.Host, o *Observation) string {
 	tag := rs.Kubeadm.PinnedTags().Etcd
-	image := kubeadm.EtcdImage(tag)
-	if tag == "" || !host.ControlPlane || tag == o.State.EtcdTag || pinnedImages(o.report["image"])[image] != "" {
+	// A worker that is given the etcd role has had no such image.
+	gainsMember := host.Etcd && !o.State.Record.HasStaticPods()
+	if tags := o.installed.Tags; gainsMember && rs.Kubeadm.EtcdTag(tags) == tags.Etcd {
+		tag = tags.Etcd
+	}
+	image, needed := kubeadm.EtcdImage(tag), host.ControlPlane || host.Etcd
+	if tag == "" || !needed || tag == o.State.EtcdTag || pinnedImages(o.report["image"])[image] != "" {
 		return ""
 	}
 	return image
