@@ -183,7 +183,7 @@ func (in *installation) recordVersions(ctx context.Context) (err error) {
 // recordOwned adds entries to the host's lists of owned programs, owned files and pending restarts.
 // It takes pairs of a list's name and an entry.
 func (n *Node) recordOwned(ctx context.Context, entries []string) error {
-	_, err := n.Conn.Run(ctx, ssh.Script(recordOwnedScript, entries...))
+	_, err := n.Conn.Run(ctx, ssh.Script(recordOwnedScript, slices.Concat(entries, n.inlineEntries())...))
 	return err
 }
 
