@@ -138,6 +138,6 @@ func declaredEtcdServers(s *snapshot, h *hostView) string {
 func hasSeparateEtcd(s *snapshot) bool {
 	return s.spec.StackedEtcd() && s.any(func(h *hostView) bool {
 		return h.wanted() && h.ControlPlane != h.wantsMember() || h.etcdServers() != "" ||
-			h.member != nil && !h.ControlPlane && h.wanted()
+			h.wanted() && h.Record.IsMember() && !h.Record.ControlPlane
 	})
 }
