@@ -86,6 +86,8 @@ func TestPlansForEtcd(t *testing.T) {
 				"update-node h2!~, roll-out h1~, roll-out h1~"},
 		"a majority is down": {roles: "cceee", says: "a majority of etcd's members must be up: bring back h3, h4",
 			change: func(s *fixture) { s.powerOff("h3"); s.powerOff("h4"); s.State.Available = false }},
+		"its hosts were dropped from the spec": {roles: "ce", says: "list etcd's hosts in spec.hosts",
+			change: func(s *fixture) { s.Hosts, s.State.Available = s.Hosts[:1], false }},
 		"a full etcd needs no API": {roles: "ce", steps: "compact-etcd h2",
 			change: func(s *fixture) { s.State.EtcdFull, s.State.Available = true, false }},
 		"a new quota comes first": {roles: "cee", change: func(s *fixture) {

@@ -12,16 +12,37 @@ func awaitAPI(s *snapshot) Decision {
 	if s.state.Available {
 		return Decision{}
 	}
-	up := s.names(func(h *hostView) bool {
+	isUp := func(h *hostView) bool {
 		return h.Record.HasStaticPods() && (h.joined() || h.Record.Phase == Joining) && !h.EtcdLost
-	})
-	noMember := func(name string) bool { return s.host(name).Record.EtcdDir == "" }
-	membersUp := slices.DeleteFunc(slices.Clone(up), noMember)
+	}
+	up, down := s.names(func(h *hostView) bool { return isUp(h) && h.Record.EtcdDir != "" }), lostVoters(s)
+	problem := Problem{
+		Reason: "the cluster does not answer: " + s.state.UnavailableReason,
+		Remedy: "see `journalctl -u kubelet` and /var/log/pods on " + shorten.List(s.names(isUp)),
+	}
+	voters := "the control planes"
+	if hasSeparateEtcd(s) {
+		voters = "etcd's members"
+	}
+	switch {
+	case len(down) > 0:
+		problem.Remedy = "a majority of " + voters + " must be up: bring back " + shorten.List(down) +
+			", or else run `pando cluster restore`"
+	case len(up) == 0 && hasSeparateEtcd(s):
+		problem.Remedy = "list etcd's hosts in spec.hosts, with state: absent if it is to move off them, and make " +
+			"sure that they answer; or else run `pando cluster restore`"
+	}
+	return blockOrWait(s.spec.StackedEtcd() && len(down) >= len(up), problem)
+}
+
+// lostVoters names the hosts that should have a member of etcd, and cannot run it.
+// With an external etcd, it names such control planes.
+func lostVoters(s *snapshot) []string {
 	var backends []netip.Addr
 	if i := slices.IndexFunc(s.hosts, (*hostView).joined); i >= 0 {
 		backends = s.hosts[i].Backends
 	}
-	down := s.names(func(h *hostView) bool {
+	return s.names(func(h *hostView) bool {
 		if !h.wantsMember() && (s.spec.StackedEtcd() || !h.wanted() || !h.ControlPlane) {
 			return false
 		}
@@ -30,19 +51,6 @@ func awaitAPI(s *snapshot) Decision {
 			s.any(func(other *hostView) bool { return other.usesMemberAt(h.IP) }))
 		return !h.reached() || h.Record.Phase == Leaving || h.EtcdLost && !h.Record.EtcdJoining || wiped
 	})
-	problem := Problem{
-		Reason: "the cluster does not answer: " + s.state.UnavailableReason,
-		Remedy: "see `journalctl -u kubelet` and /var/log/pods on " + shorten.List(up),
-	}
-	if len(down) > 0 {
-		voters := "the control planes"
-		if hasSeparateEtcd(s) {
-			voters = "etcd's members"
-		}
-		problem.Remedy = "a majority of " + voters + " must be up: bring back " + shorten.List(down) +
-			", or else run `pando cluster restore`"
-	}
-	return blockOrWait(s.spec.StackedEtcd() && len(down) >= len(membersUp), problem)
 }
 
 // awaitHealth waits for every reachable node to work.

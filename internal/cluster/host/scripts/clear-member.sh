@@ -7,6 +7,7 @@ rm -f $good/etcd "$(live etcd)"
 sync -d $good /etc/kubernetes/manifests
 end_container "$node" etcd 50
 remove_tree "$etcd_dir/member"
+rmdir -- "$etcd_dir" 2>/dev/null || true
 rm -f -- "$@"
 mv /var/lib/pando/mark.next /var/lib/pando/mark.json
 sync -d /var/lib/pando
