@@ -3,7 +3,7 @@ package versions
 // The releases of the components that spec.network brings. Clusters of every minor version get them.
 const (
 	Flannel         = "v0.28.11"
-	NetworkPolicies = "v0.8.0"
+	NetworkPolicies = "v1.1.1"
 	MetalLB         = "v0.16.2"
 )
 

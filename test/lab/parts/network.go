@@ -128,7 +128,7 @@ func networkImages(ctx context.Context) (string, error) {
 		return "", err
 	}
 	built, err := networkTool(ctx, metalLBModule+"/controller", metalLBModule+"/speaker",
-		"sigs.k8s.io/kube-network-policies/cmd")
+		"sigs.k8s.io/kube-network-policies/cmd/kube-network-policies/standard")
 	if err != nil {
 		return "", err
 	}
@@ -137,7 +137,7 @@ func networkImages(ctx context.Context) (string, error) {
 	}})
 	return saveImages("network", debian,
 		richImage{image: overlay},
-		richImage{image: only(versions.NetworkPoliciesImage, "bin/netpol", built+"/cmd")},
+		richImage{image: only(versions.NetworkPoliciesImage, "bin/netpol", built+"/standard")},
 		richImage{image: only(versions.MetalLBControllerImage, "controller", built+"/controller")},
 		richImage{image: only(versions.MetalLBSpeakerImage, "speaker", built+"/speaker")})
 }

@@ -39,6 +39,7 @@ spec:
         command: [/bin/netpol]
         args:
         - --hostname-override=$(NODE_NAME)
+        - --fail-open=false
         - --nfqueue-id={{.PolicyQueue}}
         - --metrics-bind-address=127.0.0.1:10980
         env:
