@@ -139,20 +139,28 @@ func TestTheApproverApprovesOnlyAHostsOwnAddresses(t *testing.T) {
 			t.Fatal(output, err)
 		}
 	}
-	table, err := approvalsTable(testApprovals)
-	path := filepath.Join(t.TempDir(), "approvals")
-	if err != nil || os.WriteFile(path, []byte(table), 0o600) != nil {
-		t.Fatal("the table cannot be written: ", err)
+	dir := t.TempDir()
+	path := filepath.Join(dir, "approvals")
+	approve := func(approvals cluster.Approvals, want ...string) {
+		t.Helper()
+		table, err := approvalsTable(approvals)
+		if err != nil || os.WriteFile(path, []byte(table), 0o600) != nil {
+			t.Fatal("the table cannot be written: ", err)
+		}
+		cmd := exec.Command("sh", "-c", asset("units/approver.sh"), "approver", path, dir)
+		cmd.Env = []string{"KUBECONFIG=" + server.Kubeconfig, "HOME=" + dir,
+			"PATH=" + filepath.Dir(sandboxtest.KubectlPath(t)) + ":" + os.Getenv("PATH")}
+		if output, err := cmd.CombinedOutput(); err != nil {
+			t.Fatal(string(output), err)
+		}
+		approved := strings.Fields(server.Kubectl(t, "get", "csr", "-o",
+			"go-template={{range .items}}{{if .status.conditions}}{{.metadata.name}} {{end}}{{end}}"))
+		if !slices.Equal(approved, want) {
+			t.Errorf("it approved %q, want %q", approved, want)
+		}
 	}
-	cmd := exec.Command("sh", "-c", asset("units/approver.sh"), "approver", path)
-	cmd.Env = []string{"KUBECONFIG=" + server.Kubeconfig, "HOME=" + t.TempDir(),
-		"PATH=" + filepath.Dir(sandboxtest.KubectlPath(t)) + ":" + os.Getenv("PATH")}
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Fatal(string(output), err)
-	}
-	approved := strings.Fields(server.Kubectl(t, "get", "csr", "-o",
-		"go-template={{range .items}}{{if .status.conditions}}{{.metadata.name}} {{end}}{{end}}"))
-	if want := []string{"own", "own-dual-stack", "own-rotated"}; !slices.Equal(approved, want) {
-		t.Errorf("it approved %q, want %q", approved, want)
-	}
+	approve(testApprovals, "own", "own-dual-stack", "own-rotated")
+	// What one table refused is judged again by the next.
+	approve(cluster.Approvals{"w3": {netip.MustParseAddr("192.0.2.21")}},
+		"own", "own-dual-stack", "own-rotated", "unlisted")
 }

@@ -1,8 +1,10 @@
 # Written by Pando. Approves each kubelet's request for a serving certificate if, but for its key, it is byte for
-# byte the one that the table allows that node. Other requests stay pending. Argument: the table.
+# byte the one that the table allows that node. Other requests stay pending.
+# Arguments: the table, and a folder in which to remember the requests that it does not allow.
 set -eu
 export LC_ALL=C
 table=$1
+cd "$2"
 
 # allowed USER REQUEST checks a request, which is PEM in base64.
 allowed() {
@@ -21,10 +23,21 @@ allowed() {
 pending='{{range .items}}{{if not .status.conditions}}{{urlquery .metadata.name}} {{.spec.request}} '
 pending=$pending'{{urlquery .spec.username}}{{"\n"}}{{end}}{{end}}'
 kubectl --request-timeout 20s get certificatesigningrequests.v1.certificates.k8s.io \
-	--field-selector spec.signerName=kubernetes.io/kubelet-serving -o "go-template=$pending" |
-	while read -r name request user; do
-		case $name in *[!a-z0-9-]* | -*) continue ;; esac
-		if allowed "$(echo "$user" | sed 's/%3A/:/g')" "$request"; then
-			kubectl --request-timeout 20s certificate approve "$name" </dev/null || true
-		fi
-	done
+	--field-selector spec.signerName=kubernetes.io/kubelet-serving -o "go-template=$pending" >pending
+sort -o pending pending
+
+# A kubelet that is not approved asks again all day, so each request is judged once for each table.
+refused=refused-$(sha256sum <"$table" | cut -c1-64)
+touch "$refused"
+comm -12 "$refused" pending >next
+comm -13 "$refused" pending | while read -r line; do
+	name=${line%% *} request=${line#* } user=${line##* }
+	case $name in *[!a-z0-9-]* | -*) continue ;; esac
+	if allowed "$(echo "$user" | sed 's/%3A/:/g')" "${request%% *}"; then
+		kubectl --request-timeout 20s certificate approve "$name" </dev/null || true
+	else
+		echo "$line" >>next
+	fi
+done
+rm refused-*
+sort -o "$refused" next
