@@ -58,6 +58,8 @@ type HostNetwork struct {
 	NoVXLAN, NoQueue bool
 	// PolicyRules says that it has the nftables rules of Pando's kube-network-policies.
 	PolicyRules bool
+	// EnforcerDown says that it should enforce NetworkPolicy, and that no process reads PolicyQueue.
+	EnforcerDown bool
 	// Approvals are what a control plane's approver goes by. They are nil if it has none.
 	Approvals Approvals
 	// ApproverDamaged says that the approver's files were edited, or that it does not run.

@@ -66,6 +66,11 @@ func TestNetworkProblems(t *testing.T) {
 		"waits: h2: its kubelet waits for a serving certificate": func(s *fixture) {
 			s.State.Network.PendingRequests = map[string][]string{"h2": {"h2", "10.77.0.2"}}
 		},
+		"waits: h2: it does not enforce NetworkPolicy yet": func(s *fixture) {
+			h := s.State.Hosts["h2"]
+			h.Network.EnforcerDown = true
+			s.State.Hosts["h2"] = h
+		},
 		"waits: h1: its pod": func(s *fixture) {
 			s.powerOff("h2")
 			s.State.Network.NotReady = []Problem{{Host: "h2", Reason: "its pod"}, {Host: "h1", Reason: "its pod"}}

@@ -111,6 +111,11 @@ func awaitNetwork(s *snapshot) Decision {
 		}))
 	}
 	for _, h := range s.hosts {
+		// Its pod is Ready before it enforces anything, and stays so if it never does.
+		if h.idleNode() && h.Network.EnforcerDown {
+			d.add(waitFor(h.problem("it does not enforce NetworkPolicy yet",
+				"see the log of its pod of pando-network-policy, in kube-system")))
+		}
 		if requested, own := pendingRequest(s, h); h.idleNode() && own {
 			d.add(waitFor(h.problem("its kubelet waits for a serving certificate for "+shorten.List(requested),
 				"see `journalctl -u pando-approver` on a control plane")))
@@ -122,6 +127,10 @@ func awaitNetwork(s *snapshot) Decision {
 // assumeNetworkReady predicts that the network's components come up, and that Nodes get their IPv6 pod CIDRs.
 func (s *State) assumeNetworkReady(network Network) {
 	s.Network = NetworkState{UnenforcedPolicy: s.Network.UnenforcedPolicy, APIAddress: network.APIAddress}
+	for name, host := range s.Hosts {
+		host.Network.EnforcerDown = false
+		s.Hosts[name] = host
+	}
 	for name, node := range s.Nodes {
 		if ip := s.Hosts[name].Network.IPv6; ip.IsValid() {
 			if node.IPv6 = ip; !node.IPv6PodCIDR.IsValid() {

@@ -79,7 +79,9 @@ func TestFloatingAddressesOutliveEachControlPlane(t *testing.T) {
 		t.Logf("h%d holds the API's address, and h%d the Service's",
 			s.holderOf(floatingAddress), s.holderOf(serviceAddress))
 		s.must(s.lab.Host(n).Stop())
-		s.awaitAddresses("without " + name)
+		if took := s.awaitAddresses("without " + name); took > 15*time.Second {
+			t.Errorf("the addresses were away for %s after %s lost power", took, name)
+		}
 		// Kubernetes takes 50 s to notice a dead node, and the addresses must not wait for that.
 		s.contains(s.kubectl("get", "node", name, "-o", `jsonpath={.status.conditions[?(@.type=="Ready")].status}`),
 			"True")
@@ -96,8 +98,8 @@ func TestFloatingAddressesOutliveEachControlPlane(t *testing.T) {
 	s.awaitAddresses("at last")
 }
 
-// awaitAddresses waits for the kubeconfig and the LoadBalancer Service to work, and logs how long each took.
-func (s *testCluster) awaitAddresses(when string) {
+// awaitAddresses waits for the kubeconfig and the LoadBalancer Service to work, and returns how long that took.
+func (s *testCluster) awaitAddresses(when string) time.Duration {
 	s.Helper()
 	began := time.Now()
 	s.eventually("the API answers "+when, func() error {
@@ -122,6 +124,7 @@ func (s *testCluster) awaitAddresses(when string) {
 	})
 	s.Logf("%s, the API answers after %.1fs, and the Service by %.1fs",
 		when, api.Seconds(), time.Since(began).Seconds())
+	return time.Since(began)
 }
 
 // holderOf returns the number of the host that the lab's own ARP table has for an address.

@@ -166,6 +166,11 @@ func TestInheritedPolicyIsEnforced(t *testing.T) {
 	}
 	s.awaitAnswer(inside, "peer", target, "h1")
 
+	t.Log("an enforcer that hangs lets nothing through, and leaves its rules behind")
+	s.on(1, "pkill -STOP -x netpol")
+	if answer, err := s.fetch(inside, "peer", "http://"+address+":8080"); err == nil {
+		t.Errorf("with the enforcer stopped, the pod answers %q", answer)
+	}
 	s.Spec.Network.Policy = false
 	s.contains(fmt.Sprint(stepNames(s.apply())), "clear-policy-rules h1")
 	s.awaitAnswer("default", "web-h1", target, "h1")

@@ -18,6 +18,9 @@ func (rs *ResolvedSpec) readNetworkFeatures(o *Observation) {
 	seen.PolicyRules = slices.ContainsFunc(r["policy-rule"], func(rule string) bool {
 		return slices.Contains(strings.Fields(rule), strconv.Itoa(cluster.PolicyQueue))
 	})
+	seen.EnforcerDown = rs.Spec.Network.Policy && !slices.ContainsFunc(r["bound-queue"], func(line string) bool {
+		return word(line, 0) == strconv.Itoa(cluster.PolicyQueue)
+	})
 	seen.Approvals, seen.ApproverDamaged = r.approver()
 	if rs.Spec.Network.DualStack() {
 		seen.IPv6, seen.Networks = r.nodeIPv6(o.State.IP, o.State.Record.IPv6)
