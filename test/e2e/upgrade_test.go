@@ -123,7 +123,11 @@ func (s *testCluster) checkUpgraded(nodes ...string) {
 // keepWriting creates ConfigMaps through the proxy of host n. Its stop requires every acknowledged one to be stored,
 // and returns the longest time without a successful write.
 func (s *testCluster) keepWriting(n int) (stop func() time.Duration) {
-	configMaps := s.clientOn(n).CoreV1().ConfigMaps("default")
+	return s.keepWritingWith(s.clientOn(n))
+}
+
+func (s *testCluster) keepWritingWith(client kubernetes.Interface) (stop func() time.Duration) {
+	configMaps := client.CoreV1().ConfigMaps("default")
 	var acknowledged []string
 	stopWriter := watchOutages(s.Context(), func(ctx context.Context) error {
 		written, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "write-"}},
