@@ -2,7 +2,7 @@
 # Follows observe.sh or inspect.sh: prints where the host's kubeconfigs lead, and what it still runs of Kubespray's.
 for kubeconfig in kubelet admin; do
 	[ ! -f /etc/kubernetes/$kubeconfig.conf ] ||
-		sed -n "s,^ *server: \"\{0,1\}https://\([^\"/ ]*\).*,$kubeconfig-endpoint \1,p" /etc/kubernetes/$kubeconfig.conf
+		sed -n "s|^ *server: \"\{0,1\}https://\([^\"/ ]*\).*|$kubeconfig-endpoint \1|p" /etc/kubernetes/$kubeconfig.conf
 done
 if [ -f /etc/kubernetes/kubelet.env ]; then
 	for pod in nginx-proxy haproxy; do [ ! -f /etc/kubernetes/manifests/$pod.yml ] || say kubespray-proxy; done
