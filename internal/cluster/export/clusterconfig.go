@@ -142,10 +142,21 @@ func (c *conversion) setClusterConfiguration(config kubeadm.ClusterConfiguration
 			c.spec.Etcd.External, config.Etcd.External = &external.ExternalEtcd, nil
 		}
 	}
-	if config.Etcd.Local != nil && string(encode(config.Etcd.Local)) == "{}" {
-		config.Etcd.Local = nil
+	c.spec.Kubeadm.ClusterConfiguration = rawUnlessEmpty(withoutEmptyObjects(encode(config)))
+}
+
+// withoutEmptyObjects drops the fields that are left with nothing in them, outside lists.
+func withoutEmptyObjects(document json.RawMessage) json.RawMessage {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(document, &fields) != nil {
+		return document
 	}
-	c.spec.Kubeadm.ClusterConfiguration = rawUnlessEmpty(encode(config))
+	for name, field := range fields {
+		if fields[name] = withoutEmptyObjects(field); string(fields[name]) == "{}" {
+			delete(fields, name)
+		}
+	}
+	return encode(fields)
 }
 
 // dropSecretSettings takes out the flags and variables that may be secret, and reports whether there were any.
