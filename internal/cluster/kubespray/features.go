@@ -133,7 +133,7 @@ func addNoProxy(d *draft, v ansible.Value) error {
 func (c *converter) warnOfLayout() {
 	for _, part := range []struct{ name, kubespray, pando, difference string }{
 		{"container_manager", "containerd", "containerd", "Pando runs containerd"},
-		{"etcd_deployment_type", "host", "kubeadm", "Pando runs etcd as kubeadm's static pods, on the control planes"},
+		{"etcd_deployment_type", "host", "kubeadm", "Pando runs etcd as kubeadm's static pods"},
 		{"enable_nodelocaldns", "true", "false",
 			"Pando runs no DNS cache on the nodes; to keep one, add it to spec.addons"},
 	} {

@@ -37,7 +37,7 @@ func (c *converter) pickHosts() {
 			c.controlPlanes = append(c.controlPlanes, c.nodes[len(c.nodes)-1])
 			if len(etcd) > 0 && !etcd[host] {
 				c.report.note(Check, host.At, subject,
-					"is not in the group etcd, but Pando runs etcd on every control plane")
+					"is not in the group etcd, but the Cluster has etcd on every control plane")
 			}
 		case workers[host]:
 			c.nodes = append(c.nodes, c.inventory.Scope(host))
@@ -59,7 +59,7 @@ func (c *converter) pickHosts() {
 	}
 }
 
-const etcdRemedy = "Pando runs etcd on the control planes, or uses one that you run, named in spec.etcd.external"
+const etcdRemedy = "the Cluster has etcd on the control planes; to have it elsewhere, give those hosts the role etcd"
 
 // convertHosts returns the hosts, and the SSH settings that they share.
 func (c *converter) convertHosts() ([]v1alpha1.Host, v1alpha1.SSH) {

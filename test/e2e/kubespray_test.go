@@ -1,0 +1,121 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/yaml"
+
+	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/test/lab"
+	"github.com/pando-k8s/pando/test/lab/parts"
+)
+
+// export makes the Cluster the one that `pando cluster export` finds from host n, and returns how the command ended.
+func (s *testCluster) export(n int) result {
+	s.Helper()
+	cmd := s.lab.Command(s.Context(), s.pando, "cluster", "export", "--address", s.lab.Host(n).Address, "--user", "ops",
+		"--ssh-key", s.lab.KeyFile, "--known-hosts", s.lab.KnownHostsFile)
+	cmd.Env = []string{"HOME=" + s.dir, "PATH=" + os.Getenv("PATH")}
+	r := s.start(cmd).wait()
+	if r.code != 0 {
+		s.Fatalf("export: exit code %d", r.code)
+	}
+	s.Cluster = v1alpha1.Cluster{}
+	s.must(yaml.UnmarshalStrict([]byte(r.stdout), &s.Cluster))
+	return r
+}
+
+// checkExportedAgain requires the export of a cluster that Pando manages to have an empty plan.
+func (s *testCluster) checkExportedAgain(n int) {
+	s.Helper()
+	applied := s.Cluster
+	if omitted := s.export(n).stderr; strings.Contains(omitted, "a plan ") {
+		s.Errorf("the export expects its plan to have steps:\n%s", omitted)
+	}
+	s.run(0, "plan")
+	s.Cluster = applied
+}
+
+// workloadContainers identifies the containers of guardedService and of CoreDNS.
+func (s *testCluster) workloadContainers() string {
+	s.Helper()
+	const each = `jsonpath={range .items[*]}{.metadata.name} {..containerID} {..restartCount}{"\n"}{end}`
+	return s.kubectl("get", "pods", "-l", "app=shop", "-o", each) + "\n" +
+		s.kubectl("get", "pods", "-n", "kube-system", "-l", "k8s-app=kube-dns", "-o", each)
+}
+
+// TestKubesprayTakeover exports, adopts and upgrades a cluster that is laid out as Kubespray's, under a steady writer.
+func TestKubesprayTakeover(t *testing.T) {
+	s := newClusterAt(t, parts.V135, 3, 2)
+	build, err := s.lab.LikeKubespray(t.Context(), parts.V135, 3, 2)
+	s.must(err)
+	_, err = parts.Output(build)
+	s.must(err)
+	s.must(os.WriteFile(s.kubeconfig(), []byte(s.on(1, "cat /etc/kubernetes/admin.conf")), 0o600))
+	s.create(guardedService)
+	s.kubectl("rollout", "status", "deployment/shop", "--timeout", "3m")
+
+	before := s.footprint(1) + s.footprint(5)
+	exported := s.export(5)
+	if after := s.footprint(1) + s.footprint(5); after != before {
+		t.Errorf("the export changed the hosts from\n%s\nto\n%s", before, after)
+	}
+	for _, text := range []string{"PRIVATE KEY", "0123456789abcdef", "a plan "} {
+		if strings.Contains(exported.stdout+exported.stderr, text) {
+			t.Errorf("the export has %q in it:\n%s", text, exported.stdout)
+		}
+	}
+	s.contains(exported.stdout, "localhostAPI: true", "maxPods: 60", "10.233.0.3")
+	if s.host(5).Pool == "" || s.host(4).Pool != "" {
+		t.Errorf("h5 alone has a setting of its own, and the hosts are %+v", s.Spec.Hosts)
+	}
+
+	// The writer goes where Cilium would: to nginx, and later to what takes its place.
+	config, err := clientcmd.BuildConfigFromFlags("https://127.0.0.1:6443", s.kubeconfig())
+	s.must(err)
+	config.Dial, config.QPS = s.through(4), -1
+	stopWriter, stopCustomer := s.keepWritingWith(kubernetes.NewForConfigOrDie(config)), s.keepShopping(1)
+
+	const keys = "cd /etc/kubernetes/pki && sha256sum ca.key sa.key front-proxy-ca.key"
+	containers, cas := s.workloadContainers(), s.on(1, keys)
+	for _, step := range s.apply("--adopt") {
+		if step.Action == cluster.UpdateNode ||
+			slices.Contains(step.Restarts, "kube-scheduler") && len(step.Changes) > 0 {
+			t.Errorf("the exported Cluster changed a setting: %s %q", step, step.Changes)
+		}
+	}
+	if now := s.workloadContainers(); now != containers {
+		t.Errorf("the adoption restarted pods: there were\n%s\nand now are\n%s", containers, now)
+	}
+	s.checkExportedAgain(1)
+	s.followGuides("kubespray")
+
+	s.Spec.Version, s.bundle = parts.V136, lab.Bundle(t, parts.V136)
+	s.apply()
+	api, service := stopWriter(), stopCustomer()
+	t.Logf("the Service was away for at most %.1fs", service.Seconds())
+	if max(api, service) > 5*time.Second {
+		t.Error("that is more than 5s")
+	}
+	s.checkNodes("h1", "h2", "h3", "h4", "h5")
+	if got, want := s.kubectl("get", "nodes", "-o", "jsonpath={..kubeletVersion} {.items[4].status.capacity.pods}"),
+		strings.Repeat(parts.V136+" ", 5)+"60"; got != want {
+		t.Errorf("the kubelets' versions, and the pods that h5 takes, are %s, want %s", got, want)
+	}
+	s.contains(s.kubectl("get", "--raw", "/version"), parts.V136)
+	s.checkTraffic("h4", "h5")
+	if s.on(1, keys) != cas {
+		t.Error("a key was replaced")
+	}
+	s.on(1, "! systemctl is-active -q etcd")
+	s.on(4, "! pgrep -x nginx")
+}
