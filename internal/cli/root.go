@@ -71,6 +71,7 @@ func NewCommand(streams Streams) *cobra.Command {
 	addGroup(root, "Ansible:", ansibleCommands(a))
 	addGroup(root, "A local control plane:", sandboxCommands(a))
 	root.AddCommand(newVersionCommand(a), newCompletionCommand(a))
+	addVersionFlag(root)
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
 	help.Example = "  pando help cluster apply"

@@ -33,6 +33,18 @@ func currentVersion() versionInfo {
 	return v
 }
 
+func (v versionInfo) String() string {
+	return fmt.Sprintf("pando %s (%s, %s), for clusters of Kubernetes %s to %s",
+		v.Version, v.Go, v.Platform, v.Kubernetes[0], v.Kubernetes[len(v.Kubernetes)-1])
+}
+
+// addVersionFlag makes `pando --version` print what `pando version` does. It has no -v, which is kubectl's verbosity.
+func addVersionFlag(root *cobra.Command) {
+	root.Version = currentVersion().String()
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.Flags().Bool("version", false, "print Pando's version")
+}
+
 func newVersionCommand(a *app) *cobra.Command {
 	var output outputFormat
 	cmd := &cobra.Command{
@@ -46,8 +58,7 @@ func newVersionCommand(a *app) *cobra.Command {
 			if output == jsonOutput {
 				return ui.WriteJSON(a.Out, v)
 			}
-			_, err := fmt.Fprintf(a.Out, "pando %s (%s, %s), for clusters of Kubernetes %s to %s\n",
-				v.Version, v.Go, v.Platform, v.Kubernetes[0], v.Kubernetes[len(v.Kubernetes)-1])
+			_, err := fmt.Fprintln(a.Out, v)
 			return err
 		},
 	}
