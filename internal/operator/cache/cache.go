@@ -223,7 +223,18 @@ func (c *Cache[T]) Fetch(ctx context.Context, namespace, name string) (T, error)
 }
 
 func (c *Cache[T]) summarize(u *unstructured.Unstructured) (*entry[T], error) {
-	summary, err := c.opts.Summarize(u, c.Get(u.GetNamespace(), u.GetName()))
+	c.mu.RLock()
+	known := c.newest(keyOf(u.GetNamespace(), u.GetName()))
+	c.mu.RUnlock()
+	var previous T
+	if known != nil {
+		// Each of the operator's own writes comes twice: in its response, and from the watch.
+		if known.ResourceVersion == u.GetResourceVersion() {
+			return known, nil
+		}
+		previous = known.Summary
+	}
+	summary, err := c.opts.Summarize(u, previous)
 	return &entry[T]{
 		Namespace: u.GetNamespace(), Name: u.GetName(), ResourceVersion: u.GetResourceVersion(), Summary: summary,
 	}, err
