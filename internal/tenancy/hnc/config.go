@@ -2,6 +2,7 @@ package hnc
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -19,7 +20,8 @@ func Config(snapshot *Snapshot, base tenancy.Config) tenancy.Config {
 	c := &conversion{Snapshot: snapshot}
 	c.buildForest() // Convert reports its errors
 	config := base
-	c.keepPandoTrees(&config)
+	hasTrees := c.keepPandoTrees(&config)
+	keepDefaults(&config, hasTrees || !reflect.ValueOf(base).IsZero())
 	for _, r := range c.Resources {
 		if r.Kind.Empty() {
 			continue
@@ -66,19 +68,28 @@ func add[S ~[]T, T comparable](list *S, items ...T) {
 }
 
 // keepPandoTrees changes config so that the trees that Pando had beside HNC's go on as they did.
-func (c *conversion) keepPandoTrees(config *tenancy.Config) {
+func (c *conversion) keepPandoTrees(config *tenancy.Config) (found bool) {
 	for _, ns := range c.Namespaces {
 		if n := c.nodes[ns.Name]; ns.Labels[v2.LabelType] == "" || n != nil && n.inTree() {
 			continue
 		}
-		if ns.Labels[v2.LabelType] == v2.TypeRoot {
+		if found = true; ns.Labels[v2.LabelType] == v2.TypeRoot {
 			add(&config.PropagateByDefault.ExceptRoots, ns.Name)
 		}
-		if defaults := tenancy.DefaultRules(); config.Watches == nil {
-			if config.Watches = defaults.Watches; config.LabelKeys == nil {
-				config.LabelKeys = defaults.LabelKeys
-			}
-		}
+	}
+	return found
+}
+
+// keepDefaults writes out the defaults of a config without watches, which would lose them by getting HNC's kinds.
+// Watching a kind copies nothing by itself. Inheriting the Pod Security labels would change HNC's namespaces,
+// so they are only for a cluster on which Pando's config is in use.
+func keepDefaults(config *tenancy.Config, inUse bool) {
+	if config.Watches != nil {
+		return
+	}
+	defaults := tenancy.DefaultRules()
+	if config.Watches = defaults.Watches; config.LabelKeys == nil && inUse {
+		config.LabelKeys = defaults.LabelKeys
 	}
 }
 

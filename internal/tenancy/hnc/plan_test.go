@@ -201,6 +201,25 @@ func TestPandoTreesGoOnAsTheyDid(t *testing.T) {
 	}
 }
 
+func TestAConfigWithoutWatchesKeepsItsDefaults(t *testing.T) {
+	defaults := tenancy.DefaultRules()
+	for name, tc := range map[string]struct {
+		base               tenancy.Config
+		kinds, podSecurity bool
+	}{
+		"no config":     {kinds: true},
+		"another key":   {base: tenancy.Config{MaxDepth: 5}, kinds: true, podSecurity: true},
+		"its own keys":  {base: tenancy.Config{LabelKeys: tenancy.Globs{}}, kinds: true},
+		"its own kinds": {base: tenancy.Config{Watches: defaults.Watches[:1]}},
+	} {
+		config := Config(snapshotOf(t, ""), tc.base)
+		if slices.Equal(config.Watches, defaults.Watches) != tc.kinds || len(config.PropagateByDefault.Kinds) != 1 ||
+			slices.Contains(config.LabelKeys, defaults.LabelKeys[0]) != tc.podSecurity {
+			t.Errorf("%s: the config is %+v", name, config)
+		}
+	}
+}
+
 func TestFlags(t *testing.T) {
 	flags, err := ParseFlags([]string{
 		"/manager", "--enable-hrq", "-included-namespace-regex", "team-.*", "--excluded-namespace=team-x",
