@@ -5,13 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
 	"github.com/pando-k8s/pando/internal/operator/names"
-	"github.com/pando-k8s/pando/internal/sandbox"
 	"github.com/pando-k8s/pando/internal/testing/apiproxy"
 	"github.com/pando-k8s/pando/internal/testing/operatortest"
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
@@ -26,13 +26,20 @@ type addonFleet struct {
 	configFile string
 }
 
-func TestAddons(t *testing.T) {
-	f := &addonFleet{
-		members: []member{newMember(t, sandboxtest.Start(t))}, configFile: filepath.Join(t.TempDir(), "config.yaml"),
+// testAddons takes the fourth of its five sandboxes from the caller.
+func testAddons(t *testing.T, shared *sandboxtest.Server) {
+	servers := []*sandboxtest.Server{3: shared, 4: nil}
+	var starting sync.WaitGroup
+	starting.Go(func() { servers[0] = sandboxtest.Start(t) })
+	for _, i := range []int{1, 2, 4} {
+		starting.Go(func() { servers[i] = sandboxtest.StartWith(t, withoutControllers) })
 	}
-	for range 4 {
-		f.members = append(f.members,
-			newMember(t, sandboxtest.StartWith(t, func(o *sandbox.Options) { o.ControllerManager = "" })))
+	if starting.Wait(); t.Failed() {
+		t.FailNow()
+	}
+	f := &addonFleet{configFile: filepath.Join(t.TempDir(), "config.yaml")}
+	for _, server := range servers {
+		f.members = append(f.members, newMember(t, server))
 	}
 	hub := f.hub(t)
 	f.setConfig(t, "")
@@ -49,7 +56,7 @@ func TestAddons(t *testing.T) {
 			"selection": f.selection, "stuck cluster": f.stuckCluster, "sources": f.sources, "admission": f.admission,
 			"failed job": f.failedJob, "example": f.example, "emptied source": f.emptiedSource,
 			"empty selection": f.emptySelection, "finalizer": f.finalizerOutlivesApply, "advice": f.advice,
-			"command": f.command, "hand over": f.handOver,
+			"command": f.command, "hand over": f.handOver, "wait": f.wait, "secret in a key": f.secretInKey,
 		} {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 		}

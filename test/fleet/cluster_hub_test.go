@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/pando-k8s/pando/internal/operator/names"
-	"github.com/pando-k8s/pando/internal/sandbox"
 	"github.com/pando-k8s/pando/internal/testing/apiproxy"
 	"github.com/pando-k8s/pando/internal/testing/fakehosts"
 	"github.com/pando-k8s/pando/internal/testing/operatortest"
@@ -28,9 +27,7 @@ type clusterHub struct {
 	operator *operatortest.Process
 }
 
-func TestClusters(t *testing.T) {
-	t.Parallel()
-	server := sandboxtest.StartWith(t, func(o *sandbox.Options) { o.ControllerManager = "" })
+func testClusters(t *testing.T, server *sandboxtest.Server) {
 	h := &clusterHub{admin: newMember(t, server), fleet: fakehosts.Fleet(t.TempDir()), backups: t.TempDir()}
 	h.admin.pando("install", "--controllers=clusters")
 	account := rest.AnonymousClientConfig(server.Config)

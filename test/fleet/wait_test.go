@@ -9,24 +9,17 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/pando-k8s/pando/internal/testing/operatortest"
-	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
-// TestAddonsTellTheTruth has one sandbox, which runs the operator and is its own fleet.
-func TestAddonsTellTheTruth(t *testing.T) {
-	f := &addonFleet{members: []member{newMember(t, sandboxtest.Start(t))}}
-	hub := f.hub(t)
-	hub.pando("install", "--controllers=addons")
-	f.operator = operatortest.New(t, hub.Kubeconfig, "--controllers=addons").Start(t)
-	hub.create(resource("Namespace", "", "fleet"))
-	f.join(t, "fleet", 0, "env: all")
-
-	t.Run("wait", func(t *testing.T) { t.Parallel(); f.waitIsForTheAppliedRevision(t, "plain") })
-	t.Run("wait with hashes", func(t *testing.T) {
+// wait has the hub as its own fleet, since only the hub has controllers.
+func (f *addonFleet) wait(t *testing.T) {
+	f.hub(t).create(resource("Namespace", "", "truth"))
+	f.join(t, "truth", 0, "env: all")
+	t.Run("plain", func(t *testing.T) { t.Parallel(); f.waitIsForTheAppliedRevision(t, "plain") })
+	t.Run("with hashes", func(t *testing.T) {
 		t.Parallel()
 		f.waitIsForTheAppliedRevision(t, "hashed", "--append-hash")
 	})
-	t.Run("secret in a key", func(t *testing.T) { t.Parallel(); f.secretInKey(t) })
 }
 
 func (f *addonFleet) waitIsForTheAppliedRevision(t *testing.T, name string, flags ...string) {
