@@ -26,12 +26,14 @@ const (
 
 func quotaNamespace(i int) string { return fmt.Sprint("tree-", i) }
 
-// addAccounts does what the controller manager would, so that pods can be created.
-func addAccounts(t *testing.T, server *sandboxtest.Server) {
+// prepareForPods adds the ServiceAccount that the controller manager would, and an empty LimitRange. Where a namespace
+// has none, the API server lists LimitRanges before it admits a pod, and that list waits up to 100 ms for etcd.
+func prepareForPods(t *testing.T, server *sandboxtest.Server) {
 	var requests []preparedRequest
 	for i := range quotaNamespaces {
-		requests = append(requests,
-			post("/api/v1/namespaces/"+quotaNamespace(i)+"/serviceaccounts", `{"metadata":{"name":"default"}}`))
+		path := "/api/v1/namespaces/" + quotaNamespace(i)
+		requests = append(requests, post(path+"/serviceaccounts", `{"metadata":{"name":"default"}}`),
+			post(path+"/limitranges", `{"metadata":{"name":"none"}}`))
 	}
 	sendPrepared(t, server.Config, requests)
 }
@@ -57,7 +59,7 @@ func serverWithResourceQuotas(t *testing.T) *sandboxtest.Server {
 		_, err = quotas.UpdateStatus(t.Context(), q, metav1.UpdateOptions{})
 		must(t, err)
 	}
-	addAccounts(t, server)
+	prepareForPods(t, server)
 	return server
 }
 
@@ -69,16 +71,18 @@ func serverWithSubtreeQuota(t *testing.T) *sandboxtest.Server {
 		`{"apiVersion":"pando.dev/v1alpha1","kind":"SubtreeQuota","metadata":{"name":"budget"},`+
 			`"spec":{"hard":{"pods":"1P","requests.cpu":"1P","requests.memory":"1P"}}}`)})
 	server.Kubectl(t, "wait", "subtreequota/budget", "-n", "tree", "--for=condition=Ready")
+	var requests []preparedRequest
 	for i := range quotaNamespaces {
 		parent := "tree"
 		if i >= quotaGroups {
 			parent = quotaNamespace(i % quotaGroups)
 		}
-		sendPrepared(t, server.Config, []preparedRequest{
-			namespaceRequest(quotaNamespace(i), fmt.Sprintf(`"accurate.cybozu.com/parent":%q`, parent)),
-		})
+		requests = append(requests,
+			namespaceRequest(quotaNamespace(i), fmt.Sprintf(`"accurate.cybozu.com/parent":%q`, parent)))
 	}
-	addAccounts(t, server)
+	sendPrepared(t, server.Config, requests[:quotaGroups])
+	sendPrepared(t, server.Config, requests[quotaGroups:])
+	prepareForPods(t, server)
 	return server
 }
 

@@ -6,16 +6,38 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
 
 // report is one Markdown table, printed when its benchmark ends.
-type report struct{ rows [][]string }
+type report struct {
+	title string
+	rows  [][]string
+}
+
+// targets tallies the verdicts of all benchmarks, which belong to the test binary as testing.M does.
+var targets struct {
+	sync.Mutex
+	judged int
+	missed []string
+}
+
+// printMissed ends the output of a run.
+func printMissed() {
+	if targets.judged == 0 {
+		return
+	}
+	fmt.Printf("\n## Targets missed: %d of %d\n\n", len(targets.missed), targets.judged)
+	for _, line := range targets.missed {
+		fmt.Println("-", line)
+	}
+}
 
 // newReport starts a table whose second column of figures is headed peer.
 func newReport(t *testing.T, title, peer string) *report {
-	r := &report{rows: [][]string{{"Case", "Pando", peer, "Result", "Target", "Met"},
+	r := &report{title: title, rows: [][]string{{"Case", "Pando", peer, "Result", "Target", "Met"},
 		{"---", "---", "---", "---", "---", "---"}}}
 	t.Cleanup(func() {
 		fmt.Printf("\n## %s\n\n%s/%s, %d cores\n\n", title, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
@@ -29,6 +51,15 @@ func newReport(t *testing.T, title, peer string) *report {
 // add appends a row. ours and peer are the figures from which the verdict's value was computed.
 func (r *report) add(name, ours, peer string, v verdict) {
 	r.rows = append(r.rows, []string{name, ours, peer, v.result, v.target, v.met})
+	if v.target == "" {
+		return
+	}
+	targets.Lock()
+	defer targets.Unlock()
+	if targets.judged++; v.met != "yes" {
+		targets.missed = append(targets.missed,
+			fmt.Sprintf("%s: %s: %s, and the target is %s", r.title, name, v.result, v.target))
+	}
 }
 
 // verdict is a figure held against its target. The zero verdict leaves its columns empty.

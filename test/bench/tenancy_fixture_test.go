@@ -179,7 +179,8 @@ func (s *tenancyFixture) addSecrets(count int) {
 	var requests []preparedRequest
 	for i := range count {
 		requests = append(requests, post("/api/v1/namespaces/default/secrets",
-			`{"metadata":{"name":"unrelated-%d","annotations":{"kubectl.kubernetes.io/last-applied-configuration":%q}},"data":{"key":%[2]q}}`, i, data))
+			`{"metadata":{"name":"unrelated-%d","annotations":{%q:%q}},"data":{"key":%[3]q}}`,
+			i, "kubectl.kubernetes.io/last-applied-configuration", data))
 	}
 	sendPrepared(s.t, s.server.Config, requests)
 	s.server.Kubectl(s.t, "label", "secret", "source-0", "-n", "other", "last=true")

@@ -47,7 +47,7 @@ func TestTenancy(t *testing.T) {
 	slices.SortFunc(rounds, func(a, b burstRound) int { return cmp.Compare(a.ratio(), b.ratio()) })
 	best, middle, worst := rounds[0], rounds[len(rounds)/2], rounds[len(rounds)-1]
 	r.add("200 sub-namespaces, 4,000 copies", seconds(middle.burst), seconds(middle.floor),
-		atMost("%.2f×", middle.ratio(), 1.7))
+		atMost("%.2f×", middle.ratio(), 1.3))
 	r.add("… in the best round", seconds(best.burst), seconds(best.floor), noTarget("%.2f×", best.ratio()))
 	r.add("… in the worst round", seconds(worst.burst), seconds(worst.floor), noTarget("%.2f×", worst.ratio()))
 	writes := slices.MaxFunc(rounds, func(a, b burstRound) int { return cmp.Compare(a.writes, b.writes) }).writes
