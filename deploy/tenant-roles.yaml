@@ -19,7 +19,7 @@ rules:
 - apiGroups: [pando.dev]
   resources: [subtreequotas/status]
   verbs: [update]
-# To count for quotas. Other kinds come from `watches`, or from a role that an admin binds.
+# To count for quotas. Other kinds come from the two roles below.
 - apiGroups: [""]
   resources: [configmaps, persistentvolumeclaims, pods, replicationcontrollers, resourcequotas, services]
   verbs: [get, list, watch]
@@ -72,6 +72,12 @@ rules:
   resources: [roles, clusterroles]
   verbs: [bind]
 ---
+# `pando install` writes the rules: get, list and watch on each further resource that a SubtreeQuota counts.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: pando-operator-counts
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
@@ -85,5 +91,13 @@ kind: ClusterRoleBinding
 metadata:
   name: pando-operator-watches
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: pando-operator-watches}
+subjects:
+- {kind: ServiceAccount, name: pando-operator, namespace: pando-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: pando-operator-counts
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: pando-operator-counts}
 subjects:
 - {kind: ServiceAccount, name: pando-operator, namespace: pando-system}

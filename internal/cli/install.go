@@ -30,8 +30,10 @@ func newInstallCommand(a *app) *cobra.Command {
 		Long: `Deploy the operator in the namespace pando-system, or upgrade it.
 
 No image is published, so a first install needs --image. Without --image, --webhook-port or --config-file,
-what is on the cluster stays. The operator gets permissions on the kinds that the config watches and on no others,
-so install again after adding one.
+what is on the cluster stays. The operator gets permissions on the kinds that the config watches and that
+SubtreeQuotas count, so install again after adding one.
+
+If a node is ready, the command waits until one has the image, and fails if it cannot be pulled.
 
 It refuses while Accurate or HNC runs. --take-over removes their webhooks and stops their Deployments. It adopts
 Accurate's config file, SubNamespaces and copies as they are, and converts HNC's hierarchies, anchors, quotas and

@@ -29,6 +29,11 @@ func (s Slot) CopyManager() string {
 	return createCopyManager
 }
 
+// WritesSyncedCopy reports whether manager is the one under which a copy in update mode is written in namespace.
+func WritesSyncedCopy(manager, namespace string) bool {
+	return manager == updateCopyManager+"/"+namespace
+}
+
 func writesCopies(manager string) bool {
 	name, _, _ := strings.Cut(manager, "/")
 	return name == updateCopyManager || name == createCopyManager || name == FieldManager

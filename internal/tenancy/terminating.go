@@ -8,10 +8,6 @@ import (
 	"github.com/pando-k8s/pando/internal/text/shorten"
 )
 
-// StillTerminating is the prefix of WhyTerminating's result. It is a wire format and must not change:
-// an admission warning has no code, so `pando ns delete` of any release recognizes it by this prefix.
-func StillTerminating(name string) string { return "namespace " + name + " is still terminating" }
-
 // WhyTerminating says what blocks the deletion of a terminating namespace.
 func WhyTerminating(ns *corev1.Namespace) string {
 	var causes []string
@@ -29,8 +25,9 @@ func WhyTerminating(ns *corev1.Namespace) string {
 	if len(finalizers) > 0 {
 		causes = append(causes, "it has the finalizers "+shorten.List(finalizers))
 	}
+	still := "namespace " + ns.Name + " is still terminating"
 	if len(causes) == 0 {
-		return StillTerminating(ns.Name)
+		return still
 	}
-	return shorten.Message(StillTerminating(ns.Name) + ": " + strings.Join(causes, "; "))
+	return shorten.Message(still + ": " + strings.Join(causes, "; "))
 }

@@ -6,9 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/internal/operator/install"
 	"github.com/pando-k8s/pando/internal/operator/names"
@@ -24,6 +26,10 @@ type cluster struct {
 	// proxy carries the operator's requests, which it makes as its ServiceAccount.
 	proxy    *apiproxy.Proxy
 	operator *operatortest.Process
+
+	// All users share the first client's scheme and discovery, which cost more than most tests.
+	connect sync.Once
+	first   client.Client
 }
 
 // newCluster runs `pando install`, and then the operator with no more than the permissions that it granted.
@@ -62,11 +68,16 @@ func (c *cluster) admin(t *testing.T) *user { return c.as(t, "") }
 
 // as returns a user with only the permissions that RBAC gives to name.
 func (c *cluster) as(t *testing.T, name string) *user {
+	c.connect.Do(func() {
+		clients, err := install.Connect(c.Config)
+		must(t, err)
+		c.first = clients.Typed
+	})
 	cfg := rest.CopyConfig(c.Config)
-	cfg.Impersonate.UserName = name
-	clients, err := install.Connect(cfg)
+	cfg.Impersonate.UserName, cfg.WarningHandlerWithContext = name, rest.NoWarnings{}
+	server, err := client.New(cfg, client.Options{Scheme: c.first.Scheme(), Mapper: c.first.RESTMapper()})
 	must(t, err)
-	return &user{t: t, name: name, server: clients.Typed, kubeconfig: c.Kubeconfig}
+	return &user{t: t, name: name, server: server, kubeconfig: c.Kubeconfig}
 }
 
 // newTree makes a root, and returns its tenant: an admin of the whole tree who may also label its namespaces.

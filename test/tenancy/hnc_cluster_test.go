@@ -181,7 +181,8 @@ spec:
 	h.source(object("LimitRange", "acme", "old", "", "spec: {limits: []}"), "web")
 
 	h.create(hncObject("HierarchicalResourceQuota", "acme", "budget", "spec: {hard: {services: 2}}"),
-		hncObject("HierarchicalResourceQuota", "solo", "jobs", "spec: {hard: {count/jobs.batch: 1}}"))
+		hncObject("HierarchicalResourceQuota", "solo", "jobs",
+			"spec: {hard: {count/jobs.batch: 1, count/deployments.apps: 0}}"))
 	for _, namespace := range append(all, "acme") {
 		h.create(annotatedForHNC(object("ResourceQuota", namespace, hncQuota, "",
 			`{metadata: {labels: {hnc.x-k8s.io/hrq: "true"}}, spec: {hard: {services: 2}}}`), "none", "true"))

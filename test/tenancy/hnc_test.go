@@ -123,7 +123,8 @@ func TestTakeOverFromHNC(t *testing.T) {
 	equal(t, writes, 0)
 	equal(t, admin.access(), access)
 	admin.has(ref("ValidatingWebhookConfiguration", "", names.Webhooks),
-		`{.webhooks[?(@.name=="counts.quota.pando.dev")].rules[*].resources[*]}`, "jobs")
+		`{.webhooks[?(@.name=="counts.quota.pando.dev")].rules[*].resources[*]}`, "deployments jobs")
+	admin.has(ref("ClusterRole", "", names.CountsRole), "{.rules[*].resources[*]}", "deployments")
 
 	c.configFile = filepath.Join(t.TempDir(), "config.yaml")
 	c.setConfig(t, field(admin.get(ref("ConfigMap", names.Namespace, names.Config)), `{.data.config\.yaml}`))
@@ -131,6 +132,8 @@ func TestTakeOverFromHNC(t *testing.T) {
 	admin.awaitReady("acme", "web")
 	admin.awaitReady("web", "preview")
 	admin.awaitReady("other", "lab")
+	admin.await(ref("SubtreeQuota", "solo", "jobs"), "{.status.summary}",
+		"count/deployments.apps: 0/0, count/jobs.batch: 0/1")
 	admin.await(ref("Secret", "billing", "pull"), `{.metadata.labels.hnc\.x-k8s\.io/inherited-from}`, "")
 	awaitIdle(t, c.operator)
 	equal(t, admin.holdings(), holdings)
@@ -166,6 +169,7 @@ func refusesFirst(t *testing.T, admin *user, command takeOver) {
 	broken := []*obj{
 		hncObject("SubnamespaceAnchor", "acme", "billing", "status: {status: Conflict}"),
 		hncObject("HierarchicalResourceQuota", "other", "typo", "spec: {hard: {cpus: 1}}"),
+		hncObject("HierarchicalResourceQuota", "other", "no-group", "spec: {hard: {count/deployments: 1}}"),
 		hncObject("HierarchyConfiguration", "default", "hierarchy",
 			"spec: {parent: gone, labels: [{key: kubernetes.io/metadata.name, value: x}]}"),
 		annotatedForHNC(object("Secret", "acme", "by-label", "", ""), "select", "example.test/env=prod"),
@@ -179,6 +183,7 @@ func refusesFirst(t *testing.T, admin *user, command takeOver) {
 		"nothing was changed", "SubnamespaceAnchor acme/billing: ", "HierarchicalResourceQuota other/typo: ",
 		"Namespace default: its parent gone", "Secret acme/by-label: ", "RoleBinding acme/typo: ",
 		"RoleBinding lab/uncopied: ", "HierarchyConfiguration default/hierarchy: ",
+		"HierarchicalResourceQuota other/no-group: ", "did you mean count/deployments.apps?",
 	} {
 		refused(t, err, part)
 	}
@@ -215,6 +220,8 @@ func worksAsHNCDid(t *testing.T, c *cluster) {
 	alice.create(configMap("acme", "later", "", "a"), object("Secret", "acme", "later", "", ""))
 	admin.await(ref("Secret", "billing", "later"), "{.metadata.name}", "later")
 	admin.lacks(ref("ConfigMap", "billing", "later"))
+	admin.create(object("LimitRange", "acme", "marked", update, "spec: {limits: []}")) // a default kind, not HNC's
+	admin.await(ref("LimitRange", "billing", "marked"), fromField, "acme")
 	alice.delete(ref("RoleBinding", "acme", "devs"))
 	admin.awaitGone(ref("RoleBinding", "preview", "devs"))
 	admin.patch(namespace("acme"), labelPatch("example.test/org", ""))

@@ -115,6 +115,9 @@ func TestInstall(t *testing.T) {
 		admin.has(namespace(name), "{.status.phase}", "Active")
 	}
 	admin.sync("shop", "shop-dev")
+
+	c.operator.Kill()
+	inTurn(t, c, openShiftAssignsTheIDs, imageMustPull)
 }
 
 func TestKustomizeBaseIsWhatInstallApplies(t *testing.T) {
@@ -142,10 +145,9 @@ func TestTheUnpublishedImageIsAWarning(t *testing.T) {
 	}
 }
 
-// TestOpenShiftAssignsTheIDs has only the API by which OpenShift is known, and not its admission.
-func TestOpenShiftAssignsTheIDs(t *testing.T) {
-	t.Parallel()
-	admin := (&cluster{Server: sandboxtest.Start(t)}).admin(t)
+// openShiftAssignsTheIDs has only the API by which OpenShift is known, and not its admission.
+func openShiftAssignsTheIDs(t *testing.T, c *cluster) {
+	admin := c.admin(t)
 	ids := func() error {
 		admin.pando("install", "--controllers=clusters", "--backup-claim=backups")
 		operator := admin.get(ref("Deployment", names.Namespace, names.Operator))

@@ -26,11 +26,6 @@ func TestOperator(t *testing.T) {
 		cascadeAndOrphans, podSecurityException, liveConfig, emptiedConfig, likeHNC, hangingTree)
 }
 
-func TestRecovery(t *testing.T) {
-	t.Parallel()
-	inTurn(t, newCluster(t, ""), followsTheModel, expiredWatch, failover, certificatesRotate)
-}
-
 func inTurn(t *testing.T, c *cluster, scenarios ...scenario) {
 	for _, run := range scenarios {
 		t.Run(run.name(), func(t *testing.T) { run(t, c) })

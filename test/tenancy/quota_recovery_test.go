@@ -182,6 +182,7 @@ func quotaWithoutCRD(t *testing.T, c *cluster) {
 	admin.await(namespace("dark"), quotaLabelField, "")
 
 	admin.pando("install")
+	admin.has(ref("ClusterRole", "", names.CountsRole), "{.rules[*]}", "") // no quota is left to need them
 	sandboxtest.Eventually(t, "the running operator to take up quotas", func() error {
 		return admin.tryCreate(budget("old", "pods: 1"))
 	})

@@ -20,22 +20,21 @@ const (
 	quotaLabelField = `{.metadata.labels.pando\.dev/subtree-quota}`
 )
 
-// TestQuota runs what needs only trees of its own side by side, and then what stops the operator.
-func TestQuota(t *testing.T) {
+// TestQuotasAndRecovery runs what needs only trees of its own side by side, and then what stops the operator.
+func TestQuotasAndRecovery(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, "")
-	t.Run("running", func(t *testing.T) {
-		for _, run := range []scenario{
-			quotaBoundsATree, quotaResistsTenants, quotasNest, quotaRefusesBadLimits, quotaMoves, quotaUnstoredRequests,
-			quotaCountsAsResourceQuota, quotaChargesGrowth, quotaCountsCustomResources,
-		} {
-			t.Run(run.name(), func(t *testing.T) {
-				t.Parallel()
-				run(t, c)
-			})
-		}
-	})
-	inTurn(t, c, quotaOnTwoReplicas, quotaAcrossARestart, quotaWithoutOperator, quotaWithoutCRD)
+	// With t.Parallel these would queue behind all of TestTrees, and the long turn below would start only then.
+	var running sync.WaitGroup
+	for _, run := range []scenario{
+		quotaBoundsATree, quotaResistsTenants, quotasNest, quotaRefusesBadLimits, quotaMoves,
+		quotaCountsAsResourceQuota, quotaChargesGrowth, quotaCountsCustomResources, quotaKeepsNoPolicyOut,
+	} {
+		running.Go(func() { inTurn(t, c, run) })
+	}
+	running.Wait()
+	inTurn(t, c, followsTheModel, quotaOnTwoReplicas, quotaAcrossARestart, quotaWithoutOperator,
+		quotaNeedsAGrant, quotaWithoutCRD, expiredWatch, failover, certificatesRotate)
 }
 
 func inAPI(version string, o *obj) *obj {
@@ -208,10 +207,11 @@ func quotaRefusesBadLimits(t *testing.T, c *cluster) {
 	warningsOf := func(namespace, limit string) string {
 		return admin.warningsOf(c, budget(namespace, ""), fmt.Sprintf(`{"spec":{"hard":{%q:9}}}`, limit))
 	}
-	equal(t, warningsOf("warned", "count/deployments.apps"), "")
+	equal(t, warningsOf("warned", "count/jobs.batch"), "")
+	contains(t, warningsOf("warned", "count/daemonsets.apps"), "may not list daemonsets.apps", "'pando install'")
 	contains(t, warningsOf("warned", "count/ingress.networking.k8s.io"), "did you mean count/ingresses.networking")
 	contains(t, warningsOf("warned", "count/gadgets.later.test"), "does not serve gadgets.later.test")
-	contains(t, warningsOf("warned", "count/networkpolicies.networking.k8s.io"), "keep an inherited NetworkPolicy out")
+	equal(t, warningsOf("warned", "count/networkpolicies.networking.k8s.io"), "")
 	equal(t, warningsOf("warned", "pods"), "") // only what is new is warned of
 	contains(t, warningsOf("warned-template", "pods"), "put one in each root")
 	admin.delete(budget("warned", ""))

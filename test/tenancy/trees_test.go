@@ -47,13 +47,14 @@ func TestTrees(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, treesConfig, "--feature-gates=DisablePropagateGenerated=false")
 	for _, run := range []scenario{
+		quotaUnstoredRequests, stuckNamespaceOfATenant, // these wait the longest
 		takenName, deletion, prunedTree, oldVersions, accuratePluginMove, watchedCRDComesAndGoes,
 		modes, templates, namespaceMetadata, exactCopies, tamperedCopies, marksAreNotCopied,
 		allocatedFields, immutableChanges,
 		conflicts, policyWins, policyBeforeAccess, oneBadObject, generatedObjects,
 		refusedShapes, refusedNames, limits, lockedLabels, linksTakeRightsOnBothSides, marksGiveNoReach,
 		nsTree, nsDescribe, nsCreateAndDelete, nsMove, nsGraftAndCut, nsTemplates, nsInterrupted,
-		exportedCopies, invalidMode, offboard, stuckNamespace, stuckNamespaceOfATenant, emptiedSpec,
+		exportedCopies, invalidMode, offboard, stuckNamespace, emptiedSpec,
 		selectorSkipsALevel, quotaException, refusedSelectors, chosenNames, diffShowsReach, unwatchedMark,
 		treeLabels, previewsExpire, nsShowsQuotas,
 	} {

@@ -19,7 +19,8 @@ const (
 	// unpublishedImage is the one that the manifests name. No registry serves it.
 	unpublishedImage = "ghcr.io/pando-k8s/pando:latest"
 	// imageGroup is the group that the image runs as.
-	imageGroup int64 = 65532
+	imageGroup    int64 = 65532
+	containerName       = "operator"
 	// webhookPortName is how the Service finds the port, whatever its number.
 	webhookPortName = "webhooks"
 )
@@ -56,8 +57,7 @@ func webhookPort(container *corev1.Container) *corev1.ContainerPort {
 	return &container.Ports[i]
 }
 
-// Warnings says what will keep the operator from running. That is no error: the image may have been loaded on
-// the nodes under that name, or the operator may run outside the cluster.
+// Warnings says what will keep the operator from running, as far as that is known without a cluster.
 func (spec Spec) Warnings() []manifest.Warning {
 	if cmp.Or(spec.Image, unpublishedImage) != unpublishedImage {
 		return nil

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strings"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
@@ -21,6 +21,7 @@ import (
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/apply"
 	"github.com/pando-k8s/pando/internal/operator/names"
+	"github.com/pando-k8s/pando/internal/tenancy"
 )
 
 // ServiceHost is the name under which the API server calls an operator in the cluster.
@@ -51,14 +52,15 @@ func (c *Cluster) AwaitAdmission(ctx context.Context, timeout time.Duration) err
 	last := errors.New("the API server has not called them")
 	const interval = 50 * time.Millisecond
 	err := wait.PollUntilContextTimeout(ctx, interval, timeout, true, func(ctx context.Context) (bool, error) {
-		// Only our webhook denies this type.
+		// The type is what makes the API server call the webhook.
 		probe := &corev1.Namespace{}
 		probe.GenerateName, probe.Labels = "pando-probe-", map[string]string{v2.LabelType: "probe"}
+		probe.Annotations = map[string]string{tenancy.AnnotationProbe: "true"}
 		err := c.Typed.Create(ctx, probe, client.DryRunAll)
 		if err != nil && ctx.Err() == nil {
 			last = err
 		}
-		return err != nil && strings.Contains(err.Error(), v2.LabelType), nil
+		return apierrors.HasStatusCause(err, tenancy.CauseReached), nil
 	})
 	if err != nil {
 		return cmp.Or(ctx.Err(), last)

@@ -139,7 +139,9 @@ func (t *hncTakeOver) plan(ctx context.Context, stopped bool) (*hncPlan, error) 
 		return nil, errors.Join(fmt.Errorf("cannot take over from HNC until the following is fixed; %s", state),
 			err, incomplete)
 	}
-	objects, err := render(t.opts.Spec, file, t.Typed.RESTMapper())
+	spec := t.opts.Spec
+	spec.counted = slices.Concat(spec.counted, plan.Counted)
+	objects, err := render(spec, file, t.Typed.RESTMapper())
 	for _, obj := range objects {
 		if kind := obj.GetKind(); kind == "Namespace" || kind == crdID().Kind || isConfig(idOf(obj.Unstructured)) {
 			plan.api = append(plan.api, obj)

@@ -8,9 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/tenancy/hnc"
-	"github.com/pando-k8s/pando/internal/tenancy/quota"
 )
 
 // dropHNCQuotas deletes the ResourceQuotas that would keep each namespace at its subtree's old limit.
@@ -27,15 +25,11 @@ func (j *job) dropHNCQuotas(ctx context.Context) error {
 	if err != nil || j.dryRun || len(steps) == 0 {
 		return errors.Join(err, j.perform(ctx, steps...))
 	}
-	var all []v1alpha1.SubtreeQuota
-	if err := listInto(ctx, j.Cluster, v1alpha1.GroupVersion.WithKind("SubtreeQuota"), &all); err != nil {
+	counted, err := j.countedResources(ctx)
+	if err != nil {
 		return err
 	}
-	var quotas []*v1alpha1.SubtreeQuota
-	for i := range all {
-		quotas = append(quotas, &all[i])
-	}
-	if _, err := j.SetCountedResources(ctx, quota.Resources(quotas...)); err != nil {
+	if _, err := j.SetCountedResources(ctx, counted); err != nil {
 		return err
 	}
 	return j.perform(ctx, steps...)

@@ -14,6 +14,7 @@ import (
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/api/v1alpha1"
+	"github.com/pando-k8s/pando/internal/operator/quotas"
 	"github.com/pando-k8s/pando/internal/tenancy/hnc"
 )
 
@@ -49,7 +50,9 @@ func listInto[T any](ctx context.Context, c *Cluster, kind schema.GroupVersionKi
 
 // readHNC returns a snapshot without the sources and copies.
 func (c *Cluster) readHNC(ctx context.Context) (*hnc.Snapshot, error) {
-	s := &hnc.Snapshot{}
+	s := &hnc.Snapshot{CheckCounted: func(resource schema.GroupResource) (string, error) {
+		return quotas.CheckServed(c.Typed.RESTMapper(), resource)
+	}}
 	var configurations []hnc.Configuration
 	if err := errors.Join(
 		listInto(ctx, c, hnc.GroupVersion.WithKind("HNCConfiguration"), &configurations),

@@ -88,7 +88,8 @@ func resourceOf(mapper meta.RESTMapper, kind schema.GroupVersionKind) schema.Gro
 	return guess.GroupResource()
 }
 
-// Install deploys the operator. Beside an error it returns what was done until then.
+// Install deploys the operator and, if a node is ready, waits until its image is there.
+// Beside an error it returns what was done until then.
 func (c *Cluster) Install(ctx context.Context, opts Options) (*apply.Result, error) {
 	j := &job{Cluster: c, dryRun: opts.DryRun}
 	return &j.result, j.install(ctx, opts)
@@ -120,9 +121,13 @@ func (j *job) install(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	opts.Spec = opts.Spec.withInstalledDefaults(running)
-	opts.Spec.assignedIDs = mappingOf(j.Typed.RESTMapper(), securityContextConstraints()) != nil
-	j.result.Warnings = append(j.result.Warnings, opts.Spec.Warnings()...)
+	if opts.Spec, err = j.fitToCluster(ctx, opts.Spec.withInstalledDefaults(running)); err != nil {
+		return err
+	}
+	canRunPods, err := j.checkImage(ctx, opts.Spec)
+	if err != nil {
+		return err
+	}
 
 	var objects []manifest.Object
 	if opts.TakeOver && fromHNC.unconverted() {
@@ -138,9 +143,21 @@ func (j *job) install(ctx context.Context, opts Options) error {
 		return err
 	}
 	if fromHNC.retired(opts.TakeOver) {
-		return j.dropHNCQuotas(ctx)
+		err = j.dropHNCQuotas(ctx)
 	}
-	return nil
+	if err != nil || j.dryRun || !canRunPods {
+		return err
+	}
+	return j.awaitImage(ctx, opts)
+}
+
+// fitToCluster adds to spec what depends on the cluster.
+func (j *job) fitToCluster(ctx context.Context, spec Spec) (_ Spec, err error) {
+	spec.assignedIDs = mappingOf(j.Typed.RESTMapper(), securityContextConstraints()) != nil
+	if spec.Controllers.Has(Tenants) {
+		spec.counted, err = j.countedResources(ctx)
+	}
+	return spec, err
 }
 
 func (j *job) apply(ctx context.Context, objects []manifest.Object, opts Options) error {

@@ -3,12 +3,9 @@ package install
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -119,6 +116,7 @@ type Spec struct {
 
 	config  string                 // the text of the config file, if any
 	watched []schema.GroupResource // the resources that the config watches
+	counted []schema.GroupResource // those that the SubtreeQuotas count
 	// assignedIDs is set where the cluster gives each pod its user and groups.
 	assignedIDs bool
 }
@@ -141,9 +139,7 @@ func (spec Spec) objects() ([]manifest.Object, error) {
 	}
 	objects, err := load(files...)
 	if err == nil && spec.Controllers.Has(Tenants) {
-		err = edit(objects, "ClusterRole", names.WatchesRole, func(role *rbacv1.ClusterRole) {
-			role.Rules = spec.watchRules()
-		})
+		err = spec.grant(objects)
 	}
 	if err != nil {
 		return nil, err
@@ -157,29 +153,4 @@ func (spec Spec) objects() ([]manifest.Object, error) {
 		edit(objects, "Deployment", names.Operator, spec.configure),
 	)
 	return append(api, objects...), err
-}
-
-func (spec Spec) watchRules() []rbacv1.PolicyRule {
-	byGroup := map[string][]string{}
-	for _, resource := range spec.watched {
-		byGroup[resource.Group] = append(byGroup[resource.Group], resource.Resource)
-	}
-	var rules []rbacv1.PolicyRule
-	grant := func(group string, resources []string, verbs string) {
-		rule := rbacv1.PolicyRule{APIGroups: []string{group}, Resources: resources, Verbs: strings.Fields(verbs)}
-		rules = append(rules, rule)
-	}
-	for _, group := range slices.Sorted(maps.Keys(byGroup)) {
-		grant(group, slices.Sorted(slices.Values(byGroup[group])), "get list watch create update patch delete")
-	}
-	if slices.Contains(byGroup[rbacv1.GroupName], "roles") {
-		grant(rbacv1.GroupName, []string{"roles"}, "escalate")
-	}
-	if slices.Contains(byGroup[rbacv1.GroupName], "rolebindings") {
-		grant(rbacv1.GroupName, []string{"roles", "clusterroles"}, "bind")
-	}
-	if spec.ReadsOwners {
-		grant(rbacv1.APIGroupAll, []string{rbacv1.ResourceAll}, "get")
-	}
-	return rules
 }

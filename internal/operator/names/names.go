@@ -8,6 +8,8 @@ const (
 	Operator = "pando-operator"
 	// WatchesRole is the ClusterRole with the permissions on the watched kinds.
 	WatchesRole = "pando-operator-watches"
+	// CountsRole is the ClusterRole with the permission to read what else the SubtreeQuotas count.
+	CountsRole = "pando-operator-counts"
 	// Webhooks names both webhook configurations and their Service.
 	Webhooks = "pando-webhooks"
 	// WebhookSecret stores the certificates that the operator makes.

@@ -140,8 +140,8 @@ func (c *Controller) confirmOutside(ctx context.Context, q *v1alpha1.SubtreeQuot
 
 // findings are what kept a census from being complete.
 type findings struct {
-	failure  error
-	unserved []string
+	failure             error
+	forbidden, unserved []string
 }
 
 func (c *Controller) takeCensus(q *v1alpha1.SubtreeQuota, settled sets.Set[types.UID]) (*quota.Census, findings) {
@@ -162,8 +162,10 @@ func (c *Controller) takeCensus(q *v1alpha1.SubtreeQuota, settled sets.Set[types
 		}
 		// A cache that fails is emptied, which must not be taken for a count.
 		switch state := w.State(); {
+		case state.Phase == cache.Failed && apierrors.IsForbidden(state.Err):
+			found.forbidden = append(found.forbidden, resource.String())
 		case state.Phase == cache.Failed:
-			found.failure = countFailure(resource, state.Err)
+			found.failure = fmt.Errorf("cannot list %s: %w", resource, state.Err)
 		case state.Phase != before.Phase || state.Phase == cache.Loading:
 		case state.Phase == cache.Absent:
 			found.unserved = append(found.unserved, resource.String())
@@ -178,19 +180,13 @@ func (c *Controller) takeCensus(q *v1alpha1.SubtreeQuota, settled sets.Set[types
 	return census, found
 }
 
-func countFailure(resource schema.GroupResource, err error) error {
-	if apierrors.IsForbidden(err) {
-		return fmt.Errorf("the operator may not list %s; give it get, list and watch on them in a ClusterRole",
-			resource)
-	}
-	return fmt.Errorf("cannot list %s: %w", resource, err)
-}
-
 // state is that of q after a Recount.
 func (f findings) state(q *v1alpha1.SubtreeQuota, routed routing) (_ conditions.State, reason, message string) {
 	switch invalid := quota.Validate(q); {
 	case invalid != nil:
 		return conditions.Stalled, "Invalid", invalid.Error()
+	case len(f.forbidden) > 0:
+		return conditions.Stalled, "Forbidden", NotGranted(f.forbidden...)
 	case f.failure != nil:
 		return conditions.Stalled, "CountFailed", f.failure.Error()
 	case routed.generation != q.Generation || len(q.Status.Used) < len(q.Spec.Hard):

@@ -127,7 +127,8 @@ func (w copyWriter) recreateCopy(ctx context.Context, t task, live *unstructured
 		if err != nil {
 			return err
 		}
-		_, err = t.objects.Client(t.Namespace).Create(ctx, u, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		opts := metav1.CreateOptions{FieldManager: t.CopyManager(), DryRun: []string{metav1.DryRunAll}}
+		_, err = t.objects.Client(t.Namespace).Create(ctx, u, opts)
 		// The old copy's share of a quota is about to be freed.
 		if client.IgnoreAlreadyExists(err) != nil && !strings.Contains(err.Error(), "exceeded quota") {
 			return err

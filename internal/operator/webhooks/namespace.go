@@ -40,6 +40,9 @@ func (v *validator) validateNamespace(ctx context.Context, req admission.Request
 	if err != nil {
 		return nil, err
 	}
+	if isProbe(req, after) {
+		return nil, answerError{Type: tenancy.CauseReached, Message: "the operator has answered the probe"}
+	}
 	old, ns := tenancy.NewNamespace(before), tenancy.NewNamespace(after)
 	if req.Operation == admissionv1.Delete {
 		return nil, v.checkDeletion(ctx, req, v.newHierarchy(), old)
@@ -97,6 +100,11 @@ func (v *validator) isOwn(ctx context.Context, req admission.Request) (bool, err
 	if err != nil || opts.FieldManager != tenancy.FieldManager {
 		return false, err
 	}
+	return v.isSelf(ctx, req)
+}
+
+// isSelf reports whether the request has the operator's own user name.
+func (v *validator) isSelf(ctx context.Context, req admission.Request) (bool, error) {
 	if v.self.Load() == nil {
 		review := &authenticationv1.SelfSubjectReview{}
 		if err := v.server.Create(ctx, review); err != nil {

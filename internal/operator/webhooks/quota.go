@@ -11,12 +11,14 @@ import (
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/operator/quotas"
+	"github.com/pando-k8s/pando/internal/tenancy"
 	"github.com/pando-k8s/pando/internal/tenancy/quota"
 )
 
@@ -28,10 +30,24 @@ func (v *validator) validateUsage(ctx context.Context, req admission.Request) (w
 		return nil, err
 	}
 	r.Namespace = req.Namespace
+	if quota.MayBePolicy(resource) {
+		if r.Mandatory, err = v.isSyncedCopy(ctx, req); err != nil {
+			return nil, err
+		}
+	}
 	if err = v.Quotas.Admit(ctx, r, isDryRun(req)); errors.As(err, &quotas.RefusedError{}) {
 		return nil, deny(err)
 	}
 	return nil, err
+}
+
+// isSyncedCopy reports whether the reconciler is writing a copy in update mode.
+func (v *validator) isSyncedCopy(ctx context.Context, req admission.Request) (bool, error) {
+	opts, err := decode[metav1.CreateOptions](req.Options)
+	if err != nil || !tenancy.WritesSyncedCopy(opts.FieldManager, req.Namespace) {
+		return false, err
+	}
+	return v.isSelf(ctx, req)
 }
 
 // labelForQuota labels a namespace in the request that puts it under a quota.

@@ -11,11 +11,9 @@ import (
 
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
@@ -82,19 +80,15 @@ func (v *validator) validateSubNamespace(ctx context.Context, req admission.Requ
 	if req.Operation == admissionv1.Delete {
 		return nil, v.checkSubNamespaceDeletion(ctx, req, old)
 	}
+	if isProbe(req, sub) {
+		return nil, v.answerDeletion(ctx, sub.Name, req.Namespace)
+	}
 	rules := v.Rules()
 	if warnings, err = rules.CheckSpec(old.Spec, sub.Spec); err != nil {
 		return nil, deny(err)
 	}
 	if err := v.checkTTL(ctx, req, old, sub); err != nil || req.Operation == admissionv1.Update {
 		return warnings, err
-	}
-	if isDryRun(req) {
-		terminating, err := v.warnIfTerminating(ctx, sub.Name, req.Namespace)
-		if err != nil {
-			return nil, err
-		}
-		warnings = append(warnings, terminating...)
 	}
 	namespaces := v.newHierarchy()
 	if err := namespaces.loadLineage(ctx, req.Namespace); err != nil {
@@ -128,19 +122,6 @@ func (v *validator) checkTTL(ctx context.Context, req admission.Request, old, su
 			v2.AnnotationTTL, sub.Name, duration.HumanDuration(time.Since(sub.CreationTimestamp.Time)), ttl))
 	}
 	return err
-}
-
-// warnIfTerminating is how a tenant learns that a sub-namespace has not gone yet, and why: their RoleBindings
-// in it are among the first objects to be deleted. It reveals nothing about a namespace that has another parent.
-func (v *validator) warnIfTerminating(ctx context.Context, name, parent string) ([]string, error) {
-	ns := &corev1.Namespace{}
-	if err := v.server.Get(ctx, client.ObjectKey{Name: name}, ns); client.IgnoreNotFound(err) != nil {
-		return nil, fmt.Errorf("read namespace %s: %w", name, err)
-	}
-	if ns.DeletionTimestamp == nil || ns.Labels[v2.LabelParent] != parent {
-		return nil, nil
-	}
-	return []string{tenancy.WhyTerminating(ns)}, nil
 }
 
 // checkSubNamespaceDeletion validates the deletion of the SubNamespace's namespace, if it still has one.

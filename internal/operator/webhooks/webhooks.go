@@ -74,7 +74,10 @@ func validatingHandler(
 ) admission.Handler {
 	return admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
 		warnings, err := check(ctx, req)
+		var answer answerError
 		switch {
+		case errors.As(err, &answer):
+			return answer.response()
 		case err == nil:
 			return admission.Allowed("").WithWarnings(warnings...)
 		case errors.As(err, &deniedError{}):

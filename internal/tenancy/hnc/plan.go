@@ -30,6 +30,9 @@ type Snapshot struct {
 	// Objects has every object of each kind that the result of Config watches. Only Convert needs them.
 	Objects map[schema.GroupKind][]unstructured.Unstructured
 
+	// CheckCounted, if set, compares a resource that a quota counts with what the cluster serves.
+	CheckCounted func(schema.GroupResource) (warning string, err error)
+
 	// Stopped is set once the take-over has stopped HNC, which then cannot catch up with a change any more.
 	Stopped bool
 }
@@ -47,6 +50,8 @@ type Change struct {
 type Plan struct {
 	Changes  []Change
 	Warnings []string
+	// Counted has what the converted quotas count, which the operator must be allowed to read.
+	Counted []schema.GroupResource
 }
 
 type conversion struct {

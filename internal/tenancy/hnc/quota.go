@@ -22,7 +22,9 @@ func (c *conversion) convertQuotas() (covered map[string]bool) {
 		want := &v1alpha1.SubtreeQuota{Spec: v1alpha1.SubtreeQuotaSpec{Hard: q.Spec.Hard}}
 		want.Namespace, want.Name = q.Namespace, q.Name
 		live, exists := existing[key]
-		switch id, invalid := "HierarchicalResourceQuota "+key, quota.Validate(want); {
+		id := "HierarchicalResourceQuota " + key
+		c.count(id, want)
+		switch invalid := quota.Validate(want); {
 		case q.Spec.ScopeSelector != nil:
 			c.refuse(id, "a SubtreeQuota has no scopes; remove spec.scopeSelector, or use a ResourceQuota")
 		case invalid != nil:
@@ -47,4 +49,20 @@ func (c *conversion) convertQuotas() (covered map[string]bool) {
 		}
 	}
 	return covered
+}
+
+// count checks what a converted quota counts, as Pando's webhook would. That is not installed yet.
+func (c *conversion) count(id string, q *v1alpha1.SubtreeQuota) {
+	resources := quota.Resources(q)
+	add(&c.plan.Counted, resources...)
+	if c.CheckCounted == nil {
+		return
+	}
+	for _, resource := range resources {
+		if warning, err := c.CheckCounted(resource); err != nil {
+			c.refuse(id, "%v", err)
+		} else if warning != "" {
+			c.warn("%s: %s", id, warning)
+		}
+	}
 }

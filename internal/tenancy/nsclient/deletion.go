@@ -8,8 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/internal/tenancy"
 	"github.com/pando-k8s/pando/kube"
 )
@@ -108,22 +110,20 @@ func (d *deletion) check(ctx context.Context, ns *tenancy.Namespace) (_ presence
 }
 
 // checkByDryRun is for a tenant, who loses access to a namespace long before it is gone.
-// While the namespace is terminating, a dry-run create of its SubNamespace gets an admission warning.
+// The operator answers a probe, which is the dry run of creating the SubNamespace.
 func (d *deletion) checkByDryRun(ctx context.Context, ns *tenancy.Namespace) (_ presence, why string, _ error) {
 	if ns.Parent() == "" {
 		return unknown, "", nil
 	}
-	opts := kube.WriteOptions{DryRun: true, OnWarning: func(warning string) {
-		if strings.HasPrefix(warning, tenancy.StillTerminating(ns.Name)) {
-			why = warning
-		}
-	}}
-	switch err := d.postSubNamespace(ctx, ns.Parent(), ns.Name, Request{}, opts); {
-	case why != "":
-		return present, why, nil
-	case err == nil, apierrors.IsAlreadyExists(err):
+	probe := map[string]string{tenancy.AnnotationProbe: "true"}
+	err := d.postSubNamespace(ctx, metav1.ObjectMeta{Namespace: ns.Parent(), Name: ns.Name, Annotations: probe},
+		v2.SubNamespaceSpec{}, kube.WriteOptions{DryRun: true})
+	switch cause, terminating := apierrors.StatusCause(err, tenancy.CauseTerminating); {
+	case terminating:
+		return present, cause.Message, nil
+	case apierrors.HasStatusCause(err, tenancy.CauseNotTerminating):
 		return gone, "", nil
-	case isInvisible(err):
+	case err == nil, apierrors.IsAlreadyExists(err), isInvisible(err): // an older operator gives no answer
 		return unknown, "", nil
 	default:
 		return present, "", err

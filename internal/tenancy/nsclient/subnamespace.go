@@ -83,7 +83,12 @@ func (c *Client) Create(ctx context.Context, name, parent string, request Reques
 func (c *Client) createSubNamespace(
 	ctx context.Context, parent, name string, request Request, dryRun bool,
 ) error {
-	err := c.postSubNamespace(ctx, parent, name, request, kube.WriteOptions{DryRun: dryRun, FieldManager: fieldManager})
+	metadata := metav1.ObjectMeta{Namespace: parent, Name: name}
+	if request.TTL != "" {
+		metadata.Annotations = map[string]string{v2.AnnotationTTL: request.TTL}
+	}
+	opts := kube.WriteOptions{DryRun: dryRun, FieldManager: fieldManager}
+	err := c.postSubNamespace(ctx, metadata, request.Spec, opts)
 	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}
@@ -97,19 +102,16 @@ func (c *Client) createSubNamespace(
 }
 
 func (c *Client) postSubNamespace(
-	ctx context.Context, parent, name string, request Request, opts kube.WriteOptions,
+	ctx context.Context, metadata metav1.ObjectMeta, spec v2.SubNamespaceSpec, opts kube.WriteOptions,
 ) error {
-	metadata := metav1.ObjectMeta{Namespace: parent, Name: name}
-	if request.TTL != "" {
-		metadata.Annotations = map[string]string{v2.AnnotationTTL: request.TTL}
-	}
 	body, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v2.SubNamespace{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v2.GroupVersion.String(), Kind: "SubNamespace"},
 		ObjectMeta: metadata,
-		Spec:       request.Spec,
+		Spec:       spec,
 	})
 	if err == nil {
-		_, err = c.kube.Create(ctx, subNamespaceRef(parent, name), &unstructured.Unstructured{Object: body}, opts)
+		ref := subNamespaceRef(metadata.Namespace, metadata.Name)
+		_, err = c.kube.Create(ctx, ref, &unstructured.Unstructured{Object: body}, opts)
 	}
 	return err
 }

@@ -68,6 +68,19 @@ func isCompute(name string) bool {
 func isHugePages(name string) bool { return strings.HasPrefix(name, corev1.ResourceHugePagesPrefix) }
 func isExtended(name string) bool  { return strings.Contains(name, "/") }
 
+// MayBePolicy reports whether objects of a resource may restrict their namespace, as those of any CRD may.
+// The rest are workloads, and their data, storage, devices and addresses.
+func MayBePolicy(resource schema.GroupResource) bool {
+	switch resource.Group {
+	case corev1.GroupName:
+		return resource.Resource == "resourcequotas" || resource.Resource == "limitranges"
+	case "apps", "batch", resourceClaims.Group:
+		return false
+	default:
+		return true
+	}
+}
+
 // Resources returns the resources that quotas count, in order.
 func Resources(quotas ...*v1alpha1.SubtreeQuota) []schema.GroupResource {
 	var resources []schema.GroupResource

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -24,6 +25,9 @@ const maxReservations = 1000
 type Request struct {
 	// QuotaReservation has the usage under all names, of which each quota keeps its own.
 	v1alpha1.QuotaReservation
+	// Mandatory is set for inherited policy, which is counted and never refused.
+	// A tenant could otherwise keep it out by using up the limit.
+	Mandatory bool
 
 	before corev1.ResourceList
 	pod    *corev1.Pod
@@ -74,7 +78,7 @@ func (r *Request) Concerns(q *v1alpha1.SubtreeQuota) bool {
 
 // Fits returns why q refuses the request, or nil.
 func (r *Request) Fits(q *v1alpha1.SubtreeQuota) error {
-	if slices.ContainsFunc(q.Status.Reservations, r.is) {
+	if r.Mandatory || slices.ContainsFunc(q.Status.Reservations, r.is) {
 		return nil
 	}
 	if err := checkSpecified(r.pod, q.Spec.Hard); err != nil {
@@ -82,8 +86,8 @@ func (r *Request) Fits(q *v1alpha1.SubtreeQuota) error {
 	}
 	for _, name := range names(excess(r.Usage, r.before, q.Spec.Hard)) {
 		if _, counted := q.Status.Used[name]; !counted {
-			return fmt.Errorf("status unknown for quota: SubtreeQuota %s/%s has not counted %s yet; "+
-				"try again once it is Ready", q.Namespace, q.Name, name)
+			return fmt.Errorf("status unknown for quota: SubtreeQuota %s/%s has not counted %s yet; %s",
+				q.Namespace, q.Name, name, whyUncounted(q))
 		}
 	}
 	if err := Check(q, r.charge(q)); err != nil {
@@ -94,6 +98,13 @@ func (r *Request) Fits(q *v1alpha1.SubtreeQuota) error {
 			"try again in a minute", q.Namespace, q.Name, len(q.Status.Reservations))
 	}
 	return nil
+}
+
+func whyUncounted(q *v1alpha1.SubtreeQuota) string {
+	if stalled := meta.FindStatusCondition(q.Status.Conditions, "Stalled"); stalled != nil {
+		return stalled.Message
+	}
+	return "try again once it is Ready"
 }
 
 // Repeats reports whether r creates an object like one that q has reserved for in the same namespace.
