@@ -24,9 +24,20 @@ type Pool struct {
 	// +kubebuilder:validation:MaxItems=256
 	Files []File `json:"files,omitempty"`
 	// Sysctls are set at once, and at each boot. One that is removed here keeps its value until the host reboots.
-	Sysctls map[string]intstr.IntOrString `json:"sysctls,omitempty"`
+	Sysctls map[string]SysctlValue `json:"sysctls,omitempty"`
 	// KernelModules are loaded at once, and at each boot.
 	KernelModules []string `json:"kernelModules,omitempty"`
+}
+
+// SysctlValue is text or a whole number.
+type SysctlValue = intstr.IntOrString
+
+// NewSysctlValue returns the value with that text.
+func NewSysctlValue(text string) SysctlValue {
+	if value := intstr.Parse(text); value.String() == text {
+		return value
+	}
+	return intstr.FromString(text)
 }
 
 // SecretKeyRef names one value of a Secret. The operator reads it in the Cluster's namespace.

@@ -18,11 +18,26 @@ func addSecretsFlag(flags *pflag.FlagSet, paths *[]string) {
 		"a file with the Secrets and ConfigMaps that the Cluster names; may be repeated")
 }
 
-// readSecrets reads the files of --secrets.
-func (a *app) readSecrets(ctx context.Context, paths []string) ([]manifest.Object, error) {
-	given, err := a.readObjects(ctx, paths)
-	if err != nil {
-		return nil, fmt.Errorf("--secrets: %w", err)
+// readSecrets reads the files of --secrets. Each must hold something, and no name may be given twice,
+// since objects are looked up without their namespace.
+func (a *app) readSecrets(ctx context.Context, paths []string) (given []manifest.Object, _ error) {
+	first := map[string]manifest.Position{}
+	for _, path := range paths {
+		objects, err := a.readObjects(ctx, []string{path})
+		if err != nil {
+			return nil, fmt.Errorf("--secrets: %w", err)
+		}
+		if len(objects) == 0 {
+			return nil, fmt.Errorf("--secrets: %s is empty; if a command wrote it, that may have failed", path)
+		}
+		for _, object := range objects {
+			name := object.GetKind() + " " + object.GetName()
+			if at, twice := first[name]; twice {
+				return nil, fmt.Errorf("--secrets: %s: %s is also at %s; keep one", object.Position, name, at)
+			}
+			first[name] = object.Position
+		}
+		given = append(given, objects...)
 	}
 	return given, nil
 }

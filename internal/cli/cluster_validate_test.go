@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -62,5 +63,19 @@ func TestValidateAcceptsTheExampleAndWarnsOfAnOldRelease(t *testing.T) {
 	if code != 0 || !strings.Contains(stderr, "end of life on 2026-10-27") ||
 		!strings.Contains(stderr, "before v1.34.7") {
 		t.Errorf("exit %d: %s", code, stderr)
+	}
+}
+
+func TestSecretsMustBeThereAndOnlyOnce(t *testing.T) {
+	const secret = "---\n{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: %s}}\n"
+	for text, want := range map[string]string{
+		"":                                       "--secrets: ",
+		fmt.Sprintf(secret+secret, "one", "two"): "Secret a is also at stdin:2",
+	} {
+		_, stderr, code := runPando(t, "", text, "cluster", "validate", "-f", "../../examples/cluster.yaml",
+			"--secrets", "-")
+		if code != 1 || !strings.Contains(stderr, want) {
+			t.Errorf("%q: exit %d: %s", text, code, stderr)
+		}
 	}
 }

@@ -45,6 +45,31 @@ func TestAKilledRebootIsFinishedAndRebootsNoHostTwice(t *testing.T) {
 	}
 }
 
+func TestAHostThatAlwaysAsksIsRebootedOnce(t *testing.T) {
+	w, spec := newWorld(t, 1, 2), specOf("cw")
+	spec.RebootIfNeeded = true
+	w.hosts["h1"].RebootError = "no dnf plugin"
+	w.converge(spec, map[Action]int{})
+	h := w.hosts["h2"]
+	h.RebootRequired, h.alwaysAsks = true, true
+	w.converge(spec, map[Action]int{})
+	notes := fmt.Sprint(Preview(spec, w.op, w.observe(spec)).Warnings)
+	if h.rebooted != 1 || !strings.Contains(notes, "h2: it still asks") || !strings.Contains(notes, "no dnf plugin") {
+		t.Errorf("it was rebooted %d times, with the notes %s", h.rebooted, notes)
+	}
+}
+
+func TestNoHostIsRebootedWhileTheNetworkOfAnotherStarts(t *testing.T) {
+	s := running(t, "cww")
+	s.State.Reboots = Reboots{"h2": "earlier", "h3": ""}
+	for host, want := range map[string]string{"h2": "", "h3": "reboot h3!~"} {
+		s.State.Network.NotReady = []Problem{{Host: host, Reason: "a pod is not ready"}}
+		if got := outline(Decide(s.Spec, s.op, s.State).Steps); got != want {
+			t.Errorf("with a pod on %s it takes %q, want %q", host, got, want)
+		}
+	}
+}
+
 func TestRebootPlans(t *testing.T) {
 	all := Reboots{"h1": "", "h2": "", "h3": "", "h4": ""}
 	for name, tt := range map[string]struct {

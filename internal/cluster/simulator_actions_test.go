@@ -103,7 +103,11 @@ func (w *world) acts(step Step) []act {
 	case Reboot:
 		w.checkReboot(step)
 		drain := editNode(func(n *Node) { n.Cordoned = n.Cordoned || step.Drains })
-		down := inUnit(func() { h.restarting = true; h.rebooted++; w.newBoot(name) })
+		down := inUnit(func() {
+			w.newBoot(name)
+			h.restarting, h.RebootRequired, h.RebootDidNotHelp = true, h.alwaysAsks, h.alwaysAsks
+			h.rebooted++
+		})
 		return []act{drain, down, inUnit(func() { h.restarting = false }), w.needingQuorum(local(w.tick)), label}
 	case ApplyAddon:
 		w.checkHooksCanRun(step)

@@ -52,6 +52,8 @@ type simHost struct {
 	servers    string
 	// rebooted counts the reboots that steps have caused.
 	rebooted int
+	// alwaysAsks says that no reboot ends its request for one.
+	alwaysAsks bool
 }
 
 // task is a step under way.

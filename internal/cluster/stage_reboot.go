@@ -28,7 +28,7 @@ func rebootHosts(s *snapshot) Decision {
 	requested := Reboots{}
 	for _, h := range s.hosts {
 		_, recorded := s.state.Reboots[h.Name]
-		asks := s.spec.RebootIfNeeded && h.RebootRequired && h.wanted() && h.joined()
+		asks := s.spec.RebootIfNeeded && h.RebootRequired && !h.RebootDidNotHelp && h.wanted() && h.joined()
 		if !recorded && !s.running(Reboot) && (asks || s.op.Reboot.due(h)) {
 			requested[h.Name] = h.Facts.BootID
 		}
@@ -85,6 +85,11 @@ func nextReboots(s *snapshot) Decision {
 			q.add(h)
 		}
 	}
+	for _, problem := range s.state.Network.NotReady {
+		if h := s.host(problem.Host); h != nil && h.idleNode() && !awaitsReboot(s, h) {
+			q.waits = append(q.waits, problem)
+		}
+	}
 	return q.next(s, rebootStep)
 }
 
@@ -100,4 +105,20 @@ func rebootStep(s *snapshot, h *hostView) Step {
 		step.Destroys = evictedPods
 	}
 	return step
+}
+
+// rebootWarnings names the hosts for which spec.upgrade.rebootIfNeeded does nothing.
+func rebootWarnings(s *snapshot) []Problem {
+	var all groupedProblems
+	for _, h := range s.hosts {
+		switch {
+		case !h.wanted() || !h.joined():
+		case h.RebootError != "":
+			all.add(h.Name, "it is not known whether it needs a reboot: "+h.RebootError, "")
+		case h.RebootDidNotHelp:
+			all.add(h.Name, "it still asks for a reboot after it had one, and is not rebooted again",
+				"find what asks for it; `pando cluster reboot --host` reboots it all the same")
+		}
+	}
+	return all.list()
 }

@@ -131,7 +131,10 @@ type HostState struct {
 
 	// RebootRequired says that the host asks for a reboot. It is looked up only if the run depends on it.
 	RebootRequired bool
-	ShuttingDown   bool
+	// RebootDidNotHelp says that Pando has rebooted it for that request. RebootError says why it could not be asked.
+	RebootDidNotHelp bool
+	RebootError      string
+	ShuttingDown     bool
 
 	Certificates []Certificate
 	Adoption     *Adoption

@@ -16,7 +16,7 @@ func warnings(s *snapshot) []Problem {
 	}
 	_, ports := blockedPorts(s)
 	all := slices.Concat(caWarnings(s), s.spec.WarningsAt(s.state.Now), upgradeWarnings(s), programWarnings(s),
-		etcdWarnings(s), ports, newHostWarnings(s), skippedHostWarnings(s))
+		etcdWarnings(s), rebootWarnings(s), ports, newHostWarnings(s), skippedHostWarnings(s))
 	if LacksCloudController(s.spec, s.state) {
 		all = append(all, Problem{
 			Reason: "the spec brings no cloud controller manager, and nodes take no pods until one initializes them",

@@ -22,6 +22,15 @@ func LooksSecret(text string) bool { return secretText.MatchString(text) }
 // URLCredentials returns text without the user and the password of any URL in it.
 func URLCredentials(text string) string { return userInURL.ReplaceAllString(text, "://") }
 
+// Login hides all before the last @ of a single value such as user:password@host. The digest of an image stays.
+func Login(value string) string {
+	i := strings.LastIndex(value, "@")
+	if i < 0 || !strings.Contains(value[:i], ":") || strings.HasPrefix(value[i:], "@sha256:") {
+		return value
+	}
+	return Placeholder + value[i:]
+}
+
 var (
 	bootstrapToken = regexp.MustCompile(`\b([a-z0-9]{6})\.[a-z0-9]{16}\b`)
 	passwordInURL  = regexp.MustCompile(`(://[^/\s:@]*):[^/\s]*@`)

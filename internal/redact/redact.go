@@ -105,6 +105,19 @@ func (r *Redactor) Text(text string) string {
 	for _, span := range dump.FindAllStringIndex(text, -1) {
 		hideAll(hidden[span[0]:span[1]])
 	}
+	return replace(text, hidden)
+}
+
+// Values is Text for a log, in which most that looks like a dump is a list of errors.
+func (r *Redactor) Values(text string) string {
+	if r.IsZero() {
+		return text
+	}
+	return replace(text, r.find(text))
+}
+
+// replace puts one Placeholder for each run of hidden bytes.
+func replace(text string, hidden []bool) string {
 	var out strings.Builder
 	for i := range len(text) {
 		switch {

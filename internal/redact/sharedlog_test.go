@@ -23,3 +23,12 @@ func TestSharedLogHidesSecretsAndKeepsTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestValuesKeepsAListOfErrors(t *testing.T) {
+	var r Redactor
+	r.Add("hunter22")
+	if got := r.Values(`err="[failed to pull, hunter22 was refused]"`); got !=
+		`err="[failed to pull, (hidden) was refused]"` {
+		t.Error(got)
+	}
+}

@@ -118,7 +118,15 @@ func (u hostUpdater) reboot(ctx context.Context, t *task) error {
 	if err != nil {
 		return err
 	}
-	if err := h.Reboot(ctx, step); err != nil && !errors.Is(err, ssh.ErrUnreachable) {
+	var network kubeapi.RunningContainers
+	err = u.gateway.withAPI(ctx, func(ctx context.Context, api *kubeapi.Client) (err error) {
+		network, err = api.NetworkContainers(ctx, step.Host)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := h.Reboot(ctx, step, t.seen); err != nil && !errors.Is(err, ssh.ErrUnreachable) {
 		return err
 	}
 	boot, err := u.awaitBoot(ctx, h, step.Reboots[step.Host])
@@ -138,7 +146,7 @@ func (u hostUpdater) reboot(ctx context.Context, t *task) error {
 			case wasReady && !node.Ready:
 				return errors.New("its Node is not Ready: " + node.NotReadyReason)
 			}
-			return nil
+			return api.CheckNetworkRestarted(ctx, step.Host, network)
 		})
 		if err != nil {
 			return err

@@ -18,7 +18,8 @@ func (c Client) AddLearner(ctx context.Context, name string, peer netip.AddrPort
 	url := "https://" + peer.String()
 	_, err := call(ctx, c, c.Address, pb.NewClusterClient, pb.ClusterClient.MemberAdd,
 		&pb.MemberAddRequest{PeerURLs: []string{url}, IsLearner: true})
-	if err != nil && !errors.Is(err, rpctypes.ErrPeerURLExist) {
+	// A member's ID follows from its URL and the second in which it was added.
+	if err != nil && !errors.Is(err, rpctypes.ErrPeerURLExist) && !errors.Is(err, rpctypes.ErrMemberExist) {
 		return 0, "", fmt.Errorf("add a learner to etcd: %w", err)
 	}
 	members, err := c.listMembers(ctx)

@@ -11,6 +11,9 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 )
 
+// largestWrite is what one request may add to the database, by default.
+const largestWrite = 3 << 19
+
 // ErrStillFull says that the current data alone does not fit in the quota.
 var ErrStillFull = errors.New("delete objects, or raise quota-backend-bytes in " +
 	"spec.kubeadm.clusterConfiguration.etcd.local.extraArgs")
@@ -52,7 +55,7 @@ func (c Client) defragment(ctx context.Context, m member, revision, quota int64)
 		return err
 	}
 	status, err := call(ctx, c, m.address, pb.NewMaintenanceClient, pb.MaintenanceClient.Status, &pb.StatusRequest{})
-	if err == nil && status.DbSize >= quota {
+	if err == nil && status.DbSize+largestWrite > quota {
 		return fmt.Errorf("its data still takes %d MiB, and its quota is %d MiB; %w",
 			status.DbSize>>20, quota>>20, ErrStillFull)
 	}

@@ -72,7 +72,7 @@ func (n *Node) Observe(ctx context.Context, b *bundle.Bundle) (*Observation, err
 		o.State.Facts.ClockOffset = max(time.Until(clock), 0)
 	}
 	if n.Spec.RebootIfNeeded && o.State.Record.Phase == cluster.Joined {
-		if o.State.RebootRequired, err = n.RebootRequired(ctx); err != nil {
+		if err := n.observeReboot(ctx, &o.State); err != nil {
 			return nil, err
 		}
 	}

@@ -46,5 +46,5 @@ func (rs *ResolvedSpec) SupportRedactor() func(string) string {
 	for _, login := range logins.Auths {
 		known.Add(login.Password, login.Auth)
 	}
-	return func(text string) string { return redact.SharedLog(known.Text(text)) }
+	return func(text string) string { return redact.SharedLog(known.Values(text)) }
 }

@@ -1,12 +1,12 @@
 package resolve
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -14,6 +14,11 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/validate"
 	"github.com/pando-k8s/pando/manifest"
 )
+
+const expected = "it should be what `terraform output -json` prints"
+
+// portAsText matches a port in a map that Terraform's tomap has made one of strings.
+var portAsText = regexp.MustCompile(`("port":)"([1-9][0-9]*)"`)
 
 // hostList is the hosts of `terraform output -json`, or of `terraform output -json hosts`.
 type hostList struct {
@@ -37,11 +42,11 @@ func readHostList(text Text) (hostList, error) {
 	}
 	var value json.RawMessage
 	if err := manifest.Decode(text.Name, text.Data, &value); err != nil {
-		return list, err
+		return list, fmt.Errorf("%w; %s", err, expected)
 	}
 	var outputs map[string]output
 	var at validate.Path
-	isOutput := func(o output) bool { return o.Type != nil }
+	isOutput := func(o output) bool { return o.Type != nil && o.Value != nil }
 	if json.Unmarshal(value, &outputs) == nil && slices.ContainsFunc(slices.Collect(maps.Values(outputs)), isOutput) {
 		if value, at = outputs["hosts"].Value, (validate.Path{"hosts", "value"}); value == nil {
 			return list, fmt.Errorf("%s has no output named hosts, only %q",
@@ -52,7 +57,7 @@ func readHostList(text Text) (hostList, error) {
 		return list, err
 	}
 	if len(list.hosts) == 0 {
-		return list, fmt.Errorf("%s lists no hosts; it should be what `terraform output -json` prints", text.Name)
+		return list, fmt.Errorf("%s lists no hosts; %s", text.Name, expected)
 	}
 	return list, nil
 }
@@ -68,7 +73,7 @@ func (l *hostList) decode(value json.RawMessage, at validate.Path) error {
 			entries = append(entries, byName[name])
 		}
 	} else if len(value) > 0 && json.Unmarshal(value, &entries) != nil {
-		return l.errorAt(at, errors.New("the hosts must be a list, or a map by name"))
+		return l.errorAt(at, errors.New("the hosts must be a list, or a map by name; "+expected))
 	}
 	var errs []error
 	for i, entry := range entries {
@@ -76,16 +81,39 @@ func (l *hostList) decode(value json.RawMessage, at validate.Path) error {
 		if names != nil {
 			host.Name, path = names[i], at.To(names[i])
 		}
-		decoder := json.NewDecoder(bytes.NewReader(entry))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&host); err != nil {
-			errs = append(errs, l.errorAt(path, fmt.Errorf("it is not an entry of spec.hosts: %w", err)))
+		if invalid := l.decodeHost(entry, path, i, &host); invalid != nil {
+			errs = append(errs, invalid...)
 		} else if l.paths[host.Name] != nil {
 			errs = append(errs, l.errorAt(path, fmt.Errorf("the name %q is listed twice", host.Name)))
 		}
 		l.hosts, l.paths[host.Name] = append(l.hosts, host), path
 	}
 	return errors.Join(errs...)
+}
+
+// decodeHost takes one field at a time, so that each error has its own line.
+func (l hostList) decodeHost(entry json.RawMessage, at validate.Path, index int, host *v1alpha1.Host) (errs []error) {
+	var fields map[string]json.RawMessage
+	isMap := json.Unmarshal(entry, &fields) == nil
+	_ = json.Unmarshal(fields["name"], &host.Name) // a bad one is reported below
+	subject := fmt.Sprintf("host %q", host.Name)
+	if host.Name == "" {
+		subject = fmt.Sprint("host ", index+1)
+	}
+	if !isMap {
+		const example = `{address = "192.0.2.21", roles = ["worker"]}`
+		return []error{l.errorAt(at, fmt.Errorf("%s must be a map such as %s", subject, example))}
+	}
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		field, _ := json.Marshal(map[string]json.RawMessage{key: fields[key]}) // it has just been decoded
+		if key == "ssh" {
+			field = portAsText.ReplaceAll(field, []byte("$1$2"))
+		}
+		if invalid, ok := errors.AsType[*manifest.Error](manifest.Decode(l.text.Name, field, host)); ok {
+			errs = append(errs, l.errorAt(at.To(key), fmt.Errorf("%s: %w", subject, invalid.Err)))
+		}
+	}
+	return errs
 }
 
 func (l hostList) errorAt(path validate.Path, err error) error {

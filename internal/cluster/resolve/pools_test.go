@@ -148,7 +148,7 @@ func TestHostsFromTerraform(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		whole(strings.Replace(list, "10.0.0.2", "", 1)):       `hosts.json:3`,
-		whole(strings.Replace(list, `"pool"`, `"zone"`, 1)):   `unknown field "zone"`,
+		whole(strings.Replace(list, `"pool"`, `"zone"`, 1)):   `host "h1": zone is an unknown field`,
 		whole(strings.Replace(list, "h2", "h1", 1)):           `"h1" is listed twice`,
 		strings.Replace(whole(list), `"hosts"`, `"nodes"`, 1): `no output named hosts, only ["nodes" "token"]`,
 		whole(`"10.0.0.1"`): "must be a list, or a map by name",

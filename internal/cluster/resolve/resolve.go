@@ -59,14 +59,15 @@ func checkEtcdRole(spec cluster.Spec) (errs validate.Errors) {
 	return errs
 }
 
-// Lint is like Cluster, but also finds the errors that only a plan would report: settings that the release rejects,
-// and errors in the addons' inline manifests. Those must not keep a running cluster from being backed up or deleted.
+// Lint is like Cluster, but also finds the errors that only a plan would report: settings that cannot work,
+// clashing addresses, and errors in the addons' inline manifests.
+// Those must not keep a running cluster from being backed up or deleted.
 // Secrets are checked only if some are given.
 func Lint(c *v1alpha1.Cluster, secrets Secrets) (*host.ResolvedSpec, error) {
 	resolved, err := Cluster(c, secrets)
 	errs, _ := errors.AsType[validate.Errors](err)
 	config, _ := kubeadm.New(c)
-	errs = append(errs, config.Rejected()...)
+	errs = slices.Concat(errs, config.Rejected(), config.Lint(c.Spec).Unworkable, validate.HostAddresses(c.Spec))
 	if len(secrets) > 0 {
 		errs = append(errs, secrets.fill(&host.ResolvedSpec{Declared: c.Spec})...)
 	}
@@ -109,7 +110,11 @@ func newSpec(c *v1alpha1.Cluster, config *kubeadm.Config) cluster.Spec {
 		Revisions:       config.Revisions(c.Spec.Files),
 		MaxUnavailable:  int(max(1, c.Spec.Upgrade.MaxUnavailable)),
 	}
-	for _, invalid := range config.Rejected() {
+	findings := config.Lint(c.Spec)
+	for _, doubt := range append(findings.Doubtful, doubtfulFiles(c.Spec)...) {
+		spec.Warnings = append(spec.Warnings, cluster.Problem{Reason: validate.Errors{doubt}.Error()})
+	}
+	for _, invalid := range append(config.Rejected(), findings.Unworkable...) {
 		spec.Rejected = append(spec.Rejected, cluster.Problem{Reason: validate.Errors{invalid}.Error()})
 	}
 	if versions.Older(spec.Version, release.LowestSafe) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 
@@ -48,7 +49,8 @@ func (s Secrets) fill(resolved *host.ResolvedSpec) (errs validate.Errors) {
 	})
 	config, complete := addon.DockerConfig{Auths: map[string]authn.AuthConfig{}}, true
 	for i, registry := range resolved.Declared.Registries {
-		if registry.SecretRef == nil {
+		// Package validate refuses a name with a login in it, which the errors here would repeat.
+		if registry.SecretRef == nil || strings.Contains(registry.Name, "@") {
 			continue
 		}
 		secret, err := s.get(registry.SecretRef.Name)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pando-k8s/pando/internal/redact"
 	"github.com/pando-k8s/pando/internal/text/fieldpath"
 )
 
@@ -29,8 +30,14 @@ type Error struct {
 // Errors collects all the invalid fields of a Cluster.
 type Errors []Error
 
-// Add records an error.
+// Add records an error. It hides a login in any value, since people put one before a host's name.
 func (e *Errors) Add(at Path, format string, args ...any) {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if value, isText := arg.(string); isText {
+			args[i] = redact.Login(value)
+		}
+	}
 	*e = append(*e, Error{at, fmt.Sprintf(format, args...)})
 }
 

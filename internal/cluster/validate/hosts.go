@@ -44,7 +44,12 @@ func (e *Errors) hosts(at Path, spec v1alpha1.ClusterSpec) {
 
 func (e *Errors) host(at Path, host v1alpha1.Host) {
 	e.name(at.To("name"), host.Name)
-	e.address(at.To("address"), host.Address)
+	if host.Address == "" && host.State == v1alpha1.StateAbsent {
+		e.Add(at.To("address"), "is missing: a host that is to be removed needs the address that it had, even if its "+
+			"machine is gone; if it has been removed, drop this entry")
+	} else {
+		e.address(at.To("address"), host.Address)
+	}
 	if host.InternalAddress != "" {
 		e.address(at.To("internalAddress"), host.InternalAddress)
 	}

@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -15,8 +16,16 @@ import (
 var (
 	sysctlPattern = regexp.MustCompile(`^[a-z][a-z0-9_]*([./][A-Za-z0-9_-]+)+$`)
 	modulePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]*$`)
-	// requiredSysctls are those that Pando sets to 1 on every host.
-	requiredSysctls = []string{"net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables"}
+	// requiredSysctls have the values without which pods have no network, and ipv6Sysctls those for dual stack.
+	requiredSysctls = map[string]string{
+		"net.ipv4.ip_forward": "1", "net.ipv4.conf.all.forwarding": "1", "net.ipv4.conf.default.forwarding": "1",
+		"net.bridge.bridge-nf-call-iptables": "1",
+	}
+	ipv6Sysctls = map[string]string{
+		"net.ipv6.conf.all.forwarding": "1", "net.ipv6.conf.default.forwarding": "1",
+		"net.ipv6.conf.all.disable_ipv6": "0", "net.ipv6.conf.default.disable_ipv6": "0",
+		"net.bridge.bridge-nf-call-ip6tables": "1",
+	}
 )
 
 func (e *Errors) pools(at Path, spec v1alpha1.ClusterSpec) {
@@ -31,7 +40,7 @@ func (e *Errors) pools(at Path, spec v1alpha1.ClusterSpec) {
 		e.files(at.To("files"), pool.Files)
 		for _, key := range slices.Sorted(maps.Keys(pool.Sysctls)) {
 			value := pool.Sysctls[key]
-			e.sysctl(at.To("sysctls", key), key, value.String())
+			e.sysctl(at.To("sysctls", key), key, value.String(), spec.Network.IPv6 != nil)
 		}
 		for j, module := range pool.KernelModules {
 			if !modulePattern.MatchString(module) {
@@ -47,15 +56,20 @@ func (e *Errors) pools(at Path, spec v1alpha1.ClusterSpec) {
 	}
 }
 
-func (e *Errors) sysctl(at Path, key, value string) {
+func (e *Errors) sysctl(at Path, key, value string, dualStack bool) {
+	dotted := strings.ReplaceAll(key, "/", ".")
+	required := requiredSysctls[dotted]
+	if dualStack {
+		required = cmp.Or(required, ipv6Sysctls[dotted])
+	}
 	switch {
 	case !sysctlPattern.MatchString(key):
 		e.Add(at, "%q is not a sysctl such as vm.max_map_count", key)
 	case strings.TrimSpace(value) == "" ||
 		strings.ContainsFunc(strings.ReplaceAll(value, "\t", " "), unicode.IsControl):
 		e.Add(at, "needs a value on one line")
-	case slices.Contains(requiredSysctls, strings.ReplaceAll(key, "/", ".")) && value != "1":
-		e.Add(at, "must be 1, since pods need it")
+	case required != "" && strings.TrimSpace(value) != required:
+		e.Add(at, "must be %s, since pods need it", required)
 	}
 }
 

@@ -102,8 +102,8 @@ func (w kubeconfigWriter) deleteSecret(ctx context.Context, name string) error {
 	return client.IgnoreNotFound(err)
 }
 
-// isStale reports whether a kubeconfig is damaged, halfway to its expiry, from or for other CAs than the cluster has now,
-// or points to an API server that is down or leaving while another one is ready.
+// isStale reports whether a kubeconfig is damaged, halfway to its expiry, from or for other CAs than the cluster has
+// now, or points to an API server that is down or leaving while another one is ready.
 func isStale(data []byte, seen observation) bool {
 	config, err := clientcmd.Load(data)
 	if err != nil || config.Contexts[config.CurrentContext] == nil {

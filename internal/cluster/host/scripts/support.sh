@@ -21,6 +21,7 @@ for record in mark receipt trial; do
 done
 for unit in $units; do part "logs/$unit.log" journalctl -q --no-pager -o short-iso -n 5000 -u "$unit"; done
 part logs/kernel.log journalctl -q --no-pager -o short-iso -n 1000 -k
+part logs/kernel-previous-boot.log journalctl -q --no-pager -o short-iso -n 1000 -k -b -1
 [ ! -f /run/pando/step.log ] || part logs/last-step.log cat /run/pando/step.log
 for container in etcd kube-apiserver kube-controller-manager kube-scheduler kube-proxy coredns; do
 	# The latest two starts: after a crash, the cause is in the earlier one.
@@ -29,4 +30,9 @@ for container in etcd kube-apiserver kube-controller-manager kube-scheduler kube
 	streams='stderr|stdout'
 	[ $container != kube-apiserver ] || streams=stderr
 	[ -z "$logs" ] || part "logs/$container.log" grep -hE "^[^ ]+ ($streams) " $logs
+done
+for pod in kube-system_pando-flannel/flannel kube-system_pando-network-policy/policy \
+	metallb-system_controller/controller metallb-system_speaker/speaker; do
+	logs=$(ls -tr /var/log/pods/"${pod%/*}"-*/"${pod#*/}"/*.log 2>/dev/null | tail -n 4)
+	[ -z "$logs" ] || part "logs/network-${pod#*/}.log" cat $logs
 done
