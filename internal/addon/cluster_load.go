@@ -40,7 +40,7 @@ type outline struct {
 	objects    int
 	images     []string
 	podNetwork bool
-	// tolerated are the keys of the taints that its pods name, and hooks says that a hook runs a pod.
+	// tolerated are the taints that its cloud controller manager names, and hooks says that a hook runs a pod.
 	tolerated []string
 	hooks     bool
 	// apis are those that its CRDs add.
@@ -131,7 +131,7 @@ func outlineOf(
 	all := slices.Concat(content.CRDs, content.objects)
 	result.objects, result.images = len(all), bundle.ImagesIn(running...)
 	result.podNetwork, result.apis = slices.ContainsFunc(all, mountsCNIConfig), chart.APIsOf(all)
-	result.tolerated = toleratedTaints(content.objects)
+	result.tolerated = cloudTolerations(content.objects)
 	return result, nil
 }
 

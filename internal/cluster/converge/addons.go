@@ -33,7 +33,7 @@ func (t *addonTracker) load(ctx context.Context) (err error) {
 	}
 	for i, a := range t.resolved.Spec.Addons {
 		t.resolved.Spec.Addons[i].PodNetwork = t.set.BringsPodNetwork(a.Name)
-		t.resolved.Spec.Addons[i].CloudController = !a.BuiltIn && t.set.Tolerates(a.Name, cluster.UninitializedTaint)
+		t.resolved.Spec.Addons[i].CloudController = t.set.HasCloudController(a.Name, cluster.UninitializedTaint)
 		t.resolved.Spec.Addons[i].RunsHooks = t.set.RunsHooks(a.Name)
 	}
 	return nil
