@@ -87,7 +87,11 @@ func diff(c Component, old, wanted Settings) []string {
 	}
 	var lines []string
 	for _, key := range wanted.changedFrom(old) {
-		if key != UnfinishedKey {
+		switch key {
+		case UnfinishedKey:
+		case PreviousEndpointKey:
+			lines = append(lines, fmt.Sprintf("%s: leaves the endpoint %s", c, old[key]))
+		default:
 			lines = append(lines, fmt.Sprintf("%s: %s: %s -> %s", c, key, show(old, key), show(wanted, key)))
 		}
 	}

@@ -16,10 +16,15 @@ type Adoption struct {
 // adoptHosts adopts all hosts at once.
 func adoptHosts(s *snapshot) Decision {
 	var d Decision
+	revisions := s.state.Revisions
+	if revisions[KubeProxy] != nil { // its endpoint is observed each time, and never recorded
+		revisions = revisions.with(Revisions{KubeProxy: cloneMap(revisions[KubeProxy])})
+		delete(revisions[KubeProxy], PreviousEndpointKey)
+	}
 	for _, h := range s.hosts {
 		if h.unadopted() && !h.busy() {
 			step := h.step(Adopt, "kubeadm made it a node, without Pando")
-			step.Record, step.Revisions, step.Changes = h.Record, s.state.Revisions, h.Adoption.LostSettings
+			step.Record, step.Revisions, step.Changes = h.Record, revisions, h.Adoption.LostSettings
 			step.Destroys = "its own units and configuration of containerd and the kubelet, of which a copy is kept"
 			d.Steps = append(d.Steps, step)
 		}
@@ -37,6 +42,13 @@ func checkAdoption(s *snapshot) []Problem {
 		checkHostAdoption(s, h, func(reason, remedy string) { grouped.add(h.Name, reason, remedy) })
 	}
 	problems := grouped.list()
+	hasData := func(h *hostView) bool { return h.EtcdService != nil || h.Record.EtcdDir != "" }
+	if s.spec.StackedEtcd() && !s.any(hasData) {
+		return append(problems, Problem{
+			Reason: "none of the hosts runs a member of etcd",
+			Remedy: "list etcd's hosts with the role etcd, or describe it in spec.etcd.external",
+		})
+	}
 	if !s.state.Available {
 		return append(problems, Problem{
 			Reason: "the cluster does not answer: " + s.state.UnavailableReason,

@@ -49,23 +49,29 @@ func syncStep(s *snapshot, h *hostView, routes *RouteTable) (step Step, needed b
 	if changes := labelChanges(h.Host, h.node); len(changes) > 0 && !awaitsReboot(s, h) {
 		return h.step(UpdateLabels, shorten.List(changes)), true
 	}
-	changes := certSANChanges(h)
-	reason := "the names of its API server have changed: " + shorten.List(changes)
-	return h.step(ReissueAPIServerCertificate, reason), len(changes) > 0
+	// A name that only has to go may be that of an earlier endpoint, so it is left to retireEndpoint.
+	return reissueStep(h, certSANChanges(h)), lacksCertSAN(h)
 }
 
-// certSANChanges ignores the node's own name and address, which are in its certificate anyway.
 func certSANChanges(h *hostView) (changes []string) {
-	list := func(verb string, names, except []string) {
-		for _, name := range names {
-			if !slices.Contains(except, name) && name != h.Name && name != h.IP.String() {
-				changes = append(changes, verb+" "+name)
-			}
-		}
+	for _, name := range certSANsBeyond(h, h.Host.CertSANs, h.HostState.CertSANs) {
+		changes = append(changes, "add "+name)
 	}
-	list("add", h.Host.CertSANs, h.HostState.CertSANs)
-	list("remove", h.HostState.CertSANs, h.Host.CertSANs)
+	for _, name := range certSANsBeyond(h, h.HostState.CertSANs, h.Host.CertSANs) {
+		changes = append(changes, "remove "+name)
+	}
 	return changes
+}
+
+func lacksCertSAN(h *hostView) bool {
+	return len(certSANsBeyond(h, h.Host.CertSANs, h.HostState.CertSANs)) > 0
+}
+
+// certSANsBeyond ignores the node's own name and address, which are in its certificate anyway.
+func certSANsBeyond(h *hostView, names, except []string) []string {
+	return slices.DeleteFunc(without(names, except), func(name string) bool {
+		return name == h.Name || name == h.IP.String()
+	})
 }
 
 // proxyBackends lists the control planes that belong behind each node's proxy, sorted. Those yet to join are

@@ -12,10 +12,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
-var (
-	foreignScript = script("inspect", "observe-endpoint")
-	renderScript  = asset("scripts/inspect-rendered.sh")
-)
+var foreignScript = script("inspect", "observe-endpoint")
 
 // Foreign is what adoption reads of a host, whichever tool set it up.
 // Where Kubespray names its own folder of keys, it has kubeadm's.

@@ -2,8 +2,6 @@ package host
 
 import (
 	"fmt"
-	"net"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -35,7 +33,7 @@ func (rs *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
 		ControlPlane: len(o.Credentials.Kubeconfig) > 0 && a.has("live-kube-apiserver"),
 		IP:           state.IP, IPv6: state.Network.IPv6, Settings: rs.Spec.Settings,
 	}
-	if state.Record.ControlPlane && a.has("live-etcd") {
+	if state.Record.ControlPlane && a.has("live-etcd") || state.EtcdService != nil {
 		state.Record.EtcdDir = rs.Spec.EtcdDir
 	}
 	o.installed = installRecord{Format: recordFormat, Kubernetes: rs.Spec.Version, Programs: map[string]string{}}
@@ -50,28 +48,47 @@ func (rs *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
 		state.Revisions[c], a.Blockers = existing.Settings, append(a.Blockers, existing.Blockers...)
 	}
 	kubelet := rs.Spec.RevisionsOf(host)[cluster.Kubelet]
-	add(cluster.Kubelet, rs.Kubeadm.InspectKubelet(kubelet, a.blob("kubelet-config"), a.blob("defaults")))
+	add(cluster.Kubelet, rs.Kubeadm.InspectKubelet(kubelet, a.config("kubelet-config"), a.blob("defaults")))
 	if state.Record.ControlPlane && a.checkControlPlane(o) {
-		for _, c := range cluster.StaticPods() {
-			if declared, runs := rs.Spec.Revisions[c]; runs && (c != cluster.Etcd || a.has("rendered-etcd")) {
-				add(c, kubeadm.InspectPod(c, declared, a.blob("live-"+string(c)), a.blob("rendered-"+string(c))))
-				rs.noteChangedFiles(state.Revisions[c], o.report.files())
-			}
-		}
+		a.inspectPods(o, add)
 		state.EtcdTag = kubeadm.ImageTag(a.blob("live-etcd"))
 		o.installed.Tags.Etcd = state.EtcdTag
 	}
+	a.checkKubespray(host, o)
 	state.Staged, state.Adoption = rs.Spec.Version, &a.Adoption
 	state.Certificates = o.report.certificates(state.Record.EtcdDir != "")
-	state.KubeletFlags = flagNames(strings.Join(kubeletArguments(o.inspection), " "))
+	state.KubeletFlags = flagNames(strings.Join(rs.keptKubeletArguments(host, o), " "))
 	// The other way round is allowed: such a node keeps its flag.
 	a.blockIf(rs.Declared.CloudProvider != "" && !slices.Contains(state.KubeletFlags, "cloud-provider"),
 		"remove spec.cloudProvider", "its kubelet runs without --cloud-provider")
 	rs.readVersions(o)
 	rs.findDrift(host, o, nil)
 	state.MissingArtifacts, state.Restarts = nil, []string{containerdService, kubeletService}
+	if rs.Spec.LocalProxy {
+		state.MissingArtifacts = []string{haproxyArtifact}
+	}
+	if image := rs.missingEtcdImage(host, o); image != "" && state.EtcdService != nil {
+		state.MissingArtifacts = append(state.MissingArtifacts, image)
+	}
 	if len(state.StaleFiles) == 0 {
 		state.StaleFiles = []string{"the running containerd, kubelet"}
+	}
+}
+
+// inspectPods compares a control plane's static pods with those that kubeadm has rendered from the spec.
+func (a *adoptionCheck) inspectPods(o *Observation, add func(cluster.Component, kubeadm.Existing)) {
+	for _, c := range cluster.StaticPods() {
+		live, rendered := "live-"+string(c), "rendered-"+string(c)
+		if declared, runs := a.Spec.Revisions[c]; runs && (c != cluster.Etcd || a.has(live) && a.has(rendered)) {
+			add(c, kubeadm.InspectPod(c, declared, a.config(live), a.blob(rendered), a.movableFlags()...))
+			a.noteChangedFiles(o.State.Revisions[c], o.report.files())
+		}
+	}
+	if a.usesEtcdService(a.report) && o.State.EtcdService == nil { // it goes on using the members on other hosts
+		settings := o.State.Revisions[cluster.APIServer]
+		delete(settings, "--etcd-servers")
+		settings[cluster.EtcdServersKey] = kubeadm.EtcdServers(a.blob("live-kube-apiserver"))
+		o.Credentials.EtcdCA = a.blob("kubespray-etcd-ca")
 	}
 }
 
@@ -104,8 +121,6 @@ func (a *adoptionCheck) checkPrograms(r *installRecord) {
 	a.blockIf(slices.Contains(a.report["running"], "docker"), "Pando needs containerd to itself", "it runs Docker")
 }
 
-const kubesprayKubeletConfig = "/etc/kubernetes/kubelet-config.yaml"
-
 // unitArguments are those that Pando's unit passes to the kubelet.
 func unitArguments() []string {
 	return []string{"--config=/var/lib/kubelet/config.yaml", "--kubeconfig=/etc/kubernetes/kubelet.conf",
@@ -122,7 +137,6 @@ func kubeletArguments(inspection report) []string {
 }
 
 func (a *adoptionCheck) checkKubelet() {
-	a.blockIf(a.has("kubespray"), "Pando needs kubeadm's default", "its kubelet reads %s", kubesprayKubeletConfig)
 	for _, argument := range kubeletArguments(a.report) {
 		name, value, _ := strings.Cut(argument, "=")
 		otherPath := name == "--config" || name == "--kubeconfig" || name == "--root-dir" && value != "/var/lib/kubelet"
@@ -134,22 +148,17 @@ func (a *adoptionCheck) checkKubelet() {
 	}
 }
 
-var serverLine = regexp.MustCompile(`(?m)^\s*server: "?https://([^\s"/]+)`)
-
 // checkControlPlane also reports whether there are manifests to compare.
 func (a *adoptionCheck) checkControlPlane(o *Observation) bool {
-	if server := serverLine.FindSubmatch(o.Credentials.Kubeconfig); server != nil {
-		host, port, _ := net.SplitHostPort(string(server[1]))
-		remedy := fmt.Sprintf("set spec.controlPlaneEndpoint to {host: %s, port: %s}", host, port)
-		a.blockIf(string(server[1]) != a.Kubeadm.Endpoint || a.Spec.LocalProxy, remedy,
-			"it reaches the API at %s", server[1])
-	}
+	a.checkEndpoint(o)
+	stacked := a.has("live-etcd")
 	for _, path := range a.Kubeadm.SharedFiles() {
-		needed := strings.HasSuffix(path, ".key") && a.has("live-etcd") == a.Spec.StackedEtcd()
+		needed := strings.HasSuffix(path, ".key") && (stacked || !slices.Contains(kubeadm.EtcdCAFiles, path))
 		a.blockIf(needed && !slices.Contains(a.report["key"], path),
 			"Pando needs the CAs' keys on every control plane", "it lacks %s", path)
 	}
-	switch stacked := a.has("live-etcd"); {
+	switch {
+	case a.usesEtcdService(a.report):
 	case stacked != a.Spec.StackedEtcd():
 		a.blockIf(stacked, "remove spec.etcd.external", "it runs etcd as a static pod")
 		a.blockIf(!stacked, "describe the one that it uses in spec.etcd.external", "it runs no etcd as a static pod")

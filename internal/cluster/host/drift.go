@@ -59,6 +59,7 @@ func decodeRecord[T any](data []byte) T {
 // findDrift compares a host that Pando manages with the spec.
 func (rs *ResolvedSpec) findDrift(host *cluster.Host, o *Observation, b *bundle.Bundle) {
 	state, units := &o.State, o.report.units()
+	rs.readEndpoint(o)
 	state.MissingArtifacts = rs.missingArtifacts(host, o, b)
 	restarts := slices.Clone(o.report["restart"])
 	if o.installed.Format > 0 {
@@ -119,7 +120,8 @@ func (rs *ResolvedSpec) compareFiles(
 		}
 	}
 	for _, path := range o.report["owned-files"] {
-		if !slices.ContainsFunc(wanted, func(f file) bool { return f.path == path }) {
+		stillUsed := !rs.Spec.LocalProxy && belongsToProxy(path)
+		if !stillUsed && !slices.ContainsFunc(wanted, func(f file) bool { return f.path == path }) {
 			obsolete = append(obsolete, file{path: path, reader: readerOf(path)})
 		}
 	}

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -34,6 +33,8 @@ type traits struct {
 	noDropIns bool
 	// Each of these adds a file.
 	noDefaultRoute, noNameserver, crictl bool
+	// servesLocalhost follows from the host's roles. kubesprayProxy says that the port for that is still taken.
+	servesLocalhost, kubesprayProxy bool
 }
 
 const (
@@ -62,6 +63,7 @@ func (rs *ResolvedSpec) traitsOf(o *Observation, current installRecord) traits {
 			(!mayBeBrief || owned(offlineResolvConf)),
 		crictl: crictl && !declared && (!configured || owned(crictlConfig)),
 	}
+	t.kubesprayProxy = r.has("kubespray-proxy")
 	// A configuration that an earlier release wrote stays until there is a drop-in, so that nothing restarts for it.
 	t.noDropIns = !r.has("containerd-drop-in") && !slices.ContainsFunc(o.declaredPaths, IsContainerdDropIn)
 	t.noDropIns = t.noDropIns && r.files()[containerdConfigFile].digest == sha256Hex(containerdConfig(t))
@@ -75,6 +77,7 @@ func (rs *ResolvedSpec) possibleFiles(host *cluster.Host) []file {
 
 // files returns every file that Pando keeps on the host, but for those that follow the cluster's membership.
 func (rs *ResolvedSpec) files(host *cluster.Host, t traits) []file {
+	t.servesLocalhost = rs.servesLocalhost(host)
 	return slices.Concat(rs.systemFiles(t), rs.registryFiles(), kernelFiles(rs.poolOf(host)), rs.declaredFiles(host))
 }
 
@@ -88,12 +91,12 @@ func (rs *ResolvedSpec) systemFiles(t traits) []file {
 		unit(containerdService),
 		kubelet,
 		{containerdConfigFile, containerdConfig(t), 0o644, containerdService},
-		{"/etc/pando/kernel.sh", asset("units/kernel.sh"), 0o644, ""},
+		rs.kernelScript(),
 		{"/etc/sysctl.d/99-zz-pando.conf",
 			header + "net.ipv4.ip_forward = 1\n-net.bridge.bridge-nf-call-iptables = 1\n", 0o644, ""},
 	}
 	if rs.Spec.LocalProxy {
-		files = append(files, unit(proxyService, "@ROOT@", cmp.Or(t.haproxyRoot, oldHAProxyRoot)))
+		files = append(files, proxyFiles(t)...)
 	}
 	if t.noDefaultRoute {
 		files = append(files, unit(routeService, "@SERVICES@", rs.Spec.ServiceCIDR.String(), "@NODE@", t.ip.String()))
@@ -115,7 +118,19 @@ func (rs *ResolvedSpec) systemFiles(t traits) []file {
 	return files
 }
 
-const proxyEnvFile = "/etc/pando/proxy.env"
+const (
+	proxyEnvFile     = "/etc/pando/proxy.env"
+	kernelScriptFile = "/etc/pando/kernel.sh"
+)
+
+// kernelScript runs before containerd starts, and so before the kubelet.
+func (rs *ResolvedSpec) kernelScript() file {
+	text := asset("units/kernel.sh")
+	if rs.Kubeadm.ProtectsKernel {
+		text += asset("units/kernel-defaults.sh")
+	}
+	return file{kernelScriptFile, text, 0o644, ""}
+}
 
 // unit returns a service's unit file, given pairs of a text in it and what takes its place.
 func unit(service string, replacements ...string) file {

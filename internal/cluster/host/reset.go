@@ -66,7 +66,7 @@ func kubeadmFiles(record cluster.HostRecord) []string {
 		add(kubeadm.PKIDir,
 			[]string{"apiserver", "apiserver-kubelet-client", "front-proxy-ca", "front-proxy-client"}, ".crt", ".key")
 		add(kubeadm.PKIDir, []string{"ca.key", "sa.key", "sa.pub"}, "")
-		paths = append(paths, kubeadm.EncryptionFile)
+		paths = slices.Concat(paths, []string{kubeadm.EncryptionFile}, rotationFiles)
 	}
 	if record.HasEtcdKeys() {
 		add(kubeadm.ManifestsDir, []string{"etcd"}, ".yaml")

@@ -50,6 +50,8 @@ type Config struct {
 	DNSAddress    netip.Addr
 	AllowSwap     bool
 	AllowCgroupV1 bool
+	// ProtectsKernel says that some kubelets require the kernel's settings to be right, and do not set them.
+	ProtectsKernel bool
 	// OwnResolvConf says that the spec names the file whose nameservers pods get.
 	OwnResolvConf bool
 	// OwnEncryption says that Pando makes EncryptionFile.
@@ -106,6 +108,9 @@ func (c *Config) mergeCluster(declared *v1alpha1.Cluster, errs *validate.Errors)
 	if floating := c.network.APIAddress; floating.IsValid() {
 		c.certSANs = append(c.certSANs, floating.String())
 	}
+	if spec.LocalhostAPI {
+		c.certSANs = append(c.certSANs, "localhost")
+	}
 	pods, services := c.subnets()
 
 	enforce(errs, at.To("kubernetesVersion"), &cc.KubernetesVersion, spec.Version, "set spec.version instead")
@@ -130,8 +135,11 @@ func (c *Config) mergeCluster(declared *v1alpha1.Cluster, errs *validate.Errors)
 	if !cc.DNS.Disabled {
 		c.DNSAddress = c.serviceAddress(10)
 	}
-	if bits := c.nodeMask("", 24) - c.PodCIDR.Bits(); bits >= 0 {
+	if bits := c.nodeMask("", c.nodeMask("-ipv4", 24)) - c.PodCIDR.Bits(); bits >= 0 {
 		c.MaxNodes = 1 << min(bits, 30)
+	}
+	if flag(cc.ControllerManager.ExtraArgs, "allocate-node-cidrs") == "false" {
+		c.MaxNodes = 1 << 30 // the pod network divides the range itself
 	}
 }
 
@@ -201,6 +209,7 @@ func (c *Config) mergeKubelet(spec v1alpha1.ClusterSpec, errs *validate.Errors) 
 		errs.Add(at.To("healthzPort"), "cannot be 0: kubeadm and Pando check the kubelet there")
 	}
 	c.KubeletHealth = net.JoinHostPort(cmp.Or(typed.HealthzBindAddress, "127.0.0.1"), fmt.Sprint(*port))
+	c.ProtectsKernel = typed.ProtectKernelDefaults
 	c.AllowSwap = typed.FailSwapOn != nil && !*typed.FailSwapOn
 	c.AllowCgroupV1 = !*cmp.Or(typed.FailCgroupV1, new(!c.release.CgroupV1))
 	c.OwnResolvConf, c.gates["kubeletConfiguration"] = typed.ResolverConfig != nil, typed.FeatureGates

@@ -44,7 +44,7 @@ func remedyForFlag(name, live string) string {
 			return "set spec.encryptSecrets to false"
 		}
 		return "put that flag in " + at + "apiServer.extraArgs"
-	case "node-cidr-mask-size":
+	case nodeMaskFlag, nodeMaskFlag + "-ipv4", nodeMaskFlag + "-ipv6":
 		return "give that flag the same value in " + at + "controllerManager.extraArgs"
 	case "service-account-issuer":
 		return "set " + at + "networking.dnsDomain to match, or put that flag in its apiServer.extraArgs"
@@ -66,7 +66,10 @@ func remedyForFlag(name, live string) string {
 
 // InspectPod compares a static pod's manifest with the one that kubeadm renders from the spec.
 // It goes by the manifest and not by kubeadm's ConfigMap, which does not reflect manual edits.
-func InspectPod(c cluster.Component, declared cluster.Settings, liveManifest, renderedManifest []byte) Existing {
+// The movable flags may differ, though they otherwise must not.
+func InspectPod(
+	c cluster.Component, declared cluster.Settings, liveManifest, renderedManifest []byte, movable ...string,
+) Existing {
 	existing := Existing{Settings: maps.Clone(declared)}
 	live, rendered := parsePod(liveManifest), parsePod(renderedManifest)
 	if live == nil || rendered == nil {
@@ -74,7 +77,7 @@ func InspectPod(c cluster.Component, declared cluster.Settings, liveManifest, re
 			"it has no readable %s/%s.yaml", ManifestsDir, c)
 		return existing
 	}
-	existing.compareFlags(c, &live.Containers[0], &rendered.Containers[0])
+	existing.compareFlags(c, &live.Containers[0], &rendered.Containers[0], movable)
 	existing.compareImages(c, live.Containers[0].Image, rendered.Containers[0].Image)
 	for _, v := range live.Volumes {
 		samePath := func(r corev1.Volume) bool { return r.HostPath != nil && r.HostPath.Path == v.HostPath.Path }
@@ -105,7 +108,7 @@ func parsePod(manifest []byte) *corev1.PodSpec {
 	return &pod.Spec
 }
 
-func (e *Existing) compareFlags(c cluster.Component, live, rendered *corev1.Container) {
+func (e *Existing) compareFlags(c cluster.Component, live, rendered *corev1.Container, movable []string) {
 	have, want := flagsOf(live), flagsOf(rendered)
 	names := slices.Concat(slices.Collect(maps.Keys(have)), slices.Collect(maps.Keys(want)))
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
@@ -114,9 +117,11 @@ func (e *Existing) compareFlags(c cluster.Component, live, rendered *corev1.Cont
 			continue
 		}
 		key := "--" + name
-		if remedy := remedyForFlag(name, have[name]); remedy != "" && have[name] == "" {
+		switch remedy := remedyForFlag(name, have[name]); {
+		case remedy == "" || slices.Contains(movable, name):
+		case have[name] == "":
 			e.block(remedy, "%s runs without %s", c, key)
-		} else if remedy != "" {
+		default:
 			e.block(remedy, "%s runs with %s=%s", c, key, have[name])
 		}
 		if _, inSpec := e.Settings[key]; inSpec && have[name] == "" {

@@ -1,6 +1,10 @@
 package kubeadm
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
 
 // Where Kubespray keeps what kubeadm has elsewhere.
 const (
@@ -13,4 +17,18 @@ const (
 // WithKubeadmPaths returns a manifest or a configuration of Kubespray's with the path to the keys that all hosts have.
 func WithKubeadmPaths(text []byte) []byte {
 	return bytes.ReplaceAll(text, []byte(KubesprayPKIDir), []byte(PKIDir))
+}
+
+// KubeletAddress returns the address that a kubelet's configuration binds it to, or "".
+func KubeletAddress(config []byte) string { return settingsOf("KubeletConfiguration", config)["address"] }
+
+// EtcdServers returns the members that an API server's manifest lists, as cluster.EtcdServersKey has them.
+func EtcdServers(manifest []byte) string {
+	pod := parsePod(manifest)
+	if pod == nil {
+		return ""
+	}
+	servers := strings.Split(flagsOf(&pod.Containers[0])["etcd-servers"], ",")
+	slices.Sort(servers)
+	return strings.Join(servers, ",")
 }

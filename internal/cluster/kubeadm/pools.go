@@ -44,6 +44,7 @@ func (c *Config) mergePools(pools []v1alpha1.Pool, errs *validate.Errors) {
 				errs.Add(at.To(field), "is the same on all nodes: set it in spec.kubeadm.kubeletConfiguration")
 			}
 		}
+		c.ProtectsKernel = c.ProtectsKernel || typed.ProtectKernelDefaults
 		p := poolKubelet{
 			at: at, patch: patch, gates: typed.FeatureGates, allowSwap: !*cmp.Or(typed.FailSwapOn, new(!c.AllowSwap)),
 		}

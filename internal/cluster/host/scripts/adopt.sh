@@ -1,10 +1,7 @@
-# Adopts a node that plain kubeadm set up, and restarts nothing. At every point the node would boot and work.
+# Adopts a node that kubeadm set up, and restarts nothing. At every point the node would boot and work.
 # Arguments: the kubelet's flags, the names of the programs, and the files that Pando will replace.
 flags=$1 programs=$2
 shift 2
-kept=/var/lib/pando/before-adoption
-save() { [ ! -e "$1" ] || [ -e "$kept$1" ] || cp -a --parents -- "$1" $kept; }
-(umask 077 && mkdir -p $kept)
 for path in "$@" /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /etc/kubernetes/manifests; do save "$path"; done
 
 # The node keeps the builds that it has, at the paths where Pando will update them.

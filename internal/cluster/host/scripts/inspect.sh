@@ -15,8 +15,12 @@ for path in /etc/cni/net.d/*.conf /etc/cni/net.d/*.conflist /etc/cni/net.d/*.jso
 for path in /etc/kubernetes/pki/*.key /etc/kubernetes/pki/etcd/*.key; do [ ! -f "$path" ] || say "key $path"; done
 kubelet_config=/var/lib/kubelet/config.yaml
 if grep -qsaF -- --config=/etc/kubernetes/kubelet-config.yaml "/proc/$(pid kubelet)/cmdline"; then
-	say kubespray
 	kubelet_config=/etc/kubernetes/kubelet-config.yaml
+fi
+# An adoption that was cut short may have replaced the kubelet's unit already, so this goes by the files.
+if [ -f /etc/kubernetes/kubelet.env ] && [ -L /etc/kubernetes/pki ] && [ ! -f /var/lib/pando/mark.json ]; then
+	say kubespray
+	[ ! -f /etc/ssl/etcd/ssl/ca.pem ] || blob kubespray-etcd-ca </etc/ssl/etcd/ssl/ca.pem
 	# Of this file, which may hold a token, only the endpoint and the host's own address are printed.
 	sed -n 's/^ *\(controlPlaneEndpoint\|advertiseAddress\): *"\{0,1\}\([^" ]*\).*/kubespray-\1 \2/p' \
 		/etc/kubernetes/kubeadm-config.yaml 2>/dev/null || true

@@ -18,6 +18,11 @@ halt() {
 }
 
 halt kubelet.service
+# A member of Kubespray's that has not become a static pod yet.
+if [ -n "${etcd_dir:-${kept_dir:-}}" ] && [ -f /var/lib/pando/before-adoption/etc/etcd.env ] && [ -f /etc/etcd.env ]; then
+	halt etcd.service
+	rm -f /etc/systemd/system/etcd.service /etc/systemd/system/etcd.service.d/10-pando.conf /etc/etcd.env
+fi
 halt pando-network.service
 halt kubepods.slice
 halt containerd.service

@@ -10,7 +10,12 @@ for list in files programs masks; do
 done
 systemctl daemon-reload
 for dir in /etc/pando /opt/pando/haproxy /var/lib/pando/haproxy* /var/lib/pando/before-adoption; do remove_tree "$dir"; done
-for dir in /etc/containerd/certs.d/* /etc/containerd/certs.d /etc/containerd/conf.d /etc/containerd \
+# Kubespray's link goes with the folder that it leads to.
+if [ -L /etc/kubernetes/pki ]; then
+	quietly rmdir /etc/kubernetes/ssl/etcd
+	! rmdir /etc/kubernetes/ssl 2>/dev/null || rm /etc/kubernetes/pki
+fi
+for dir in /etc/systemd/system/kubelet.service.d /etc/systemd/system/containerd.service.d /etc/containerd/certs.d/* /etc/containerd/certs.d /etc/containerd/conf.d /etc/containerd \
 	/opt/pando /opt/cni/bin /opt/cni /etc/cni /opt/containerd/* /opt/containerd \
 	/etc/kubernetes/pki/etcd /etc/kubernetes/pki /etc/kubernetes/manifests /etc/kubernetes/tmp /etc/kubernetes; do
 	quietly rmdir -- "$dir"

@@ -1,0 +1,134 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pando-k8s/pando/internal/text/shorten"
+)
+
+// A change of the endpoint takes three stages, and the old one works until the last. Where the new one is each node's
+// own proxy, repairHosts has started it by then.
+//
+//  1. moveEndpoint adds its name to the API servers' certificates, and points the hosts' kubeconfigs at it.
+//  2. updateCluster and applyAddons find that kubeadm's ConfigMaps, kube-proxy and the network's addons differ.
+//  3. retireEndpoint removes the old proxies, and the old name from the certificates.
+
+func moveEndpoint(s *snapshot) Decision {
+	d, active := firstActiveStage(s, []stage{
+		{decide: certifyEndpoint, actions: []Action{CertifyEndpoint}},
+		{decide: moveHosts},
+	})
+	if active && len(d.Steps) > 0 {
+		d.Blockers = s.updateBlockers
+	}
+	return d
+}
+
+// certifyEndpoint only adds names. It includes control planes that are to be removed, since they still serve.
+func certifyEndpoint(s *snapshot) Decision {
+	var d Decision
+	moving := s.any(func(h *hostView) bool { return h.wanted() && h.Endpoint.moves() })
+	for _, h := range s.hosts {
+		if !h.joinedControlPlane() || !h.Endpoint.Uncertified && (!moving || !lacksCertSAN(h)) {
+			continue
+		}
+		if h.busy() {
+			d.add(awaitStep(h, CertifyEndpoint))
+			continue
+		}
+		step := h.step(CertifyEndpoint, "its API server has to answer at "+s.spec.Endpoint+" too")
+		withBoth := *h.Host
+		withBoth.CertSANs = slices.Compact(slices.Sorted(slices.Values(
+			slices.Concat(h.Host.CertSANs, h.HostState.CertSANs))))
+		step.HostSpec = &withBoth
+		d.Steps = append(d.Steps, step)
+	}
+	return d
+}
+
+// awaitStep keeps later stages back while a host is busy with a step other than the one that it needs.
+func awaitStep(h *hostView, needed Action) Decision {
+	if h.Running == needed {
+		return Decision{}
+	}
+	return waitFor(h.problem(fmt.Sprintf("its step %s has to end first", h.Running), ""))
+}
+
+// moveHosts does not wait for Nodes to be Ready: the old endpoint may be why they are not.
+func moveHosts(s *snapshot) Decision {
+	var d Decision
+	moving := len(s.names(func(h *hostView) bool { return h.Running == MoveEndpoint }))
+	for _, h := range s.hosts {
+		switch {
+		case !h.wanted() || !h.joined() || !h.Endpoint.moves():
+		case h.busy():
+			d.add(awaitStep(h, MoveEndpoint))
+		case moving < s.spec.MaxUnavailable:
+			moving++
+			previous := cmp.Or(h.Endpoint.Kubelet, h.Endpoint.Admin)
+			step := h.step(MoveEndpoint, "it reaches the API at another endpoint")
+			step.Changes, step.Backends = []string{"endpoint: " + previous + " -> " + s.spec.Endpoint}, s.backends
+			if h.Endpoint.Kubelet != "" {
+				step.Restarts = []string{"kubelet"}
+			}
+			d.Steps = append(d.Steps, step)
+		}
+	}
+	return d
+}
+
+// retireEndpoint also removes any other name that has been dropped from the API servers' certificates.
+func retireEndpoint(s *snapshot) Decision {
+	var d Decision
+	for _, h := range s.hosts {
+		switch changes := certSANChanges(h); {
+		case !h.idleNode():
+		case h.Endpoint.UnusedProxy || h.Endpoint.KubesprayProxy:
+			d.Steps = append(d.Steps, removeProxyStep(s, h))
+		case len(changes) > 0:
+			d.Steps = append(d.Steps, reissueStep(h, changes))
+		}
+	}
+	return d
+}
+
+func removeProxyStep(s *snapshot, h *hostView) Step {
+	step := h.step(RemoveProxy, "it reaches the API at "+s.spec.Endpoint+" now")
+	step.Requested = true
+	var ports []string
+	if h.Endpoint.UnusedProxy {
+		ports = append(ports, fmt.Sprint("127.0.0.1:", LocalProxyPort))
+	}
+	switch {
+	case h.Endpoint.KubesprayProxy && s.spec.LocalhostAPI:
+		step.Reason = fmt.Sprint("Pando's proxy takes the place of Kubespray's on 127.0.0.1:", APIPort)
+	case h.Endpoint.KubesprayProxy:
+		ports = append(ports, fmt.Sprintf("127.0.0.1:%d (which spec.localhostAPI would keep)", APIPort))
+	}
+	if len(ports) > 0 {
+		step.Destroys = "its proxy on " + strings.Join(ports, " and ") + ", which a pod network such as Cilium may use"
+	}
+	return step
+}
+
+func reissueStep(h *hostView, changes []string) Step {
+	return h.step(ReissueAPIServerCertificate, "the names of its API server have changed: "+shorten.List(changes))
+}
+
+// checkEndpoint refuses to bring in the nodes' proxies during an upgrade, since a repair takes them from the bundle
+// of the version that a node runs.
+func checkEndpoint(s *snapshot) []Problem {
+	lacksProxy := func(h *hostView) bool {
+		return h.wanted() && h.joined() && h.Endpoint.moves() && len(h.Backends) == 0 && h.upgrading()
+	}
+	if !s.spec.LocalProxy || s.restoring() || !s.any(lacksProxy) {
+		return nil
+	}
+	return []Problem{{
+		Reason: "spec.controlPlaneEndpoint cannot be removed while spec.version changes",
+		Remedy: "apply one of the two first",
+	}}
+}
