@@ -40,7 +40,8 @@ func checkAll(s *snapshot) Decision {
 		return Decision{Blockers: append(problems, checkWorkersForRestore(s)...)}
 	}
 	return Decision{Blockers: slices.Concat(problems, checkProxyModeChange(s), checkEtcdUpgrade(s),
-		checkAdoption(s), checkImmutableSettings(s), checkKubernetesUpgrade(s))}
+		checkAdoption(s), checkEtcdServices(s), checkEndpoint(s),
+		checkImmutableSettings(s), checkKubernetesUpgrade(s))}
 }
 
 // checkUnreached blocks a run on an unreachable host, unless the host has a Node or the API is down.
@@ -171,5 +172,5 @@ func mayChange(field string, declared Settings) bool {
 	_, isDeclared := declared[field]
 	removed := isGate && versions.Newest().RejectsKubeadmGate(gate) != ""
 	// An empty map of gates is recorded under the field's own name.
-	return field == proxyModeField || field == KubeadmGatesField || removed && !isDeclared
+	return field == proxyModeField || field == endpointField || field == KubeadmGatesField || removed && !isDeclared
 }

@@ -65,6 +65,8 @@ var stages = []stage{
 	{decide: resumeUpdates, actions: []Action{UpdateControlPlane}},
 	// 8a. So is a step that may have left a host between two sets of keys.
 	{decide: resumeRotation, actions: rotationActions},
+	// 8b. So is the replacement of a member's service by a static pod.
+	{decide: resumeEtcdConversion},
 	// 9. All later stages need to see the Nodes and etcd's members.
 	{decide: awaitAPI},
 
@@ -74,6 +76,10 @@ var stages = []stage{
 	{decide: continueRotation},
 	// 10a. A kubelet that restarts or joins asks for its serving certificate at once.
 	{decide: syncApprovers, actions: []Action{UpdateApprover}},
+	// 10c. What the cluster publishes for joins is taken from a control plane's own kubeconfig.
+	{decide: moveEndpoint, actions: []Action{CertifyEndpoint, MoveEndpoint}},
+	// 10d. Later stages know members only as static pods.
+	{decide: convertEtcd, exclusive: (*snapshot).convertingEtcd},
 	// 11. New nodes join at the declared version, so the cluster has to be there first.
 	{decide: updateCluster, actions: []Action{StageArtifacts, SnapshotEtcd, UploadConfig, UpdateNode, RollOut}},
 	// 12. Hosts are added before others are removed, so that capacity and quorum never dip.
@@ -94,6 +100,8 @@ var stages = []stage{
 	{decide: updateCoreDNS},
 	// 17. Evicted pods need somewhere to go, so hosts leave only when all else is in place.
 	{decide: removeHosts, actions: []Action{Drain, RemoveMember, Reset, DeleteNode}},
+	// 17a. Addons and the hosts that left may have used an earlier endpoint until now.
+	{decide: retireEndpoint, actions: []Action{RemoveProxy}},
 	// 18. Only hosts that stay are rebooted, and a reboot that is stuck holds up nothing else.
 	{decide: rebootHosts, actions: []Action{RecordReboots}},
 	// 18a. A rotation holds up all else once it has begun, so it begins last.

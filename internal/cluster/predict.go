@@ -46,6 +46,8 @@ func (s *State) apply(step Step) bool {
 		host.Backends = step.Backends
 	case UpdateRoutes:
 		host.Subnet, host.Network.IPv6Subnet, host.Routes = step.Subnet, step.IPv6Subnet, step.Routes.Digest
+	case CertifyEndpoint, MoveEndpoint, RemoveProxy, ConvertEtcd:
+		s.applyTakeover(&host, step)
 	case UpdateApprover:
 		host.Network.Approvals, host.Network.ApproverDamaged = step.Approvals, false
 	case ClearPolicyRules:

@@ -31,11 +31,15 @@ func TestAnyHistoryConverges(t *testing.T) {
 				if seed%2 == 1 {
 					w.editEtcd(&spec)
 				}
+				w.editEndpoint(&spec)
 				for range w.rand.IntN(4) {
 					w.run(spec, w.disturb)
 					w.reboot()
 				}
 				w.converge(spec, seen)
+				if seed%4 != 0 && w.rand.IntN(6) == 0 {
+					w.takeOver(spec, seen, w.disturb)
+				}
 				w.breakOne(&spec, seen)
 			}
 			w.op.Delete = true
@@ -48,6 +52,7 @@ func TestAnyHistoryConverges(t *testing.T) {
 		Install, Init, JoinControlPlane, JoinWorker, UndoJoin, Configure, RegisterNode, UpdateProxyBackends,
 		UpdateRoutes, UpdateLabels, ApplyAddon, Drain, RemoveMember, Reset, DeleteNode,
 		StageArtifacts, SnapshotEtcd, UpdateControlPlane, UploadConfig, UpdateNode, RollOut, RecordReboots, Reboot,
+		Adopt, CertifyEndpoint, MoveEndpoint, RemoveProxy, ConvertEtcd,
 		UpdateApprover, ClearPolicyRules, ReissueAPIServerCertificate, AddMember, ClearEtcd, CompactEtcd,
 	} {
 		if allSeeds := seen[Init] > 50; allSeeds && seen[action] == 0 {
@@ -157,6 +162,7 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 		w.fail("the second plan is not empty: %+v", again)
 	}
 	w.checkNetwork(spec)
+	w.checkTakeover(spec)
 	w.checkEtcd(spec)
 	for _, declared := range spec.Hosts {
 		host, want := w.hosts[declared.Name], present(declared) && !w.op.Delete

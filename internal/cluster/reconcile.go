@@ -115,5 +115,6 @@ func hasPendingWork(s *snapshot, h *hostView) bool {
 	_, componentExpired := expiresBy(h, ComponentCertificate, s.state.Now)
 	lacksRoutes, lacksNode := s.spec.Bridge && !h.Subnet.IsValid(), s.state.Available && h.node == nil
 	return h.joining() || len(h.Update.Components) > 0 || kubeletExpired || componentExpired || awaitsKeys(s, h) ||
-		h.joined() && (lacksRoutes || lacksNode || h.Record.EtcdJoining || s.state.EtcdFull && h.vital())
+		h.joined() && (lacksRoutes || lacksNode || h.Endpoint.moves() || h.awaitsConversion() ||
+			h.Record.EtcdJoining || s.state.EtcdFull && h.vital())
 }

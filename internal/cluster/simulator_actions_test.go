@@ -146,7 +146,9 @@ func (w *world) acts(step Step) []act {
 		return w.certificateActs(step)
 	case DeleteNode:
 		return []act{deleteNode}
-	case Adopt, RestartServices, Taint, Untaint, EnlistSpare: // not simulated
+	case Adopt, CertifyEndpoint, MoveEndpoint, RemoveProxy, ConvertEtcd:
+		return w.takeoverActs(step)
+	case RestartServices, Taint, Untaint, EnlistSpare: // not simulated
 	}
 	w.fail("the world cannot %s", step)
 	return nil
@@ -191,6 +193,9 @@ func btoi(b bool) int {
 
 func (w *world) scrub(step Step) []act {
 	h := w.hosts[step.Host]
+	if h.etcdService && h.Record.EtcdDir == "" { // only data that the record names is removed
+		return []act{inUnit(func() { h.kubelet, h.CA = false, "" })}
+	}
 	voter := slices.ContainsFunc(w.members, func(m Member) bool { return m.ID == h.etcd })
 	if voter && w.inits > 0 && step.Reason != "the cluster is being deleted" {
 		w.fail("%s would wipe a member of etcd", step)

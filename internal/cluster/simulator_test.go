@@ -37,10 +37,13 @@ type world struct {
 	// enforcing says that the policy's addon is applied, and apiAddress is what MetalLB has assigned.
 	enforcing  bool
 	apiAddress netip.Addr
+	// proxyEndpoint is where kube-proxy reaches the API.
+	proxyEndpoint string
 }
 
 type simHost struct {
 	HostState
+	simAccess
 	off bool
 	// etcd is the member whose data the host has; kubelet says that one is set up.
 	etcd    uint64
@@ -147,6 +150,7 @@ func (w *world) observe(spec Spec) State {
 		}
 	}
 	w.observeNetwork(spec, &state)
+	w.observeTakeover(spec, &state)
 	return state
 }
 
@@ -223,7 +227,9 @@ func (w *world) powerOff(name string) {
 	w.log("%s loses power", name)
 	w.hosts[name].off = true
 	w.newBoot(name)
-	restarts := func(task *task) bool { return task.step.Host == name && task.step.RestartsControlPlane }
+	restarts := func(task *task) bool {
+		return task.step.Host == name && (task.step.RestartsControlPlane || task.step.Action == ConvertEtcd)
+	}
 	if slices.ContainsFunc(w.tasks, restarts) {
 		w.hosts[name].restarting = false // its manifests stay, so the kubelet starts them at boot
 	}
@@ -238,7 +244,7 @@ func (w *world) newBoot(name string) {
 func (w *world) begin(step Step) {
 	w.log("  %s (%s)", step, step.Reason)
 	changesEtcd := func(s Step) bool {
-		return s.Action == Init || s.Action == JoinControlPlane || s.Action == RemoveMember ||
+		return s.Action == Init || s.Action == JoinControlPlane || s.Action == RemoveMember || s.Action == ConvertEtcd ||
 			s.Action == UpdateControlPlane || s.RestartsControlPlane || s.Action == AddMember || s.Action == CompactEtcd
 	}
 	for _, other := range w.tasks {
@@ -247,5 +253,5 @@ func (w *world) begin(step Step) {
 		}
 	}
 	w.taken = append(w.taken, step)
-	w.tasks = append(w.tasks, &task{step: step, acts: w.acts(step)})
+	w.tasks = append(w.tasks, &task{step: step, acts: w.withEndpoint(step, w.acts(step))})
 }

@@ -33,6 +33,7 @@ func newSnapshot(spec Spec, op Operation, state State) *snapshot {
 	}
 	for i := range spec.Hosts {
 		h := newHostView(&s.spec, &spec.Hosts[i], &state)
+		h.matchEtcdService(&state)
 		s.hosts, s.byName[h.Name] = append(s.hosts, h), h
 		if h.busy() {
 			s.inProgress[h.Running] = true

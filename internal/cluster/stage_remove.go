@@ -43,6 +43,8 @@ func cleanUpHosts(s *snapshot) Decision {
 func cleanUpReason(h *hostView) string {
 	memberDown := h.member != nil && !h.member.Healthy
 	switch {
+	case h.awaitsConversion() && !h.joined():
+		return "" // convertEtcd makes it a node, and keeps its member
 	case h.joining():
 		return "an earlier join did not finish"
 	case h.joined() && h.Record.EtcdJoining:

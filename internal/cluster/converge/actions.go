@@ -83,17 +83,6 @@ func (e *executor) registerNode(ctx context.Context, t *task) error {
 	return e.gateway.syncNode(ctx, t.host)
 }
 
-// adopt records the in-cluster revisions first, because they are not inspected again once a control plane is adopted.
-func (e *executor) adopt(ctx context.Context, t *task) error {
-	err := e.gateway.withAPI(ctx, func(ctx context.Context, api *kubeapi.Client) error {
-		return api.RecordRevisions(ctx, t.step.Revisions)
-	})
-	if err != nil {
-		return err
-	}
-	return t.host.Adopt(ctx, t.step, t.seen)
-}
-
 // renewCertificates waits for the host's API server to come back, unless it was down because its certificates had
 // expired: it may then need those of other hosts to be renewed too.
 func (e *executor) renewCertificates(ctx context.Context, t *task) error {

@@ -128,6 +128,10 @@ func (e *executor) dispatch(ctx context.Context, t *task) (where scope, run func
 		return onHost, func() error { return e.registerNode(ctx, t) }
 	case cluster.UpdateProxyBackends:
 		return onHost, func() error { return t.host.SetProxyBackends(ctx, step) }
+	case cluster.CertifyEndpoint:
+		return onHost, func() error { return e.certifyEndpoint(ctx, t) }
+	case cluster.RemoveProxy:
+		return onHost, func() error { return t.host.RemoveProxy(ctx, t.seen) }
 	case cluster.UpdateRoutes:
 		return onHost, func() error { return t.host.SetRoutes(ctx, step, t.seen) }
 	case cluster.UpdateApprover:
@@ -165,6 +169,10 @@ func (e *executor) dispatch(ctx context.Context, t *task) (where scope, run func
 		return onHostWithRollback, func() error { return updates.updateControlPlane(ctx, t) }
 	case cluster.UpdateNode:
 		return onHostWithRollback, func() error { return updates.updateNode(ctx, t) }
+	case cluster.MoveEndpoint:
+		return onHostWithRollback, func() error { return e.moveEndpoint(ctx, t) }
+	case cluster.ConvertEtcd:
+		return onHostWithRollback, func() error { return updates.convertEtcd(ctx, t) }
 	case cluster.RollOut:
 		return onHostWithRollback, func() error { return rollouts.rollOut(ctx, t) }
 	}

@@ -2,6 +2,7 @@ package converge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -160,7 +161,7 @@ func (h *hostConn) etcd() (etcd.Client, error) {
 	defer h.mu.Unlock()
 	seen := h.seen
 	config, err := etcd.TLSConfig(seen.Credentials.EtcdCA, seen.Credentials.EtcdCert, seen.Credentials.EtcdKey)
-	address := netip.AddrPortFrom(seen.State.Record.IP, cluster.EtcdClientPort)
+	address := netip.AddrPortFrom(cmp.Or(seen.State.Record.IP, seen.State.IP), cluster.EtcdClientPort)
 	return etcd.Client{Address: address.String(), Dial: h.Conn.DialContext, TLS: config}, err
 }
 

@@ -23,7 +23,7 @@ func (s *hostSet) members() []*hostConn {
 	var staying, leaving []*hostConn
 	for _, h := range s.list {
 		switch {
-		case !h.state().Record.IsMember() || h.belongsElsewhere():
+		case !h.state().Record.IsMember() && !s.runsEtcdService(h) || h.belongsElsewhere():
 		case h.Host.State == v1alpha1.StateAbsent || !h.Spec.RunsEtcd(h.Host):
 			leaving = append(leaving, h)
 		default:

@@ -184,6 +184,9 @@ func (o *observer) observeThrough(
 			return err
 		}
 	}
+	if err := observeKubeProxyEndpoint(ctx, o.resolved.Spec, api, state); err != nil {
+		return err
+	}
 	if state.Reboots, err = api.Reboots(ctx); err != nil {
 		return err
 	}

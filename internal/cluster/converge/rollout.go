@@ -68,7 +68,8 @@ func (u componentUpdater) uploadConfig(ctx context.Context, t *task) error {
 func (u componentUpdater) rollOut(ctx context.Context, t *task) error {
 	h, step, seen := t.host, t.step, t.seen
 	c := step.Components[0]
-	w := kubeapi.KubeProxy(cluster.Digest(step.Revisions), func() ([]byte, error) {
+	// The endpoint is in no revision, and kube-proxy's pods must restart for a new one.
+	w := kubeapi.KubeProxy(cluster.Digest([]any{step.Revisions, h.Spec.Endpoint}), func() ([]byte, error) {
 		return h.KubeProxyManifests(ctx, seen)
 	})
 	if c == cluster.CoreDNS {

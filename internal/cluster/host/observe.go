@@ -123,6 +123,7 @@ func (rs *ResolvedSpec) interpret(
 	}
 	o.readNetwork()
 	rs.readNetworkFeatures(o)
+	rs.readEtcdService(o)
 	state.Facts.ConflictingPaths = rs.conflictingPaths(host, o)
 	if state.Record.Phase != cluster.NoRecord {
 		rs.findDrift(host, o, b)

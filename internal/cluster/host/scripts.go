@@ -32,14 +32,12 @@ func script(names ...string) string {
 
 // The scripts that run on hosts.
 var (
-	adoptScript         = script("revisions", "adopt")
 	proxyBackendsScript = script("proxy-backends")
 	reissueScript       = script("reissue-apiserver-cert")
 	recordOwnedScript   = script("record-owned")
 	diagnoseScript      = script("logs", "chains", "diagnose")
 	kubeadmScript       = script("logs", "revisions", "kubeadm")
 	haproxyScript       = script("haproxy")
-	inspectScript       = script("inspect")
 	commitScript        = script("revisions", "commit")
 	listenScript        = script("listen")
 	observeScript       = script("mounts", "revisions", "observe", "observe-network",

@@ -159,8 +159,5 @@ func immutableSettings(spec v1alpha1.ClusterSpec, config *kubeadm.Config) cluste
 	settings["spec.network.plugin"] = string(cmp.Or(spec.Network.Plugin, v1alpha1.NetworkBridge))
 	settings["spec.network.podCIDR"] = config.PodCIDR.String()
 	settings["spec.network.serviceCIDR"] = config.ServiceCIDR.String()
-	if spec.ControlPlaneEndpoint != nil {
-		settings["spec.controlPlaneEndpoint"] = config.Endpoint
-	}
 	return settings
 }

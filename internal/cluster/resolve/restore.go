@@ -44,7 +44,6 @@ func Restore(declared *host.ResolvedSpec, b *backup.Backup) (*cluster.RestoreReq
 	same("spec.network.podCIDR", podCIDR, declared.Spec.PodCIDR.String())
 	same("spec.network.serviceCIDR", serviceCIDR, declared.Spec.ServiceCIDR.String())
 	same("spec.network.ipv6", describeIPv6(network.Resolve(saved.Spec)), describeIPv6(declared.Spec.Network))
-	same("spec.controlPlaneEndpoint", describeEndpoint(saved.Spec), describeEndpoint(declared.Declared))
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
@@ -62,13 +61,6 @@ func Restore(declared *host.ResolvedSpec, b *backup.Backup) (*cluster.RestoreReq
 		}
 	}
 	return request, nil
-}
-
-func describeEndpoint(spec v1alpha1.ClusterSpec) string {
-	if e := spec.ControlPlaneEndpoint; e != nil {
-		return fmt.Sprintf("{host: %s, port: %d}", e.Host, cmp.Or(e.Port, cluster.APIPort))
-	}
-	return "null"
 }
 
 func describeIPv6(n cluster.Network) string {

@@ -98,6 +98,6 @@ func ownerProblems(declared *v1alpha1.Cluster) []cluster.Problem {
 	}
 	return []cluster.Problem{{
 		Reason: "Cluster API needs one address for the control plane",
-		Remedy: "set spec.controlPlaneEndpoint before the cluster is made",
+		Remedy: "set spec.controlPlaneEndpoint",
 	}}
 }

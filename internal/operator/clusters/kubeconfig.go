@@ -120,5 +120,8 @@ func isStale(data []byte, seen observation) bool {
 		return true
 	}
 	address, err := url.Parse(server.Server)
-	return err != nil || seen.spec.LocalProxy && !seen.isBestServer(address.Hostname())
+	if err == nil && !seen.spec.LocalProxy {
+		return address.Host != seen.spec.Endpoint
+	}
+	return err != nil || !seen.isBestServer(address.Hostname())
 }
