@@ -180,7 +180,10 @@ func (f *finder) complete(ctx context.Context, h *export.Host, known ...export.H
 			return
 		}
 		conn.Close()
-		read = opened
+		if read = opened; h.Node.Version != "" && !sameCluster(read, known[0]) {
+			h.Error = "the host at " + h.Address + " is not part of this cluster"
+			return
+		}
 	}
 	h.Address, h.Foreign, h.Setup = read.Address, read.Foreign, read.Setup
 	if h.Node.Version == "" {

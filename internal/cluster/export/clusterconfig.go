@@ -162,8 +162,16 @@ func withoutEmptyObjects(document json.RawMessage) json.RawMessage {
 // dropSecretSettings takes out the flags and variables that may be secret, and reports whether there were any.
 func (c *conversion) dropSecretSettings() (dropped bool) {
 	for _, pod := range c.podConfigs() {
+		// The plan's lines would quote a flag that only some manifests have.
+		for _, h := range c.Hosts {
+			for _, flag := range parseStaticPod(h.Foreign.Manifests[pod.component]).flags {
+				if mayBeSecret(flag.Name, flag.Value) {
+					c.secrets.Add(flag.Value)
+				}
+			}
+		}
 		isSecret := func(name, value, field string) bool {
-			if !redact.IsSecretName(strings.TrimLeft(name, "-$")) && !redact.LooksSecret(value) || value == "" {
+			if !mayBeSecret(strings.TrimLeft(name, "-$"), value) {
 				return false
 			}
 			c.secrets.Add(value)
@@ -178,6 +186,10 @@ func (c *conversion) dropSecretSettings() (dropped bool) {
 			func(e corev1.EnvVar) bool { return isSecret("$"+e.Name, e.Value, "extraEnvs") })
 	}
 	return dropped
+}
+
+func mayBeSecret(name, value string) bool {
+	return value != "" && redact.IsSecretName(name) || redact.LooksSecret(value)
 }
 
 // encode returns the JSON of a value whose type has nothing that JSON cannot express.

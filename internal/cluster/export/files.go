@@ -135,7 +135,7 @@ func (c *conversion) hideFile(f host.SetupFile) (key string) {
 	return key
 }
 
-// publicKinds are the configuration files of Kubernetes that have no field for a credential.
+// publicKinds are the configuration files of Kubernetes that name their credentials by a path.
 var publicKinds = []string{
 	"Policy", "KubeSchedulerConfiguration", "AdmissionConfiguration", "AuthenticationConfiguration",
 	"AuthorizationConfiguration", "EgressSelectorConfiguration", "TracingConfiguration",
@@ -145,7 +145,8 @@ var credentialKey = regexp.MustCompile(`(?i)\b(auth|identitytoken|headers?|\w*(t
 
 // isPublic reports whether a file is known to hold no secret. It does not go by the mode, which is often careless.
 func isPublic(f host.SetupFile) bool {
-	if !utf8.ValidString(f.Content) || redact.LooksSecret(f.Content) {
+	// The scheduler's configuration may have an extender's key in keyData.
+	if !utf8.ValidString(f.Content) || redact.LooksSecret(f.Content) || strings.Contains(f.Content, "keyData") {
 		return false
 	}
 	var meta metav1.TypeMeta

@@ -79,6 +79,7 @@ func TestKubeadmClusterWithManualEdits(t *testing.T) {
 		"[/etc/kubernetes/extra/audit.yaml /etc/kubernetes/extra/tokens]" {
 		t.Errorf("it would read %s", got)
 	}
+	found.Hosts[1].Foreign.Manifests[cluster.Scheduler] = manifest("--some-api-key=hush-by-hand")
 	found.Hosts[1].Node.Taints = []v1alpha1.Taint{{Key: "node.kubernetes.io/unschedulable", Effect: "NoSchedule"}}
 	found.Hosts[2].Node.Labels["feature.node.kubernetes.io/cpu"], found.Hosts[2].Node.Labels["disk"] = "true", "ssd"
 	kubelet := state.Hosts["w1"].Revisions[cluster.Kubelet]
@@ -107,8 +108,16 @@ kubeadm:
   clusterConfiguration:
     apiServer:
       extraArgs: [{name: audit-policy-file, value: /extra/audit.yaml}]
-      extraVolumes: [{name: extra, hostPath: /etc/kubernetes/extra, mountPath: /extra, readOnly: true, pathType: Directory}]
+      extraVolumes:
+      - {name: extra, hostPath: /etc/kubernetes/extra, mountPath: /extra, readOnly: true, pathType: Directory}
 `)
+	result.AddPlan(cluster.Plan{Steps: []cluster.Step{
+		{Action: cluster.UpdateControlPlane,
+			Changes: []string{"kube-scheduler: --some-api-key: hush-by-hand -> (unset)"}},
+	}})
+	if omitted := fmt.Sprint(result.Omitted); strings.Contains(omitted, "hush") {
+		t.Errorf("a secret is in %s", omitted)
+	}
 	contains(t, fmt.Sprint(result.Omitted), "w2: its own settings are missing, since it was not read: down",
 		"/etc/kubernetes/extra/tokens may be secret", "w1: kubelet: noSuchField",
 		"resolvConf: is the same on all nodes")
