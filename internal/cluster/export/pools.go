@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
@@ -15,11 +14,9 @@ import (
 
 func (c *conversion) addKernelSettings(h Host) {
 	pool := c.perHost[h.Name]
-	pool.KernelModules, pool.Sysctls = h.Setup.KernelModules, map[string]intstr.IntOrString{}
+	pool.KernelModules, pool.Sysctls = h.Setup.KernelModules, map[string]v1alpha1.SysctlValue{}
 	for key, text := range h.Setup.Sysctls {
-		if pool.Sysctls[key] = intstr.FromString(text); new(intstr.Parse(text)).String() == text {
-			pool.Sysctls[key] = intstr.Parse(text)
-		}
+		pool.Sysctls[key] = v1alpha1.NewSysctlValue(text)
 	}
 }
 
