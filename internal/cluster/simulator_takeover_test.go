@@ -107,7 +107,9 @@ func (w *world) observeTakeover(spec Spec, state *State) {
 	for name, seen := range state.Hosts {
 		h := w.hosts[name]
 		if h.etcdService {
-			if i := slices.IndexFunc(state.Members, func(m Member) bool { return m.Name == name }); i >= 0 && !h.etcdPod {
+			if i := slices.IndexFunc(state.Members, func(m Member) bool {
+				return m.Name == name
+			}); i >= 0 && !h.etcdPod {
 				state.Members[i].Name = fmt.Sprint("etcd", i+1)
 			}
 			if !h.off {
@@ -239,7 +241,9 @@ func (w *world) takeoverActs(step Step) []act {
 		w.needingQuorum(local(func() {})),
 		inUnit(func() { h.Revisions = h.Revisions.with(step.Revisions) }),
 		inUnit(func() { h.Record = step.Record }),
-		inUnit(func() { h.etcdService, h.etcdPod, h.Facts.Listening, h.Facts.ConflictingPaths = false, false, nil, nil }),
+		inUnit(func() {
+			h.etcdService, h.etcdPod, h.Facts.Listening, h.Facts.ConflictingPaths = false, false, nil, nil
+		}),
 	}
 }
 
@@ -268,7 +272,8 @@ func (w *world) checkConversion(step Step) {
 	}
 }
 
-// checkTakeover checks that a cluster which has converged uses one endpoint, and has nothing of another or of Kubespray.
+// checkTakeover checks that a cluster which has converged uses one endpoint,
+// and has nothing of another or of Kubespray.
 func (w *world) checkTakeover(spec Spec) {
 	for _, declared := range spec.Hosts {
 		if !present(declared) || w.op.Delete {

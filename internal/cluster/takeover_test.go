@@ -122,14 +122,17 @@ func TestPlansForTheEndpoint(t *testing.T) {
 			says: "kube-proxy: leaves the endpoint api.example:6443"},
 		"removed": {from: balancer, to: ownProxy, steps: "configure h1, configure h2, " + move + "certify h1",
 			says: "remove api.example"},
-		"the old one is gone, and no Node is Ready": {from: balancer, to: "other.example:443", steps: move + "certify h1",
+		"the old one is gone, and no Node is Ready": {from: balancer, to: "other.example:443",
+			steps: move + "certify h1",
 			change: func(s *fixture) {
 				s.node("h1", func(n *Node) { n.Ready = false })
 				s.node("h2", func(n *Node) { n.Ready = false })
 			}},
 		"a host is down": {from: ownProxy, to: balancer, change: func(s *fixture) { s.powerOff("h2") },
 			says: "h2: versions and settings cannot change while it does not answer"},
-		"removed during an upgrade": {from: balancer, to: ownProxy, change: func(s *fixture) { s.setVersion("v1.34.4") },
+		"removed during an upgrade": {from: balancer, to: ownProxy, change: func(s *fixture) {
+			s.setVersion("v1.34.4")
+		},
 			says: "apply one of the two first"},
 		"an earlier release recorded it": {from: balancer, to: "other.example:443", steps: move + "certify h1",
 			change: func(s *fixture) {

@@ -9,7 +9,8 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
 )
 
-// convertEtcd replaces a host's etcd.service with a static pod, and brings the service back unless that becomes healthy.
+// convertEtcd replaces a host's etcd.service with a static pod,
+// and brings the service back unless that becomes healthy.
 // A conversion that is interrupted is left for the next run.
 func (u hostUpdater) convertEtcd(ctx context.Context, t *task) error {
 	h := t.host

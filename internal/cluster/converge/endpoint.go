@@ -64,7 +64,8 @@ func (e *executor) moveEndpoint(ctx context.Context, t *task) error {
 		}
 	}
 	if err := h.awaitEndpoint(ctx, t.seen.Credentials.CA, min(e.timeout, endpointTimeout)); err != nil {
-		return fmt.Errorf("the cluster's API does not answer it at %s: %w; it stays with its present endpoint", endpoint, err)
+		return fmt.Errorf("the cluster's API does not answer it at %s: %w; it stays with its present endpoint",
+			endpoint, err)
 	}
 	var wasReady bool
 	err := e.gateway.withAPI(ctx, func(ctx context.Context, api *kubeapi.Client) error {

@@ -22,7 +22,8 @@ func TestADropInKeepsContainerdsOwnSettings(t *testing.T) {
 		defaults = "version = 3\n" + runtime + "enable_unprivileged_ports = true\ndrain = '5m0s'\n" +
 			runc + "base_runtime_spec = ''\noptions = {BinaryName = ''}\n"
 		live = "version = 4\n" + runtime + "enable_unprivileged_ports = false\ndrain = '5m'\n" +
-			runc + "base_runtime_spec = '/etc/containerd/cri-base.json'\noptions = {BinaryName = '/usr/local/bin/runc'}\n"
+			runc + "base_runtime_spec = '/etc/containerd/cri-base.json'\n" +
+			"options = {BinaryName = '/usr/local/bin/runc'}\n"
 	)
 	r := report{
 		"containerd-version":  {"containerd github.com/containerd/containerd/v2 v2.3.4 abc"},

@@ -34,7 +34,8 @@ func (rs *ResolvedSpec) readEtcdService(o *Observation) {
 	}
 	if !r.has("etcd-service-ca-key") {
 		service.Blockers = append(service.Blockers, cluster.Problem{
-			Reason: "it lacks " + etcdServicePKI + "/ca-key.pem", Remedy: "Pando needs the key of etcd's CA on each member",
+			Reason: "it lacks " + etcdServicePKI +
+				"/ca-key.pem", Remedy: "Pando needs the key of etcd's CA on each member",
 		})
 	}
 	if r.has("etcd-events") {

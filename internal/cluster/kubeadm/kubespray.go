@@ -20,7 +20,9 @@ func WithKubeadmPaths(text []byte) []byte {
 }
 
 // KubeletAddress returns the address that a kubelet's configuration binds it to, or "".
-func KubeletAddress(config []byte) string { return settingsOf("KubeletConfiguration", config)["address"] }
+func KubeletAddress(config []byte) string {
+	return settingsOf("KubeletConfiguration", config)["address"]
+}
 
 // EtcdServers returns the members that an API server's manifest lists, as cluster.EtcdServersKey has them.
 func EtcdServers(manifest []byte) string {

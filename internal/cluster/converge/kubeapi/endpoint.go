@@ -16,7 +16,8 @@ import (
 
 // KubeProxyEndpoint returns the host:port at which kube-proxy reaches the API, or "" if its ConfigMap names none.
 func (c *Client) KubeProxyEndpoint(ctx context.Context) (string, error) {
-	configMap, err := c.clientset.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
+	configMap, err := c.clientset.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "kube-proxy",
+		metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return "", nil
 	}
@@ -24,7 +25,8 @@ func (c *Client) KubeProxyEndpoint(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("read kube-proxy's configuration: %w", err)
 	}
 	if config, err := clientcmd.Load([]byte(configMap.Data["kubeconfig.conf"])); err == nil {
-		if current := config.Contexts[config.CurrentContext]; current != nil && config.Clusters[current.Cluster] != nil {
+		if current := config.Contexts[config.CurrentContext]; current != nil &&
+			config.Clusters[current.Cluster] != nil {
 			return strings.TrimPrefix(config.Clusters[current.Cluster].Server, "https://"), nil
 		}
 	}
