@@ -74,6 +74,8 @@ their official archives, and the images as written by 'docker save', 'ctr images
 	flags.StringSliceVar(&f.request.Archs, "arch", nil,
 		"the hosts' architectures: amd64, arm64 or both (default amd64, or those in --from)")
 	flags.StringSliceVar(&f.request.Images, "image", nil, "a further image to include; may be repeated")
+	flags.StringArrayVar(&f.request.ImageArchives, "image-archive", nil,
+		"a file of further images, such as the operator's from 'make image'; may be repeated")
 	flags.StringVar(&f.from, "from", "", "take everything from this folder")
 	flags.StringArrayVar(&f.mirrors, "mirror", nil,
 		"SITE=URL: use URL for dl.k8s.io, github.com or a registry; may be repeated")
@@ -105,7 +107,7 @@ func (f *bundleBuildFlags) resolve(a *app, cmd *cobra.Command) (bundle.Request, 
 			return request, source, err
 		}
 		needs.Kubernetes, needs.Archs = cmp.Or(request.Kubernetes, needs.Kubernetes), request.Archs
-		needs.Images = append(needs.Images, request.Images...)
+		needs.Images, needs.ImageArchives = append(needs.Images, request.Images...), request.ImageArchives
 		request = needs
 	}
 	for _, component := range f.components {

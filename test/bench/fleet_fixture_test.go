@@ -27,7 +27,9 @@ import (
 func TestMain(m *testing.M) {
 	fakehosts.RunOperatorIfAsked()
 	log.SetLogger(logr.Discard()) // unset, it prints a stack among the tables
-	os.Exit(m.Run())
+	code := m.Run()
+	printMissed()
+	os.Exit(code)
 }
 
 // fleetFixture is a server, and the operator in a process of its own, with simulated hosts.
