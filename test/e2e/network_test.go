@@ -75,7 +75,7 @@ func TestDualStackOverlayAcrossSubnets(t *testing.T) {
 	for n := 1; n <= 2; n++ {
 		s.checkBare(n)
 		if left := s.on(n,
-			"ip -o link | grep flannel; ip -6 route show proto 81; pgrep -f 'approve[r].sh'; true"); left != "" {
+			"ip -o link | sed -n /flannel/p; ip -6 route show proto 81; pgrep -f 'approve[r].sh' || true"); left != "" {
 			t.Errorf("h%d still has:\n%s", n, left)
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/authn"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/yaml"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
@@ -114,7 +113,7 @@ func TestPoolsOnCloudHosts(t *testing.T) {
 	s.on(2, "echo 'version = 3' >/etc/containerd/conf.d/99-operator.toml")
 	pool := &s.Spec.Pools[0]
 	pool.KubeletConfiguration = s.merged(nil, "maxPods: 43")
-	pool.Sysctls["net.core.somaxconn"] = intstr.FromInt(6000)
+	pool.Sysctls["net.core.somaxconn"] = v1alpha1.NewSysctlValue("6000")
 	s.restarts(1, func() {
 		s.restarts(2, func() { s.run(0, "apply", "--secrets", secrets) }, "kubelet")
 	})
@@ -125,7 +124,7 @@ func TestPoolsOnCloudHosts(t *testing.T) {
 		}
 		return nil
 	})
-	pool.Sysctls["net.core.somaxcon"] = intstr.FromInt(1)
+	pool.Sysctls["net.core.somaxcon"] = v1alpha1.NewSysctlValue("1")
 	s.contains(s.run(1, "apply", "--secrets", secrets).stderr, "the kernel has no sysctl net.core.somaxcon")
 	s.Spec.Pools = []v1alpha1.Pool{{Name: "gpu"}}
 	emptied := s.run(0, "apply", "--secrets", secrets)
