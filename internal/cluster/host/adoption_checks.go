@@ -54,6 +54,9 @@ func (rs *ResolvedSpec) asAdopted(host *cluster.Host, o *Observation) {
 		state.EtcdTag = kubeadm.ImageTag(a.blob("live-etcd"))
 		o.installed.Tags.Etcd = state.EtcdTag
 	}
+	if state.EtcdService != nil || a.usesEtcdService(a.report) { // so that removing the pin alone changes no image
+		o.installed.Tags.Etcd = rs.Kubeadm.PinnedTags().Etcd
+	}
 	a.checkKubespray(host, o)
 	state.Staged, state.Adoption = rs.Spec.Version, &a.Adoption
 	state.Certificates = o.report.certificates(state.Record.EtcdDir != "")
