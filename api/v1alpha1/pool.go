@@ -2,7 +2,6 @@ package v1alpha1
 
 import (
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // Pool holds the settings of a group of hosts. A change to it affects only those hosts.
@@ -27,17 +26,6 @@ type Pool struct {
 	Sysctls map[string]SysctlValue `json:"sysctls,omitempty"`
 	// KernelModules are loaded at once, and at each boot.
 	KernelModules []string `json:"kernelModules,omitempty"`
-}
-
-// SysctlValue is text or a whole number.
-type SysctlValue = intstr.IntOrString
-
-// NewSysctlValue returns the value with that text.
-func NewSysctlValue(text string) SysctlValue {
-	if value := intstr.Parse(text); value.String() == text {
-		return value
-	}
-	return intstr.FromString(text)
 }
 
 // SecretKeyRef names one value of a Secret. The operator reads it in the Cluster's namespace.

@@ -1166,9 +1166,8 @@ spec:
                       type: string
                     sysctls:
                       additionalProperties:
-                        anyOf:
-                        - type: integer
-                        - type: string
+                        description: SysctlValue is text, or a whole number of up
+                          to 64 bits.
                         x-kubernetes-int-or-string: true
                       description: Sysctls are set at once, and at each boot. One
                         that is removed here keeps its value until the host reboots.

@@ -26,6 +26,7 @@ type testEtcd struct {
 	*testing.T
 	Client
 	certFile, keyFile string
+	writes            int
 }
 
 func newTestEtcd(t *testing.T) *testEtcd {
@@ -109,8 +110,8 @@ func (e *testEtcd) put(key string) error {
 func (e *testEtcd) fill(keys int) {
 	e.Helper()
 	var err error
-	for i := 0; err == nil; i++ {
-		err = e.put(fmt.Sprint(i % keys))
+	for ; err == nil; e.writes++ {
+		err = e.put(fmt.Sprint(e.writes % keys))
 	}
 	if !errors.Is(err, rpctypes.ErrNoSpace) {
 		e.Fatal(err)
@@ -152,8 +153,13 @@ func TestReclaimFreesHistoryOnEveryMember(t *testing.T) {
 func TestReclaimKeepsTheAlarmIfTheDataDoesNotFit(t *testing.T) {
 	t.Parallel()
 	e := newTestEtcd(t)
-	e.fill(1000)
-	if err := e.Reclaim(t.Context(), 0); !errors.Is(err, ErrStillFull) || !e.status().Full {
+	// At first much of the file is free pages, so it takes a few rounds until it is all data.
+	var err error
+	for err == nil && e.writes < 100 {
+		e.fill(1000)
+		err = e.Reclaim(t.Context(), 0)
+	}
+	if !errors.Is(err, ErrStillFull) || !e.status().Full {
 		t.Errorf("got %v and %+v", err, e.status())
 	}
 }

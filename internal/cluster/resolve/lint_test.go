@@ -84,7 +84,7 @@ func TestWhatMayBeAMistakeGetsANote(t *testing.T) {
 
 		{apiFlags("kubelet-certificate-authority=/ca") + "\n  signKubeletCertificates: true", "[]"},
 		{hostWith("address: 10.244.0.5, internalAddress: 10.0.0.1"), "[]"},
-		{poolWith("sysctls: {net.ipv6.conf.all.disable_ipv6: 1}"), "[]"},
+		{poolWith("sysctls: {net.ipv6.conf.all.disable_ipv6: 1, kernel.shmmax: 68719476736}"), "[]"},
 		{poolWith("kubeletConfiguration: {evictionHard: {nodefs.available: 5%, memory.available: null}}"), "[]"},
 	} {
 		if refusal, notes := lintText(test[0]); !strings.Contains(notes, test[1]) {
