@@ -17,7 +17,7 @@ import (
 
 func newClusterRenewCertsCommand(a *app) *cobra.Command {
 	output := textOutput
-	var flags clusterFlags
+	flags := clusterFlags{usesBundle: true}
 	flags.request = func(ctx context.Context, c *converge.Connection, _ converge.Progress) (converge.Request, error) {
 		return c.RenewalRequest(ctx)
 	}

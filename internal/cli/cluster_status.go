@@ -19,7 +19,7 @@ import (
 )
 
 func newClusterStatusCommand(a *app) *cobra.Command {
-	flags, output := clusterFlags{}, textOutput
+	flags, output := clusterFlags{usesBundle: true}, textOutput
 	cmd := &cobra.Command{
 		Use:   "status -f FILE",
 		Short: "Show each host, and whether the cluster is as declared",
