@@ -24,6 +24,8 @@ type ListOptions struct {
 	LabelSelector, FieldSelector string
 	// MetadataOnly leaves out everything but apiVersion, kind and metadata.
 	MetadataOnly bool
+	// WithoutSpec leaves out spec. For CRDs, that saves both ends much time.
+	WithoutSpec bool
 	// Table is MetadataOnly plus the server's table row for each object, in the fields "cells"
 	// and "columnDefinitions" (shared between objects), where the server offers tables.
 	Table bool

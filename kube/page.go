@@ -109,6 +109,8 @@ func newCollectionRequest(r Resource, opts ListOptions, verb string) (*request, 
 		req.accept = as + "PartialObjectMetadataList," + jsonType
 	case opts.MetadataOnly:
 		req.accept = as + "PartialObjectMetadata," + jsonType
+	case opts.WithoutSpec:
+		req.omitSpec(r)
 	}
 	return req, nil
 }
@@ -117,12 +119,16 @@ func newCollectionRequest(r Resource, opts ListOptions, verb string) (*request, 
 type itemNormalizer struct {
 	apiVersion, kind any // boxed once, not once an object
 	metadataOnly     bool
+	withoutSpec      bool
 	columns          any
 }
 
 func newItemNormalizer(r Resource, opts ListOptions) *itemNormalizer {
 	apiVersion, kind := r.GroupVersionKind().ToAPIVersionAndKind()
-	return &itemNormalizer{apiVersion: apiVersion, kind: kind, metadataOnly: opts.MetadataOnly || opts.Table}
+	return &itemNormalizer{
+		apiVersion: apiVersion, kind: kind,
+		metadataOnly: opts.MetadataOnly || opts.Table, withoutSpec: opts.WithoutSpec,
+	}
 }
 
 func (s *itemNormalizer) normalize(item map[string]any, isRow bool) *unstructured.Unstructured {
@@ -132,6 +138,8 @@ func (s *itemNormalizer) normalize(item map[string]any, isRow bool) *unstructure
 		item = map[string]any{"metadata": object["metadata"], "cells": item["cells"], "columnDefinitions": s.columns}
 	case s.metadataOnly && len(item) > 3: // The server sent the whole object.
 		item = map[string]any{"metadata": item["metadata"]}
+	case s.withoutSpec:
+		delete(item, "spec")
 	}
 	item["apiVersion"] = s.apiVersion
 	if s.kind != "" {

@@ -81,6 +81,9 @@ func (c *Client) call(
 		if object, err = a.object(); err != nil {
 			return fmt.Errorf("%s %s: %w", req.method, req.path, err)
 		}
+		if req.withoutSpec {
+			delete(object.Object, "spec")
+		}
 		return nil
 	})
 	return object, err

@@ -30,6 +30,8 @@ type request struct {
 	body         []byte
 	idempotent   bool          // it is safe for the server to receive it twice
 	failFast     bool          // a server error is retried only briefly
+	withoutSpec  bool          // the object that is returned has no spec
+	transcodes   bool          // an answer in protobuf is turned into JSON
 	idleTimeouts *idleTimeouts // nil for the client's own limits
 	onWarning    func(string)
 
@@ -98,6 +100,9 @@ func (c *Client) attempt(ctx context.Context, req *request) (*http.Response, err
 	}
 	c.availability.recordResponse()
 	c.reportWarnings(req, resp.Header)
+	if req.transcodes {
+		transcode(resp)
+	}
 	if resp.StatusCode/100 == 2 || resp.StatusCode == http.StatusNotModified && req.etag != "" {
 		return resp, nil
 	}

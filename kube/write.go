@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -26,6 +27,8 @@ type WriteOptions struct {
 	Force bool
 	// Strict makes an unknown or repeated field an error rather than a warning.
 	Strict bool
+	// WithoutSpec leaves spec out of the answer. For a CRD, that saves both ends much time.
+	WithoutSpec bool
 	// OnWarning receives the server's warnings about this write, in place of [Options.OnWarning].
 	OnWarning func(string)
 }
@@ -62,11 +65,13 @@ func (c *Client) Update(
 	})
 }
 
-// Apply is server-side apply, to an object or a subresource.
+// Apply is server-side apply, to an object or a subresource. An unknown field is always an error.
 func (c *Client) Apply(
 	ctx context.Context, ref Ref, body *unstructured.Unstructured, opts WriteOptions,
 ) (*unstructured.Unstructured, error) {
-	return c.patch(ctx, ref, types.ApplyYAMLPatchType, opts, func(ref Ref) (Ref, []byte, error) {
+	// All that validation adds to an apply is a second parse of the body, for repeated keys. A map has none.
+	query := url.Values{"fieldValidation": {metav1.FieldValidationIgnore}}
+	return c.patch(ctx, ref, types.ApplyYAMLPatchType, opts, query, func(ref Ref) (Ref, []byte, error) {
 		ref, data, err := encodeBody(ref, body)
 		return ref, escapeForYAML(data), err
 	})
@@ -76,11 +81,13 @@ func (c *Client) Apply(
 func (c *Client) Patch(
 	ctx context.Context, ref Ref, patchType types.PatchType, patch []byte, opts WriteOptions,
 ) (*unstructured.Unstructured, error) {
-	return c.patch(ctx, ref, patchType, opts, func(ref Ref) (Ref, []byte, error) { return ref, patch, nil })
+	return c.patch(ctx, ref, patchType, opts, nil, func(ref Ref) (Ref, []byte, error) { return ref, patch, nil })
 }
 
+// patch lays query over the parameters that opts give.
 func (c *Client) patch(
-	ctx context.Context, ref Ref, patchType types.PatchType, opts WriteOptions, encode func(Ref) (Ref, []byte, error),
+	ctx context.Context, ref Ref, patchType types.PatchType, opts WriteOptions, query url.Values,
+	encode func(Ref) (Ref, []byte, error),
 ) (*unstructured.Unstructured, error) {
 	var patch []byte
 	object, err := c.call(ctx, ref, func(current Ref) (req *request, err error) {
@@ -88,6 +95,7 @@ func (c *Client) patch(
 			return nil, err
 		}
 		req, err = c.newWrite(ref, "patch", http.MethodPatch, string(patchType), patch, opts)
+		maps.Copy(req.query, query)
 		req.idempotent = opts.DryRun || patchType != types.JSONPatchType || pinsResourceVersion(patch)
 		return req, err
 	})
@@ -129,10 +137,14 @@ func (c *Client) newWrite(ref Ref, verb, method, contentType string, body []byte
 		query.Set("force", "true")
 	}
 	path, err := ref.path(verb)
-	return &request{
+	req := &request{
 		ref: ref, method: method, path: path, query: query, contentType: contentType, body: body,
-		idempotent: true, onWarning: opts.OnWarning,
-	}, err
+		idempotent: true, onWarning: opts.OnWarning, withoutSpec: opts.WithoutSpec,
+	}
+	if opts.WithoutSpec {
+		req.omitSpec(ref.Resource)
+	}
+	return req, err
 }
 
 // pinsResourceVersion reports whether a JSON patch can succeed only once. Others may, say, append twice.

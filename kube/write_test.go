@@ -123,6 +123,18 @@ func TestWarningsAndStrictness(t *testing.T) {
 	f.fails(err, `unknown field "dta"`)
 }
 
+func TestApplyRefusesUnknownFieldsWithoutASecondParse(t *testing.T) {
+	f := setUp(t)
+	for _, strict := range []bool{false, true} {
+		_, err := f.client.Apply(f.ctx, f.ref("cm", "c"), f.parse("dta: {}"), kube.WriteOptions{Strict: strict})
+		f.fails(err, ".dta: field not declared in schema")
+		requests := f.proxy.Requests()
+		if got := requests[len(requests)-1].Query.Get("fieldValidation"); got != "Ignore" {
+			t.Errorf("fieldValidation is %q", got)
+		}
+	}
+}
+
 func TestBodyAndRefMustAgree(t *testing.T) {
 	f := setUp(t)
 	for body, want := range map[string]string{

@@ -153,7 +153,7 @@ func applyPrepared(t *testing.T, config *rest.Config, documents []document) time
 		if err != nil {
 			t.Fatal(err)
 		}
-		requests[i] = preparedRequest{path: d.path + "?fieldManager=floor", body: body}
+		requests[i] = preparedRequest{path: d.path + "?fieldManager=floor&fieldValidation=Ignore", body: body}
 	}
 	return sendPrepared(t, config, requests)
 }

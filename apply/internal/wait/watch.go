@@ -45,6 +45,7 @@ func (w *watcher) watchKind(ctx context.Context, targets []*Target) error {
 
 func (w *watcher) watch(ctx context.Context, namespace string, targets []*Target) error {
 	opts := kube.ListOptions{Namespace: namespace, LabelSelector: meta.ManagedLabel + "=true", MetadataOnly: true}
+	opts.WithoutSpec = meta.Kind(targets[0].resource.GroupVersionKind().GroupKind().String()) == meta.KindCRD
 	open, unlisted := map[meta.Key]*Target{}, map[meta.Key]*Target{}
 	for _, t := range targets {
 		name := meta.Key{Namespace: t.id.Namespace, Name: t.id.Name}

@@ -58,6 +58,7 @@ func (w *Writer) sendNew(ctx context.Context, it *plan.Item, dryRun bool) (*meta
 		}
 		return w.sender.Create(ctx, it, body, opts)
 	}
+	opts.WithoutSpec = it.Key.Kind == meta.KindCRD // Its status alone says whether it is ready.
 	created, err := w.Client.Apply(ctx, it.Ref(), body, opts)
 	if !servererr.IsUnmergeable(err) {
 		return created, err
