@@ -127,5 +127,5 @@ func (r *run) applyFirst(ctx context.Context, it *plan.Item) error {
 	if err := it.RecordError(ctx, r.writer.Apply(ctx, it)); err != nil {
 		return err
 	}
-	return r.awaitDependencies(ctx)
+	return r.awaitDependencies(ctx, true)
 }

@@ -12,8 +12,13 @@ import (
 )
 
 func (r *run) applyWaves(ctx context.Context) error {
-	for _, wave := range plan.Waves(r.input.Items) {
+	waves := plan.Waves(r.input.Items)
+	for i, wave := range waves {
 		if err := r.applyWave(ctx, wave); err != nil {
+			return err
+		}
+		needsCRDs := i+1 == len(waves) || slices.ContainsFunc(waves[i+1], plan.MayUseCRDs)
+		if err := r.awaitDependencies(ctx, needsCRDs); err != nil {
 			return err
 		}
 	}
@@ -42,24 +47,25 @@ func (r *run) applyWave(ctx context.Context, wave []*plan.Item) error {
 	if err == nil && r.Opts.Prune {
 		err = r.displacer.makeRoom(ctx, wave)
 	}
-	if err != nil {
-		return err
-	}
-	return r.awaitDependencies(ctx)
+	return err
 }
 
-// awaitDependencies waits until the CRDs applied so far can be used, and likewise those
-// SubNamespaces and APIServices that items still to come depend on.
-func (r *run) awaitDependencies(ctx context.Context) error {
+// awaitDependencies waits until the SubNamespaces and APIServices that items still to come depend on can be used and,
+// with needsCRDs, all CRDs applied so far.
+func (r *run) awaitDependencies(ctx context.Context, needsCRDs bool) error {
 	dependencies := map[*wait.Target]*plan.Item{}
-	for _, it := range r.input.Items {
-		if it.Key.Kind == meta.KindCRD && it.Change.Pending != nil {
+	add := func(it *plan.Item) {
+		if it.Change.Pending != nil && (needsCRDs || it.Key.Kind != meta.KindCRD) {
 			dependencies[it.Change.Pending] = it
 		}
+	}
+	for _, it := range r.input.Items {
+		if it.Key.Kind == meta.KindCRD {
+			add(it)
+		}
 		for _, dependency := range it.Dependencies {
-			r.forgetIfOutdated(it, dependency)
-			if dependency.Change.Pending != nil && !it.IsDecided() {
-				dependencies[dependency.Change.Pending] = dependency
+			if r.forgetIfOutdated(it, dependency); !it.IsDecided() {
+				add(dependency)
 			}
 		}
 	}

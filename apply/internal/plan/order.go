@@ -41,6 +41,12 @@ func TierOf(kind meta.Kind) Tier {
 	return TierMain
 }
 
+// MayUseCRDs reports whether an item has to wait until the CRDs before it are established. Settings need not, so they
+// are written meanwhile. A quota may count custom resources.
+func MayUseCRDs(it *Item) bool {
+	return TierOf(it.Key.Kind) != tierSetting || it.Key.Kind == meta.KindQuota
+}
+
 // Link gives each item its dependencies and its rank.
 func Link(items []*Item, byKey map[meta.Key]*Item) {
 	namespaces, inherited := map[string]*Item{}, map[string][]*Item{}
