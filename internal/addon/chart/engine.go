@@ -32,6 +32,8 @@ type Request struct {
 	Values       Values
 	Release      Release
 	Capabilities Capabilities
+	// OnlyCRDs asks for Output.CRDs in place of the templates.
+	OnlyCRDs bool
 }
 
 // Output is what one run of the template engine gives.
@@ -45,7 +47,6 @@ type Output struct {
 }
 
 // Engine runs a chart's templates. It is a type so that the operator can run them in a process that it can kill.
-// If a template fails, the Output beside the error still has the CRDs.
 type Engine func(context.Context, Request, Lookup) (Output, error)
 
 // RunTemplates is the Engine in this process. Templates can read no file, environment variable or DNS name.
@@ -90,8 +91,11 @@ func runTemplates(ctx context.Context, request Request, lookup Lookup) (output O
 	if err := chartutil.ProcessDependencies(c, common.Values(request.Values)); err != nil {
 		return output, err
 	}
-	for _, crd := range c.CRDObjects() {
-		output.CRDs = append(output.CRDs, File{crd.Filename, crd.File.Data})
+	if request.OnlyCRDs {
+		for _, crd := range c.CRDObjects() {
+			output.CRDs = append(output.CRDs, File{crd.Filename, crd.File.Data})
+		}
+		return output, nil
 	}
 
 	capabilities := common.DefaultCapabilities.Copy()

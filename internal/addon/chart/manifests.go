@@ -7,9 +7,12 @@ import (
 	"maps"
 	"path"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
+	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/yaml"
 
 	"github.com/pando-k8s/pando/manifest"
@@ -17,21 +20,62 @@ import (
 
 var documentSeparator = regexp.MustCompile(`(?m)^---[ \t]*`)
 
-// parseTemplates turns the text of templates into objects, in the order of their names.
-func parseTemplates(templates map[string]string) (objects []manifest.Object, _ error) {
+// templateParser parses a text only once, since most templates give the same in each run. Its results share their
+// objects. It is safe for concurrent use.
+type templateParser struct {
+	mu     sync.Mutex
+	parsed map[templateText]func() ([]manifest.Object, error)
+}
+
+type templateText struct{ name, text string }
+
+// parse turns the text of templates into objects, in the order of their names.
+func (p *templateParser) parse(templates map[string]string) ([]manifest.Object, error) {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(templates)), func(name string) bool {
+		return strings.HasSuffix(name, "NOTES.txt")
+	})
+	return parseEach(names, func(name string) ([]manifest.Object, error) {
+		return p.resultOf(templateText{name, templates[name]})()
+	})
+}
+
+func (p *templateParser) resultOf(t templateText) func() ([]manifest.Object, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.parsed == nil {
+		p.parsed = map[templateText]func() ([]manifest.Object, error){}
+	}
+	if p.parsed[t] == nil {
+		p.parsed[t] = sync.OnceValues(t.parse)
+	}
+	return p.parsed[t]
+}
+
+func (t templateText) parse() (objects []manifest.Object, _ error) {
 	var errs []error
-	for _, name := range slices.Sorted(maps.Keys(templates)) {
-		if strings.HasSuffix(name, "NOTES.txt") {
-			continue
-		}
-		line := 0
-		for _, document := range documentSeparator.Split(templates[name], -1) {
-			found, err := parseDocument(name, document, line)
-			objects, errs = append(objects, found...), append(errs, err)
-			line += strings.Count(document, "\n")
-		}
+	line := 0
+	for _, document := range documentSeparator.Split(t.text, -1) {
+		found, err := parseDocument(t.name, document, line)
+		objects, errs = append(objects, found...), append(errs, err)
+		line += strings.Count(document, "\n")
 	}
 	return objects, errors.Join(errs...)
+}
+
+// parseEach parses on several cores, and returns the objects and the errors in the order of sources.
+func parseEach[T any](sources []T, parse func(T) ([]manifest.Object, error)) ([]manifest.Object, error) {
+	const maxAtOnce = 4 // A parse tree is thirty times the size of its text.
+	objects, errs := make([][]manifest.Object, len(sources)), make([]error, len(sources))
+	var group errgroup.Group
+	group.SetLimit(min(runtime.GOMAXPROCS(0), maxAtOnce))
+	for i, source := range sources {
+		group.Go(func() error {
+			objects[i], errs[i] = parse(source)
+			return nil
+		})
+	}
+	_ = group.Wait() // errs has them all.
+	return slices.Concat(objects...), errors.Join(errs...)
 }
 
 // parseDocument reads YAML as Helm does. Charts rely on that: unlike in a manifest, a key may be repeated.
@@ -78,18 +122,16 @@ func yamlError(name string, err error) error {
 }
 
 func parseCRDs(files []File) (crds []manifest.Object, _ error) {
-	var errs []error
-	for _, file := range files {
-		found, err := manifest.Parse(file.Name, file.Data)
-		errs = append(errs, err)
-		for _, crd := range found {
-			// A dependency that is included under two aliases brings its CRDs twice.
-			if !slices.ContainsFunc(crds, func(other manifest.Object) bool { return idOf(other) == idOf(crd) }) {
-				crds = append(crds, crd)
-			}
+	found, err := parseEach(files, func(file File) ([]manifest.Object, error) {
+		return manifest.Parse(file.Name, file.Data)
+	})
+	for _, crd := range found {
+		// A dependency that is included under two aliases brings its CRDs twice.
+		if !slices.ContainsFunc(crds, func(other manifest.Object) bool { return idOf(other) == idOf(crd) }) {
+			crds = append(crds, crd)
 		}
 	}
-	return crds, errors.Join(errs...)
+	return crds, err
 }
 
 // APIsOf returns the entries of .Capabilities.APIVersions that the CRDs among objects add.
@@ -124,6 +166,6 @@ func idOf(o manifest.Object) objectID {
 
 // ParseManifest returns the valid objects in what Helm stores as a release's manifest.
 func ParseManifest(text string) []manifest.Object {
-	objects, _ := parseTemplates(map[string]string{"manifest": text})
+	objects, _ := templateText{"manifest", text}.parse()
 	return objects
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -21,17 +22,26 @@ import (
 // Many charts draw a password once, and find it with lookup from then on. They often draw it a second time for a
 // checksum in a pod template, which would restart the pods on the next run. So the templates are run again as if
 // the Secrets and ConfigMaps of the first rendering existed already.
-func (r *rendering) settleRandomValues(ctx context.Context, c *Chart, first *Rendered) (*Rendered, error) {
-	settled := first
+func (r *rendering) settleRandomValues(ctx context.Context, first *Rendered) (*Rendered, error) {
+	again := func() (*Rendered, error) {
+		rendered, _, err := r.once(ctx)
+		return rendered, err
+	}
+	settled, renderNext := first, sync.OnceValues(again)
 	if r.lookups.assumeExisting(first.Objects, r.request.Release.Namespace) {
-		second, err := r.again(ctx, c)
+		if r.mayOverlap {
+			var background sync.WaitGroup
+			defer background.Wait()
+			background.Go(func() { _, _ = renderNext() }) // Its result is read below.
+		}
+		second, err := again()
 		sameID := func(a, b manifest.Object) bool { return idOf(a) == idOf(b) }
 		if err != nil || !slices.EqualFunc(first.Objects, second.Objects, sameID) {
 			return first, ctx.Err() // This chart leaves out, or refuses, what exists.
 		}
 		settled = second
 	}
-	next, err := r.again(ctx, c)
+	next, err := renderNext()
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +82,8 @@ func differingPaths(path string, a, b any) (paths []string) {
 // lookupCache gives every run of the templates the same answers, and asks the cluster once for each.
 type lookupCache struct {
 	cluster Lookup
+
+	mu      sync.Mutex
 	answers map[Query]map[string]any
 }
 
@@ -80,6 +92,8 @@ func newLookupCache(cluster Lookup) *lookupCache {
 }
 
 func (c *lookupCache) lookup(ctx context.Context, q Query) (map[string]any, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if _, known := c.answers[q]; !known {
 		answer := map[string]any{}
 		if c.cluster != nil {
@@ -96,6 +110,8 @@ func (c *lookupCache) lookup(ctx context.Context, q Query) (map[string]any, erro
 // assumeExisting answers from objects each lookup of a Secret or a ConfigMap that found nothing.
 // It reports whether there was any.
 func (c *lookupCache) assumeExisting(objects []manifest.Object, namespace string) (changed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for _, object := range objects {
 		q := Query{object.GetAPIVersion(), object.GetKind(), cmp.Or(object.GetNamespace(), namespace), object.GetName()}
 		if answer, asked := c.answers[q]; asked && len(answer) == 0 && (q.Kind == "Secret" || q.Kind == "ConfigMap") {

@@ -3,6 +3,7 @@ package chart
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/pando-k8s/pando/internal/redact"
 	"github.com/pando-k8s/pando/manifest"
@@ -31,27 +32,21 @@ type Renderer struct {
 // Render returns the objects and hooks of a chart. It reads from the cluster, and writes nothing.
 func (r Renderer) Render(ctx context.Context, c *Chart, values Values, release Release) (*Rendered, error) {
 	run := &rendering{
-		engine: r.Engine, lookups: newLookupCache(r.Cluster.Lookup),
+		engine: r.Engine, chartName: c.Name, lookups: newLookupCache(r.Cluster.Lookup),
 		request: Request{Files: c.Files, Values: values, Release: release, Capabilities: r.Cluster.Capabilities},
 	}
 	if run.engine == nil {
-		run.engine = RunTemplates
+		run.engine, run.mayOverlap = RunTemplates, true
 	}
-	output, err := run.engine(ctx, run.request, run.lookups.lookup)
 	// Helm installs crds/ first, so templates see those kinds among the capabilities, and may fail without them.
-	crds, crdErr := parseCRDs(output.CRDs)
-	if crdErr != nil {
-		return nil, crdErr
-	}
-	if run.addAPIs(APIsOf(crds)) {
-		output, err = run.engine(ctx, run.request, run.lookups.lookup)
-	}
+	crds, err := run.readCRDs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	rendered, err := newRendered(c, output)
-	if err == nil && output.UsedRandom {
-		rendered, err = run.settleRandomValues(ctx, c, rendered)
+	run.addAPIs(APIsOf(crds))
+	rendered, usedRandom, err := run.once(ctx)
+	if err == nil && usedRandom {
+		rendered, err = run.settleRandomValues(ctx, rendered)
 	}
 	if err != nil {
 		return nil, err
@@ -62,31 +57,44 @@ func (r Renderer) Render(ctx context.Context, c *Chart, values Values, release R
 
 // rendering is one call of Render, which may run the templates several times.
 type rendering struct {
-	engine  Engine
-	request Request
-	lookups *lookupCache
+	engine Engine
+	// mayOverlap lets two runs of the engine go at once. A caller with its own engine counts on one at a time.
+	mayOverlap bool
+	chartName  string
+	request    Request
+	lookups    *lookupCache
+	parser     templateParser
 }
 
-// addAPIs adds to the capabilities, and reports whether any of apis was new.
-func (r *rendering) addAPIs(apis []string) bool {
-	known := r.request.Capabilities.APIVersions
-	apis = slices.DeleteFunc(apis, func(api string) bool { return slices.Contains(known, api) })
-	r.request.Capabilities.APIVersions = slices.Concat(known, apis)
-	return len(apis) > 0
-}
-
-func (r *rendering) again(ctx context.Context, c *Chart) (*Rendered, error) {
-	output, err := r.engine(ctx, r.request, r.lookups.lookup)
+// readCRDs returns what is in crds/. The engine knows which dependencies the values enable.
+func (r *rendering) readCRDs(ctx context.Context) ([]manifest.Object, error) {
+	if !slices.ContainsFunc(r.request.Files, func(file File) bool { return strings.Contains(file.Name, "crds/") }) {
+		return nil, nil
+	}
+	request := r.request
+	request.OnlyCRDs = true
+	output, err := r.engine(ctx, request, r.lookups.lookup)
 	if err != nil {
 		return nil, err
 	}
-	return newRendered(c, output)
+	return parseCRDs(output.CRDs)
 }
 
-func newRendered(c *Chart, output Output) (*Rendered, error) {
-	objects, err := parseTemplates(output.Templates)
+func (r *rendering) addAPIs(apis []string) {
+	known := r.request.Capabilities.APIVersions
+	apis = slices.DeleteFunc(apis, func(api string) bool { return slices.Contains(known, api) })
+	r.request.Capabilities.APIVersions = slices.Concat(known, apis)
+}
+
+// once runs the templates. It is safe for concurrent use.
+func (r *rendering) once(ctx context.Context) (_ *Rendered, usedRandom bool, _ error) {
+	output, err := r.engine(ctx, r.request, r.lookups.lookup)
 	if err != nil {
-		return nil, err
+		return nil, false, err
+	}
+	objects, err := r.parser.parse(output.Templates)
+	if err != nil {
+		return nil, false, err
 	}
 	var redactor redact.Redactor
 	for _, object := range objects {
@@ -94,7 +102,7 @@ func newRendered(c *Chart, output Output) (*Rendered, error) {
 			redactor.AddSecret(object.Object)
 		}
 	}
-	rendered := &Rendered{Objects: objects, Notes: redactor.Text(notesOf(c.Name, output.Templates))}
+	rendered := &Rendered{Objects: objects, Notes: redactor.Text(notesOf(r.chartName, output.Templates))}
 	rendered.SeparateHooks()
-	return rendered, nil
+	return rendered, output.UsedRandom, nil
 }
