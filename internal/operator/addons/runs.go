@@ -2,6 +2,7 @@ package addons
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
@@ -12,6 +13,36 @@ const firstRetry = 2 * time.Second
 
 // batchWindow lets one reconcile, which looks at every cluster, serve many runs that end or fall due together.
 const batchWindow = 100 * time.Millisecond
+
+// reportWindow is how long the successes of runs that were started together are gathered for one write of the status.
+// Each write carries every cluster, so a fixed window would make a rollout's cost grow with the square of the fleet.
+func reportWindow(runs int) time.Duration {
+	return min(time.Duration(runs)*20*time.Millisecond, 5*time.Second)
+}
+
+// runBatch is the runs that one reconcile has started.
+type runBatch struct {
+	size    int
+	running atomic.Int64
+	// ended is closed when the last of them has ended.
+	ended chan struct{}
+}
+
+// finish returns once a run's result is to be reported: at the end of the window or the batch, or at once if it failed.
+func (b *runBatch) finish(ctx context.Context, result deliveryResult) {
+	if b.running.Add(-1) == 0 {
+		close(b.ended)
+	}
+	if result.err != nil {
+		return
+	}
+	window := reportWindow(b.size)
+	select {
+	case <-time.After(time.Until(time.Now().Truncate(window).Add(window))):
+	case <-b.ended:
+	case <-ctx.Done():
+	}
+}
 
 // runSpec is what a run was started for. A run whose spec is out of date is cancelled, and its result is ignored.
 type runSpec struct {
@@ -126,6 +157,8 @@ func (rs runs) cancelExcept(desired map[string]runSpec) {
 func (c *Controller) dispatch(addon *v1alpha1.Addon, state *addonState, targets []rollout.Target) {
 	desired, statuses := desiredRuns(addon, targets), rollout.ByName(addon.Status.Clusters)
 	state.runs.cancelExcept(desired)
+	batch := &runBatch{ended: make(chan struct{})}
+	var work []func()
 	for _, t := range targets {
 		name := t.Name
 		spec, isDesired := desired[name]
@@ -148,10 +181,17 @@ func (c *Controller) dispatch(addon *v1alpha1.Addon, state *addonState, targets 
 		d := delivery{addon: addon, cluster: statuses[name], labels: t.Labels, fetched: state.sources.fetched}
 		ctx, cancel := context.WithCancel(c.lifetime)
 		next.cancel, state.runs[name] = cancel, next
-		c.running.Go(func() {
+		work = append(work, func() {
 			defer cancel()
-			next.done <- c.deliverer.deliver(ctx, d)
+			result := c.deliverer.deliver(ctx, d)
+			batch.finish(ctx, result)
+			next.done <- result
 			c.queue.AddAfter(keyOf(addon), batchWindow)
 		})
+	}
+	batch.size = len(work)
+	batch.running.Store(int64(len(work)))
+	for _, deliver := range work {
+		c.running.Go(deliver)
 	}
 }
