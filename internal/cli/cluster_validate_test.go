@@ -70,7 +70,7 @@ func TestSecretsMustBeThereAndOnlyOnce(t *testing.T) {
 	const secret = "---\n{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: %s}}\n"
 	for text, want := range map[string]string{
 		"":                                       "--secrets: ",
-		fmt.Sprintf(secret+secret, "one", "two"): "Secret a is also at stdin:2",
+		fmt.Sprintf(secret+secret, "one", "two"): "Secret a is also at <stdin>:2",
 	} {
 		_, stderr, code := runPando(t, "", text, "cluster", "validate", "-f", "../../examples/cluster.yaml",
 			"--secrets", "-")
