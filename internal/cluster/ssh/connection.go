@@ -35,7 +35,7 @@ func newConnection(client *ssh.Client, conn *activityConn, keepAlive time.Durati
 		l.close(errLost)
 	}()
 	// Sending and checking run separately, because a request blocks for as long as the peer does not answer.
-	go l.every(keepAlive, func() { _, _, _ = client.SendRequest("keepalive@openssh.com", true, nil) })
+	go l.every(keepAlive, l.sendKeepAlive)
 	missed := 0
 	go l.every(keepAlive, func() {
 		if conn.received.Swap(false) {
@@ -45,6 +45,11 @@ func newConnection(client *ssh.Client, conn *activityConn, keepAlive time.Durati
 		}
 	})
 	return l
+}
+
+// sendKeepAlive returns when the peer has answered, or the connection has ended.
+func (l *connection) sendKeepAlive() {
+	_, _, _ = l.client.SendRequest("keepalive@openssh.com", true, nil)
 }
 
 // every calls f at intervals until the connection ends.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"strings"
 	"syscall"
@@ -113,7 +114,7 @@ func (d *Dialer) Dial(ctx context.Context, target Target) (*Host, error) {
 
 // connect logs in, and tries again after unlocking a key or being dropped by a busy server.
 func (d *Dialer) connect(ctx context.Context, r *route) (*connection, error) {
-	const maxDrops = 3
+	const maxDrops = 4
 	for drops := 0; ; {
 		conn, err := d.handshake(ctx, r)
 		var locked *lockedError
@@ -127,7 +128,9 @@ func (d *Dialer) connect(ctx context.Context, r *route) (*connection, error) {
 			locked.key.unlock(d.prompter)
 		case errors.Is(err, errDropped) && drops < maxDrops:
 			drops++
-			if err := poll.Sleep(ctx, time.Duration(drops)*200*time.Millisecond); err != nil {
+			// The random part keeps logins that were dropped together from returning together.
+			pause := time.Duration(drops) * (100*time.Millisecond + rand.N(200*time.Millisecond))
+			if err := poll.Sleep(ctx, pause); err != nil {
 				return nil, err
 			}
 		default:
@@ -148,8 +151,28 @@ func (d *Dialer) handshake(ctx context.Context, r *route) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys := d.keys.loginKeys(r)
+	done, err := startups.enter(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := d.logIn(ctx, r, dial, check, algorithms)
+	if err != nil {
+		done()
+		return nil, err
+	}
+	// sshd counts a login for a moment after it has confirmed it, but no longer once it answers a request.
+	go func() {
+		defer done()
+		defer time.AfterFunc(d.options.ConnectTimeout, done).Stop()
+		conn.sendKeepAlive()
+	}()
+	return conn, nil
+}
 
+func (d *Dialer) logIn(
+	ctx context.Context, r *route, dial dialFunc, check ssh.HostKeyCallback, algorithms []string,
+) (*connection, error) {
+	keys := d.keys.loginKeys(r)
 	ctx, cancel := context.WithTimeout(ctx, d.options.ConnectTimeout)
 	defer cancel()
 	raw, err := dial(ctx, "tcp", r.address())
@@ -200,7 +223,7 @@ func explainHandshake(err error, conn net.Conn, keys loginKeys) error {
 		return fmt.Errorf("%w: the server hung up after too many wrong keys", ErrAuth)
 	}
 	if proxy, ok := conn.(*proxyConn); ok {
-		return fmt.Errorf("%w: ProxyCommand ended: %s", ErrUnreachable, cmp.Or(proxy.stderr.String(), text))
+		return &proxyError{output: cmp.Or(proxy.stderr.String(), text)}
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
 		return fmt.Errorf("%w: %w", ErrUnreachable, errDropped)

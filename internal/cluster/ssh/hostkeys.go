@@ -23,6 +23,8 @@ type hostKeys struct {
 	mu sync.Mutex
 	// given holds lines that are in no file: the caller's, and those accepted with nowhere to write them.
 	given []byte
+	// parsed is the latest result of loadKnownHosts. Parsing a line for each host, at each login, would be quadratic.
+	parsed *knownHosts
 }
 
 // hostKeyError wraps a verification error, so that it can be recovered from the SSH handshake's error.
@@ -38,10 +40,11 @@ func (h *hostKeys) checker(r *route) (ssh.HostKeyCallback, []string, error) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	known, err := loadKnownHosts(r.knownHostsFiles, h.given)
+	known, err := loadKnownHosts(r.knownHostsFiles, h.given, h.parsed)
 	if err != nil {
 		return nil, nil, err
 	}
+	h.parsed = known
 	return func(_ string, _ net.Addr, key ssh.PublicKey) error {
 		if err := h.check(known, r, name, key); err != nil {
 			return &hostKeyError{err}

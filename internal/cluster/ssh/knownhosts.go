@@ -22,7 +22,10 @@ const givenLines = "known hosts"
 type knownHosts struct {
 	callback ssh.HostKeyCallback
 	lines    []knownLine
+	sources  []knownFile
 }
+
+type knownFile struct{ name, text string }
 
 type knownLine struct {
 	file      string
@@ -30,9 +33,26 @@ type knownLine struct {
 	authority bool
 }
 
-// loadKnownHosts skips the lines that it cannot read, as OpenSSH does; the library would refuse the file.
-func loadKnownHosts(files []string, given []byte) (*knownHosts, error) {
-	known := new(knownHosts)
+// loadKnownHosts returns previous, which may be nil, if that was made of the same text.
+func loadKnownHosts(files []string, given []byte, previous *knownHosts) (*knownHosts, error) {
+	var sources []knownFile
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("read known hosts: %w", err)
+		}
+		sources = append(sources, knownFile{file, string(text)})
+	}
+	sources = append(sources, knownFile{givenLines, string(given)})
+	if previous != nil && slices.Equal(sources, previous.sources) {
+		return previous, nil
+	}
+	return parseKnownHosts(sources)
+}
+
+// parseKnownHosts skips the lines that it cannot read, as OpenSSH does; the library would refuse the file.
+func parseKnownHosts(sources []knownFile) (*knownHosts, error) {
+	known := &knownHosts{sources: sources}
 	var usable bytes.Buffer
 	add := func(file string, text []byte) {
 		for i, line := range bytes.Split(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\n")) {
@@ -47,14 +67,9 @@ func loadKnownHosts(files []string, given []byte) (*knownHosts, error) {
 			known.lines = append(known.lines, knownLine{file, i + 1, marker == "cert-authority"})
 		}
 	}
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("read known hosts: %w", err)
-		}
-		add(file, text)
+	for _, source := range sources {
+		add(source.name, []byte(source.text))
 	}
-	add(givenLines, given)
 
 	// The library reads only from files, and there may be no writable folder.
 	r, w, err := os.Pipe()

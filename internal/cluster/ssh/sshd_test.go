@@ -104,13 +104,19 @@ func (s *sshd) serve(conn *net.TCPConn) {
 		return
 	}
 	s.connections.Add(1)
-	cmd := exec.CommandContext(s.t.Context(), "unshare", "--mount", "sh", "-ec", `
-		for file in passwd shadow sudoers hosts; do mount --bind "$1/$file" "/etc/$file"; done
-		mount --bind "$1/sbin" /usr/local/sbin
-		mount -t tmpfs -o mode=755 tmpfs /run; mkdir /run/sshd
-		exec "$2" -i -f "$1/config"`, "sh", s.dir, sshdProgram)
+	cmd := s.command("-i")
 	cmd.Stdin, cmd.Stdout = socket, socket
 	_ = cmd.Run()
+}
+
+func (s *sshd) command(flags ...string) *exec.Cmd {
+	const script = `
+		for file in passwd shadow sudoers hosts; do mount --bind "$0/$file" "/etc/$file"; done
+		mount --bind "$0/sbin" /usr/local/sbin
+		mount -t tmpfs -o mode=755 tmpfs /run; mkdir /run/sshd
+		exec "$@" -f "$0/config"`
+	args := append([]string{"--mount", "sh", "-ec", script, s.dir, sshdProgram}, flags...)
+	return exec.CommandContext(s.t.Context(), "unshare", args...)
 }
 
 func (s *sshd) path(name string) string { return filepath.Join(s.dir, name) }

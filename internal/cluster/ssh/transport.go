@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os/exec"
+	"strings"
 	"sync"
 	"time"
 
@@ -92,6 +93,18 @@ type proxyConn struct {
 	net.Conn
 	stderr tail
 	stop   context.CancelFunc
+}
+
+// proxyError reports a ProxyCommand that ended before the login did.
+type proxyError struct{ output string }
+
+func (e *proxyError) Error() string {
+	return fmt.Sprintf("%s: ProxyCommand ended: %s", ErrUnreachable, e.output)
+}
+
+// Is recognises what OpenSSH prints when a busy bastion has dropped its login.
+func (e *proxyError) Is(kind error) bool {
+	return kind == ErrUnreachable || kind == errDropped && strings.Contains(e.output, "_exchange_identification")
 }
 
 func startProxy(command string) (net.Conn, error) {
