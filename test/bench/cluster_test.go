@@ -87,7 +87,7 @@ func TestCluster(t *testing.T) {
 		return
 	}
 	r := newReport(t, "Three control planes and a worker", "Plain kubeadm")
-	r.add("Create", seconds(created.time), seconds(plain.time), atMost("%.2f×", ratio(created.time, plain.time), 0.9))
+	r.add("Create", seconds(created.time), seconds(plain.time), atMost("%.2f×", ratio(created.time, plain.time), 0.7))
 	r.add("Nothing to do", seconds(unchanged.time), seconds(plain.time),
 		atMost("%.1f%%", 100*ratio(unchanged.time, plain.time), 3))
 	r.add("Memory while creating", created.String(), "", atMost("%.0f MiB", created.peakMiB, bundleMemoryMiB))

@@ -72,9 +72,11 @@ func (s *tarStream) add(name string, size int64, content io.Reader) error {
 	if err := tar.NewWriter(&header).WriteHeader(tarHeader(name, size)); err != nil {
 		return err
 	}
-	s.readers = append(s.readers, &header, content, bytes.NewReader(make([]byte, -size&(tarBlock-1))))
+	s.readers = append(s.readers, &header, content, bytes.NewReader(tarPadding(size)))
 	return nil
 }
+
+func tarPadding(size int64) []byte { return make([]byte, -size&(tarBlock-1)) }
 
 func (s *tarStream) reader() io.Reader {
 	return io.MultiReader(append(s.readers, bytes.NewReader(make([]byte, 2*tarBlock)))...)
@@ -84,4 +86,9 @@ func isGzip(content io.ReaderAt) bool {
 	var magic [2]byte
 	_, _ = content.ReadAt(magic[:], 0)
 	return magic == [2]byte{0x1f, 0x8b}
+}
+
+func isTar(content io.Reader) bool {
+	_, err := tar.NewReader(content).Next()
+	return err == nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/etcd"
 	"github.com/pando-k8s/pando/internal/cluster/host"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
+	"github.com/pando-k8s/pando/internal/cluster/transfer"
 )
 
 // hostConn is the connection to one host, with its lock and its latest observation.
@@ -21,6 +22,8 @@ import (
 type hostConn struct {
 	host.Node
 	dial func(context.Context) (*ssh.Host, error)
+	// transfers is shared by all hosts of the cluster.
+	transfers *transfer.Exchange
 
 	mu       sync.Mutex // guards the fields below
 	hostLock *ssh.Lock
@@ -49,6 +52,7 @@ func (h *hostConn) setObservation(seen *host.Observation) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.seen, h.upToDate = seen, seen.State.Running == ""
+	h.joinExchange()
 }
 
 // failedObservation describes a host that could not be dialed or observed.
@@ -98,6 +102,7 @@ func (h *hostConn) lock(ctx context.Context, holder string) error {
 	}
 	h.mu.Lock()
 	h.hostLock, h.holder, h.upToDate = lock, holder, false
+	h.joinExchange()
 	h.mu.Unlock()
 	go func() {
 		<-lock.Lost()

@@ -13,24 +13,27 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/host"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
+	"github.com/pando-k8s/pando/internal/cluster/transfer"
 )
 
-// maxLogins bounds how many hosts are dialed, locked or observed at once.
-const maxLogins = 64
+// maxLogins bounds how many hosts are dialed, locked or observed at once. Package ssh bounds the logins to each server.
+const maxLogins = 128
 
 // hostSet is the connections to all hosts of a cluster, in the order of the spec. Its members never change.
 type hostSet struct {
-	list   []*hostConn
-	byName map[string]*hostConn
+	list      []*hostConn
+	byName    map[string]*hostConn
+	transfers *transfer.Exchange
 }
 
 func dialHosts(ctx context.Context, resolved *host.ResolvedSpec, options Options) (*hostSet, error) {
-	s := &hostSet{byName: map[string]*hostConn{}}
+	s := &hostSet{byName: map[string]*hostConn{}, transfers: transfer.NewExchange(resolved.Declared.DirectTransfer)}
 	var group errgroup.Group
 	group.SetLimit(maxLogins)
 	for i, declared := range resolved.Declared.Hosts {
 		h := &hostConn{
-			Node: host.Node{ResolvedSpec: resolved, Host: &resolved.Spec.Hosts[i], Operation: options.Operation},
+			Node:      host.Node{ResolvedSpec: resolved, Host: &resolved.Spec.Hosts[i], Operation: options.Operation},
+			transfers: s.transfers,
 		}
 		s.list, s.byName[declared.Name] = append(s.list, h), h
 		dialer := cmp.Or(options.Dialers[declared.Name], options.Dialer)
@@ -110,12 +113,6 @@ func (s *hostSet) controlPlanes() []*hostConn {
 		}
 	}
 	return append(staying, leaving...)
-}
-
-// shareOneCA reports whether there is at least one host, and all have the same cluster CA.
-func shareOneCA(hosts []*hostConn) bool {
-	differs := func(h *hostConn) bool { return h.state().CA != hosts[0].state().CA }
-	return len(hosts) > 0 && !slices.ContainsFunc(hosts, differs)
 }
 
 // architectures lists the supported CPU architectures of the hosts that stay.

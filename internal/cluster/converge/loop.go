@@ -25,6 +25,15 @@ type Progress interface {
 	Waiting(waits []cluster.Problem)
 }
 
+// NoteReceiver is a Progress that is also told what a step has worked around, before that step is Finished.
+type NoteReceiver interface{ Noted(note cluster.Problem) }
+
+// noteSource is a World whose steps leave such notes.
+type noteSource interface{ takeNotes() []cluster.Problem }
+
+// noteInterval is how often the notes of running steps are passed on.
+const noteInterval = time.Second
+
 // RunOptions configure Run.
 type RunOptions struct {
 	// Consent is asked before each step that destroys something.
@@ -37,7 +46,7 @@ type RunOptions struct {
 }
 
 const (
-	// maxParallel bounds the running steps, which share one machine's uplink.
+	// maxParallel bounds the running steps. Package transfer bounds those that use the uplink.
 	maxParallel = 32
 	// maxRepeats is how often one step may succeed in a run before it counts as having no effect.
 	maxRepeats = 4
@@ -159,12 +168,18 @@ func (l *loop) pause(ctx context.Context, poll bool) error {
 	if poll {
 		tick = time.After(retry.Interval)
 	}
-	select {
-	case o := <-l.outcomes:
-		l.finish(o)
-	case <-tick:
-	case <-ctx.Done():
-		return ctx.Err()
+	for notes, waiting := time.Tick(noteInterval), true; waiting; {
+		select {
+		case o := <-l.outcomes:
+			l.finish(o)
+			waiting = false
+		case <-tick:
+			waiting = false
+		case <-notes:
+			l.passOnNotes()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 	for len(l.outcomes) > 0 {
 		l.finish(<-l.outcomes)
@@ -172,7 +187,17 @@ func (l *loop) pause(ctx context.Context, poll bool) error {
 	return nil
 }
 
+func (l *loop) passOnNotes() {
+	source, hasNotes := l.world.(noteSource)
+	if receiver, wantsNotes := l.Progress.(NoteReceiver); hasNotes && wantsNotes {
+		for _, note := range source.takeNotes() {
+			receiver.Noted(note)
+		}
+	}
+}
+
 func (l *loop) finish(o outcome) {
+	l.passOnNotes()
 	delete(l.running, o.step.Subject())
 	l.lastActivity = time.Now()
 	l.Progress.Finished(o.step, o.took, o.err)

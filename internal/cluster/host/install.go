@@ -13,6 +13,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
+	"github.com/pando-k8s/pando/internal/cluster/transfer"
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
@@ -22,14 +23,17 @@ type installation struct {
 	step      cluster.Step
 	seen      *Observation
 	bundle    *bundle.Bundle
+	transfers *transfer.Exchange
 	artifacts artifacts
 	record    installRecord
 }
 
 // Install gives the host the programs, images, files and services that it lacks, and nothing that it has.
 // A host that lacks no program or image needs no bundle.
-func (n *Node) Install(ctx context.Context, step cluster.Step, seen *Observation, b *bundle.Bundle) error {
-	in := &installation{Node: n, step: step, seen: seen, bundle: b, record: seen.installed}
+func (n *Node) Install(
+	ctx context.Context, step cluster.Step, seen *Observation, b *bundle.Bundle, transfers *transfer.Exchange,
+) error {
+	in := &installation{Node: n, step: step, seen: seen, bundle: b, transfers: transfers, record: seen.installed}
 	if step.Action == cluster.Install {
 		if err := n.write(ctx, jsonFile(hostRecordFile, step.Record)); err != nil {
 			return err
@@ -40,11 +44,12 @@ func (n *Node) Install(ctx context.Context, step cluster.Step, seen *Observation
 		return err
 	}
 	runtime := slices.DeleteFunc(slices.Clone(programs), func(path string) bool { return !partOfRuntime(path) })
+	// The import of images takes longest, so nothing competes with what it waits for.
+	if err := in.sendPrograms(ctx, runtime, inPlace); err != nil {
+		return err
+	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		if err := in.sendPrograms(groupCtx, runtime, inPlace); err != nil {
-			return err
-		}
 		if err := in.startRuntime(groupCtx); err != nil {
 			return err
 		}
@@ -187,24 +192,6 @@ func (n *Node) recordOwned(ctx context.Context, entries []string) error {
 	return err
 }
 
-func inPlace(path string) string { return path }
-
-func (in *installation) sendPrograms(ctx context.Context, paths []string, destination func(string) string) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(3)
-	for _, path := range paths {
-		group.Go(func() error {
-			f := in.artifacts.programs[path]
-			content, err := in.bundle.OpenFile(f)
-			if err != nil {
-				return err
-			}
-			return in.Conn.WriteFile(ctx, destination(path), 0o755, content, f.Size)
-		})
-	}
-	return group.Wait()
-}
-
 // recordContainerdMajor records containerd's major version, which decides the format of its configuration.
 func (in *installation) recordContainerdMajor(ctx context.Context, program string) error {
 	version, err := in.askVersion(ctx, program)
@@ -245,34 +232,4 @@ func (in *installation) startRuntime(ctx context.Context) error {
 		return err
 	}
 	return in.runStep(ctx, in.step.Action, runtimeScript, remove...)
-}
-
-// sendImages streams the images that the host lacks straight into containerd.
-func (in *installation) sendImages(ctx context.Context) error {
-	if len(in.artifacts.images) == 0 {
-		return nil
-	}
-	table, err := in.Conn.Run(ctx, ssh.Cmd("ctr", "-n", "k8s.io", "images", "ls"))
-	if err != nil {
-		return err
-	}
-	have := pinnedImages(strings.Split(string(table), "\n"))
-	var send []bundle.Image
-	var names []string
-	for _, image := range in.artifacts.images {
-		if have[image.Name] == "" || in.step.Action == cluster.Install && have[image.Name] != image.Digest {
-			send, names = append(send, image), append(names, image.Name)
-		}
-	}
-	if len(send) == 0 {
-		return nil
-	}
-	// Garbage collection skips pinned images, which could not be pulled again.
-	command := ssh.Script(`ctr -n k8s.io images import - >/dev/null
-for image; do ctr -n k8s.io images label "$image" io.cri-containerd.pinned=pinned >/dev/null; done`, names...)
-	if command.Stdin, err = in.bundle.ImageArchive(send...); err != nil {
-		return err
-	}
-	_, err = in.Conn.Run(ctx, command)
-	return err
 }

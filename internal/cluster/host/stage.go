@@ -14,6 +14,7 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
+	"github.com/pando-k8s/pando/internal/cluster/transfer"
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
@@ -21,8 +22,10 @@ import (
 const SnapshotDir = stateDir + "/snapshots"
 
 // Stage imports new images, and puts each program that differs beside the one in use. Nothing restarts.
-func (n *Node) Stage(ctx context.Context, step cluster.Step, seen *Observation, b *bundle.Bundle) error {
-	in := &installation{Node: n, step: step, seen: seen, bundle: b}
+func (n *Node) Stage(
+	ctx context.Context, step cluster.Step, seen *Observation, b *bundle.Bundle, transfers *transfer.Exchange,
+) error {
+	in := &installation{Node: n, step: step, seen: seen, bundle: b, transfers: transfers}
 	if err := in.loadArtifacts(); err != nil {
 		return err
 	}
