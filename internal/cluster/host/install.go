@@ -209,17 +209,22 @@ func major(text string) int {
 	return number
 }
 
-// startRuntime writes the files that are stale, and starts containerd.
+var keepPreviousScript = script("keep-previous")
+
+// startRuntime writes the files that are stale, and starts containerd. A change that breaks it on a node is undone.
 func (in *installation) startRuntime(ctx context.Context) error {
 	if err := in.recordContainerdMajor(ctx, "containerd"); err != nil {
 		return err
 	}
 	stale, obsolete := in.filesToRepair(in.Host, in.seen, in.record)
-	var entries, remove []string
+	var entries, remove, readByContainerd []string
 	for _, f := range slices.Concat(stale, obsolete) {
 		entries = append(entries, "files", f.path)
 		if f.reader != "" {
 			entries = append(entries, "restart", f.reader)
+		}
+		if f.reader == containerdService {
+			readByContainerd = append(readByContainerd, f.path)
 		}
 	}
 	for _, f := range obsolete {
@@ -227,6 +232,12 @@ func (in *installation) startRuntime(ctx context.Context) error {
 	}
 	if err := in.recordOwned(ctx, entries); err != nil {
 		return err
+	}
+	// A new host has nothing to go back to.
+	if in.step.Action == cluster.Configure && len(readByContainerd) > 0 {
+		if _, err := in.Conn.Run(ctx, ssh.Script(keepPreviousScript, readByContainerd...)); err != nil {
+			return err
+		}
 	}
 	if err := in.write(ctx, stale...); err != nil {
 		return err
