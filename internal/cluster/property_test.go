@@ -28,6 +28,9 @@ func TestAnyHistoryConverges(t *testing.T) {
 			for range 5 {
 				w.edit(&spec, hosts)
 				w.editNetwork(&spec)
+				if seed%5 == 2 {
+					w.editKeys(&spec)
+				}
 				if seed%2 == 1 {
 					w.editEtcd(&spec)
 				}
@@ -163,6 +166,7 @@ func (w *world) converge(spec Spec, seen map[Action]int) {
 	}
 	w.checkNetwork(spec)
 	w.checkTakeover(spec)
+	w.checkKeys()
 	w.checkEtcd(spec)
 	for _, declared := range spec.Hosts {
 		host, want := w.hosts[declared.Name], present(declared) && !w.op.Delete

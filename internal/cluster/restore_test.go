@@ -43,7 +43,7 @@ func (w *world) restoreActs(step Step, register, label act) []act {
 	member := Member{ID: uint64(w.serial), Name: step.Host, IP: h.IP}
 	return []act{
 		local(func() { h.Record = intent }),
-		local(func() { h.CA = w.backup.ca }),
+		local(func() { h.CA, h.keys = w.backup.ca, nil }),
 		inUnit(func() { w.members, w.nodes, h.etcd = []Member{member}, maps.Clone(w.backup.nodes), member.ID }),
 		register,
 		inUnit(func() { h.Record, h.Staged, h.Revisions = step.Record, step.Version, step.Revisions }),

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -144,6 +143,9 @@ func (w *world) acts(step Step) []act {
 		return w.restoreActs(step, register, label)
 	case RenewCertificates, RenewKubeletCertificate:
 		return w.certificateActs(step)
+	case BeginRotation, TrustNewKey, PublishCA, UseNewKey, RewriteSecrets, RefreshTokens, AwaitClients, DropOldKey,
+		FinishRotation, SyncCredentials:
+		return w.rotationActs(step)
 	case DeleteNode:
 		return []act{deleteNode}
 	case Adopt, CertifyEndpoint, MoveEndpoint, RemoveProxy, ConvertEtcd:
@@ -169,13 +171,14 @@ func (w *world) kubeadm(step Step, register act) []act {
 		intent.Phase = Initializing
 		etcd = []act{inUnit(func() { w.members, w.nodes, h.etcd = []Member{member}, map[string]Node{}, member.ID })}
 	}
+	ca, keys := w.keysToJoinWith(step)
 	servers := step.Revisions[APIServer][EtcdServersKey]
 	if step.Action == JoinControlPlane && servers == "" {
 		etcd = w.joinEtcd(step, member)
 	}
 	return slices.Concat(
 		[]act{local(func() { h.Record, h.servers = intent, servers }),
-			inUnit(func() { h.CA = fmt.Sprint("ca of init ", w.inits+btoi(step.Action == Init)) })},
+			inUnit(func() { h.CA, h.keys = ca, keys })},
 		etcd,
 		[]act{register, inUnit(func() {
 			h.Record, w.inits = step.Record, w.inits+btoi(step.Action == Init)

@@ -31,6 +31,8 @@ type world struct {
 	history []string
 	backup  simBackup
 	now     time.Time
+	// rewritten is the key for which all Secrets were last rewritten.
+	rewritten int
 	// full is etcd's alarm for space.
 	full bool
 
@@ -53,6 +55,7 @@ type simHost struct {
 	// apiStopped says the same of its API server alone, and servers are the members that this was last started with.
 	apiStopped bool
 	servers    string
+	keys       simKeys
 	// rebooted counts the reboots that steps have caused.
 	rebooted int
 	// alwaysAsks says that no reboot ends its request for one.
