@@ -19,7 +19,7 @@ import (
 func TestGuides(t *testing.T) {
 	s := newClusterAt(t, parts.Newest, 1, 1)
 	s.Cluster.Name, s.Spec.Hosts[0].Name, s.Spec.Hosts[1].Name = "edge", "cp1", "w1"
-	s.followGuides("clusters", "certificates", "backups", "offline")
+	s.followGuides("clusters", "certificates", "backups", "offline", "rotation")
 	s.login()
 	s.checkNodes("cp1", "w1")
 }
