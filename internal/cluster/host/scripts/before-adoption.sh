@@ -5,7 +5,8 @@ kept=/var/lib/pando/before-adoption
 # save PATH keeps a copy of what is about to be replaced. Repeated, it keeps the first.
 save() {
 	(umask 077 && mkdir -p $kept)
-	[ ! -e "$1" ] || [ -e "$kept$1" ] || cp -a --parents -- "$1" $kept
+	# The cp of coreutils 9.1 looks for the parents below the working directory.
+	[ ! -e "$1" ] || [ -e "$kept$1" ] || (cd / && cp -a --parents -- "$1" $kept)
 }
 
 # remove_at_reset PATH... has those that exist removed when the host leaves the cluster.
