@@ -48,6 +48,8 @@ func restyle(node *yaml.Node) {
 		// Kubernetes reads YAML 1.1, in which more words need quotes than this encoder knows of.
 		if plain, err := kyaml.Marshal(node.Value); err == nil && string(plain) == node.Value+"\n" {
 			node.Style = 0
+		} else if strings.Contains(node.Value, "\n") {
+			node.Style = yaml.LiteralStyle // the encoder still quotes a text that a block cannot hold
 		}
 		return
 	}

@@ -75,7 +75,7 @@ func (r *Result) AddPlan(plan cluster.Plan) {
 			r.omit(step.Host, fmt.Sprintf("a plan has the step %s: %s", step.Action, step.Reason), "")
 		case r.Managed || slices.Contains(settingActions, step.Action):
 			for _, change := range step.Changes {
-				if r.Managed || !isPartOfAdoption(change) {
+				if r.Managed || !isPartOfAdoption(change, step.Changes) {
 					r.omit(step.Host, "a plan changes this: "+change, "")
 				}
 			}
@@ -88,9 +88,14 @@ var settingActions = []cluster.Action{
 	cluster.Adopt, cluster.UpdateControlPlane, cluster.UpdateNode, cluster.RollOut, cluster.ReissueAPIServerCertificate,
 }
 
-// isPartOfAdoption reports whether a change only leads a component to etcd, or to the API, in Pando's way.
-func isPartOfAdoption(change string) bool {
-	return slices.ContainsFunc(derivedFlags, func(flag string) bool {
-		return strings.Contains(change, ": --"+flag+": ")
-	})
+// isPartOfAdoption reports whether one of a step's changes only leads a component to etcd or the API in Pando's way.
+func isPartOfAdoption(change string, all []string) bool {
+	isEtcdKeys := func(change string) bool { return strings.Contains(change, ": volume etcd-certs-") }
+	isDerived := func(flag string) bool { return strings.Contains(change, ": --"+flag+": ") }
+	// A manifest that loses a volume also differs as a whole.
+	withEtcdKeys := strings.HasPrefix(change, string(cluster.APIServer)+": manifest: ") &&
+		slices.ContainsFunc(all, isEtcdKeys)
+	return isEtcdKeys(change) || withEtcdKeys || slices.ContainsFunc(derivedFlags, isDerived) ||
+		strings.Contains(change, ": --"+encryptionFlag+": "+kubesprayKeyFile+" -> ") ||
+		strings.Contains(change, ": leaves the endpoint ")
 }

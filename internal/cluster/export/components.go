@@ -20,8 +20,8 @@ func (c *conversion) convertKubeProxy() {
 	if !c.observed.Available || c.config.Proxy.Disabled {
 		return
 	}
-	settings := without(c.observed.Revisions[cluster.KubeProxy], cluster.VersionKey,
-		cluster.UnfinishedKey, "imageRepository")
+	settings := without(c.observed.Revisions[cluster.KubeProxy],
+		cluster.VersionKey, cluster.UnfinishedKey, cluster.PreviousEndpointKey, "imageRepository")
 	mode := settings[cluster.ProxyModeKey]
 	c.config.Proxy.Disabled = mode == "" && !c.Managed
 	c.spec.Network.ProxyMode = unlessDefault(mode, cluster.DefaultProxyMode)

@@ -37,9 +37,7 @@ var kubeadmFile = regexp.MustCompile(`^/etc/kubernetes/((controller-manager|sche
 
 // FilesToRead returns the paths of a host's files that its Cluster may have to declare.
 func FilesToRead(foreign *host.Foreign) (paths []string) {
-	if strings.Contains(foreign.ContainerdDropIn, baseRuntimeSpec) {
-		paths = append(paths, baseRuntimeSpec)
-	}
+	paths = []string{baseRuntimeSpec}
 	for _, component := range cluster.StaticPods() {
 		pod := parseStaticPod(foreign.Manifests[component])
 		for _, flag := range pod.flags {
@@ -92,12 +90,22 @@ func hasInline(h Host, content string) bool {
 	return slices.ContainsFunc(h.Setup.Files, func(f host.SetupFile) bool { return f.Inline && f.Content == content })
 }
 
-// filesOf returns just what Pando wrote on a host that it manages, since it would take any other file over.
+// filesOf returns just the declared files of a host that Pando manages, since it would take any other over.
 func (c *conversion) filesOf(h Host) []host.SetupFile {
+	files := slices.Clone(h.Setup.Files)
 	if h.Setup.Record.Format > 0 {
-		return slices.DeleteFunc(slices.Clone(h.Setup.Files), func(f host.SetupFile) bool { return !f.Owned })
+		// Pando has not had to write a declared file that was there before an adoption.
+		for i, f := range files {
+			isRead := func(pod cluster.Component) bool {
+				return c.observed.Hosts[h.Name].Revisions[pod][kubeadm.FileKey(f.Path)] != ""
+			}
+			files[i].Owned = f.Owned || f.Inline || slices.ContainsFunc(cluster.StaticPods(), isRead)
+		}
+		return slices.DeleteFunc(files, func(f host.SetupFile) bool { return !f.Owned })
 	}
-	files := slices.DeleteFunc(slices.Clone(h.Setup.Files), func(f host.SetupFile) bool { return c.isOwnKey(f.Path) })
+	files = slices.DeleteFunc(files, func(f host.SetupFile) bool {
+		return c.isOwnKey(f.Path) || f.Path == baseRuntimeSpec && !strings.Contains(h.Foreign.ContainerdDropIn, f.Path)
+	})
 	if content := h.Foreign.ContainerdDropIn; content != "" {
 		files = append(files, host.SetupFile{Path: containerdDropIn, Mode: "0640", Content: content})
 	}

@@ -76,7 +76,7 @@ func TestKubeadmClusterWithManualEdits(t *testing.T) {
 		}
 	}
 	if got := fmt.Sprint(FilesToRead(&found.Hosts[0].Foreign)); got !=
-		"[/etc/kubernetes/extra/audit.yaml /etc/kubernetes/extra/tokens]" {
+		"[/etc/containerd/cri-base.json /etc/kubernetes/extra/audit.yaml /etc/kubernetes/extra/tokens]" {
 		t.Errorf("it would read %s", got)
 	}
 	found.Hosts[1].Foreign.Manifests[cluster.Scheduler] = manifest("--some-api-key=hush-by-hand")
@@ -136,6 +136,7 @@ apiServer:
   - {name: service-cluster-ip-range, value: 10.233.0.0/18}
   - {name: encryption-provider-config, value: /etc/kubernetes/ssl/secrets_encryption.yaml}
   - {name: oidc-ca-file, value: /etc/kubernetes/ssl/oidc.pem}`)
+	state.Revisions[cluster.KubeProxy][cluster.PreviousEndpointKey] = "127.0.0.1:6443"
 	const dropIn = "version = 3\n"
 	for i := range found.Hosts {
 		h := &found.Hosts[i]
@@ -180,13 +181,17 @@ kubeadm:
 		Blockers: []cluster.Problem{{Host: "w1", Reason: "it runs Docker"}},
 		Steps: []cluster.Step{
 			{Action: cluster.Adopt, Host: "w1", Changes: []string{"containerd: x goes back to its default"}},
-			{Action: cluster.UpdateControlPlane, Changes: []string{"kube-apiserver: --etcd-cafile: a -> b"}},
+			{Action: cluster.UpdateControlPlane, Changes: []string{
+				"kube-apiserver: --etcd-cafile: a -> b", "kube-apiserver: manifest: not kubeadm's -> (unset)",
+				"kube-apiserver: volume etcd-certs-0: /etc/ssl/etcd/ssl -> (unset)",
+			}},
+			{Action: cluster.RollOut, Changes: []string{"kube-proxy: leaves the endpoint 127.0.0.1:6443"}},
 		},
 	})
 	omitted := fmt.Sprint(result.Omitted)
 	contains(t, omitted, "cp1, cp2, w1: the kubelet's flag --v stays", "DNS is not kubeadm's",
 		"w1: a plan is refused: it runs Docker", "w1: a plan changes this: containerd: x")
-	if strings.Contains(omitted, "etcd-cafile") || strings.Contains(omitted, "node-ip") {
+	if strings.Contains(omitted, "kube-") || strings.Contains(omitted, "node-ip") {
 		t.Errorf("it lists what every adoption does: %s", omitted)
 	}
 }

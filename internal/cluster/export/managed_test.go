@@ -201,6 +201,19 @@ func TestHostsWithTheSameSettingsShareAPool(t *testing.T) {
 	}
 }
 
+func TestFilesThatWereThereBeforeAnAdoptionStayDeclared(t *testing.T) {
+	found, state := running(clusterWith(features[len(features)-2]), nil)
+	for _, h := range found.Hosts {
+		for i := range h.Setup.Files {
+			h.Setup.Files[i].Owned = false
+		}
+	}
+	found.Hosts[0].Setup.Files = append(found.Hosts[0].Setup.Files, host.SetupFile{Path: "/etc/theirs", Content: "x"})
+	if spec := must(Convert(found, state)).Cluster.Spec; len(spec.Files) != 2 || len(spec.Pools) > 0 {
+		t.Errorf("the files are %+v, and the pools %+v", spec.Files, spec.Pools)
+	}
+}
+
 func TestSecretsOfAManagedClusterStayOut(t *testing.T) {
 	secrets := resolve.Secrets{"s": {Files: map[string][]byte{"key": []byte("hush-file")}}}
 	found, state := running(clusterWith(`

@@ -74,8 +74,7 @@ func parseSetup(r report) (s Setup, err error) {
 	s = Setup{
 		Hostname: strings.ToLower(r.field("hostname", 0)), CA: r.blob("ca"), Kubeconfig: r.blob("admin"),
 		Proxy: proxyOf(r["environment"]), SignsKubelets: r.has("approver"),
-		LocalhostAPI: strings.Contains(string(r.blob("haproxy-config")),
-			fmt.Sprint("bind 127.0.0.1:", cluster.APIPort)),
+		LocalhostAPI: r.has("localhost-api"),
 	}
 	if r.has("mark") {
 		if s.Record, err = parseHostRecord(r.blob("mark")); err != nil {

@@ -14,7 +14,7 @@ ip -o -4 addr show | each address
 blob mark /var/lib/pando/mark.json
 blob ca /etc/kubernetes/pki/ca.crt
 blob admin /etc/kubernetes/admin.conf
-blob haproxy-config /etc/pando/haproxy/haproxy.cfg
+[ ! -f /etc/pando/haproxy/localhost.cfg ] || say localhost-api
 [ ! -f /etc/pando/approvals ] || say approver
 [ ! -f /var/lib/pando/inline ] || each inline </var/lib/pando/inline
 [ ! -f /var/lib/pando/files ] || while IFS= read -r path; do
