@@ -40,7 +40,8 @@ type HostRecord struct {
 // until something is done to it that the release would misread, and refuses it from then on.
 func (r HostRecord) MarshalJSON() ([]byte, error) {
 	type fields HostRecord
-	if r.Format = 1; r.needsFormat2() {
+	// Format 0 stands for a host without a record, and stays.
+	if r.Format = min(r.Format, 1); r.needsFormat2() {
 		r.Format = 2
 	}
 	return json.Marshal(fields(r))
