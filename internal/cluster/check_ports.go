@@ -68,7 +68,7 @@ func portsBetween(s *snapshot, from, to *hostView) (ports []uint16) {
 	if !to.ControlPlane || from.ControlPlane {
 		ports = append(ports, KubeletPort)
 	}
-	if s.spec.StackedEtcd() && from.vital() && to.vital() {
+	if s.spec.ManagesEtcd() && from.vital() && to.vital() {
 		ports = append(ports, EtcdClientPort, EtcdPeerPort)
 	}
 	return ports

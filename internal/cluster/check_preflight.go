@@ -100,7 +100,7 @@ func portsInUse(s *snapshot, h *hostView) []string {
 	if h.ControlPlane {
 		needed = append(needed, APIPort, controllerManager, scheduler)
 	}
-	if h.vital() && s.spec.StackedEtcd() {
+	if h.vital() && s.spec.ManagesEtcd() {
 		needed = append(needed, EtcdClientPort, EtcdPeerPort, etcdMetrics)
 	}
 	var inUse []string

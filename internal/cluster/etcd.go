@@ -24,7 +24,7 @@ const (
 // The control planes do if no host that is present has the etcd role.
 func (s Spec) RunsEtcd(h *Host) bool {
 	takesOver := func(other Host) bool { return other.Etcd && other.State == v1alpha1.StatePresent }
-	return s.StackedEtcd() && (h.Etcd || h.ControlPlane && !slices.ContainsFunc(s.Hosts, takesOver))
+	return s.ManagesEtcd() && (h.Etcd || h.ControlPlane && !slices.ContainsFunc(s.Hosts, takesOver))
 }
 
 // IsMember reports whether the host has joined etcd. It may have been removed from it since.
@@ -102,7 +102,7 @@ func (r Revisions) withEtcdServers(servers string) Revisions {
 // wantedEtcdServers returns the value of EtcdServersKey for a control plane that is, or is about to be, a node.
 // It lists the voters that stay or, while there is none, the others.
 func wantedEtcdServers(s *snapshot, h *hostView) string {
-	if !s.spec.StackedEtcd() || h.wantsMember() && (h.voter() || !h.joined()) {
+	if !s.spec.ManagesEtcd() || h.wantsMember() && (h.voter() || !h.joined()) {
 		return ""
 	}
 	var staying, leaving []string
@@ -136,7 +136,7 @@ func declaredEtcdServers(s *snapshot, h *hostView) string {
 
 // hasSeparateEtcd reports whether any member is, or is to be, elsewhere than beside each API server.
 func hasSeparateEtcd(s *snapshot) bool {
-	return s.spec.StackedEtcd() && s.any(func(h *hostView) bool {
+	return s.spec.ManagesEtcd() && s.any(func(h *hostView) bool {
 		return h.wanted() && h.ControlPlane != h.wantsMember() || h.etcdServers() != "" ||
 			h.wanted() && h.Record.IsMember() && !h.Record.ControlPlane
 	})

@@ -78,8 +78,8 @@ type Spec struct {
 	CertificateLife time.Duration
 }
 
-// StackedEtcd reports whether Pando runs etcd, on the control planes or on hosts of its own.
-func (s Spec) StackedEtcd() bool { return s.EtcdDir != "" }
+// ManagesEtcd reports whether Pando runs etcd, on the control planes or on hosts of its own.
+func (s Spec) ManagesEtcd() bool { return s.EtcdDir != "" }
 
 // Addon is one set of manifests.
 type Addon struct {

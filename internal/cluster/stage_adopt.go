@@ -43,7 +43,7 @@ func checkAdoption(s *snapshot) []Problem {
 	}
 	problems := grouped.list()
 	hasData := func(h *hostView) bool { return h.EtcdService != nil || h.Record.EtcdDir != "" }
-	if s.spec.StackedEtcd() && !s.any(hasData) {
+	if s.spec.ManagesEtcd() && !s.any(hasData) {
 		return append(problems, Problem{
 			Reason: "none of the hosts runs a member of etcd",
 			Remedy: "list etcd's hosts with the role etcd, or describe it in spec.etcd.external",

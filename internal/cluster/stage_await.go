@@ -32,7 +32,7 @@ func awaitAPI(s *snapshot) Decision {
 		problem.Remedy = "list etcd's hosts in spec.hosts, with state: absent if it is to move off them, and make " +
 			"sure that they answer; or else run `pando cluster restore`"
 	}
-	return blockOrWait(s.spec.StackedEtcd() && len(down) >= len(up), problem)
+	return blockOrWait(s.spec.ManagesEtcd() && len(down) >= len(up), problem)
 }
 
 // lostVoters names the hosts that should have a member of etcd, and cannot run it.
@@ -43,7 +43,7 @@ func lostVoters(s *snapshot) []string {
 		backends = s.hosts[i].Backends
 	}
 	return s.names(func(h *hostView) bool {
-		if !h.wantsMember() && (s.spec.StackedEtcd() || !h.wanted() || !h.ControlPlane) {
+		if !h.wantsMember() && (s.spec.ManagesEtcd() || !h.wanted() || !h.ControlPlane) {
 			return false
 		}
 		// The other nodes' proxies, or the API servers, still list a host that has been wiped.

@@ -131,7 +131,7 @@ func needsEtcdSnapshot(s *snapshot, next *hostView) bool {
 		alike := h.Record.ControlPlane && apiServerBehind(next) || h.Record.IsMember() && etcdBehind(s, next)
 		return h.joined() && (alike && !behind(h) || h.SnapshotVersion == s.spec.Version)
 	}
-	return s.spec.StackedEtcd() && behind(next) && !s.any(begun)
+	return s.spec.ManagesEtcd() && behind(next) && !s.any(begun)
 }
 
 // etcdBehind reports whether the host has a member that is to get another image.

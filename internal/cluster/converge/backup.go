@@ -23,7 +23,7 @@ var errNoQuorum = errors.New("no quorum")
 // Backup takes a verified snapshot from one member, and the cluster's keys from one control plane. It takes no lock,
 // and changes nothing. If no member has quorum, it takes the data of one without, and says so in the header.
 func (c *Connection) Backup(ctx context.Context) (*backup.Backup, error) {
-	if !c.Spec().StackedEtcd() {
+	if !c.Spec().ManagesEtcd() {
 		return nil, resolve.ErrExternalEtcd
 	}
 	state, err := c.Observe(ctx)

@@ -68,7 +68,7 @@ func firstWithQuorum(ctx context.Context, members []*hostConn) (etcd.Client, etc
 func (o *observer) observeEtcd(
 	ctx context.Context, controlPlanes []*hostConn, failures []error, state *cluster.State,
 ) error {
-	if !o.resolved.Spec.StackedEtcd() {
+	if !o.resolved.Spec.ManagesEtcd() {
 		return nil
 	}
 	var likely, unlikely []*hostConn

@@ -28,7 +28,7 @@ func (o *Observation) IsKubespray() bool { return o.inspection.has("kubespray") 
 
 // usesEtcdService reports whether an inspected API server uses Kubespray's etcd, and the spec has Pando take it over.
 func (rs *ResolvedSpec) usesEtcdService(inspection report) bool {
-	return rs.Spec.StackedEtcd() && inspection.has("kubespray") &&
+	return rs.Spec.ManagesEtcd() && inspection.has("kubespray") &&
 		bytes.Contains(inspection.blob("live-kube-apiserver"), []byte("--etcd-cafile="+etcdServicePKI+"/"))
 }
 

@@ -162,7 +162,7 @@ func (a *adoptionCheck) checkControlPlane(o *Observation) bool {
 	}
 	switch {
 	case a.usesEtcdService(a.report):
-	case stacked != a.Spec.StackedEtcd():
+	case stacked != a.Spec.ManagesEtcd():
 		a.blockIf(stacked, "remove spec.etcd.external", "it runs etcd as a static pod")
 		a.blockIf(!stacked, "describe the one that it uses in spec.etcd.external", "it runs no etcd as a static pod")
 	case stacked:

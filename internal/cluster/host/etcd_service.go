@@ -24,7 +24,7 @@ var (
 func (rs *ResolvedSpec) readEtcdService(o *Observation) {
 	r := o.report
 	found := r.etcdService()
-	if found == nil || !rs.Spec.StackedEtcd() {
+	if found == nil || !rs.Spec.ManagesEtcd() {
 		return
 	}
 	existing := rs.Kubeadm.InspectEtcdService(rs.Spec.Revisions[cluster.Etcd], found, o.State.IP)

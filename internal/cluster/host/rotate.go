@@ -55,7 +55,7 @@ func (n *Node) BeginRotation(ctx context.Context, step cluster.Step, seen *Obser
 	if err != nil {
 		return err
 	}
-	set, err := keys.Generate(rotation, files, keysHost(seen, n.Kubeadm.CALife()), n.Spec.StackedEtcd())
+	set, err := keys.Generate(rotation, files, keysHost(seen, n.Kubeadm.CALife()), n.Spec.ManagesEtcd())
 	if err != nil {
 		return err
 	}

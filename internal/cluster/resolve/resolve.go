@@ -51,7 +51,7 @@ func checkEtcdRole(spec cluster.Spec) (errs validate.Errors) {
 	at := validate.Path{"spec", "hosts"}.Index(i).To("roles")
 	switch _, ownServers := spec.Revisions[cluster.APIServer]["--etcd-servers"]; {
 	case i < 0:
-	case !spec.StackedEtcd():
+	case !spec.ManagesEtcd():
 		errs.Add(at, "etcd does not go with an external etcd, which Pando does not run")
 	case ownServers:
 		errs.Add(at, "etcd does not go with the API server's flag etcd-servers, which Pando sets to the members")

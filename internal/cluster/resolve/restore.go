@@ -22,7 +22,7 @@ var ErrExternalEtcd = errors.New(
 func Restore(declared *host.ResolvedSpec, b *backup.Backup) (*cluster.RestoreRequest, error) {
 	var saved v1alpha1.Cluster
 	switch {
-	case !declared.Spec.StackedEtcd():
+	case !declared.Spec.ManagesEtcd():
 		return nil, ErrExternalEtcd
 	case b.Cluster != declared.Spec.Name:
 		return nil, fmt.Errorf("the backup is of another cluster: %q, not %q", b.Cluster, declared.Spec.Name)

@@ -77,7 +77,7 @@ func (t *peerTransfer) run(ctx context.Context) error {
 				continue
 			}
 			stop()
-			<-received
+			_ = <-received // it only says that it was stopped
 			return t.senderFailed(ctx, err)
 		case err := <-received:
 			exit, ok := errors.AsType[*ssh.ExitError](err)
