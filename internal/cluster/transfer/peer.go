@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
@@ -59,10 +60,11 @@ func (t *peerTransfer) run(ctx context.Context) error {
 	defer stop()
 	log := &listenerLog{listening: make(chan struct{})}
 	received, sent := make(chan error, 1), make(chan error, 1)
-	go func() {
+	var receiving sync.WaitGroup
+	receiving.Go(func() {
 		_, err := t.to.Conn.Run(transferCtx, t.receiver(log))
 		received <- err
-	}()
+	})
 	for listening := log.listening; ; {
 		select {
 		case <-listening:
@@ -77,7 +79,7 @@ func (t *peerTransfer) run(ctx context.Context) error {
 				continue
 			}
 			stop()
-			_ = <-received // it only says that it was stopped
+			receiving.Wait()
 			return t.senderFailed(ctx, err)
 		case err := <-received:
 			exit, ok := errors.AsType[*ssh.ExitError](err)
