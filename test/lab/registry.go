@@ -26,6 +26,13 @@ func (l *Lab) StartPrivateRegistry(t testing.TB, version string, login authn.Bas
 	t.Helper()
 	folder, err := parts.Folder(t.Context(), version)
 	require(t, err)
+	return l.StartRegistry(t, filepath.Join(folder, "images", "pause.tar"), "team/app:1", login)
+}
+
+// StartRegistry serves the image in an archive to the hosts, over plain HTTP and as repositoryAndTag, and returns
+// its address. With the zero login it asks for none.
+func (l *Lab) StartRegistry(t testing.TB, archive, repositoryAndTag string, login authn.Basic) string {
+	t.Helper()
 	listener, err := l.Listen(t.Context(), netip.MustParseAddrPort(networks()[0].gateway()+":0"))
 	require(t, err)
 	images := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
@@ -41,9 +48,9 @@ func (l *Lab) StartPrivateRegistry(t testing.TB, version string, login authn.Bas
 	server.Start()
 	t.Cleanup(server.Close)
 
-	image, err := tarball.ImageFromPath(filepath.Join(folder, "images", "pause.tar"), nil)
+	image, err := tarball.ImageFromPath(archive, nil)
 	require(t, err)
-	ref, err := name.ParseReference(listener.Addr().String()+"/team/app:1", name.Insecure)
+	ref, err := name.ParseReference(listener.Addr().String()+"/"+repositoryAndTag, name.Insecure)
 	require(t, err)
 	transport := &http.Transport{DialContext: l.DialContext}
 	require(t, remote.Write(ref, image, remote.WithAuth(&login), remote.WithTransport(transport)))

@@ -5,6 +5,9 @@ import (
 	"os"
 )
 
+// Agnhost is the image that most pods of the conformance tests run.
+const Agnhost = "registry.k8s.io/e2e-test-images/agnhost:2.66.1"
+
 // Conformance returns the program that runs the tests of networking and auth that come with V137.
 func Conformance(ctx context.Context) (string, error) {
 	dir, err := networkTool(ctx, ".")
@@ -20,7 +23,8 @@ http {
 }
 `
 
-// ConformanceImages are those that its pods run, with Debian's tools where upstream has Alpine's.
+// ConformanceImages are those that its pods run, with Debian's tools where upstream has Alpine's. Agnhost is
+// conformance-0.tar.
 func ConformanceImages(ctx context.Context) (string, error) {
 	const registry = "registry.k8s.io/e2e-test-images/"
 	debian, err := unpacked(ctx, "debian-conformance", debian12,
@@ -49,9 +53,11 @@ func ConformanceImages(ctx context.Context) (string, error) {
 		}
 		return i
 	}
-	agnhost := withTools(only(registry+"agnhost:2.66.1", "agnhost", built+"/agnhost"),
-		"bin/bash", "bin/ip", "bin/ss", "usr/bin/curl", "usr/bin/dig", "usr/bin/getent")
+	agnhost := withTools(only(Agnhost, "agnhost", built+"/agnhost"),
+		"bin/bash", "bin/ip", "bin/ss", "usr/bin/curl", "usr/bin/dig", "usr/bin/getent", "usr/bin/nslookup")
 	agnhost.programs["usr/bin/nc"] = debian + "/bin/nc.openbsd"
+	// The shell of Debian's busybox runs its own nc, which lacks the options that the tests use, whatever PATH says.
+	agnhost.links["bin/sh"] = "bash"
 	return saveImages("conformance", debian,
 		richImage{image: agnhost, files: porter, args: []string{"pause"}},
 		richImage{image: withTools(image{name: registry + "glibc-dns-testing:2.1.1"}, "usr/bin/dig", "usr/bin/getent")},
