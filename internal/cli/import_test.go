@@ -85,7 +85,7 @@ Not carried over (1):
   hosts.ini:2: ansible_password is a password; Pando logs in with keys
 
 Check before you apply (1):
-  etcd_deployment_type is not set, which means host; Pando runs etcd as kubeadm's static pods, on the control planes
+  etcd_deployment_type is not set, which means host; Pando runs etcd as kubeadm's static pods
 `, stderr); diff != "" {
 		t.Errorf("stderr (-want +got):\n%s", diff)
 	}

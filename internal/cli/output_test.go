@@ -18,11 +18,14 @@ func TestFlagsAreUniform(t *testing.T) {
 			if usage := flag.Usage; unicode.IsUpper(rune(usage[0])) && unicode.IsLower(rune(usage[1])) {
 				t.Errorf("%s: the help of --%s starts with a capital: %s", cmd.CommandPath(), flag.Name, usage)
 			}
-			// The importer prints a manifest, and not a report.
+			want := "text|json"
+			if cmd.Name() == "import" || cmd.Name() == "export" {
+				// These print a manifest, and not a report.
+				want = "yaml|json"
+			}
 			formats := flag.Value.Type()
-			if flag.Name == "output" && formats != "string" && cmd.Name() != "import" &&
-				!strings.HasPrefix(formats, "text|json") {
-				t.Errorf("%s: -o takes %s, want text and json", cmd.CommandPath(), formats)
+			if flag.Name == "output" && formats != "string" && !strings.HasPrefix(formats, want) {
+				t.Errorf("%s: -o takes %s, want %s", cmd.CommandPath(), formats, want)
 			}
 		})
 		for _, child := range cmd.Commands() {
