@@ -60,7 +60,9 @@ func preflight(s *snapshot, h *hostView) []Problem {
 	check(h.ControlPlane && f.MemoryBytes < minControlPlaneMemory, "use a larger host",
 		"it has %d MiB of memory, and a control plane needs %d", f.MemoryBytes>>20, minControlPlaneMemory>>20)
 	for _, network := range f.Networks {
-		check(network.Overlaps(s.spec.PodCIDR), "choose another range",
+		// The tunnel of a pod network such as Calico or Cilium keeps its address when a restore or a reset stops it.
+		leftOver := !s.spec.Bridge && network.IsSingleIP() && network.Addr() != h.IP
+		check(network.Overlaps(s.spec.PodCIDR) && !leftOver, "choose another range",
 			"its network %s overlaps spec.network.podCIDR %s", network.Masked(), s.spec.PodCIDR)
 		check(network.Overlaps(s.spec.ServiceCIDR), "choose another range",
 			"its network %s overlaps spec.network.serviceCIDR %s", network.Masked(), s.spec.ServiceCIDR)

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -104,6 +105,18 @@ func TestAnotherEtcdServiceIsLeftAlone(t *testing.T) {
 		h.EtcdService, h.Facts.ConflictingPaths = &EtcdService{Version: "3.6.5"}, []string{s.EtcdDir}
 	})
 	checkPlan(t, s, "", s.EtcdDir)
+}
+
+func TestTheTunnelOfAnotherPodNetworkIsNotInTheWay(t *testing.T) {
+	for network, refused := range map[string]bool{"10.244.3.1/32": false, "10.244.3.1/24": true} {
+		s := running(t, "c")
+		s.Bridge = false
+		s.add('w')
+		s.host("h2", func(h *HostState) { h.Facts.Networks = append(h.Facts.Networks, netip.MustParsePrefix(network)) })
+		if got := fmt.Sprint(Decide(s.Spec, s.op, s.State).Blockers); strings.Contains(got, "overlaps") != refused {
+			t.Errorf("with %s, the blockers are %s", network, got)
+		}
+	}
 }
 
 func TestPlansForTheEndpoint(t *testing.T) {

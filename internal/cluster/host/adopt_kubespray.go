@@ -85,7 +85,7 @@ func (a *adoptionCheck) checkKubespray(host *cluster.Host, o *Observation) {
 	a.blockIf(a.Spec.Revisions[cluster.Scheduler]["--config"] == kubespraySchedulerConfig && !provided &&
 		o.State.Record.ControlPlane, "put it in spec.files",
 		"its scheduler reads %s, which a new control plane would lack", kubespraySchedulerConfig)
-	a.blockIf(a.Spec.LocalhostAPI && o.State.Record.ControlPlane && a.has("kubespray-proxy"),
+	a.blockIf(a.Spec.LocalhostAPI && o.State.Record.ControlPlane && o.report.has("kubespray-proxy"),
 		"remove spec.localhostAPI, or have the API servers bind all addresses",
 		"its API server does not listen on 127.0.0.1, and Pando's proxy does not stand in for it")
 	if a.has("renewal-timer") {

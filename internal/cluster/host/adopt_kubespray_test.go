@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster"
 )
 
@@ -52,7 +53,7 @@ func TestAnEtcdServiceIsComparedWithTheSpec(t *testing.T) {
 	const environment = "# A comment\nETCD_NAME=etcd1\nETCD_DATA_DIR=/var/lib/etcd\nETCD_ELECTION_TIMEOUT=5000\n" +
 		"ETCD_INITIAL_ADVERTISE_PEER_URLS=https://10.77.0.11:2380\nETCD_EXPERIMENTAL_INITIAL_CORRUPT_CHECK=True\n" +
 		"ETCD_METRICS=\"basic\"\nETCDCTL_ENDPOINTS=https://127.0.0.1:2379\n"
-	for name, tt := range map[string]struct{ pin, old, new, want string }{
+	for name, tt := range map[string]struct{ pin, metrics, old, new, want string }{
 		"as it runs":     {pin: "3.5.26-0", want: "map[--election-timeout:5000 imageTag:3.5.26-0] []"},
 		"a later patch":  {pin: "3.5.34-0", want: "map[--election-timeout:5000 imageTag:3.5.26] []"},
 		"an older patch": {pin: "3.5.21-0", want: "set spec.etcd.version to 3.5.26-0"},
@@ -60,15 +61,56 @@ func TestAnEtcdServiceIsComparedWithTheSpec(t *testing.T) {
 		"no pin":         {want: "set spec.etcd.version to 3.5.26-0"},
 		"other data":     {pin: "3.5.26-0", old: "/var/lib/etcd", new: "/data", want: "keeps its data in /data"},
 		"behind a NAT":   {pin: "3.5.26-0", old: "10.77.0.11", new: "192.0.2.1", want: "as https://192.0.2.1:2380"},
+
+		"its own metrics":   {pin: "3.5.26-0", metrics: "http://10.77.0.11:2381,http://127.0.0.1:2381", want: "] []"},
+		"another's metrics": {pin: "3.5.26-0", metrics: "http://10.77.0.12:2381", want: "listen on 10.77.0.12:2381"},
 	} {
 		h := recorded(t, "released-control-plane", 0)
-		h.Spec.Revisions[cluster.Etcd] = cluster.Settings{cluster.TagKey: tt.pin}
+		h.Spec.Revisions[cluster.Etcd] = cluster.Settings{cluster.TagKey: tt.pin, "--listen-metrics-urls": tt.metrics}
 		h.output += "etcd-service " + encoded(strings.Replace(environment, tt.old, tt.new, 1)) +
 			"\netcd-service-version etcd Version: 3.5.26\netcd-service-ca-key\n"
 		service := h.observe().State.EtcdService
 		if got := fmt.Sprint(service.Settings, service.Blockers); !strings.Contains(got, tt.want) {
 			t.Errorf("%s: got %s, want %s", name, got, tt.want)
 		}
+	}
+}
+
+// A restore checks a control plane as it would a new host, with the files that it has had since before its adoption.
+func TestAFileThatIsAsDeclaredIsNotInTheWay(t *testing.T) {
+	for found, inTheWay := range map[string]bool{
+		sha256Hex("declared") + " 644": false, sha256Hex("declared") + " 640": true, sha256Hex("other") + " 644": true,
+	} {
+		h := recorded(t, "released-control-plane", 0)
+		h.Declared.Files = []v1alpha1.File{{Path: kubespraySchedulerConfig, Content: "declared", Mode: "0644"}}
+		h.output += "file " + found + " " + kubespraySchedulerConfig + "\n"
+		if got := h.observe().State.Facts.ConflictingPaths; slices.Contains(got, kubespraySchedulerConfig) != inTheWay {
+			t.Errorf("with %s, the conflicts are %q", found, got)
+		}
+	}
+}
+
+func TestAnAdoptedNodeKeepsItsBuildsUntilAnUpgrade(t *testing.T) {
+	r := installRecord{Kubernetes: "v1.35.4", Programs: map[string]string{
+		binDir + "containerd": "", binDir + "runc": "a digest",
+	}}
+	bundled := cluster.Versions{cluster.Containerd: "2.3.8", cluster.Runc: "1.5.4"}
+	for kubernetes, want := range map[string]string{
+		"v1.35.4": "map[runc:1.5.4]", "v1.36.8": "map[containerd:2.3.8 runc:1.5.4]",
+	} {
+		if got := fmt.Sprint(r.offers(bundled, kubernetes)); got != want {
+			t.Errorf("the bundle of %s offers %s, want %s", kubernetes, got, want)
+		}
+	}
+}
+
+func TestLocalhostAPIIsRefusedBesideAProxyOnAControlPlane(t *testing.T) {
+	h := recorded(t, "released-control-plane", 0)
+	h.Spec.LocalhostAPI = true
+	h.output += "kubespray-proxy\n"
+	a := &adoptionCheck{ResolvedSpec: h.ResolvedSpec, report: report{"kubespray": {""}}}
+	if a.checkKubespray(h.Host, h.observe()); !strings.Contains(fmt.Sprint(a.Blockers), "remove spec.localhostAPI") {
+		t.Errorf("the blockers are %v", a.Blockers)
 	}
 }
 

@@ -114,8 +114,7 @@ func (rs *ResolvedSpec) compareFiles(
 	wanted := rs.files(host, rs.traitsOf(o, current))
 	existing := o.report.files()
 	for _, f := range wanted {
-		declared := fileState{sha256Hex(f.content), fmt.Sprintf("%o", f.permissions())}
-		if existing[f.path] != declared && !rs.unknown(f.path) {
+		if existing[f.path] != f.state() && !rs.unknown(f.path) {
 			stale = append(stale, f)
 		}
 	}
@@ -144,6 +143,11 @@ func (rs *ResolvedSpec) services(o *Observation) []string {
 		services = append(services, kubeletService)
 	}
 	return services
+}
+
+// state returns what a host reports of the file once it has been written.
+func (f file) state() fileState {
+	return fileState{sha256Hex(f.content), fmt.Sprintf("%o", f.permissions())}
 }
 
 func sha256Hex(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

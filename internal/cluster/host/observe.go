@@ -163,7 +163,10 @@ func (rs *ResolvedSpec) conflictingPaths(host *cluster.Host, o *Observation) []s
 	}
 	existing := r.files()
 	for _, f := range rs.files(host, traits{}) {
-		if _, exists := existing[f.path]; exists && !slices.Contains(r["owned-files"], f.path) {
+		// A declared file that was there already, as after an adoption, has never had to be written.
+		found, exists := existing[f.path]
+		asDeclared := found == f.state() && !strings.HasPrefix(f.content, header)
+		if exists && !asDeclared && !slices.Contains(r["owned-files"], f.path) {
 			conflicts = append(conflicts, f.path)
 		}
 	}

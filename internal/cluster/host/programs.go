@@ -116,9 +116,21 @@ func (n *Node) AddBundleVersions(o *Observation, b *bundle.Bundle) {
 		return // reported if the host needs the bundle
 	}
 	s := n.artifactsFor(n.Host, platform)
-	if o.State.Bundled = s.versions; o.State.UnpinnedEtcd == "" {
+	if o.State.Bundled = o.installed.offers(s.versions, n.Spec.Version); o.State.UnpinnedEtcd == "" {
 		o.State.UnpinnedEtcd = s.tags.Etcd
 	}
+}
+
+// offers returns the versions of a bundle that may update the host. The builds that a node had when it was adopted
+// have no digest. They stay until an upgrade or a pin, since a newer containerd would restart its pods.
+func (r installRecord) offers(bundled cluster.Versions, kubernetes string) cluster.Versions {
+	offered := copyMap(bundled)
+	for c, program := range mainPrograms {
+		if digest, installed := r.Programs[program]; installed && digest == "" && r.Kubernetes == kubernetes {
+			delete(offered, c)
+		}
+	}
+	return offered
 }
 
 // CheckBundle refuses a bundle that lacks what a step needs for the host.

@@ -83,5 +83,14 @@ func (c *Config) InspectEtcdService(declared cluster.Settings, s *EtcdService, i
 		existing.block("Pando needs each member on port 2380 of its host's internalAddress",
 			"its etcd.service is known to its peers as %s", s.PeerURL)
 	}
+	// Kubespray's etcd_metrics_port gives each member its own address, and all static pods get the same flags.
+	for listener := range strings.SplitSeq(declared["--listen-metrics-urls"], ",") {
+		_, hostPort, _ := strings.Cut(listener, "://")
+		at, err := netip.ParseAddrPort(hostPort)
+		if err == nil && at.Addr() != ip && !at.Addr().IsLoopback() && !at.Addr().IsUnspecified() {
+			existing.block("give etcd's flag listen-metrics-urls one URL with 0.0.0.0 or 127.0.0.1",
+				"its member of etcd cannot listen on %s", at)
+		}
+	}
 	return existing
 }
