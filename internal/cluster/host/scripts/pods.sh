@@ -19,7 +19,9 @@ stop_kubelet_and_pods() {
 	# The API server goes first, so that it never serves without etcd. It stops listening at once, and then waits for watches.
 	end_container "$1" kube-apiserver 6
 	if [ "$2" = static ]; then
-		for component in kube-controller-manager kube-scheduler etcd; do end_container "$1" $component 50; done
+		for component in kube-controller-manager kube-scheduler; do end_container "$1" $component 50; done
+		# A member that leads hands over only after it has waited for its clients, for 5 s and two election timeouts.
+		end_container "$1" etcd 150
 		return
 	fi
 	for signal in TERM KILL; do
