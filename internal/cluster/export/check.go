@@ -85,7 +85,8 @@ func (r *Result) AddPlan(plan cluster.Plan) {
 
 // settingActions are those whose changes are the cluster's own settings.
 var settingActions = []cluster.Action{
-	cluster.Adopt, cluster.UpdateControlPlane, cluster.UpdateNode, cluster.RollOut, cluster.ReissueAPIServerCertificate,
+	cluster.Adopt, cluster.ConvertEtcd, cluster.UpdateControlPlane, cluster.UpdateNode, cluster.RollOut,
+	cluster.ReissueAPIServerCertificate,
 }
 
 // isPartOfAdoption reports whether one of a step's changes only leads a component to etcd or the API in Pando's way.

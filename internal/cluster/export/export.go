@@ -101,6 +101,12 @@ func Convert(found Found, observed cluster.State) (*Result, error) {
 		// The parser's message may quote a secret.
 		return nil, fmt.Errorf("ConfigMap kube-system/kubeadm-config has no ClusterConfiguration of %s", kubeadmAPI)
 	}
+	if c.Managed { // A restore skips both addons, and kubeadm then uploads them as disabled.
+		const at = "spec.kubeadm.clusterConfiguration."
+		settings := c.first.Setup.Record.Settings
+		c.config.DNS.Disabled = settings[at+"dns.disabled"] != ""
+		c.config.Proxy.Disabled = settings[at+"proxy.disabled"] != ""
+	}
 	name := cmp.Or(c.first.Setup.Record.Cluster, found.Name, strings.ToLower(c.config.ClusterName))
 	if found.Name != "" && found.Name != name {
 		return nil, fmt.Errorf("Pando manages this cluster as %s, so it cannot be named %s", name, found.Name)

@@ -185,14 +185,27 @@ kubeadm:
 				"kube-apiserver: --etcd-cafile: a -> b", "kube-apiserver: manifest: not kubeadm's -> (unset)",
 				"kube-apiserver: volume etcd-certs-0: /etc/ssl/etcd/ssl -> (unset)",
 			}},
+			{Action: cluster.ConvertEtcd, Host: "cp2", Changes: []string{"etcd: --max-wals: 9 -> (unset)"}},
 			{Action: cluster.RollOut, Changes: []string{"kube-proxy: leaves the endpoint 127.0.0.1:6443"}},
 		},
 	})
 	omitted := fmt.Sprint(result.Omitted)
 	contains(t, omitted, "cp1, cp2, w1: the kubelet's flag --v stays", "DNS is not kubeadm's",
-		"w1: a plan is refused: it runs Docker", "w1: a plan changes this: containerd: x")
+		"w1: a plan is refused: it runs Docker", "w1: a plan changes this: containerd: x",
+		"cp2: a plan changes this: etcd: --max-wals")
 	if strings.Contains(omitted, "kube-") || strings.Contains(omitted, "node-ip") {
 		t.Errorf("it lists what every adoption does: %s", omitted)
+	}
+}
+
+func TestKubesprayKeepsLocalhostForLaterWorkers(t *testing.T) {
+	found, state := foreignCluster("{}")
+	found.Hosts = found.Hosts[:2]
+	for i := range found.Hosts {
+		found.Hosts[i].Foreign.Kubespray = true
+	}
+	if !must(Convert(found, state)).Cluster.Spec.LocalhostAPI {
+		t.Error("a new worker would have no API on localhost")
 	}
 }
 

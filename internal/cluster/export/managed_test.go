@@ -279,3 +279,11 @@ func contains(t *testing.T, text string, parts ...string) {
 		}
 	}
 }
+
+func TestARestoreDoesNotDisableTheAddons(t *testing.T) {
+	found, state := running(clusterWith(), nil)
+	found.KubeadmConfig = merged(string(found.KubeadmConfig), "{dns: {disabled: true}, proxy: {disabled: true}}")
+	if spec := string(encode(must(Convert(found, state)).Cluster.Spec)); strings.Contains(spec, "disabled") {
+		t.Errorf("the spec is %s", spec)
+	}
+}

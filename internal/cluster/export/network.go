@@ -50,7 +50,8 @@ func (c *conversion) convertEndpoint() {
 		endpoint = c.first.Node.IP.String()
 	}
 	if endpoint == "" {
-		c.spec.LocalhostAPI = slices.ContainsFunc(c.Hosts,
+		// Kubespray's pod networks count on localhost even where every node so far is a control plane.
+		c.spec.LocalhostAPI = c.first.Foreign.Kubespray || slices.ContainsFunc(c.Hosts,
 			func(h Host) bool { return h.Foreign.LocalhostProxy || h.Setup.LocalhostAPI })
 		return
 	}
