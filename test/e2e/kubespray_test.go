@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -45,16 +46,18 @@ func (s *testCluster) checkExportedAgain(n int) {
 	s.Cluster = applied
 }
 
-// workloadContainers identifies the containers of guardedService and of CoreDNS.
+// workloadContainers identifies the containers of guardedService, of CoreDNS and of the pod network.
 func (s *testCluster) workloadContainers() string {
 	s.Helper()
 	const each = `jsonpath={range .items[*]}{.metadata.name} {..containerID} {..restartCount}{"\n"}{end}`
 	return s.kubectl("get", "pods", "-l", "app=shop", "-o", each) + "\n" +
-		s.kubectl("get", "pods", "-n", "kube-system", "-l", "k8s-app=kube-dns", "-o", each)
+		s.kubectl("get", "pods", "-n", "kube-system", "-l", "k8s-app in (kube-dns,pod-network)", "-o", each)
 }
 
 // TestKubesprayTakeover exports, adopts and upgrades a cluster that is laid out as Kubespray's, under a steady writer.
+// It then restores the cluster, and adds a worker.
 func TestKubesprayTakeover(t *testing.T) {
+	nextBundle := lab.Bundle(t, parts.V136) // now, since compiling it would starve a running cluster
 	s := newClusterAt(t, parts.V135, 3, 2)
 	build, err := s.lab.LikeKubespray(t.Context(), parts.V135, 3, 2)
 	s.must(err)
@@ -85,8 +88,8 @@ func TestKubesprayTakeover(t *testing.T) {
 	config.Dial, config.QPS = s.through(4), -1
 	stopWriter, stopCustomer := s.keepWritingWith(kubernetes.NewForConfigOrDie(config)), s.keepShopping(1)
 
-	const keys = "cd /etc/kubernetes/pki && sha256sum ca.key sa.key front-proxy-ca.key"
-	containers, cas := s.workloadContainers(), s.on(1, keys)
+	const keys = "cd /etc/kubernetes/pki && cat ca.key sa.key front-proxy-ca.key %s | sha256sum"
+	containers, cas := s.workloadContainers(), s.on(1, fmt.Sprintf(keys, "/etc/ssl/etcd/ssl/ca-key.pem"))
 	for _, step := range s.apply("--adopt") {
 		if step.Action == cluster.UpdateNode ||
 			slices.Contains(step.Restarts, "kube-scheduler") && len(step.Changes) > 0 {
@@ -96,10 +99,13 @@ func TestKubesprayTakeover(t *testing.T) {
 	if now := s.workloadContainers(); now != containers {
 		t.Errorf("the adoption restarted pods: there were\n%s\nand now are\n%s", containers, now)
 	}
+	s.checkMembers(1, "h1", "h2", "h3")
+	s.on(1, "! systemctl is-active -q etcd")
+	s.on(4, "! pgrep -x nginx")
 	s.checkExportedAgain(1)
 	s.followGuides("kubespray")
 
-	s.Spec.Version, s.bundle = parts.V136, lab.Bundle(t, parts.V136)
+	s.Spec.Version, s.bundle = parts.V136, nextBundle
 	s.apply()
 	api, service := stopWriter(), stopCustomer()
 	t.Logf("the Service was away for at most %.1fs", service.Seconds())
@@ -113,9 +119,44 @@ func TestKubesprayTakeover(t *testing.T) {
 	}
 	s.contains(s.kubectl("get", "--raw", "/version"), parts.V136)
 	s.checkTraffic("h4", "h5")
-	if s.on(1, keys) != cas {
+
+	// The pod network is the user's to upgrade, and a new host has only the images of the new bundle.
+	s.kubectl("set", "image", "-n", "kube-system", "daemonset/pod-network", "node="+parts.PauseImage(parts.V136))
+	s.kubectl("rollout", "status", "-n", "kube-system", "daemonset/pod-network", "--timeout", "3m")
+	s.checkRestoreAfterTakeover()
+	if s.on(1, fmt.Sprintf(keys, "etcd/ca.key")) != cas {
 		t.Error("a key was replaced")
 	}
-	s.on(1, "! systemctl is-active -q etcd")
-	s.on(4, "! pgrep -x nginx")
+	s.checkWorkerAfterTakeover()
+	s.checkExportedAgain(6)
+}
+
+// checkRestoreAfterTakeover restores a backup in place, on control planes that still have Kubespray's files.
+func (s *testCluster) checkRestoreAfterTakeover() {
+	s.Helper()
+	s.kubectl("create", "secret", "generic", "before")
+	file := s.backUp()
+	s.kubectl("create", "secret", "generic", "after")
+	s.restore(file)
+	if got := s.kubectl("get", "secrets", "-o", "name"); got != "secret/before" {
+		s.Errorf("after the restore, the Secrets are %q", got)
+	}
+	s.checkNodes("h1", "h2", "h3", "h4", "h5")
+	s.checkMembers(1, "h1", "h2", "h3")
+	s.run(0, "plan")
+	s.checkTraffic("h4", "h5", "h2")
+}
+
+// checkWorkerAfterTakeover adds a bare host, which must get the settings that Kubespray gave the others.
+func (s *testCluster) checkWorkerAfterTakeover() {
+	s.Helper()
+	s.add(6, v1alpha1.RoleWorker)
+	s.apply()
+	s.checkNodes("h1", "h2", "h3", "h4", "h5", "h6")
+	s.checkTraffic("h6", "h4")
+	s.on(6, "curl -fsS --cacert /etc/kubernetes/pki/ca.crt https://localhost:6443/readyz")
+	s.contains(s.on(6, "cat /var/lib/kubelet/config.yaml"), "10.233.0.3", "protectKernelDefaults: true")
+	if limit := s.kubectl("exec", "web-h6", "--", "/bin/busybox", "sh", "-c", "ulimit -n"); limit != "16384" {
+		s.Errorf("a container on h6 may open %s files, and not as many as cri-base.json says", limit)
+	}
 }

@@ -20,8 +20,8 @@ var (
 
 // LikeKubespray returns a command that builds a cluster on the first hosts, and lays them out as Kubespray does by
 // default: etcd as a service with its own CA, nginx on the workers, and its own kubelet files and CoreDNS.
-// It differs in having the bridge plugin for Calico, iptables for ipvs, and no NodeLocal DNS. It needs openssl,
-// and containerd 2.3, which the lab has from v1.35 on.
+// It differs in having the DaemonSet pod-network, with the bridge plugin, for Calico; iptables for ipvs; and no
+// NodeLocal DNS. It needs openssl, and containerd 2.3, which the lab has from v1.35 on.
 func (l *Lab) LikeKubespray(ctx context.Context, version string, controlPlanes, workers int) (*exec.Cmd, error) {
 	etcd, err := parts.Etcd(ctx, version)
 	if err != nil {

@@ -40,7 +40,7 @@ apiServer:
 		service-cluster-ip-range=10.233.0.0/18 kubelet-preferred-address-types=InternalDNS,InternalIP,Hostname)]
 controllerManager:
   extraArgs: [$(args bind-address=:: cluster-cidr=10.233.64.0/18 service-cluster-ip-range=10.233.0.0/18 \
-		node-cidr-mask-size-ipv4=24 configure-cloud-routes=false terminated-pod-gc-threshold=12500)]
+		allocate-node-cidrs=false configure-cloud-routes=false terminated-pod-gc-threshold=12500)]
 scheduler:
   extraArgs: [$(args bind-address=:: config=/etc/kubernetes/kubescheduler-config.yaml)]
   extraVolumes:
@@ -85,22 +85,42 @@ kubectl get configmap kube-proxy -n kube-system -o yaml | sed 's,server: .*,serv
 kubectl delete pod -n kube-system -l k8s-app=kube-proxy >&2
 stage joined
 
-kubectl wait node --all --timeout 5m "'--for=jsonpath={.spec.podCIDR}'" >&2
-ranges=$(kubectl get nodes --no-headers -o "'custom-columns=A:.status.addresses[0].address,R:.spec.podCIDR'")
-network() {
-	local address range
-	while read -r address range; do
-		if [[ $address != "$1" ]]; then
-			on "$1" ip route replace "$range" via "$address" </dev/null
-			continue
-		fi
-		put "$1" 644 /etc/cni/net.d/10-bridge.conflist <<END
-{"cniVersion": "1.0.0", "name": "pods", "plugins": [{"type": "bridge", "bridge": "cni0", "isDefaultGateway": true,
-  "hairpinMode": true, "ipam": {"type": "host-local", "ranges": [[{"subnet": "$range"}]]}}]}
+# Like Calico, the pod network is a DaemonSet that configures each node, and divides the range itself: host N has
+# 10.233.7N.0/24. So it also reaches a node that is restored or joins later.
+sed "s,IMAGE,$pause," <<'END' | kubectl apply -n kube-system -f - >&2
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: pod-network}
+spec:
+  selector: {matchLabels: {k8s-app: pod-network}}
+  template:
+    metadata: {labels: {k8s-app: pod-network}}
+    spec:
+      hostNetwork: true
+      automountServiceAccountToken: false
+      tolerations: [{operator: Exists}]
+      containers:
+      - name: node
+        image: IMAGE
+        env: [{name: ADDRESS, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}]
+        securityContext: {capabilities: {add: [NET_ADMIN]}}
+        volumeMounts: [{name: cni, mountPath: /cni}]
+        command:
+        - /bin/busybox
+        - sh
+        - -ec
+        - |
+          own=${ADDRESS##*.1}
+          for n in 1 2 3 4 5 6 7 8 9; do
+            [ $n = $own ] || /bin/busybox ip route replace 10.233.7$n.0/24 via ${ADDRESS%?}$n
+          done
+          echo '{"cniVersion": "1.0.0", "name": "pods", "plugins": [{"type": "bridge", "bridge": "cni0",
+            "isDefaultGateway": true, "hairpinMode": true,
+            "ipam": {"type": "host-local", "ranges": [[{"subnet": "10.233.7'$own'.0/24"}]]}}]}' >/cni/new
+          /bin/busybox mv /cni/new /cni/10-bridge.conflist
+          exec /pause
+      volumes: [{name: cni, hostPath: {path: /etc/cni/net.d, type: DirectoryOrCreate}}]
 END
-	done <<<"$ranges"
-}
-each network
 
 # Unlike kubeadm's, this CoreDNS has a Service named coredns, at the third address.
 coredns_image=$(on "$first" ctr -n k8s.io images ls -q | grep coredns:)
@@ -147,5 +167,7 @@ items:
         volumes: [{name: config, configMap: {name: coredns}}]
 END
 kubectl wait node --all --timeout 5m --for condition=Ready >&2
-for workload in daemonset/kube-proxy deployment/coredns; do kubectl rollout status -n kube-system $workload --timeout 5m >&2; done
+for workload in daemonset/kube-proxy daemonset/pod-network deployment/coredns; do
+	kubectl rollout status -n kube-system $workload --timeout 5m >&2
+done
 stage ready

@@ -3,7 +3,7 @@ control_planes=("${hosts[@]:0:planes}")
 declare -A names
 for host in "${hosts[@]}"; do names[$host]=$(on "$host" hostname); done
 is_control_plane() { [[ " ${control_planes[*]} " == *" $1 "* ]]; }
-put() { on "$1" "install -D -m $2 /dev/stdin $3"; }
+put() { on "$1" "install -D -m $2 /dev/null $3 && cat >$3"; }
 # for_control_planes FORMAT prints FORMAT for each, with its ADDRESS, NAME and NUMBER.
 for_control_planes() {
 	local i line
@@ -17,14 +17,18 @@ for_control_planes() {
 # etcd has a CA of its own, and three pairs for each host. All of them have the same names in them.
 pki=$(mktemp -d)
 trap 'rm -rf "$pki"' EXIT
-openssl req -x509 -newkey rsa:2048 -nodes -days 36500 -subj /CN=etcd-ca -keyout "$pki/ca-key.pem" -out "$pki/ca.pem" 2>/dev/null
+openssl req -x509 -newkey rsa:2048 -nodes -days 36500 -subj /CN=etcd-ca -keyout "$pki/ca-key.pem" -out "$pki/ca.pem"
+cat >"$pki/extensions" <<END
+basicConstraints = CA:FALSE
+extendedKeyUsage = clientAuth, serverAuth
+subjectAltName = $(for_control_planes DNS:NAME,IP:ADDRESS,)DNS:localhost,IP:127.0.0.1
+END
 for host in "${control_planes[@]}"; do
 	for use in member admin node; do
 		pair=$use-${names[$host]}
-		openssl req -x509 -newkey rsa:2048 -nodes -days 36500 -subj "/CN=etcd-$pair" -CA "$pki/ca.pem" -CAkey "$pki/ca-key.pem" \
-			-addext basicConstraints=CA:FALSE -addext extendedKeyUsage=clientAuth,serverAuth \
-			-addext "subjectAltName=$(for_control_planes DNS:NAME,IP:ADDRESS,)DNS:localhost,IP:127.0.0.1" \
-			-keyout "$pki/$pair-key.pem" -out "$pki/$pair.pem" 2>/dev/null
+		openssl req -new -newkey rsa:2048 -nodes -subj "/CN=etcd-$pair" -keyout "$pki/$pair-key.pem" |
+			openssl x509 -req -days 36500 -CA "$pki/ca.pem" -CAkey "$pki/ca-key.pem" -CAcreateserial \
+				-extfile "$pki/extensions" -out "$pki/$pair.pem"
 	done
 done
 
