@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 	certutil "k8s.io/client-go/util/cert"
 
+	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
@@ -133,6 +134,24 @@ func TestTheOnlyMemberIsReplaced(t *testing.T) {
 	e.must(e.put("key"))
 	if members := e.status().Members; len(members) != 1 || members[0].Name != "b" || !members[0].Healthy {
 		t.Errorf("the members are %+v", members)
+	}
+}
+
+func TestTheClientsOwnMemberSucceedsOneThatLeaves(t *testing.T) {
+	members := []member{
+		{Member: cluster.Member{ID: 1, Healthy: true}, address: "leaving"},
+		{Member: cluster.Member{ID: 2, Healthy: true}, address: "first"},
+		{Member: cluster.Member{ID: 3, Healthy: true}, address: "second"},
+		{Member: cluster.Member{ID: 4}, address: "down"},
+		{Member: cluster.Member{ID: 5, Healthy: true, Learner: true}, address: "learner"},
+	}
+	for own, want := range map[string]int{"leaving": 1, "first": 1, "second": 2, "down": 1, "learner": 1} {
+		if got := successor(members, 1, own); got != want {
+			t.Errorf("through %s it is member %d, want %d", own, got, want)
+		}
+	}
+	if got := successor(members[:1], 1, "leaving"); got != -1 {
+		t.Errorf("the only member is succeeded by member %d", got)
 	}
 }
 

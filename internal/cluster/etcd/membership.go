@@ -61,7 +61,8 @@ func (c Client) Promote(ctx context.Context, id uint64) error {
 	return err
 }
 
-// Remove removes a member through one that stays, after moving the leadership away from it.
+// Remove removes a member through another, after moving the leadership away from it. That other is the client's own
+// if it can be, so that a caller who removes several can have the leader change only once.
 // A member that is gone already is no error.
 func (c Client) Remove(ctx context.Context, id uint64) error {
 	members, err := c.listMembers(ctx)
@@ -72,7 +73,7 @@ func (c Client) Remove(ctx context.Context, id uint64) error {
 	if leaving < 0 {
 		return nil
 	}
-	staying := slices.IndexFunc(members, func(m member) bool { return m.ID != id && m.Healthy && !m.Learner })
+	staying := successor(members, id, c.Address)
 	if staying < 0 {
 		return errors.New("no other member is healthy")
 	}
@@ -86,4 +87,15 @@ func (c Client) Remove(ctx context.Context, id uint64) error {
 	_, err = call(ctx, c, members[staying].address, pb.NewClusterClient, pb.ClusterClient.MemberRemove,
 		&pb.MemberRemoveRequest{ID: id})
 	return err
+}
+
+// successor returns the index of a healthy voter other than leaving, or -1. It prefers the one at address.
+func successor(members []member, leaving uint64, address string) int {
+	chosen := -1
+	for i, m := range members {
+		if m.ID != leaving && m.Healthy && !m.Learner && (chosen < 0 || m.address == address) {
+			chosen = i
+		}
+	}
+	return chosen
 }
