@@ -78,7 +78,8 @@ func (c *Connection) awaitRebootingHosts(ctx context.Context, progress Progress)
 		away := c.hosts.filter(func(h *hostConn) bool {
 			_, recorded := state.Reboots[h.name()]
 			recorded = recorded && h.Host.State != v1alpha1.StateAbsent
-			mayReboot := recorded || !state.Available && h.Host.ControlPlane && h.Host.State == v1alpha1.StatePresent
+			vital := h.Host.ControlPlane || h.Host.Etcd
+			mayReboot := recorded || !state.Available && vital && h.Host.State == v1alpha1.StatePresent
 			seen := h.state()
 			return mayReboot && (seen.Reach != cluster.Reached || seen.ShuttingDown || seen.Running == cluster.Reboot)
 		})
