@@ -21,7 +21,7 @@ for dir in /etc/systemd/system/kubelet.service.d /etc/systemd/system/containerd.
 	quietly rmdir -- "$dir"
 done
 cd /var/lib/pando
-rm -f files programs masks restart receipt.json mark.undone .*pando-*
+rm -f files programs masks restart inline receipt.json mark.undone .*pando-*
 rm mark.json
 cd /
 quietly rmdir /var/lib/pando
