@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,14 +24,23 @@ func (s *testCluster) addEtcdHosts() {
 	}
 }
 
+// checkEtcdServers requires both API servers to use just the members at these addresses.
+func (s *testCluster) checkEtcdServers(addresses ...string) {
+	s.Helper()
+	want := "--etcd-servers=https://" + strings.Join(addresses, ":2379,https://") + ":2379"
+	for n := 1; n <= 2; n++ {
+		if command := s.on(n, "pgrep -ax kube-apiserver"); !slices.Contains(strings.Fields(command), want) {
+			s.Errorf("h%d runs no API server with %s:\n%s", n, want, command)
+		}
+	}
+}
+
 // checkEtcdHasMoved requires etcd to run on h3, h4 and h5 alone, and both API servers to use all three.
 func (s *testCluster) checkEtcdHasMoved() {
 	s.Helper()
 	s.checkMembers(3, "h3", "h4", "h5")
-	servers := fmt.Sprintf("--etcd-servers=https://%s:2379,https://%s:2379,https://%s:2379 ",
-		s.lab.Host(3).Address, s.lab.Host(4).Address, s.lab.Host(5).Address)
+	s.checkEtcdServers(s.lab.Host(3).Address, s.lab.Host(4).Address, s.lab.Host(5).Address)
 	for n := 1; n <= 2; n++ {
-		s.contains(s.on(n, "pgrep -ax kube-apiserver"), servers)
 		s.on(n, "! pgrep -x etcd && [ ! -e /var/lib/etcd/member ]")
 	}
 	for _, host := range s.status().Hosts[2:] {
@@ -95,10 +105,14 @@ func TestEtcdOnItsOwnHostsFromTheStart(t *testing.T) {
 	s.checkEtcdHasMoved()
 
 	s.Spec.Version, s.bundle = parts.V134, lab.Bundle(t, parts.V134)
+	stopPower := s.powerOnAfterReboots(5)
 	s.whileWriting(func() {
 		s.apply()
 		s.run(0, "reboot", "--host", "h3", "--yes")
 	})
+	if boots := fmt.Sprint(stopPower()); boots != "[0 0 1 0 0]" {
+		t.Errorf("the hosts rebooted %s times", boots)
+	}
 	s.checkUpgraded("h1", "h2", "h3", "h4", "h5")
 
 	s.fillEtcd()
@@ -111,7 +125,7 @@ func TestEtcdOnItsOwnHostsFromTheStart(t *testing.T) {
 	}
 	s.whileWriting(func() { s.apply() })
 	s.checkMembers(1, "h1", "h2")
-	s.contains(s.on(1, "pgrep -ax kube-apiserver"), "--etcd-servers=https://127.0.0.1:2379 ")
+	s.checkEtcdServers("127.0.0.1")
 	s.checkBare(3)
 }
 
