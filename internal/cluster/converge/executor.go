@@ -87,7 +87,7 @@ func (e *executor) Do(ctx context.Context, step cluster.Step) error {
 func (e *executor) dispatch(ctx context.Context, t *task) (where scope, run func() error) {
 	step := t.step
 	updates := hostUpdater{spec: e.resolved.Spec, hosts: e.hosts, gateway: e.gateway, timeout: e.timeout}
-	rollouts := componentUpdater{gateway: e.gateway, timeout: e.timeout}
+	rollouts := componentUpdater{hosts: e.hosts, gateway: e.gateway, timeout: e.timeout}
 	//exhaustive:enforce
 	switch step.Action {
 	case cluster.ApplyAddon:

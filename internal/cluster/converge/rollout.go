@@ -13,6 +13,7 @@ import (
 
 // componentUpdater updates what is stored or runs in the cluster: kubeadm's configuration, kube-proxy and CoreDNS.
 type componentUpdater struct {
+	hosts   *hostSet
 	gateway *gateway
 	timeout time.Duration
 }
@@ -76,6 +77,9 @@ func (u componentUpdater) rollOut(ctx context.Context, t *task) error {
 		w = kubeapi.CoreDNS(func() error { return h.RunPhases(ctx, step, seen, "addon coredns") })
 	}
 	return u.change(ctx, step, w, func(api *kubeapi.Client) (bool, error) {
+		if c == cluster.KubeProxy {
+			u.hosts.prepareKubeProxyRestart(ctx)
+		}
 		if err := api.StartRollout(ctx, w); err != nil {
 			return false, err
 		}
@@ -87,5 +91,15 @@ func (u componentUpdater) rollOut(ctx context.Context, t *task) error {
 			return false, fmt.Errorf("%w\n%s was not rolled back: %w; %w", failure, c, err, ErrBadUpdate)
 		}
 		return true, fmt.Errorf("%w\n%s was rolled back; %w", failure, c, ErrBadUpdate)
+	})
+}
+
+// prepareKubeProxyRestart keeps the restart of a kube-proxy that is behind from cutting a Service off. One that has
+// seen the only API server leave the Service kubernetes takes up to a minute to see it come back.
+func (s *hostSet) prepareKubeProxyRestart(ctx context.Context) {
+	nodes := s.filter(func(h *hostConn) bool { return h.isLocked() && h.state().Record.Phase == cluster.Joined })
+	_ = inParallel(ctx, nodes, func(ctx context.Context, h *hostConn) error {
+		_ = h.PrepareKubeProxyRestart(ctx) // a host that has been lost holds up no other
+		return nil
 	})
 }

@@ -1,6 +1,7 @@
 package converge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,7 +83,12 @@ func (e *executor) syncCredentials(ctx context.Context, t *task) error {
 // restartAndAwait calls restart, and waits until the step's components are healthy and the kubelet has reported.
 func (e *executor) restartAndAwait(ctx context.Context, t *task, restart func() error) error {
 	h := t.host
-	e.gateway.setDefault(h) // with no API server up, this is a control plane that resumes its own step
+	// With no API server up, this is a control plane or a member that resumes its own step.
+	if t.seen.State.Record.ControlPlane {
+		e.gateway.setDefault(h)
+	} else if controlPlanes := e.hosts.controlPlanes(); len(controlPlanes) > 0 {
+		e.gateway.setDefault(controlPlanes[0])
+	}
 	heartbeat := func(ctx context.Context) (string, error) {
 		api, err := e.gateway.host().api()
 		if err != nil {
@@ -90,10 +96,12 @@ func (e *executor) restartAndAwait(ctx context.Context, t *task, restart func() 
 		}
 		return api.Heartbeat(ctx, h.name())
 	}
-	before, _ := heartbeat(ctx) // without one, any will do afterwards
 	if err := restart(); err != nil || len(t.step.Restarts) == 0 {
 		return err
 	}
+	// The old kubelet has stopped, so any report after this one is the new one's. If the API does not answer yet,
+	// the first that can be read takes its place.
+	before, _ := heartbeat(ctx)
 	// Pando's own credentials for this host may have changed.
 	if err := e.observer.observeHost(ctx, h); err != nil {
 		return err
@@ -108,7 +116,8 @@ func (e *executor) restartAndAwait(ctx context.Context, t *task, restart func() 
 	ctx, cancel := context.WithTimeout(ctx, e.timeout)
 	defer cancel()
 	return retry.Until(ctx, func() error {
-		if after, err := heartbeat(ctx); err != nil || after == before {
+		after, err := heartbeat(ctx)
+		if before = cmp.Or(before, after); err != nil || after == before {
 			return errors.Join(errors.New("its kubelet has not reported to the API server since it restarted"), err)
 		}
 		return nil
@@ -129,6 +138,7 @@ func (e *executor) publishCAs(ctx context.Context, h *hostConn, restartSystemPod
 		if err := api.AwaitRootCAs(ctx, bundle); err != nil || !restartSystemPods {
 			return err
 		}
+		e.hosts.prepareKubeProxyRestart(ctx)
 		return api.RestartSystemPods(ctx, host.Fingerprint(bundle))
 	})
 }
