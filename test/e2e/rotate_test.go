@@ -56,8 +56,7 @@ func TestRotateEverything(t *testing.T) {
 	s.login()
 	s.checkRefused("--kubeconfig", firstAdmin)
 	s.checkOnlyNewCA()
-	s.kubectl("-n", "kube-system", "rollout", "status", "daemonset/kube-proxy", "--timeout", "2m")
-	s.kubectl("-n", "kube-system", "rollout", "status", "deployment/coredns", "--timeout", "2m")
+	s.checkSystemPodsRestarted()
 
 	t.Log("the key for Secrets")
 	s.rotateUnderLoad("encryption-key", 14, random)
@@ -166,6 +165,26 @@ func (s *testCluster) checkPodToken() {
 	})
 }
 
+// checkSystemPodsRestarted waits for the restarts that a new CA begins, and requires every host to reach the API
+// through its Service afterwards.
+func (s *testCluster) checkSystemPodsRestarted() {
+	s.Helper()
+	for _, workload := range []string{"daemonset/kube-proxy", "deployment/coredns"} {
+		s.eventually(workload+" has restarted", func() error {
+			_, err := s.tryKubectl("", "-n", "kube-system", "rollout", "status", workload, "--timeout", "20s")
+			return err
+		})
+	}
+	service := s.kubectl("get", "service", "kubernetes", "-o", "jsonpath={.spec.clusterIP}")
+	for i, host := range s.Spec.Hosts {
+		s.eventually(host.Name+" reaches the API through its Service", func() error {
+			_, err := s.lab.Host(i + 1).Run(
+				"curl -fsS -m 5 --cacert /etc/kubernetes/pki/ca.crt https://" + service + "/readyz")
+			return err
+		})
+	}
+}
+
 // checkOnlyNewCA requires every host, and every ConfigMap that publishes a CA, to have just that of h1.
 func (s *testCluster) checkOnlyNewCA() {
 	s.Helper()
@@ -204,7 +223,7 @@ func TestRotateAClusterOfTheFirstRelease(t *testing.T) {
 	s.on(1, "grep -aq 'default/kept.*k8s:enc:secretbox:v1:key-' /var/lib/etcd/member/wal/*.wal")
 	s.checkKeptSecret()
 	s.pando = released
-	s.contains(s.run(2, "plan").stderr, "a newer Pando manages it (its host record has format 2)")
+	s.contains(s.run(2, "plan").stderr, "a newer Pando manages it (its mark has format 2)")
 	s.pando = underTest
 
 	t.Log("a worker goes down during a rotation")
@@ -218,6 +237,7 @@ func TestRotateAClusterOfTheFirstRelease(t *testing.T) {
 	s.run(0, "rotate", "ca", "--yes")
 	s.checkRefused()
 	s.login()
+	s.checkSystemPodsRestarted()
 	s.checkNodes("h1", "h2")
 	s.checkTraffic("h2")
 	s.run(0, "plan")
