@@ -41,6 +41,7 @@ type Controller struct {
 	leading atomic.Bool
 	scope   atomic.Pointer[scope]
 	objects *objects
+	pace    pace
 	// firstSeen has, for each quota with reservations, a map from the request to when this process first saw it.
 	firstSeen sync.Map
 }
@@ -52,7 +53,10 @@ func New(cfg *rest.Config, server client.Reader, route Route) (*Controller, erro
 		return nil, err
 	}
 	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](gatherFor, 15*time.Second)
-	c := &Controller{route: route, queue: workqueue.NewTypedRateLimitingQueue(retries)}
+	c := &Controller{
+		route: route, queue: workqueue.NewTypedRateLimitingQueue(retries),
+		pace: pace{quotas: map[client.ObjectKey]activity{}},
+	}
 	namespaces := cache.New(clients, cache.Options[*namespace]{
 		Kind: corev1.SchemeGroupVersion.WithKind("Namespace"),
 		Summarize: func(u *unstructured.Unstructured, _ *namespace) (*namespace, error) {
@@ -66,7 +70,7 @@ func New(cfg *rest.Config, server client.Reader, route Route) (*Controller, erro
 	})
 	c.Gate = &Gate{
 		clients: clients, namespaces: tree{namespaces, server}, quotas: quotas,
-		ledger: &ledger{quotas: quotas, waiting: map[client.ObjectKey][]edit{}},
+		ledger: &ledger{quotas: quotas, trim: c.trim, waiting: map[client.ObjectKey][]edit{}},
 	}
 	c.objects = newObjects(clients, c.enqueueAbove, c.enqueueScope)
 	return c, nil
@@ -85,6 +89,7 @@ func (c *Controller) Run(ctx context.Context) error {
 		})
 	}
 	<-ctx.Done()
+	c.leading.Store(false)
 	c.queue.ShutDown()
 	running.Wait()
 	c.objects.keep(ctx, nil)

@@ -1,8 +1,8 @@
 // Package quotas enforces SubtreeQuotas.
 //
 // On every replica, a Gate admits a request by writing a reservation into the status of each quota above it.
-// On the leader, the Controller counts what is stored, and removes a reservation only in the write that counts its
-// outcome. So a quota's use has all that it admitted, whichever process stops and whichever cache lags.
+// On the leader, the Controller counts what is stored, and removes a reservation only when every later count will see
+// its outcome. So a quota's use has all that it admitted, whichever process stops and whichever cache lags.
 package quotas
 
 import (

@@ -28,6 +28,8 @@ var errGone = errors.New("the quota has been deleted")
 // replicas. The changes that wait for one quota are made in one write.
 type ledger struct {
 	quotas *cache.Cache[*v1alpha1.SubtreeQuota]
+	// trim may drop reservations from a status that is about to be written.
+	trim func(*v1alpha1.SubtreeQuota)
 
 	mu sync.Mutex
 	// waiting has an entry for each quota that is being written.
@@ -101,6 +103,7 @@ func (l *ledger) commit(ctx context.Context, key client.ObjectKey, batch []edit)
 	defer cancel()
 	for q, fresh := l.quotas.Get(key.Namespace, key.Name), false; ; fresh = true {
 		if changed := applyAll(q, batch); changed != nil {
+			l.trim(changed)
 			if err := l.write(ctx, changed); !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 				return err
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,12 +30,18 @@ func (c *Controller) recount(ctx context.Context, key client.ObjectKey) error {
 	q, routed := c.quotas.Get(key.Namespace, key.Name), c.scope.Load()
 	if q == nil {
 		c.firstSeen.Delete(key)
+		c.pace.forget(key)
 		return nil
 	}
 	// Writing before the first lists would flip the status at each restart. Whatever is missing enqueues the quota.
 	if routed == nil || !c.loaded(q) {
 		return nil
 	}
+	if !c.pace.startCount(key, time.Now()) {
+		c.enqueue(key)
+		return nil
+	}
+	defer func() { c.pace.endCount(key, time.Now()) }()
 	// The order matters: what is read later is at least as new as what settled a reservation.
 	settled, settleErr := c.settle(ctx, q)
 	census, found := c.takeCensus(q, settled)
@@ -55,6 +62,31 @@ func (c *Controller) recount(ctx context.Context, key client.ObjectKey) error {
 		return err
 	}
 	return settleErr
+}
+
+// trim drops the reservations whose objects every later count will see, and leaves the use as it is. That keeps the
+// status of a busy quota short without a count, which reads every object of the subtree and needs a write of its own.
+func (c *Controller) trim(q *v1alpha1.SubtreeQuota) {
+	if !c.leading.Load() {
+		return
+	}
+	stored := func(r v1alpha1.QuotaReservation) bool {
+		w := c.objects.of(schema.ParseGroupResource(r.Resource))
+		if w == nil || r.Resource == quota.Moves {
+			return false
+		}
+		o := w.Get(r.Namespace, r.Name)
+		return o != nil && quota.Shows(o.UID, o.ResourceVersion, r) && c.isCachedUnder(q, r.Namespace)
+	}
+	c.pace.trim(client.ObjectKeyFromObject(q), time.Now(), func() bool {
+		before := len(q.Status.Reservations)
+		q.Status.Reservations = slices.DeleteFunc(q.Status.Reservations, stored)
+		return len(q.Status.Reservations) < before
+	})
+}
+
+func (c *Controller) isCachedUnder(q *v1alpha1.SubtreeQuota, namespace string) bool {
+	return slices.Contains(c.namespaces.cachedLineage(namespace), q.Namespace)
 }
 
 func (c *Controller) loaded(q *v1alpha1.SubtreeQuota) bool {
@@ -131,7 +163,7 @@ func (c *Controller) moveOutcome(
 // confirmOutside refreshes a namespace and those above it if the cache does not have it under q.
 // Its objects would otherwise be neither reserved nor counted.
 func (c *Controller) confirmOutside(ctx context.Context, q *v1alpha1.SubtreeQuota, name string) error {
-	if sets.New(c.namespaces.cachedLineage(name)...).Has(q.Namespace) {
+	if c.isCachedUnder(q, name) {
 		return nil
 	}
 	_, err := lineage(name, func(name string) (*namespace, error) { return c.namespaces.Fetch(ctx, "", name) })
