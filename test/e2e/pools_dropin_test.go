@@ -16,7 +16,7 @@ func TestBadDropIn(t *testing.T) {
 		path    = "/etc/containerd/conf.d/50-test.toml"
 		good    = "version = 3\n"
 		typo    = good + "[plugins.'io.containerd.cri.v1.runtime'.containerd]\ndefault_runtime_name = 'nvida'\n"
-		crashes = "version = '3'\n"
+		crashes = good + "oom_score = 'high'\n"
 	)
 	files := func() string { return s.on(1, "find /etc/containerd -type f -exec sha256sum {} + | sort") }
 	refuse := func(content string, texts ...string) {

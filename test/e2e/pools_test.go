@@ -77,7 +77,7 @@ spec:
 // TestPoolsOnCloudHosts builds a cluster with a pool and a private registry. The test itself does the work of the
 // cloud controller manager, once that addon's pods run.
 func TestPoolsOnCloudHosts(t *testing.T) {
-	s := newCluster(t, 1, 1)
+	s := newClusterAt(t, parts.Newest, 1, 1) // the drop-in is in the format of containerd 2
 	registry := s.lab.StartPrivateRegistry(t, s.Spec.Version, authn.Basic{Username: "team", Password: registryPassword})
 	fill := strings.NewReplacer("REGISTRY", registry, "IMAGE", parts.PauseImage(s.Spec.Version)).Replace
 	s.must(yaml.UnmarshalStrict([]byte(fill(poolSpec)), &s.Spec))
