@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,6 +21,8 @@ const (
 	protobufType      = runtime.ContentTypeProtobuf
 	protobufWatchType = protobufType + ";stream=watch"
 	protobufMagic     = "k8s\x00"
+
+	specField, itemsField protowire.Number = 2, 2
 )
 
 // omitSpec makes req ask for the cheapest answer that has all of r's objects but their spec.
@@ -108,22 +111,40 @@ func protobufToJSON(data []byte) ([]byte, error) {
 	}
 	var object interface{ Unmarshal([]byte) error }
 	typeMeta := metav1.TypeMeta{APIVersion: envelope.APIVersion, Kind: envelope.Kind}
-	crd := &apiextensionsv1.CustomResourceDefinition{TypeMeta: typeMeta}
-	list := &apiextensionsv1.CustomResourceDefinitionList{TypeMeta: typeMeta}
 	switch envelope.Kind {
 	case "CustomResourceDefinition":
-		object = crd
+		object, envelope.Raw = &apiextensionsv1.CustomResourceDefinition{TypeMeta: typeMeta}, withoutSpec(envelope.Raw)
 	case "CustomResourceDefinitionList":
-		object = list
+		object = &apiextensionsv1.CustomResourceDefinitionList{TypeMeta: typeMeta}
+		envelope.Raw = replaceField(envelope.Raw, itemsField, withoutSpec)
 	case "Status":
 		object = &metav1.Status{TypeMeta: typeMeta}
 	}
 	if object == nil || object.Unmarshal(envelope.Raw) != nil {
 		return nil, errMalformed
 	}
-	crd.Spec = apiextensionsv1.CustomResourceDefinitionSpec{}
-	for i := range list.Items {
-		list.Items[i].Spec = apiextensionsv1.CustomResourceDefinitionSpec{}
-	}
 	return json.Marshal(object)
+}
+
+// withoutSpec empties the spec of an encoded CRD, which would be most of the work of decoding it.
+func withoutSpec(crd []byte) []byte {
+	return replaceField(crd, specField, func([]byte) []byte { return nil })
+}
+
+// replaceField rewrites each value of a field that holds a message. What is malformed is left for the decoder to refuse.
+func replaceField(message []byte, field protowire.Number, replace func([]byte) []byte) (out []byte) {
+	for {
+		number, wireType, length := protowire.ConsumeField(message)
+		switch {
+		case length < 0:
+			return append(out, message...)
+		case number == field && wireType == protowire.BytesType:
+			_, _, tagLength := protowire.ConsumeTag(message)
+			value, _ := protowire.ConsumeBytes(message[tagLength:])
+			out = protowire.AppendBytes(append(out, message[:tagLength]...), replace(value))
+		default:
+			out = append(out, message[:length]...)
+		}
+		message = message[length:]
+	}
 }

@@ -23,25 +23,19 @@ import (
 // checksum in a pod template, which would restart the pods on the next run. So the templates are run again as if
 // the Secrets and ConfigMaps of the first rendering existed already.
 func (r *rendering) settleRandomValues(ctx context.Context, first *Rendered) (*Rendered, error) {
-	again := func() (*Rendered, error) {
-		rendered, _, err := r.once(ctx)
-		return rendered, err
-	}
-	settled, renderNext := first, sync.OnceValues(again)
+	settled := first
 	if r.lookups.assumeExisting(first.Objects, r.request.Release.Namespace) {
-		if r.mayOverlap {
-			var background sync.WaitGroup
-			defer background.Wait()
-			background.Go(func() { _, _ = renderNext() }) // Its result is read below.
-		}
-		second, err := again()
+		second, usedRandom, err := r.once(ctx)
 		sameID := func(a, b manifest.Object) bool { return idOf(a) == idOf(b) }
 		if err != nil || !slices.EqualFunc(first.Objects, second.Objects, sameID) {
 			return first, ctx.Err() // This chart leaves out, or refuses, what exists.
 		}
+		if !usedRandom {
+			return second, nil
+		}
 		settled = second
 	}
-	next, err := renderNext()
+	next, _, err := r.once(ctx)
 	if err != nil {
 		return nil, err
 	}

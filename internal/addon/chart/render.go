@@ -36,7 +36,7 @@ func (r Renderer) Render(ctx context.Context, c *Chart, values Values, release R
 		request: Request{Files: c.Files, Values: values, Release: release, Capabilities: r.Cluster.Capabilities},
 	}
 	if run.engine == nil {
-		run.engine, run.mayOverlap = RunTemplates, true
+		run.engine = RunTemplates
 	}
 	// Helm installs crds/ first, so templates see those kinds among the capabilities, and may fail without them.
 	crds, err := run.readCRDs(ctx)
@@ -57,13 +57,11 @@ func (r Renderer) Render(ctx context.Context, c *Chart, values Values, release R
 
 // rendering is one call of Render, which may run the templates several times.
 type rendering struct {
-	engine Engine
-	// mayOverlap lets two runs of the engine go at once. A caller with its own engine counts on one at a time.
-	mayOverlap bool
-	chartName  string
-	request    Request
-	lookups    *lookupCache
-	parser     templateParser
+	engine    Engine
+	chartName string
+	request   Request
+	lookups   *lookupCache
+	parser    templateParser
 }
 
 // readCRDs returns what is in crds/. The engine knows which dependencies the values enable.
@@ -86,7 +84,7 @@ func (r *rendering) addAPIs(apis []string) {
 	r.request.Capabilities.APIVersions = slices.Concat(known, apis)
 }
 
-// once runs the templates. It is safe for concurrent use.
+// once runs the templates.
 func (r *rendering) once(ctx context.Context) (_ *Rendered, usedRandom bool, _ error) {
 	output, err := r.engine(ctx, r.request, r.lookups.lookup)
 	if err != nil {
