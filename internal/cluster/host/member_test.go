@@ -1,7 +1,6 @@
 package host
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 )
@@ -28,10 +27,6 @@ ctr() {
 `
 
 func TestAMembersDataIsRemovedOnlyAfterItsPod(t *testing.T) {
-	namespace := []string{"--mount", "--map-root-user"}
-	if exec.Command("unshare", append(namespace, "true")...).Run() != nil {
-		t.Skip("cannot make a mount namespace here")
-	}
 	const setUp = `mount -t tmpfs test /var/lib
 cd /var/lib
 mkdir -p pando/good etcd/member
@@ -39,8 +34,7 @@ touch looks etcd.yaml pando/good/etcd pando/mark.next
 `
 	text := setUp + standInKubelet + asset("scripts/mounts.sh") + asset("scripts/clear-member.sh") +
 		"wc -l <looks; find . -mindepth 1 | LC_ALL=C sort"
-	args := append(namespace, "sh", "-euc", text, "sh", "h1", "/var/lib/etcd")
-	output, err := exec.Command("unshare", args...).CombinedOutput()
+	output, err := withOwnMounts(t, text, "h1", "/var/lib/etcd").CombinedOutput()
 	const want = "3 ./looks ./pando ./pando/good ./pando/mark.json"
 	if got := strings.Join(strings.Fields(string(output)), " "); err != nil || got != want {
 		t.Errorf("%v\ngot  %s\nwant %s", err, got, want)

@@ -91,11 +91,18 @@ no-firewall
 	}
 }
 
-// The mounts are real, in a namespace of the test's own, and of the same file system: the kind that rm cannot tell.
-func TestRemoveTreeKeepsOffMounts(t *testing.T) {
-	if exec.Command("unshare", "--mount", "--map-root-user", "true").Run() != nil {
+// withOwnMounts prepares a script that runs as root in a mount namespace. It skips the test where none can be made.
+func withOwnMounts(t *testing.T, script string, args ...string) *exec.Cmd {
+	t.Helper()
+	namespace := []string{"--mount", "--map-root-user"}
+	if exec.Command("unshare", append(namespace, "true")...).Run() != nil {
 		t.Skip("cannot make a mount namespace here")
 	}
+	return exec.Command("unshare", slices.Concat(namespace, []string{"sh", "-euc", script, "sh"}, args)...)
+}
+
+// The mounts are real, in a namespace of the test's own, and of the same file system: the kind that rm cannot tell.
+func TestRemoveTreeKeepsOffMounts(t *testing.T) {
 	script := asset("scripts/mounts.sh") + `
 cd "$1"
 mkdir -p precious disk/lost+found 'real/pods/a b/vol' 'real/odd\040name' real/plain/.hidden own
@@ -110,7 +117,7 @@ mount --bind disk own
 remove_tree "$1/tree"
 remove_tree "$1/own"
 find . -mindepth 1 | LC_ALL=C sort`
-	cmd := exec.Command("unshare", "--mount", "--map-root-user", "sh", "-euc", script, "sh", t.TempDir())
+	cmd := withOwnMounts(t, script, t.TempDir())
 	cmd.Stderr = os.Stderr
 	got, err := cmd.Output()
 	want := `./disk ./disk/lost+found ./own ./own/lost+found ./precious ./precious/file ./real ./real/file ` +

@@ -2,7 +2,6 @@ package host
 
 import (
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 )
@@ -26,10 +25,6 @@ discard_empty_chains() { :; }
 `
 
 func TestAChangeThatBreaksContainerdIsUndone(t *testing.T) {
-	namespace := []string{"--mount", "--map-root-user"}
-	if exec.Command("unshare", append(namespace, "true")...).Run() != nil {
-		t.Skip("cannot make a mount namespace here")
-	}
 	const setUp = `mount -t tmpfs test /var/lib
 mkdir /var/lib/pando /var/lib/conf.d
 cd /var/lib/conf.d
@@ -56,7 +51,7 @@ start() { sh -euc "$RUNTIME" sh "$@" || true; }
 			"; undoing the change to /var/lib/conf.d/a.toml " +
 			"has not helped, so check the other files in /etc/containerd/conf.d a.toml good typo",
 	} {
-		cmd := exec.Command("unshare", append(namespace, "sh", "-euc", setUp+steps+"; ls -A; cat ../loaded")...)
+		cmd := withOwnMounts(t, setUp+steps+"; ls -A; cat ../loaded")
 		cmd.Env = append(os.Environ(), "KEEP="+keepPreviousScript,
 			"RUNTIME="+standInRuntime+asset("scripts/runtime.sh"))
 		output, err := cmd.CombinedOutput()

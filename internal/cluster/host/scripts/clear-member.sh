@@ -16,7 +16,7 @@ while [ $polls_left -gt 0 ] && systemctl is-active -q kubelet && pod_runs; do
 	polls_left=$((polls_left - 1))
 	sleep 0.2
 done
-end_container "$node" etcd 50
+end_container "$node" etcd
 remove_tree "$etcd_dir/member"
 rmdir -- "$etcd_dir" 2>/dev/null || true
 rm -f -- "$@"

@@ -22,10 +22,9 @@ for path; do
 done
 
 systemctl stop kubelet
-# The API server goes first, so that it never serves without etcd. It stops listening at once, and then waits for watches.
-case " $components " in *" kube-apiserver "*) end_container "$node" kube-apiserver 6 ;; esac
-# A member of etcd that leads hands over only after it has waited for its clients, so it must not be killed early.
-for component in $components; do end_container "$node" "$component" 150; done
+# The API server goes first, so that it never serves without etcd.
+case " $components " in *" kube-apiserver "*) end_container "$node" kube-apiserver ;; esac
+for component in $components; do end_container "$node" "$component"; done
 
 n=0
 for path; do
