@@ -10,8 +10,12 @@ const Agnhost = "registry.k8s.io/e2e-test-images/agnhost:2.66.1"
 
 // Conformance returns the program that runs the tests of networking and auth that come with V137.
 func Conformance(ctx context.Context) (string, error) {
-	dir, err := networkTool(ctx, ".")
-	return dir + "/" + networkModule, err
+	r, err := releaseOf(V137)
+	if err != nil {
+		return "", err
+	}
+	suite := goTool{module: networkModule, args: []string{noDebugInfo, "."}, ldflags: versionFlags(r)}
+	return suite.program(ctx, networkModule)
 }
 
 const nginxConfig = `user root; daemon off; pid /tmp/pid; error_log stderr; events {}

@@ -22,12 +22,16 @@ func Kubernetes(ctx context.Context, version string) (string, error) {
 }
 
 func kubernetesTool(r release) goTool {
-	var ldflags string
+	return goTool{module: r.module, args: []string{noDebugInfo, "tool"}, ldflags: versionFlags(r)}
+}
+
+// versionFlags tell a program of Kubernetes which release it is.
+func versionFlags(r release) (ldflags string) {
 	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
 		ldflags += fmt.Sprintf(" -X %s.gitVersion=%s -X %[1]s.gitMajor=1 -X %[1]s.gitMinor=%[3]s",
 			pkg, r.version, strings.TrimPrefix(r.minor(), "v1."))
 	}
-	return goTool{module: r.module, args: []string{noDebugInfo, "tool"}, ldflags: ldflags}
+	return ldflags
 }
 
 // conda returns the folder that holds the programs of conda-forge's packages.
