@@ -35,13 +35,20 @@ func TestAdopt(t *testing.T) {
 	s.checkTraffic("h3", "h1")
 }
 
-// TestAdoptAndUpgrade adopts a cluster of the minor before.
-func TestAdoptAndUpgrade(t *testing.T) {
+// previousVersion returns the minor before the lab's version, and skips the test if there is none.
+func previousVersion(t *testing.T) string {
+	t.Helper()
 	version, versions := lab.Version(t), parts.Versions()
 	if version == versions[0] {
 		t.Skip("the lab has no version before", version)
 	}
-	s := adopt(t, versions[slices.Index(versions, version)-1])
+	return versions[slices.Index(versions, version)-1]
+}
+
+// TestAdoptAndUpgrade adopts a cluster of the minor before.
+func TestAdoptAndUpgrade(t *testing.T) {
+	version := lab.Version(t)
+	s := adopt(t, previousVersion(t))
 	cas := s.on(1, authorities)
 	s.Spec.Version, s.bundle = version, lab.Bundle(t, version)
 	s.apply()

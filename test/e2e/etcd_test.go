@@ -82,13 +82,7 @@ func TestEtcdMovesToItsOwnHosts(t *testing.T) {
 		t.Error("etcd was restarted")
 	}
 
-	s.kubectl("create", "secret", "generic", "before", "--from-literal", "key=value")
-	file := s.backUp()
-	s.kubectl("create", "secret", "generic", "after")
-	s.restore(file)
-	if got := s.kubectl("get", "secrets", "-o", "jsonpath={..name} {..data.key}"); got != "before dmFsdWU=" {
-		t.Errorf("the Secrets are %q", got)
-	}
+	s.backUpAndRestore()
 	s.checkEtcdHasMoved()
 	s.on(3, "ls -d /var/lib/etcd/before-restore-*/member")
 	s.run(0, "plan")

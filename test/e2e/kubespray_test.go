@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"slices"
@@ -54,16 +55,51 @@ func (s *testCluster) workloadContainers() string {
 		s.kubectl("get", "pods", "-n", "kube-system", "-l", "k8s-app in (kube-dns,pod-network)", "-o", each)
 }
 
-// TestKubesprayTakeover exports, adopts and upgrades a cluster that is laid out as Kubespray's, under a steady writer.
-// It then restores the cluster, and adds a worker.
+// bundleWithContainerd2 returns a version's bundle with the containerd of the official ones. The lab's older bundles
+// have containerd 1.6, to which no host of Kubespray's would be taken.
+func bundleWithContainerd2(t *testing.T, version string) string {
+	t.Helper()
+	if version >= parts.V135 {
+		return lab.Bundle(t, version)
+	}
+	containerd, err := parts.Containerd(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	replaced := map[string]string{}
+	for _, name := range []string{"containerd", "containerd-shim-runc-v2", "ctr"} {
+		replaced["bin/"+name] = containerd + "/" + name
+	}
+	bundle, err := parts.BundleWith(t.Context(), version, replaced)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return bundle
+}
+
+// releaseEtcd takes out of an exported Cluster what holds etcd at its version: the pin, and a flag that only 3.5 has.
+func (s *testCluster) releaseEtcd() {
+	s.Helper()
+	s.Spec.Etcd.Version = ""
+	const flag = `{"name":"enable-v2","value":"true"},`
+	if config := s.Spec.Kubeadm.ClusterConfiguration; bytes.Contains(config.Raw, []byte(flag)) {
+		s.refused("apply", "enable-v2")
+		config.Raw = bytes.Replace(config.Raw, []byte(flag), nil, 1)
+	}
+}
+
+// TestKubesprayTakeover exports and adopts a cluster of the minor before that is laid out as Kubespray's, and upgrades
+// it, under a steady writer. It then restores the cluster, and adds a worker.
 func TestKubesprayTakeover(t *testing.T) {
-	nextBundle := lab.Bundle(t, parts.V136) // now, since compiling it would starve a running cluster
-	s := newClusterAt(t, parts.V135, 3, 2)
-	build, err := s.lab.LikeKubespray(t.Context(), parts.V135, 3, 2)
+	version, previous := lab.Version(t), previousVersion(t)
+	nextBundle := bundleWithContainerd2(t, version) // now, since compiling it would starve a running cluster
+	s := newClusterAt(t, previous, 3, 2)
+	build, err := s.lab.LikeKubespray(t.Context(), previous, 3, 2)
 	s.must(err)
 	_, err = parts.Output(build)
 	s.must(err)
-	s.must(os.WriteFile(s.kubeconfig(), []byte(s.on(1, "cat /etc/kubernetes/admin.conf")), 0o600))
+	admin := strings.Replace(s.on(1, "cat /etc/kubernetes/admin.conf"), "127.0.0.1", s.lab.Host(1).Address, 1)
+	s.must(os.WriteFile(s.kubeconfig(), []byte(admin), 0o600))
 	s.create(guardedService)
 	s.kubectl("rollout", "status", "deployment/shop", "--timeout", "3m")
 
@@ -105,7 +141,8 @@ func TestKubesprayTakeover(t *testing.T) {
 	s.checkExportedAgain(1)
 	s.followGuides("kubespray")
 
-	s.Spec.Version, s.bundle = parts.V136, nextBundle
+	s.Spec.Version, s.bundle = version, nextBundle
+	s.releaseEtcd()
 	s.apply()
 	api, service := stopWriter(), stopCustomer()
 	t.Logf("the Service was away for at most %.1fs", service.Seconds())
@@ -114,14 +151,14 @@ func TestKubesprayTakeover(t *testing.T) {
 	}
 	s.checkNodes("h1", "h2", "h3", "h4", "h5")
 	if got, want := s.kubectl("get", "nodes", "-o", "jsonpath={..kubeletVersion} {.items[4].status.capacity.pods}"),
-		strings.Repeat(parts.V136+" ", 5)+"60"; got != want {
+		strings.Repeat(version+" ", 5)+"60"; got != want {
 		t.Errorf("the kubelets' versions, and the pods that h5 takes, are %s, want %s", got, want)
 	}
-	s.contains(s.kubectl("get", "--raw", "/version"), parts.V136)
+	s.contains(s.kubectl("get", "--raw", "/version"), version)
 	s.checkTraffic("h4", "h5")
 
 	// The pod network is the user's to upgrade, and a new host has only the images of the new bundle.
-	s.kubectl("set", "image", "-n", "kube-system", "daemonset/pod-network", "node="+parts.PauseImage(parts.V136))
+	s.kubectl("set", "image", "-n", "kube-system", "daemonset/pod-network", "node="+parts.PauseImage(version))
 	s.kubectl("rollout", "status", "-n", "kube-system", "daemonset/pod-network", "--timeout", "3m")
 	s.checkRestoreAfterTakeover()
 	if s.on(1, fmt.Sprintf(keys, "etcd/ca.key")) != cas {
@@ -134,13 +171,7 @@ func TestKubesprayTakeover(t *testing.T) {
 // checkRestoreAfterTakeover restores a backup in place, on control planes that still have Kubespray's files.
 func (s *testCluster) checkRestoreAfterTakeover() {
 	s.Helper()
-	s.kubectl("create", "secret", "generic", "before")
-	file := s.backUp()
-	s.kubectl("create", "secret", "generic", "after")
-	s.restore(file)
-	if got := s.kubectl("get", "secrets", "-o", "name"); got != "secret/before" {
-		s.Errorf("after the restore, the Secrets are %q", got)
-	}
+	s.backUpAndRestore()
 	s.checkNodes("h1", "h2", "h3", "h4", "h5")
 	s.checkMembers(1, "h1", "h2", "h3")
 	s.run(0, "plan")

@@ -44,6 +44,18 @@ func (s *testCluster) restore(file string, args ...string) result {
 	return r
 }
 
+// backUpAndRestore restores a new backup in place. A Secret from before it must be whole, and one from after it gone.
+func (s *testCluster) backUpAndRestore() {
+	s.Helper()
+	s.kubectl("create", "secret", "generic", "before", "--from-literal", "key=value")
+	file := s.backUp()
+	s.kubectl("create", "secret", "generic", "after")
+	s.restore(file)
+	if got := s.kubectl("get", "secrets", "-o", "jsonpath={..name} {..data.key}"); got != "before dmFsdWU=" {
+		s.Errorf("after the restore, the Secrets are %q", got)
+	}
+}
+
 // objects lists what no controller makes or replaces by itself, with the UIDs.
 func (s *testCluster) objects() []string {
 	s.Helper()

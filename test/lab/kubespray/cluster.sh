@@ -52,6 +52,7 @@ scheduler:
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration
 mode: iptables
+hostnameOverride: ${names[$1]}
 conntrack: {maxPerCore: 0, tcpEstablishedTimeout: 0s, tcpCloseWaitTimeout: 0s}
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
@@ -79,6 +80,10 @@ $role
 END
 	is_control_plane "$host" ||
 		on "$host" "sed -i 's,server: .*,server: https://localhost:6443,' /etc/kubernetes/kubelet.conf && systemctl restart kubelet"
+done
+for host in "${control_planes[@]}"; do
+	on "$host" "cd /etc/kubernetes && sed -i 's,server: .*,server: https://127.0.0.1:6443,' \
+		admin.conf controller-manager.conf kubelet.conf scheduler.conf && systemctl restart kubelet"
 done
 kubectl get configmap kube-proxy -n kube-system -o yaml | sed 's,server: .*,server: https://127.0.0.1:6443,' |
 	kubectl replace -f - >&2

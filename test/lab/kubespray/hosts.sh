@@ -34,10 +34,11 @@ done
 
 install_containerd() {
 	tar -C "$parts" -c bin cni | on "$1" 'mkdir -p /opt/cni && tar -C /usr/local -x && mv /usr/local/cni /opt/cni/bin'
+	tar -C "$containerd_folder" -c . | on "$1" tar -C /usr/local/bin -x
 	# The lab's hosts cannot raise a limit, so that for open files is lower than Kubespray's.
 	on "$1" 'mkdir -p /etc/containerd && ctr oci spec | sed "s/: 1024\b/: 16384/" >/etc/containerd/cri-base.json'
 	put "$1" 640 /etc/containerd/config.toml <<END
-version = 4
+version = 3
 [plugins."io.containerd.cri.v1.runtime"]
 enable_unprivileged_ports = false
 enable_unprivileged_icmp = false
@@ -92,6 +93,7 @@ ETCD_SNAPSHOT_COUNT=100000
 ETCD_QUOTA_BACKEND_BYTES=2147483648
 ETCD_METRICS=basic
 ETCD_PROXY=off
+$([[ $etcd != 3.5.* ]] || echo ETCD_ENABLE_V2=true)
 ETCD_EXPERIMENTAL_INITIAL_CORRUPT_CHECK=True
 ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL=5s
 $(for side in '' PEER_; do
@@ -134,6 +136,7 @@ authorization: {mode: Webhook}
 cgroupDriver: systemd
 clusterDNS: [10.233.0.3]
 clusterDomain: cluster.local
+eventRecordQPS: 50
 containerRuntimeEndpoint: unix:///var/run/containerd/containerd.sock
 evictionHard: {nodefs.available: 0%, nodefs.inodesFree: 0%, imagefs.available: 0%, imagefs.inodesFree: 0%}
 failCgroupV1: false
@@ -146,6 +149,8 @@ protectKernelDefaults: true
 readOnlyPort: 0
 resolvConf: /etc/resolv.conf
 rotateCertificates: true
+shutdownGracePeriod: 60s
+shutdownGracePeriodCriticalPods: 20s
 staticPodPath: /etc/kubernetes/manifests
 systemReserved: {cpu: 500m, memory: 512Mi, ephemeral-storage: 500Mi, pid: "1000"}
 END
