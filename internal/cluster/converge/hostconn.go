@@ -79,6 +79,12 @@ func (h *hostConn) needsObserving() bool {
 	}
 }
 
+func (h *hostConn) invalidate() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.upToDate = false
+}
+
 // setBusy is called before and after a step, and invalidates the observation.
 func (h *hostConn) setBusy(busy bool) {
 	h.mu.Lock()

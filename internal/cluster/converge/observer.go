@@ -36,7 +36,7 @@ type observer struct {
 // Observe reads the cluster, and each host that may have changed since the last call. Calls must not overlap.
 // The hosts come first, so that the cluster's state is never older than their records.
 func (o *observer) Observe(ctx context.Context) (cluster.State, error) {
-	if err := inParallel(ctx, o.hosts.filter((*hostConn).needsObserving), o.observeHost); err != nil {
+	if err := inParallel(ctx, o.hosts.filter(o.mayHaveChanged), o.observeHost); err != nil {
 		return cluster.State{}, err
 	}
 	state := cluster.State{Now: time.Now(), Hosts: o.hosts.states()}
@@ -47,6 +47,15 @@ func (o *observer) Observe(ctx context.Context) (cluster.State, error) {
 	spec := o.resolved.Spec
 	o.runsPods.Store(cluster.HasPodNetwork(spec, state) && !cluster.LacksCloudController(spec, state))
 	return state, ctx.Err()
+}
+
+// mayHaveChanged also holds for a node that is waiting for its enforcer of NetworkPolicy, which starts without a step.
+func (o *observer) mayHaveChanged(h *hostConn) bool {
+	if seen := h.observation(); seen != nil && o.canRunPods() && seen.State.Network.EnforcerDown &&
+		seen.State.Record.Phase == cluster.Joined {
+		h.invalidate()
+	}
+	return h.needsObserving()
 }
 
 // canRunPods reports whether the cluster, when last observed, had a pod network and any cloud controller it needs.
