@@ -102,6 +102,18 @@ func TestAnAddonsLife(t *testing.T) {
 	}
 }
 
+func TestAFailedDownloadSaysThatTheBundleLacksIt(t *testing.T) {
+	site := httptest.NewServer(http.NotFoundHandler())
+	defer site.Close()
+	loader := Loader{Source: bundle.Source{CacheDir: t.TempDir()}, Bundle: &bundle.Bundle{}}
+	_, err := loader.Load(t.Context(), "edge", v1alpha1.ClusterSpec{Version: "v1.34.3", Addons: []v1alpha1.ClusterAddon{
+		{Name: "net", URL: site.URL + "/net.yaml", SHA256: strings.Repeat("0", 64)},
+	}})
+	if !strings.Contains(fmt.Sprint(err), "the bundle does not have this source") {
+		t.Errorf("the error is %v", err)
+	}
+}
+
 func TestLoad(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, agent)

@@ -46,13 +46,22 @@ func (a *archive) through(at location, fetch func() (*snapshot, error)) (found *
 		if found, err = a.read(sum); err != nil {
 			err = fmt.Errorf("read %s from the bundle: %w", at.shownURL(), err)
 		}
-	} else if found, err = fetch(); err != nil && a.offline != nil {
-		err = fmt.Errorf("%w; the bundle does not have this source, so build one from this Cluster", err)
+	} else if found, err = fetch(); err != nil {
+		err = a.withRemedy(err)
 	}
 	if err == nil {
 		a.fetched[name] = found
 	}
 	return found, err
+}
+
+// withRemedy is for a failed download, which the right bundle would have spared.
+func (a *archive) withRemedy(err error) error {
+	if a.offline == nil {
+		return err
+	}
+	return fmt.Errorf("%w; the bundle does not have this source, so build one for this Cluster with "+
+		"`pando bundle build -f`", err)
 }
 
 func (a *archive) checksumOf(name string) string {

@@ -85,8 +85,8 @@ func (l Loader) fetch(ctx context.Context, set *Set, declared v1alpha1.ClusterAd
 	f.Download = func(ctx context.Context, address, sha256 string) (text []byte, err error) {
 		if l.Bundle != nil && l.Bundle.HasDocument(sha256) {
 			text, err = l.Bundle.Document(sha256)
-		} else {
-			text, err = bundle.Fetch(ctx, l.Source, address, sha256)
+		} else if text, err = bundle.Fetch(ctx, l.Source, address, sha256); err != nil {
+			err = set.archive.withRemedy(err)
 		}
 		set.downloaded = append(set.downloaded, bundle.NamedText{Name: declared.Name, Text: text})
 		return text, err

@@ -51,7 +51,7 @@ func TestFloatingAddressesOutliveEachControlPlane(t *testing.T) {
 
 	s.Spec.Network.APIAddress = floatingAddress
 	s.Spec.Network.LoadBalancer = &v1alpha1.LoadBalancer{Addresses: []string{serviceAddress + "-10.77.0.210"}}
-	s.refused("apply", "which spec.network needs", "pando bundle build -f")
+	s.refused("apply", "the bundle does not have this source", "pando bundle build -f")
 	s.useNetworkBundle()
 	s.apply()
 	if after := s.on(1, "pgrep -x 'kube-apiserver|kubelet|etcd'"); after != before {
