@@ -150,7 +150,9 @@ func TestInheritedPolicyIsEnforced(t *testing.T) {
 	s.apply()
 	const inside = "team-shop-new"
 	s.pandoOn("ns", "create", inside, "team-shop", "--timeout=5m")
-	pod := strings.ReplaceAll(webPod, "NODE", "h1")
+	// The host's one CPU has no room for the tenant's default request.
+	pod := strings.NewReplacer("NODE", "h1", "    image:", "    resources: {requests: {cpu: 0}}\n    image:").
+		Replace(webPod)
 	s.create(pod + strings.ReplaceAll(pod, "metadata: {", "metadata: {namespace: "+inside+", "))
 	s.create(strings.NewReplacer("metadata: {", "metadata: {namespace: "+inside+", ", "web-h1", "peer",
 		"web: h1", "web: peer").Replace(pod))
