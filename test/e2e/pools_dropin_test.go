@@ -39,6 +39,7 @@ func TestBadDropIn(t *testing.T) {
 	s.apply()
 	refuse(crashes, "containerd does not start", "TOML")
 	s.Spec.Files[0].Content = good
-	s.apply()
+	s.run(0, "plan")
+	s.run(0, "apply")
 	s.checkNodes("h1")
 }
