@@ -109,7 +109,7 @@ func (g *Gate) Admit(ctx context.Context, r *quota.Request, dryRun bool) error {
 	var actual []string
 	var reading errgroup.Group
 	reading.Go(func() (err error) {
-		actual, err = g.namespaces.liveLineage(ctx, r.Namespace)
+		actual, err = g.namespaces.liveLineage(ctx, r.Namespace, cached)
 		return err
 	})
 	if slices.ContainsFunc(quotas, r.Repeats) {

@@ -22,6 +22,9 @@ import (
 // commitTimeout is the time for which the API server waits for a webhook.
 const commitTimeout = 10 * time.Second
 
+// turn is how long a replica writes a quota before it leaves a gap for the others.
+const turn = 100 * time.Millisecond
+
 var errGone = errors.New("the quota has been deleted")
 
 // ledger changes the status of quotas. Each write is conditional on the resource version, which is what orders the
@@ -62,7 +65,7 @@ func (l *ledger) edit(ctx context.Context, key client.ObjectKey, apply func(*v1a
 }
 
 func (l *ledger) drain(ctx context.Context, key client.ObjectKey) {
-	for {
+	for paused := time.Now(); ; {
 		batch, started := l.take(key), time.Now()
 		err := l.commit(ctx, key, batch)
 		more := l.staysWriter(key)
@@ -73,7 +76,10 @@ func (l *ledger) drain(ctx context.Context, key client.ObjectKey) {
 			return
 		}
 		// A replica that never paused would win every race against another, which must read before it writes.
-		time.Sleep(rand.N(min(2*time.Since(started), 100*time.Millisecond) + 1))
+		if time.Since(paused) > turn {
+			time.Sleep(rand.N(min(4*time.Since(started), turn) + 1))
+			paused = time.Now()
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -77,8 +78,20 @@ func (t tree) cachedLineage(name string) []string {
 	return names
 }
 
-func (t tree) liveLineage(ctx context.Context, name string) ([]string, error) {
-	return lineage(name, func(name string) (*namespace, error) { return t.live(ctx, name) })
+// liveLineage checks a cached lineage with the server, which it asks for all those namespaces at once.
+func (t tree) liveLineage(ctx context.Context, name string, cached []string) ([]string, error) {
+	found, errs := make([]*namespace, len(cached)), make([]error, len(cached))
+	var reading sync.WaitGroup
+	for i, name := range cached {
+		reading.Go(func() { found[i], errs[i] = t.live(ctx, name) })
+	}
+	reading.Wait()
+	return lineage(name, func(name string) (*namespace, error) {
+		if i := slices.Index(cached, name); i >= 0 {
+			return found[i], errs[i]
+		}
+		return t.live(ctx, name)
+	})
 }
 
 // live returns nil when there is no such namespace.
