@@ -8,7 +8,6 @@ import (
 	"io"
 	"log"
 	"os"
-	"runtime/debug"
 	"strings"
 	"sync"
 
@@ -159,8 +158,6 @@ func (a *app) prepareChart(
 	if err != nil {
 		return nil, err
 	}
-	// Rendering makes much garbage and keeps little, so the collector would run all the time.
-	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	c, err := loader.Load(ctx, job.chart.location, job.chart.version)
 	if err != nil {
 		return nil, err
