@@ -240,6 +240,9 @@ func (s *testCluster) applyButFor(needless func(cluster.Step) bool, args ...stri
 	s.must(json.Unmarshal([]byte(s.run(0, "apply", append(args, "--yes", "-o", "json")...).stdout), &taken))
 	if want, got := stepNames(slices.DeleteFunc(planned, needless)), stepNames(taken.Steps); !slices.Equal(want, got) {
 		s.Errorf("the plan was %q, and the run took %q", want, got)
+		for _, step := range taken.Steps {
+			s.Logf("%s: %s", step, step.Reason)
+		}
 	}
 	s.run(0, "plan")
 	return taken.Steps
