@@ -48,6 +48,8 @@ func (c *Config) InspectKubeProxy(declared cluster.Settings, live, defaults []by
 	const kind = "KubeProxyConfiguration"
 	have, implied := settingsOf(kind, live), settingsOf(kind, defaults)
 	implied["clusterCIDR"], _ = c.subnets()
+	// Kubespray puts its first control plane's name here. It has no effect: the DaemonSet's flag names each Node.
+	implied["hostnameOverride"] = have["hostnameOverride"]
 	if len(have) > 0 {
 		have["mode"] = cmp.Or(have["mode"], "iptables")
 	}

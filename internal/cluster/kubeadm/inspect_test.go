@@ -83,6 +83,7 @@ func TestFindConfigs(t *testing.T) {
 			"clusterDNS": `["169.254.20.10"]`}, "")
 	checkExisting(t, findKubelet(strings.Replace(kubelet, "systemd", "cgroupfs", 1)), nil, "the cgroup driver cgroupfs")
 	checkExisting(t, findProxy(proxy+"mode: nftables\nclusterCIDR: 10.244.0.0/16"), declared[cluster.KubeProxy], "")
+	checkExisting(t, findProxy(proxy+"mode: nftables\nhostnameOverride: h1"), declared[cluster.KubeProxy], "")
 	checkExisting(t, findProxy(proxy), nil, "mode iptables; set spec.network.proxyMode")
 	checkExisting(t, findProxy(""), nil, "has no kube-proxy")
 }
