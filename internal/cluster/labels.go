@@ -27,6 +27,14 @@ func (h *Host) ManagedLabels() ManagedLabels {
 func labelChanges(host *Host, node *Node) []string {
 	var changes []string
 	want := host.ManagedLabels()
+	// One that is already gone leaves only the record, if the Node has one.
+	release := func(what string, present bool) {
+		if present {
+			changes = append(changes, "remove "+what)
+		} else if node.Managed.Format > 0 {
+			changes = append(changes, "stop managing "+what)
+		}
+	}
 	for _, key := range want.Labels {
 		value, set := node.Labels[key]
 		if !set || value != host.Labels[key] || !slices.Contains(node.Managed.Labels, key) {
@@ -35,7 +43,8 @@ func labelChanges(host *Host, node *Node) []string {
 	}
 	for _, key := range node.Managed.Labels {
 		if !slices.Contains(want.Labels, key) {
-			changes = append(changes, "remove label "+key)
+			_, present := node.Labels[key]
+			release("label "+key, present)
 		}
 	}
 	for _, taint := range host.Taints {
@@ -45,7 +54,7 @@ func labelChanges(host *Host, node *Node) []string {
 	}
 	for _, id := range node.Managed.Taints {
 		if !slices.Contains(want.Taints, id) {
-			changes = append(changes, "remove taint "+id)
+			release("taint "+id, slices.ContainsFunc(node.Taints, func(t v1alpha1.Taint) bool { return TaintID(t) == id }))
 		}
 	}
 	if node.Cordoned {
