@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/addon/rollout"
+	"github.com/pando-k8s/pando/internal/text/fieldpath"
 	"github.com/pando-k8s/pando/internal/text/shorten"
 	"github.com/pando-k8s/pando/manifest"
 )
@@ -28,7 +30,7 @@ func DecodeResource(object manifest.Object, defaultNamespace string) (*v1alpha1.
 		err = manifest.Decode(object.Position.File, encoded, obj)
 	}
 	if err != nil {
-		return nil, relocate(err, object.Position)
+		return nil, relocate(err, object)
 	}
 	obj.Namespace = cmp.Or(obj.Namespace, defaultNamespace)
 	r := &obj.Spec.Rollout
@@ -58,19 +60,37 @@ func DecodeResource(object manifest.Object, defaultNamespace string) (*v1alpha1.
 	return obj, errors.Join(errs...)
 }
 
-// relocate moves errors to the start of the object, since they were found in its JSON. They name their fields.
-func relocate(err error, at manifest.Position) error {
+// relocate moves errors to their place in the object's file, since they were found in its JSON.
+func relocate(err error, object manifest.Object) error {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		var errs []error
 		for _, each := range joined.Unwrap() {
-			errs = append(errs, relocate(each, at))
+			errs = append(errs, relocate(each, object))
 		}
 		return errors.Join(errs...)
 	}
 	if located, ok := errors.AsType[*manifest.Error](err); ok {
 		err = located.Err
 	}
-	return &manifest.Error{Position: at, Err: err}
+	return &manifest.Error{Position: object.At(fieldNamedBy(err.Error(), object.Object, nil)...), Err: err}
+}
+
+// fieldNamedBy returns the path of the field that a message starts with. value is the object's part at path.
+func fieldNamedBy(message string, value any, path []string) []string {
+	children, _ := value.(map[string]any)
+	if items, isList := value.([]any); isList {
+		children = map[string]any{}
+		for i, item := range items {
+			children[strconv.Itoa(i)] = item
+		}
+	}
+	for step, child := range children {
+		below := append(slices.Clip(path), step)
+		if rest, ok := strings.CutPrefix(message, fieldpath.Join(below...)); ok && strings.IndexAny(rest, " .[") == 0 {
+			return fieldNamedBy(message, child, below)
+		}
+	}
+	return path
 }
 
 // InDependencyOrder returns Addons in their order, except that each follows those among them that it depends on.

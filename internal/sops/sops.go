@@ -26,7 +26,7 @@ func Decrypt(ctx context.Context, data []byte) ([]byte, error) {
 	}
 	cmd := exec.CommandContext(ctx, "sops", args...)
 	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(data), &stderr
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(sopsfile.Normalize(data)), &stderr
 	plain, err := cmd.Output()
 	switch {
 	case errors.Is(err, exec.ErrNotFound):

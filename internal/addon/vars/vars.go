@@ -15,6 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/pando-k8s/pando/internal/text/decode"
 	"github.com/pando-k8s/pando/internal/text/fieldpath"
 	"github.com/pando-k8s/pando/internal/text/shorten"
 	"github.com/pando-k8s/pando/internal/text/suggest"
@@ -43,7 +44,11 @@ var (
 
 // Mark prepares YAML for parsing. It notes which references are in quotes, and takes away their braces,
 // which YAML does not allow within {} and [].
-func Mark(text []byte) []byte {
+func Mark(data []byte) []byte {
+	text, err := decode.Text(data)
+	if err != nil {
+		return data // The parser reports it, with the file's name.
+	}
 	var out bytes.Buffer
 	done := 0
 	for _, at := range written.FindAllSubmatchIndex(text, -1) {

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+
+	"github.com/pando-k8s/pando/internal/text/decode"
 )
 
 // ErrEncrypted is for encrypted content that nothing has decrypted.
@@ -23,8 +25,18 @@ var (
 	iniMetadata    = regexp.MustCompile(`(?ms)^\[sops\]\s*$.*^mac *= ENC\[`)
 )
 
+// Normalize returns an encrypted file as sops wrote it, whatever an editor or Git has made of its encoding and its
+// line ends. What is not text stays as it is, so that it is still recognised, and never applied encrypted.
+func Normalize(data []byte) []byte {
+	if text, err := decode.Text(data); err == nil {
+		return text
+	}
+	return data
+}
+
 // Format returns the --input-type of sops for an encrypted file, and "" for any other.
 func Format(data []byte) string {
+	data = Normalize(data)
 	if !bytes.Contains(data, []byte("ENC[AES256_GCM,")) {
 		return ""
 	}
