@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/yaml"
 
+	"github.com/pando-k8s/pando/internal/text/decode"
 	"github.com/pando-k8s/pando/manifest"
 )
 
@@ -54,7 +55,8 @@ func (p *templateParser) resultOf(t templateText) func() ([]manifest.Object, err
 func (t templateText) parse() (objects []manifest.Object, _ error) {
 	var errs []error
 	line := 0
-	for _, document := range documentSeparator.Split(t.text, -1) {
+	// YAML also ends a line at a CR, and the parser would silently drop all that follows such a separator.
+	for _, document := range documentSeparator.Split(strings.ReplaceAll(t.text, "\r---", "\n---"), -1) {
 		found, err := parseDocument(t.name, document, line)
 		objects, errs = append(objects, found...), append(errs, err)
 		line += strings.Count(document, "\n")
@@ -84,6 +86,9 @@ func parseDocument(name, document string, linesBefore int) ([]manifest.Object, e
 	data, err := yaml.YAMLToJSON([]byte(text))
 	if err != nil {
 		line, cause := yamlCause(err)
+		if _, notText := decode.Text([]byte(text)); notText != nil {
+			line, cause = notText.Line, notText.Message
+		}
 		if line > 0 {
 			line += linesBefore + strings.Count(document[:len(document)-len(text)], "\n")
 			cause = fmt.Sprintf("line %d of its output: %s", line, cause)

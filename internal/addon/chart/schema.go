@@ -2,6 +2,7 @@ package chart
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/text/message"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 
+	"github.com/pando-k8s/pando/internal/text/decode"
 	"github.com/pando-k8s/pando/internal/text/fieldpath"
 	"github.com/pando-k8s/pando/internal/text/shorten"
 )
@@ -36,7 +38,7 @@ func validateValues(c *helmchart.Chart, values map[string]any, at []string) erro
 
 func validateAgainst(schema []byte, values map[string]any, at []string) error {
 	const location = "file:///values.schema.json"
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(schema))
+	document, err := parseSchema(schema)
 	if err != nil {
 		return err
 	}
@@ -57,6 +59,18 @@ func validateAgainst(schema []byte, values map[string]any, at []string) error {
 	violations := describeViolations(invalid, at)
 	slices.Sort(violations)
 	return fmt.Errorf("the values do not match it: %s", shorten.Join(slices.Compact(violations), "; "))
+}
+
+func parseSchema(data []byte) (any, error) {
+	text, decodeErr := decode.Text(data)
+	if decodeErr != nil { // Helm accepts a description in another encoding.
+		text = data
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+		line := 1 + bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n"))
+		return nil, fmt.Errorf("%w at line %d: %w", decode.ErrInvalidJSON, line, syntax)
+	}
+	return jsonschema.UnmarshalJSON(bytes.NewReader(text))
 }
 
 // dropExternalReferences removes each $ref to a URL, so that the values below it are not checked.

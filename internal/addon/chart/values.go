@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,16 +27,47 @@ type Values map[string]any
 func ParseValues(name string, data []byte) (Values, error) {
 	text, decodeErr := decode.Text(data)
 	if decodeErr != nil {
-		return nil, fmt.Errorf("%s: %w", name, decodeErr)
+		return nil, &manifest.Error{Position: manifest.Position{File: name, Line: decodeErr.Line}, Err: decodeErr}
 	}
 	values, err := loader.LoadValues(bytes.NewReader(text))
 	if err != nil {
-		return nil, yamlError(name, err)
+		return nil, valuesError(name, text, err)
 	}
 	if sopsfile.IsEncrypted(values) {
 		return nil, fmt.Errorf("%s: %w", name, sopsfile.ErrEncrypted)
 	}
+	// YAML takes such an indentation for the start of a key, so the chart would silently keep its default.
+	if at := noBreakIndent.FindIndex(text); at != nil && hasNoBreakKey(values) {
+		line := 1 + bytes.Count(text[:at[0]], []byte("\n"))
+		return nil, &manifest.Error{Position: manifest.Position{File: name, Line: line},
+			Err: errors.New("the line is indented with no-break spaces; use ordinary ones")}
+	}
 	return values, nil
+}
+
+// valuesError prefers what package manifest says of a syntax error, which has the exact line and a hint.
+func valuesError(name string, text []byte, err error) error {
+	explained := manifest.Decode(name, text, new(json.RawMessage))
+	if errors.Is(explained, decode.ErrInvalidYAML) || errors.Is(explained, decode.ErrInvalidJSON) {
+		return explained
+	}
+	return yamlError(name, err)
+}
+
+var noBreakIndent = regexp.MustCompile("(?m)^ *\u00a0")
+
+func hasNoBreakKey(value any) bool {
+	switch value := value.(type) {
+	case []any:
+		return slices.ContainsFunc(value, hasNoBreakKey)
+	case map[string]any:
+		for key, inner := range value {
+			if strings.HasPrefix(key, "\u00a0") || hasNoBreakKey(inner) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Merge returns v with the values of other laid over it. Maps are merged, and all else is replaced.
@@ -43,7 +75,7 @@ func (v Values) Merge(other Values) Values { return loader.MergeMaps(v, other) }
 
 // WarnIfBlank is for a values file without even a comment, which is what a command that failed leaves behind.
 func WarnIfBlank(name string, data []byte) []manifest.Warning {
-	if len(bytes.TrimSpace(data)) > 0 {
+	if text, err := decode.Text(data); err != nil || len(bytes.TrimSpace(text)) > 0 {
 		return nil
 	}
 	return []manifest.Warning{{Position: manifest.Position{File: name}, Message: "it is empty, so it sets no value"}}
