@@ -26,9 +26,11 @@ func (j *addonJob) prepare(ctx context.Context) (runs []*addonRun, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	given, err := j.readObjects(ctx, j.secrets)
+	given, err := j.readSecretsNamed(ctx, j.secrets, func(object manifest.Object) string {
+		return strings.TrimPrefix(object.GetNamespace()+"/"+object.GetName(), "/")
+	})
 	if err != nil {
-		return nil, fmt.Errorf("--secrets: %w", err)
+		return nil, err
 	}
 	hub, namespace, err := j.connectToHub()
 	if err != nil {

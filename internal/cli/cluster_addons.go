@@ -18,9 +18,15 @@ func addSecretsFlag(flags *pflag.FlagSet, paths *[]string) {
 		"a file with the Secrets and ConfigMaps that the Cluster names; may be repeated")
 }
 
-// readSecrets reads the files of --secrets. Each must hold something, and no name may be given twice,
-// since objects are looked up without their namespace.
-func (a *app) readSecrets(ctx context.Context, paths []string) (given []manifest.Object, _ error) {
+// readSecrets reads a Cluster's --secrets, whose objects are looked up without their namespace.
+func (a *app) readSecrets(ctx context.Context, paths []string) ([]manifest.Object, error) {
+	return a.readSecretsNamed(ctx, paths, manifest.Object.GetName)
+}
+
+// readSecretsNamed reads the files of --secrets. Each must hold something, and no name may be given twice.
+func (a *app) readSecretsNamed(
+	ctx context.Context, paths []string, nameOf func(manifest.Object) string,
+) (given []manifest.Object, _ error) {
 	first := map[string]manifest.Position{}
 	for _, path := range paths {
 		objects, err := a.readObjects(ctx, []string{path})
@@ -31,7 +37,7 @@ func (a *app) readSecrets(ctx context.Context, paths []string) (given []manifest
 			return nil, fmt.Errorf("--secrets: %s is empty; if a command wrote it, that may have failed", path)
 		}
 		for _, object := range objects {
-			name := object.GetKind() + " " + object.GetName()
+			name := object.GetKind() + " " + nameOf(object)
 			if at, twice := first[name]; twice {
 				return nil, fmt.Errorf("--secrets: %s: %s is also at %s; keep one", object.Position, name, at)
 			}

@@ -79,3 +79,18 @@ func TestSecretsMustBeThereAndOnlyOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAddonsSecretsMustBeThereAndOnlyOnceInANamespace(t *testing.T) {
+	const secret = "---\n{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: %s}}\n"
+	for text, want := range map[string]string{
+		"":                                       "--secrets: - is empty",
+		fmt.Sprintf(secret+secret, "one", "one"): "Secret one/a is also at <stdin>:2",
+		fmt.Sprintf(secret+secret, "one", "two"): "nowhere",
+	} {
+		_, stderr, code := runPando(t, "", text, "addon", "diff", "-f", "../../examples/repository/addon.yaml",
+			"--target", "nowhere", "--secrets", "-")
+		if code != 2 || !strings.Contains(stderr, want) {
+			t.Errorf("%q: exit %d: %s", text, code, stderr)
+		}
+	}
+}
