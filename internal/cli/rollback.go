@@ -36,7 +36,7 @@ func newRollbackCommand(a *app) *cobra.Command {
 		Short: "Apply an earlier revision of a set again",
 		Long: `Apply the objects of an earlier revision again, and prune the members that it did not have.
 
-Without --to, it goes to the newest revision before the last that succeeded. At a terminal, it shows the diff and
+Without --to, it goes to the newest earlier revision that succeeded. At a terminal, it shows the diff and
 asks first. A chart's rollback hooks run, and the CRDs of its crds/ stay as they are.`,
 		Example: `  pando rollback shop --dry-run
   pando rollback shop --to 3 --wait`,
