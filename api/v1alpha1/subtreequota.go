@@ -61,6 +61,11 @@ type SubtreeQuotaStatus struct {
 	// +listType=atomic
 	Reservations []QuotaReservation `json:"reservations,omitempty"`
 
+	// TreeVersion is a resource version of namespaces that has every move within or out of the subtree, but for
+	// those in Reservations. A replica of the operator whose cache is older asks the server where a namespace is.
+	// +optional
+	TreeVersion string `json:"treeVersion,omitempty"`
+
 	// Conditions has Ready, and Reconciling or Stalled while that is false.
 	// +optional
 	// +listType=map
@@ -72,7 +77,7 @@ type SubtreeQuotaStatus struct {
 type QuotaReservation struct {
 	// Request is the UID of the admission request.
 	Request types.UID `json:"request"`
-	// Resource is RESOURCE or RESOURCE.GROUP. It is "namespaces" for a subtree that moves under the quota.
+	// Resource is RESOURCE or RESOURCE.GROUP. It is "namespaces" for a move into, within or out of the subtree.
 	Resource string `json:"resource"`
 	// Namespace is that of the object.
 	// +optional

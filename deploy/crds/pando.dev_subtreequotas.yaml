@@ -163,7 +163,7 @@ spec:
                       type: string
                     resource:
                       description: Resource is RESOURCE or RESOURCE.GROUP. It is "namespaces"
-                        for a subtree that moves under the quota.
+                        for a move into, within or out of the subtree.
                       type: string
                     resourceVersion:
                       description: ResourceVersion is the version that an update replaces.
@@ -191,6 +191,11 @@ spec:
                 x-kubernetes-list-type: atomic
               summary:
                 description: Summary repeats Used and Hard for people to read.
+                type: string
+              treeVersion:
+                description: |-
+                  TreeVersion is a resource version of namespaces that has every move within or out of the subtree, but for
+                  those in Reservations. A replica of the operator whose cache is older asks the server where a namespace is.
                 type: string
               used:
                 additionalProperties:

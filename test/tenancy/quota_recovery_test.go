@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pando-k8s/pando/internal/operator/names"
+	"github.com/pando-k8s/pando/internal/testing/apiproxy"
 	"github.com/pando-k8s/pando/internal/testing/operatortest"
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
@@ -42,10 +44,11 @@ func podVia(webhook, namespace, name string) *obj {
 	return pod
 }
 
-func quotaOnTwoReplicas(t *testing.T, c *cluster) {
-	admin, tenant := c.admin(t), c.newPodTree(t, "two", "two-a", "two-b")
-	admin.limit("two", "pods: 20")
-	standby := operatortest.New(t, c.proxy.Kubeconfig).Start(t)
+// startStandby runs a second replica, which alone admits the pods with the label `via: standby`. namespace is one
+// under a quota.
+func (c *cluster) startStandby(t *testing.T, proxy *apiproxy.Proxy, namespace string) (stop func()) {
+	admin := c.admin(t)
+	standby := operatortest.New(t, proxy.Kubeconfig).Start(t)
 	// Outside a pod only the leader is called, so the pods are split between the two as a Service would.
 	admin.withWebhook("standby", "https://"+standby.Webhooks+"/validate-usage", nil)
 	c.Kubectl(t, "patch", "validatingwebhookconfiguration", names.Webhooks, "-p", `{"webhooks":[{
@@ -54,12 +57,22 @@ func quotaOnTwoReplicas(t *testing.T, c *cluster) {
 	const calls = `controller_runtime_webhook_requests_total{code="200",webhook="/validate-usage"}`
 	sandboxtest.Eventually(t, "the API server to split the pods", func() error {
 		leader, other := c.operator.Metric(t, calls), standby.Metric(t, calls)
-		err := tenant.server.Create(t.Context(), podVia("standby", "two", "probe"), client.DryRunAll)
+		err := admin.server.Create(t.Context(), podVia("standby", namespace, "probe"), client.DryRunAll)
 		if c.operator.Metric(t, calls) != leader || standby.Metric(t, calls) == other {
 			return errors.Join(errors.New("it has not"), err)
 		}
 		return err
 	})
+	return func() {
+		c.Kubectl(t, "delete", "validatingwebhookconfiguration", "standby")
+		standby.Stop(t)
+	}
+}
+
+func quotaOnTwoReplicas(t *testing.T, c *cluster) {
+	admin, tenant := c.admin(t), c.newPodTree(t, "two", "two-a", "two-b")
+	admin.limit("two", "pods: 20")
+	defer c.startStandby(t, c.proxy, "two")()
 
 	namespaces := []string{"two", "two-a", "two-b"}
 	for round, admitted := range []int{20, 15} {
@@ -71,7 +84,42 @@ func quotaOnTwoReplicas(t *testing.T, c *cluster) {
 	stored := c.Kubectl(t, "get", "pods", "-A", "-l", "via", "-o", "name")
 	equal(t, strings.Count(stored, "\n"), 35)
 	tenant.awaitUse("two", "pods: 35/35")
-	standby.Stop(t)
+}
+
+// quotaOnALaggingReplica has a replica that hears of no change to any namespace after its start.
+func quotaOnALaggingReplica(t *testing.T, c *cluster) {
+	admin, tenant := c.admin(t), c.newPodTree(t, "lag", "lag-a", "lag-a1")
+	tenant.spawn("lag", "lag-full")
+	tenant.spawn("lag", "lag-again")
+	admin.limit("lag", "pods: 9")
+	admin.limit("lag-full", "pods: 0")
+	proxy := apiproxy.Start(t, c.proxy.Config)
+	proxy.Intercept(apiproxy.When(func(r *http.Request) bool {
+		return r.URL.Query().Has("watch") && r.URL.Path == "/api/v1/namespaces"
+	}, apiproxy.Hang))
+	defer c.startStandby(t, proxy, "lag")()
+
+	proxy.Reset()
+	tenant.create(podVia("standby", "lag-a1", "early"))
+	reads := slices.DeleteFunc(proxy.Requests(), func(r apiproxy.Request) bool {
+		return path.Dir(r.Path) != "/api/v1/namespaces" || !strings.HasPrefix(path.Base(r.Path), "lag")
+	})
+	equal(t, len(reads), 1)
+
+	tenant.delete(sub("lag", "lag-again"))
+	admin.awaitGone(namespace("lag-again"))
+	tenant.awaitGone(sub("lag", "lag-again"))
+	tenant.spawn("lag-full", "lag-again")
+	tenant.awaitAccounts("lag-again")
+	refused(t, tenant.tryCreate(podVia("standby", "lag-again", "late")), "SubtreeQuota lag-full/budget")
+
+	// New tree labels on lag-a1 would give the move away.
+	c.proxy.Intercept(apiproxy.When(writesTo("/namespaces/lag-a1"), apiproxy.Hang))
+	defer c.proxy.Intercept(nil)
+	admin.patch(namespace("lag-a"), labelPatch(parentLabel, "lag-full"))
+	refused(t, tenant.tryCreate(podVia("standby", "lag-a1", "late")), "SubtreeQuota lag-full/budget")
+	tenant.awaitUse("lag", "pods: 1/9")
+	refused(t, tenant.tryCreate(podVia("standby", "lag-a1", "later")), "SubtreeQuota lag-full/budget")
 }
 
 // quotaAcrossARestart has a pod that is admitted before the operator is killed, and stored after it has counted again.

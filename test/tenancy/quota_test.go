@@ -33,8 +33,8 @@ func TestQuotasAndRecovery(t *testing.T) {
 		running.Go(func() { inTurn(t, c, run) })
 	}
 	running.Wait()
-	inTurn(t, c, followsTheModel, quotaOnTwoReplicas, quotaAcrossARestart, quotaWithoutOperator,
-		quotaNeedsAGrant, quotaWithoutCRD, expiredWatch, failover, certificatesRotate)
+	inTurn(t, c, followsTheModel, quotaOnTwoReplicas, quotaOnALaggingReplica, quotaAcrossARestart,
+		quotaWithoutOperator, quotaNeedsAGrant, quotaWithoutCRD, expiredWatch, failover, certificatesRotate)
 }
 
 func inAPI(version string, o *obj) *obj {

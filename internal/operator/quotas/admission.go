@@ -20,6 +20,8 @@ type admission struct {
 	// force reserves what does not fit.
 	force bool
 	held  []client.ObjectKey
+	// latest has each quota that has admitted the request, as it was stored at that moment.
+	latest []*v1alpha1.SubtreeQuota
 }
 
 // reserve stops at the first quota that refuses.
@@ -45,8 +47,9 @@ func (a *admission) reserve(ctx context.Context, quotas []*v1alpha1.SubtreeQuota
 
 func (a *admission) reserveIn(ctx context.Context, key client.ObjectKey) error {
 	var refusal error
+	var latest *v1alpha1.SubtreeQuota
 	err := a.ledger.edit(ctx, key, func(q *v1alpha1.SubtreeQuota) bool {
-		if refusal = nil; !a.force {
+		if refusal, latest = nil, q; !a.force {
 			refusal = a.request.Fits(q)
 		}
 		return refusal == nil && !a.dryRun && a.request.Reserve(q)
@@ -61,6 +64,7 @@ func (a *admission) reserveIn(ctx context.Context, key client.ObjectKey) error {
 	case !a.dryRun && !slices.Contains(a.held, key):
 		a.held = append(a.held, key)
 	}
+	a.latest = append(a.latest, latest)
 	return nil
 }
 

@@ -3,6 +3,7 @@
 // On every replica, a Gate admits a request by writing a reservation into the status of each quota above it.
 // On the leader, the Controller counts what is stored, and removes a reservation only when every later count will see
 // its outcome. So a quota's use has all that it admitted, whichever process stops and whichever cache lags.
+// A move of a namespace is recorded in the quotas above it too, which is how a Gate knows that its tree is current.
 package quotas
 
 import (
@@ -103,13 +104,15 @@ func (g *Gate) Admit(ctx context.Context, r *quota.Request, dryRun bool) error {
 	if served, err := g.awaitQuotas(ctx); !served {
 		return err
 	}
-	cached := g.namespaces.cachedLineage(r.Namespace)
-	quotas := g.quotasIn(cached)
-	// The cache is nearly always right about the tree, so the server is asked while the reservations are written.
+	cached := g.namespaces.cachedPath(r.Namespace)
+	quotas := g.quotasIn(cached.names)
+	// The caches are nearly always right, so the server is asked about the tree while the reservations are written.
+	unmoved := cached.unmoved(slices.DeleteFunc(slices.Clone(quotas),
+		func(q *v1alpha1.SubtreeQuota) bool { return !r.Concerns(q) }))
 	var actual []string
 	var reading errgroup.Group
 	reading.Go(func() (err error) {
-		actual, err = g.namespaces.liveLineage(ctx, r.Namespace, cached)
+		actual, err = g.namespaces.liveLineage(ctx, cached, unmoved)
 		return err
 	})
 	if slices.ContainsFunc(quotas, r.Repeats) {
@@ -117,9 +120,13 @@ func (g *Gate) Admit(ctx context.Context, r *quota.Request, dryRun bool) error {
 	}
 	a := &admission{ledger: g.ledger, request: r, dryRun: dryRun}
 	verdict := a.reserve(ctx, quotas)
-	if err := reading.Wait(); err != nil {
+	err := reading.Wait()
+	if err == nil && cached.unmoved(a.latest) < unmoved {
+		actual, err = g.namespaces.liveLineage(ctx, cached, 0)
+	}
+	if err != nil {
 		verdict = err
-	} else if len(quotas) == 0 || !slices.Equal(cached, actual) {
+	} else if len(quotas) == 0 || !slices.Equal(cached.names, actual) {
 		if quotas, verdict = g.listQuotas(ctx, actual...); verdict == nil {
 			verdict = a.reserve(ctx, quotas)
 		}

@@ -78,10 +78,16 @@ func (g *Gate) AdmitMove(ctx context.Context, m Move) (warnings []string, err er
 			return nil, err
 		}
 	}
-	if joined := without(after, before); len(joined) > 0 {
-		return g.join(ctx, m, joined)
+	// This tells the replicas that admit requests under these quotas not to trust their caches of the tree.
+	notice := &admission{ledger: g.ledger, request: quota.NewMove(m.Request, m.From, nil), dryRun: m.DryRun}
+	err = notice.reserve(ctx, before)
+	if joined := without(after, before); err == nil && len(joined) > 0 {
+		warnings, err = g.join(ctx, m, joined)
 	}
-	return nil, nil
+	if err != nil {
+		notice.releaseAllBut(ctx, nil)
+	}
+	return warnings, err
 }
 
 func without(quotas, others []*v1alpha1.SubtreeQuota) []*v1alpha1.SubtreeQuota {

@@ -8,15 +8,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
 )
-
-// Moves is the resource in the reservation for a subtree that moves under a quota.
-const Moves = "namespaces"
 
 // maxReservations keeps a status small enough to store, also while no leader counts.
 const maxReservations = 1000
@@ -59,14 +55,6 @@ func NewRequest(id types.UID, of schema.GroupResource, old, object []byte, now t
 		r.UID, r.ResourceVersion, r.before = before.UID, before.ResourceVersion, before.Usage(now)
 	}
 	return r, nil
-}
-
-// NewMove is the request to give a namespace another parent. usage is that of its whole subtree.
-func NewMove(id types.UID, namespace metav1.Object, usage corev1.ResourceList) *Request {
-	return &Request{QuotaReservation: v1alpha1.QuotaReservation{
-		Request: id, Resource: Moves, Name: namespace.GetName(), UID: namespace.GetUID(),
-		ResourceVersion: namespace.GetResourceVersion(), Usage: usage,
-	}}
 }
 
 // Concerns reports whether q has anything to refuse or to reserve. A move always leaves a reservation,
