@@ -132,15 +132,11 @@ func (j *manifestJob) releaseOptions() release.Options {
 	}
 }
 
-// chartTools returns a loader with the user's files and logins, and a renderer for the cluster.
-func chartTools(config *rest.Config, client *kube.Client) (chart.Loader, chart.Renderer, error) {
+// chartLoader returns a loader with the user's files and logins.
+func chartLoader() (chart.Loader, error) {
 	log.SetOutput(io.Discard) // Helm's library logs the values that it ignores, which may be secret.
 	logins, err := chart.UserLogins()
-	if err != nil {
-		return chart.Loader{}, chart.Renderer{}, err
-	}
-	cluster, err := chart.Inspect(config, client)
-	return chart.Loader{Logins: logins, AllowPaths: true}, chart.Renderer{Cluster: cluster}, err
+	return chart.Loader{Logins: logins, AllowPaths: true}, err
 }
 
 func (a *app) prepareChart(
@@ -150,18 +146,30 @@ func (a *app) prepareChart(
 	if err != nil {
 		return nil, err
 	}
+	loader, err := chartLoader()
+	if err != nil {
+		return nil, err
+	}
+	// The chart is read or downloaded while the cluster answers.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	load := sync.OnceValues(func() (*chart.Chart, error) {
+		return loader.Load(ctx, job.chart.location, job.chart.version)
+	})
+	go load() //nolint:errcheck // The call below returns its error.
 	r, err := release.Open(ctx, client, job.chart.release, job.releaseOptions())
 	if err != nil {
 		return nil, err
 	}
-	loader, renderer, err := chartTools(config, client)
+	cluster, err := chart.Inspect(config, client)
 	if err != nil {
 		return nil, err
 	}
-	c, err := loader.Load(ctx, job.chart.location, job.chart.version)
+	c, err := load()
 	if err != nil {
 		return nil, err
 	}
+	renderer := chart.Renderer{Cluster: cluster}
 	content, err := r.Render(ctx, renderer, c, values)
 	if err != nil {
 		return nil, fmt.Errorf("chart %s: %w\nnothing was changed", c, withChartRemedy(err))
@@ -188,7 +196,9 @@ func withChartRemedy(err error) error {
 func newKustomizer(config *rest.Config, client *kube.Client, namespace string) *chart.Kustomizer {
 	var renderer chart.Renderer
 	loadOnce := sync.OnceValues(func() (loader chart.Loader, err error) {
-		loader, renderer, err = chartTools(config, client)
+		if loader, err = chartLoader(); err == nil {
+			renderer.Cluster, err = chart.Inspect(config, client)
+		}
 		return loader, err
 	})
 	return &chart.Kustomizer{Namespace: namespace, Prepare: func() (chart.Loader, chart.Renderer, error) {

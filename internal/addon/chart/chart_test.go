@@ -98,3 +98,27 @@ func FuzzChart(f *testing.F) {
 		ParseManifest(text)
 	})
 }
+
+// A random value makes the templates run again, on the chart that was parsed for the first run.
+func TestWhatATemplateChangesIsNotSeenByItsNextRun(t *testing.T) {
+	const template = `{{ $_ := set .Values.seen "runs" (add1 .Values.seen.runs) }}{{ $_ := randAlpha 1 }}
+{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Chart.Name }}"}, data: {runs: "{{ .Values.seen.runs }}"}}`
+	files := func(name string) []File {
+		return []File{
+			{"Chart.yaml", []byte("{apiVersion: v2, version: 1.0.0, name: " + name + "}")},
+			{"values.yaml", []byte("seen: {runs: 0}")}, {"templates/runs.yaml", []byte(template)},
+		}
+	}
+	c, err := FromFiles(append(files("outer"), below("charts/inner", files("inner"))...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	renderer := Renderer{Cluster: Cluster{Capabilities: BuiltInCapabilities("v1.34.0")}}
+	rendered, err := renderer.Render(t.Context(), c, Values{}, Release{Name: "r"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(rendered.Objects) != 2 || rendered.IsRandom {
+		t.Errorf("there are %d objects, and the runs differ in %v", len(rendered.Objects), rendered.Warnings)
+	}
+}

@@ -43,7 +43,7 @@ func renderAsChild(ctx context.Context, in childRequest, ask func(Query) ([]byte
 		return Output{}, err
 	}
 	in.Request.Values = values
-	return RunTemplates(ctx, in.Request, func(_ context.Context, q Query) (found map[string]any, _ error) {
+	return new(localEngine).run(ctx, in.Request, func(_ context.Context, q Query) (found map[string]any, _ error) {
 		data, err := ask(q)
 		if err == nil {
 			err = utiljson.Unmarshal(data, &found)

@@ -49,16 +49,19 @@ type Output struct {
 // Engine runs a chart's templates. It is a type so that the operator can run them in a process that it can kill.
 type Engine func(context.Context, Request, Lookup) (Output, error)
 
-// RunTemplates is the Engine in this process. Templates can read no file, environment variable or DNS name.
-// Go's templates cannot be interrupted, so they run on in the background if ctx ends first.
-func RunTemplates(ctx context.Context, request Request, lookup Lookup) (Output, error) {
+// localEngine runs templates in this process, where they can read no file, environment variable or DNS name.
+// It parses the chart once, so its requests must all have the same Files and Values, and come one at a time.
+type localEngine struct{ chart *helmchart.Chart }
+
+// run is an Engine. Go's templates cannot be interrupted, so they run on in the background if ctx ends first.
+func (e *localEngine) run(ctx context.Context, request Request, lookup Lookup) (Output, error) {
 	type outcome struct {
 		output Output
 		err    error
 	}
 	done := make(chan outcome, 1)
 	go func() {
-		output, err := runTemplates(ctx, request, lookup)
+		output, err := e.runTemplates(ctx, request, lookup)
 		done <- outcome{output, err}
 	}()
 	select {
@@ -69,28 +72,37 @@ func RunTemplates(ctx context.Context, request Request, lookup Lookup) (Output, 
 	}
 }
 
-func runTemplates(ctx context.Context, request Request, lookup Lookup) (output Output, _ error) {
+// prepare returns the chart with the dependencies that the values enable, if it can be installed.
+func prepare(request Request, version *common.KubeVersion) (*helmchart.Chart, error) {
 	c, err := parse(request.Files)
 	if err != nil {
-		return output, err
+		return nil, err
 	}
 	if c.Metadata.Type == "library" {
-		return output, fmt.Errorf("%s is a library chart, which cannot be installed", c.Name())
+		return nil, fmt.Errorf("%s is a library chart, which cannot be installed", c.Name())
 	}
 	if err := refuseEncryptedDefaults(c); err != nil {
-		return output, err
-	}
-	version, err := common.ParseKubeVersion(request.Capabilities.KubeVersion)
-	if err != nil {
-		return output, err
+		return nil, err
 	}
 	if needs := c.Metadata.KubeVersion; needs != "" && !chartutil.IsCompatibleRange(needs, version.String()) {
-		return output, fmt.Errorf("%s/Chart.yaml: it needs Kubernetes %s, but the cluster runs %s",
+		return nil, fmt.Errorf("%s/Chart.yaml: it needs Kubernetes %s, but the cluster runs %s",
 			c.Name(), needs, version.Version)
 	}
 	if err := chartutil.ProcessDependencies(c, common.Values(request.Values)); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (e *localEngine) runTemplates(ctx context.Context, request Request, lookup Lookup) (output Output, _ error) {
+	version, err := common.ParseKubeVersion(request.Capabilities.KubeVersion)
+	if err == nil && e.chart == nil {
+		e.chart, err = prepare(request, version)
+	}
+	if err != nil {
 		return output, err
 	}
+	c := e.chart
 	if request.OnlyCRDs {
 		for _, crd := range c.CRDObjects() {
 			output.CRDs = append(output.CRDs, File{crd.Filename, crd.File.Data})

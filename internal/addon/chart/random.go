@@ -8,7 +8,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -76,8 +75,6 @@ func differingPaths(path string, a, b any) (paths []string) {
 // lookupCache gives every run of the templates the same answers, and asks the cluster once for each.
 type lookupCache struct {
 	cluster Lookup
-
-	mu      sync.Mutex
 	answers map[Query]map[string]any
 }
 
@@ -86,8 +83,6 @@ func newLookupCache(cluster Lookup) *lookupCache {
 }
 
 func (c *lookupCache) lookup(ctx context.Context, q Query) (map[string]any, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	if _, known := c.answers[q]; !known {
 		answer := map[string]any{}
 		if c.cluster != nil {
@@ -104,8 +99,6 @@ func (c *lookupCache) lookup(ctx context.Context, q Query) (map[string]any, erro
 // assumeExisting answers from objects each lookup of a Secret or a ConfigMap that found nothing.
 // It reports whether there was any.
 func (c *lookupCache) assumeExisting(objects []manifest.Object, namespace string) (changed bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	for _, object := range objects {
 		q := Query{object.GetAPIVersion(), object.GetKind(), cmp.Or(object.GetNamespace(), namespace), object.GetName()}
 		if answer, asked := c.answers[q]; asked && len(answer) == 0 && (q.Kind == "Secret" || q.Kind == "ConfigMap") {

@@ -25,7 +25,7 @@ type Rendered struct {
 // Renderer renders charts for one cluster.
 type Renderer struct {
 	Cluster Cluster
-	// Engine defaults to RunTemplates.
+	// Engine defaults to one that runs the templates in this process.
 	Engine Engine
 }
 
@@ -36,7 +36,7 @@ func (r Renderer) Render(ctx context.Context, c *Chart, values Values, release R
 		request: Request{Files: c.Files, Values: values, Release: release, Capabilities: r.Cluster.Capabilities},
 	}
 	if run.engine == nil {
-		run.engine = RunTemplates
+		run.engine = new(localEngine).run
 	}
 	// Helm installs crds/ first, so templates see those kinds among the capabilities, and may fail without them.
 	crds, err := run.readCRDs(ctx)
