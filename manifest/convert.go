@@ -19,6 +19,7 @@ var errKeyNotString = errors.New(
 // converter turns the parse tree of one document into JSON's types.
 type converter struct {
 	document *document
+	shared   interner
 	path     []string
 	depth    int
 	errs     []error
@@ -71,7 +72,7 @@ func (c *converter) value(node *yaml.Node) any {
 		if err != nil {
 			c.report(node, err)
 		}
-		return value
+		return c.shared.value(value)
 	}
 	c.depth++
 	defer func() { c.depth-- }()
@@ -122,7 +123,7 @@ func (c *converter) mapping(node *yaml.Node) map[string]any {
 			}
 			c.report(label, c.repeatedKey(key.Value, firstLines[key.Value]))
 		default:
-			fields[key.Value] = c.child(key.Value, node.Content[i+1])
+			fields[c.shared.key(key.Value)] = c.child(key.Value, node.Content[i+1])
 		}
 	}
 	c.merge(fields, node)

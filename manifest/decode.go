@@ -31,7 +31,7 @@ func Decode(name string, data []byte, into any) error {
 	if d == nil {
 		return err
 	}
-	value, errs := d.read(new(atomic.Int64))
+	value, errs := d.read(new(atomic.Int64), interner{})
 	c := typeChecker{document: d, errs: errs}
 	c.check(value, target.Type().Elem(), nil)
 	if len(c.errs) > 0 || value == nil {

@@ -59,7 +59,7 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 
 // read returns the document's content, and any errors that left it readable. aliasBytes adds up what aliases expand to
 // in all documents.
-func (d *document) read(aliasBytes *atomic.Int64) (any, []error) {
+func (d *document) read(aliasBytes *atomic.Int64, shared interner) (any, []error) {
 	if err := d.checkSize(); err != nil {
 		return nil, []error{err}
 	}
@@ -68,7 +68,7 @@ func (d *document) read(aliasBytes *atomic.Int64) (any, []error) {
 		return nil, []error{d.syntaxError(err)}
 	}
 	d.tree.Store(&tree{root: root})
-	c := converter{document: d, totalAliasBytes: aliasBytes}
+	c := converter{document: d, shared: shared, totalAliasBytes: aliasBytes}
 	content := c.value(root)
 	if c.aborted {
 		content = nil

@@ -27,7 +27,7 @@ func contents(name string, data []byte) (all []content, errs []error) {
 	}
 	var aliasBytes atomic.Int64
 	for d := range documents(name, text) {
-		value, moreErrs := d.read(&aliasBytes)
+		value, moreErrs := d.read(&aliasBytes, interner{})
 		all, errs = append(all, content{d, value}), append(errs, moreErrs...)
 	}
 	return all, errs

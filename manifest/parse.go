@@ -91,6 +91,7 @@ func (b *batch) parse(ctx context.Context) ([]Object, error) {
 	)
 	for range min(runtime.GOMAXPROCS(0), len(b.entries)) {
 		workers.Go(func() {
+			shared := interner{}
 			// Aliases that pass the limit have reported it, so the rest may stay unread.
 			for ctx.Err() == nil && aliasBytes.Load() <= maxInputBytes {
 				i := int(next.Add(1)) - 1
@@ -98,7 +99,7 @@ func (b *batch) parse(ctx context.Context) ([]Object, error) {
 					return
 				}
 				if e := &b.entries[i]; e.document != nil {
-					e.objects, e.errs = e.document.objects(&aliasBytes)
+					e.objects, e.errs = e.document.objects(&aliasBytes, shared)
 				}
 			}
 		})
@@ -118,9 +119,9 @@ func (b *batch) parse(ctx context.Context) ([]Object, error) {
 	return objects, joinErrors(errs)
 }
 
-func (d *document) objects(aliasBytes *atomic.Int64) ([]Object, []error) {
+func (d *document) objects(aliasBytes *atomic.Int64, shared interner) ([]Object, []error) {
 	defer d.tree.Store(nil)
-	value, errs := d.read(aliasBytes)
+	value, errs := d.read(aliasBytes, shared)
 	if value == nil {
 		return nil, errs
 	}

@@ -90,6 +90,7 @@ func noArguments(cmd *cobra.Command, args []string) error {
 
 // runManifestJob does the job on the cluster that the connection flags name.
 func (a *app) runManifestJob(ctx context.Context, job *manifestJob) (*release.Result, error) {
+	tuneGarbageCollector()
 	config, err := a.connection.restConfig()
 	if err != nil {
 		return nil, err

@@ -162,7 +162,9 @@ func TestApplyFloor(t *testing.T) {
 		atMost(timesAsLong, ratio(middle.ours, middle.floor), 1.1))
 	add("… in the best round", firsts[0])
 	add("… in the worst round", firsts[len(firsts)-1])
-	add("Apply, nothing changed", repeats[len(repeats)/2])
+	middle = repeats[len(repeats)/2]
+	r.add("Apply, nothing changed", seconds(middle.ours), seconds(middle.floor),
+		atMost(timesAsLong, ratio(middle.ours, middle.floor), 3))
 }
 
 func TestApply(t *testing.T) {
@@ -219,7 +221,7 @@ func TestApplyScale(t *testing.T) {
 	r.add("… by the floor, in Pando's place", seconds(fullListed), seconds(baseListed),
 		noTarget(timesAsLong, ratio(fullListed, baseListed)))
 	peak := max(first.peakMiB, again.peakMiB)
-	r.add("Peak memory", fmt.Sprintf("%.0f MiB", peak), "", atMost("%.0f MiB", peak, 500))
+	r.add("Peak memory", fmt.Sprintf("%.0f MiB", peak), "", atMost("%.0f MiB", peak, 250))
 }
 
 func TestApplyCrowded(t *testing.T) {
