@@ -72,9 +72,9 @@ var stages = []stage{
 
 	// 10. A dead etcd member or a failed join would block updates and joins.
 	{decide: cleanUpHosts, actions: []Action{UndoJoin, RemoveMember, ClearEtcd, Reset, DeleteNode}},
-	// 10b. No host joins, leaves or is updated while there are two sets of keys. Stage 8a covers steps in progress.
+	// 10a. No host joins, leaves or is updated while there are two sets of keys. Stage 8a covers steps in progress.
 	{decide: continueRotation},
-	// 10a. A kubelet that restarts or joins asks for its serving certificate at once.
+	// 10b. A kubelet that restarts or joins asks for its serving certificate at once.
 	{decide: syncApprovers, actions: []Action{UpdateApprover}},
 	// 10c. What the cluster publishes for joins is taken from a control plane's own kubeconfig.
 	{decide: moveEndpoint, actions: []Action{CertifyEndpoint, MoveEndpoint}},

@@ -47,7 +47,7 @@ func TestFleet(t *testing.T) {
 	}
 	row("Processor time to build them", "%.2f s", large.build, small.build,
 		atMost("%.1f×", large.build/small.build, 12))
-	row("Processor time to look at each once", "%.2f s", large.round, small.round,
+	row("Processor time to reconcile each once", "%.2f s", large.round, small.round,
 		atMost("%.1f×", large.round/small.round, 12))
 	row("Writes in three rounds at rest", "%.0f", large.writesAtRest, small.writesAtRest,
 		atMost("%.0f", large.writesAtRest, 0))
