@@ -287,6 +287,14 @@ func TestNothingIsAssumedInSilence(t *testing.T) {
 	}
 }
 
+func TestFlannelIsPointedToVXLAN(t *testing.T) {
+	inventorytest.Enter(t, oneHost+"kube_network_plugin: flannel\n")
+	const advice = "kube_network_plugin is flannel; spec.network.plugin is none, so set it to vxlan"
+	if !hasCheck(convert(t, ".", Options{}), advice) {
+		t.Error("the report does not say that vxlan is flannel")
+	}
+}
+
 func TestVersion(t *testing.T) {
 	for _, test := range []struct{ written, chosen, want, dropped, check string }{
 		{written: "v1.33.4", want: "v1.33.4"},

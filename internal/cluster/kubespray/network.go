@@ -47,7 +47,8 @@ func (c *converter) convertNetwork() {
 		c.noteDefault(mode, "spec.network.proxyMode", defaultProxyMode)
 	}
 
-	const remedy = "spec.network.plugin is none, so add the plugin's manifests to spec.addons, or choose bridge"
+	const remedy = "spec.network.plugin is none, so add the plugin's manifests to spec.addons, " +
+		"or choose vxlan or bridge"
 	switch plugin := resolve("kube_network_plugin", c.nodes...); {
 	case !plugin.isSet():
 		c.report.warn(plugin, "is not set, which means %s; %s", defaultPlugin, remedy)
@@ -55,6 +56,8 @@ func (c *converter) convertNetwork() {
 		c.report.warn(plugin, "%s; %s", cmp.Or(plugin.value.FirstUnknown(), "is no plugin's name"), remedy)
 	case plugin.value.Text == "cni" || plugin.value.Text == "none":
 		c.report.record(plugin, nil)
+	case plugin.value.Text == "flannel":
+		c.report.warn(plugin, "is flannel; spec.network.plugin is none, so set it to vxlan, which is flannel too")
 	default:
 		c.report.warn(plugin, "is %s, which Pando does not install; %s", plugin.value.Text, remedy)
 	}
