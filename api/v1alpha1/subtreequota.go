@@ -61,11 +61,6 @@ type SubtreeQuotaStatus struct {
 	// +listType=atomic
 	Reservations []QuotaReservation `json:"reservations,omitempty"`
 
-	// TreeVersion is a resource version of namespaces that has every move within or out of the subtree, but for
-	// those in Reservations. A replica of the operator whose cache is older asks the server where a namespace is.
-	// +optional
-	TreeVersion string `json:"treeVersion,omitempty"`
-
 	// Conditions has Ready, and Reconciling or Stalled while that is false.
 	// +optional
 	// +listType=map

@@ -192,11 +192,6 @@ spec:
               summary:
                 description: Summary repeats Used and Hard for people to read.
                 type: string
-              treeVersion:
-                description: |-
-                  TreeVersion is a resource version of namespaces that has every move within or out of the subtree, but for
-                  those in Reservations. A replica of the operator whose cache is older asks the server where a namespace is.
-                type: string
               used:
                 additionalProperties:
                   anyOf:

@@ -86,40 +86,34 @@ func quotaOnTwoReplicas(t *testing.T, c *cluster) {
 	tenant.awaitUse("two", "pods: 35/35")
 }
 
-// quotaOnALaggingReplica has a replica that hears of no change to any namespace after its start.
+// quotaOnALaggingReplica has a replica whose watches bring no change to a namespace or a quota.
 func quotaOnALaggingReplica(t *testing.T, c *cluster) {
 	admin, tenant := c.admin(t), c.newPodTree(t, "lag", "lag-a", "lag-a1")
 	tenant.spawn("lag", "lag-full")
-	tenant.spawn("lag", "lag-again")
 	admin.limit("lag", "pods: 9")
 	admin.limit("lag-full", "pods: 0")
 	proxy := apiproxy.Start(t, c.proxy.Config)
 	proxy.Intercept(apiproxy.When(func(r *http.Request) bool {
-		return r.URL.Query().Has("watch") && r.URL.Path == "/api/v1/namespaces"
+		watched := path.Base(r.URL.Path)
+		return r.URL.Query().Has("watch") && (watched == "namespaces" || watched == "subtreequotas")
 	}, apiproxy.Hang))
 	defer c.startStandby(t, proxy, "lag")()
 
-	proxy.Reset()
-	tenant.create(podVia("standby", "lag-a1", "early"))
-	reads := slices.DeleteFunc(proxy.Requests(), func(r apiproxy.Request) bool {
-		return path.Dir(r.Path) != "/api/v1/namespaces" || !strings.HasPrefix(path.Base(r.Path), "lag")
+	pod := func() *obj { return podVia("standby", "lag-a1", "pod") }
+	sandboxtest.Eventually(t, "a request that reads only its own namespace", func() error {
+		proxy.Reset()
+		must(t, tenant.server.Create(t.Context(), pod(), client.DryRunAll))
+		if reads := slices.DeleteFunc(proxy.Requests(), func(r apiproxy.Request) bool {
+			return path.Dir(r.Path) != "/api/v1/namespaces" || !strings.HasPrefix(path.Base(r.Path), "lag")
+		}); len(reads) != 1 {
+			return fmt.Errorf("it read %v", reads)
+		}
+		return nil
 	})
-	equal(t, len(reads), 1)
-
-	tenant.delete(sub("lag", "lag-again"))
-	admin.awaitGone(namespace("lag-again"))
-	tenant.awaitGone(sub("lag", "lag-again"))
-	tenant.spawn("lag-full", "lag-again")
-	tenant.awaitAccounts("lag-again")
-	refused(t, tenant.tryCreate(podVia("standby", "lag-again", "late")), "SubtreeQuota lag-full/budget")
-
-	// New tree labels on lag-a1 would give the move away.
-	c.proxy.Intercept(apiproxy.When(writesTo("/namespaces/lag-a1"), apiproxy.Hang))
-	defer c.proxy.Intercept(nil)
 	admin.patch(namespace("lag-a"), labelPatch(parentLabel, "lag-full"))
-	refused(t, tenant.tryCreate(podVia("standby", "lag-a1", "late")), "SubtreeQuota lag-full/budget")
-	tenant.awaitUse("lag", "pods: 1/9")
-	refused(t, tenant.tryCreate(podVia("standby", "lag-a1", "later")), "SubtreeQuota lag-full/budget")
+	refused(t, tenant.tryCreate(pod()), "SubtreeQuota lag-full/budget")
+	tenant.awaitUse("lag", "pods: 0/9")
+	refused(t, tenant.tryCreate(pod()), "SubtreeQuota lag-full/budget")
 }
 
 // quotaAcrossARestart has a pod that is admitted before the operator is killed, and stored after it has counted again.

@@ -191,13 +191,6 @@ func (c *Cache[T]) All() []T {
 	return summaries
 }
 
-// Version returns a resource version up to which the cache has every change, or "" if there is none yet.
-func (c *Cache[T]) Version() string {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.store.LastStoreSyncResourceVersion()
-}
-
 // Client returns a client for the objects in a namespace. Pass its responses to Record.
 func (c *Cache[T]) Client(namespace string) dynamic.ResourceInterface {
 	c.mu.RLock()

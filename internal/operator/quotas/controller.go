@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	expiring "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -70,7 +71,8 @@ func New(cfg *rest.Config, server client.Reader, route Route) (*Controller, erro
 	})
 	c.Gate = &Gate{
 		clients: clients, namespaces: tree{namespaces, server}, quotas: quotas,
-		ledger: &ledger{quotas: quotas, trim: c.trim, waiting: map[client.ObjectKey][]edit{}},
+		ancestors: ancestors{tree{namespaces, server}, expiring.NewExpiring()},
+		ledger:    &ledger{quotas: quotas, trim: c.trim, waiting: map[client.ObjectKey][]edit{}},
 	}
 	c.objects = newObjects(clients, c.enqueueAbove, c.enqueueScope)
 	return c, nil

@@ -3,7 +3,6 @@
 // On every replica, a Gate admits a request by writing a reservation into the status of each quota above it.
 // On the leader, the Controller counts what is stored, and removes a reservation only when every later count will see
 // its outcome. So a quota's use has all that it admitted, whichever process stops and whichever cache lags.
-// A move of a namespace is recorded in the quotas above it too, which is how a Gate knows that its tree is current.
 package quotas
 
 import (
@@ -31,6 +30,7 @@ import (
 type Gate struct {
 	clients    cache.Clients
 	namespaces tree
+	ancestors  ancestors
 	quotas     *cache.Cache[*v1alpha1.SubtreeQuota] // indexed by namespace
 	ledger     *ledger
 }
@@ -104,15 +104,14 @@ func (g *Gate) Admit(ctx context.Context, r *quota.Request, dryRun bool) error {
 	if served, err := g.awaitQuotas(ctx); !served {
 		return err
 	}
-	cached := g.namespaces.cachedPath(r.Namespace)
-	quotas := g.quotasIn(cached.names)
+	cached := g.namespaces.cachedLineage(r.Namespace)
+	quotas := g.quotasIn(cached)
+	concerned := slices.DeleteFunc(slices.Clone(quotas), func(q *v1alpha1.SubtreeQuota) bool { return !r.Concerns(q) })
 	// The caches are nearly always right, so the server is asked about the tree while the reservations are written.
-	unmoved := cached.unmoved(slices.DeleteFunc(slices.Clone(quotas),
-		func(q *v1alpha1.SubtreeQuota) bool { return !r.Concerns(q) }))
-	var actual []string
+	var actual answer
 	var reading errgroup.Group
 	reading.Go(func() (err error) {
-		actual, err = g.namespaces.liveLineage(ctx, cached, unmoved)
+		actual, err = g.ancestors.read(ctx, r.Namespace, cached, unmoved(cached, concerned))
 		return err
 	})
 	if slices.ContainsFunc(quotas, r.Repeats) {
@@ -121,13 +120,13 @@ func (g *Gate) Admit(ctx context.Context, r *quota.Request, dryRun bool) error {
 	a := &admission{ledger: g.ledger, request: r, dryRun: dryRun}
 	verdict := a.reserve(ctx, quotas)
 	err := reading.Wait()
-	if err == nil && cached.unmoved(a.latest) < unmoved {
-		actual, err = g.namespaces.liveLineage(ctx, cached, 0)
+	if err == nil && !actual.holds(cached, a.latest, time.Now()) {
+		actual, err = g.ancestors.read(ctx, r.Namespace, cached, 0)
 	}
 	if err != nil {
 		verdict = err
-	} else if len(quotas) == 0 || !slices.Equal(cached.names, actual) {
-		if quotas, verdict = g.listQuotas(ctx, actual...); verdict == nil {
+	} else if len(quotas) == 0 || !slices.Equal(cached, actual.names) {
+		if quotas, verdict = g.listQuotas(ctx, actual.names...); verdict == nil {
 			verdict = a.reserve(ctx, quotas)
 		}
 	}

@@ -78,16 +78,40 @@ func (g *Gate) AdmitMove(ctx context.Context, m Move) (warnings []string, err er
 			return nil, err
 		}
 	}
-	// This tells the replicas that admit requests under these quotas not to trust their caches of the tree.
+	// This tells the replicas that admit requests under these quotas to read the tree again.
 	notice := &admission{ledger: g.ledger, request: quota.NewMove(m.Request, m.From, nil), dryRun: m.DryRun}
-	err = notice.reserve(ctx, before)
+	warnings, err = m.reserve(ctx, notice, before)
 	if joined := without(after, before); err == nil && len(joined) > 0 {
-		warnings, err = g.join(ctx, m, joined)
+		var more []string
+		more, err = g.join(ctx, m, joined)
+		warnings = append(warnings, more...)
 	}
 	if err != nil {
 		notice.releaseAllBut(ctx, nil)
 	}
 	return warnings, err
+}
+
+// reserve forces a reservation into a quota that refuses it, with a warning, if the user may change that quota.
+func (m Move) reserve(
+	ctx context.Context, a *admission, quotas []*v1alpha1.SubtreeQuota,
+) (warnings []string, _ error) {
+	for _, q := range quotas {
+		a.force = false
+		err := a.reserveIn(ctx, client.ObjectKeyFromObject(q))
+		if errors.As(err, &RefusedError{}) {
+			reason := fmt.Errorf("moving %s exceeds a quota: %w", m.To.GetName(), err)
+			if err := m.Require(q, reason); err != nil {
+				return nil, err
+			}
+			warnings, a.force = append(warnings, reason.Error()), true
+			err = a.reserveIn(ctx, client.ObjectKeyFromObject(q))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return warnings, nil
 }
 
 func without(quotas, others []*v1alpha1.SubtreeQuota) []*v1alpha1.SubtreeQuota {
@@ -111,22 +135,8 @@ func (g *Gate) join(ctx context.Context, m Move, quotas []*v1alpha1.SubtreeQuota
 			a.releaseAllBut(ctx, nil)
 		}
 	}()
-	for _, q := range quotas {
-		a.force = false
-		if err = a.reserveIn(ctx, client.ObjectKeyFromObject(q)); errors.As(err, &RefusedError{}) {
-			reason := fmt.Errorf("moving %s exceeds a quota: %w", m.To.GetName(), err)
-			if err := m.Require(q, reason); err != nil {
-				return nil, err
-			}
-			warnings, a.force = append(warnings, reason.Error()), true
-			err = a.reserveIn(ctx, client.ObjectKeyFromObject(q))
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	if m.DryRun {
-		return warnings, nil
+	if warnings, err = m.reserve(ctx, a, quotas); err != nil || m.DryRun {
+		return warnings, err
 	}
 	// With the label there before the move is, nothing below slips past the quotas if the operator stops just then.
 	var unlabelled []string

@@ -150,32 +150,15 @@ func (c *Controller) objectOutcome(
 	return true, c.confirmOutside(ctx, q, r.Namespace)
 }
 
+// moveOutcome holds a move back for as long as a replica may reuse what it read before.
 func (c *Controller) moveOutcome(
 	ctx context.Context, q *v1alpha1.SubtreeQuota, r v1alpha1.QuotaReservation, expired bool,
 ) (known bool, err error) {
-	if ns := c.namespaces.Get("", r.Name); ns == nil || !quota.Shows(ns.uid, ns.resourceVersion, r) {
-		if !expired {
-			return false, nil
-		}
-		if _, err := c.namespaces.Fetch(ctx, "", r.Name); err != nil {
-			return false, fmt.Errorf("read namespace %s: %w", r.Name, err)
-		}
+	ns := c.namespaces.Get("", r.Name)
+	if !expired && (ns == nil || !quota.Shows(ns.uid, ns.resourceVersion, r) || time.Since(ns.seen) < rememberFor) {
+		return false, nil
 	}
 	return true, c.confirmOutside(ctx, q, r.Name)
-}
-
-// treeVersion is that of the namespaces' cache or, if it is later, that of a moved one that was read ahead of the watch.
-func (c *Controller) treeVersion(q *v1alpha1.SubtreeQuota) string {
-	version := c.namespaces.Version()
-	for _, r := range q.Status.Reservations {
-		if r.Resource != quota.Moves {
-			continue
-		}
-		if ns := c.namespaces.Get("", r.Name); ns != nil {
-			version = quota.Later(version, ns.resourceVersion)
-		}
-	}
-	return version
 }
 
 // confirmOutside refreshes a namespace and those above it if the cache does not have it under q.
@@ -197,7 +180,7 @@ type findings struct {
 func (c *Controller) takeCensus(q *v1alpha1.SubtreeQuota, settled sets.Set[types.UID]) (*quota.Census, findings) {
 	census := &quota.Census{
 		At: time.Now(), Namespaces: c.namespaces.cachedSubtree(q.Namespace), Settled: settled,
-		Objects: map[schema.GroupResource]map[string][]*quota.Object{}, TreeVersion: c.treeVersion(q),
+		Objects: map[schema.GroupResource]map[string][]*quota.Object{},
 	}
 	var found findings
 	for _, resource := range quota.Resources(q) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +15,6 @@ import (
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/operator/cache"
-	"github.com/pando-k8s/pando/internal/tenancy/quota"
 )
 
 // namespace is what quotas need to know of one.
@@ -24,12 +23,14 @@ type namespace struct {
 	uid             types.UID
 	resourceVersion string
 	labelled        bool
+	// seen is when this process learned of this version, which was stored before then.
+	seen time.Time
 }
 
 func newNamespace(obj metav1.Object) *namespace {
 	return &namespace{
 		name: obj.GetName(), parent: parentOf(obj), uid: obj.GetUID(), resourceVersion: obj.GetResourceVersion(),
-		labelled: Labelled(obj),
+		labelled: Labelled(obj), seen: time.Now(),
 	}
 }
 
@@ -77,52 +78,6 @@ type tree struct {
 func (t tree) cachedLineage(name string) []string {
 	names, _ := lineage(name, func(name string) (*namespace, error) { return t.Get("", name), nil })
 	return names
-}
-
-// path is a lineage from the cache, which had every change up to version.
-type path struct {
-	names   []string
-	version string
-}
-
-func (t tree) cachedPath(name string) path {
-	version := t.Version()
-	return path{t.cachedLineage(name), version}
-}
-
-// unmoved returns how many of the namespaces, from the bottom up, the quotas show not to have moved since.
-func (p path) unmoved(quotas []*v1alpha1.SubtreeQuota) (count int) {
-	for _, q := range quotas {
-		if quota.NoMoveSince(q, p.version) {
-			count = max(count, 1+slices.Index(p.names, q.Namespace))
-		}
-	}
-	return count
-}
-
-// liveLineage checks a path with the server, which it asks for all namespaces at once. Of the unmoved ones it reads
-// only the first, since they could also have been deleted and created elsewhere, which begins at the bottom.
-func (t tree) liveLineage(ctx context.Context, cached path, unmoved int) ([]string, error) {
-	found, errs := make([]*namespace, len(cached.names)), make([]error, len(cached.names))
-	above := append(slices.Clip(cached.names), "")
-	var reading sync.WaitGroup
-	for i, name := range cached.names {
-		if i > 0 && i < unmoved {
-			found[i] = &namespace{name: name, parent: above[i+1]}
-		} else {
-			reading.Go(func() { found[i], errs[i] = t.live(ctx, name) })
-		}
-	}
-	reading.Wait()
-	if unmoved > 1 && found[0] != nil && !quota.IsAtLeast(cached.version, found[0].resourceVersion) {
-		return t.liveLineage(ctx, cached, 0)
-	}
-	return lineage(above[0], func(name string) (*namespace, error) {
-		if i := slices.Index(cached.names, name); i >= 0 {
-			return found[i], errs[i]
-		}
-		return t.live(ctx, name)
-	})
 }
 
 // live returns nil when there is no such namespace.

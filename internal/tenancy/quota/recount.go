@@ -29,8 +29,6 @@ type Census struct {
 	Objects map[schema.GroupResource]map[string][]*Object
 	// Settled are the requests whose outcome was known before the rest was read.
 	Settled sets.Set[types.UID]
-	// TreeVersion is a resource version of namespaces that has the outcome of the settled moves.
-	TreeVersion string
 
 	// sums spares a repeated Recount, for which requests may be waiting, from adding up every object again.
 	sums corev1.ResourceList
@@ -39,12 +37,9 @@ type Census struct {
 // Recount sets q's use to what the census saw, plus what the requests that it has not settled may add.
 // So however old the census is, the use has all that was admitted and stored.
 func Recount(q *v1alpha1.SubtreeQuota, census *Census) {
-	settled := func(r v1alpha1.QuotaReservation) bool { return census.Settled.Has(r.Request) }
-	settledMove := func(r v1alpha1.QuotaReservation) bool { return isMove(r) && settled(r) }
-	if q.Status.TreeVersion == "" || slices.ContainsFunc(q.Status.Reservations, settledMove) {
-		q.Status.TreeVersion = Later(q.Status.TreeVersion, census.TreeVersion)
-	}
-	q.Status.Reservations = slices.DeleteFunc(q.Status.Reservations, settled)
+	q.Status.Reservations = slices.DeleteFunc(q.Status.Reservations, func(r v1alpha1.QuotaReservation) bool {
+		return census.Settled.Has(r.Request)
+	})
 	reserved := map[place]corev1.ResourceList{}
 	for _, r := range q.Status.Reservations {
 		if r.Resource != Moves || !census.Namespaces.Has(r.Name) {
