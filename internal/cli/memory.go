@@ -2,18 +2,26 @@ package cli
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 )
 
-// ballast is never written, so it takes no real memory. The garbage collector counts it all the same.
-var ballast []byte //nolint:unused // Only the garbage collector looks at it.
-
 // tuneGarbageCollector suits a run that keeps all its input in memory. By default, Go collects many times while a
-// small input is read, and lets the heap grow to twice a large one. This allows 32 MiB and half of what is live.
+// small input is read, and lets the heap grow to twice a large one.
 var tuneGarbageCollector = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		ballast = make([]byte, 64<<20)
-		debug.SetGCPercent(50)
+		setGCPercentAfterEachCycle(struct{}{})
 	}
 })
+
+func setGCPercentAfterEachCycle(struct{}) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+	runtime.AddCleanup(new([64]byte), setGCPercentAfterEachCycle, struct{}{})
+}
+
+// gcPercent lets the heap grow by 32 MiB and half of what is live. Go takes a smaller heap for one of 4 MiB.
+func gcPercent(liveBytes uint64) int { return int(50 + 100*(32<<20)/max(liveBytes, 4<<20)) }
