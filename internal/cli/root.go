@@ -3,11 +3,13 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/pando-k8s/pando/internal/cli/ui"
@@ -53,9 +55,7 @@ func NewCommand(streams Streams) *cobra.Command {
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlagError)
 	a.connection.addFlags(root.PersistentFlags())
 	// Twenty connection flags would push each command's own off the screen.
 	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(),
@@ -99,12 +99,33 @@ func newParentCommand(use, short, example string, children ...*cobra.Command) *c
 			if len(args) == 0 {
 				return cmd.Help()
 			}
-			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				return fmt.Errorf("unknown command %q for %q; did you mean %q?", args[0], cmd.CommandPath(), near[0])
-			}
-			return fmt.Errorf("unknown command %q; see '%s --help'", args[0], cmd.CommandPath())
+			return unknownCommand(cmd, args[0])
 		},
 	}
 	parent.AddCommand(children...)
 	return parent
+}
+
+func unknownCommand(parent *cobra.Command, name string) error {
+	if near := parent.SuggestionsFor(name); len(near) > 0 {
+		return fmt.Errorf("unknown command %q for %q; did you mean %q?", name, parent.CommandPath(), near[0])
+	}
+	return fmt.Errorf("unknown command %q; see '%s --help'", name, parent.CommandPath())
+}
+
+// explainFlagError blames a subcommand that is mistyped or missing, where there is one, for the flags after it.
+func explainFlagError(cmd *cobra.Command, err error) error {
+	if _, unknown := errors.AsType[*pflag.NotExistError](err); !unknown || !cmd.HasParent() || !cmd.HasSubCommands() {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	}
+	if args := cmd.Flags().Args(); len(args) > 0 {
+		return unknownCommand(cmd, args[0])
+	}
+	var names []string
+	for _, child := range cmd.Commands() {
+		if child.IsAvailableCommand() {
+			names = append(names, child.Name())
+		}
+	}
+	return fmt.Errorf("%w; '%s' needs one of %s", err, cmd.CommandPath(), strings.Join(names, ", "))
 }
