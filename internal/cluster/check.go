@@ -40,7 +40,7 @@ func checkAll(s *snapshot) Decision {
 		return Decision{Blockers: append(problems, checkWorkersForRestore(s)...)}
 	}
 	return Decision{Blockers: slices.Concat(problems, checkProxyModeChange(s), checkEtcdUpgrade(s),
-		checkAdoption(s), checkEtcdServices(s), checkEndpoint(s),
+		checkAdoption(s), checkEtcdServices(s), checkEndpoint(s), checkEndpointStays(s), checkEtcdQuota(s),
 		checkImmutableSettings(s), checkKubernetesUpgrade(s))}
 }
 

@@ -9,6 +9,8 @@ type HostEndpoint struct {
 	Uncertified bool
 	// UnusedProxy says that it has Pando's proxy, though the spec names an endpoint.
 	UnusedProxy bool
+	// IsUnusedProxy says that this endpoint is where that very proxy listens.
+	IsUnusedProxy bool
 	// KubesprayProxy says that it runs Kubespray's static pod on localhost.
 	KubesprayProxy bool
 }

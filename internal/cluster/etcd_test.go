@@ -96,6 +96,21 @@ func TestPlansForEtcd(t *testing.T) {
 		}, steps: "update-control-plane h2~, update-control-plane h3~, compact-etcd h2"},
 		"nearly full": {roles: "c", says: "more than 80% of its quota of 2048 MiB",
 			change: func(s *fixture) { s.State.Members[0].SizeBytes = 1700 << 20 }},
+		"full": {roles: "c", steps: "compact-etcd h1", says: "[etcd's database is full, and refuses writes; apply",
+			change: func(s *fixture) { s.State.EtcdFull, s.State.Members[0].SizeBytes = true, 2<<30 }},
+		"a quota that the data does not fit in": {roles: "c", says: "would refuse writes with a quota of 8000 bytes",
+			change: func(s *fixture) { s.State.Members[0].SizeBytes = 5 << 20; s.set(Etcd, etcdQuotaFlag, "8000") }},
+		"nor may a larger quota be dropped": {roles: "c", says: "takes 3072 MiB, and would refuse writes",
+			change: func(s *fixture) {
+				s.State.Members[0].Database = Database{SizeBytes: 3 << 30, QuotaBytes: 8 << 30}
+				s.host("h1", func(h *HostState) {
+					h.Revisions = h.Revisions.with(Revisions{Etcd: {etcdQuotaFlag: "8589934592"}})
+				})
+			}},
+		"a lower quota that is enough": {roles: "c", steps: "update-control-plane h1~",
+			change: func(s *fixture) { s.State.Members[0].SizeBytes = 5 << 20; s.set(Etcd, etcdQuotaFlag, "80000000") }},
+		"two members":  {roles: "cee", change: func(*fixture) {}, says: "the API stops whenever one such host does"},
+		"four members": {roles: "ceeee", change: func(*fixture) {}, says: "with 4 members than with one fewer"},
 		"members are deleted last": {roles: "ewc", change: func(s *fixture) { s.op.Delete = true },
 			steps: "reset h2!, reset h1!, reset h3!"},
 	} {

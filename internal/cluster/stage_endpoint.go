@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 
@@ -131,4 +132,46 @@ func checkEndpoint(s *snapshot) []Problem {
 		Reason: "spec.controlPlaneEndpoint cannot be removed while spec.version changes",
 		Remedy: "apply one of the two first",
 	}}
+}
+
+// checkEndpointStays refuses an endpoint that answers now, and that the run itself would take away from the nodes.
+func checkEndpointStays(s *snapshot) []Problem {
+	if s.spec.LocalProxy {
+		return nil
+	}
+	var all groupedProblems
+	name, port, _ := net.SplitHostPort(s.spec.Endpoint)
+	endpoint := "spec.controlPlaneEndpoint " + s.spec.Endpoint
+	for _, h := range s.hosts {
+		ownAPIServer := port == fmt.Sprint(APIPort) && (name == h.Address || name == h.Record.IP.String())
+		switch {
+		case h.wanted() && h.Endpoint.IsUnusedProxy:
+			all.add(h.Name, endpoint+" is Pando's own proxy, which a cluster with that field does not have",
+				"remove the field to keep the proxy, or name your load balancer")
+		case h.absent() && h.joinedControlPlane() && ownAPIServer:
+			all.add(h.Name, "it is marked absent, but "+endpoint+" is its API server, through which nodes reach the API",
+				"change or remove that field too")
+		}
+	}
+	if floating := s.state.Network.APIAddress; floating.IsValid() && name == floating.String() {
+		all.add("", endpoint+" is the floating address that goes away with spec.network.apiAddress",
+			"keep that field in its place, or first apply with neither")
+	}
+	return all.list()
+}
+
+// endpointWarnings says that the name of the previous endpoint leaves the certificates, which the last step does.
+func endpointWarnings(s *snapshot) []Problem {
+	for _, h := range s.hosts {
+		previous := cmp.Or(h.Endpoint.Admin, s.state.Revisions[KubeProxy][PreviousEndpointKey])
+		name, _, _ := net.SplitHostPort(previous)
+		if h.remainingControlPlane() && slices.Contains(certSANsBeyond(h, h.HostState.CertSANs, h.Host.CertSANs), name) {
+			return []Problem{{
+				Reason: "kubeconfigs that name the previous endpoint " + previous + " stop working",
+				Remedy: "get new ones afterwards, or keep " + name +
+					" in spec.kubeadm.clusterConfiguration.apiServer.certSANs",
+			}}
+		}
+	}
+	return nil
 }

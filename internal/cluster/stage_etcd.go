@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/pando-k8s/pando/internal/text/shorten"
 )
@@ -112,11 +113,33 @@ func compactEtcd(s *snapshot) Decision {
 	return d
 }
 
-// etcdWarnings warns of a database that is nearly full, and of what a layout of members costs.
-func etcdWarnings(s *snapshot) []Problem {
+// checkEtcdQuota refuses to lower the quota below what a database takes already.
+func checkEtcdQuota(s *snapshot) []Problem {
+	quota, _ := strconv.ParseInt(s.spec.Revisions[Etcd][etcdQuotaFlag], 0, 64)
+	if quota == 0 {
+		quota = defaultEtcdQuota
+	}
 	var all groupedProblems
 	for _, h := range s.hosts {
-		if quota := h.etcdQuota(); h.member != nil && h.member.SizeBytes > quota/5*4 {
+		if h.joined() && h.wantsMember() && h.member != nil && quota > 0 &&
+			h.Revisions[Etcd][etcdQuotaFlag] != s.spec.Revisions[Etcd][etcdQuotaFlag] &&
+			quota < min(h.etcdQuota(), h.member.SizeBytes) {
+			reason := fmt.Sprintf("its etcd database takes %d MiB, and would refuse writes with a quota of %d bytes",
+				h.member.SizeMiB(), quota)
+			all.add(h.Name, reason, "raise etcd's quota-backend-bytes in spec.kubeadm.clusterConfiguration")
+		}
+	}
+	return all.list()
+}
+
+// etcdWarnings warns of a database that is full or nearly so, and of what a layout of members costs.
+func etcdWarnings(s *snapshot) []Problem {
+	var all groupedProblems
+	if s.state.EtcdFull {
+		all.add("", "etcd's database is full, and refuses writes", "apply compacts it, which drops its history")
+	}
+	for _, h := range s.hosts {
+		if quota := h.etcdQuota(); !s.state.EtcdFull && h.member != nil && h.member.SizeBytes > quota/5*4 {
 			all.add(h.Name, fmt.Sprintf("its etcd database takes more than 80%% of its quota of %d MiB", quota>>20),
 				"delete objects, or raise etcd's quota-backend-bytes in spec.kubeadm.clusterConfiguration")
 		}
@@ -126,10 +149,16 @@ func etcdWarnings(s *snapshot) []Problem {
 		return problems
 	}
 	controlPlanes := s.names(func(h *hostView) bool { return h.wanted() && h.ControlPlane })
-	if members := s.names((*hostView).wantsMember); len(members) < 3 && len(controlPlanes) > 1 {
+	switch members := s.names((*hostView).wantsMember); {
+	case len(members) == 2, len(members) == 1 && len(controlPlanes) > 1:
 		problems = append(problems, Problem{
 			Reason: "etcd runs only on " + shorten.List(members) + ", so the API stops whenever one such host does",
 			Remedy: "give three hosts the etcd role",
+		})
+	case len(members) > 2 && len(members)%2 == 0:
+		problems = append(problems, Problem{
+			Reason: fmt.Sprintf("etcd survives no more failures with %d members than with one fewer", len(members)),
+			Remedy: "give three or five hosts the etcd role",
 		})
 	}
 	moves := s.any((*hostView).lacksMember) || s.any((*hostView).surplusMember)

@@ -147,6 +147,15 @@ func TestPlansForTheEndpoint(t *testing.T) {
 			s.setVersion("v1.34.4")
 		},
 			says: "apply one of the two first"},
+		"it is the proxy that would be removed": {from: ownProxy, to: "localhost:7443", change: func(s *fixture) {
+			s.host("h2", func(h *HostState) { h.Endpoint.IsUnusedProxy = true })
+		}, says: "h2: spec.controlPlaneEndpoint localhost:7443 is Pando's own proxy"},
+		"it is the floating address that would be removed": {from: ownProxy, to: "10.77.0.100:6443",
+			change: func(s *fixture) { s.State.Network.APIAddress = addressOf(100) },
+			says:   "[spec.controlPlaneEndpoint 10.77.0.100:6443 is the floating address"},
+		"it is a control plane that would be removed": {from: "10.77.0.1:6443", to: "10.77.0.1:6443",
+			change: func(s *fixture) { s.add('c'); s.remove(1) },
+			says:   "h1: it is marked absent, but spec.controlPlaneEndpoint 10.77.0.1:6443 is its API server"},
 		"an earlier release recorded it": {from: balancer, to: "other.example:443", steps: move + "certify h1",
 			change: func(s *fixture) {
 				settings := cloneMap(s.Settings)
@@ -165,5 +174,20 @@ func TestPlansForTheEndpoint(t *testing.T) {
 			}
 			checkPlan(t, s, tt.steps, tt.says)
 		})
+	}
+}
+
+func TestAPlanSaysThatKubeconfigsForThePreviousEndpointStopWorking(t *testing.T) {
+	s := running(t, "cw")
+	s.setEndpoint("new.example:6443")
+	s.host("h1", func(h *HostState) { h.Endpoint.Admin, h.CertSANs = "old.example:443", []string{"old.example"} })
+	for _, kept := range []bool{false, true} {
+		if kept {
+			s.Hosts[0].CertSANs = []string{"old.example"}
+		}
+		notes := fmt.Sprint(Decide(s.Spec, s.op, s.State).Warnings)
+		if strings.Contains(notes, "old.example:443 stop working") == kept {
+			t.Errorf("with the name kept: %t, the notes are %s", kept, notes)
+		}
 	}
 }

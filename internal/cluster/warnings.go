@@ -23,7 +23,7 @@ func warnings(s *snapshot) []Problem {
 			Remedy: "put its manifests under spec.addons, or apply them yourself",
 		})
 	}
-	all = slices.Concat(all, networkWarnings(s), rotationWarnings(s))
+	all = slices.Concat(all, networkWarnings(s), endpointWarnings(s), rotationWarnings(s))
 	if !s.podNetwork {
 		all = append(all, Problem{
 			Reason: "the spec brings no pod network, and nodes are not Ready without one",

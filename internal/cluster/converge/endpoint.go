@@ -35,6 +35,17 @@ func observeKubeProxyEndpoint(ctx context.Context, spec cluster.Spec, api *kubea
 	return err
 }
 
+// observeFormerAPIAddress looks for a floating address while the proxies that serve it are on their way out.
+func observeFormerAPIAddress(ctx context.Context, api *kubeapi.Client, state *cluster.State) (err error) {
+	for _, h := range state.Hosts {
+		if h.Endpoint.UnusedProxy {
+			state.Network.APIAddress, err = api.APIAddress(ctx)
+			break
+		}
+	}
+	return err
+}
+
 // certifyEndpoint returns once the API server, if it runs, has loaded the new certificate.
 func (e *executor) certifyEndpoint(ctx context.Context, t *task) error {
 	node := t.host.Node
@@ -64,8 +75,9 @@ func (e *executor) moveEndpoint(ctx context.Context, t *task) error {
 		}
 	}
 	if err := h.awaitEndpoint(ctx, t.seen.Credentials.CA, min(e.timeout, endpointTimeout)); err != nil {
-		return fmt.Errorf("the cluster's API does not answer it at %s: %w; it stays with its present endpoint",
-			endpoint, err)
+		return fmt.Errorf("the cluster's API does not answer it at %s: %w; it stays with its present endpoint\n"+
+			"correct spec.controlPlaneEndpoint, or have that pass TCP through to port %d of the control planes",
+			endpoint, err, cluster.APIPort)
 	}
 	var wasReady bool
 	err := e.gateway.withAPI(ctx, func(ctx context.Context, api *kubeapi.Client) error {

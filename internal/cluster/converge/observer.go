@@ -205,6 +205,9 @@ func (o *observer) observeThrough(
 	if state.Network, err = api.Network(ctx, o.resolved.Spec.Network); err != nil {
 		return err
 	}
+	if err := observeFormerAPIAddress(ctx, api, state); err != nil {
+		return err
+	}
 	state.Available = true
 	o.addons.observe(ctx, api, state)
 	o.gateway.set(h)

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/pando-k8s/pando/internal/cluster"
 )
@@ -41,6 +42,7 @@ func (rs *ResolvedSpec) readEndpoint(o *Observation) {
 		UnusedProxy: !rs.Spec.LocalProxy && (r.units()[proxyService].exists || r.has("haproxy-config")),
 	}
 	name, _, _ := net.SplitHostPort(endpoint)
+	e.IsUnusedProxy = e.UnusedProxy && r.proxyListensAt(endpoint)
 	// A spec may also name Kubespray's proxy as its endpoint.
 	e.KubesprayProxy = r.has("kubespray-proxy") && (rs.Spec.LocalProxy || name != "localhost" && name != "127.0.0.1")
 	if state.Record.ControlPlane {
@@ -51,6 +53,14 @@ func (rs *ResolvedSpec) readEndpoint(o *Observation) {
 		e.Uncertified = serving != nil && serving.VerifyHostname(name) != nil
 	}
 	state.Endpoint = e
+}
+
+// proxyListensAt reports whether an endpoint leads to Pando's proxy on the host, if that has one.
+func (r report) proxyListensAt(endpoint string) bool {
+	name, port, _ := net.SplitHostPort(endpoint)
+	servesLocalhost := slices.Contains(r["owned-files"], localhostFile) && !r.has("kubespray-proxy")
+	return (name == "127.0.0.1" || strings.EqualFold(name, "localhost")) &&
+		(port == fmt.Sprint(cluster.LocalProxyPort) || port == fmt.Sprint(cluster.APIPort) && servesLocalhost)
 }
 
 // MoveEndpoint points the host's kubeconfigs at the declared endpoint, and restarts the kubelet if its own changes.

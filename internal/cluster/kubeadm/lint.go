@@ -1,7 +1,9 @@
 package kubeadm
 
 import (
+	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pando-k8s/pando/api/v1alpha1"
@@ -27,6 +29,17 @@ func (c *Config) Lint(spec v1alpha1.ClusterSpec) (f Findings) {
 			"set spec.signKubeletCertificates to true")
 	}
 	c.lintKubelets(spec, &f)
+	if local := c.cluster.Etcd.Local; local != nil {
+		at, quota := flagList{at.To("etcd", "local", "extraArgs"), local.ExtraArgs}.find("quota-backend-bytes")
+		if _, err := strconv.ParseInt(quota, 0, 64); quota != "" && err != nil {
+			f.Unworkable.Add(at, `quota-backend-bytes must be a number of bytes, such as "8589934592" for 8 GiB`)
+		}
+	}
+	if endpoint, err := netip.ParseAddrPort(c.Endpoint); err == nil && spec.ControlPlaneEndpoint != nil &&
+		(c.ServiceCIDR.Contains(endpoint.Addr()) || c.PodCIDR.Contains(endpoint.Addr())) {
+		f.Doubtful.Add(validate.Path{"spec", "controlPlaneEndpoint", "host"},
+			"is in the range of the cluster's Services or pods, which a node that starts reaches only after the API")
+	}
 	switch at := at.To("proxy", "disabled"); {
 	case !c.cluster.Proxy.Disabled || spec.Network.Plugin == v1alpha1.NetworkNone:
 	case spec.Network.APIAddress != "":

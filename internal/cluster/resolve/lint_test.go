@@ -53,6 +53,8 @@ func TestWhatCannotWorkIsRefusedWithItsLine(t *testing.T) {
 		{apiFlags("oidc-issuer-url=https://a"), "must be set together"},
 		{apiFlags("authentication-config=/a", "oidc-client-id=k"), "does not go with the oidc-* flags"},
 		{"files: [{path: /ca, roles: [worker]}]\n  " + apiFlags("oidc-ca-file=/ca"), "needs control-plane"},
+		{"kubeadm: {clusterConfiguration: {etcd: {local: {extraArgs: [{name: quota-backend-bytes, value: 8Gi}]}}}}",
+			"must be a number of bytes"},
 
 		{poolWith("sysctls: {net/ipv4/conf/all/forwarding: 0}"), "must be 1"},
 		{poolWith("sysctls: {net.ipv6.conf.all.disable_ipv6: 1}") + "\n  network: {" + dualStack + "}", "must be 0"},
@@ -78,6 +80,7 @@ func TestWhatMayBeAMistakeGetsANote(t *testing.T) {
 		{apiFlags("audit-log-path=-"), "nothing is logged"},
 		{apiFlags("kubelet-certificate-authority=/ca"), "set spec.signKubeletCertificates"},
 		{"kubeadm: {clusterConfiguration: {proxy: {disabled: true}}}", "no Service will work"},
+		{"controlPlaneEndpoint: {host: 10.96.0.1, port: 443}", "in the range of the cluster's Services"},
 		{poolWith("kubeletConfiguration: {maxPods: 300}"), "addresses for only 253 pods"},
 		{poolWith("files: [{path: /a, roles: [worker]}]"), "no host of the pool has"},
 		{"files: [{path: /etc/containerd/conf.d/ca.crt}]", "only the files there that end in .toml"},

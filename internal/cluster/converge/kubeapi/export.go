@@ -67,7 +67,7 @@ func (c *Client) readNetworkObjects(ctx context.Context, objects *export.Objects
 	if !announces {
 		return nil // any other MetalLB is the user's own
 	}
-	if objects.APIAddress, err = c.apiAddress(ctx); err != nil {
+	if objects.APIAddress, err = c.APIAddress(ctx); err != nil {
 		return err
 	}
 	var pool struct {

@@ -30,7 +30,7 @@ func (c *Client) Network(ctx context.Context, declared cluster.Network) (state c
 		state.NotReady, err = c.networkNotReady(ctx)
 	}
 	if err == nil && declared.APIAddress.IsValid() {
-		state.APIAddress, err = c.apiAddress(ctx)
+		state.APIAddress, err = c.APIAddress(ctx)
 	}
 	if err == nil && declared.SignsKubelets {
 		state.PendingRequests, err = c.pendingRequests(ctx)
@@ -116,7 +116,8 @@ func whyNotReady(pod *corev1.Pod) string {
 	return cmp.Or(string(pod.Status.Phase), "Pending")
 }
 
-func (c *Client) apiAddress(ctx context.Context) (netip.Addr, error) {
+// APIAddress returns the floating address that has been assigned, or else an invalid one.
+func (c *Client) APIAddress(ctx context.Context) (netip.Addr, error) {
 	service, err := c.clientset.CoreV1().Services(network.MetalLBNamespace).
 		Get(ctx, network.APIService, metav1.GetOptions{})
 	switch {
