@@ -166,12 +166,22 @@ func (f *clusterFlags) summary(spec cluster.Spec, result clusterResult, took tim
 	case f.deletes:
 		return fmt.Sprintf("Cluster %s is deleted.\n", spec.Name)
 	case f.reboots:
-		return rebootSummary(spec, result, took)
-	case f.rotates != "" && f.rotates != cluster.CARotation:
-		return rotationSummary(spec, f.rotates, took)
+		return rebootSummary(spec, result, took) + f.afterRotations(result.Steps)
+	case f.rotates != "":
+		return rotationSummary(spec, f.rotates, took) + f.afterRotations(result.Steps)
 	case len(result.Steps) == 0:
 		return fmt.Sprintf("Cluster %s is up to date. Nothing to do.\n", spec.Name)
 	}
+	done := fmt.Sprintf("Cluster %s is up to date, after %s.", spec.Name, took.Round(time.Second))
+	if rest := f.afterRotations(result.Steps); rest != "" {
+		return done + "\n" + rest
+	}
+	return fmt.Sprintf("%s To use it:\n\n  %s\n  kubectl --context %s get nodes\n",
+		done, f.kubeconfigCommand(), spec.Name)
+}
+
+// kubeconfigCommand returns the command that merges a new kubeconfig, with this one's way to the hosts.
+func (f *clusterFlags) kubeconfigCommand() string {
 	command := []string{"pando cluster kubeconfig -f", shell.Quote(f.file)}
 	if f.hosts != "" {
 		command = append(command, "--hosts", shell.Quote(f.hosts))
@@ -182,11 +192,5 @@ func (f *clusterFlags) summary(spec cluster.Spec, result clusterResult, took tim
 	if f.knownHosts != "" {
 		command = append(command, "--known-hosts", shell.Quote(f.knownHosts))
 	}
-	if f.rotates != "" {
-		return rotationSummary(spec, f.rotates, took) +
-			"Earlier kubeconfigs no longer work. To get a new one:\n\n  " + strings.Join(command, " ") + " --merge\n"
-	}
-	return fmt.Sprintf(
-		"Cluster %s is up to date, after %s. To use it:\n\n  %s --merge\n  kubectl --context %[1]s get nodes\n",
-		spec.Name, took.Round(time.Second), strings.Join(command, " "))
+	return strings.Join(command, " ") + " --merge"
 }

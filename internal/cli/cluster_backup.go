@@ -51,6 +51,10 @@ The file is encrypted with age: to the passphrase in ` + backup.PassphraseVariab
 					fmt.Fprintf(a.ErrOut, "warning: etcd has no quorum, so the backup holds what %s had, "+
 						"which may lack the latest writes\n", b.Host)
 				}
+				if b.Rotating != "" {
+					fmt.Fprintf(a.ErrOut, "warning: a rotation (%s) is under way, so the backup brings the old keys "+
+						"back; finish it with apply, and take another\n", b.Rotating)
+				}
 				fmt.Fprintf(a.Out, "Wrote %s: %s.\n", output, summarizeBackup(b))
 				return nil
 			})

@@ -48,13 +48,26 @@ before it begins. It is safe to stop at any point: the same command, or any appl
 	return cmd
 }
 
-// rotationSummary is followed by the command that gets a kubeconfig, after a new CA.
 func rotationSummary(spec cluster.Spec, kind cluster.RotationKind, took time.Duration) string {
-	const backUp = "Take a new backup: earlier ones bring the old keys back."
 	what := map[cluster.RotationKind]string{
 		cluster.CARotation:                "new CAs",
 		cluster.EncryptionKeyRotation:     "a new key for Secrets",
 		cluster.ServiceAccountKeyRotation: "a new key for ServiceAccount tokens",
 	}
-	return fmt.Sprintf("Cluster %s has %s, after %s. %s\n", spec.Name, what[kind], took.Round(time.Second), backUp)
+	return fmt.Sprintf("Cluster %s has %s, after %s.\n", spec.Name, what[kind], took.Round(time.Second))
+}
+
+// afterRotations says what is left to do if the steps have finished a rotation, which any command may have begun.
+func (f *clusterFlags) afterRotations(steps []cluster.Step) string {
+	var backUp, logIn string
+	for _, step := range steps {
+		if step.Action != cluster.FinishRotation {
+			continue
+		}
+		backUp = "Take a new backup: earlier ones bring the old keys back.\n"
+		if step.Rotates == cluster.CARotation {
+			logIn = "Earlier kubeconfigs no longer work. To get a new one:\n\n  " + f.kubeconfigCommand() + "\n"
+		}
+	}
+	return backUp + logIn
 }

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -97,6 +99,43 @@ func rotationWarnings(s *snapshot) (all []Problem) {
 			Reason: "pods that call the API keep the CA that they read at their start, and work only as long as " +
 				"the API servers present a certificate that links it to the new one",
 			Remedy: "restart them after the rotation, and get new kubeconfigs",
+		})
+	}
+	if r.Kind != EncryptionKeyRotation && switchesEncryptionOn(s) {
+		r.Kind = cmp.Or(r.Kind, EncryptionKeyRotation)
+		all = append(all, Problem{
+			Reason: "the encryption of Secrets is switched on, and cannot be switched off again",
+			Remedy: "to leave them unencrypted, set " + EncryptionField + " to false",
+		})
+	}
+	return append(all, rotationOutageWarnings(s, r.Kind, s.op.Rotate.Kind)...)
+}
+
+// rotationOutageWarnings warns where the restarts of rotations of those kinds stop the API. A kind may be empty.
+func rotationOutageWarnings(s *snapshot, kinds ...RotationKind) []Problem {
+	controlPlanes := s.names(func(h *hostView) bool { return h.wanted() && h.ControlPlane })
+	switch members := s.names((*hostView).wantsMember); {
+	case cmp.Or(kinds...) != "" && len(controlPlanes) == 1:
+		return []Problem{{Reason: "the API is away each time that its only server restarts for the new keys"}}
+	case slices.Contains(kinds, CARotation) && len(members) > 0 && len(members) < 3:
+		return []Problem{{Reason: "with fewer than three members of etcd, the API is away each time that one restarts"}}
+	}
+	return nil
+}
+
+// KubeconfigWarnings says why a kubeconfig that is issued now may not work, or not for as long as it is valid.
+func KubeconfigWarnings(spec Spec, state State) (all []Problem) {
+	s := newSnapshot(spec, Operation{}, state)
+	if r, _ := rotationUnderWay(s); r.Kind == CARotation {
+		all = append(all, Problem{
+			Reason: describeRotation(r.Kind) + " is under way, so this kubeconfig may stop working",
+			Remedy: "finish it with apply, and then get another",
+		})
+	}
+	if !spec.LocalProxy && s.any(func(h *hostView) bool { return h.Endpoint.Uncertified || h.Endpoint.Admin != "" }) {
+		all = append(all, Problem{
+			Reason: "this kubeconfig leads to " + spec.Endpoint + ", which is not the cluster's endpoint yet",
+			Remedy: "apply the file first",
 		})
 	}
 	return all

@@ -230,3 +230,47 @@ func TestWhichKubeconfigsAreCurrent(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatARotationWarnsOf(t *testing.T) {
+	for _, c := range []struct {
+		roles string
+		// Without a kind, encryption is switched on.
+		kind RotationKind
+		want []string
+	}{
+		{"cw", ServiceAccountKeyRotation, []string{"its only server restarts"}},
+		{"cc", ServiceAccountKeyRotation, nil},
+		{"cc", CARotation, []string{"get new kubeconfigs", "fewer than three members"}},
+		{"ccc", CARotation, []string{"get new kubeconfigs"}},
+		{"c", "", []string{"cannot be switched off again", "its only server restarts"}},
+	} {
+		w, spec := newWorld(t, 1, len(c.roles)), specOf(c.roles)
+		spec.setEncryption(c.kind != "")
+		w.converge(spec, map[Action]int{})
+		spec.setEncryption(true)
+		got := Preview(spec, Operation{Rotate: RotationRequest{Kind: c.kind, Number: 1}}, w.observe(spec)).Warnings
+		says := func(p Problem, want string) bool { return strings.Contains(p.String(), want) }
+		if !slices.EqualFunc(got, c.want, says) {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
+
+func TestAKubeconfigThatMayNotWorkGetsAWarning(t *testing.T) {
+	w, spec := encryptedCluster(t, 1, "cw", 0)
+	check := func(want string) {
+		t.Helper()
+		got := KubeconfigWarnings(spec, State{Hosts: w.observe(spec).Hosts})
+		if !strings.Contains(fmt.Sprint(got), want) {
+			t.Errorf("got %v, want %q", got, want)
+		}
+	}
+	check("[]")
+	w.interruptRotation(spec, CARotation, TrustNewKey)
+	check("may stop working")
+	w.converge(spec, map[Action]int{})
+	spec.setEndpoint("api.example:6443")
+	check("not the cluster's endpoint yet")
+	w.converge(spec, map[Action]int{})
+	check("[]")
+}

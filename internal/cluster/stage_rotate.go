@@ -33,13 +33,17 @@ func continueRotation(s *snapshot) Decision {
 	if d := syncCredentials(s, holder); !d.empty() {
 		return d
 	}
-	unencrypted := func(h *hostView) bool {
-		return h.remainingControlPlane() && h.Record.Settings[EncryptionField] == "false"
-	}
-	if holder == nil && s.spec.Settings[EncryptionField] == "true" && s.any(unencrypted) {
+	if holder == nil && switchesEncryptionOn(s) {
 		r = Rotation{Kind: EncryptionKeyRotation, Number: clusterKeys(s).Encryption + 1}
 	}
 	return nextRotationSteps(s, r)
+}
+
+func switchesEncryptionOn(s *snapshot) bool {
+	unencrypted := func(h *hostView) bool {
+		return h.remainingControlPlane() && h.Record.Settings[EncryptionField] == "false"
+	}
+	return s.spec.Settings[EncryptionField] == "true" && s.any(unencrypted)
 }
 
 // beginRotation begins the rotation that was requested, unless it has been done.
@@ -172,7 +176,7 @@ func rotationStep(s *snapshot, h *hostView, r Rotation, i int) Step {
 	phases := rotationPhases[r.Kind]
 	phase := phases[i]
 	step := h.step(phase.action, phase.reason)
-	step.CertificateLife, step.Record = s.spec.CertificateLife, h.Record
+	step.Rotates, step.CertificateLife, step.Record = r.Kind, s.spec.CertificateLife, h.Record
 	step.Record.Keys.ClusterID = h.ClusterID()
 	step.Record.Rotation = Rotation{Kind: r.Kind, Number: r.Number, Done: phase.action}
 	if !slices.ContainsFunc(phases[i+1:], func(later rotationPhase) bool { return later.audience.includes(h) }) {

@@ -50,6 +50,7 @@ type Step struct {
 	RestoredNodes        map[string]Node `json:"-"` // Restore
 	RestoredCA           string          `json:"-"` // Restore
 	CertificateLife      time.Duration   `json:"-"` // RenewCertificates
+	Rotates              RotationKind    `json:"-"` // the steps of a rotation
 }
 
 // Subject names the host or the addon that the step is about.

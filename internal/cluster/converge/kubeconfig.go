@@ -64,6 +64,11 @@ func (c *Connection) Kubeconfig(
 	return config, nil
 }
 
+// KubeconfigWarnings says why what Kubeconfig has just returned may not work.
+func (c *Connection) KubeconfigWarnings() []cluster.Problem {
+	return cluster.KubeconfigWarnings(c.Spec(), cluster.State{Hosts: c.hosts.states()})
+}
+
 // publicAddress returns where a client should look for a host's API server: where SSH finds the host, unless
 // the certificate lacks that name or this machine cannot resolve it, as with an alias in the SSH config.
 func publicAddress(ctx context.Context, h *hostConn) string {
