@@ -36,9 +36,10 @@ func labelChanges(host *Host, node *Node) []string {
 		}
 	}
 	for _, key := range want.Labels {
-		value, set := node.Labels[key]
-		if !set || value != host.Labels[key] || !slices.Contains(node.Managed.Labels, key) {
+		if value, set := node.Labels[key]; !set || value != host.Labels[key] {
 			changes = append(changes, "set label "+key+"="+host.Labels[key])
+		} else if !slices.Contains(node.Managed.Labels, key) {
+			changes = append(changes, "start managing label "+key)
 		}
 	}
 	for _, key := range node.Managed.Labels {
@@ -48,13 +49,16 @@ func labelChanges(host *Host, node *Node) []string {
 		}
 	}
 	for _, taint := range host.Taints {
-		if !slices.Contains(node.Taints, taint) || !slices.Contains(node.Managed.Taints, TaintID(taint)) {
+		if !slices.Contains(node.Taints, taint) {
 			changes = append(changes, "set taint "+TaintID(taint))
+		} else if !slices.Contains(node.Managed.Taints, TaintID(taint)) {
+			changes = append(changes, "start managing taint "+TaintID(taint))
 		}
 	}
 	for _, id := range node.Managed.Taints {
 		if !slices.Contains(want.Taints, id) {
-			release("taint "+id, slices.ContainsFunc(node.Taints, func(t v1alpha1.Taint) bool { return TaintID(t) == id }))
+			present := slices.ContainsFunc(node.Taints, func(t v1alpha1.Taint) bool { return TaintID(t) == id })
+			release("taint "+id, present)
 		}
 	}
 	if node.Cordoned {

@@ -27,3 +27,16 @@ func TestOnlyWhatANodeHasIsRemoved(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyWhatANodeLacksIsSet(t *testing.T) {
+	host := &Host{Labels: map[string]string{"a": "1"}, Taints: []v1alpha1.Taint{{Key: "b", Effect: "NoSchedule"}}}
+	for want, node := range map[string]Node{
+		"set label a=1, set taint b:NoSchedule":                     {Labels: map[string]string{"a": "2"}},
+		"start managing label a, start managing taint b:NoSchedule": {Labels: host.Labels, Taints: host.Taints},
+		"": {Labels: host.Labels, Taints: host.Taints, Managed: host.ManagedLabels()},
+	} {
+		if got := strings.Join(labelChanges(host, &node), ", "); got != want {
+			t.Errorf("the changes are %q, want %q", got, want)
+		}
+	}
+}
