@@ -1,5 +1,7 @@
 package cluster
 
+import "strings"
+
 // HostEndpoint says how far a host is from reaching the API at the declared endpoint alone.
 // The zero value is a host that does.
 type HostEndpoint struct {
@@ -24,3 +26,12 @@ const PreviousEndpointKey = "previous endpoint"
 
 // endpointField is in the host records that earlier releases wrote, when the endpoint could not change.
 const endpointField = "spec.controlPlaneEndpoint"
+
+// splitEndpoint returns the host and the port of host:port, or nothing for any other text.
+func splitEndpoint(endpoint string) (name, port string) {
+	i := strings.LastIndex(endpoint, ":")
+	if i < 0 {
+		return "", ""
+	}
+	return strings.Trim(endpoint[:i], "[]"), endpoint[i+1:]
+}

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 
@@ -140,7 +139,7 @@ func checkEndpointStays(s *snapshot) []Problem {
 		return nil
 	}
 	var all groupedProblems
-	name, port, _ := net.SplitHostPort(s.spec.Endpoint)
+	name, port := splitEndpoint(s.spec.Endpoint)
 	endpoint := "spec.controlPlaneEndpoint " + s.spec.Endpoint
 	for _, h := range s.hosts {
 		ownAPIServer := port == fmt.Sprint(APIPort) && (name == h.Address || name == h.Record.IP.String())
@@ -164,8 +163,10 @@ func checkEndpointStays(s *snapshot) []Problem {
 func endpointWarnings(s *snapshot) []Problem {
 	for _, h := range s.hosts {
 		previous := cmp.Or(h.Endpoint.Admin, s.state.Revisions[KubeProxy][PreviousEndpointKey])
-		name, _, _ := net.SplitHostPort(previous)
-		if h.remainingControlPlane() && slices.Contains(certSANsBeyond(h, h.HostState.CertSANs, h.Host.CertSANs), name) {
+		name, _ := splitEndpoint(previous)
+		dropped := slices.Contains(certSANsBeyond(h, h.HostState.CertSANs, h.Host.CertSANs), name)
+		// No kubeconfig outside the cluster names a node's own proxy.
+		if h.remainingControlPlane() && dropped && name != "127.0.0.1" {
 			return []Problem{{
 				Reason: "kubeconfigs that name the previous endpoint " + previous + " stop working",
 				Remedy: "get new ones afterwards, or keep " + name +

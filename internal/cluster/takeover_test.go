@@ -190,4 +190,8 @@ func TestAPlanSaysThatKubeconfigsForThePreviousEndpointStopWorking(t *testing.T)
 			t.Errorf("with the name kept: %t, the notes are %s", kept, notes)
 		}
 	}
+	s.host("h1", func(h *HostState) { h.Endpoint.Admin, h.CertSANs = ownProxy, []string{"127.0.0.1"} })
+	if notes := Decide(s.Spec, s.op, s.State).Warnings; len(notes) > 0 {
+		t.Errorf("leaving the nodes' proxies has the notes %v", notes)
+	}
 }
