@@ -77,15 +77,28 @@ func bundleWithContainerd2(t *testing.T, version string) string {
 	return bundle
 }
 
-// releaseEtcd takes out of an exported Cluster what holds etcd at its version: the pin, and a flag that only 3.5 has.
-func (s *testCluster) releaseEtcd() {
+// prepareUpgrade gives an exported Cluster a later version, and takes out what holds etcd at its own. An etcd 3.5 of
+// Kubespray's first has to be rid of its v2 API, as the refusals say.
+func (s *testCluster) prepareUpgrade(version, bundle string) {
 	s.Helper()
-	s.Spec.Etcd.Version = ""
-	const flag = `{"name":"enable-v2","value":"true"},`
-	if config := s.Spec.Kubeadm.ClusterConfiguration; bytes.Contains(config.Raw, []byte(flag)) {
-		s.refused("apply", "enable-v2")
-		config.Raw = bytes.Replace(config.Raw, []byte(flag), nil, 1)
+	present, pin, presentBundle := s.Spec.Version, s.Spec.Etcd.Version, s.bundle
+	upgrade := func() { s.Spec.Version, s.Spec.Etcd.Version, s.bundle = version, "", bundle }
+	config := s.Spec.Kubeadm.ClusterConfiguration
+	replace := func(from, to string) { config.Raw = bytes.Replace(config.Raw, []byte(from), []byte(to), 1) }
+	const flag, count = `{"name":"enable-v2","value":"true"},`, `"snapshot-count","value":`
+	upgrade()
+	if !bytes.Contains(config.Raw, []byte(flag)) {
+		return
 	}
+	s.refused("apply", "enable-v2")
+	replace(flag, "")
+	s.refused("apply", "without enable-v2, and with snapshot-count 1")
+
+	s.Spec.Version, s.Spec.Etcd.Version, s.bundle = present, pin, presentBundle
+	replace(count+`"100000"`, count+`"1"`)
+	s.apply()
+	replace(count+`"1"`, count+`"100000"`)
+	upgrade()
 }
 
 // TestKubesprayTakeover exports and adopts a cluster of the minor before that is laid out as Kubespray's, and upgrades
@@ -108,7 +121,7 @@ func TestKubesprayTakeover(t *testing.T) {
 	if after := s.footprint(1) + s.footprint(5); after != before {
 		t.Errorf("the export changed the hosts from\n%s\nto\n%s", before, after)
 	}
-	for _, text := range []string{"PRIVATE KEY", "0123456789abcdef", "a plan "} {
+	for _, text := range []string{"PRIVATE KEY", "0123456789abcdef", "hostnameOverride", "a plan "} {
 		if strings.Contains(exported.stdout+exported.stderr, text) {
 			t.Errorf("the export has %q in it:\n%s", text, exported.stdout)
 		}
@@ -141,8 +154,7 @@ func TestKubesprayTakeover(t *testing.T) {
 	s.checkExportedAgain(1)
 	s.followGuides("kubespray")
 
-	s.Spec.Version, s.bundle = version, nextBundle
-	s.releaseEtcd()
+	s.prepareUpgrade(version, nextBundle)
 	s.apply()
 	api, service := stopWriter(), stopCustomer()
 	t.Logf("the Service was away for at most %.1fs", service.Seconds())

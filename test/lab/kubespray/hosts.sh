@@ -207,4 +207,7 @@ install_host() {
 	if is_control_plane "$1"; then install_etcd "$1"; else install_nginx "$1"; fi
 }
 each install_host
+# With the v2 API on, this check leaves a request of that API in etcd's log.
+on "$first" "cd /etc/ssl/etcd/ssl && curl -fsS --retry 30 --retry-delay 1 --retry-all-errors --cacert ca.pem \
+	--cert member-${names[$first]}.pem --key member-${names[$first]}-key.pem https://127.0.0.1:2379/health" >&2
 stage installed
