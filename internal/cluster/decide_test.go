@@ -293,6 +293,25 @@ func TestEtcdIsAdvisedToRepairItsMembersBefore36(t *testing.T) {
 	}
 }
 
+func TestEtcdMustLeaveItsV2APIBefore36(t *testing.T) {
+	for _, tt := range []struct {
+		pinned, enabled string
+		blocked         bool
+	}{{"", "true", true}, {"", "false", false}, {"3.5.21-0", "true", false}} {
+		s := running(t, "ccc")
+		s.setVersion("v1.34.3")
+		s.set(Etcd, TagKey, tt.pinned)
+		s.host("h2", func(h *HostState) {
+			h.EtcdTag = "3.5.21-0"
+			h.Revisions = h.Revisions.with(Revisions{Etcd: {VersionKey: "v1.33.1", "--enable-v2": tt.enabled}})
+		})
+		blockers := fmt.Sprint(Decide(s.Spec, s.op, s.State).Blockers)
+		if strings.Contains(blockers, "without enable-v2, and with snapshot-count 1") != tt.blocked {
+			t.Errorf("%+v: the blockers are %s", tt, blockers)
+		}
+	}
+}
+
 func TestPredictLeavesItsInput(t *testing.T) {
 	spec := specOf("c")
 	state := bareHosts(spec)
