@@ -62,7 +62,7 @@ func checkEtcdUpgrade(s *snapshot) []Problem {
 			return []Problem{h.problem(
 				"its etcd runs with "+v2+", and etcd "+h.nextEtcdTag()+" crashes on the v2 requests in its log",
 				"first apply the present version with spec.etcd.version "+h.EtcdTag+", without "+v2+
-					", and with snapshot-count 1 in etcd's extraArgs; take both settings out for the upgrade")}
+					", and with snapshot-count 100 in etcd's extraArgs; take both settings out for the upgrade")}
 		}
 	}
 	return nil

@@ -306,7 +306,7 @@ func TestEtcdMustLeaveItsV2APIBefore36(t *testing.T) {
 			h.Revisions = h.Revisions.with(Revisions{Etcd: {VersionKey: "v1.33.1", "--enable-v2": tt.enabled}})
 		})
 		blockers := fmt.Sprint(Decide(s.Spec, s.op, s.State).Blockers)
-		if strings.Contains(blockers, "without enable-v2, and with snapshot-count 1") != tt.blocked {
+		if strings.Contains(blockers, "without enable-v2, and with snapshot-count 100") != tt.blocked {
 			t.Errorf("%+v: the blockers are %s", tt, blockers)
 		}
 	}

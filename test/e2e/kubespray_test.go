@@ -92,12 +92,12 @@ func (s *testCluster) prepareUpgrade(version, bundle string) {
 	}
 	s.refused("apply", "enable-v2")
 	replace(flag, "")
-	s.refused("apply", "without enable-v2, and with snapshot-count 1")
+	s.refused("apply", "without enable-v2, and with snapshot-count 100")
 
 	s.Spec.Version, s.Spec.Etcd.Version, s.bundle = present, pin, presentBundle
-	replace(count+`"100000"`, count+`"1"`)
+	replace(count+`"100000"`, count+`"100"`)
 	s.apply()
-	replace(count+`"1"`, count+`"100000"`)
+	replace(count+`"100"`, count+`"100000"`)
 	upgrade()
 }
 
