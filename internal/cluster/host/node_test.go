@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -22,6 +23,18 @@ func TestGistKeepsTheCauseOfAPanic(t *testing.T) {
 	cmd.Stdin = strings.NewReader("starting\n" + cause + "\ngoroutine 1 [running]:\n" + strings.Repeat(frame,
 		9) + "main.main()\n")
 	if got, err := cmd.Output(); err != nil || string(got) != cause {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestTheTailOfALogHasTheCauseOfAPanic(t *testing.T) {
+	const prefix, cause = "2026-01-01T00:00:00Z stderr F ", "panic: detected disallowed v2 WAL\n"
+	frame := prefix + "go.etcd.io/etcd/pkg/v3/schedule.job.Do(...)\n" + prefix + "\t/etcd/schedule.go:41\n"
+	log := filepath.Join(t.TempDir(), "0.log")
+	if err := os.WriteFile(log, []byte(prefix+cause+strings.Repeat(frame, 20)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := exec.Command("sh", "-euc", tailScript, "sh", log).Output(); err != nil || string(got) != cause {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

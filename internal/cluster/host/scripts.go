@@ -36,6 +36,7 @@ var (
 	reissueScript       = script("reissue-apiserver-cert")
 	recordOwnedScript   = script("record-owned")
 	diagnoseScript      = script("logs", "chains", "diagnose")
+	tailScript          = script("logs", "tail")
 	kubeadmScript       = script("logs", "revisions", "kubeadm")
 	haproxyScript       = script("haproxy")
 	commitScript        = script("revisions", "commit")

@@ -236,7 +236,7 @@ sort -V`
 // Tail returns the end of a container's log, redacted and indented.
 func (u *Update) Tail(ctx context.Context, log string) string {
 	// The lines only add to an error, so a failure to get them is ignored.
-	output, _ := u.node.Conn.Run(ctx, ssh.Script(`tail -n 12 -- "$1" | cut -d' ' -f4- | cut -c-400`, log))
+	output, _ := u.node.Conn.Run(ctx, ssh.Script(tailScript, log))
 	return indent(redact.Log(string(output)))
 }
 
