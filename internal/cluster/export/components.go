@@ -111,6 +111,7 @@ func (c *conversion) omitKubeletFlags(h Host) {
 	everyNode := []string{
 		"node-ip", "address", "hostname-override", "config", "kubeconfig", "bootstrap-kubeconfig",
 		"container-runtime-endpoint", "pod-infra-container-image",
+		"register-with-taints", // kubeadm sets it from the host's taints
 	}
 	if c.spec.CloudProvider != "" {
 		everyNode = append(everyNode, "cloud-provider")

@@ -143,7 +143,7 @@ apiServer:
 		h.Foreign = host.Foreign{Kubespray: true, LocalhostProxy: i == 2, ContainerdDropIn: dropIn}
 		observed := state.Hosts[h.Name]
 		observed.Revisions[cluster.Kubelet]["clusterDNS"] = `["169.254.25.10"]`
-		observed.KubeletFlags = []string{"node-ip", "v"}
+		observed.KubeletFlags = []string{"node-ip", "register-with-taints", "v"}
 		observed.CertSANs = []string{"cp1", "cp2", "localhost"}
 		state.Hosts[h.Name] = observed
 	}
@@ -193,7 +193,8 @@ kubeadm:
 	contains(t, omitted, "cp1, cp2, w1: the kubelet's flag --v stays", "DNS is not kubeadm's",
 		"w1: a plan is refused: it runs Docker", "w1: a plan changes this: containerd: x",
 		"cp2: a plan changes this: etcd: --max-wals")
-	if strings.Contains(omitted, "kube-") || strings.Contains(omitted, "node-ip") {
+	if strings.Contains(omitted, "kube-") || strings.Contains(omitted, "node-ip") ||
+		strings.Contains(omitted, "taints") {
 		t.Errorf("it lists what every adoption does: %s", omitted)
 	}
 }
