@@ -3,7 +3,6 @@ package planfile
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -86,27 +85,6 @@ func publicID(id apply.ObjectID) apply.ObjectID {
 		id.Name = withoutHashes(id.Name)
 	}
 	return id
-}
-
-// randomPaths lists the fields in which two renderings of one object differ.
-func randomPaths(path string, a, b any) (paths []string) {
-	mapA, isMapA := a.(map[string]any)
-	mapB, isMapB := b.(map[string]any)
-	listA, isListA := a.([]any)
-	listB, isListB := b.([]any)
-	switch {
-	case isMapA && isMapB:
-		for _, name := range slices.Sorted(maps.Keys(mapA)) {
-			paths = append(paths, randomPaths(fieldpath.Child(path, name), mapA[name], mapB[name])...)
-		}
-	case isListA && isListB && len(listA) == len(listB):
-		for i := range listA {
-			paths = append(paths, randomPaths(fieldpath.Index(path, i), listA[i], listB[i])...)
-		}
-	case !reflect.DeepEqual(a, b):
-		paths = []string{path}
-	}
-	return paths
 }
 
 // splitRandom returns an object with a placeholder in each random field, and the values of those fields.

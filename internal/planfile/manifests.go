@@ -93,7 +93,7 @@ func NewForManifests(ctx context.Context, client *kube.Client, preview Preview) 
 	for _, o := range in.Objects {
 		var random []string
 		if other, found := second.find(idOf(o)); found {
-			random = randomPaths("", o.Object, other.Object)
+			random = chart.DifferingPaths("", o.Object, other.Object)
 		}
 		p.Input = append(p.Input, k.describeInput(o, random))
 	}
@@ -101,7 +101,7 @@ func NewForManifests(ctx context.Context, client *kube.Client, preview Preview) 
 		// Hooks are paired by position, since their names may be random too.
 		i, random := in.hookIndex(run), []string(nil)
 		if len(in.Hooks) == len(again.Hooks) && in.Hooks[i].GetKind() == again.Hooks[i].GetKind() {
-			random = randomPaths("", in.Hooks[i].Object.Object, again.Hooks[i].Object.Object)
+			random = chart.DifferingPaths("", in.Hooks[i].Object.Object, again.Hooks[i].Object.Object)
 		}
 		p.Hooks = append(p.Hooks, hook{run.Event, k.describeInput(in.Hooks[i].Object, random)})
 	}

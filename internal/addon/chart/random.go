@@ -39,7 +39,7 @@ func (r *rendering) settleRandomValues(ctx context.Context, first *Rendered) (*R
 		return nil, err
 	}
 	for i, object := range settled.Objects[:min(len(settled.Objects), len(next.Objects))] {
-		paths := differingPaths("", object.Object, next.Objects[i].Object)
+		paths := DifferingPaths("", object.Object, next.Objects[i].Object)
 		if len(paths) == 0 {
 			continue
 		}
@@ -52,7 +52,8 @@ func (r *rendering) settleRandomValues(ctx context.Context, first *Rendered) (*R
 	return settled, nil
 }
 
-func differingPaths(path string, a, b any) (paths []string) {
+// DifferingPaths lists the fields below path in which two renderings of one object differ.
+func DifferingPaths(path string, a, b any) (paths []string) {
 	mapA, isMapA := a.(map[string]any)
 	mapB, isMapB := b.(map[string]any)
 	listA, isListA := a.([]any)
@@ -60,11 +61,11 @@ func differingPaths(path string, a, b any) (paths []string) {
 	switch {
 	case isMapA && isMapB:
 		for _, key := range slices.Sorted(maps.Keys(mapA)) {
-			paths = append(paths, differingPaths(fieldpath.Child(path, key), mapA[key], mapB[key])...)
+			paths = append(paths, DifferingPaths(fieldpath.Child(path, key), mapA[key], mapB[key])...)
 		}
 	case isListA && isListB && len(listA) == len(listB):
 		for i := range listA {
-			paths = append(paths, differingPaths(fieldpath.Index(path, i), listA[i], listB[i])...)
+			paths = append(paths, DifferingPaths(fieldpath.Index(path, i), listA[i], listB[i])...)
 		}
 	case !reflect.DeepEqual(a, b):
 		paths = []string{path}
