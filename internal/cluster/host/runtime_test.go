@@ -22,6 +22,7 @@ ctr() {
 	fi
 }
 discard_empty_chains() { :; }
+enable_service() { :; }
 `
 
 func TestAChangeThatBreaksContainerdIsUndone(t *testing.T) {

@@ -8,7 +8,7 @@ if [ -f /run/pando/certificates.yaml ]; then
 fi
 # kubeadm join would point the API server at a member on this host.
 if [ -f /run/pando/manifests.yaml ]; then kubeadm init phase control-plane all --config /run/pando/manifests.yaml; fi
-systemctl enable -q --no-reload kubelet
+enable_service kubelet
 systemctl reset-failed kubelet 2>/dev/null || true
 kubeadm "$@" --config /run/pando/kubeadm.yaml &
 kubeadm_pid=$!

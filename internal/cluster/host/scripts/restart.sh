@@ -3,6 +3,6 @@ status=0
 systemctl daemon-reload
 for service; do
 	systemctl reset-failed "$service" 2>/dev/null || true
-	systemctl enable -q --no-reload "$service" && systemctl restart "$service" || status=1
+	enable_service "$service" && systemctl restart "$service" || status=1
 done
 exit $status

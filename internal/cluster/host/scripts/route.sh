@@ -10,7 +10,7 @@ if ! sh /etc/pando/network.sh; then
 	rm /etc/pando/routes
 	exit 1
 fi
-systemctl enable -q --no-reload pando-network
+enable_service pando-network
 systemctl start pando-network
 
 device=$(ip -o -4 addr show to "$1/32" | { read -r _ name _ && echo "$name"; })

@@ -38,7 +38,7 @@ rm -f -- "$@"
 if grep -sqx kernel /var/lib/pando/restart; then configure_kernel; fi
 discard_empty_chains
 systemctl daemon-reload
-systemctl enable -q --no-reload containerd
+enable_service containerd
 cause='' restored=''
 if grep -sqx containerd /var/lib/pando/restart; then
 	cause=$(bring_up restart)
