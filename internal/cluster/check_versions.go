@@ -56,13 +56,10 @@ func checkEtcdUpgrade(s *snapshot) []Problem {
 		if err := versions.CheckEtcdPath(h.EtcdTag, h.nextEtcdTag()); err != nil {
 			return []Problem{{Reason: err.Error()}}
 		}
-		// With that flag even /health is logged as a v2 request, and a member replays all since its last snapshot.
-		const v2 = "enable-v2"
-		if h.Revisions[Etcd]["--"+v2] == "true" && versions.EtcdRemoved(h.nextEtcdTag(), v2) != "" {
-			return []Problem{h.problem(
-				"its etcd runs with "+v2+", and etcd "+h.nextEtcdTag()+" crashes on the v2 requests in its log",
-				"first apply the present version with spec.etcd.version "+h.EtcdTag+", without "+v2+
-					", and with snapshot-count 100 in etcd's extraArgs; take both settings out for the upgrade")}
+		reason, remedy := versions.EtcdV2Crash(h.Revisions[Etcd]["--"+versions.EtcdV2Flag], h.nextEtcdTag())
+		if reason != "" {
+			return []Problem{h.problem(reason, remedy+", with spec.etcd.version "+h.EtcdTag+
+				"; take both settings out for the upgrade")}
 		}
 	}
 	return nil

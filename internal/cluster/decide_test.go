@@ -297,7 +297,7 @@ func TestEtcdMustLeaveItsV2APIBefore36(t *testing.T) {
 	for _, tt := range []struct {
 		pinned, enabled string
 		blocked         bool
-	}{{"", "true", true}, {"", "false", false}, {"3.5.21-0", "true", false}} {
+	}{{"", "true", true}, {"", "True", true}, {"", "false", false}, {"3.5.21-0", "true", false}} {
 		s := running(t, "ccc")
 		s.setVersion("v1.34.3")
 		s.set(Etcd, TagKey, tt.pinned)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -68,10 +69,16 @@ func (h *hostView) etcdQuota() int64 {
 	if h.member != nil && h.member.QuotaBytes > 0 {
 		return h.member.QuotaBytes
 	}
-	if quota, _ := strconv.ParseInt(h.Revisions[Etcd][etcdQuotaFlag], 10, 64); quota > 0 {
+	if quota := etcdQuotaIn(h.Revisions); quota > 0 {
 		return quota
 	}
 	return defaultEtcdQuota
+}
+
+// etcdQuotaIn reads the quota from etcd's flags, as etcd does. A negative one means that there is none.
+func etcdQuotaIn(r Revisions) int64 {
+	quota, _ := strconv.ParseInt(r[Etcd][etcdQuotaFlag], 0, 64)
+	return cmp.Or(quota, defaultEtcdQuota)
 }
 
 // wantsMember reports whether the host should have a member of etcd.

@@ -3,7 +3,6 @@ package cluster
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/pando-k8s/pando/internal/text/shorten"
 )
@@ -115,10 +114,7 @@ func compactEtcd(s *snapshot) Decision {
 
 // checkEtcdQuota refuses to lower the quota below what a database takes already.
 func checkEtcdQuota(s *snapshot) []Problem {
-	quota, _ := strconv.ParseInt(s.spec.Revisions[Etcd][etcdQuotaFlag], 0, 64)
-	if quota == 0 {
-		quota = defaultEtcdQuota
-	}
+	quota := etcdQuotaIn(s.spec.Revisions)
 	var all groupedProblems
 	for _, h := range s.hosts {
 		if h.joined() && h.wantsMember() && h.member != nil && quota > 0 &&

@@ -46,13 +46,10 @@ func (c *Config) Rejected() validate.Errors {
 	if local := cc.Etcd.Local; local != nil {
 		for i, a := range local.ExtraArgs {
 			at := at.To("etcd", "local", "extraArgs").Index(i)
-			switch minor := versions.EtcdRemoved(cmp.Or(local.ImageTag, c.release.Components.Etcd), a.Name); {
-			case minor == "":
-			case a.Name == "enable-v2" && servesV2(a.Value):
-				errs.Add(at, "etcd lost the flag --%s in %s, and crashes on the requests that it left in the log; "+
-					"if etcd 3.5 runs with it, first apply without it at that version, with snapshot-count 100",
-					a.Name, minor)
-			default:
+			tag := cmp.Or(local.ImageTag, c.release.Components.Etcd)
+			if reason, remedy := versions.EtcdV2Crash(a.Value, tag); a.Name == versions.EtcdV2Flag && reason != "" {
+				errs.Add(at, "%s; remove it, but if etcd 3.5 runs with it, %s", reason, remedy)
+			} else if minor := versions.EtcdRemoved(tag, a.Name); minor != "" {
 				reject(at, "etcd lost the flag --"+a.Name+" in "+minor)
 			}
 		}
@@ -69,13 +66,6 @@ func (c *Config) Rejected() validate.Errors {
 		}
 	}
 	return errs
-}
-
-// servesV2 reads the value of --enable-v2. With it, even a request for /health goes into etcd's log, and stays
-// in the part that a start replays until the member next takes a snapshot.
-func servesV2(value string) bool {
-	on, _ := strconv.ParseBool(value)
-	return on
 }
 
 // gatesIn reads the value of --feature-gates. Any other flag has none.

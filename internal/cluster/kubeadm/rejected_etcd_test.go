@@ -12,7 +12,7 @@ import (
 
 func TestEtcdV2MustGoBeforeTheUpgrade(t *testing.T) {
 	const document = `{"etcd": {"local": {"extraArgs": [{"name": "enable-v2", "value": %q}]}}}`
-	for value, want := range map[string]string{"true": "first apply without it", "false": "in 3.6; remove it"} {
+	for value, want := range map[string]string{"true": "first apply the versions", "false": "in 3.6; remove it"} {
 		config, _ := New(&v1alpha1.Cluster{Spec: v1alpha1.ClusterSpec{Version: "v1.34.3", Kubeadm: v1alpha1.Kubeadm{
 			ClusterConfiguration: &runtime.RawExtension{Raw: fmt.Appendf(nil, document, value)},
 		}}})

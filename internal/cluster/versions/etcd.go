@@ -3,6 +3,7 @@ package versions
 import (
 	"fmt"
 	"slices"
+	"strconv"
 )
 
 // EtcdRelease is one minor version of etcd.
@@ -60,4 +61,20 @@ func EtcdRemoved(tag, flag string) string {
 		}
 	}
 	return ""
+}
+
+// EtcdV2Flag switches on etcd's v2 API. With it, even a request for /health goes into the log as a v2 request, and
+// stays in the part that a start replays until the member next takes a snapshot.
+const EtcdV2Flag = "enable-v2"
+
+// EtcdV2Crash says why a member that ran with that value of EtcdV2Flag cannot go to tag, and what to do. If it can,
+// both are empty.
+func EtcdV2Crash(value, tag string) (reason, remedy string) {
+	minor := EtcdRemoved(tag, EtcdV2Flag)
+	if on, _ := strconv.ParseBool(value); !on || minor == "" {
+		return "", ""
+	}
+	return "etcd lost the flag --" + EtcdV2Flag + " in " + minor + ", and crashes on the v2 requests left in its log",
+		"first apply the versions of Kubernetes and etcd that now run, without " + EtcdV2Flag +
+			", and with snapshot-count 100 in etcd's extraArgs"
 }
