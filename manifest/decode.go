@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -80,8 +79,8 @@ type typeChecker struct {
 }
 
 func (c *typeChecker) report(path []string, problem string) {
-	name := cmp.Or(fieldpath.Join(path...), "the document")
-	c.errs = append(c.errs, errorAt(c.document.locate(path), "%s %s", name, problem))
+	err := &fieldpath.Error{Path: slices.Clone(path), Problem: problem}
+	c.errs = append(c.errs, &Error{Position: c.document.locate(path), Err: err})
 }
 
 func (c *typeChecker) check(value any, t reflect.Type, path []string) {

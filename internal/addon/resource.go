@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -72,25 +71,11 @@ func relocate(err error, object manifest.Object) error {
 	if located, ok := errors.AsType[*manifest.Error](err); ok {
 		err = located.Err
 	}
-	return &manifest.Error{Position: object.At(fieldNamedBy(err.Error(), object.Object, nil)...), Err: err}
-}
-
-// fieldNamedBy returns the path of the field that a message starts with. value is the object's part at path.
-func fieldNamedBy(message string, value any, path []string) []string {
-	children, _ := value.(map[string]any)
-	if items, isList := value.([]any); isList {
-		children = map[string]any{}
-		for i, item := range items {
-			children[strconv.Itoa(i)] = item
-		}
+	var path []string
+	if field, ok := errors.AsType[*fieldpath.Error](err); ok {
+		path = field.Path
 	}
-	for step, child := range children {
-		below := append(slices.Clip(path), step)
-		if rest, ok := strings.CutPrefix(message, fieldpath.Join(below...)); ok && strings.IndexAny(rest, " .[") == 0 {
-			return fieldNamedBy(message, child, below)
-		}
-	}
-	return path
+	return &manifest.Error{Position: object.At(path...), Err: err}
 }
 
 // InDependencyOrder returns Addons in their order, except that each follows those among them that it depends on.

@@ -2,6 +2,7 @@
 package fieldpath
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 )
@@ -33,3 +34,11 @@ func Join(steps ...string) (path string) {
 	}
 	return path
 }
+
+// Error is a problem with one field. Problem completes a sentence that starts with the field's path.
+type Error struct {
+	Path    []string
+	Problem string
+}
+
+func (e *Error) Error() string { return cmp.Or(Join(e.Path...), "the document") + " " + e.Problem }
