@@ -31,7 +31,7 @@ func (n *Node) Stage(
 	}
 	stale := slices.Concat([]string{installRecordFile}, slices.Collect(maps.Keys(in.artifacts.programs)),
 		slices.Collect(maps.Keys(seen.staged.Programs)))
-	if err := n.removeStaged(ctx, stale); err != nil {
+	if err := in.removeStaged(ctx, stale); err != nil {
 		return err
 	}
 	in.chooseUpdates()
@@ -125,12 +125,13 @@ func (in *installation) checkStagedPrograms(ctx context.Context, sent []string) 
 	return nil
 }
 
-func (n *Node) removeStaged(ctx context.Context, paths []string) error {
-	command := []string{"rm", "-f", "--"}
+func (in *installation) removeStaged(ctx context.Context, paths []string) error {
+	var staged []string
 	for _, path := range paths {
-		command = append(command, stagedPath(path))
+		staged = append(staged, stagedPath(path))
 	}
-	_, err := n.Conn.Run(ctx, ssh.Cmd(command...))
+	in.transfers.Forget(in.Host.Name, staged)
+	_, err := in.Conn.Run(ctx, ssh.Cmd(append([]string{"rm", "-f", "--"}, staged...)...))
 	return err
 }
 

@@ -39,8 +39,11 @@ func (x *Exchange) sendDirectly(
 	}
 	command := ssh.Script(takeScript+c.script+fromSSHScript, append([]string{noGzip}, c.args...)...)
 	sent, began := &countingReader{from: content}, time.Now()
-	command.Stdin = sent
-	_, err = to.Conn.Run(ctx, command)
+	err = unlessStalled(ctx, stallLimit, c, func(ctx context.Context, progressed func()) error {
+		command.Stdin, sent.progressed = sent, progressed
+		_, err := to.Conn.Run(ctx, command)
+		return err
+	})
 	if exit, ok := errors.AsType[*ssh.ExitError](err); ok && exit.Code == noGzipStatus && noGzip != "" {
 		x.noteNoGzip(to.Name)
 		return x.sendDirectly(ctx, to, c, open, false)
@@ -97,12 +100,14 @@ func gzipped(content io.Reader) io.ReadCloser {
 }
 
 type countingReader struct {
-	from  io.Reader
-	count atomic.Int64
+	from       io.Reader
+	progressed func()
+	count      atomic.Int64
 }
 
 func (r *countingReader) Read(p []byte) (int, error) {
 	n, err := r.from.Read(p)
 	r.count.Add(int64(n))
+	r.progressed()
 	return n, err
 }

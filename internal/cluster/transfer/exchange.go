@@ -77,6 +77,16 @@ func (x *Exchange) SetHost(h Host, has Inventory) {
 	x.broadcast()
 }
 
+// Forget takes the programs at those paths out of a host's inventory.
+func (x *Exchange) Forget(host string, paths []string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if m := x.byName[host]; m != nil {
+		maps.DeleteFunc(m.has, func(_, path string) bool { return slices.Contains(paths, path) })
+		x.broadcast()
+	}
+}
+
 // TakeNotes returns what the user should know of the transfers since the last call.
 func (x *Exchange) TakeNotes() []cluster.Problem {
 	x.mu.Lock()

@@ -142,6 +142,51 @@ func TestAnotherArchitectureIsSentOnceToo(t *testing.T) {
 	})
 }
 
+func TestTheFirstHostOfAnotherArchitectureGetsANote(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFleet(false)
+		f.SetHost(Host{Name: "running", Arch: "amd64"}, Inventory{"pause amd64": ""})
+		f.add(1, "arm64", false)
+		f.run(t)
+		if notes := f.TakeNotes(); len(notes) != 1 || !strings.HasSuffix(notes[0].Reason, "has them for arm64") {
+			t.Errorf("the notes are %v", notes)
+		}
+	})
+}
+
+func TestNoHostIsAskedForWhatItHasRemoved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFleet(false)
+		f.SetHost(Host{Name: "staged", Arch: "amd64"}, Inventory{"kubelet amd64": "/kubelet.next"})
+		f.Forget("staged", []string{"/kubelet.next"})
+		f.add(1, "amd64", false)
+		f.run(t)
+	})
+}
+
+func TestOnlyATransferThatStallsIsCancelled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		hang := func(ctx context.Context, progressed func()) error {
+			for range 30 {
+				time.Sleep(time.Minute)
+				progressed()
+			}
+			<-ctx.Done()
+			return ctx.Err()
+		}
+		err := unlessStalled(t.Context(), stallLimit, consumer{what: "import images"}, hang)
+		if took := time.Since(began); !errors.Is(err, errStalled) || took != 30*time.Minute+stallLimit {
+			t.Errorf("after %s on the simulated clock: %v", took, err)
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		if err := unlessStalled(ctx, stallLimit, consumer{}, hang); !errors.Is(err, context.Canceled) {
+			t.Errorf("a run that was interrupted ends with %v", err)
+		}
+	})
+}
+
 func TestWorkersThatCannotReachOneAnotherUseAControlPlane(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFleet(false)

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
@@ -54,8 +55,18 @@ func (e *peerError) remedy() string {
 	return "open that port between the hosts, or set spec.directTransfer"
 }
 
-// run starts the receiver and, once that listens, the sender. Only the receiver can tell whether it worked.
+// sendLimit is more than accept.sh waits in all.
+func (t *peerTransfer) sendLimit() time.Duration { return time.Duration(2+t.size>>24) * time.Minute }
+
+// run carries the transfer out. The scripts limit the time for sending, but not that of the consumer.
 func (t *peerTransfer) run(ctx context.Context) error {
+	return unlessStalled(ctx, t.sendLimit()+stallLimit, t.consumer, func(ctx context.Context, _ func()) error {
+		return t.connect(ctx)
+	})
+}
+
+// connect starts the receiver and, once that listens, the sender. Only the receiver can tell whether it worked.
+func (t *peerTransfer) connect(ctx context.Context) error {
 	transferCtx, stop := context.WithCancel(ctx)
 	defer stop()
 	log := &listenerLog{listening: make(chan struct{})}
@@ -110,7 +121,7 @@ func (t *peerTransfer) receiver(log *listenerLog) ssh.Command {
 }
 
 func (t *peerTransfer) sender() ssh.Command {
-	seconds := 60 * (2 + t.size>>24) // more than accept.sh waits in all
+	seconds := int(t.sendLimit().Seconds())
 	args := []string{
 		strconv.Itoa(notSentStatus), t.to.IP.String(), fmt.Sprint(t.to.Port), t.greeting, fmt.Sprint(seconds),
 	}

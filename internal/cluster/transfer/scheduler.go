@@ -153,5 +153,11 @@ func (s *scheduler) explain(m move) (cluster.Problem, bool) {
 	}
 	s.archs = append(s.archs, m.to.Arch)
 	reason := fmt.Sprintf("its programs and images are sent directly, since no other host has them for %s", m.to.Arch)
-	return cluster.Problem{Host: m.to.Name, Reason: reason}, len(s.archs) > 1
+	return cluster.Problem{Host: m.to.Name, Reason: reason}, len(s.archs) > 1 || s.isFirstOfItsArch(m.to)
+}
+
+// isFirstOfItsArch reports whether there are hosts with something to pass on, and all are of other architectures.
+func (s *scheduler) isFirstOfItsArch(to *member) bool {
+	holders := slices.DeleteFunc(slices.Clone(s.members), func(m *member) bool { return len(m.has) == 0 })
+	return len(holders) > 0 && !slices.ContainsFunc(holders, func(m *member) bool { return m.Arch == to.Arch })
 }
