@@ -85,7 +85,7 @@ func TestFailureShowsItsCause(t *testing.T) {
 	s := newCluster(t, 1, 0)
 	sound := s.Spec.Kubeadm.KubeletConfiguration
 	s.Spec.Kubeadm.KubeletConfiguration = s.merged(sound, "featureGates: {NoSuchGate: true}")
-	s.refused("apply", "init h1: it failed on the host", "kubelet is not healthy", "journalctl -u kubelet",
+	s.refused("apply", "init h1: the kubelet keeps crashing", "journalctl -u kubelet",
 		"unrecognized feature gate: NoSuchGate")
 
 	s.Spec.Kubeadm.KubeletConfiguration = sound
