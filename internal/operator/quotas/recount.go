@@ -150,13 +150,19 @@ func (c *Controller) objectOutcome(
 	return true, c.confirmOutside(ctx, q, r.Namespace)
 }
 
-// moveOutcome holds a move back for as long as a replica may reuse what it read before.
+// moveOutcome holds a move back for as long as a replica may reuse what it read before, and until the caches
+// have the objects that it brought.
 func (c *Controller) moveOutcome(
 	ctx context.Context, q *v1alpha1.SubtreeQuota, r v1alpha1.QuotaReservation, expired bool,
 ) (known bool, err error) {
 	ns := c.namespaces.Get("", r.Name)
 	if !expired && (ns == nil || !quota.Shows(ns.uid, ns.resourceVersion, r) || time.Since(ns.seen) < rememberFor) {
 		return false, nil
+	}
+	if !expired && len(r.Usage) > 0 && c.isCachedUnder(q, r.Name) {
+		if census, _ := c.takeCensus(q, nil); len(census.Unseen(r)) > 0 {
+			return false, nil
+		}
 	}
 	return true, c.confirmOutside(ctx, q, r.Name)
 }
@@ -180,7 +186,12 @@ type findings struct {
 func (c *Controller) takeCensus(q *v1alpha1.SubtreeQuota, settled sets.Set[types.UID]) (*quota.Census, findings) {
 	census := &quota.Census{
 		At: time.Now(), Namespaces: c.namespaces.cachedSubtree(q.Namespace), Settled: settled,
-		Objects: map[schema.GroupResource]map[string][]*quota.Object{},
+		Objects: map[schema.GroupResource]map[string][]*quota.Object{}, Moved: map[string]sets.Set[string]{},
+	}
+	for _, r := range q.Status.Reservations {
+		if r.Resource == quota.Moves && census.Namespaces.Has(r.Name) {
+			census.Moved[r.Name] = c.namespaces.cachedSubtree(r.Name)
+		}
 	}
 	var found findings
 	for _, resource := range quota.Resources(q) {

@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -185,4 +186,21 @@ func TestAPodStopsCountingAfterItsGracePeriod(t *testing.T) {
 func TestAResourceClaimOfAnOlderVersion(t *testing.T) {
 	r := request(t, "a", resourceClaims, "", `{"spec":{"devices":{"requests":[{"deviceClassName":"gpu","count":2}]}}}`)
 	refused(t, r.Fits(limited("gpu.deviceclass.resource.k8s.io/devices", 1)), "devices=2")
+}
+
+func TestAMoveCountsWhileItsObjectsAreNotCached(t *testing.T) {
+	one := &Object{Name: "p", usage: corev1.ResourceList{"pods": number(1)}}
+	for cached, want := range map[int]int64{0: 3, 2: 3, 4: 4} {
+		q := limited("pods", 10)
+		NewMove("move", &metav1.ObjectMeta{Name: "a"}, corev1.ResourceList{"pods": number(3)}).Reserve(q)
+		Recount(q, &Census{
+			Namespaces: sets.New("root", "a", "a-dev"), Moved: map[string]sets.Set[string]{"a": sets.New("a", "a-dev")},
+			Objects: map[schema.GroupResource]map[string][]*Object{
+				pods: {"a-dev": slices.Repeat([]*Object{one}, cached)},
+			},
+		})
+		if used := q.Status.Used["pods"]; used.Value() != want {
+			t.Errorf("with %d of the pods cached, %d count, want %d", cached, used.Value(), want)
+		}
+	}
 }

@@ -25,6 +25,8 @@ func Shows(uid types.UID, resourceVersion string, r v1alpha1.QuotaReservation) b
 type Census struct {
 	At         time.Time
 	Namespaces sets.Set[string]
+	// Moved has the subtree of each of those namespaces for which a move is reserved.
+	Moved map[string]sets.Set[string]
 	// Objects has each resource's objects by namespace. It lacks the resources that could not be listed.
 	Objects map[schema.GroupResource]map[string][]*Object
 	// Settled are the requests whose outcome was known before the rest was read.
@@ -42,9 +44,11 @@ func Recount(q *v1alpha1.SubtreeQuota, census *Census) {
 	})
 	reserved := map[place]corev1.ResourceList{}
 	for _, r := range q.Status.Reservations {
-		if r.Resource != Moves || !census.Namespaces.Has(r.Name) {
-			reserved[placeOf(r)] = greater(reserved[placeOf(r)], r.Usage)
+		usage := r.Usage
+		if r.Resource == Moves {
+			usage = census.Unseen(r)
 		}
+		reserved[placeOf(r)] = greater(reserved[placeOf(r)], usage)
 	}
 	used := corev1.ResourceList{}
 	for name, hard := range q.Spec.Hard {
@@ -59,6 +63,25 @@ func Recount(q *v1alpha1.SubtreeQuota, census *Census) {
 	}
 	q.Status.ObservedGeneration, q.Status.Hard, q.Status.Used = q.Generation, q.Spec.Hard, used
 	q.Status.Summary = Summary(q)
+}
+
+// Unseen returns how much of what a move has reserved the census does not have. The watch of namespaces may deliver
+// a move before another delivers the objects that came with it.
+func (c *Census) Unseen(move v1alpha1.QuotaReservation) corev1.ResourceList {
+	unseen := corev1.ResourceList{}
+	for name, reserved := range move.Usage {
+		of, _ := ResourceOf(name)
+		amount := reserved.DeepCopy()
+		for namespace := range c.Moved[move.Name] {
+			for _, o := range c.Objects[of][namespace] {
+				amount.Sub(o.Usage(c.At)[name])
+			}
+		}
+		if amount.Sign() > 0 {
+			unseen[name] = amount
+		}
+	}
+	return unseen
 }
 
 // total counts, for each name of an object, the larger of what is stored there and what is reserved for it.
