@@ -1,6 +1,6 @@
 package manifest
 
-// interner lets objects share the keys and short values that they repeat, which are a third of their memory.
+// interner lets objects share the keys and short values that they repeat.
 // It holds each string as an interface value, so that those are shared too.
 type interner map[string]any
 

@@ -23,5 +23,6 @@ func setGCPercentAfterEachCycle(struct{}) {
 	runtime.AddCleanup(new([64]byte), setGCPercentAfterEachCycle, struct{}{})
 }
 
-// gcPercent lets the heap grow by 32 MiB and half of what is live. Go takes a smaller heap for one of 4 MiB.
-func gcPercent(liveBytes uint64) int { return int(50 + 100*(32<<20)/max(liveBytes, 4<<20)) }
+// gcPercent lets the heap grow by 32 MiB, or by a quarter of what is live if that is more. It is capped, since the
+// runtime applies it to the next cycle's heap until it has been set again.
+func gcPercent(liveBytes uint64) int { return int(max(25, 100*(32<<20)/max(liveBytes, 8<<20))) }

@@ -21,7 +21,8 @@ type Model struct {
 
 // NewModel returns the model of the definition called name.
 func NewModel(name string, defs map[string]*spec.Schema) *Model {
-	return &Model{Root: Node{defs: defs}.at(defs[name]), BuiltIn: strings.HasPrefix(name, "io.k8s.api.")}
+	root := Node{definitions: &definitions{byName: defs}}.at(defs[name])
+	return &Model{Root: root, BuiltIn: strings.HasPrefix(name, "io.k8s.api.")}
 }
 
 // FieldsSetBy returns the fields that applying obj would own. The fields that identify an object have no owner.

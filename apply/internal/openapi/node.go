@@ -3,6 +3,7 @@ package openapi
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
@@ -13,7 +14,19 @@ import (
 type Node struct {
 	// declared is the schema as its parent gives it; schema is what that refers to.
 	declared, schema *spec.Schema
-	defs             map[string]*spec.Schema
+	*definitions
+}
+
+// definitions is what all nodes of a model share.
+type definitions struct {
+	byName map[string]*spec.Schema
+	// properties has a Node for each property that was asked for, since each lookup would copy a large schema.
+	properties sync.Map
+}
+
+type propertyKey struct {
+	parent *spec.Schema
+	name   string
 }
 
 func (n Node) at(declared *spec.Schema) Node {
@@ -25,9 +38,9 @@ func (n Node) at(declared *spec.Schema) Node {
 		resolved = &resolved.AllOf[0]
 	}
 	if ref := resolved.Ref.GetURL(); ref != nil {
-		resolved = n.defs[ref.Fragment[strings.LastIndex(ref.Fragment, "/")+1:]]
+		resolved = n.byName[ref.Fragment[strings.LastIndex(ref.Fragment, "/")+1:]]
 	}
-	return Node{declared: declared, schema: resolved, defs: n.defs}
+	return Node{declared: declared, schema: resolved, definitions: n.definitions}
 }
 
 // Field returns a map's child, and whether the map may have it.
@@ -39,13 +52,23 @@ func (n Node) Field(name string) (child Node, allowed bool) {
 	if isIdentity && n.extension("x-kubernetes-embedded-resource") == true {
 		return Node{}, true
 	}
-	if property, ok := n.schema.Properties[name]; ok {
-		return n.at(&property), true
+	if n.declares(name) {
+		return n.property(name), true
 	}
 	if others := n.schema.AdditionalProperties; others != nil {
 		return n.at(others.Schema), others.Allows || others.Schema != nil
 	}
 	return Node{}, len(n.schema.Properties) == 0 || n.extension("x-kubernetes-preserve-unknown-fields") == true
+}
+
+func (n Node) property(name string) Node {
+	key := propertyKey{n.schema, name}
+	child, known := n.properties.Load(key)
+	if !known {
+		child, _ = n.properties.LoadOrStore(key, n.at(new(n.schema.Properties[name])))
+	}
+	node, _ := child.(Node)
+	return node
 }
 
 // Element returns the schema of a list's elements.
