@@ -1,6 +1,6 @@
 package cluster
 
-import "strings"
+import "net/url"
 
 // HostEndpoint says how far a host is from reaching the API at the declared endpoint alone.
 // The zero value is a host that does.
@@ -27,11 +27,8 @@ const PreviousEndpointKey = "previous endpoint"
 // endpointField is in the host records that earlier releases wrote, when the endpoint could not change.
 const endpointField = "spec.controlPlaneEndpoint"
 
-// splitEndpoint returns the host and the port of host:port, or nothing for any other text.
+// splitEndpoint returns the host and the port of host:port.
 func splitEndpoint(endpoint string) (name, port string) {
-	i := strings.LastIndex(endpoint, ":")
-	if i < 0 {
-		return "", ""
-	}
-	return strings.Trim(endpoint[:i], "[]"), endpoint[i+1:]
+	u := url.URL{Host: endpoint}
+	return u.Hostname(), u.Port()
 }
