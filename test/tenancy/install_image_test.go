@@ -22,13 +22,13 @@ func imageMustPull(t *testing.T, c *cluster) {
 	refused(t, install(), "is not published, and no node has it, so nothing was changed")
 	admin.lacks(operator)
 
-	installWith := func(image, status string) error {
+	installWith := func(image, status string, flags ...string) error {
 		done := make(chan error, 1)
-		go func() { done <- install("--image", image) }()
-		sandboxtest.Eventually(t, "a pod of "+image, func() error {
+		go func() { done <- install(flags...) }()
+		sandboxtest.Eventually(t, "a new pod of "+image, func() error {
 			pods, err := admin.tryList("Pod", names.Namespace)
 			for _, pod := range pods {
-				if field(&pod, "{.spec.containers[0].image}") == image {
+				if field(&pod, "{.spec.containers[0].image}") == image && field(&pod, "{.status.containerStatuses}") == "" {
 					admin.patchStatus(&pod, `{"status":{"containerStatuses":[{"name":"operator",`+status+`}]}}`)
 					return nil
 				}
@@ -38,14 +38,17 @@ func imageMustPull(t *testing.T, c *cluster) {
 		return <-done
 	}
 	const pulled = `"imageID":"sha256:1","state":{"running":{}}`
-	must(t, installWith("example.test/pando:2", pulled))
+	must(t, installWith("example.test/pando:2", pulled, "--image=example.test/pando:2"))
 	must(t, install())
 
 	// The old pod, which has its image, says nothing of the new one.
-	refused(t, install("--image=example.test/pando:typo", "--timeout=1s"), "no node has pulled the operator's image")
-	err := installWith("example.test/pando:typo", `"state":{"waiting":{"reason":"ErrImagePull","message":"not found"}}`)
-	refused(t, err, "cannot pull its image example.test/pando:typo")
-	refused(t, install(), "(ErrImagePull: not found)")
+	const late, missing = "example.test/pando:3", `"state":{"waiting":{"reason":"ErrImagePull","message":"not found"}}`
+	refused(t, install("--image="+late, "--timeout=1s"), "no node has pulled the operator's image")
+	refused(t, installWith(late, missing, "--image="+late), "cannot pull its image "+late)
+
+	// Each further run has the image pulled again.
+	refused(t, installWith(late, missing), "(ErrImagePull: not found)")
+	must(t, installWith(late, pulled))
 }
 
 func TestVersionFlag(t *testing.T) {

@@ -37,9 +37,29 @@ func (j *job) checkImage(ctx context.Context, spec Spec) (canRunPods bool, err e
 	case spec.Image == "" && !slices.ContainsFunc(ready, hasUnpublishedImage):
 		return false, fmt.Errorf("the image %s is not published, and no node has it, so nothing was changed; %s",
 			unpublishedImage, imageRemedy)
-	default:
+	case j.dryRun:
 		return true, nil
+	default:
+		return true, j.retryPulls(ctx, cmp.Or(spec.Image, unpublishedImage))
 	}
+}
+
+// retryPulls replaces the pods that have failed to pull the image. It may have reached their nodes since, and a kubelet
+// waits up to five minutes before it looks again.
+func (c *Cluster) retryPulls(ctx context.Context, image string) error {
+	pods, err := c.podsOf(ctx, image)
+	if err != nil {
+		return err
+	}
+	for _, pod := range pods {
+		if !errors.As(pullState(image, []corev1.Pod{pod}), &pullError{}) {
+			continue
+		}
+		if err := c.Typed.Delete(ctx, &pod); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("delete pod %s, which cannot pull the operator's image: %w", pod.Name, err)
+		}
+	}
+	return nil
 }
 
 func takesPods(node corev1.Node) bool {
@@ -72,20 +92,29 @@ func (c *Cluster) awaitImage(ctx context.Context, opts Options) error {
 }
 
 func (c *Cluster) checkPulled(ctx context.Context, image string) error {
+	pods, err := c.podsOf(ctx, image)
+	if err != nil {
+		return err
+	}
+	return pullState(image, pods)
+}
+
+// podsOf returns the operator's pods that were made to run an image.
+func (c *Cluster) podsOf(ctx context.Context, image string) ([]corev1.Pod, error) {
 	var sets appsv1.ReplicaSetList
 	var pods corev1.PodList
 	ours := client.MatchingLabels{"app.kubernetes.io/name": names.Operator}
 	for _, list := range []client.ObjectList{&sets, &pods} {
 		if err := c.Typed.List(ctx, list, client.InNamespace(names.Namespace), ours); err != nil {
-			return fmt.Errorf("look for the operator's pods: %w", err)
+			return nil, fmt.Errorf("look for the operator's pods: %w", err)
 		}
 	}
 	// A pod's own spec does not tell what it was made for, since a webhook may have rewritten its image.
-	return pullState(image, slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
 		return pod.DeletionTimestamp != nil || !slices.ContainsFunc(sets.Items, func(set appsv1.ReplicaSet) bool {
 			return metav1.IsControlledBy(&pod, &set) && set.Spec.Template.Spec.Containers[0].Image == image
 		})
-	}))
+	}), nil
 }
 
 // pullState returns a pullError if one of the pods cannot get the image, nil if one has it, and else another error.
