@@ -312,6 +312,25 @@ func TestEtcdMustLeaveItsV2APIBefore36(t *testing.T) {
 	}
 }
 
+func TestThePlanOfAnUpgrade(t *testing.T) {
+	for roles, onlyWorker := range map[string]bool{"cw": true, "cww": false, "c": false} {
+		s := running(t, roles)
+		s.setVersion("v1.35.1")
+		plan := Preview(s.Spec, s.op, s.State)
+		if strings.Contains(fmt.Sprint(plan.Warnings), "it is the only worker") != onlyWorker {
+			t.Errorf("%s: the warnings are %v", roles, plan.Warnings)
+		}
+		var changes []string
+		for _, step := range plan.Steps {
+			changes = append(changes, step.Changes...)
+		}
+		if text := strings.Join(changes, "\n"); !strings.Contains(text, "etcd: for Kubernetes: ") ||
+			strings.Contains(text, "etcd: version") || strings.Contains(text, "coredns: version") {
+			t.Errorf("%s: a version of Kubernetes passes for that of etcd or CoreDNS:\n%s", roles, text)
+		}
+	}
+}
+
 func TestPredictLeavesItsInput(t *testing.T) {
 	spec := specOf("c")
 	state := bareHosts(spec)

@@ -54,7 +54,8 @@ func preview(spec Spec, op Operation, state State, decide func(Spec, Operation, 
 			if plan.Blockers, plan.Partial = decision.Blockers, len(decision.Waits) > 0; plan.Partial {
 				plan.Waits = decision.Waits
 			}
-			plan.Warnings = append(plan.Warnings, pdbWarnings(state, plan.Steps)...)
+			plan.Warnings = slices.Concat(plan.Warnings,
+				onlyWorkerWarnings(spec, plan.Steps), pdbWarnings(state, plan.Steps))
 			return plan
 		}
 	}

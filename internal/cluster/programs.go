@@ -125,10 +125,10 @@ func addProgramChanges(s *snapshot, h *hostView, step *Step) {
 	}
 	// An upgrade may also bring another build of the same version, or name another pause image.
 	if h.upgrading() && !slices.Contains(step.Components, Containerd) {
-		step.Restarts = append(step.Restarts, "containerd, if it or its configuration is new")
+		step.Restarts = append(step.Restarts, "containerd (if it or its configuration is new)")
 		if h.Bundled != nil && h.Bundled[Containerd] == "" && s.spec.Pins[Containerd] == "" {
 			step.Restarts = append(step.Restarts,
-				"all its pods, if the bundle's containerd is of a later minor version")
+				"all its pods (if the bundle's containerd is of a later minor version)")
 		}
 	}
 }

@@ -92,7 +92,11 @@ func diff(c Component, old, wanted Settings) []string {
 		case PreviousEndpointKey:
 			lines = append(lines, fmt.Sprintf("%s: leaves the endpoint %s", c, old[key]))
 		default:
-			lines = append(lines, fmt.Sprintf("%s: %s: %s -> %s", c, key, show(old, key), show(wanted, key)))
+			name := key
+			if key == VersionKey && (c == Etcd || c == CoreDNS) {
+				name = "for Kubernetes" // they have versions of their own
+			}
+			lines = append(lines, fmt.Sprintf("%s: %s: %s -> %s", c, name, show(old, key), show(wanted, key)))
 		}
 	}
 	return lines

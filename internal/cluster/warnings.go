@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pando-k8s/pando/api/v1alpha1"
 	"github.com/pando-k8s/pando/internal/cluster/versions"
 )
 
@@ -173,6 +174,23 @@ var allowPodTraffic = map[string]string{
 	"ufw":       "ufw allow from %[1]s && ufw route allow from %[1]s && ufw route allow to %[1]s",
 }
 
+// onlyWorkerWarnings warns of a drain whose pods have no other node to go to.
+func onlyWorkerWarnings(spec Spec, steps []Step) []Problem {
+	workers := slices.DeleteFunc(slices.Clone(spec.Hosts), func(h Host) bool {
+		return !h.Worker || h.State == v1alpha1.StateAbsent
+	})
+	drained := func(s Step) bool { return s.Drains && s.Host == workers[0].Name }
+	if len(workers) != 1 || !slices.ContainsFunc(steps, drained) {
+		return nil
+	}
+	return []Problem{{
+		Host: workers[0].Name,
+		Reason: "it is the only worker, so its pods are down from its drain until it is back, " +
+			"and a disruption budget that keeps one of them running blocks the drain",
+		Remedy: "to avoid that, first give another host the worker role",
+	}}
+}
+
 // pdbWarnings warns of PodDisruptionBudgets that would block the plan's drains.
 func pdbWarnings(state State, steps []Step) (all []Problem) {
 	if !slices.ContainsFunc(steps, func(s Step) bool { return s.Drains || s.Action == Drain }) {
@@ -182,7 +200,7 @@ func pdbWarnings(state State, steps []Step) (all []Problem) {
 		all = append(all, Problem{
 			Reason: "disruption budget " + name +
 				" allows no eviction now, and would block the drain of a node with its pods",
-			Remedy: "add a replica, or relax the budget",
+			Remedy: "add a replica that can run on another node, or relax the budget",
 		})
 	}
 	return all

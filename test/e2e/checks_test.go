@@ -47,10 +47,14 @@ func (s *testCluster) kubectl(args ...string) string {
 // pandoOn runs a command against the cluster, which must succeed, and returns its standard output.
 func (s *testCluster) pandoOn(args ...string) string {
 	s.Helper()
-	output, err := parts.Output(s.lab.Command(s.Context(), s.pando,
-		append(args, "--kubeconfig", s.kubeconfig(), "--cache-dir", s.TempDir())...))
+	output, err := s.tryPandoOn(args...)
 	s.must(err)
 	return output
+}
+
+func (s *testCluster) tryPandoOn(args ...string) (string, error) {
+	return parts.Output(s.lab.Command(s.Context(), s.pando,
+		append(args, "--kubeconfig", s.kubeconfig(), "--cache-dir", s.TempDir())...))
 }
 
 // create applies manifests, in which IMAGE stands for an image with /bin/busybox that every node has.

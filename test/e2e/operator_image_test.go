@@ -19,12 +19,7 @@ const operatorImage = "registry.lab/pando:test"
 // TestOperatorImage runs the operator in pods: first by `pando install`, and then as an Addon of the fleet example.
 func TestOperatorImage(t *testing.T) {
 	s := newReadyCluster(t, 1, 0)
-	var image bytes.Buffer
-	s.must(release.WriteImage(&image, operatorImage, map[string]string{"amd64": s.pando}))
-	load := s.lab.Host(1).Command(t.Context(), "ctr", "-n", "k8s.io", "images", "import", "-")
-	load.Stdin = &image
-	_, err := parts.Output(load)
-	s.must(err)
+	s.loadOperatorImage(1)
 
 	s.serveTenants()
 	s.pandoOn("uninstall")
@@ -32,6 +27,31 @@ func TestOperatorImage(t *testing.T) {
 		t.Errorf("the uninstall left %s", pods)
 	}
 	newHub(s).carryTenants()
+}
+
+// TestOperatorOnTheOnlyWorker gets the image too late, and then has both replicas on the node that is drained.
+func TestOperatorOnTheOnlyWorker(t *testing.T) {
+	s := newReadyCluster(t, 1, 1)
+	s.kubectl("cordon", "h1")
+	_, err := s.tryPandoOn("install", "--image", operatorImage)
+	s.contains(fmt.Sprint(err), "cannot pull its image")
+	s.loadOperatorImage(1)
+	s.loadOperatorImage(2)
+	s.pandoOn("install", "--wait")
+
+	s.contains(s.run(1, "reboot", "--host", "h2", "--yes", "--timeout", "1m").stderr, "h2: it is the only worker",
+		"note: h2: its drain still waits for pod pando-system/", "blocked by PodDisruptionBudget pando-operator")
+	s.kubectl("uncordon", "h1")
+	s.kubectl("drain", "h2", "--ignore-daemonsets", "--delete-emptydir-data", "--timeout", "2m")
+}
+
+func (s *testCluster) loadOperatorImage(n int) {
+	var image bytes.Buffer
+	s.must(release.WriteImage(&image, operatorImage, map[string]string{"amd64": s.pando}))
+	load := s.lab.Host(n).Command(s.Context(), "ctr", "-n", "k8s.io", "images", "import", "-")
+	load.Stdin = &image
+	_, err := parts.Output(load)
+	s.must(err)
 }
 
 func (s *testCluster) serveTenants() {

@@ -56,7 +56,7 @@ func Connect(ctx context.Context, resolved *host.ResolvedSpec, options Options) 
 	resolved.Kubeadm.Timeout = options.Timeout
 	if b := options.Bundle; b != nil && b.Kubernetes != resolved.Spec.Version {
 		return nil, fmt.Errorf("the bundle holds Kubernetes %s, and spec.version is %s; "+
-			"build one with `pando bundle build --version %[2]s`", b.Kubernetes, resolved.Spec.Version)
+			"build one for this Cluster with `pando bundle build -f FILE -o BUNDLE`", b.Kubernetes, resolved.Spec.Version)
 	}
 	hosts, err := dialHosts(ctx, resolved, options)
 	if err != nil {

@@ -26,6 +26,7 @@ type executor struct {
 	observer *observer
 	addons   *addonTracker
 	bundles  *bundleProvider
+	notes    stepNotes
 
 	created atomic.Bool
 }
@@ -86,7 +87,7 @@ func (e *executor) Do(ctx context.Context, step cluster.Step) error {
 // dispatch is the one place that maps an action to its code. Do completes the task before it calls run.
 func (e *executor) dispatch(ctx context.Context, t *task) (where scope, run func() error) {
 	step := t.step
-	updates := hostUpdater{spec: e.resolved.Spec, hosts: e.hosts, gateway: e.gateway, timeout: e.timeout}
+	updates := e.hostUpdater()
 	rollouts := componentUpdater{hosts: e.hosts, gateway: e.gateway, timeout: e.timeout}
 	//exhaustive:enforce
 	switch step.Action {
@@ -189,7 +190,9 @@ func (e *executor) setUnhealthyTaint(ctx context.Context, node string, on bool) 
 }
 
 func (e *executor) drain(ctx context.Context, node string) error {
-	return e.gateway.withAPI(ctx, func(ctx context.Context, api *kubeapi.Client) error { return api.Drain(ctx, node) })
+	return e.gateway.withAPI(ctx, func(ctx context.Context, api *kubeapi.Client) error {
+		return api.Drain(ctx, node, e.notes.slowDrain(node))
+	})
 }
 
 func (e *executor) deleteNode(ctx context.Context, node string) error {

@@ -109,8 +109,7 @@ func (e *executor) restartAndAwait(ctx context.Context, t *task, restart func() 
 	if state := h.state(); state.Reach != cluster.Reached {
 		return errors.New(state.Error)
 	}
-	updater := hostUpdater{spec: e.resolved.Spec, hosts: e.hosts, gateway: e.gateway, timeout: e.timeout}
-	if err := updater.awaitHealthy(ctx, h, t.step.Components...); err != nil {
+	if err := e.hostUpdater().awaitHealthy(ctx, h, t.step.Components...); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, e.timeout)

@@ -25,7 +25,3 @@ func (h *hostConn) Install(ctx context.Context, step cluster.Step, seen *host.Ob
 func (h *hostConn) Stage(ctx context.Context, step cluster.Step, seen *host.Observation, b *bundle.Bundle) error {
 	return h.Node.Stage(ctx, step, seen, b, h.transfers)
 }
-
-var _ noteSource = liveWorld{}
-
-func (e *executor) takeNotes() []cluster.Problem { return e.hosts.transfers.TakeNotes() }

@@ -18,8 +18,12 @@ import (
 	"github.com/pando-k8s/pando/internal/cluster/converge/retry"
 )
 
+// slowDrain is a little more than a pod's default grace period.
+const slowDrain = 45 * time.Second
+
 // Drain cordons a Node and evicts its pods, as their disruption budgets allow, until ctx ends.
-func (c *Client) Drain(ctx context.Context, name string) error {
+// If that takes long, it tells waiting once which pods are left, and why.
+func (c *Client) Drain(ctx context.Context, name string, waiting func(pods string)) error {
 	ready := false
 	err := c.updateNode(ctx, name, func(node *corev1.Node) error {
 		ready = describeNode(node).Ready
@@ -47,6 +51,12 @@ func (c *Client) Drain(ctx context.Context, name string) error {
 	if !ready {
 		helper.SkipWaitForDeleteTimeoutSeconds = 1 // no kubelet will confirm that they have stopped
 	}
+	slow := time.AfterFunc(slowDrain, func() {
+		if pods := c.podsLeft(ctx, *helper, name); pods != "" {
+			waiting(pods)
+		}
+	})
+	defer slow.Stop()
 	if err := retry.Until(ctx, func() error { return drain.RunNodeDrain(helper, name) }); err != nil {
 		return c.explainDrain(ctx, *helper, name, err)
 	}
@@ -91,18 +101,25 @@ func (c *Client) explainDrain(ctx context.Context, helper drain.Helper, node str
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return ctx.Err()
 	}
-	helper.Ctx = context.WithoutCancel(ctx)
-	left, failures := helper.GetPodsForDeletion(node)
-	if len(failures) > 0 || len(left.Pods()) == 0 {
+	pods := c.podsLeft(context.WithoutCancel(ctx), helper, node)
+	if pods == "" {
 		return cause
+	}
+	return fmt.Errorf("time ran out for %s; the node stays cordoned: make room for them or relax their budgets", pods)
+}
+
+// podsLeft lists the pods that a drain has yet to remove, each with the reason. It is empty if that is not known.
+func (c *Client) podsLeft(ctx context.Context, helper drain.Helper, node string) string {
+	helper.Ctx = ctx
+	left, failures := helper.GetPodsForDeletion(node)
+	if len(failures) > 0 {
+		return ""
 	}
 	var pods []string
 	for _, pod := range left.Pods() {
-		pods = append(pods, fmt.Sprintf("pod %s/%s (%s)", pod.Namespace, pod.Name, c.whyNotEvicted(helper.Ctx, &pod)))
+		pods = append(pods, fmt.Sprintf("pod %s/%s (%s)", pod.Namespace, pod.Name, c.whyNotEvicted(ctx, &pod)))
 	}
-	return fmt.Errorf("time ran out for %s; the node stays cordoned: "+
-		"make room for them or relax their budgets",
-		strings.Join(pods, ", "))
+	return strings.Join(pods, ", ")
 }
 
 func (c *Client) whyNotEvicted(ctx context.Context, pod *corev1.Pod) string {
