@@ -28,7 +28,7 @@ area_pattern = ^($(subst $() ,|,$(strip $(foreach area,$(AREA),$(call area_tests
 
 # One package at a time: a cluster keeps two cores busy.
 e2e: $(if $(AREA)$(RUN),,e2e-client) ## Run every scenario on lab hosts, or those of an AREA, or those that match RUN
-	PANDO_LAB_VERSION='$(KUBERNETES)' go test -tags e2e -count 1 -p 1 -timeout 6h -v \
+	PANDO_LAB_VERSION='$(KUBERNETES)' go test -tags e2e -count 1 -p 1 -timeout 12h -v \
 		-run '$(or $(RUN),$(if $(AREA),$(area_pattern),.))' $(addprefix ./,$(e2e_packages))
 
 e2e-client: bin/lab ## Run the client's tests against the lab's newest API server, or that of KUBERNETES

@@ -65,7 +65,7 @@ their official archives, and the images as written by 'docker save', 'ctr images
 			if err != nil {
 				return err
 			}
-			return printBuilt(a, f.output)
+			return printBuilt(a, f.output, cmp.Or(f.file, "cluster.yaml"))
 		},
 	}
 	flags := cmd.Flags()
@@ -171,13 +171,14 @@ func bundleCacheDir() string {
 	return filepath.Join(dir, "pando", "bundles")
 }
 
-func printBuilt(a *app, path string) error {
+func printBuilt(a *app, path, clusterFile string) error {
 	b, err := bundle.Open(path)
 	if err != nil {
 		return err
 	}
 	defer b.Close()
 	fmt.Fprintf(a.Out, "Wrote %s: %s\n", path, summarizeBundle(b))
-	fmt.Fprintf(a.ErrOut, "To use it: pando cluster apply -f cluster.yaml --bundle %s\n", shell.Quote(path))
+	fmt.Fprintf(a.ErrOut, "To use it: pando cluster apply -f %s --bundle %s\n",
+		shell.Quote(clusterFile), shell.Quote(path))
 	return nil
 }
