@@ -19,7 +19,7 @@ const operatorImage = "registry.lab/pando:test"
 // TestOperatorImage runs the operator in pods: first by `pando install`, and then as an Addon of the fleet example.
 func TestOperatorImage(t *testing.T) {
 	s := newReadyCluster(t, 1, 0)
-	s.loadOperatorImage(1)
+	s.loadOperatorImage(1, operatorImage)
 
 	s.serveTenants()
 	s.pandoOn("uninstall")
@@ -32,11 +32,13 @@ func TestOperatorImage(t *testing.T) {
 // TestOperatorOnTheOnlyWorker gets the image too late, and then has both replicas on the node that is drained.
 func TestOperatorOnTheOnlyWorker(t *testing.T) {
 	s := newReadyCluster(t, 1, 1)
+	// This pull fails at once. While one is under way, a kubelet does not use the copy that was loaded for it.
+	const image = "localhost:5999/pando:test"
 	s.kubectl("cordon", "h1")
-	_, err := s.tryPandoOn("install", "--image", operatorImage)
+	_, err := s.tryPandoOn("install", "--image", image)
 	s.contains(fmt.Sprint(err), "cannot pull its image")
-	s.loadOperatorImage(1)
-	s.loadOperatorImage(2)
+	s.loadOperatorImage(1, image)
+	s.loadOperatorImage(2, image)
 	s.pandoOn("install", "--wait")
 
 	s.contains(s.run(1, "reboot", "--host", "h2", "--yes", "--timeout", "1m").stderr, "h2: it is the only worker",
@@ -45,9 +47,9 @@ func TestOperatorOnTheOnlyWorker(t *testing.T) {
 	s.kubectl("drain", "h2", "--ignore-daemonsets", "--delete-emptydir-data", "--timeout", "2m")
 }
 
-func (s *testCluster) loadOperatorImage(n int) {
+func (s *testCluster) loadOperatorImage(n int, name string) {
 	var image bytes.Buffer
-	s.must(release.WriteImage(&image, operatorImage, map[string]string{"amd64": s.pando}))
+	s.must(release.WriteImage(&image, name, map[string]string{"amd64": s.pando}))
 	load := s.lab.Host(n).Command(s.Context(), "ctr", "-n", "k8s.io", "images", "import", "-")
 	load.Stdin = &image
 	_, err := parts.Output(load)
