@@ -43,7 +43,7 @@ func imageMustPull(t *testing.T, c *cluster) {
 
 	// The old pod, which has its image, says nothing of the new one.
 	const late, missing = "example.test/pando:3", `"state":{"waiting":{"reason":"ErrImagePull","message":"not found"}}`
-	refused(t, install("--image="+late, "--timeout=1s"), "no node has pulled the operator's image")
+	refused(t, install("--image=example.test/pando:typo", "--timeout=1s"), "no node has pulled the operator's image")
 	refused(t, installWith(late, missing, "--image="+late), "cannot pull its image "+late)
 
 	// Each further run has the image pulled again.
