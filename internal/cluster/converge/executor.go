@@ -26,7 +26,6 @@ type executor struct {
 	observer *observer
 	addons   *addonTracker
 	bundles  *bundleProvider
-	notes    stepNotes
 
 	created atomic.Bool
 }
@@ -191,7 +190,7 @@ func (e *executor) setUnhealthyTaint(ctx context.Context, node string, on bool) 
 
 func (e *executor) drain(ctx context.Context, node string) error {
 	return e.gateway.withAPI(ctx, func(ctx context.Context, api *kubeapi.Client) error {
-		return api.Drain(ctx, node, e.notes.slowDrain(node))
+		return api.Drain(ctx, node, e.hosts.slowDrain(node))
 	})
 }
 

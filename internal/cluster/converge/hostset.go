@@ -24,10 +24,12 @@ type hostSet struct {
 	list      []*hostConn
 	byName    map[string]*hostConn
 	transfers *transfer.Exchange
+	notes     cluster.Notes
 }
 
 func dialHosts(ctx context.Context, resolved *host.ResolvedSpec, options Options) (*hostSet, error) {
-	s := &hostSet{byName: map[string]*hostConn{}, transfers: transfer.NewExchange(resolved.Declared.DirectTransfer)}
+	s := &hostSet{byName: map[string]*hostConn{}}
+	s.transfers = transfer.NewExchange(resolved.Declared.DirectTransfer, &s.notes)
 	var group errgroup.Group
 	group.SetLimit(maxLogins)
 	for i, declared := range resolved.Declared.Hosts {

@@ -23,12 +23,11 @@ type hostUpdater struct {
 	spec    cluster.Spec
 	hosts   *hostSet
 	gateway *gateway
-	notes   *stepNotes
 	timeout time.Duration
 }
 
 func (e *executor) hostUpdater() hostUpdater {
-	return hostUpdater{spec: e.resolved.Spec, hosts: e.hosts, gateway: e.gateway, notes: &e.notes, timeout: e.timeout}
+	return hostUpdater{spec: e.resolved.Spec, hosts: e.hosts, gateway: e.gateway, timeout: e.timeout}
 }
 
 // updateControlPlane restarts static pods as declared, and rolls them back unless they become healthy.
@@ -152,7 +151,7 @@ func (u hostUpdater) drain(ctx context.Context, step cluster.Step) (wasReady boo
 		if !step.Drains {
 			return nil
 		}
-		return api.Drain(ctx, step.Host, u.notes.slowDrain(step.Host))
+		return api.Drain(ctx, step.Host, u.hosts.slowDrain(step.Host))
 	})
 	return wasReady, err
 }

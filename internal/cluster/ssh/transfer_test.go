@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pando-k8s/pando/internal/cluster"
 	"github.com/pando-k8s/pando/internal/cluster/bundle"
 	"github.com/pando-k8s/pando/internal/cluster/ssh"
 	"github.com/pando-k8s/pando/internal/cluster/transfer"
@@ -32,6 +33,7 @@ func (p programs) OpenFile(f bundle.File) (io.Reader, error) { return bytes.NewR
 type site struct {
 	*testing.T
 	exchange *transfer.Exchange
+	notes    cluster.Notes
 	programs programs
 	size     int64
 	// sent counts the bytes on the way to all hosts.
@@ -47,7 +49,8 @@ type machine struct {
 func newSite(t *testing.T, size int) *site {
 	t.Parallel()
 	ssh.Installed(t, "systemd-socket-activate")
-	s := &site{T: t, exchange: transfer.NewExchange(false), programs: programs{"empty": nil}}
+	s := &site{T: t, programs: programs{"empty": nil}}
+	s.exchange = transfer.NewExchange(false, &s.notes)
 	for i, name := range []string{"kubelet", "it's $HOME"} {
 		noise := make([]byte, size/4+i)
 		_, _ = rand.NewChaCha8([32]byte{byte(i)}).Read(noise)
@@ -131,7 +134,7 @@ func TestNineHostsCostOneCompressedCopy(t *testing.T) {
 			t.Errorf("%s still listens", m.Name)
 		}
 	}
-	if notes := s.exchange.TakeNotes(); s.sent.Load() > s.size*3/4 || len(notes) > 0 {
+	if notes := s.notes.Take(); s.sent.Load() > s.size*3/4 || len(notes) > 0 {
 		t.Errorf("sent %d bytes for %d, with the notes %v", s.sent.Load(), s.size, notes)
 	}
 }
@@ -172,7 +175,7 @@ func TestHostsThatCannotShareAreSentToDirectly(t *testing.T) {
 			spoil(s, from, to)
 			ssh.Check(t, s.send(to))
 			s.wantComplete(to)
-			notes := s.exchange.TakeNotes()
+			notes := s.notes.Take()
 			if len(notes) != 1 || notes[0].Host != "h2" || !strings.Contains(notes[0].String(), want) {
 				t.Errorf("the notes are %v", notes)
 			}
@@ -186,7 +189,7 @@ func TestAHostWithoutGzip(t *testing.T) {
 	s.remove(m, "gzip")
 	ssh.Check(t, s.send(m))
 	s.wantComplete(m)
-	if notes := fmt.Sprint(s.exchange.TakeNotes()); !strings.Contains(notes, "h1: it lacks gzip") {
+	if notes := fmt.Sprint(s.notes.Take()); !strings.Contains(notes, "h1: it lacks gzip") {
 		t.Errorf("the notes are %s", notes)
 	}
 }
@@ -237,7 +240,7 @@ func TestAHealthCheckOfThePortGetsNothingAndSpoilsNothing(t *testing.T) {
 	release()
 	ssh.Check(t, <-ended)
 	s.wantComplete(to)
-	if notes := s.exchange.TakeNotes(); len(notes) > 0 {
+	if notes := s.notes.Take(); len(notes) > 0 {
 		t.Errorf("the notes are %v", notes)
 	}
 }

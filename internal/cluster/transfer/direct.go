@@ -79,7 +79,7 @@ func (x *Exchange) noteNoGzip(host string) {
 	if !x.noGzip[host] {
 		const reason = "it lacks gzip, so what it gets over SSH is not compressed"
 		x.noGzip[host] = true
-		x.notes = append(x.notes, cluster.Problem{Host: host, Reason: reason, Remedy: "install gzip on it"})
+		x.notes.Add(cluster.Problem{Host: host, Reason: reason, Remedy: "install gzip on it"})
 	}
 }
 

@@ -44,6 +44,7 @@ func (i Inventory) among(digests []string) []string {
 type Exchange struct {
 	// fastUplink is set once a transfer has shown that the network is not what holds it up.
 	fastUplink atomic.Bool
+	notes      *cluster.Notes
 
 	mu        sync.Mutex // guards the fields below
 	scheduler scheduler
@@ -52,14 +53,14 @@ type Exchange struct {
 	changed chan struct{}
 	// noted has the hosts whose transfer over SSH has been explained, and noGzip those that cannot decompress.
 	noted, noGzip map[string]bool
-	notes         []cluster.Problem
 }
 
 // NewExchange returns an Exchange with no hosts. With directOnly, no host ever sends to another.
-func NewExchange(directOnly bool) *Exchange {
+// What the user should know of the transfers goes to notes.
+func NewExchange(directOnly bool, notes *cluster.Notes) *Exchange {
 	return &Exchange{
 		scheduler: scheduler{directOnly: directOnly}, byName: map[string]*member{}, changed: make(chan struct{}),
-		noted: map[string]bool{}, noGzip: map[string]bool{},
+		noted: map[string]bool{}, noGzip: map[string]bool{}, notes: notes,
 	}
 }
 
@@ -85,15 +86,6 @@ func (x *Exchange) Forget(host string, paths []string) {
 		maps.DeleteFunc(m.has, func(_, path string) bool { return slices.Contains(paths, path) })
 		x.broadcast()
 	}
-}
-
-// TakeNotes returns what the user should know of the transfers since the last call.
-func (x *Exchange) TakeNotes() []cluster.Problem {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	notes := x.notes
-	x.notes = nil
-	return notes
 }
 
 func (x *Exchange) broadcast() {
@@ -162,7 +154,8 @@ func (x *Exchange) await(ctx context.Context, host string, wanted []string) (mov
 
 func (x *Exchange) begin(m move) route {
 	if note, ok := x.scheduler.explain(m); ok && !x.noted[m.to.Name] {
-		x.noted[m.to.Name], x.notes = true, append(x.notes, note)
+		x.noted[m.to.Name] = true
+		x.notes.Add(note)
 	}
 	x.scheduler.begin(m)
 	r := route{to: m.to.Host, digests: m.digests}

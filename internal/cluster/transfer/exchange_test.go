@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
+
+	"github.com/pando-k8s/pando/internal/cluster"
 )
 
 // fleet carries out an Exchange's transfers by letting time pass, and checks each against the limits.
@@ -34,7 +36,7 @@ type fleet struct {
 
 func newFleet(directOnly bool) *fleet {
 	return &fleet{
-		Exchange: NewExchange(directOnly), fails: func(Host, Host) bool { return false },
+		Exchange: NewExchange(directOnly, &cluster.Notes{}), fails: func(Host, Host) bool { return false },
 		has: map[string]map[string]bool{}, wants: map[string][]Inventory{}, active: map[string]int{},
 		uplink: map[string]int{}, direct: map[string]bool{},
 	}
@@ -120,7 +122,7 @@ func TestTheUplinkCarriesEverythingOnce(t *testing.T) {
 				}
 			}
 			// The clock is simulated. One sender alone would need 100 rounds.
-			if rounds, notes := time.Since(began)/time.Second, f.TakeNotes(); rounds > 12 || len(notes) > 0 {
+			if rounds, notes := time.Since(began)/time.Second, f.notes.Take(); rounds > 12 || len(notes) > 0 {
 				t.Errorf("%d hosts took %d rounds, with the notes %v", hosts, rounds, notes)
 			}
 		})
@@ -134,7 +136,7 @@ func TestAnotherArchitectureIsSentOnceToo(t *testing.T) {
 			f.add(n, []string{"amd64", "arm64"}[n%2], false)
 		}
 		f.run(t)
-		notes := f.TakeNotes()
+		notes := f.notes.Take()
 		if f.uplink["pause amd64"] != 1 || f.uplink["pause arm64"] != 1 || len(notes) != 1 ||
 			!strings.Contains(notes[0].Reason, "no other host has them for a") {
 			t.Errorf("sent %v, with the notes %v", f.uplink, notes)
@@ -148,7 +150,7 @@ func TestTheFirstHostOfAnotherArchitectureGetsANote(t *testing.T) {
 		f.SetHost(Host{Name: "running", Arch: "amd64"}, Inventory{"pause amd64": ""})
 		f.add(1, "arm64", false)
 		f.run(t)
-		if notes := f.TakeNotes(); len(notes) != 1 || !strings.HasSuffix(notes[0].Reason, "has them for arm64") {
+		if notes := f.notes.Take(); len(notes) != 1 || !strings.HasSuffix(notes[0].Reason, "has them for arm64") {
 			t.Errorf("the notes are %v", notes)
 		}
 	})
@@ -210,7 +212,7 @@ func TestDirectOnly(t *testing.T) {
 			f.add(n, "amd64", false)
 		}
 		f.run(t)
-		if notes := f.TakeNotes(); f.uplink["pause amd64"] != 9 || len(notes) > 0 {
+		if notes := f.notes.Take(); f.uplink["pause amd64"] != 9 || len(notes) > 0 {
 			t.Errorf("sent %v, with the notes %v", f.uplink, notes)
 		}
 	})
@@ -229,7 +231,7 @@ func TestAnyFirewallEndsInDelivery(t *testing.T) {
 				f.add(n, "amd64", n < 2)
 			}
 			f.run(t)
-			notes := f.TakeNotes()
+			notes := f.notes.Take()
 			if f.failures > len(blocked)*(maxFailedSenders+1) {
 				t.Errorf("seed %d: %d failed transfers for %d hosts", seed, f.failures, len(blocked))
 			}
