@@ -37,10 +37,8 @@ func (j *job) checkImage(ctx context.Context, spec Spec) (canRunPods bool, err e
 	case spec.Image == "" && !slices.ContainsFunc(ready, hasUnpublishedImage):
 		return false, fmt.Errorf("the image %s is not published, and no node has it, so nothing was changed; %s",
 			unpublishedImage, imageRemedy)
-	case j.dryRun:
-		return true, nil
 	default:
-		return true, j.retryPulls(ctx, cmp.Or(spec.Image, unpublishedImage))
+		return true, nil
 	}
 }
 

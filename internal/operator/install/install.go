@@ -139,6 +139,11 @@ func (j *job) install(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
+	if canRunPods && !j.dryRun {
+		if err := j.retryPulls(ctx, cmp.Or(opts.Spec.Image, unpublishedImage)); err != nil {
+			return err
+		}
+	}
 	if err := j.apply(ctx, objects, opts); err != nil {
 		return err
 	}
