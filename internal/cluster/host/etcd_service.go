@@ -17,7 +17,7 @@ const (
 var (
 	convertEtcdScript       = script("revisions", "before-adoption", "init-phase", "convert-etcd")
 	convertEtcdCommitScript = script("revisions", "before-adoption", "convert-etcd-commit")
-	convertEtcdUndoScript   = script("revisions", "convert-etcd-undo")
+	convertEtcdUndoScript   = script("revisions", "enable", "convert-etcd-undo")
 )
 
 // readEtcdService describes the host's etcd.service, unless the spec leaves etcd to others.

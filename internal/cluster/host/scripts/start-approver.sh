@@ -3,6 +3,6 @@ if ! command -v kubectl >/dev/null; then
 	echo "spec.signKubeletCertificates needs kubectl on control planes, and the bundle had none" >&2
 	exit 1
 fi
-systemctl daemon-reload
 systemctl enable -q --no-reload pando-approver
+systemctl daemon-reload
 systemctl restart pando-approver
