@@ -74,6 +74,8 @@ func TestBadSpecs(t *testing.T) {
 		"network: {podCIDR: 10.244.1.0/16}":     "did you mean 10.244.0.0/16?",
 		"network: {podCIDR: 'fd00::/56'}":       "is not an IPv4 range",
 		"network: {podCIDR: 10.244.0.0/25}":     "has room for the pods of 0 nodes",
+		"controlPlaneEndpoint: {host: 0.0.0.0}": `spec.controlPlaneEndpoint.host: "0.0.0.0" is not an address that`,
+		"controlPlaneEndpoint: {host: '::'}":    `spec.controlPlaneEndpoint.host: "::" is not an address that`,
 		"etcd: {external: {endpoints: [etcd]}}": "spec.etcd.external.endpoints[0]: ",
 		"registries: [{name: ../x}]":            "spec.registries[0].name: ",
 		"proxy: {http: 'user:secret@proxy'}":    "spec.proxy.http: must be an http",

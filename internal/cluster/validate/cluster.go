@@ -35,7 +35,7 @@ func Cluster(c *v1alpha1.Cluster) Errors {
 	oneOf(&e, spec.To("cloudProvider"), c.Spec.CloudProvider, v1alpha1.CloudExternal)
 	e.network(spec.To("network"), c.Spec.Network)
 	if endpoint := c.Spec.ControlPlaneEndpoint; endpoint != nil {
-		e.address(spec.To("controlPlaneEndpoint", "host"), endpoint.Host)
+		e.sharedAddress(spec.To("controlPlaneEndpoint", "host"), endpoint.Host)
 		e.port(spec.To("controlPlaneEndpoint", "port"), endpoint.Port)
 		if c.Spec.LocalhostAPI {
 			e.Add(spec.To("localhostAPI"), "does not go with a controlPlaneEndpoint, since nodes then have no proxy")

@@ -51,7 +51,7 @@ func (e *Errors) host(at Path, host v1alpha1.Host) {
 		e.address(at.To("address"), host.Address)
 	}
 	if host.InternalAddress != "" {
-		e.address(at.To("internalAddress"), host.InternalAddress)
+		e.sharedAddress(at.To("internalAddress"), host.InternalAddress)
 	}
 	e.ssh(at.To("ssh"), host.SSH)
 	oneOf(e, at.To("state"), host.State, v1alpha1.StatePresent, v1alpha1.StateAbsent, v1alpha1.StateSpare)
@@ -100,6 +100,14 @@ func (e *Errors) address(at Path, address string) {
 	}
 	if !hostNamePattern.MatchString(address) || dottedPattern.MatchString(address) {
 		e.Add(at, "%q is not an IP address or a host name", address)
+	}
+}
+
+// sharedAddress checks an address that other nodes connect to.
+func (e *Errors) sharedAddress(at Path, address string) {
+	e.address(at, address)
+	if ip, err := netip.ParseAddr(address); err == nil && (ip.IsUnspecified() || ip.IsMulticast()) {
+		e.Add(at, "%q is not an address that a node can connect to", address)
 	}
 }
 
