@@ -88,7 +88,14 @@ func (p *clusterProgress) Finished(step cluster.Step, took time.Duration, err er
 	if err == nil {
 		p.done, outcome = append(p.done, step), p.style.Green("done")
 	}
-	p.Log(fmt.Sprintf("%s: %s %s (%.1fs)", step.Subject(), step.Action, outcome, took.Seconds()))
+	line := fmt.Sprintf("%s: %s %s (%.1fs)", step.Subject(), step.Action, outcome, took.Seconds())
+	if step.Action == cluster.RollOut {
+		// Its host only runs kubeadm, and does not tell one roll-out from the next.
+		for _, component := range step.Components {
+			line += ": " + string(component)
+		}
+	}
+	p.Log(line)
 }
 
 func (p *clusterProgress) Waiting(waits []cluster.Problem) {
