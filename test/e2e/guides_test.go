@@ -54,7 +54,7 @@ func TestGuideToTheLab(t *testing.T) {
 const offlinePando = `#!/bin/sh
 case "$*" in
 "bundle build "*) set -- "$@" --from "$PARTS" ;;
-"bundle "* | "cluster export "* | *--bundle*) ;;
+"bundle "* | "cluster export "* | "cluster validate "* | *--bundle*) ;;
 *) set -- "$@" --bundle "$BUNDLE" ;;
 esac
 echo yes | "$PANDO" "$@"
