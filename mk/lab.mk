@@ -13,7 +13,7 @@ bin/lab:
 bundles: bin/lab ## Write the lab's bundles to .lab/, or only that of KUBERNETES
 	bin/lab bundles $(KUBERNETES)
 
-lab: bin/lab ## Boot HOSTS lab hosts of a KIND, and write .lab/cluster.yaml and a bundle for them
+lab: build bin/lab ## Boot HOSTS lab hosts of a KIND, and write .lab/cluster.yaml and a bundle for them
 	bin/lab -kind $(KIND) -version '$(KUBERNETES)' up $(HOSTS)
 
 lab-down: bin/lab ## Remove the lab hosts
