@@ -107,6 +107,7 @@ Its context is named after the cluster, and leads to an API server that is ready
 				if err != nil {
 					return err
 				}
+				kubeconfig.Identify(config, conn.ClusterID())
 				printProblems(a.ErrOut, "warning", conn.KubeconfigWarnings())
 				if !merge {
 					data, err := clientcmd.Write(*config)

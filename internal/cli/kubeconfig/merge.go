@@ -2,10 +2,10 @@
 package kubeconfig
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -68,10 +68,11 @@ func mergeFile(path string, add *clientcmdapi.Config) (current bool, err error) 
 func merge(config, add *clientcmdapi.Config) error {
 	for name, cluster := range add.Clusters {
 		if old, ok := config.Clusters[name]; ok {
-			if !bytes.Equal(old.CertificateAuthorityData, cluster.CertificateAuthorityData) {
+			if !sameCluster(old, cluster) {
 				return fmt.Errorf("its cluster %q is another one, with another CA; if that one is gone, "+
 					"run `kubectl config delete-cluster %[1]s`", name)
 			}
+			maps.Copy(old.Extensions, cluster.Extensions)
 			cluster = cluster.DeepCopy()
 			cluster.ProxyURL, cluster.Extensions = old.ProxyURL, old.Extensions
 		}

@@ -10,6 +10,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	certutil "k8s.io/client-go/util/cert"
+
+	"github.com/pando-k8s/pando/internal/cluster/host"
 )
 
 func access(name, ca, token string) *clientcmdapi.Config {
@@ -105,6 +108,37 @@ func TestOthersEntriesAreNeverReplaced(t *testing.T) {
 		}
 		if after, _ := os.ReadFile(path); string(after) != c.file {
 			t.Errorf("%s: the file changed", c.name)
+		}
+	}
+}
+
+func TestAClusterIsKnownAcrossRotationsOfItsCA(t *testing.T) {
+	newCA := func() string {
+		certificate, _, err := certutil.GenerateSelfSignedCertKey("ca", nil, nil)
+		check(t, err)
+		return string(certificate)
+	}
+	path := filepath.Join(t.TempDir(), "config")
+	mergeWith := func(ca, firstCA string) error {
+		config := access("edge", ca, "t")
+		Identify(config, host.Fingerprint([]byte(firstCA)))
+		_, err := Merge(path, config)
+		return err
+	}
+	first, second, third, other := newCA(), newCA(), newCA(), newCA()
+	// The last is what a restore of an early backup brings back.
+	for i, ca := range []string{first, first + second, second + first, second, third, first} {
+		check(t, mergeWith(ca, first))
+		c, err := clientcmd.LoadFromFile(path)
+		check(t, err)
+		if entry := c.Clusters["edge"]; string(entry.CertificateAuthorityData) != ca ||
+			i == 0 && len(entry.Extensions) > 0 {
+			t.Errorf("merge %d: got %+v", i, entry)
+		}
+		for _, othersFirst := range []string{other, second} {
+			if err := mergeWith(other, othersFirst); err == nil {
+				t.Fatalf("after merge %d, another cluster replaced the entry", i)
+			}
 		}
 	}
 }

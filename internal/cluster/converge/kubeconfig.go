@@ -64,6 +64,9 @@ func (c *Connection) Kubeconfig(
 	return config, nil
 }
 
+// ClusterID identifies the cluster for which Kubeconfig has just returned a config, across rotations of its CA.
+func (c *Connection) ClusterID() string { return c.hosts.controlPlanes()[0].state().ClusterID() }
+
 // KubeconfigWarnings says why what Kubeconfig has just returned may not work.
 func (c *Connection) KubeconfigWarnings() []cluster.Problem {
 	return cluster.KubeconfigWarnings(c.Spec(), cluster.State{Hosts: c.hosts.states()})
