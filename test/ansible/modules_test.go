@@ -17,6 +17,7 @@ import (
 
 	"github.com/pando-k8s/pando/internal/ansible/module"
 	"github.com/pando-k8s/pando/internal/testing/apiproxy"
+	"github.com/pando-k8s/pando/internal/testing/porttest"
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
@@ -74,10 +75,7 @@ func deployment(name string, replicas int, ports string) string {
 
 func TestBadInputFailsByName(t *testing.T) {
 	s := newTasks(t)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	closed := listener.Addr().String()
-	must(t, listener.Close())
+	closed := porttest.Reserve(t).String()
 	for _, test := range []struct{ module, args, want string }{
 		{"k8s", `{kind: Pod, hidden_fields: [a], delete_all: true}`, "module: delete_all, hidden_fields"},
 		{"k8s", `{kind: Pod, wait_timout: 3}`, "wait_timout (did you mean wait_timeout?)"},

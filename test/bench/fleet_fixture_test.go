@@ -21,6 +21,7 @@ import (
 
 	"github.com/pando-k8s/pando/internal/operator/install"
 	"github.com/pando-k8s/pando/internal/testing/fakehosts"
+	"github.com/pando-k8s/pando/internal/testing/porttest"
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
@@ -43,8 +44,9 @@ type fleetFixture struct {
 }
 
 func newFleetFixture(t *testing.T, server *sandboxtest.Server, controllers string, flags ...string) *fleetFixture {
-	s := &fleetFixture{t: t, server: server, fleet: fakehosts.Fleet(t.TempDir()), metrics: freeAddress(t)}
-	probe := freeAddress(t)
+	s := &fleetFixture{t: t, server: server, fleet: fakehosts.Fleet(t.TempDir())}
+	s.metrics = porttest.Reserve(t).String()
+	probe := porttest.Reserve(t).String()
 	s.operator = command(t, "", pandoPath(t), "operator")
 	if strings.Contains(controllers, install.Clusters) {
 		s.operator = command(t, "", os.Args[0], "operator", fakehosts.Flag, string(s.fleet))

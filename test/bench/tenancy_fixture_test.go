@@ -22,6 +22,7 @@ import (
 	v2 "github.com/pando-k8s/pando/api/tenancy/v2"
 	"github.com/pando-k8s/pando/internal/operator/names"
 	"github.com/pando-k8s/pando/internal/sandbox"
+	"github.com/pando-k8s/pando/internal/testing/porttest"
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
@@ -80,7 +81,7 @@ func newTenancyFixture(t *testing.T) *tenancyFixture {
 		config.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: strings.TrimSpace(token)}
 	}
 	must(s.t, clientcmd.WriteToFile(*config, s.kubeconfig))
-	s.webhooks, s.probe = freeAddress(t), freeAddress(t)
+	s.webhooks, s.probe = porttest.Reserve(t).String(), porttest.Reserve(t).String()
 	s.start()
 	t.Cleanup(func() { _ = s.operator.Wait() }) // the test's context has killed it
 	for _, root := range []string{"busy", "other"} {

@@ -5,7 +5,6 @@ package stress
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -14,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pando-k8s/pando/internal/testing/porttest"
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 	"github.com/pando-k8s/pando/test/lab/parts"
 )
@@ -140,10 +140,7 @@ func TestStressOperator(t *testing.T) {
 
 // keepOperator runs the operator, and as a kubelet would starts it again when it ends. It returns once that is ready.
 func (s *fixture) keepOperator(t *testing.T, binary string) (stop func()) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	probe := listener.Addr().String()
-	must(t, listener.Close())
+	probe := porttest.Reserve(t).String()
 	var log strings.Builder
 	ctx, cancel := context.WithCancel(t.Context())
 	signals, done := make(chan struct{}, 1), make(chan struct{})

@@ -17,6 +17,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/pando-k8s/pando/internal/cluster"
+	"github.com/pando-k8s/pando/internal/testing/porttest"
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
@@ -37,7 +38,7 @@ func newTestEtcd(t *testing.T) *testEtcd {
 	e.must(errors.Join(err, os.WriteFile(e.certFile, cert, 0o600), os.WriteFile(e.keyFile, key, 0o600)))
 	e.TLS, err = TLSConfig(cert, cert, key)
 	e.must(err)
-	peer := e.freeAddress()
+	peer := porttest.Reserve(e.T)
 	e.Dial, e.Address = new(net.Dialer).DialContext, e.start("a", peer, "a=https://"+peer.String(), "new")
 	return e
 }
@@ -49,16 +50,9 @@ func (e *testEtcd) must(err error) {
 	}
 }
 
-func (e *testEtcd) freeAddress() netip.AddrPort {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	e.must(err)
-	defer listener.Close()
-	return netip.MustParseAddrPort(listener.Addr().String())
-}
-
 // start runs a member, and returns its address for clients.
 func (e *testEtcd) start(name string, peer netip.AddrPort, peers, state string) string {
-	client := e.freeAddress().String()
+	client := porttest.Reserve(e.T).String()
 	c := embed.NewConfig()
 	c.Name, c.Dir, c.InitialCluster, c.ClusterState = name, e.TempDir(), peers, state
 	c.ListenPeerUrls = []url.URL{{Scheme: "https", Host: peer.String()}}
@@ -83,7 +77,7 @@ func (e *testEtcd) status() Status {
 
 // join adds the member b, and returns its address for clients.
 func (e *testEtcd) join() string {
-	peer := e.freeAddress()
+	peer := porttest.Reserve(e.T)
 	id, peers, err := e.AddLearner(e.Context(), "b", peer)
 	e.must(err)
 	if again, _, err := e.AddLearner(e.Context(), "b", peer); again != id || err != nil {

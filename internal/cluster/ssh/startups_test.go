@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/pando-k8s/pando/internal/testing/porttest"
 )
 
 // startDaemon runs an sshd that accepts its own connections, and so enforces MaxStartups: beyond ten it drops every
@@ -15,10 +17,7 @@ import (
 func startDaemon(t *testing.T) (_ *sshd, drops func() int) {
 	t.Helper()
 	s := startSSHD(t, "MaxStartups 10", "LogLevel ERROR", "PidFile none", "KexAlgorithms curve25519-sha256")
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	s.port = free.Addr().(*net.TCPAddr).Port
-	check(t, free.Close())
+	s.port = int(porttest.Reserve(t).Port())
 	cmd := s.command("-D", "-E", s.path("log"), "-o", "ListenAddress "+s.address())
 	check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // the test's end kills it

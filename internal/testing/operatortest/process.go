@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -13,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/pando-k8s/pando/internal/testing/porttest"
 	"github.com/pando-k8s/pando/internal/testing/sandboxtest"
 )
 
@@ -27,18 +27,10 @@ type Process struct {
 	cmd            *exec.Cmd
 }
 
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 // New prepares a replica. At cleanup it is killed, and its log is checked.
 func New(t *testing.T, kubeconfig string, flags ...string) *Process {
-	p := &Process{Webhooks: freeAddress(t), metrics: freeAddress(t), probe: freeAddress(t),
-		logFile: filepath.Join(t.TempDir(), "log")}
+	p := &Process{Webhooks: porttest.Reserve(t).String(), metrics: porttest.Reserve(t).String(),
+		probe: porttest.Reserve(t).String(), logFile: filepath.Join(t.TempDir(), "log")}
 	p.args = append([]string{"operator", "--kubeconfig", kubeconfig, "--log-level", "debug",
 		"--webhook-addr", p.Webhooks, "--metrics-addr", p.metrics, "--health-probe-addr", p.probe}, flags...)
 	t.Cleanup(func() {
